@@ -1,0 +1,40 @@
+package peer
+
+import "github.com/twine/twine/structs"
+
+// Callback is the agent's first frame on a connection that a Summons asked for.
+// The server answers with one Call.
+type Callback struct {
+	Ticket string `codec:"ticket"`
+}
+
+// Call is what the server wants of the agent. One field is set.
+type Call struct {
+	Logs *LogsCall `codec:"logs,omitempty"`
+}
+
+// LogsCall asks for the logs of runs on one machine. The agent answers with
+// LogBatch frames. It stops when it is done or the server closes the connection.
+type LogsCall struct {
+	Runs []TaskRun `codec:"runs"`
+	// Tail is how many past lines to send for each run. Nil means all.
+	Tail *int `codec:"tail,omitempty"`
+	// Follow goes on with new lines, including those of later attempts of the
+	// same placements. It is done when all those placements have ended.
+	Follow bool `codec:"follow,omitempty"`
+}
+
+// TaskRun names one run of one task.
+type TaskRun struct {
+	Task structs.TaskID `codec:"task"`
+	Run  structs.RunID  `codec:"run"`
+}
+
+// LogBatch is some lines of a LogsCall. Past lines come in order of time, across all runs.
+type LogBatch struct {
+	Lines []structs.LogLine `codec:"lines,omitempty"`
+	// CaughtUp marks the batch that ends the past lines. Every call has one.
+	CaughtUp bool `codec:"caught_up,omitempty"`
+	// Done marks the last batch, which tells a whole answer from a broken one.
+	Done bool `codec:"done,omitempty"`
+}

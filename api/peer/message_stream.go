@@ -1,0 +1,84 @@
+package peer
+
+import (
+	"time"
+
+	"github.com/twine/twine/structs"
+)
+
+// The timing of an agent's stream.
+const (
+	// HeartbeatInterval is how often an agent beats. The server answers each beat.
+	HeartbeatInterval = 2 * time.Second
+	// StreamTimeout is the silence after which an agent tries another server. It
+	// leaves time to do so before the machine is declared down.
+	StreamTimeout = 4 * time.Second
+)
+
+// AgentMessage is one frame from an agent to its server. One field is set. A
+// frame with none that the reader knows is skipped, so that the protocol can grow.
+type AgentMessage struct {
+	Hello     *Hello     `codec:"hello,omitempty"`
+	Heartbeat *Heartbeat `codec:"heartbeat,omitempty"`
+	Reports   *Reports   `codec:"reports,omitempty"`
+	Goodbye   *Goodbye   `codec:"goodbye,omitempty"`
+}
+
+// ServerMessage is one frame from a server to an agent. One field is set, or
+// none in the answer to a heartbeat.
+type ServerMessage struct {
+	// Refusal ends the stream. It never means "run nothing": the agent keeps its
+	// tasks, says why it was refused, and tries again.
+	Refusal *structs.Error `codec:"refusal,omitempty"`
+	Welcome *Welcome       `codec:"welcome,omitempty"`
+	Desired *Desired       `codec:"desired,omitempty"`
+	Acks    *Acks          `codec:"acks,omitempty"`
+	Summons *Summons       `codec:"summons,omitempty"`
+}
+
+// Hello opens a stream. Heartbeats follow it at once, without waiting for the Welcome.
+type Hello struct {
+	Machine string        `codec:"machine"`
+	Name    string        `codec:"name"`
+	Address string        `codec:"address"`
+	Facts   structs.Facts `codec:"facts"`
+}
+
+// Welcome accepts a Hello. It is sent again when the servers change.
+type Welcome struct {
+	// Server is the name of the server that holds the stream.
+	Server string `codec:"server"`
+	// Servers are the hosts of all servers. ServersRevision rises when they change.
+	Servers         []string `codec:"servers"`
+	ServersRevision uint64   `codec:"servers_revision"`
+
+	// Pool names the machine's gossip pool, and Seeds are the hosts of some of its members.
+	Pool       string   `codec:"pool"`
+	Seeds      []string `codec:"seeds"`
+	GossipKeys [][]byte `codec:"gossip_keys"`
+}
+
+// Heartbeat says that every machine of the stream is alive.
+type Heartbeat struct {
+	// Vouches are machines of the pool that have no stream but answer a probe.
+	Vouches []string `codec:"vouches,omitempty"`
+	// Suspects are machines that gossip has given up on since the last beat.
+	Suspects []string `codec:"suspects,omitempty"`
+}
+
+// MaxGossipNames bounds each list of a Heartbeat.
+const MaxGossipNames = 64
+
+// Goodbye announces that the agent is stopping and expects to be back. The
+// server closes the stream once the leader knows.
+type Goodbye struct {
+	Machine string `codec:"machine"`
+}
+
+// Summons asks the agent to open a second connection, to the server at Host,
+// and to send a Callback with the ticket on it.
+type Summons struct {
+	Machine string `codec:"machine"`
+	Host    string `codec:"host"`
+	Ticket  string `codec:"ticket"`
+}

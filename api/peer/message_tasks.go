@@ -1,0 +1,92 @@
+package peer
+
+import (
+	"time"
+
+	"github.com/twine/twine/structs"
+)
+
+// Desired is all that a machine is to run. The first one on a stream reflects
+// every write that was committed before the stream opened.
+type Desired struct {
+	Machine string `codec:"machine"`
+	Stamp   Stamp  `codec:"stamp"`
+	// Returns counts the times that the machine came back after being declared
+	// down. When it changes the servers have forgotten the tasks' health, so the
+	// agent reports every placement again, with a new sequence.
+	Returns     uint64       `codec:"returns"`
+	Assignments []Assignment `codec:"assignments"`
+	// Specs holds the assignments' specs. On the wire it leaves out those that
+	// the stream's previous Desired used.
+	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
+}
+
+// Assignment is one placement of a task. Only Stop and Sequence ever change.
+type Assignment struct {
+	Task structs.TaskID `codec:"task"`
+	// Placement is unique in the entitlement, and rises with time.
+	Placement uint64           `codec:"placement"`
+	Spec      structs.SpecHash `codec:"spec"`
+	// Ports are the numbers of the spec's ports, in its order.
+	Ports []int `codec:"ports,omitempty"`
+	// Count is the job's size when the task was placed.
+	Count int `codec:"count"`
+	// Batch says that the task runs once. The servers decide on retries.
+	Batch bool `codec:"batch,omitempty"`
+	// Stop asks the agent to end the placement and send a Final report. A
+	// placement that is missing from the set is stopped too, but not reported.
+	Stop bool `codec:"stop,omitempty"`
+	// Sequence is that of the newest report that the servers had when they sent the set.
+	Sequence uint64 `codec:"sequence,omitempty"`
+}
+
+// MaxReports bounds the reports in one message.
+const MaxReports = 200
+
+// Reports carries the state of placements. An agent repeats a report until it is acknowledged.
+type Reports struct {
+	Machine string   `codec:"machine"`
+	Reports []Report `codec:"reports"`
+}
+
+// Report is the whole state of one placement, so only the newest one matters.
+type Report struct {
+	Task structs.TaskID `codec:"task"`
+	Run  structs.RunID  `codec:"run"`
+	// Sequence rises with each change to the placement, also across agent
+	// restarts. The servers ignore a report that is not newer than theirs.
+	Sequence uint64 `codec:"sequence"`
+
+	// State is the run's, and never TaskPending. While a restart backs off, the
+	// run is still the one that ended.
+	State     structs.TaskState `codec:"state"`
+	Healthy   bool              `codec:"healthy,omitempty"`
+	PID       int               `codec:"pid,omitempty"`
+	StartedAt time.Time         `codec:"started_at,omitempty"`
+	// Note says why the run has not started, is unhealthy or has not stopped.
+	Note string `codec:"note,omitempty"`
+
+	// Exit is the end of the placement's newest run that has ended: this one or the one before.
+	Exit *structs.Exit `codec:"exit,omitempty"`
+	// Failures counts the runs in a row that ended unasked. A run that lasts resets it.
+	Failures int       `codec:"failures,omitempty"`
+	RetryAt  time.Time `codec:"retry_at,omitempty"`
+	// Unkillable says that a process has outlived SIGKILL.
+	Unkillable bool `codec:"unkillable,omitempty"`
+	// Final says that no process is left and none will start: the placement was
+	// stopped, or its batch run has ended.
+	Final bool `codec:"final,omitempty"`
+}
+
+// Acks lists the reports that the servers have committed, or have no use for.
+type Acks struct {
+	Machine string `codec:"machine"`
+	Acks    []Ack  `codec:"acks"`
+}
+
+// Ack acknowledges a placement's reports up to Sequence.
+type Ack struct {
+	Task      structs.TaskID `codec:"task"`
+	Placement uint64         `codec:"placement"`
+	Sequence  uint64         `codec:"sequence"`
+}

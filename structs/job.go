@@ -1,0 +1,61 @@
+package structs
+
+// JobType says how a job's tasks live and end.
+type JobType string
+
+// The job types.
+const (
+	// JobService keeps Count tasks running.
+	JobService JobType = "service"
+	// JobBatch runs each of Count tasks until it succeeds or has no retry left.
+	JobBatch JobType = "batch"
+	// JobSystem keeps one task running on each machine of its entitlement.
+	JobSystem JobType = "system"
+)
+
+// JobID names a job.
+type JobID struct {
+	Entitlement string `json:"entitlement"`
+	Name        string `json:"name"`
+}
+
+// String returns "ENTITLEMENT/NAME".
+func (id JobID) String() string { return id.Entitlement + "/" + id.Name }
+
+// Job is a user's description of N like tasks.
+//
+// A change to the TaskSpec replaces tasks. A change to any other field applies
+// in place, except that Type cannot change. Fields that are pointers have a
+// meaningful zero; WithDefaults fills in those that apply to the job's type.
+type Job struct {
+	Name        string  `json:"name"`
+	Entitlement string  `json:"entitlement,omitempty"`
+	Type        JobType `json:"type,omitempty"`
+	// Count is the number of tasks. A system job has none.
+	Count *int `json:"count,omitempty"`
+
+	TaskSpec
+
+	// Retries is how often a failed batch task is run again.
+	Retries *int `json:"retries,omitempty"`
+	// Disruption and Update are for service and system jobs.
+	Disruption Disruption `json:"disruption,omitzero"`
+	Update     Update     `json:"update,omitzero"`
+}
+
+// ID returns the job's entitlement and name.
+func (j *Job) ID() JobID { return JobID{Entitlement: j.Entitlement, Name: j.Name} }
+
+// Disruption bounds how much of a job Twine may stop at once.
+type Disruption struct {
+	// MaxUnavailable counts tasks that are down from all causes together.
+	MaxUnavailable Budget `json:"max_unavailable,omitzero"`
+}
+
+// Update says when a rollout may go on, and when it halts.
+type Update struct {
+	// MinHealthy is how long a task must be healthy to count as available.
+	MinHealthy *Duration `json:"min_healthy,omitempty"`
+	// Deadline is how long one task has to become healthy.
+	Deadline Duration `json:"deadline,omitempty"`
+}

@@ -1,0 +1,43 @@
+package structs
+
+// SubmitRequest creates or updates jobs together.
+type SubmitRequest struct {
+	Jobs []Job `json:"jobs"`
+}
+
+// SubmitResponse has one change for each submitted job, in the same order.
+type SubmitResponse struct {
+	Jobs []JobChange `json:"jobs"`
+}
+
+// ScaleRequest sets a job's size.
+type ScaleRequest struct {
+	Count *int `json:"count"`
+}
+
+// RestartRequest restarts the tasks with the given indexes, or all of them.
+type RestartRequest struct {
+	Indexes []int `json:"indexes,omitempty"`
+}
+
+// Outcome says what a write did to a job.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeCreated   Outcome = "created"
+	OutcomeUpdated   Outcome = "updated"
+	OutcomeUnchanged Outcome = "unchanged"
+)
+
+// JobChange is the answer to a committed write to a job.
+type JobChange struct {
+	JobID
+
+	Outcome Outcome `json:"outcome"`
+	Version int     `json:"version"`
+	Count   int     `json:"count"`
+	// Revision is the Rollout that carries the change out.
+	Revision int      `json:"revision"`
+	Warnings []string `json:"warnings,omitempty"`
+}

@@ -1,0 +1,79 @@
+package structs
+
+import "time"
+
+// JobState sums up a job's tasks.
+type JobState string
+
+// The job states.
+const (
+	// JobPending means that tasks are wanted and none runs.
+	JobPending JobState = "pending"
+	JobRunning JobState = "running"
+	// JobStopping means that the job was stopped or deleted and tasks are left.
+	JobStopping JobState = "stopping"
+	JobStopped  JobState = "stopped"
+	// JobSucceeded and JobFailed are the ends of a batch job.
+	JobSucceeded JobState = "succeeded"
+	JobFailed    JobState = "failed"
+)
+
+// RolloutState says how far the latest change to a job has come.
+type RolloutState string
+
+// The rollout states.
+const (
+	RolloutRunning RolloutState = "running"
+	// RolloutComplete means that every task has been healthy for min_healthy,
+	// has exited if it was to stop or, for batch, has succeeded.
+	RolloutComplete RolloutState = "complete"
+	// RolloutHalted means that a task did not become healthy, so no further task
+	// is replaced; or that a batch job has ended with a failed task.
+	RolloutHalted RolloutState = "halted"
+)
+
+// Rollout is the progress of the latest run, scale, restart, stop or delete.
+type Rollout struct {
+	// Revision rises with each such change to the job.
+	Revision  int          `json:"revision"`
+	State     RolloutState `json:"state"`
+	Reason    string       `json:"reason,omitempty"`
+	StartedAt time.Time    `json:"started_at"`
+}
+
+// JobSummary is a job's row in a list.
+type JobSummary struct {
+	Name        string   `json:"name"`
+	Entitlement string   `json:"entitlement"`
+	Type        JobType  `json:"type"`
+	State       JobState `json:"state"`
+	Version     int      `json:"version"`
+	// Count is the job's size, which a stop keeps. For a system job it is the number of its tasks.
+	Count int `json:"count"`
+	// Placed counts the tasks that hold a machine's resources.
+	Placed    int `json:"placed"`
+	Running   int `json:"running"`
+	Healthy   int `json:"healthy"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+
+	Rollout   Rollout   `json:"rollout"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// JobStatus is a job with one page of its tasks.
+type JobStatus struct {
+	JobSummary
+
+	// Updated counts the tasks that are placed with, or have finished with, the
+	// newest version and have no restart waiting.
+	Updated int `json:"updated"`
+	// Pending counts the tasks that wait for a machine, and Waiting says why.
+	Pending int    `json:"pending"`
+	Waiting string `json:"waiting,omitempty"`
+	// Blocked says what holds the job's operations at the gate.
+	Blocked string `json:"blocked,omitempty"`
+
+	Spec  Job          `json:"spec"`
+	Tasks []TaskStatus `json:"tasks"`
+}

@@ -1,0 +1,71 @@
+package structs
+
+import "time"
+
+// MachineState says whether a machine takes tasks.
+type MachineState string
+
+// The machine states.
+const (
+	MachineReady MachineState = "ready"
+	MachineDown  MachineState = "down"
+)
+
+// Facts is what an agent detects about its machine, or is told by its operator.
+type Facts struct {
+	Topology Topology          `json:"topology"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	// Capacity is what the machine offers to tasks.
+	Capacity Resources `json:"capacity"`
+
+	Arch     string `json:"arch"`
+	Kernel   string `json:"kernel"`
+	CPUModel string `json:"cpu_model,omitempty"`
+	// Addresses are all the machine's own, of which it advertises one.
+	Addresses []string `json:"addresses,omitempty"`
+	// Cgroups is "v1" or "v2", or empty when limits are not enforced.
+	Cgroups string `json:"cgroups,omitempty"`
+	// Root says that the agent can run tasks as other users.
+	Root bool `json:"root"`
+	// Version is the agent's release.
+	Version string `json:"version"`
+}
+
+// MachineSummary is a machine's row in a list.
+type MachineSummary struct {
+	Name  string       `json:"name"`
+	State MachineState `json:"state"`
+	// Entitlement is empty when the machine is free.
+	Entitlement string `json:"entitlement"`
+	// Profile is empty when the machine has its own settings.
+	Profile string `json:"profile"`
+	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
+	Topology string `json:"topology"`
+	Address  string `json:"address"`
+
+	Capacity  Resources `json:"capacity"`
+	Reserved  Resources `json:"reserved"`
+	TaskCount int       `json:"task_count"`
+	// Warnings are faults that need an operator, such as a task that cannot be killed.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// MachineStatus is a machine with its facts and tasks.
+type MachineStatus struct {
+	MachineSummary
+
+	ID        string        `json:"id"`
+	JoinedAt  time.Time     `json:"joined_at"`
+	DownSince time.Time     `json:"down_since,omitzero"`
+	Facts     Facts         `json:"facts"`
+	Tasks     []MachineTask `json:"tasks"`
+}
+
+// MachineTask is a task as its machine's status lists it.
+type MachineTask struct {
+	TaskID
+
+	State    TaskState `json:"state"`
+	Healthy  bool      `json:"healthy"`
+	Reserved Resources `json:"reserved"`
+}

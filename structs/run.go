@@ -1,0 +1,64 @@
+package structs
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// RunID names one start of a task. A task's later runs have greater ids.
+type RunID struct {
+	// Placement identifies one stay of the task on one machine.
+	Placement uint64 `json:"placement"`
+	// Attempt counts the restarts within that stay, from 0.
+	Attempt int `json:"attempt"`
+}
+
+// String returns "PLACEMENT-ATTEMPT".
+func (id RunID) String() string { return fmt.Sprintf("%d-%d", id.Placement, id.Attempt) }
+
+// Compare orders the runs of one task by age.
+func (id RunID) Compare(other RunID) int {
+	return cmp.Or(cmp.Compare(id.Placement, other.Placement), cmp.Compare(id.Attempt, other.Attempt))
+}
+
+// ExitCause says why a run ended.
+type ExitCause string
+
+// The causes of an exit.
+const (
+	// ExitByItself means that the process exited, or died of a signal that was not Twine's.
+	ExitByItself    ExitCause = "exited"
+	ExitOutOfMemory ExitCause = "out_of_memory"
+	ExitStartFailed ExitCause = "start_failed"
+	ExitCheckFailed ExitCause = "check_failed"
+	ExitTimeLimit   ExitCause = "time_limit"
+	// ExitStopped means that the servers asked for the stop.
+	ExitStopped ExitCause = "stopped"
+	// ExitLost means that nobody saw how the run ended. It is never a success.
+	ExitLost ExitCause = "lost"
+)
+
+// Exit is the end of a run.
+type Exit struct {
+	Cause ExitCause `json:"cause"`
+	// Code is the exit code, or 128 plus the number of the signal that killed
+	// the process. It is null when there was no process or the code was lost.
+	Code *int `json:"code"`
+	// Message says the same in a sentence, such as "exited with code 3".
+	Message string    `json:"message"`
+	At      time.Time `json:"at,omitzero"`
+	// LastLines is the end of a failed run's log, within MaxExitLines and MaxExitLineBytes.
+	LastLines []string `json:"last_lines,omitempty"`
+}
+
+// The bounds on Exit.LastLines, which the servers store.
+const (
+	MaxExitLines     = 5
+	MaxExitLineBytes = 200
+)
+
+// Succeeded reports whether the process ended by itself with code 0.
+func (e *Exit) Succeeded() bool {
+	return e != nil && e.Cause == ExitByItself && e.Code != nil && *e.Code == 0
+}

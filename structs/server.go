@@ -1,0 +1,43 @@
+package structs
+
+// The ports that a member listens on.
+const (
+	APIPort    = 7646
+	PeerPort   = 7647
+	GossipPort = 7648
+)
+
+// Server is a member of the control plane.
+type Server struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	// Address is the host that the server advertises, with no port.
+	Address string `json:"address"`
+	// Voter and Leader are of the root group.
+	Voter  bool `json:"voter"`
+	Leader bool `json:"leader"`
+	// Alive is the answering server's view, from gossip.
+	Alive   bool   `json:"alive"`
+	Version string `json:"version"`
+}
+
+// Health is the answer of /v1/health, which needs no token.
+type Health struct {
+	// OK says that this server knows a leader of each of its groups.
+	OK bool `json:"ok"`
+}
+
+// Cluster describes the cluster as a whole.
+type Cluster struct {
+	ID           string `json:"id"`
+	FeatureLevel int    `json:"feature_level"`
+	// Server and Version are the name and release of the server that answered.
+	Server  string `json:"server"`
+	Version string `json:"version"`
+}
+
+// ResumeResponse says what `operator resume` set free.
+type ResumeResponse struct {
+	// Machines are those that are down and whose tasks will now be replaced.
+	Machines []string `json:"machines"`
+}

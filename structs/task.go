@@ -1,0 +1,61 @@
+package structs
+
+import (
+	"fmt"
+	"time"
+)
+
+// TaskID names a task: one index of a job.
+type TaskID struct {
+	Entitlement string `json:"entitlement"`
+	Job         string `json:"job"`
+	Index       int    `json:"index"`
+}
+
+// String returns "ENTITLEMENT/JOB[INDEX]".
+func (id TaskID) String() string {
+	return fmt.Sprintf("%s/%s[%d]", id.Entitlement, id.Job, id.Index)
+}
+
+// TaskState is the state of a task's current run.
+type TaskState string
+
+// The task states.
+const (
+	TaskPending   TaskState = "pending"
+	TaskStarting  TaskState = "starting"
+	TaskRunning   TaskState = "running"
+	TaskStopping  TaskState = "stopping"
+	TaskSucceeded TaskState = "succeeded"
+	TaskFailed    TaskState = "failed"
+	TaskStopped   TaskState = "stopped"
+	// TaskUnknown means that the machine is down, or that the exit code was lost.
+	TaskUnknown TaskState = "unknown"
+)
+
+// TaskStatus describes a task by its current run.
+type TaskStatus struct {
+	Index   int       `json:"index"`
+	State   TaskState `json:"state"`
+	Healthy bool      `json:"healthy"`
+	// ExitCode is null while the run goes on, and when it has no code.
+	ExitCode *int           `json:"exit_code"`
+	Version  int            `json:"version"`
+	Machine  string         `json:"machine"`
+	Address  string         `json:"address"`
+	Ports    map[string]int `json:"ports"`
+
+	Run       RunID     `json:"run,omitzero"`
+	PID       int       `json:"pid,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// Restarts counts the runs that followed a failure, on any machine.
+	Restarts int `json:"restarts"`
+	// Reason says in a sentence why the task waits, is unhealthy or has ended.
+	Reason string `json:"reason,omitempty"`
+	// RetryAt is when a task that is backing off starts again.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// LastExit is how the newest run that has ended did so. It may be this run.
+	LastExit *Exit `json:"last_exit,omitempty"`
+	// Operation is the stop that waits or is under way.
+	Operation *Operation `json:"operation,omitempty"`
+}

@@ -1,0 +1,83 @@
+package structs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
+
+// TaskSpec is the part of a job that an agent needs to run one task.
+type TaskSpec struct {
+	// Command runs with no shell. In it, in Env's values and in a check's
+	// command, "${port.NAME}" stands for that port's number.
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	// User is an account on the host. Without it, a task of an agent that is
+	// root runs as its entitlement's own unprivileged uid.
+	User string `json:"user,omitempty"`
+
+	StopSignal  string    `json:"stop_signal,omitempty"`
+	StopTimeout *Duration `json:"stop_timeout,omitempty"`
+
+	Resources TaskResources `json:"resources,omitzero"`
+	Ports     []Port        `json:"ports,omitempty"`
+	// Checks must all pass for the task to be healthy. Batch jobs have none.
+	Checks []Check `json:"checks,omitempty"`
+	// Restart is for service and system jobs.
+	Restart Restart   `json:"restart,omitzero"`
+	Logs    LogLimits `json:"logs,omitzero"`
+	// TimeLimit ends a batch run as a failure. Zero means none.
+	TimeLimit Duration `json:"time_limit,omitempty"`
+}
+
+// SpecHash identifies the content of a TaskSpec.
+type SpecHash string
+
+// Hash returns the identity of the spec. Unset fields are left out, so a field
+// that a later release adds changes no hash and restarts no task.
+func (s *TaskSpec) Hash() SpecHash {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		panic(err) // A TaskSpec holds nothing that JSON cannot express.
+	}
+	sum := sha256.Sum256(encoded)
+	return SpecHash(hex.EncodeToString(sum[:16]))
+}
+
+// Port is a TCP and UDP port on the task's machine.
+type Port struct {
+	Name string `json:"name"`
+	// Static is the port's number. With zero, the allocator picks a free one.
+	Static int `json:"static,omitempty"`
+}
+
+// Check tests a task's health: by HTTP with Port and Path, by TCP with Port
+// alone, or by running Command in the task.
+type Check struct {
+	Port    string   `json:"port,omitempty"`
+	Path    string   `json:"path,omitempty"`
+	Command []string `json:"command,omitempty"`
+
+	Interval Duration `json:"interval,omitempty"`
+	Timeout  Duration `json:"timeout,omitempty"`
+	// Failures is how many in a row make a healthy task unhealthy.
+	Failures int `json:"failures,omitempty"`
+	// RestartAfter restarts a task that this check has held unhealthy for so
+	// long, counted from the run's start if it never passed. Zero means never.
+	RestartAfter Duration `json:"restart_after,omitempty"`
+}
+
+// Restart says how a task that exits is started again on its machine.
+type Restart struct {
+	// Attempts is how many restarts in a row may fail before the task moves.
+	Attempts *int `json:"attempts,omitempty"`
+	// Delay is the wait before the first restart. It doubles up to MaxDelay.
+	Delay    Duration `json:"delay,omitempty"`
+	MaxDelay Duration `json:"max_delay,omitempty"`
+}
+
+// LogLimits bounds a task's logs on its machine.
+type LogLimits struct {
+	// MaxSize caps the logs of all the task's runs together.
+	MaxSize Bytes `json:"max_size,omitempty"`
+}
