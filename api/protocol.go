@@ -1,0 +1,33 @@
+package api
+
+import "time"
+
+// ServerName is the name in every server's certificate. Clients check it in
+// place of the address, so a server can be reached by any name or through a tunnel.
+const ServerName = "server.twine"
+
+// The headers of the HTTP API.
+const (
+	// HeaderIdempotencyKey makes a write safe to repeat.
+	HeaderIdempotencyKey = "Idempotency-Key"
+	// HeaderCursor identifies an answer, for a later blocking read.
+	HeaderCursor = "Twine-Cursor"
+	// HeaderNextPage picks the next page. The last page has none.
+	HeaderNextPage = "Twine-Next-Page"
+	// HeaderStale is "true" on an answer from a server that could reach no leader.
+	HeaderStale = "Twine-Stale"
+	// HeaderServers lists the servers' API addresses, with commas between them.
+	HeaderServers = "Twine-Servers"
+)
+
+// The bounds that clients and servers share.
+const (
+	// MaxServers bounds the addresses in HeaderServers.
+	MaxServers = 16
+	// MaxWait is the longest that a blocking read may ask for.
+	MaxWait = 10 * time.Minute
+	// WriteTimeout is how long a server tries to commit a write.
+	WriteTimeout = 10 * time.Second
+	// KeepAliveInterval is the longest that a stream stays silent.
+	KeepAliveInterval = 5 * time.Second
+)

@@ -1,0 +1,73 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/twine/twine/structs"
+)
+
+// The interfaces in this file share three conventions. A watch channel signals
+// "may have changed" until its context ends, and is never closed before that.
+// A write's key is the request's idempotency key. A list's next is the After of
+// the following page, or empty on the last one.
+
+// Auth knows the API's tokens.
+type Auth interface {
+	// Authenticate returns CodeUnauthenticated for a secret that it does not
+	// know. It is called again while a stream is open.
+	Authenticate(ctx context.Context, secret string) (structs.Identity, error)
+}
+
+// Cluster is the control plane itself.
+type Cluster interface {
+	// Sync makes the local state include every acknowledged write, or reports
+	// that it could not. It comes before every read.
+	Sync(ctx context.Context) (stale bool)
+
+	Health() structs.Health
+	Cluster() structs.Cluster
+	// Servers is called for every response, so it must be cheap.
+	Servers() []structs.Server
+	Shards() []structs.Shard
+	WatchCluster(ctx context.Context) <-chan struct{}
+
+	RemoveServer(ctx context.Context, key, name string) error
+	Resume(ctx context.Context, key string) (structs.ResumeResponse, error)
+}
+
+// Jobs reads and changes jobs.
+type Jobs interface {
+	// ListJobs lists every entitlement when given none.
+	ListJobs(entitlement string, page structs.Page) (jobs []structs.JobSummary, next string, err error)
+	// JobStatus returns one page of the job's tasks.
+	JobStatus(id structs.JobID, page structs.Page) (status structs.JobStatus, next string, err error)
+	WatchJobs(ctx context.Context) <-chan struct{}
+	WatchJob(ctx context.Context, id structs.JobID) <-chan struct{}
+
+	// SubmitJobs gets valid, distinct jobs with their defaults filled in.
+	SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error)
+	ScaleJob(ctx context.Context, key string, id structs.JobID, count int) (structs.JobChange, error)
+	RestartJob(ctx context.Context, key string, id structs.JobID, indexes []int) (structs.JobChange, error)
+	StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
+	DeleteJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
+}
+
+// Logs fetches tasks' logs from their machines.
+type Logs interface {
+	// JobLogs calls emit once, maybe with nothing, as soon as the request is known to be good.
+	JobLogs(ctx context.Context, id structs.JobID, query structs.LogQuery, emit func([]structs.LogLine) error) error
+}
+
+// Machines reads the record of machines.
+type Machines interface {
+	ListMachines(page structs.Page) (machines []structs.MachineSummary, next string, err error)
+	MachineStatus(name string) (structs.MachineStatus, error)
+	WatchMachines(ctx context.Context) <-chan struct{}
+	WatchMachine(ctx context.Context, name string) <-chan struct{}
+}
+
+// Events reads the cluster's history.
+type Events interface {
+	// Events calls emit once, maybe with nothing, as soon as the request is known to be good.
+	Events(ctx context.Context, query structs.EventQuery, emit func([]structs.Event) error) error
+}
