@@ -1,0 +1,48 @@
+// Package agent wires together the parts that run tasks on one machine: the
+// stream to the servers, the reconciler, the supervisor and the health checks.
+// It carries out decisions and makes none, and knows nothing of the servers' insides.
+package agent
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/structs"
+)
+
+// Config is what an agent is told by its operator.
+type Config struct {
+	// DataDir is the agent's own directory. Tasks of other users must be able to
+	// pass through it, so it gets mode 0711.
+	DataDir string
+	Name    string
+	// Bind is where the agent listens and dials from. Advertise is what others
+	// are told, and is Bind when unset.
+	Bind      netip.Addr
+	Advertise netip.Addr
+
+	// Join are hosts of servers.
+	Join []string
+	// Token returns the join token. It is called only while the machine has no identity.
+	Token func() (string, error)
+	// Enroll is set when a server runs in the same process. The agent then needs
+	// no token, and leaves the gossip port to that server.
+	Enroll func(context.Context, peer.JoinRequest) peer.JoinResponse
+
+	Topology structs.Topology
+	Labels   map[string]string
+	// CPU and Memory are the capacity to offer. Zero means what is detected, less a reserve.
+	CPU    structs.CPU
+	Memory structs.Bytes
+
+	// Ephemeral ends every task and the supervisor when the agent stops.
+	Ephemeral bool
+	// SupervisorCommand starts the supervisor.
+	SupervisorCommand []string
+	// Version is the agent's release.
+	Version string
+	Logger  hclog.Logger
+}
