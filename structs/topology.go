@@ -1,6 +1,10 @@
 package structs
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Topology is a machine's place, from the widest fault domain to the narrowest.
 type Topology struct {
@@ -15,4 +19,80 @@ type Topology struct {
 // String returns "REGION/DATACENTER/MSB/ROW/RACK".
 func (t Topology) String() string {
 	return strings.Join([]string{t.Region, t.Datacenter, t.MSB, t.Row, t.Rack}, "/")
+}
+
+// DefaultTopologyLevel is the name of each level that a machine's operator left out.
+const DefaultTopologyLevel = "default"
+
+// levelNames are in the order of Topology.levels.
+var levelNames = []string{"region", "datacenter", "msb", "row", "rack"}
+
+func (t *Topology) levels() []*string {
+	return []*string{&t.Region, &t.Datacenter, &t.MSB, &t.Row, &t.Rack}
+}
+
+// ParseTopology reads a place by position, "us-east/dc1/msb1/row1/rack1", or by
+// name, "dc=a,rack=r7". A level that is left out is DefaultTopologyLevel.
+func ParseTopology(text string) (Topology, error) {
+	values := strings.Split(text, "/")
+	if strings.Contains(text, "=") {
+		var err error
+		if values, err = levelsByName(text); err != nil {
+			return Topology{}, err
+		}
+	}
+	if len(values) > len(levelNames) {
+		return Topology{}, invalid("topology %s has %d levels; there are five: %s",
+			quote(text), len(values), strings.Join(levelNames, "/"))
+	}
+
+	var topology Topology
+	for i, level := range topology.levels() {
+		if i < len(values) {
+			*level = strings.TrimSpace(values[i])
+		}
+		*level = cmp.Or(*level, DefaultTopologyLevel)
+	}
+
+	if err := topology.validate(); err != nil {
+		return Topology{}, err
+	}
+	return topology, nil
+}
+
+// levelsByName puts the values of "dc=a,rack=r7" in the order of the levels.
+func levelsByName(text string) ([]string, error) {
+	values := make([]string, len(levelNames))
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(pair, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if name == "dc" {
+			name = "datacenter"
+		}
+
+		switch i := slices.Index(levelNames, name); {
+		case i < 0:
+			return nil, invalid("%s is not a topology level; the levels are region, dc, msb, row and rack", quote(name))
+		case value == "":
+			return nil, invalid("topology level %s has no value; write %s=NAME", name, name)
+		case values[i] != "":
+			return nil, invalid("topology level %s is given twice", name)
+		default:
+			values[i] = value
+		}
+	}
+	return values, nil
+}
+
+// validate checks the levels that are set.
+func (t Topology) validate() error {
+	for i, level := range t.levels() {
+		if *level == "" {
+			continue
+		}
+		if err := validateHostName(levelNames[i], *level, MaxNameLength); err != nil {
+			return err
+		}
+	}
+	return nil
 }

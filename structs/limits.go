@@ -1,0 +1,69 @@
+package structs
+
+import "time"
+
+// The limits on a request and on what a cluster stores. They are well above
+// real use, and keep one mistake from exhausting the servers.
+const (
+	// MaxCount bounds the tasks of one job.
+	MaxCount = 1_000_000
+	// MaxEntitlementTasks bounds the tasks of all an entitlement's jobs together.
+	MaxEntitlementTasks = 10_000_000
+	// MaxJobBytes bounds one job, with its defaults, as JSON.
+	MaxJobBytes = 256 << 10
+	// MaxJobsPerRequest bounds the jobs that are submitted together.
+	MaxJobsPerRequest = 10_000
+	// MaxRequestBytes bounds the body of a request to the API.
+	MaxRequestBytes = 8 << 20
+)
+
+// The limits on the parts of a job.
+const (
+	MaxNameLength = 63
+	MaxPorts      = 64
+	MaxChecks     = 16
+	MaxEnv        = 1024
+	MaxArguments  = 4096
+	// MaxArgumentBytes bounds one argument, or one variable with its name. Linux
+	// starts no process that has a longer one.
+	MaxArgumentBytes = 128<<10 - 1
+	// MaxAttempts bounds retries, restart attempts and a check's failures.
+	MaxAttempts = 1_000_000
+	// MaxDuration bounds each length of time, so that sums of them cannot overflow.
+	MaxDuration = Duration(365 * 24 * time.Hour)
+
+	// MinCPUMax is the lowest cap that the kernel enforces: 1 ms in each 100 ms.
+	MinCPUMax        = Core / 100
+	MinMemory        = 4 * MiB
+	MinLogSize       = 64 * KiB
+	MaxLogSize       = TiB
+	MinCheckInterval = Duration(10 * time.Millisecond)
+)
+
+// The limits on what one task asks for and one machine offers.
+const (
+	MaxCPU    = 100_000 * Core
+	MaxMemory = 1024 * TiB
+)
+
+// The limits on a machine's name and facts.
+const (
+	MaxMemberNameLength = 253
+	MaxLabels           = 128
+	MaxAddresses        = 256
+	// MaxFactBytes bounds a label's name, its value, and each other text.
+	MaxFactBytes = 256
+)
+
+// ValidateCount checks the size of a job.
+func ValidateCount(count int) error {
+	switch {
+	case count < 0:
+		return &Error{Code: CodeInvalid, Field: "count", Message: "count cannot be negative"}
+	case count > MaxCount:
+		err := Errorf(CodeTooLarge, "count is %d, but a job can have at most %d tasks", count, MaxCount)
+		err.Field = "count"
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package structs
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Signals are the values that stop_signal may have.
+var Signals = []string{
+	"SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGABRT", "SIGALRM",
+}
+
+var (
+	// envNamePattern is wider than a shell's, since some programs read names such as "node.name".
+	envNamePattern = regexp.MustCompile(`^[!-<>-~]{1,256}$`)
+	userPattern    = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@$-]{0,63}$`)
+)
+
+// validate checks the fields whose rules are the same for every type of job.
+func (s *TaskSpec) validate(p *problems) {
+	ports := s.validatePorts(p)
+
+	if len(s.Command) == 0 {
+		p.invalid("command", `is missing; give the program and its arguments, such as ["/bin/sleep", "60"]`)
+	}
+	p.checkCommand("command", s.Command, ports)
+	s.validateEnv(p, ports)
+
+	if s.User != "" && !userPattern.MatchString(s.User) {
+		p.invalid("user", "is %s, which cannot be the name of an account", quote(s.User))
+	}
+	if !slices.Contains(Signals, s.StopSignal) {
+		signal := "SIG" + strings.TrimPrefix(strings.ToUpper(s.StopSignal), "SIG")
+		p.invalid("stop_signal", "is %s, not one of %s%s",
+			quote(s.StopSignal), strings.Join(Signals, ", "), DidYouMean(signal, Signals))
+	}
+	if s.StopTimeout != nil {
+		checkRange(p, "stop_timeout", *s.StopTimeout, 0, MaxDuration)
+	}
+
+	checkRange(p, "resources.cpu", s.Resources.CPU, 1, MaxCPU)
+	if s.Resources.CPUMax != 0 {
+		checkRange(p, "resources.cpu_max", s.Resources.CPUMax, max(MinCPUMax, s.Resources.CPU), MaxCPU)
+	}
+	p.checkSize("resources.memory", s.Resources.Memory, MinMemory, MaxMemory)
+	p.checkSize("logs.max_size", s.Logs.MaxSize, MinLogSize, MaxLogSize)
+
+	if p.fits("checks", len(s.Checks), MaxChecks, "entries") {
+		for i, check := range s.Checks {
+			check.validate(p, fmt.Sprintf("checks[%d]", i), ports)
+		}
+	}
+}
+
+// validatePorts returns the names of the ports.
+func (s *TaskSpec) validatePorts(p *problems) []string {
+	p.fits("ports", len(s.Ports), MaxPorts, "entries")
+
+	var names []string
+	for i, port := range s.Ports[:min(len(s.Ports), MaxPorts)] {
+		field := fmt.Sprintf("ports[%d]", i)
+		p.add(field+".name", ValidateName("port", port.Name))
+		if port.Static != 0 {
+			checkRange(p, field+".static", port.Static, 1, math.MaxUint16)
+		}
+
+		for _, earlier := range s.Ports[:i] {
+			switch {
+			case earlier.Name == port.Name:
+				p.add(field+".name", invalid("port %s is declared twice", quote(port.Name)))
+			case PortEnvName(earlier.Name) == PortEnvName(port.Name):
+				p.add(field+".name", invalid("ports %s and %s would both set the variable %s",
+					quote(earlier.Name), quote(port.Name), quote(PortEnvName(port.Name))))
+			case port.Static != 0 && earlier.Static == port.Static:
+				p.invalid(field+".static", "is %d, which port %s has already", port.Static, quote(earlier.Name))
+			}
+		}
+		names = append(names, port.Name)
+	}
+	return names
+}
+
+func (s *TaskSpec) validateEnv(p *problems, ports []string) {
+	if !p.fits("env", len(s.Env), MaxEnv, "entries") {
+		return
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		switch {
+		case !envNamePattern.MatchString(name):
+			p.invalid("env", `has the name %s; a name is 1 to 256 ASCII characters, with no "=" or space`, quote(name))
+		case strings.HasPrefix(name, "TWINE_"):
+			p.invalid("env."+name, "cannot be set: names that start with TWINE_ are reserved")
+		default:
+			p.checkArgument("env."+name, name+"="+s.Env[name], ports)
+		}
+	}
+}
+
+func (c Check) validate(p *problems, field string, ports []string) {
+	switch {
+	case len(c.Command) > 0 && (c.Port != "" || c.Path != ""):
+		p.invalid(field, "has a command, so it cannot have a port or a path")
+	case len(c.Command) > 0:
+		p.checkCommand(field+".command", c.Command, ports)
+	case c.Port == "":
+		p.invalid(field, "needs a port and a path (HTTP), a port alone (TCP), or a command")
+	default:
+		p.checkPortName(field+".port", c.Port, ports)
+	}
+
+	if c.Path != "" {
+		_, err := url.ParseRequestURI(c.Path)
+		if err != nil || c.Path[0] != '/' || strings.ContainsAny(c.Path, " #") || !utf8.ValidString(c.Path) {
+			p.invalid(field+".path", `is %s, not the path of a URL, such as "/health"`, quote(c.Path))
+		}
+	}
+
+	checkRange(p, field+".interval", c.Interval, MinCheckInterval, MaxDuration)
+	checkRange(p, field+".timeout", c.Timeout, Duration(time.Millisecond), MaxDuration)
+	checkRange(p, field+".failures", c.Failures, 1, MaxAttempts)
+	checkRange(p, field+".restart_after", c.RestartAfter, 0, MaxDuration)
+}
+
+func (p *problems) checkCommand(field string, command, ports []string) {
+	if !p.fits(field, len(command), MaxArguments, "arguments") {
+		return
+	}
+
+	for i, argument := range command {
+		if i == 0 && argument == "" {
+			p.invalid(field+"[0]", "is empty; it must name the program")
+		}
+		p.checkArgument(fmt.Sprintf("%s[%d]", field, i), argument, ports)
+	}
+}
+
+// checkArgument checks text that is handed to a process. It may hold a secret,
+// so no message repeats it.
+func (p *problems) checkArgument(field, text string, ports []string) {
+	switch {
+	case !p.fits(field, len(text), MaxArgumentBytes, "bytes"):
+	case strings.ContainsRune(text, 0):
+		p.invalid(field, "has a NUL character, which no process can be given")
+	case !utf8.ValidString(text):
+		p.invalid(field, "is not valid UTF-8")
+	default:
+		for _, name := range portReferences(text) {
+			p.checkPortName(field, name, ports)
+		}
+	}
+}
+
+func (p *problems) checkPortName(field, name string, ports []string) {
+	if len(*p) < maxProblems && !slices.Contains(ports, name) {
+		p.invalid(field, "names the port %s, which the job does not declare%s", quote(name), DidYouMean(name, ports))
+	}
+}
+
+// checkSize is checkRange with a hint for a number of megabytes that was read as bytes.
+func (p *problems) checkSize(field string, size, least, most Bytes) {
+	if size > 0 && size < min(least, MiB) {
+		p.invalid(field, `is %d bytes, and the least is %s; did you mean "%dMiB"?`, size, least, size)
+		return
+	}
+	checkRange(p, field, size, least, most)
+}
