@@ -1,0 +1,124 @@
+package supervisor
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/twine/twine/structs"
+)
+
+// Key names one run of one task. It converts to and from peer.TaskRun.
+type Key struct {
+	Task structs.TaskID `json:"task"`
+	Run  structs.RunID  `json:"run"`
+}
+
+// String returns "ENTITLEMENT/JOB[INDEX] run PLACEMENT-ATTEMPT".
+func (k Key) String() string { return k.Task.String() + " run " + k.Run.String() }
+
+// RunSpec is what to run.
+type RunSpec struct {
+	Task structs.TaskID `json:"task"`
+	Run  structs.RunID  `json:"run"`
+	// Spec has its Command and Env expanded. The supervisor reads those, User,
+	// StopSignal, StopTimeout, Resources and Logs. It sets TWINE_TASK_DIR, and
+	// PATH and HOME unless Env has them.
+	Spec *structs.TaskSpec `json:"spec"`
+	// Meta is stored with the run, and comes back in each RunState.
+	Meta []byte `json:"meta,omitempty"`
+}
+
+// Key returns the run's name.
+func (s RunSpec) Key() Key { return Key{Task: s.Task, Run: s.Run} }
+
+// Phase is how far a run has come. It only moves forward, and may skip steps.
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseStarting Phase = "starting"
+	PhaseRunning  Phase = "running"
+	// PhaseStopping means that a stop was asked for, or that the main process has
+	// gone and the others are being killed.
+	PhaseStopping Phase = "stopping"
+	// PhaseEnded means that no process is left and that the log is complete.
+	PhaseEnded Phase = "ended"
+)
+
+// RunState is all that the supervisor tells of a run.
+type RunState struct {
+	Task  structs.TaskID `json:"task"`
+	Run   structs.RunID  `json:"run"`
+	Meta  []byte         `json:"meta,omitempty"`
+	Phase Phase          `json:"phase"`
+
+	// PID and StartedAt are the main process's, and stay after it has gone. They
+	// are zero if it never started.
+	PID       int       `json:"pid,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	// StopCause is that of the Stop which took effect, if any did.
+	StopCause structs.ExitCause `json:"stop_cause,omitempty"`
+	// Unkillable says that a process has outlived SIGKILL. The run ends if it ever goes.
+	Unkillable bool `json:"unkillable,omitempty"`
+
+	// Exit is set exactly in PhaseEnded.
+	Exit *structs.Exit `json:"exit,omitempty"`
+	// EarlierBoot says that the run dates from before the machine last booted, or
+	// that its record was copied from another directory. Such a run has always
+	// ended: as it was recorded, or else as ExitLost.
+	EarlierBoot bool `json:"earlier_boot,omitempty"`
+}
+
+// Key returns the run's name.
+func (s RunState) Key() Key { return Key{Task: s.Task, Run: s.Run} }
+
+// Update is news of runs. Changes that the receiver was too slow for are merged,
+// so a key appears at most once.
+type Update struct {
+	// Whole says that Runs is every run there is, as after each (re)connection.
+	Whole bool
+	Runs  []RunState
+	// Forgotten are the runs that Forget has removed.
+	Forgotten []Key
+}
+
+// Info describes a supervisor process and what it can do on its machine.
+type Info struct {
+	PID int `json:"pid"`
+	// Root says that tasks can run as other users.
+	Root bool `json:"root"`
+	// Cgroups is "v1" or "v2", or empty when CPU and memory limits are not enforced.
+	Cgroups string `json:"cgroups,omitempty"`
+	// NoCgroupsReason says why Cgroups is empty.
+	NoCgroupsReason string `json:"no_cgroups_reason,omitempty"`
+	// Warnings are sentences for the operator, such as one that names a damaged record.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// MaxExecOutput bounds ExecResult.Output.
+const MaxExecOutput = 4096
+
+// ExecResult is how a command that ran in a task ended.
+type ExecResult struct {
+	// Code is the exit code, or 128 plus the number of the signal that killed it.
+	Code int `json:"code"`
+	// TimedOut says that it was killed for taking too long. Code is then not 0.
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Output is the start of what it wrote to stdout and stderr.
+	Output string `json:"output,omitempty"`
+}
+
+// The entries of a supervisor's directory.
+const (
+	socketFile = "supervisor.sock"
+	lockFile   = "supervisor.lock"
+	outputFile = "supervisor.log"
+	runsDir    = "runs"
+	pipesDir   = "pipes"
+	usersDir   = "users"
+	tasksDir   = "tasks"
+	logsDir    = "logs"
+)
+
+// LogDir returns where the supervisor of dir keeps the tasks' logs, for logs.Serve.
+func LogDir(dir string) string { return filepath.Join(dir, logsDir) }

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"net"
+)
+
+var errNotLinux = errors.New("tasks run only on Linux")
+
+// Main is the supervisor process, which needs Linux.
+func Main(string) error { return errNotLinux }
+
+func dialOrLaunch(context.Context, Config) (net.Conn, error) { return nil, errNotLinux }
