@@ -20,6 +20,8 @@ const (
 	CodeForbidden Code = "forbidden"
 	// CodeNotFound means that the named thing does not exist.
 	CodeNotFound Code = "not_found"
+	// CodeMethodNotAllowed means that the route exists, but not for this HTTP method.
+	CodeMethodNotAllowed Code = "method_not_allowed"
 	// CodeConflict means that the request does not suit the present state.
 	CodeConflict Code = "conflict"
 	// CodeUnavailable means that no answer could be had in time. A write may or

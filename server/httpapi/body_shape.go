@@ -1,0 +1,84 @@
+package httpapi
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/structs"
+)
+
+// The bounds on a body's shape. Three bytes of JSON can decode to a struct of
+// hundreds, so a bound on size alone does not bound memory.
+const (
+	maxDepth          = 16
+	maxObjects        = 500_000
+	maxObjectsInArray = structs.MaxJobsPerRequest
+	maxItems          = structs.MaxCount
+)
+
+// container is an array or object that is open.
+type container struct {
+	// name is the key that it is the value of.
+	name    []byte
+	commas  int
+	objects int
+}
+
+// checkShape refuses deep nesting and long arrays in one pass that builds
+// nothing. It leaves syntax to the decoder.
+func checkShape(body []byte) error {
+	open := make([]container, 1, maxDepth+2)
+	var lastString, key []byte
+	objects := 0
+
+	for i := 0; i < len(body); i++ {
+		inside := &open[len(open)-1]
+
+		switch body[i] {
+		case '"':
+			end := endOfString(body, i+1)
+			lastString, i = body[i+1:end], end
+		case ':':
+			key = lastString
+		case ',':
+			if inside.commas++; inside.commas >= maxItems {
+				return inside.refuse("has over %d items", maxItems)
+			}
+		case '{':
+			if objects++; objects > maxObjects {
+				return open[0].refuse("has over %d objects", maxObjects)
+			}
+			if inside.objects++; inside.objects > maxObjectsInArray {
+				return inside.refuse("has over %d items", maxObjectsInArray)
+			}
+			fallthrough
+		case '[':
+			if open = append(open, container{name: key}); len(open)-1 > maxDepth {
+				return open[maxDepth].refuse("is nested over %d levels deep", maxDepth)
+			}
+		case '}', ']':
+			key, open = inside.name, open[:max(1, len(open)-1)]
+		}
+	}
+	return nil
+}
+
+// endOfString returns the place of the quote that ends a string, or len(body).
+func endOfString(body []byte, start int) int {
+	for i := start; i < len(body); i++ {
+		switch body[i] {
+		case '\\':
+			i++
+		case '"':
+			return i
+		}
+	}
+	return len(body)
+}
+
+func (c container) refuse(format string, limit int) error {
+	field, subject := clip(string(c.name)), "the body"
+	if field != "" {
+		subject = fmt.Sprintf("%q", field)
+	}
+	return refuse(structs.CodeTooLarge, field, "%s %s, which is the limit", subject, fmt.Sprintf(format, limit))
+}

@@ -1,0 +1,33 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/twine/twine/structs"
+)
+
+func (h *handler) serverRoutes() []route {
+	return []route{
+		read(route{
+			name: "listServers", path: "/v1/servers", access: accessToken,
+			summary: "List the servers",
+		}, h.watchCluster, h.listServers),
+		write(route{
+			name: "removeServer", method: http.MethodDelete, path: "/v1/servers/{name}", access: accessAdmin,
+			summary: "Remove a server from the cluster",
+		}, h.removeServer),
+	}
+}
+
+func (h *handler) listServers(*call) ([]structs.Server, error) {
+	return orEmpty(h.Cluster.Servers()), nil
+}
+
+func (h *handler) removeServer(ctx context.Context, c *call, key string, _ empty) (empty, error) {
+	name := c.pathValue("name")
+	if err := structs.ValidateMemberName("server", name); err != nil {
+		return empty{}, err
+	}
+	return empty{}, h.Cluster.RemoveServer(ctx, key, name)
+}

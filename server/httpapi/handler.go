@@ -1,0 +1,157 @@
+package httpapi
+
+import (
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorilla/mux"
+	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+// Config is what the API is served from. Only Gatherer and Logger may be nil.
+type Config struct {
+	Auth     Auth
+	Cluster  Cluster
+	Jobs     Jobs
+	Logs     Logs
+	Machines Machines
+	Events   Events
+
+	// Gatherer is served at /v1/metrics, beside the API's own metrics.
+	Gatherer prometheus.Gatherer
+	Logger   hclog.Logger
+}
+
+// maxOpen bounds the blocking reads and streams that are open at once.
+const maxOpen = 10000
+
+type handler struct {
+	Config
+
+	router   *mux.Router
+	routes   []route
+	metrics  *metrics
+	document func() ([]byte, error)
+
+	// open holds one element for each blocking read and stream.
+	open      chan struct{}
+	keepAlive time.Duration
+}
+
+// New returns the handler of every route under /v1.
+func New(config Config) http.Handler { return newHandler(config) }
+
+func newHandler(config Config) *handler {
+	if config.Logger == nil {
+		config.Logger = hclog.NewNullLogger()
+	}
+
+	h := &handler{Config: config, open: make(chan struct{}, maxOpen), keepAlive: api.KeepAliveInterval}
+	h.metrics = newMetrics(h)
+	h.routes = h.table()
+	h.document = sync.OnceValues(func() ([]byte, error) { return describe(h.routes) })
+
+	// A cleaned path would be answered with a redirect, which is not JSON.
+	h.router = mux.NewRouter().SkipClean(true)
+	for _, route := range h.routes {
+		h.router.Handle(route.path, h.endpoint(route)).Methods(route.method)
+	}
+
+	unknown := h.endpoint(route{name: "unknown", access: accessToken, anyQuery: true, serve: h.refuseUnknown})
+	h.router.NotFoundHandler = unknown
+	h.router.MethodNotAllowedHandler = unknown
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.router.ServeHTTP(w, r) }
+
+func (h *handler) endpoint(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{handler: h, route: &route, writer: w, request: r, control: http.NewResponseController(w)}
+
+		// Even a refused body is read, to keep the connection, so the deadline comes first.
+		if r.ContentLength != 0 {
+			_ = c.control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		}
+
+		w.Header().Set(api.HeaderServers, h.serverAddresses())
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+
+		if err := c.run(); err != nil {
+			c.fail(err)
+		}
+	}
+}
+
+func (c *call) run() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.handler.Logger.Error("request panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = structs.Errorf(structs.CodeInternal, "the server failed on this request; its log has the cause")
+		}
+	}()
+
+	if err := c.authorize(); err != nil {
+		return err
+	}
+	if err := c.parseQuery(); err != nil {
+		return err
+	}
+	return c.route.serve(c)
+}
+
+// serverAddresses lists live servers first, so that the bound cuts off dead ones.
+func (h *handler) serverAddresses() string {
+	var alive, others []string
+	for _, server := range h.Cluster.Servers() {
+		switch {
+		case server.Address == "":
+		case server.Alive:
+			alive = append(alive, api.Address(server.Address))
+		default:
+			others = append(others, api.Address(server.Address))
+		}
+	}
+
+	all := slices.Concat(alive, others)
+	return strings.Join(all[:min(len(all), api.MaxServers)], ",")
+}
+
+func (h *handler) refuseUnknown(c *call) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		var match mux.RouteMatch
+		if h.router.Match(&http.Request{Method: method, URL: c.request.URL}, &match) && match.MatchErr == nil {
+			allowed = append(allowed, method)
+		}
+	}
+
+	path := c.request.URL.Path
+	if len(allowed) == 0 {
+		return structs.Errorf(structs.CodeNotFound, "there is no route %.100q; /v1/openapi.json lists them", path)
+	}
+
+	c.writer.Header().Set("Allow", strings.Join(allowed, ", "))
+	return structs.Errorf(structs.CodeMethodNotAllowed, "%.100q takes %s, not %.20q",
+		path, strings.Join(allowed, " or "), c.request.Method)
+}
+
+// hold counts a blocking read or a stream as open until release is called.
+func (h *handler) hold() (release func(), err error) {
+	select {
+	case h.open <- struct{}{}:
+		return func() { <-h.open }, nil
+	default:
+		return nil, structs.Errorf(structs.CodeUnavailable,
+			"this server has %d blocking reads and streams open, which is its limit; try another", cap(h.open))
+	}
+}

@@ -1,0 +1,87 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/twine/twine/structs"
+)
+
+const jobPath = "/v1/jobs/{entitlement}/{name}"
+
+func (h *handler) jobRoutes() []route {
+	return []route{
+		read(paged(route{
+			name: "listJobs", path: "/v1/jobs", access: accessToken,
+			summary: "List jobs",
+			query:   []parameter{{name: "entitlement", description: "Only the jobs of this entitlement"}},
+		}), h.watchJobs, h.listJobs),
+		write(route{
+			name: "submitJobs", method: http.MethodPost, path: "/v1/jobs", access: accessToken,
+			summary: "Create or update jobs together",
+		}, h.submitJobs),
+		read(paged(route{
+			name: "getJob", path: jobPath, access: accessToken,
+			summary: "Describe a job, with a page of its tasks",
+		}), h.watchJob, h.getJob),
+		write(route{
+			name: "deleteJob", method: http.MethodDelete, path: jobPath, access: accessToken,
+			summary: "Stop a job's tasks, then remove the job",
+		}, onJob(h.deleteJob)),
+		write(route{
+			name: "scaleJob", method: http.MethodPost, path: jobPath + "/scale", access: accessToken,
+			summary: "Set a job's size",
+		}, onJob(h.scaleJob)),
+		write(route{
+			name: "restartJob", method: http.MethodPost, path: jobPath + "/restart", access: accessToken,
+			summary: "Restart some or all of a job's tasks",
+		}, onJob(h.restartJob)),
+		write(route{
+			name: "stopJob", method: http.MethodPost, path: jobPath + "/stop", access: accessToken,
+			summary: "Stop a job's tasks and keep its spec",
+		}, onJob(h.stopJob)),
+	}
+}
+
+// jobID returns the job that the path names, and whether the names can be a job's.
+func (c *call) jobID() (structs.JobID, error) {
+	id := structs.JobID{Entitlement: c.pathValue("entitlement"), Name: c.pathValue("name")}
+	return id, cmp.Or(structs.ValidateName("entitlement", id.Entitlement), structs.ValidateName("job", id.Name))
+}
+
+func (h *handler) watchJobs(ctx context.Context, _ *call) <-chan struct{} {
+	return h.Jobs.WatchJobs(ctx)
+}
+
+func (h *handler) watchJob(ctx context.Context, c *call) <-chan struct{} {
+	id, err := c.jobID()
+	if err != nil {
+		return nil // The read refuses it before any waiting.
+	}
+	return h.Jobs.WatchJob(ctx, id)
+}
+
+func (h *handler) listJobs(c *call) (jobs []structs.JobSummary, err error) {
+	jobs, c.next, err = h.Jobs.ListJobs(c.query.Get("entitlement"), c.page)
+	return orEmpty(jobs), err
+}
+
+func (h *handler) getJob(c *call) (status structs.JobStatus, err error) {
+	id, err := c.jobID()
+	if err != nil {
+		return status, err
+	}
+
+	status, c.next, err = h.Jobs.JobStatus(id, c.page)
+	status.Tasks = orEmpty(slices.Clone(status.Tasks))
+
+	noPorts := map[string]int{}
+	for i := range status.Tasks {
+		if status.Tasks[i].Ports == nil {
+			status.Tasks[i].Ports = noPorts
+		}
+	}
+	return status, err
+}

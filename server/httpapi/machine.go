@@ -1,0 +1,44 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/twine/twine/structs"
+)
+
+func (h *handler) machineRoutes() []route {
+	return []route{
+		read(paged(route{
+			name: "listMachines", path: "/v1/machines", access: accessToken,
+			summary: "List machines",
+		}), h.watchMachines, h.listMachines),
+		read(route{
+			name: "getMachine", path: "/v1/machines/{name}", access: accessToken,
+			summary: "Describe a machine, with its facts and tasks",
+		}, h.watchMachine, h.getMachine),
+	}
+}
+
+func (h *handler) watchMachines(ctx context.Context, _ *call) <-chan struct{} {
+	return h.Machines.WatchMachines(ctx)
+}
+
+func (h *handler) watchMachine(ctx context.Context, c *call) <-chan struct{} {
+	return h.Machines.WatchMachine(ctx, c.pathValue("name"))
+}
+
+func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err error) {
+	machines, c.next, err = h.Machines.ListMachines(c.page)
+	return orEmpty(machines), err
+}
+
+func (h *handler) getMachine(c *call) (structs.MachineStatus, error) {
+	name := c.pathValue("name")
+	if err := structs.ValidateMemberName("machine", name); err != nil {
+		return structs.MachineStatus{}, err
+	}
+
+	status, err := h.Machines.MachineStatus(name)
+	status.Tasks = orEmpty(status.Tasks)
+	return status, err
+}

@@ -1,0 +1,131 @@
+package httpapi
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	defaultWait = 30 * time.Second
+
+	// A blocked read rests between looks for minRest, or for restFactor times
+	// what the last look cost. So a busy cluster cannot make it spin.
+	minRest    = 20 * time.Millisecond
+	restFactor = 9
+)
+
+type watchFunc func(ctx context.Context, c *call) <-chan struct{}
+
+// answer is a read's encoded result. The cursor is a hash of it, so it means
+// the same on every server and changes only when the answer does.
+type answer struct {
+	body   []byte
+	cursor string
+}
+
+// read completes the row of a GET that can block until its answer changes.
+func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
+	r.method = http.MethodGet
+	r.response, r.mediaType = reflect.TypeFor[T](), mediaJSON
+	r.headers = append(r.headers, api.HeaderCursor, api.HeaderStale)
+	r.query = append(r.query,
+		parameter{name: "cursor", description: "Block while the answer has this " + api.HeaderCursor},
+		parameter{name: "wait", kind: kindDuration, description: "How long to block; 30s by default"},
+	)
+
+	r.serve = func(c *call) error {
+		return c.serveRead(watch, func() (answer, error) {
+			value, err := get(c)
+			if err != nil {
+				return answer{}, err
+			}
+			return newAnswer(value, c.next)
+		})
+	}
+	return r
+}
+
+func newAnswer(value any, next string) (answer, error) {
+	body, err := encode(value)
+	if err != nil {
+		return answer{}, err
+	}
+
+	hash := sha256.New()
+	hash.Write(body)
+	hash.Write([]byte(next))
+	return answer{body: body, cursor: hex.EncodeToString(hash.Sum(nil)[:12])}, nil
+}
+
+func (c *call) serveRead(watch watchFunc, look func() (answer, error)) error {
+	cursor := c.query.Get("cursor")
+	if cursor == "" && c.query.Has("wait") {
+		return refuse(structs.CodeInvalid, "wait",
+			`query parameter "wait" needs "cursor", which is the %s header of an earlier answer`, api.HeaderCursor)
+	}
+
+	c.sync()
+
+	var result answer
+	var err error
+	if cursor == "" {
+		result, err = look()
+	} else {
+		result, err = c.awaitChange(cursor, watch, look)
+	}
+	if err != nil {
+		return err
+	}
+
+	c.writer.Header().Set(api.HeaderCursor, result.cursor)
+	if c.next != "" {
+		c.writer.Header().Set(api.HeaderNextPage, c.pageToken())
+	}
+	c.send(http.StatusOK, mediaJSON, result.body)
+	return nil
+}
+
+func (c *call) awaitChange(cursor string, watch watchFunc, look func() (answer, error)) (answer, error) {
+	release, err := c.handler.hold()
+	if err != nil {
+		return answer{}, err
+	}
+	defer release()
+
+	wait := defaultWait
+	if c.query.Has("wait") {
+		wait, _ = time.ParseDuration(c.query.Get("wait"))
+	}
+	ctx, cancel := context.WithTimeout(c.context(), wait)
+	defer cancel()
+
+	// The watch starts before the first look, so no change falls between them.
+	changed := watch(ctx, c)
+	for {
+		started := time.Now()
+		result, err := look()
+		if err != nil || result.cursor != cursor {
+			return result, err
+		}
+		rested := time.After(max(minRest, restFactor*time.Since(started)))
+
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return result, nil
+		}
+
+		select {
+		case <-rested:
+		case <-ctx.Done():
+			return look()
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package httpapi
+
+import (
+	"reflect"
+	"slices"
+)
+
+// route is one row of the route table, from which both the router and the
+// OpenAPI document are made. The functions read, write and stream complete a
+// row, taking its types from its handler so that the two cannot disagree.
+type route struct {
+	// name is the operation's id in the OpenAPI document, and its label in metrics.
+	name    string
+	method  string
+	path    string
+	summary string
+	access  access
+	query   []parameter
+	// anyQuery leaves the query unread, for a request that is refused anyway.
+	anyQuery bool
+
+	// request is the type of the body, if there is one.
+	request reflect.Type
+	// response is the type of a JSON answer, or of one line of a stream.
+	response  reflect.Type
+	mediaType string
+	// headers are those that the answer may carry beside api.HeaderServers.
+	headers []string
+	// alsoStatus is a status other than 200 that comes with the same response.
+	alsoStatus int
+
+	serve func(*call) error
+}
+
+const (
+	mediaJSON   = "application/json"
+	mediaStream = "application/x-ndjson"
+	mediaText   = "text/plain"
+)
+
+func (h *handler) table() []route {
+	return slices.Concat(
+		h.clusterRoutes(),
+		h.tokenRoutes(),
+		h.serverRoutes(),
+		h.shardRoutes(),
+		h.jobRoutes(),
+		h.logRoutes(),
+		h.machineRoutes(),
+		h.eventRoutes(),
+		h.metricRoutes(),
+		h.documentRoutes(),
+	)
+}

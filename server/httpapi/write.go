@@ -1,0 +1,63 @@
+package httpapi
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+const maxKeyBytes = 128
+
+// empty is the request or the answer of a write that has none: {} in JSON.
+type empty struct{}
+
+// write completes the row of a route that changes the cluster.
+func write[Request, Response any](
+	r route, do func(ctx context.Context, c *call, key string, request Request) (Response, error),
+) route {
+	if request := reflect.TypeFor[Request](); request != reflect.TypeFor[empty]() {
+		r.request = request
+	}
+	r.response, r.mediaType = reflect.TypeFor[Response](), mediaJSON
+
+	r.serve = func(c *call) error {
+		key, err := c.idempotencyKey()
+		if err != nil {
+			return err
+		}
+
+		var request Request
+		if err := c.decodeBody(&request); err != nil {
+			return err
+		}
+
+		ctx, cancel := context.WithTimeout(c.context(), api.WriteTimeout)
+		defer cancel()
+
+		response, err := do(ctx, c, key, request)
+		if err != nil {
+			return err
+		}
+		return c.sendJSON(http.StatusOK, response)
+	}
+	return r
+}
+
+// idempotencyKey makes one up if there is none, since servers repeat a write among themselves.
+func (c *call) idempotencyKey() (string, error) {
+	key := c.request.Header.Get(api.HeaderIdempotencyKey)
+	if key == "" {
+		return rand.Text(), nil
+	}
+
+	if len(key) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "", refuse(structs.CodeInvalid, api.HeaderIdempotencyKey,
+			"the %s header must be at most %d printable ASCII characters", api.HeaderIdempotencyKey, maxKeyBytes)
+	}
+	return key, nil
+}
