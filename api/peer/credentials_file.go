@@ -1,0 +1,135 @@
+package peer
+
+import (
+	"crypto/ecdsa"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+// CredentialsFile is the name of the file that holds a member's credentials.
+const CredentialsFile = "credentials.json"
+
+const credentialsVersion = 1
+
+// credentialFile is the stored form. Keys and certificates are in DER.
+type credentialFile struct {
+	Version     int      `json:"version"`
+	Key         []byte   `json:"key"`
+	Certificate []byte   `json:"certificate,omitempty"`
+	Authorities [][]byte `json:"authorities,omitempty"`
+	GossipKeys  [][]byte `json:"gossip_keys,omitempty"`
+	Servers     []string `json:"servers,omitempty"`
+}
+
+func loadCredentials(path string) (*Credentials, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the credentials: %w", err)
+	}
+
+	// A field of the wrong type does not stop the version from being read.
+	var stored credentialFile
+	err = json.Unmarshal(data, &stored)
+	if stored.Version > credentialsVersion {
+		return nil, fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
+			path, stored.Version, credentialsVersion)
+	}
+
+	credentials := &Credentials{path: path}
+	if err == nil {
+		err = credentials.adopt(stored)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged (%w): restore it, or empty the data dir and join again", path, err)
+	}
+	return credentials, nil
+}
+
+func (c *Credentials) adopt(stored credentialFile) error {
+	parsed, err := x509.ParsePKCS8PrivateKey(stored.Key)
+	key, ok := parsed.(*ecdsa.PrivateKey)
+	if err != nil || !ok {
+		return errors.New("it holds no ECDSA key")
+	}
+
+	state := &credentialState{stored: stored}
+	if len(stored.Certificate) > 0 {
+		if state, err = stored.parse(key); err != nil {
+			return err
+		}
+	}
+
+	c.key = key
+	c.current.Store(state)
+	return nil
+}
+
+// parse checks that the certificate is for the key and from one of the
+// authorities. It leaves dates to the handshakes, so that a wrong clock at boot
+// does not look like a damaged file.
+func (f credentialFile) parse(key *ecdsa.PrivateKey) (*credentialState, error) {
+	leaf, err := x509.ParseCertificate(f.Certificate)
+	if err != nil {
+		return nil, fmt.Errorf("read the certificate: %w", err)
+	}
+	if !key.PublicKey.Equal(leaf.PublicKey) {
+		return nil, errors.New("the certificate is for another key")
+	}
+
+	state := &credentialState{stored: f, leaf: leaf, roots: x509.NewCertPool()}
+	if state.identity, err = IdentityOf(leaf); err != nil {
+		return nil, err
+	}
+
+	signed := false
+	for _, der := range f.Authorities {
+		authority, err := x509.ParseCertificate(der)
+		if err != nil {
+			return nil, fmt.Errorf("read an authority's certificate: %w", err)
+		}
+
+		state.authorities = append(state.authorities, authority)
+		state.roots.AddCert(authority)
+		signed = signed || leaf.CheckSignatureFrom(authority) == nil
+	}
+	if !signed {
+		return nil, errors.New("none of the authorities signed the certificate")
+	}
+	return state, nil
+}
+
+func (f credentialFile) save(path string) error {
+	if path == "" {
+		return nil
+	}
+	if err := f.write(path); err != nil {
+		return fmt.Errorf("save the credentials in %s: %w", path, err)
+	}
+	return nil
+}
+
+func (f credentialFile) write(path string) error {
+	data, err := json.MarshalIndent(f, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := atomicwriter.WriteFile(path, append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+
+	// The rename outlasts a power cut only once the directory is synced.
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,88 @@
+package peer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/hashicorp/go-msgpack/v2/codec"
+
+	"github.com/twine/twine/structs"
+)
+
+// A frame is a big-endian length of four bytes, then one msgpack value.
+const (
+	frameHeaderBytes = 4
+	// eagerFrameBytes is the most that is allocated on the word of a header alone.
+	eagerFrameBytes = 64 << 10
+)
+
+var msgpack = &codec.MsgpackHandle{WriteExt: true}
+
+func encodeFrame(message any, limit int) ([]byte, error) {
+	var body []byte
+	if err := codec.NewEncoderBytes(&body, msgpack).Encode(message); err != nil {
+		return nil, fmt.Errorf("encode a message: %w", err)
+	}
+	if len(body) > limit {
+		return nil, frameTooLarge(int64(len(body)), limit)
+	}
+
+	frame := make([]byte, 0, frameHeaderBytes+len(body))
+	frame = binary.BigEndian.AppendUint32(frame, uint32(len(body)))
+	return append(frame, body...), nil
+}
+
+// readFrame returns a frame's body. It returns io.EOF only between frames.
+func readFrame(r io.Reader, limit int) ([]byte, error) {
+	var header [frameHeaderBytes]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return nil, err
+	}
+
+	size := int64(binary.BigEndian.Uint32(header[:]))
+	if size > int64(limit) {
+		return nil, frameTooLarge(size, limit)
+	}
+
+	body, err := readBody(r, size)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return body, err
+}
+
+func readBody(r io.Reader, size int64) ([]byte, error) {
+	if size <= eagerFrameBytes {
+		body := make([]byte, size)
+		_, err := io.ReadFull(r, body)
+		return body, err
+	}
+
+	var body bytes.Buffer
+	_, err := io.CopyN(&body, r, size)
+	return body.Bytes(), err
+}
+
+// decodeFrame replaces what message points to. Fields that it does not know are skipped.
+func decodeFrame(body []byte, limit int, message any) error {
+	if err := checkShape(body, limit); err != nil {
+		return err
+	}
+
+	// The decoder leaves absent fields alone, which would mix two messages in a reused variable.
+	reflect.ValueOf(message).Elem().SetZero()
+
+	// The decoder's error can quote the frame, which may hold a secret.
+	if codec.NewDecoderBytes(body, msgpack).Decode(message) != nil {
+		return structs.Errorf(structs.CodeInvalid, "a message does not have the form of a %T", message)
+	}
+	return nil
+}
+
+func frameTooLarge(size int64, limit int) error {
+	return structs.Errorf(structs.CodeTooLarge, "a message of %d bytes is past the limit of %d", size, limit)
+}
