@@ -1,0 +1,76 @@
+package jobspec
+
+import "github.com/twine/twine/structs"
+
+// jobFields says what a job block may hold, and where each part goes. The names
+// are those of the job's JSON, by which a problem is traced back to its line.
+func jobFields(job *structs.Job) []field {
+	return []field{
+		attribute("entitlement", &job.Entitlement, nonZero(text)),
+		attribute("type", &job.Type, nonZero(jobType)),
+		attribute("count", &job.Count, pointer(wholeNumber)),
+		attribute("command", &job.Command, command),
+		attribute("env", &job.Env, environment),
+		attribute("user", &job.User, text),
+		attribute("stop_signal", &job.StopSignal, nonZero(text)),
+		attribute("stop_timeout", &job.StopTimeout, pointer(duration)),
+		attribute("retries", &job.Retries, pointer(wholeNumber)),
+		attribute("time_limit", &job.TimeLimit, duration),
+
+		namedBlocks("port", "ports", &job.Ports, portFields),
+		blocks("check", "checks", &job.Checks, checkFields),
+		block("resources", &job.Resources, resourceFields),
+		block("restart", &job.Restart, restartFields),
+		block("logs", &job.Logs, logFields),
+		block("disruption", &job.Disruption, disruptionFields),
+		block("update", &job.Update, updateFields),
+	}
+}
+
+func portFields(port *structs.Port, name string) []field {
+	port.Name = name
+	return []field{attribute("static", &port.Static, nonZero(wholeNumber))}
+}
+
+func checkFields(check *structs.Check) []field {
+	return []field{
+		attribute("port", &check.Port, nonZero(text)),
+		attribute("path", &check.Path, nonZero(text)),
+		attribute("command", &check.Command, command),
+		attribute("interval", &check.Interval, nonZero(duration)),
+		attribute("timeout", &check.Timeout, nonZero(duration)),
+		attribute("failures", &check.Failures, nonZero(wholeNumber)),
+		attribute("restart_after", &check.RestartAfter, duration),
+	}
+}
+
+func resourceFields(resources *structs.TaskResources) []field {
+	return []field{
+		attribute("cpu", &resources.CPU, nonZero(cores)),
+		attribute("cpu_max", &resources.CPUMax, cores),
+		attribute("memory", &resources.Memory, nonZero(size)),
+	}
+}
+
+func restartFields(restart *structs.Restart) []field {
+	return []field{
+		attribute("attempts", &restart.Attempts, pointer(wholeNumber)),
+		attribute("delay", &restart.Delay, nonZero(duration)),
+		attribute("max_delay", &restart.MaxDelay, nonZero(duration)),
+	}
+}
+
+func logFields(logs *structs.LogLimits) []field {
+	return []field{attribute("max_size", &logs.MaxSize, nonZero(size))}
+}
+
+func disruptionFields(disruption *structs.Disruption) []field {
+	return []field{attribute("max_unavailable", &disruption.MaxUnavailable, budget)}
+}
+
+func updateFields(update *structs.Update) []field {
+	return []field{
+		attribute("min_healthy", &update.MinHealthy, pointer(duration)),
+		attribute("deadline", &update.Deadline, nonZero(duration)),
+	}
+}

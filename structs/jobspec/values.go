@@ -1,0 +1,170 @@
+package jobspec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/twine/twine/structs"
+)
+
+// A decoder turns a value that is known and not null into a field's type.
+// The elements of the value may still be either.
+type decoder[T any] func(cty.Value) (T, error)
+
+// A port has no number until its task is placed, so in an expression it is its
+// name between two characters that Unicode reserves for such use.
+const (
+	portStart = "\uFDD0"
+	portEnd   = "\uFDD1"
+)
+
+// standIn takes the place of an element that is unknown, so that the others are checked.
+const standIn = "unknown"
+
+func portValue(name string) cty.Value { return cty.StringVal(portStart + name + portEnd) }
+
+func primitive(value cty.Value) (string, error) {
+	switch {
+	case !value.IsKnown():
+		return standIn, nil
+	case value.IsNull():
+		return "", errors.New("a value is needed, not null")
+	case !value.Type().IsPrimitiveType():
+		return "", errors.New("one value is needed, not a list or a map")
+	}
+
+	converted, err := convert.Convert(value, cty.String)
+	if err != nil {
+		return "", err
+	}
+	return converted.AsString(), nil
+}
+
+// text decodes a string, a number or a boolean as it is.
+func text(value cty.Value) (string, error) {
+	plain, err := primitive(value)
+	if strings.Contains(plain, portStart) {
+		return "", errors.New(`${port.NAME} works only in a command and in env; a check takes port = "NAME"`)
+	}
+	return plain, err
+}
+
+// argument decodes text for a process into the form that structs.ExpandPorts reads.
+func argument(value cty.Value) (string, error) {
+	rest, err := primitive(value)
+
+	var spec strings.Builder
+	for err == nil {
+		literal, reference, found := strings.Cut(rest, portStart)
+		if !found && !strings.Contains(literal, portEnd) {
+			return spec.String() + structs.EscapePorts(literal), nil
+		}
+
+		var name string
+		name, rest, found = strings.Cut(reference, portEnd)
+		if !found {
+			return "", errors.New("a port has no number until its task starts, so ${port.NAME} cannot be taken apart")
+		}
+		err = structs.ValidateName("port", name)
+		spec.WriteString(structs.AppendPort(structs.EscapePorts(literal), name))
+	}
+	return "", err
+}
+
+func isList(value cty.Value) bool {
+	kind := value.Type()
+	return kind.IsTupleType() || kind.IsListType() || kind.IsSetType()
+}
+
+func isMap(value cty.Value) bool { return value.Type().IsObjectType() || value.Type().IsMapType() }
+
+func command(value cty.Value) ([]string, error) {
+	if !isList(value) {
+		return nil, errors.New(`a list is needed, such as ["/bin/sleep", "60"]; ` +
+			`a line for the shell is ["/bin/sh", "-c", "LINE"]`)
+	}
+
+	var arguments []string
+	for _, element := range value.Elements() {
+		decoded, err := argument(element)
+		if err != nil {
+			return nil, fmt.Errorf("element %d: %w", len(arguments), err)
+		}
+		arguments = append(arguments, decoded)
+	}
+	return arguments, nil
+}
+
+func environment(value cty.Value) (map[string]string, error) {
+	if !isMap(value) {
+		return nil, errors.New(`a map is needed, such as { MODE = "prod" }`)
+	}
+
+	variables := map[string]string{}
+	for name, element := range value.Elements() {
+		decoded, err := argument(element)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", quote(name.AsString()), err)
+		}
+		variables[name.AsString()] = decoded
+	}
+	return variables, nil
+}
+
+// parsed decodes the text of a value with parse.
+func parsed[T any](parse func(string) (T, error)) decoder[T] {
+	return func(value cty.Value) (T, error) {
+		plain, err := text(value)
+		if err != nil {
+			var none T
+			return none, err
+		}
+		return parse(plain)
+	}
+}
+
+func parseWholeNumber(plain string) (int, error) {
+	number, err := strconv.ParseInt(strings.TrimSpace(plain), 10, 32)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("%s is out of range; no field takes a number past %d", quote(plain), math.MaxInt32)
+	case err != nil:
+		return 0, fmt.Errorf("%s is not a whole number", quote(plain))
+	}
+	return int(number), nil
+}
+
+var (
+	wholeNumber = parsed(parseWholeNumber)
+	cores       = parsed(structs.ParseCPU)
+	size        = parsed(structs.ParseBytes)
+	duration    = parsed(structs.ParseDuration)
+	budget      = parsed(structs.ParseBudget)
+	jobType     = parsed(func(name string) (structs.JobType, error) { return structs.JobType(name), nil })
+)
+
+// pointer is for a field whose zero has a meaning of its own.
+func pointer[T any](decode decoder[T]) decoder[*T] {
+	return func(value cty.Value) (*T, error) {
+		decoded, err := decode(value)
+		return &decoded, err
+	}
+}
+
+// nonZero is for a field whose zero means "not set", and so would turn into the default in silence.
+func nonZero[T comparable](decode decoder[T]) decoder[T] {
+	return func(value cty.Value) (T, error) {
+		var zero T
+		decoded, err := decode(value)
+		if err == nil && decoded == zero {
+			err = errors.New("it cannot be zero or empty; leave it out to get the default")
+		}
+		return decoded, err
+	}
+}
