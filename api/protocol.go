@@ -1,6 +1,11 @@
 package api
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"github.com/twine/twine/structs"
+)
 
 // ServerName is the name in every server's certificate. Clients check it in
 // place of the address, so a server can be reached by any name or through a tunnel.
@@ -24,10 +29,24 @@ const (
 const (
 	// MaxServers bounds the addresses in HeaderServers.
 	MaxServers = 16
-	// MaxWait is the longest that a blocking read may ask for.
-	MaxWait = 10 * time.Minute
+	// MaxKeyBytes bounds an idempotency key.
+	MaxKeyBytes = 128
+	// DefaultWait is how long a blocking read waits, and MaxWait is the longest that it may ask for.
+	DefaultWait = 30 * time.Second
+	MaxWait     = 10 * time.Minute
 	// WriteTimeout is how long a server tries to commit a write.
 	WriteTimeout = 10 * time.Second
 	// KeepAliveInterval is the longest that a stream stays silent.
 	KeepAliveInterval = 5 * time.Second
 )
+
+// ValidateIdempotencyKey checks the value of a HeaderIdempotencyKey.
+func ValidateIdempotencyKey(key string) error {
+	if len(key) <= MaxKeyBytes && !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil
+	}
+
+	err := structs.Errorf(structs.CodeInvalid, "an idempotency key is at most %d printable ASCII characters", MaxKeyBytes)
+	err.Field = HeaderIdempotencyKey
+	return err
+}

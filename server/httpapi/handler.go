@@ -59,8 +59,8 @@ func newHandler(config Config) *handler {
 	h.routes = h.table()
 	h.document = sync.OnceValues(func() ([]byte, error) { return describe(h.routes) })
 
-	// A cleaned path would be answered with a redirect, which is not JSON.
-	h.router = mux.NewRouter().SkipClean(true)
+	// A cleaned path would get a redirect, which is not JSON, and a decoded one could reach another route.
+	h.router = mux.NewRouter().SkipClean(true).UseEncodedPath()
 	for _, route := range h.routes {
 		h.router.Handle(route.path, h.endpoint(route)).Methods(route.method)
 	}

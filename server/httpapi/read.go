@@ -12,11 +12,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// A blocked read rests between looks for minRest, or for restFactor times what
+// the last look cost. So a busy cluster cannot make it spin.
 const (
-	defaultWait = 30 * time.Second
-
-	// A blocked read rests between looks for minRest, or for restFactor times
-	// what the last look cost. So a busy cluster cannot make it spin.
 	minRest    = 20 * time.Millisecond
 	restFactor = 9
 )
@@ -99,7 +97,7 @@ func (c *call) awaitChange(cursor string, watch watchFunc, look func() (answer, 
 	}
 	defer release()
 
-	wait := defaultWait
+	wait := api.DefaultWait
 	if c.query.Has("wait") {
 		wait, _ = time.ParseDuration(c.query.Get("wait"))
 	}

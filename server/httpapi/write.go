@@ -5,13 +5,9 @@ import (
 	"crypto/rand"
 	"net/http"
 	"reflect"
-	"strings"
 
 	"github.com/twine/twine/api"
-	"github.com/twine/twine/structs"
 )
-
-const maxKeyBytes = 128
 
 // empty is the request or the answer of a write that has none: {} in JSON.
 type empty struct{}
@@ -54,10 +50,5 @@ func (c *call) idempotencyKey() (string, error) {
 	if key == "" {
 		return rand.Text(), nil
 	}
-
-	if len(key) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return "", refuse(structs.CodeInvalid, api.HeaderIdempotencyKey,
-			"the %s header must be at most %d printable ASCII characters", api.HeaderIdempotencyKey, maxKeyBytes)
-	}
-	return key, nil
+	return key, api.ValidateIdempotencyKey(key)
 }

@@ -1,0 +1,86 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/twine/twine/structs"
+)
+
+// jobPath takes an empty entitlement as the default one.
+func jobPath(id structs.JobID) string {
+	return "/v1/jobs/" + url.PathEscape(cmp.Or(id.Entitlement, structs.DefaultEntitlement)) + "/" + url.PathEscape(id.Name)
+}
+
+// Jobs returns one page of an entitlement's jobs, or of all jobs if it is empty.
+func (c *Client) Jobs(
+	ctx context.Context, entitlement string, options ReadOptions,
+) ([]structs.JobSummary, Meta, error) {
+	query := url.Values{}
+	setText(query, "entitlement", entitlement)
+	return get[[]structs.JobSummary](ctx, c, "/v1/jobs", query, options)
+}
+
+// AllJobs returns every page of Jobs.
+func (c *Client) AllJobs(ctx context.Context, entitlement string) ([]structs.JobSummary, error) {
+	return allPages(func(options ReadOptions) ([]structs.JobSummary, Meta, error) {
+		return c.Jobs(ctx, entitlement, options)
+	})
+}
+
+// JobStatus describes a job, with one page of its tasks.
+func (c *Client) JobStatus(
+	ctx context.Context, id structs.JobID, options ReadOptions,
+) (structs.JobStatus, Meta, error) {
+	return get[structs.JobStatus](ctx, c, jobPath(id), nil, options)
+}
+
+// JobStatusWithAllTasks describes a job, with every page of its tasks. The
+// pages are read in turn, and the job's own fields are those of the last.
+func (c *Client) JobStatusWithAllTasks(ctx context.Context, id structs.JobID) (structs.JobStatus, error) {
+	var status structs.JobStatus
+	tasks, err := allPages(func(options ReadOptions) (_ []structs.TaskStatus, meta Meta, err error) {
+		status, meta, err = c.JobStatus(ctx, id, options)
+		return status.Tasks, meta, err
+	})
+
+	status.Tasks = tasks
+	return status, err
+}
+
+// SubmitJobs creates or updates jobs together, and returns a change for each.
+// Like every write it returns once the change is committed: the job's
+// Rollout then says how far it has come.
+func (c *Client) SubmitJobs(ctx context.Context, jobs []structs.Job, options WriteOptions) ([]structs.JobChange, error) {
+	body := structs.SubmitRequest{Jobs: jobs}
+	response, err := write[structs.SubmitResponse](ctx, c, http.MethodPost, "/v1/jobs", body, options)
+	return response.Jobs, err
+}
+
+// ScaleJob sets a job's size.
+func (c *Client) ScaleJob(
+	ctx context.Context, id structs.JobID, count int, options WriteOptions,
+) (structs.JobChange, error) {
+	body := structs.ScaleRequest{Count: &count}
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/scale", body, options)
+}
+
+// RestartJob restarts the tasks with the given indexes, or all of them.
+func (c *Client) RestartJob(
+	ctx context.Context, id structs.JobID, indexes []int, options WriteOptions,
+) (structs.JobChange, error) {
+	body := structs.RestartRequest{Indexes: indexes}
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/restart", body, options)
+}
+
+// StopJob stops a job's tasks and keeps its spec.
+func (c *Client) StopJob(ctx context.Context, id structs.JobID, options WriteOptions) (structs.JobChange, error) {
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/stop", nil, options)
+}
+
+// DeleteJob stops a job's tasks. The job is removed once they have ended.
+func (c *Client) DeleteJob(ctx context.Context, id structs.JobID, options WriteOptions) (structs.JobChange, error) {
+	return write[structs.JobChange](ctx, c, http.MethodDelete, jobPath(id), nil, options)
+}
