@@ -15,10 +15,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/memberlist"
-)
 
-// Port is where every member listens, on TCP and UDP.
-const Port = 7648
+	"github.com/twine/twine/structs"
+)
 
 // MaxMeta bounds a member's metadata, in bytes.
 const MaxMeta = memberlist.MetaMaxSize - startedBytes
@@ -112,8 +111,8 @@ func (p *Pool) settings() (*memberlist.Config, error) {
 	settings := memberlist.DefaultLANConfig()
 	settings.Name = nodeName(p.config.ID, p.config.Advertise)
 	settings.Label = p.config.Cluster + "/" + p.config.Pool
-	settings.BindAddr, settings.BindPort = p.config.Bind.String(), Port
-	settings.AdvertiseAddr, settings.AdvertisePort = p.config.Advertise.String(), Port
+	settings.BindAddr, settings.BindPort = p.config.Bind.String(), structs.GossipPort
+	settings.AdvertiseAddr, settings.AdvertisePort = p.config.Advertise.String(), structs.GossipPort
 	settings.Keyring = keyring
 	settings.Delegate = p.meta
 	settings.Events = p.roster
@@ -151,7 +150,7 @@ func (p *Pool) SetMeta(meta []byte) error {
 
 // Probe reports whether a member answers a ping. It takes half a second at most.
 func (p *Pool) Probe(member Member) bool {
-	address := net.UDPAddrFromAddrPort(netip.AddrPortFrom(member.Address, Port))
+	address := net.UDPAddrFromAddrPort(netip.AddrPortFrom(member.Address, structs.GossipPort))
 	_, err := p.list.Ping(nodeName(member.ID, member.Address), address)
 	return err == nil
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/twine/twine/structs"
 )
 
 func loopback() netip.Addr {
@@ -129,7 +131,7 @@ func TestStrangersAreNotHeard(t *testing.T) {
 
 func TestStartRefuses(t *testing.T) {
 	taken := member("a")
-	holder, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(taken.Bind, Port)))
+	holder, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(taken.Bind, structs.GossipPort)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/twine/twine/structs"
 )
 
 // transport is memberlist's own, except that it dials from the bound address,
@@ -29,20 +31,33 @@ func listen(ctx context.Context, bind netip.Addr, logger *log.Logger) (memberlis
 	}
 
 	// memberlist turns the cause of a failed bind into text, so find it out first.
-	address := netip.AddrPortFrom(bind, Port)
-	if err := tryBind(address); errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the gossip port %s is taken: stop what uses it, or choose another -bind address", address)
+	if err := CheckPort(bind); err != nil {
+		return nil, err
 	}
 
 	inner, err := memberlist.NewNetTransport(&memberlist.NetTransportConfig{
 		BindAddrs: []string{bind.String()},
-		BindPort:  Port,
+		BindPort:  structs.GossipPort,
 		Logger:    logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listen for gossip: %w", err)
 	}
 	return &transport{NetTransport: inner, ctx: ctx, bind: bind}, nil
+}
+
+// CheckPort says whether the gossip port can be bound, for a member that does not know its pool yet.
+func CheckPort(bind netip.Addr) error {
+	address := netip.AddrPortFrom(bind, structs.GossipPort)
+
+	err := tryBind(address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("the gossip port %s is taken: stop the program that holds it, or -bind another address", address)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot listen for gossip: %w", err)
+	}
+	return nil
 }
 
 func tryBind(address netip.AddrPort) error {

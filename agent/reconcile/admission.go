@@ -1,0 +1,63 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/twine/twine/structs"
+)
+
+// Holding is what a run has of the machine until it has ended. The supervisor
+// stores it with the run, which may outlast its place in the set.
+type Holding struct {
+	Ports    []int             `json:"ports,omitempty"`
+	Reserved structs.Resources `json:"reserved"`
+}
+
+// room says whether a new run must wait. The servers see to it that the set
+// fits the machine, so only runs that are on their way out can be in the way.
+type room struct {
+	leaving []*run
+	// free is the capacity less what is held by all runs, leaving or not.
+	free structs.Resources
+}
+
+func (r *Reconciler) room() *room {
+	room := &room{free: r.config.Capacity}
+
+	for _, known := range r.runs {
+		if known.stray() || known.live() && known.owner.assignment.Stop {
+			room.leaving = append(room.leaving, known)
+		}
+		if known.live() {
+			room.free = room.free.Sub(known.Holding.Reserved)
+		}
+	}
+	for _, p := range r.placements {
+		if p.starting && p.current == nil {
+			room.free = room.free.Sub(p.spec.Resources.Reserved())
+		}
+	}
+	return room
+}
+
+// take books what a new run needs, or says why it must wait.
+func (room *room) take(launch Launch) string {
+	need := launch.Holding()
+	for _, leaving := range room.leaving {
+		if leaving.Key.Task == launch.Key.Task {
+			return "waits for the task's previous run to stop"
+		}
+		for _, port := range need.Ports {
+			if slices.Contains(leaving.Holding.Ports, port) {
+				return fmt.Sprintf("waits for %s to stop and free port %d", leaving.Key.Task, port)
+			}
+		}
+	}
+
+	if short := need.Reserved.Exceeds(room.free); short != "" && len(room.leaving) > 0 {
+		return fmt.Sprintf("waits for other tasks to stop and free their %s", short)
+	}
+	room.free = room.free.Sub(need.Reserved)
+	return ""
+}

@@ -1,0 +1,115 @@
+package reconcile
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/structs"
+)
+
+// placement is one assignment of the set, and how far it has come.
+type placement struct {
+	Record
+
+	assignment peer.Assignment
+	spec       *structs.TaskSpec
+
+	// current is the run that Record.Key names, if the supervisor has it.
+	current *run
+
+	// starting says that this process has launched the current attempt and the
+	// supervisor has not shown it yet. The supervisor saves a run before it
+	// starts one, so such a start is safe to repeat.
+	starting bool
+	// startedHere says that this process knows all of the current run's health.
+	startedHere bool
+	// durable says that the next agent will know that the placement was launched.
+	durable bool
+	// waits says what holds up the next attempt.
+	waits string
+
+	health *health
+	outbox outbox
+}
+
+func (p *placement) launch() Launch {
+	return Launch{Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, Count: p.assignment.Count}
+}
+
+// running reports whether the current attempt has a process that nobody has asked to stop.
+func (p *placement) running() bool {
+	return !p.Ended && p.current != nil && p.current.progress() == 1 && !p.current.stopping()
+}
+
+// over reports whether the last attempt has ended, and no other will follow.
+func (p *placement) over() bool {
+	return p.Ended && (p.assignment.Stop || p.assignment.Batch)
+}
+
+// placementOf returns the placement that a run belongs to, or nil.
+func (r *Reconciler) placementOf(key Key) *placement {
+	i, found := slices.BinarySearchFunc(r.placements, key, func(p *placement, key Key) int {
+		return p.Key.comparePlacement(key)
+	})
+	if !found {
+		return nil
+	}
+	return r.placements[i]
+}
+
+func (e Received) apply(r *Reconciler, now time.Time) {
+	r.heard = true
+
+	order := 1
+	if r.desired != nil {
+		order = e.Desired.Stamp.Compare(r.desired.Stamp)
+	}
+	if order < 0 {
+		return
+	}
+
+	returned := r.desired != nil && e.Desired.Returns != r.desired.Returns
+	r.disk.dirty = r.disk.dirty || order > 0 || returned || r.bootID != r.config.BootID
+	r.confirmed, r.bootID = true, r.config.BootID
+
+	r.assign(e.Desired, now)
+	for _, p := range r.placements {
+		p.outbox.repeat = p.outbox.repeat || returned
+	}
+}
+
+// assign makes the placements those of the set.
+func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
+	placements := make([]*placement, 0, len(desired.Assignments))
+	kept := make(map[*placement]bool, len(desired.Assignments))
+
+	for _, assignment := range desired.Assignments {
+		key := Key{Task: assignment.Task, Run: structs.RunID{Placement: assignment.Placement}}
+		p := r.placementOf(key)
+		if p == nil {
+			p = &placement{Record: Record{Key: key}}
+			p.outbox.keepQuiet(now)
+			// The servers have had a report, so an earlier agent had this
+			// placement and its record is gone. Batch work may have run.
+			p.Launched = assignment.Batch && assignment.Sequence > 0
+		}
+
+		p.assignment, p.spec = assignment, desired.Specs[assignment.Spec]
+		if p.spec == nil {
+			// Enough to stop the placement, and a start fails for want of a command.
+			p.spec = &structs.TaskSpec{}
+		}
+		p.outbox.serversHave(assignment.Sequence)
+
+		placements, kept[p] = append(placements, p), true
+	}
+
+	for _, p := range r.placements {
+		if !kept[p] {
+			r.unwatch(p)
+		}
+	}
+	slices.SortFunc(placements, func(a, b *placement) int { return a.Key.Compare(b.Key) })
+	r.desired, r.placements = desired, placements
+}

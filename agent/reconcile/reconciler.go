@@ -1,0 +1,126 @@
+// Package reconcile decides what an agent does: which runs to start, stop and
+// forget, whether they are healthy, and what to tell the servers. It is a pure
+// core. It must not know of clocks, files, processes or connections, and the
+// same events at the same times always give the same effects.
+package reconcile
+
+import (
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/structs"
+)
+
+// Config is what stays the same while an agent runs.
+type Config struct {
+	// Machine is the machine's id.
+	Machine  string
+	BootID   string
+	Capacity structs.Resources
+}
+
+// Reconciler is the state of one agent. It is not safe for concurrent use.
+type Reconciler struct {
+	config Config
+
+	// desired is nil until a set is stored or received. Until then no run is known to be unwanted.
+	desired    *peer.Desired
+	placements []*placement // in order of key
+	// bootID is the boot in which the servers last confirmed the set.
+	bootID string
+	// confirmed says that a stream has brought this process a set that it accepted.
+	confirmed bool
+
+	runs []*run // in order of key
+	// listed says that the supervisor has told of its runs.
+	listed bool
+
+	streamOpen bool
+	// heard says that a set has told this process which sequences the servers have.
+	heard bool
+
+	disk disk
+	// effects is what the step under way has decided so far.
+	effects Effects
+}
+
+// New returns the reconciler of an agent that has just started. Stored is the
+// newest Effects.Store that reached the disk, or nil.
+func New(config Config, stored *Stored) *Reconciler {
+	r := &Reconciler{config: config, bootID: config.BootID}
+	if stored != nil && stored.Desired != nil && stored.Desired.Machine == config.Machine {
+		r.restore(stored)
+	}
+	return r
+}
+
+// Step takes in events and returns what to do. With no event it is the timer
+// that Effects.Wake asked for. Events that arrive together share one store and one message.
+func (r *Reconciler) Step(now time.Time, events ...Event) Effects {
+	for _, event := range events {
+		event.apply(r, now)
+	}
+	if r.desired == nil || r.disk.storing {
+		return Effects{}
+	}
+
+	r.effects.Wake = time.Time{}
+	if r.listed {
+		r.decide(now)
+	}
+
+	// Intent is saved before anything is done about it.
+	if stored := r.toStore(now); stored != nil {
+		return Effects{Store: stored}
+	}
+
+	if r.listed {
+		r.act(now)
+	}
+	r.report(now)
+
+	effects := r.effects
+	r.effects = Effects{}
+	return effects
+}
+
+// Over reports whether a placement has no process here and will have none.
+func (r *Reconciler) Over(task structs.TaskID, placement uint64) bool {
+	key := Key{Task: task, Run: structs.RunID{Placement: placement}}
+	p := r.placementOf(key)
+	return r.listed && (p == nil || p.over()) && !r.hasLiveRun(key)
+}
+
+// decide brings the placements' records up to date. It has no effect outside.
+func (r *Reconciler) decide(now time.Time) {
+	r.matchRuns()
+	for _, p := range r.placements {
+		r.observe(p, now)
+	}
+
+	room := r.room()
+	for _, p := range r.placements {
+		r.admit(p, room, now)
+	}
+}
+
+// act tells the supervisor and the checks what the records call for.
+func (r *Reconciler) act(now time.Time) {
+	r.clearAway(now)
+	for _, p := range r.placements {
+		r.start(p, now)
+		r.watch(p)
+		r.stopIfDue(p, now)
+	}
+}
+
+// due reports whether a time has come, and otherwise asks to be woken for it.
+func (r *Reconciler) due(at, now time.Time) bool {
+	if !at.After(now) {
+		return true
+	}
+	if r.effects.Wake.IsZero() || at.Before(r.effects.Wake) {
+		r.effects.Wake = at
+	}
+	return false
+}
