@@ -1,0 +1,87 @@
+// Package broker is the record of machines: who they are, and which entitlement
+// owns each. It is part of root's state, and knows nothing of tasks or shards.
+package broker
+
+import (
+	"iter"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// TopicMachine changes with a machine's record. The change's name is its id.
+const TopicMachine fsm.Topic = "machine"
+
+// Machine is one machine's record. A stored one is never changed, only replaced.
+type Machine struct {
+	ID string `codec:"id"`
+	// KeyID is the one key that may speak for the machine.
+	KeyID    string    `codec:"key_id"`
+	JoinedAt time.Time `codec:"joined_at"`
+	// Pool is the number of its gossip pool.
+	Pool int `codec:"pool"`
+
+	Name    string        `codec:"name"`
+	Address string        `codec:"address"`
+	Facts   structs.Facts `codec:"facts"`
+	// Revision rises with each change to the name, address or facts.
+	Revision uint64 `codec:"revision"`
+
+	// Owner is the entitlement that the machine is granted to, or empty.
+	Owner string `codec:"owner,omitempty"`
+	// Epoch rises with each change of owner.
+	Epoch uint64 `codec:"epoch"`
+	// DownSince is set while a free machine is down. An owner's shard keeps its own verdict.
+	DownSince time.Time `codec:"down_since,omitempty"`
+}
+
+// Machines holds the records and their indexes. The zero value is empty.
+type Machines struct {
+	byID   fsm.Map[string, *Machine]
+	byName fsm.Map[string, *Machine]
+	free   fsm.Map[string, *Machine]
+	pools  pools
+}
+
+// Fork returns a copy that can be changed.
+func (m *Machines) Fork() Machines {
+	return Machines{byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork()}
+}
+
+// Get returns the machine with the id, or nil.
+func (m *Machines) Get(id string) *Machine { return m.byID.Get(id) }
+
+// Named returns the machine with the name, or nil.
+func (m *Machines) Named(name string) *Machine { return m.byName.Get(name) }
+
+// All yields the machines in the order of their ids.
+func (m *Machines) All() iter.Seq[*Machine] { return m.byID.Values() }
+
+// NamedAfter yields, in order, the machines whose names come after name.
+func (m *Machines) NamedAfter(name string) iter.Seq2[string, *Machine] { return m.byName.After(name) }
+
+// Free yields the machines that have no owner.
+func (m *Machines) Free() iter.Seq[*Machine] { return m.free.Values() }
+
+func (m *Machines) put(step *fsm.Step, machine *Machine) {
+	m.Load(machine)
+	step.Changed(fsm.Change{Topic: TopicMachine, Name: machine.ID})
+}
+
+// Load stores a record as it is.
+func (m *Machines) Load(machine *Machine) {
+	if old := m.byID.Get(machine.ID); old == nil {
+		m.pools.add(machine.Pool, machine.ID)
+	} else if old.Name != machine.Name {
+		m.byName.Delete(old.Name)
+	}
+
+	m.byID.Set(machine.ID, machine)
+	m.byName.Set(machine.Name, machine)
+	if machine.Owner == "" {
+		m.free.Set(machine.ID, machine)
+	} else {
+		m.free.Delete(machine.ID)
+	}
+}

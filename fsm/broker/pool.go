@@ -1,0 +1,46 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm"
+)
+
+// MaxPoolSize bounds a gossip pool, whose cost to each member grows with its size.
+const MaxPoolSize = 1000
+
+// pools lists the ids in each gossip pool, in order.
+type pools struct {
+	members fsm.Map[int, []string]
+}
+
+func (p *pools) fork() pools { return pools{members: p.members.Fork()} }
+
+func (p *pools) add(pool int, id string) {
+	members := p.members.Get(pool)
+	at, _ := slices.BinarySearch(members, id)
+	p.members.Set(pool, slices.Concat(members[:at], []string{id}, members[at:]))
+}
+
+// open returns the pool that the next machine joins. A pool holds many racks' worth
+// of machines, so it spans racks however they arrive.
+func (p *pools) open() int {
+	last := max(0, p.members.Len()-1)
+	if len(p.members.Get(last)) < MaxPoolSize {
+		return last
+	}
+	return last + 1
+}
+
+// Seeds returns the addresses of up to limit members of a machine's pool. They are
+// those that follow it in a ring, so the seeds of all members link the whole pool.
+func (m *Machines) Seeds(machine *Machine, limit int) []string {
+	members := m.pools.members.Get(machine.Pool)
+	at, _ := slices.BinarySearch(members, machine.ID)
+
+	var seeds []string
+	for i := 1; i < len(members) && i <= limit; i++ {
+		seeds = append(seeds, m.Get(members[(at+i)%len(members)]).Address)
+	}
+	return seeds
+}

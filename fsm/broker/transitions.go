@@ -1,0 +1,81 @@
+package broker
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Description is what an agent says of its own machine.
+type Description struct {
+	Name    string        `codec:"name"`
+	Address string        `codec:"address"`
+	Facts   structs.Facts `codec:"facts"`
+}
+
+// Matches reports whether the record already says what the description does.
+func (m *Machine) Matches(description Description) bool {
+	stored := Description{Name: m.Name, Address: m.Address, Facts: m.Facts}
+	return bytes.Equal(fsm.Marshal(stored), fsm.Marshal(description))
+}
+
+// Add records a new, free machine.
+func (m *Machines) Add(step *fsm.Step, id, keyID string, description Description) error {
+	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: m.pools.open()}, description)
+}
+
+// Describe replaces a machine's key and description.
+func (m *Machines) Describe(step *fsm.Step, machine *Machine, keyID string, description Description) error {
+	changed := *machine
+	changed.KeyID = keyID
+	return m.describe(step, changed, description)
+}
+
+func (m *Machines) describe(step *fsm.Step, machine Machine, description Description) error {
+	if holder := m.Named(description.Name); holder != nil && holder.ID != machine.ID {
+		return NameTaken(holder)
+	}
+
+	machine.Name, machine.Address, machine.Facts = description.Name, description.Address, description.Facts
+	machine.Revision++
+	m.put(step, &machine)
+	return nil
+}
+
+// NameTaken returns the refusal for a machine that asks for the holder's name.
+func NameTaken(holder *Machine) error {
+	return structs.Errorf(structs.CodeConflict,
+		"the name %q belongs to the machine at %s: give this machine another with -name", holder.Name, holder.Address)
+}
+
+// Grant gives a machine to an entitlement, if it is free, up and still at the epoch.
+func (m *Machines) Grant(step *fsm.Step, id string, epoch uint64, entitlement string) bool {
+	machine := m.free.Get(id)
+	if machine == nil || machine.Epoch != epoch || !machine.DownSince.IsZero() {
+		return false
+	}
+
+	granted := *machine
+	granted.Owner = entitlement
+	granted.Epoch++
+	m.put(step, &granted)
+	return true
+}
+
+// Judge records whether a free machine is down, and reports whether that is news.
+func (m *Machines) Judge(step *fsm.Step, id string, down bool) bool {
+	machine := m.free.Get(id)
+	if machine == nil || down != machine.DownSince.IsZero() {
+		return false
+	}
+
+	judged := *machine
+	judged.DownSince = time.Time{}
+	if down {
+		judged.DownSince = step.Now
+	}
+	m.put(step, &judged)
+	return true
+}

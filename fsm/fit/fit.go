@@ -1,0 +1,133 @@
+// Package fit is the one check of whether a task fits on a machine. The allocator
+// plans with it and the shard commits with it, so the two cannot disagree. It
+// knows nothing of jobs, or of which machine is best.
+package fit
+
+import (
+	"slices"
+
+	"github.com/twine/twine/structs"
+)
+
+// MaxTasks bounds the tasks on one machine, and so the size of its desired set.
+const MaxTasks = 2000
+
+// The range that dynamic ports come from. It ends below Linux's ephemeral ports.
+const (
+	FirstDynamicPort = 20000
+	LastDynamicPort  = 32000
+)
+
+// Misfit is the first test that a machine fails. It is a resource's name or one of the constants.
+type Misfit string
+
+// The misfits that are not resources.
+const (
+	Fits         Misfit = ""
+	Down         Misfit = "down"
+	NoUsers      Misfit = "users"
+	TooManyTasks Misfit = "tasks"
+	PortTaken    Misfit = "port"
+)
+
+// Room is what a machine offers and what its tasks hold. It is a value: With and
+// Without leave their receiver as it was.
+type Room struct {
+	Capacity structs.Resources
+	Down     bool
+	// Users says that the machine can run a task as a named user.
+	Users bool
+
+	Used  structs.Resources
+	Tasks int
+	ports []int // Sorted.
+}
+
+// Check says whether a task fits. Ports has a number for each of the spec's ports,
+// or is nil to ask whether any numbers would do.
+func (r *Room) Check(spec *structs.TaskSpec, ports []int) Misfit {
+	switch {
+	case r.Down:
+		return Down
+	case spec.User != "" && !r.Users:
+		return NoUsers
+	case r.Tasks >= MaxTasks:
+		return TooManyTasks
+	}
+	if short := r.Used.Add(spec.Resources.Reserved()).Exceeds(r.Capacity); short != "" {
+		return Misfit(short)
+	}
+
+	if ports == nil {
+		ports = r.PickPorts(spec, 0)
+	}
+	if !r.portsFit(spec, ports) {
+		return PortTaken
+	}
+	return Fits
+}
+
+func (r *Room) portsFit(spec *structs.TaskSpec, ports []int) bool {
+	if len(ports) != len(spec.Ports) {
+		return false
+	}
+	for i, port := range ports {
+		static := spec.Ports[i].Static
+		allowed := port == static || (static == 0 && port >= FirstDynamicPort && port <= LastDynamicPort)
+		if port == 0 || !allowed || r.holds(port) || slices.Contains(ports[:i], port) {
+			return false
+		}
+	}
+	return true
+}
+
+// PickPorts returns a number for each of the spec's ports, with 0 where none is
+// free. The seed says where the search for dynamic ports starts.
+func (r *Room) PickPorts(spec *structs.TaskSpec, seed uint64) []int {
+	if len(spec.Ports) == 0 {
+		return nil
+	}
+
+	ports := make([]int, len(spec.Ports))
+	for i, port := range spec.Ports {
+		ports[i] = port.Static
+	}
+
+	const span = LastDynamicPort - FirstDynamicPort + 1
+	tried := uint64(0)
+	for i := range ports {
+		for ; ports[i] == 0 && tried < span; tried++ {
+			port := FirstDynamicPort + int((seed%span+tried)%span)
+			if !r.holds(port) && !slices.Contains(ports, port) {
+				ports[i] = port
+			}
+		}
+	}
+	return ports
+}
+
+func (r *Room) holds(port int) bool {
+	_, found := slices.BinarySearch(r.ports, port)
+	return found
+}
+
+// With returns the room once a task has been added.
+func (r Room) With(spec *structs.TaskSpec, ports []int) Room {
+	r.Used = r.Used.Add(spec.Resources.Reserved())
+	r.Tasks++
+	if len(ports) > 0 {
+		r.ports = slices.Concat(r.ports, ports)
+		slices.Sort(r.ports)
+	}
+	return r
+}
+
+// Without returns the room once a task has left.
+func (r Room) Without(spec *structs.TaskSpec, ports []int) Room {
+	r.Used = r.Used.Sub(spec.Resources.Reserved())
+	r.Tasks--
+	if len(ports) > 0 {
+		r.ports = slices.DeleteFunc(slices.Clone(r.ports), func(port int) bool { return slices.Contains(ports, port) })
+	}
+	return r
+}

@@ -1,0 +1,89 @@
+package root
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Cluster is the cluster's identity and keys.
+type Cluster struct {
+	ID string `codec:"id"`
+	// Generation leads every stamp. It comes from the clock, so that none repeats.
+	Generation   uint64 `codec:"generation"`
+	FeatureLevel int    `codec:"feature_level"`
+
+	// Authorities are all trusted. The first one signs.
+	Authorities []Authority `codec:"authorities"`
+	// Servers and machines gossip under different keys, so that a machine cannot
+	// pose as a server. The first of each list is used to send.
+	ServerGossipKeys  [][]byte `codec:"server_gossip_keys"`
+	MachineGossipKeys [][]byte `codec:"machine_gossip_keys"`
+
+	// ServersRevision rises when a server joins, moves or is removed.
+	ServersRevision uint64 `codec:"servers_revision"`
+	// RemovedServers are the ids of the servers that were removed last.
+	RemovedServers []string `codec:"removed_servers,omitempty"`
+}
+
+// Authority is a certificate authority, in DER.
+type Authority struct {
+	ID          string `codec:"id"`
+	Certificate []byte `codec:"certificate"`
+	Key         []byte `codec:"key"`
+}
+
+var clusterCommands = []Command{&Found{}}
+
+var clusterTable = fsm.TableOf("cluster",
+	func(s *State) iter.Seq[*Cluster] {
+		return func(yield func(*Cluster) bool) {
+			if s.Cluster != nil {
+				yield(s.Cluster)
+			}
+		}
+	},
+	func(s *State, row *Cluster) error {
+		s.Cluster = row
+		return nil
+	})
+
+// Found is a cluster's first command. It makes the first shard and the default entitlement.
+type Found struct {
+	Cluster Cluster `codec:"cluster"`
+	Tokens  []Token `codec:"tokens"`
+	Founder Server  `codec:"founder"`
+}
+
+// Kind implements fsm.Command.
+func (*Found) Kind() string { return "cluster.found" }
+
+// Apply implements fsm.Command.
+func (c *Found) Apply(step *fsm.Step, s *State) (any, error) {
+	if s.Cluster != nil {
+		if s.Cluster.ID != c.Cluster.ID {
+			return nil, structs.Errorf(structs.CodeConflict, "this log belongs to cluster %s", s.Cluster.ID)
+		}
+		return nil, nil
+	}
+
+	s.Cluster = &c.Cluster
+	for _, token := range c.Tokens {
+		s.tokens.Set(token.Hash, &token)
+	}
+
+	s.shards.Set(FirstShard, &Shard{Name: FirstShard})
+	s.entitlements.Set(structs.DefaultEntitlement,
+		&Entitlement{Name: structs.DefaultEntitlement, Shard: FirstShard, Epoch: 1})
+	step.Changed(fsm.Change{Topic: TopicEntitlement, Name: structs.DefaultEntitlement})
+
+	s.Events.Add(step, structs.Event{
+		Type:    "cluster.founded",
+		Server:  c.Founder.Name,
+		Message: fmt.Sprintf("server %s founded cluster %s", c.Founder.Name, c.Cluster.ID),
+	})
+	s.addServer(step, c.Founder)
+	return nil, nil
+}

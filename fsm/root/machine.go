@@ -1,0 +1,121 @@
+package root
+
+import (
+	"iter"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/structs"
+)
+
+var machineCommands = []Command{&RegisterMachine{}, &GrantMachines{}, &JudgeMachines{}}
+
+var machineTable = fsm.TableOf("machines",
+	func(s *State) iter.Seq[*broker.Machine] { return s.Machines.All() },
+	func(s *State, row *broker.Machine) error {
+		s.Machines.Load(row)
+		return nil
+	})
+
+// GroupOf returns the group that answers for a machine: its owner's shard, or root if it is free.
+func (s *State) GroupOf(machine *broker.Machine) string {
+	if owner := s.Entitlement(machine.Owner); owner != nil {
+		return owner.Shard
+	}
+	return Group
+}
+
+// RegisterMachine adds a machine, or replaces its key and description.
+type RegisterMachine struct {
+	ID    string `codec:"id"`
+	KeyID string `codec:"key_id"`
+	// Revision is that of the record that the decision was based on, or 0 for a new machine.
+	Revision    uint64             `codec:"revision"`
+	Description broker.Description `codec:"description"`
+}
+
+// Kind implements fsm.Command.
+func (*RegisterMachine) Kind() string { return "machine.register" }
+
+// Apply implements fsm.Command.
+func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
+	name, address := c.Description.Name, c.Description.Address
+
+	switch old := s.Machines.Get(c.ID); {
+	case old == nil && c.Revision == 0:
+		s.machineEvent(step, "machine.joined", name, "joined from "+address)
+		return nil, s.Machines.Add(step, c.ID, c.KeyID, c.Description)
+
+	case old != nil && old.KeyID == c.KeyID && old.Matches(c.Description):
+		return nil, nil
+
+	case old == nil || old.Revision != c.Revision:
+		return nil, structs.Errorf(structs.CodeConflict, "the record of machine %s changed meanwhile", name)
+
+	case old.KeyID != c.KeyID:
+		s.machineEvent(step, "machine.joined", name, "joined again from "+address+", with an empty data dir")
+		return nil, s.Machines.Describe(step, old, c.KeyID, c.Description)
+
+	default:
+		s.machineEvent(step, "machine.updated", name, "at "+address+" reported new facts")
+		return nil, s.Machines.Describe(step, old, c.KeyID, c.Description)
+	}
+}
+
+// GrantMachines gives free machines to entitlements. A grant whose machine has
+// changed meanwhile is skipped.
+type GrantMachines struct {
+	Grants []Grant `codec:"grants"`
+}
+
+// Grant is one machine's assignment, decided when the machine was at Epoch.
+type Grant struct {
+	Machine     string `codec:"machine"`
+	Epoch       uint64 `codec:"epoch"`
+	Entitlement string `codec:"entitlement"`
+}
+
+// Kind implements fsm.Command.
+func (*GrantMachines) Kind() string { return "machine.grant" }
+
+// Apply implements fsm.Command.
+func (c *GrantMachines) Apply(step *fsm.Step, s *State) (any, error) {
+	for _, grant := range c.Grants {
+		if s.Entitlement(grant.Entitlement) == nil || !s.Machines.Grant(step, grant.Machine, grant.Epoch, grant.Entitlement) {
+			continue
+		}
+
+		name := s.Machines.Get(grant.Machine).Name
+		s.Events.Add(step, structs.Event{
+			Type:        "machine.granted",
+			Entitlement: grant.Entitlement,
+			Machine:     name,
+			Message:     "machine " + name + " was granted to " + grant.Entitlement,
+		})
+	}
+	return nil, nil
+}
+
+// JudgeMachines records which free machines are down.
+type JudgeMachines struct {
+	Verdicts []fsm.Verdict `codec:"verdicts"`
+}
+
+// Kind implements fsm.Command.
+func (*JudgeMachines) Kind() string { return "machine.judge" }
+
+// Apply implements fsm.Command.
+func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
+	for _, verdict := range c.Verdicts {
+		// A free machine has no tasks to replace, so a hold means nothing here.
+		verdict.Held = false
+		if s.Machines.Judge(step, verdict.Machine, verdict.Down) {
+			s.Events.Add(step, verdict.Event(s.Machines.Get(verdict.Machine).Name))
+		}
+	}
+	return nil, nil
+}
+
+func (s *State) machineEvent(step *fsm.Step, kind, name, what string) {
+	s.Events.Add(step, structs.Event{Type: kind, Machine: name, Message: "machine " + name + " " + what})
+}

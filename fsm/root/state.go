@@ -1,0 +1,61 @@
+// Package root is the state of the root group: the cluster's identity and keys,
+// its tokens, servers, entitlements and shard map, and the broker's machines. Every
+// server replicates it. It knows nothing of jobs, and never imports shard.
+package root
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+)
+
+// Group is the name of the root group. No shard can have it.
+const Group = "_root"
+
+// State is one immutable version of root's state.
+type State struct {
+	// Cluster is nil until the founding has been applied.
+	Cluster  *Cluster
+	Machines broker.Machines
+	Events   fsm.Events
+
+	tokens       fsm.Map[string, *Token]
+	servers      fsm.Map[string, *Server]
+	shards       fsm.Map[string, *Shard]
+	entitlements fsm.Map[string, *Entitlement]
+	replies      fsm.Replies
+}
+
+// Store holds root's state.
+type Store = fsm.Store[State]
+
+// Command is a change to root's state.
+type Command = fsm.Command[State]
+
+// NewStore returns an empty store.
+func NewStore() *Store {
+	return fsm.NewStore(fsm.Schema[State]{
+		Name:     "root",
+		Fork:     fork,
+		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands),
+		Tables: []fsm.Table[State]{
+			clusterTable, tokenTable, serverTable, shardTable, entitlementTable, machineTable,
+			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
+			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
+		},
+	})
+}
+
+func fork(s *State) *State {
+	return &State{
+		Cluster:      s.Cluster,
+		Machines:     s.Machines.Fork(),
+		Events:       s.Events.Fork(),
+		tokens:       s.tokens.Fork(),
+		servers:      s.servers.Fork(),
+		shards:       s.shards.Fork(),
+		entitlements: s.entitlements.Fork(),
+		replies:      s.replies.Fork(),
+	}
+}

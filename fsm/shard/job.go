@@ -1,0 +1,116 @@
+package shard
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Job is a job's record, with its tasks.
+type Job struct {
+	Name string `codec:"name"`
+	// ID tells the job from a deleted one of the same name.
+	ID        uint64    `codec:"id"`
+	CreatedAt time.Time `codec:"created_at"`
+	// Versions are the newest and those that tasks still use, oldest first.
+	Versions []*Version `codec:"versions"`
+
+	// Count is kept apart from the versions, so that scaling makes no new one.
+	// SubmittedCount is what the file last said. A system job has neither.
+	Count          int `codec:"count"`
+	SubmittedCount int `codec:"submitted_count"`
+
+	Stopped bool `codec:"stopped,omitempty"`
+	// Deleting says that the job is stopped, and goes once its tasks have exited.
+	Deleting bool            `codec:"deleting,omitempty"`
+	Rollout  structs.Rollout `codec:"rollout"`
+
+	Tally Tally `codec:"-"`
+	tasks taskList
+}
+
+// Version is one spec that a user submitted, with defaults and without a count.
+type Version struct {
+	Number    int              `codec:"number"`
+	Spec      structs.Job      `codec:"spec"`
+	Hash      structs.SpecHash `codec:"hash"`
+	CreatedAt time.Time        `codec:"created_at"`
+}
+
+var jobTable = fsm.TableOf("jobs", (*Entitlement).Jobs, func(e *Entitlement, row *Job) error {
+	e.jobs.Set(row.Name, row)
+	e.wantedTasks += row.Count
+	return nil
+})
+
+// Newest returns the newest version, whose policies govern all of the job's tasks.
+func (j *Job) Newest() *Version { return j.Versions[len(j.Versions)-1] }
+
+// Version returns the version with the number, or nil.
+func (j *Job) Version(number int) *Version {
+	i, found := slices.BinarySearchFunc(j.Versions, number, func(v *Version, n int) int { return cmp.Compare(v.Number, n) })
+	if !found {
+		return nil
+	}
+	return j.Versions[i]
+}
+
+// SpecOf returns what a task that has been placed runs, or last ran.
+func (j *Job) SpecOf(task *Task) *structs.TaskSpec { return &j.Version(task.Version).Spec.TaskSpec }
+
+// Type returns the job's type, which all its versions share.
+func (j *Job) Type() structs.JobType { return j.Newest().Spec.Type }
+
+// Task returns the task with the index. One that has never been placed is the zero Task.
+func (j *Job) Task(index int) *Task {
+	if task := j.tasks.get(index); task != nil {
+		return task
+	}
+	return &unplacedTask
+}
+
+// Tasks yields, in order, the tasks that have ever been placed.
+func (j *Job) Tasks() iter.Seq2[int, *Task] { return j.tasks.all() }
+
+// Span returns a number above the index of every task, placed or not.
+func (j *Job) Span() int { return max(j.Count, j.tasks.span()) }
+
+// Wants reports whether the job is to have a task with the index.
+func (j *Job) Wants(index int) bool {
+	return !j.Stopped && index >= 0 && (index < j.Count || j.Type() == structs.JobSystem)
+}
+
+// RunsNewest reports whether a task that has been placed runs what the newest version says.
+func (j *Job) RunsNewest(task *Task) bool {
+	newest := j.Newest()
+	return task.Version == newest.Number || j.Version(task.Version).Hash == newest.Hash
+}
+
+// IsCurrent reports whether a task that has been placed needs no update and no restart.
+func (j *Job) IsCurrent(task *Task) bool { return j.RunsNewest(task) && !task.Placement.RestartWanted }
+
+// setTask replaces a task's record, or with nil removes it. The job must be the caller's own copy.
+func (j *Job) setTask(index int, task *Task) {
+	j.Tally.count(j.tasks.get(index), -1)
+	j.Tally.count(task, +1)
+	j.tasks.set(index, task)
+}
+
+// editTasks replaces each task with what edit makes of a copy of it, and removes those that it rejects.
+func (j *Job) editTasks(edit func(index int, task *Task) (keep bool)) {
+	for index := range j.tasks.span() {
+		old := j.tasks.get(index)
+		if old == nil {
+			continue
+		}
+		if task := *old; edit(index, &task) {
+			j.setTask(index, &task)
+		} else {
+			j.setTask(index, nil)
+		}
+	}
+}

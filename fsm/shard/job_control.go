@@ -1,0 +1,177 @@
+package shard
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// The commands here say what a job is to be, and answer with a structs.JobChange.
+// They stop no task: the scheduler turns them into operations, which pass the gate.
+
+// ScaleJob sets a job's size.
+type ScaleJob struct {
+	Job   structs.JobID `codec:"job"`
+	Count int           `codec:"count"`
+}
+
+// Kind implements fsm.Command.
+func (*ScaleJob) Kind() string { return "job.scale" }
+
+// Apply implements fsm.Command.
+func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
+	return writeJob(step, s, c.Job, func(tx *txn, job *Job) (any, error) {
+		if err := tx.CheckScale(job, c.Count); err != nil {
+			return nil, err
+		}
+
+		changed := job.Count != c.Count
+		if changed {
+			tx.jobEvent("job.scaled", job, fmt.Sprintf("was scaled from %d to %d", job.Count, c.Count))
+			tx.resize(job, c.Count)
+		}
+
+		change := tx.beginRollout(job, changed)
+		if job.Stopped {
+			change.Warnings = []string{"the job is stopped, and has this size once it is run or restarted"}
+		}
+		return change, nil
+	})
+}
+
+// CheckScale says why a job cannot have the count. Servers ask before the log, and the shard again.
+func (e *Entitlement) CheckScale(job *Job, count int) error {
+	if job.Type() == structs.JobSystem {
+		return structs.Errorf(structs.CodeConflict,
+			"%s/%s is a system job: it has one task on each machine, and cannot be scaled", e.Name, job.Name)
+	}
+	return e.CheckGrowth(count - job.Count)
+}
+
+// RestartJob asks for a new run of the tasks with the indexes, or of all. It also
+// starts a stopped job, and runs finished batch work again.
+type RestartJob struct {
+	Job     structs.JobID `codec:"job"`
+	Indexes []int         `codec:"indexes,omitempty"`
+}
+
+// Kind implements fsm.Command.
+func (*RestartJob) Kind() string { return "job.restart" }
+
+// Apply implements fsm.Command.
+func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
+	return writeJob(step, s, c.Job, func(tx *txn, job *Job) (any, error) {
+		if job.Deleting || (job.Stopped && len(c.Indexes) > 0) {
+			return nil, structs.Errorf(structs.CodeConflict, "job %s is stopped: start it with `twine job run`", c.Job)
+		}
+
+		chosen := map[int]bool{}
+		for _, index := range c.Indexes {
+			if !job.Has(index) {
+				return nil, NoTask(c.Job, index)
+			}
+			chosen[index] = true
+		}
+
+		job.Stopped = false
+		job.editTasks(func(index int, task *Task) bool {
+			if len(chosen) == 0 || chosen[index] {
+				task.Placement.RestartWanted = task.Placed()
+				task.Outcome, task.Failures = "", 0
+			}
+			return true
+		})
+
+		tx.jobEvent("job.restarted", job, "was asked to restart")
+		return tx.beginRollout(job, true), nil
+	})
+}
+
+// StopJob stops all of a job's tasks. With Delete, the job is removed once they have exited.
+type StopJob struct {
+	Job    structs.JobID `codec:"job"`
+	Delete bool          `codec:"delete,omitempty"`
+}
+
+// Kind implements fsm.Command.
+func (*StopJob) Kind() string { return "job.stop" }
+
+// Apply implements fsm.Command.
+func (c *StopJob) Apply(step *fsm.Step, s *State) (any, error) {
+	return writeJob(step, s, c.Job, func(tx *txn, job *Job) (any, error) {
+		if !job.Stopped {
+			tx.jobEvent("job.stopped", job, "was asked to stop")
+		}
+
+		changed := !job.Stopped || (c.Delete && !job.Deleting)
+		job.Stopped, job.Deleting = true, job.Deleting || c.Delete
+		return tx.beginRollout(job, changed), nil
+	})
+}
+
+// NoJob returns the error for a job that does not exist.
+func NoJob(id structs.JobID) error {
+	return structs.Errorf(structs.CodeNotFound, "job %s does not exist: see `twine job list`", id)
+}
+
+// NoTask returns the error for an index that a job does not have.
+func NoTask(id structs.JobID, index int) error {
+	return structs.Errorf(structs.CodeNotFound, "job %s has no task with index %d: see `twine job status`", id, index)
+}
+
+// Has reports whether the job has a task with the index, placed or not.
+func (j *Job) Has(index int) bool {
+	return index >= 0 && (index < j.Count || j.tasks.get(index) != nil)
+}
+
+func writeJob(step *fsm.Step, s *State, id structs.JobID, apply func(*txn, *Job) (any, error)) (any, error) {
+	return write(step, s, id.Entitlement, func(tx *txn) (any, error) {
+		if tx.Job(id.Name) == nil {
+			return nil, NoJob(id)
+		}
+		return apply(tx, tx.editJob(id.Name))
+	})
+}
+
+// resize sets the count, and forgets the surplus tasks that hold nothing.
+func (tx *txn) resize(job *Job, count int) {
+	tx.wantedTasks += count - job.Count
+	if count < job.Count {
+		job.editTasks(func(index int, task *Task) bool { return index < count || task.Placed() })
+	}
+	job.Count = count
+}
+
+// beginRollout starts the rollout that the user's command waits for. Every write
+// gets one, so that success always means that the tasks are well now. Tasks that
+// were backing off get a fresh try, so that a fix is not held up by what it fixes.
+func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
+	if changed || job.Rollout.State != structs.RolloutRunning {
+		job.Rollout = structs.Rollout{
+			Revision:  job.Rollout.Revision + 1,
+			State:     structs.RolloutRunning,
+			StartedAt: tx.step.Now,
+		}
+		job.editTasks(func(_ int, task *Task) bool {
+			task.RetryAt = time.Time{}
+			if job.Type() != structs.JobBatch {
+				task.Failures = 0
+			}
+			return true
+		})
+	}
+
+	change := structs.JobChange{
+		JobID:    structs.JobID{Entitlement: tx.Name, Name: job.Name},
+		Outcome:  structs.OutcomeUnchanged,
+		Version:  job.Newest().Number,
+		Count:    job.Size(),
+		Revision: job.Rollout.Revision,
+	}
+	if changed {
+		change.Outcome = structs.OutcomeUpdated
+	}
+	return change
+}

@@ -1,0 +1,105 @@
+package shard
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// JudgeMachines records which machines are down. It stops and moves nothing: a
+// down machine keeps its placements until each is replaced, so that one that
+// returns in time keeps its tasks.
+type JudgeMachines struct {
+	Verdicts []fsm.Verdict `codec:"verdicts"`
+}
+
+// Kind implements fsm.Command.
+func (*JudgeMachines) Kind() string { return "machine.judge" }
+
+// Apply implements fsm.Command.
+func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
+	open := begin(step, s)
+	for _, verdict := range c.Verdicts {
+		entitlement, machine := s.Machine(verdict.Machine)
+		if machine == nil {
+			continue
+		}
+
+		switch tx := open.of(entitlement.Name); {
+		case verdict.Down && !machine.Down():
+			tx.markDown(verdict)
+		case verdict.Down && machine.Held && !verdict.Held:
+			tx.endHold(machine.ID)
+		case !verdict.Down && machine.Down():
+			tx.markUp(verdict)
+		}
+	}
+	return nil, nil
+}
+
+func (tx *txn) markDown(verdict fsm.Verdict) {
+	machine := tx.editMachine(verdict.Machine)
+	machine.DownSince, machine.Held = tx.step.Now, verdict.Held
+	tx.fleetChanged(machine)
+	tx.event(verdict.Event(machine.Name))
+
+	for _, ref := range machine.Tasks {
+		job := tx.editJob(ref.Job)
+		task := *job.Task(ref.Index)
+		task.Placement.Unconfirmed = true
+		tx.replaceTask(job, ref.Index, &task)
+	}
+}
+
+func (tx *txn) markUp(verdict fsm.Verdict) {
+	machine := tx.editMachine(verdict.Machine)
+	machine.DownSince, machine.Held = time.Time{}, false
+	machine.Returns++
+	tx.fleetChanged(machine)
+	tx.changed(TopicAssignments, machine.ID)
+	tx.event(verdict.Event(machine.Name))
+}
+
+func (tx *txn) endHold(id string) {
+	machine := tx.editMachine(id)
+	machine.Held = false
+	tx.fleetChanged(machine)
+	tx.event(structs.Event{
+		Type:    "machine.resumed",
+		Machine: machine.Name,
+		Message: "machine " + machine.Name + " is still down, and its tasks will be replaced",
+	})
+}
+
+func (tx *txn) fleetChanged(machine *Machine) {
+	machine.refreshRoom()
+	tx.changed(TopicFleet, "")
+	for _, ref := range machine.Tasks {
+		tx.changed(TopicJob, ref.Job)
+	}
+}
+
+// Resume lets the tasks of an entitlement's held machines be replaced. It answers
+// with the machines' names.
+type Resume struct {
+	Entitlement string `codec:"entitlement"`
+}
+
+// Kind implements fsm.Command.
+func (*Resume) Kind() string { return "machine.resume" }
+
+// Apply implements fsm.Command.
+func (c *Resume) Apply(step *fsm.Step, s *State) (any, error) {
+	return write(step, s, c.Entitlement, func(tx *txn) (any, error) {
+		var names []string
+		for _, machine := range slices.Collect(tx.Machines()) {
+			if machine.Held {
+				tx.endHold(machine.ID)
+				names = append(names, machine.Name)
+			}
+		}
+		return names, nil
+	})
+}

@@ -1,0 +1,109 @@
+package shard
+
+import (
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Plan is the scheduler's decisions for many jobs, made on an earlier state. Each
+// step is checked again, and those that still hold are kept. It answers with a PlanResult.
+type Plan struct {
+	Jobs []JobPlan `codec:"jobs"`
+}
+
+// JobPlan is the decisions for one job. Its steps apply in the order of its fields.
+type JobPlan struct {
+	Job structs.JobID `codec:"job"`
+	// ID and Revision void the whole plan if a user has changed the job since.
+	ID       uint64 `codec:"id"`
+	Revision int    `codec:"revision"`
+
+	Queue []Queuing `codec:"queue,omitempty"`
+	Start []Target  `codec:"start,omitempty"`
+	Drop  []Target  `codec:"drop,omitempty"`
+	Place []Placing `codec:"place,omitempty"`
+
+	// Rollout, if set, ends the rollout, for the Reason. A job that is being deleted goes when it completes.
+	Rollout structs.RolloutState `codec:"rollout,omitempty"`
+	Reason  string               `codec:"reason,omitempty"`
+}
+
+// Steps returns the number of decisions in the plan.
+func (p *JobPlan) Steps() int {
+	steps := len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Place)
+	if p.Rollout != "" {
+		steps++
+	}
+	return steps
+}
+
+// PlanResult counts the steps that were kept.
+type PlanResult struct {
+	Kept    int `codec:"kept"`
+	Placed  int `codec:"placed"`
+	Started int `codec:"started"`
+}
+
+// Kind implements fsm.Command.
+func (*Plan) Kind() string { return "plan" }
+
+// Apply implements fsm.Command.
+func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
+	open := begin(step, s)
+	var result PlanResult
+
+	for _, plan := range c.Jobs {
+		_, job := s.Job(plan.Job)
+		if job == nil || job.ID != plan.ID || job.Rollout.Revision != plan.Revision {
+			continue
+		}
+
+		tx := open.of(plan.Job.Entitlement)
+		job = tx.editJob(job.Name)
+
+		queued := keep(job, plan.Queue, tx.queue)
+		started := keep(job, plan.Start, tx.start)
+		dropped := keep(job, plan.Drop, tx.drop)
+		placed := keep(job, plan.Place, tx.place)
+
+		result.Placed += placed
+		result.Started += started
+		result.Kept += queued + started + dropped + placed
+		if tx.endRollout(job, plan.Rollout, plan.Reason) {
+			result.Kept++
+		}
+	}
+	return result, nil
+}
+
+func keep[Step any](job *Job, steps []Step, apply func(*Job, Step) bool) (kept int) {
+	for _, step := range steps {
+		if apply(job, step) {
+			kept++
+		}
+	}
+	return kept
+}
+
+func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) bool {
+	if state == "" || state == job.Rollout.State || (job.Stopped && job.Tally.Placed > 0) {
+		return false
+	}
+	job.Rollout.State, job.Rollout.Reason = state, reason
+
+	switch {
+	case state == structs.RolloutHalted:
+		tx.jobEvent("rollout.halted", job, "halted: "+reason)
+	case job.Deleting:
+		tx.wantedTasks -= job.Count
+		tx.jobs.Delete(job.Name)
+		tx.jobEvent("job.deleted", job, "was deleted")
+	case job.Stopped:
+		tx.jobEvent("rollout.completed", job, "has stopped")
+	case job.Type() == structs.JobBatch:
+		tx.jobEvent("rollout.completed", job, "has succeeded")
+	default:
+		tx.jobEvent("rollout.completed", job, "is healthy")
+	}
+	return true
+}

@@ -1,0 +1,130 @@
+package shard
+
+import (
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// The wait before a failed task is placed again doubles between these.
+const (
+	firstRetryDelay = time.Second
+	maxRetryDelay   = 2 * time.Minute
+)
+
+// forgiveAfter is the time on one machine after which a service's earlier failures no longer count.
+const forgiveAfter = 10 * time.Minute
+
+// RecordReports stores what agents say of their placements. A report that is not
+// newer than the stored one, or is not from the placement's machine, is skipped.
+type RecordReports struct {
+	Reports []Report `codec:"reports"`
+}
+
+// Report is one machine's word on one placement.
+type Report struct {
+	Machine   string         `codec:"machine"`
+	Task      structs.TaskID `codec:"task"`
+	Placement uint64         `codec:"placement"`
+	Run       Run            `codec:"run"`
+	// Final says that no process is left, and none will start.
+	Final bool `codec:"final,omitempty"`
+}
+
+// Kind implements fsm.Command.
+func (*RecordReports) Kind() string { return "task.report" }
+
+// Apply implements fsm.Command.
+func (c *RecordReports) Apply(step *fsm.Step, s *State) (any, error) {
+	open := begin(step, s)
+	for _, report := range c.Reports {
+		_, job := s.Job(structs.JobID{Entitlement: report.Task.Entitlement, Name: report.Task.Job})
+		if job == nil {
+			continue
+		}
+
+		task, ok := job.placed(Target{Index: report.Task.Index, Placement: report.Placement})
+		if ok && task.Placement.Machine == report.Machine && report.Run.Sequence > task.Placement.Run.Sequence {
+			tx := open.of(report.Task.Entitlement)
+			tx.record(tx.editJob(job.Name), &task, report)
+		}
+	}
+	return nil, nil
+}
+
+func (tx *txn) record(job *Job, task *Task, report Report) {
+	tx.announce(job, task, report)
+	task.Placement.Run = report.Run
+
+	if report.Final {
+		tx.unplace(job, report.Task.Index, task, tx.conclude(job, task))
+		return
+	}
+
+	// While the machine counts as down its tasks stay unconfirmed. It reports them anew on its return.
+	task.Placement.Unconfirmed = tx.Machine(report.Machine).Down()
+	tx.replaceTask(job, report.Task.Index, task)
+}
+
+// conclude decides what follows the end of a placement, and reports whether it was a failure.
+func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
+	exit := task.Placement.Run.Exit
+
+	switch {
+	case !job.IsCurrent(task) && (job.Type() == structs.JobBatch || job.Rollout.State != structs.RolloutHalted):
+		return false // Something else runs next, and it has a fresh start.
+
+	case job.Type() != structs.JobBatch:
+		if task.Operation == nil || task.Operation.Cause != structs.CauseFailure {
+			return false
+		}
+		if placedAt := time.UnixMicro(int64(task.Placement.ID)); tx.step.Now.Sub(placedAt) > forgiveAfter {
+			task.Failures = 0
+		}
+
+	case exit.Succeeded():
+		task.Outcome = structs.TaskSucceeded
+		return false
+
+	case exit == nil || exit.Cause == structs.ExitStopped:
+		return false
+
+	case task.Failures >= *job.Newest().Spec.Retries:
+		task.Failures++
+		task.Outcome = structs.TaskFailed
+		return true
+	}
+
+	task.RetryAt = tx.step.Now.Add(min(maxRetryDelay, firstRetryDelay<<min(task.Failures, 10)))
+	task.Failures++
+	return true
+}
+
+// announce adds the events that a report's news deserves.
+func (tx *txn) announce(job *Job, task *Task, report Report) {
+	old, run := task.Placement.Run, report.Run
+	event := func(kind, what string) { tx.taskEvent(kind, job, report.Task.Index, report.Machine, what) }
+
+	ended := run.Exit != nil && (old.Exit == nil || !old.Exit.At.Equal(run.Exit.At))
+	switch {
+	case ended && job.Type() == structs.JobBatch && run.Exit.Succeeded():
+		event("task.succeeded", "succeeded")
+	case ended && run.Exit.Cause != structs.ExitStopped:
+		event("task.failed", "failed: "+run.Exit.Message)
+	case report.Final:
+		event("task.stopped", "has stopped")
+	}
+
+	running := run.State == structs.TaskRunning
+	switch {
+	case running && (old.State != structs.TaskRunning || old.Attempt != run.Attempt):
+		event("task.started", "is running")
+	case running && run.Healthy && !old.Healthy:
+		event("task.healthy", "is healthy")
+	case running && !run.Healthy && old.Healthy:
+		event("task.unhealthy", "is unhealthy: "+run.Note)
+	case run.Unkillable && !old.Unkillable:
+		event("task.unkillable", "has a process that outlives SIGKILL, and keeps its resources")
+	}
+}

@@ -1,0 +1,140 @@
+package shard
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// SubmitJobs creates or updates jobs of one entitlement, all or none. They have
+// their defaults and have been validated. It answers with a structs.JobChange for each.
+type SubmitJobs struct {
+	Entitlement string        `codec:"entitlement"`
+	Jobs        []structs.Job `codec:"jobs"`
+}
+
+// Kind implements fsm.Command.
+func (*SubmitJobs) Kind() string { return "job.submit" }
+
+// Apply implements fsm.Command.
+func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
+	return write(step, s, c.Entitlement, func(tx *txn) (any, error) {
+		if err := tx.CheckSubmit(c.Jobs); err != nil {
+			return nil, err
+		}
+
+		changes := make([]structs.JobChange, len(c.Jobs))
+		for i, spec := range c.Jobs {
+			changes[i] = tx.submit(spec)
+		}
+		return changes, nil
+	})
+}
+
+// CheckSubmit says why the jobs cannot be submitted. Servers ask before the log, and the shard again.
+func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
+	growth := 0
+	for _, spec := range specs {
+		old := e.Job(spec.Name)
+		if old == nil {
+			growth += countOf(spec)
+			continue
+		}
+
+		if old.Type() != spec.Type {
+			return structs.Errorf(structs.CodeConflict,
+				"job %s is a %s job and cannot become a %s job: delete it first, or choose another name",
+				spec.ID(), old.Type(), spec.Type)
+		}
+		if countOf(spec) != old.SubmittedCount {
+			growth += countOf(spec) - old.Count
+		}
+	}
+	return e.CheckGrowth(growth)
+}
+
+// CheckGrowth says whether the entitlement's jobs may have so many more tasks.
+func (e *Entitlement) CheckGrowth(tasks int) error {
+	if total := e.wantedTasks + tasks; tasks > 0 && total > structs.MaxEntitlementTasks {
+		return structs.Errorf(structs.CodeTooLarge, "entitlement %s would have %d tasks, and the limit is %d",
+			e.Name, total, structs.MaxEntitlementTasks)
+	}
+	return nil
+}
+
+func countOf(spec structs.Job) int {
+	if spec.Count == nil {
+		return 0
+	}
+	return *spec.Count
+}
+
+func (tx *txn) submit(spec structs.Job) structs.JobChange {
+	count := countOf(spec)
+	spec.Count = nil
+	if tx.Job(spec.Name) == nil {
+		return tx.create(spec, count)
+	}
+
+	job := tx.editJob(spec.Name)
+	changed := job.Stopped
+	job.Stopped, job.Deleting = false, false
+
+	if !bytes.Equal(fsm.Marshal(spec), fsm.Marshal(job.Newest().Spec)) {
+		tx.addVersion(job, spec)
+		changed = true
+	}
+	if count != job.SubmittedCount {
+		changed = changed || count != job.Count
+		job.SubmittedCount = count
+		tx.resize(job, count)
+	}
+
+	if changed {
+		tx.jobEvent("job.updated", job, fmt.Sprintf("was submitted as version %d", job.Newest().Number))
+	}
+	change := tx.beginRollout(job, changed)
+	if job.Count != count {
+		change.Warnings = []string{fmt.Sprintf(
+			"the job keeps its scaled size of %d, because the file's count of %d has not changed", job.Count, count)}
+	}
+	return change
+}
+
+func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
+	job := &Job{Name: spec.Name, ID: tx.newID(), CreatedAt: tx.step.Now, SubmittedCount: count}
+	job.Versions = []*Version{{Number: 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}}
+	tx.putJob(job)
+	tx.resize(job, count)
+	tx.jobEvent("job.created", job, "was created")
+
+	change := tx.beginRollout(job, true)
+	change.Outcome = structs.OutcomeCreated
+	return change
+}
+
+// addVersion makes the spec the newest, and drops the versions that no task uses.
+func (tx *txn) addVersion(job *Job, spec structs.Job) {
+	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
+
+	used := map[int]bool{}
+	job.editTasks(func(_ int, task *Task) bool {
+		if job.Version(task.Version).Hash == added.Hash {
+			task.Version = added.Number // It runs this already, so the change applies in place.
+		} else if spec.Type == structs.JobBatch {
+			task.Outcome, task.Failures = "", 0
+		}
+		if task.Outcome == structs.TaskFailed && task.Failures <= *spec.Retries {
+			task.Outcome = ""
+		}
+
+		used[task.Version] = true
+		return true
+	})
+
+	kept := slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool { return !used[version.Number] })
+	job.Versions = append(kept, added)
+}

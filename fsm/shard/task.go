@@ -1,0 +1,169 @@
+package shard
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Task is one index of a job. It has room for one placement, which is why an index
+// never has two holders. A stored Task is never changed, only replaced.
+type Task struct {
+	// Version is that of its newest placement.
+	Version int `codec:"version"`
+	// Placement is zero while the task has no machine.
+	Placement Placement  `codec:"placement,omitempty"`
+	Operation *Operation `codec:"operation,omitempty"`
+	// Last and BeforeLast are its two newest placements that have ended.
+	Last       *Ended `codec:"last,omitempty"`
+	BeforeLast *Ended `codec:"before_last,omitempty"`
+
+	// Outcome is set when a batch task needs no further run. It outlives the run.
+	Outcome structs.TaskState `codec:"outcome,omitempty"`
+	// Failures counts the placements in a row that failed, and RetryAt is the end of their back-off.
+	Failures int       `codec:"failures,omitempty"`
+	RetryAt  time.Time `codec:"retry_at,omitempty"`
+	// Restarts counts the runs that followed a failure, up to the newest placement's first.
+	Restarts int `codec:"restarts,omitempty"`
+	// UnavailableSince is when it was last placed or unplaced, or ceased to be available.
+	UnavailableSince time.Time `codec:"unavailable_since,omitempty"`
+}
+
+// Placement is one stay of a task on one machine, whose resources it holds.
+type Placement struct {
+	ID      uint64 `codec:"id"`
+	Machine string `codec:"machine"`
+	Ports   []int  `codec:"ports,omitempty"`
+	// Count is the job's size at the time.
+	Count int `codec:"count"`
+
+	RestartWanted bool `codec:"restart_wanted,omitempty"`
+	// Unconfirmed is set from when the machine is declared down until its agent reports the task again.
+	Unconfirmed  bool      `codec:"unconfirmed,omitempty"`
+	HealthySince time.Time `codec:"healthy_since,omitempty"`
+	Run          Run       `codec:"run,omitempty"`
+}
+
+// Run is what an agent last reported of a placement.
+type Run struct {
+	// Sequence is 0 until the first report.
+	Sequence   uint64            `codec:"sequence"`
+	Attempt    int               `codec:"attempt,omitempty"`
+	State      structs.TaskState `codec:"state"`
+	Healthy    bool              `codec:"healthy,omitempty"`
+	PID        int               `codec:"pid,omitempty"`
+	StartedAt  time.Time         `codec:"started_at,omitempty"`
+	Note       string            `codec:"note,omitempty"`
+	Exit       *structs.Exit     `codec:"exit,omitempty"`
+	Failures   int               `codec:"failures,omitempty"`
+	RetryAt    time.Time         `codec:"retry_at,omitempty"`
+	Unkillable bool              `codec:"unkillable,omitempty"`
+}
+
+// Ended is a placement that is over.
+type Ended struct {
+	Run     structs.RunID     `codec:"run"`
+	Machine string            `codec:"machine"`
+	State   structs.TaskState `codec:"state"`
+	Exit    *structs.Exit     `codec:"exit,omitempty"`
+	// Failed says that the task is better tried on another machine.
+	Failed bool `codec:"failed,omitempty"`
+}
+
+// Operation is a pending stop of the task's placement.
+type Operation struct {
+	ID        uint64        `codec:"id"`
+	Cause     structs.Cause `codec:"cause"`
+	CreatedAt time.Time     `codec:"created_at"`
+	// Started says that it has passed the gate. The agent is then told to stop the task.
+	Started bool `codec:"started,omitempty"`
+}
+
+var unplacedTask Task
+
+// Placed reports whether the task holds a machine's resources.
+func (t *Task) Placed() bool { return t.Placement.ID != 0 }
+
+// Stopping reports whether the agent has been told to stop the task.
+func (t *Task) Stopping() bool { return t.Operation != nil && t.Operation.Started }
+
+// Healthy reports whether the task is known to be serving.
+func (t *Task) Healthy() bool {
+	return t.Placement.Run.Healthy && !t.Placement.Unconfirmed && !t.Stopping()
+}
+
+// AvailableAt returns when a healthy task has been so for the job's min_healthy.
+func (j *Job) AvailableAt(task *Task) time.Time {
+	if least := j.Newest().Spec.Update.MinHealthy; least != nil {
+		return task.Placement.HealthySince.Add(least.Std())
+	}
+	return task.Placement.HealthySince
+}
+
+// Available reports whether a task is healthy, and has been for the job's min_healthy.
+func (j *Job) Available(task *Task, now time.Time) bool {
+	return task.Healthy() && !now.Before(j.AvailableAt(task))
+}
+
+// State returns the state of the task's placement, or TaskPending if it has none.
+func (t *Task) State() structs.TaskState {
+	switch {
+	case !t.Placed():
+		return structs.TaskPending
+	case t.Placement.Unconfirmed:
+		return structs.TaskUnknown
+	case t.Stopping():
+		return structs.TaskStopping
+	case t.Placement.Run.Sequence == 0:
+		return structs.TaskStarting
+	}
+	return t.Placement.Run.State
+}
+
+// NewestPlacement returns the id and machine of the task's placement, or else of its last one.
+func (t *Task) NewestPlacement() (id uint64, machine string) {
+	if !t.Placed() && t.Last != nil {
+		return t.Last.Run.Placement, t.Last.Machine
+	}
+	return t.Placement.ID, t.Placement.Machine
+}
+
+type taskRow struct {
+	Job   string `codec:"job"`
+	Index int    `codec:"index"`
+	Task  *Task  `codec:"task"`
+}
+
+var taskTable = fsm.TableOf("tasks", taskRows, loadTask)
+
+func taskRows(e *Entitlement) iter.Seq[taskRow] {
+	return func(yield func(taskRow) bool) {
+		for job := range e.Jobs() {
+			for index, task := range job.Tasks() {
+				if !yield(taskRow{Job: job.Name, Index: index, Task: task}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func loadTask(e *Entitlement, row taskRow) error {
+	job, task := e.Job(row.Job), row.Task
+	if job == nil || task == nil || job.Version(task.Version) == nil || row.Index < 0 || row.Index >= structs.MaxCount {
+		return fmt.Errorf("task %d of job %q belongs to no version of a job", row.Index, row.Job)
+	}
+	job.setTask(row.Index, task)
+
+	if task.Placed() {
+		machine := e.Machine(task.Placement.Machine)
+		if machine == nil {
+			return fmt.Errorf("task %d of job %q is on an unknown machine", row.Index, row.Job)
+		}
+		machine.hold(job, row.Index, task)
+	}
+	return nil
+}

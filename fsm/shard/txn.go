@@ -1,0 +1,133 @@
+package shard
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// maxTaskEvents bounds the events about single tasks that one command adds, so that
+// a job of 100,000 tasks does not push all else out of the history.
+const maxTaskEvents = 50
+
+// txn is one command's changes to one entitlement. Records are shared with earlier
+// states, so each is copied before its first change.
+type txn struct {
+	*Entitlement
+
+	step        *fsm.Step
+	ownJobs     map[string]*Job
+	ownMachines map[string]*Machine
+	taskEvents  int
+}
+
+// txns opens at most one txn for each entitlement that a command touches.
+type txns struct {
+	step  *fsm.Step
+	state *State
+	open  map[string]*txn
+}
+
+func begin(step *fsm.Step, state *State) *txns {
+	return &txns{step: step, state: state, open: map[string]*txn{}}
+}
+
+// of returns the txn of the named entitlement, or nil if the shard lacks it.
+func (t *txns) of(name string) *txn {
+	if tx := t.open[name]; tx != nil {
+		return tx
+	}
+	entitlement := t.state.Entitlement(name)
+	if entitlement == nil {
+		return nil
+	}
+
+	tx := &txn{
+		Entitlement: entitlement.fork(),
+		step:        t.step,
+		ownJobs:     map[string]*Job{},
+		ownMachines: map[string]*Machine{},
+	}
+	t.state.entitlements.Set(name, tx.Entitlement)
+	t.open[name] = tx
+	return tx
+}
+
+// write runs a user's write to an entitlement, once for its idempotency key.
+func write(step *fsm.Step, state *State, entitlement string, apply func(*txn) (any, error)) (any, error) {
+	tx := begin(step, state).of(entitlement)
+	if tx == nil {
+		return nil, structs.Errorf(structs.CodeUnavailable, "entitlement %q has not reached its shard yet", entitlement)
+	}
+	return tx.replies.Once(step, func() (any, error) { return apply(tx) })
+}
+
+func (tx *txn) changed(topic fsm.Topic, name string) {
+	tx.step.Changed(fsm.Change{Topic: topic, Entitlement: tx.Name, Name: name})
+}
+
+// newID returns an id greater than all before it. Ids follow the clock, so that
+// they do not repeat even if the state is ever set back to a backup.
+func (tx *txn) newID() uint64 {
+	tx.LastID = max(tx.LastID+1, uint64(max(0, tx.step.Now.UnixMicro())))
+	return tx.LastID
+}
+
+// editJob returns the command's own copy of a job that exists.
+func (tx *txn) editJob(name string) *Job {
+	if job := tx.ownJobs[name]; job != nil {
+		return job
+	}
+
+	job := *tx.Job(name)
+	job.tasks = job.tasks.fork()
+	tx.putJob(&job)
+	return &job
+}
+
+func (tx *txn) putJob(job *Job) {
+	tx.ownJobs[job.Name] = job
+	tx.jobs.Set(job.Name, job)
+	tx.changed(TopicJob, job.Name)
+}
+
+// editMachine returns the command's own copy of a machine that exists.
+func (tx *txn) editMachine(id string) *Machine {
+	if machine := tx.ownMachines[id]; machine != nil {
+		return machine
+	}
+
+	machine := tx.Machine(id).fork()
+	tx.ownMachines[id] = machine
+	tx.machines.Set(id, machine)
+	tx.changed(TopicMachine, id)
+	return machine
+}
+
+func (tx *txn) event(event structs.Event) {
+	event.Entitlement = tx.Name
+	tx.Events.Add(tx.step, event)
+}
+
+func (tx *txn) jobEvent(kind string, job *Job, what string) {
+	tx.event(structs.Event{Type: kind, Job: job.Name, Message: fmt.Sprintf("job %s/%s %s", tx.Name, job.Name, what)})
+}
+
+func (tx *txn) taskEvent(kind string, job *Job, index int, machine string, what string) {
+	tx.taskEvents++
+	switch {
+	case tx.taskEvents <= maxTaskEvents:
+		name := tx.Machine(machine).Name
+		id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
+		message := fmt.Sprintf("task %s on %s %s", id, name, what)
+		tx.event(structs.Event{Type: kind, Job: job.Name, Task: &index, Machine: name, Message: message})
+
+	case tx.taskEvents == maxTaskEvents+1:
+		tx.event(structs.Event{
+			Type:    "task.omitted",
+			Job:     job.Name,
+			Message: "more tasks changed at the same moment than are listed: see `twine job status`",
+		})
+	}
+}

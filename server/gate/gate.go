@@ -1,0 +1,88 @@
+// Package gate decides which operations may start. Every stop of a task passes it.
+// It is a pure core, and knows nothing of where a stopped task runs next.
+//
+// The shard checks the budget again as it commits, counting every healthy task. The
+// gate is stricter: it counts only those that have been healthy for min_healthy.
+package gate
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// Gate admits the operations of one job at one moment, and spends its budget as it goes.
+type Gate struct {
+	job       *shard.Job
+	now       time.Time
+	halted    bool
+	available int
+	healthy   int
+}
+
+// New returns the gate of a job. While halted, it lets no task be replaced by another version or restarted.
+func New(job *shard.Job, now time.Time, halted bool) *Gate {
+	gate := &Gate{job: job, now: now, halted: halted, healthy: job.Tally.Healthy}
+	for _, task := range job.Tasks() {
+		if job.Available(task, now) {
+			gate.available++
+		}
+	}
+	return gate
+}
+
+// Allows reports whether the task may be stopped for the cause.
+func (g *Gate) Allows(task *shard.Task, cause structs.Cause) bool {
+	switch {
+	case cause == structs.CauseStop:
+		return true
+	case task.Placement.Unconfirmed:
+		return false
+	case g.halted && rolls(cause):
+		return false
+	case !task.Healthy():
+		return true // It is down already, so a broken rollout never blocks its own fix.
+	case g.job.Available(task, g.now):
+		return g.job.CanSpare(g.available)
+	default:
+		return g.job.CanSpare(g.healthy)
+	}
+}
+
+// Spend takes the budget for a stop that the gate allows.
+func (g *Gate) Spend(task *shard.Task) {
+	if task.Healthy() {
+		g.healthy--
+	}
+	if g.job.Available(task, g.now) {
+		g.available--
+	}
+}
+
+func rolls(cause structs.Cause) bool {
+	return cause == structs.CauseUpdate || cause == structs.CauseRestart
+}
+
+// Blocker says what holds the task's waiting operation. The task is on the machine.
+func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
+	cause := task.Waiting()
+	down := job.Size() - job.Tally.Healthy
+
+	switch {
+	case machine.Held:
+		return "many machines vanished at once, so tasks are not replaced until they return or `twine operator resume`"
+	case cause == structs.CauseLost:
+		return "no other machine has room for its replacement"
+	case task.Placement.Unconfirmed:
+		return "machine " + machine.Name + " has not reported the task since it was declared down"
+	case job.Rollout.State == structs.RolloutHalted && rolls(cause):
+		return "the rollout is halted"
+	case !job.CanSpare(job.Tally.Healthy):
+		return fmt.Sprintf("the disruption budget: max_unavailable is %d, and %d of %d tasks are unavailable",
+			job.MaxUnavailable(), down, job.Size())
+	default:
+		return "the disruption budget: a task has not yet been healthy for min_healthy"
+	}
+}

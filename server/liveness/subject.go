@@ -1,0 +1,51 @@
+package liveness
+
+import (
+	"iter"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+)
+
+// Subject is a group whose machines a Tracker judges.
+type Subject struct {
+	// Machines yields the group's machines as they are now.
+	Machines iter.Seq[Standing]
+	// Entry returns the log entry that stores verdicts.
+	Entry func(fsm.Origin, []fsm.Verdict) []byte
+}
+
+// OfRoot returns root as a Subject. It answers for the free machines.
+func OfRoot(store *root.Store) Subject {
+	return Subject{
+		Machines: func(yield func(Standing) bool) {
+			for machine := range store.State().Machines.Free() {
+				if !yield(Standing{ID: machine.ID, DownSince: machine.DownSince}) {
+					return
+				}
+			}
+		},
+		Entry: func(origin fsm.Origin, verdicts []fsm.Verdict) []byte {
+			return fsm.Encode(origin, &root.JudgeMachines{Verdicts: verdicts})
+		},
+	}
+}
+
+// OfShard returns a shard as a Subject. It answers for its entitlements' machines.
+func OfShard(store *shard.Store) Subject {
+	return Subject{
+		Machines: func(yield func(Standing) bool) {
+			for entitlement := range store.State().Entitlements() {
+				for machine := range entitlement.Machines() {
+					if !yield(Standing{ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held}) {
+						return
+					}
+				}
+			}
+		},
+		Entry: func(origin fsm.Origin, verdicts []fsm.Verdict) []byte {
+			return fsm.Encode(origin, &shard.JudgeMachines{Verdicts: verdicts})
+		},
+	}
+}

@@ -1,0 +1,129 @@
+package scheduler
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/gate"
+	"github.com/twine/twine/structs"
+)
+
+// stop is a task that has a cause to be stopped.
+type stop struct {
+	index int
+	task  *shard.Task
+	cause structs.Cause
+}
+
+// planOperations gives each task the operation that it should have, and starts those that the gate allows.
+func (p *planner) planOperations() {
+	var surplus, others []stop
+
+	for index, task := range p.job.Tasks() {
+		if p.bytes <= 0 {
+			break
+		}
+
+		cause := p.causeOf(index, task)
+		if task.Placed() && !task.Stopping() && task.Waiting() != cause {
+			p.plan.Queue = append(p.plan.Queue, shard.Queuing{Target: target(index, task), Cause: cause})
+			p.bytes -= stepBytes
+		}
+
+		switch {
+		case p.job.MayDrop(index, p.machineOf(task)):
+			p.plan.Drop = append(p.plan.Drop, target(index, task))
+			p.bytes -= stepBytes
+		case cause == "" || cause == structs.CauseLost || task.Stopping():
+			// A lost task's operation starts with the placing that replaces it.
+		case cause == structs.CauseScaleDown:
+			surplus = append(surplus, stop{index, task, cause})
+		default:
+			others = append(others, stop{index, task, cause})
+		}
+	}
+
+	// Surplus tasks go first and from the top, so that the budget is not spent on tasks that are to stay.
+	slices.Reverse(surplus)
+	if stops := slices.Concat(surplus, others); len(stops) > 0 {
+		p.startAllowed(stops)
+	}
+}
+
+// causeOf returns the weightiest reason to stop a task, or "".
+func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
+	switch {
+	case !task.Placed():
+		return ""
+	case p.job.Stopped:
+		return structs.CauseStop
+	case !p.job.Wants(index):
+		return structs.CauseScaleDown
+	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
+		return structs.CauseLost
+	case outOfRestarts(p.job, task):
+		return structs.CauseFailure
+	case !p.job.RunsNewest(task):
+		return structs.CauseUpdate
+	case task.Placement.RestartWanted:
+		return structs.CauseRestart
+	}
+	return ""
+}
+
+func outOfRestarts(job *shard.Job, task *shard.Task) bool {
+	run := &task.Placement.Run
+	if run.Failures == 0 || run.Healthy {
+		return false
+	}
+	attempts := job.SpecOf(task).Restart.Attempts
+	return attempts != nil && run.Failures > *attempts
+}
+
+func (p *planner) startAllowed(stops []stop) {
+	admit := gate.New(p.job, p.now, p.halted())
+	newest := &p.job.Newest().Spec.TaskSpec
+	fitsElsewhere := sync.OnceValue(func() bool {
+		return p.job.Type() != structs.JobSystem && p.allocator.FitsAnywhere(newest)
+	})
+
+	// Queuing may have used up the entry, and the rollout should not wait for all of it.
+	p.bytes = max(p.bytes, stepBytes)
+	var unfit *shard.Task
+
+	for _, next := range stops {
+		if p.bytes <= 0 || !admit.Allows(next.task, next.cause) {
+			continue
+		}
+
+		// A task that serves is not stopped for a version that could not take its place.
+		replacing := next.cause == structs.CauseUpdate && next.task.Healthy()
+		if replacing && !p.allocator.FitsInstead(p.job, next.task) && !fitsElsewhere() {
+			unfit, p.wantsRoom = next.task, true
+			continue
+		}
+
+		admit.Spend(next.task)
+		p.plan.Start = append(p.plan.Start, target(next.index, next.task))
+		p.bytes -= stepBytes
+	}
+
+	atRest := p.plan.Steps() == len(p.plan.Queue) && p.job.Tally.Healthy == p.job.Tally.Placed
+	if unfit != nil && atRest && p.job.Rollout.State == structs.RolloutRunning {
+		p.haltUnfit(unfit)
+	}
+}
+
+func (p *planner) haltUnfit(task *shard.Task) {
+	machines := p.entitlement.Machines()
+	if p.job.Type() == structs.JobSystem {
+		machines = slices.Values([]*shard.Machine{p.machineOf(task)})
+	}
+
+	// With no reason, the room was only taken by this same plan, and the next one looks again.
+	if reason := allocator.Explain(machines, &p.job.Newest().Spec.TaskSpec); reason != "" {
+		p.halt("version %d would not fit in place of the running tasks, which go on: %s", p.job.Newest().Number, reason)
+	}
+}

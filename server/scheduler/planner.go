@@ -1,0 +1,75 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/structs"
+)
+
+// Estimates of what a plan's parts take in the log.
+const (
+	jobBytes  = 150
+	stepBytes = 50
+	portBytes = 3
+)
+
+// planner makes the plan of one job at one moment.
+type planner struct {
+	entitlement *shard.Entitlement
+	job         *shard.Job
+	allocator   *allocator.Allocator
+	now         time.Time
+
+	plan shard.JobPlan
+	// bytes is the room left in the log entry.
+	bytes int
+	// wantsRoom says that a task fits nowhere, and wake is when time alone changes the plan.
+	wantsRoom bool
+	wake      time.Time
+}
+
+func planJob(entitlement *shard.Entitlement, job *shard.Job, alloc *allocator.Allocator, now time.Time, bytes int) *planner {
+	p := &planner{entitlement: entitlement, job: job, allocator: alloc, now: now, bytes: bytes}
+	p.plan = shard.JobPlan{
+		Job:      structs.JobID{Entitlement: entitlement.Name, Name: job.Name},
+		ID:       job.ID,
+		Revision: job.Rollout.Revision,
+	}
+
+	// The verdict comes first, so that the pass that halts a rollout stops nothing more.
+	p.judgeRollout()
+	p.planOperations()
+	if job.Type() == structs.JobSystem {
+		p.placeOnEveryMachine()
+	} else {
+		p.placeWaitingTasks()
+	}
+	return p
+}
+
+func (p *planner) halted() bool {
+	return p.job.Rollout.State == structs.RolloutHalted || p.plan.Rollout == structs.RolloutHalted
+}
+
+// reached reports whether the time has come. If not, the job is planned again then.
+func (p *planner) reached(at time.Time) bool {
+	if !p.now.Before(at) {
+		return true
+	}
+	if p.wake.IsZero() || at.Before(p.wake) {
+		p.wake = at
+	}
+	return false
+}
+
+func (p *planner) machineOf(task *shard.Task) *shard.Machine {
+	_, id := task.NewestPlacement()
+	return p.entitlement.Machine(id)
+}
+
+func target(index int, task *shard.Task) shard.Target {
+	placement, _ := task.NewestPlacement()
+	return shard.Target{Index: index, Placement: placement}
+}

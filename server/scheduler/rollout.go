@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// judgeRollout completes or halts the job's rollout when it is time to.
+func (p *planner) judgeRollout() {
+	switch tally := p.job.Tally; {
+	case p.job.Stopped:
+		if tally.Placed == 0 {
+			p.complete()
+		}
+
+	case p.job.Type() != structs.JobBatch:
+		p.judgeHealth()
+
+	case tally.Placed > 0 || tally.Succeeded+tally.Failed < p.job.Count:
+
+	case tally.Failed > 0:
+		p.halt("%d of %d tasks failed with no retry left", tally.Failed, p.job.Count)
+
+	default:
+		p.complete()
+	}
+}
+
+func (p *planner) complete() {
+	if p.job.Rollout.State != structs.RolloutComplete {
+		p.plan.Rollout = structs.RolloutComplete
+	}
+}
+
+// halt halts a rollout that is running. The first reason stands.
+func (p *planner) halt(format string, args ...any) {
+	if p.job.Rollout.State == structs.RolloutRunning && p.plan.Rollout == "" {
+		p.plan.Rollout, p.plan.Reason = structs.RolloutHalted, fmt.Sprintf(format, args...)
+	}
+}
+
+// judgeHealth judges a service or system job. A halted rollout can still complete,
+// if its tasks recover and none is left to replace.
+func (p *planner) judgeHealth() {
+	system := p.job.Type() == structs.JobSystem
+	done := p.judgeUnplaced()
+
+	for index, task := range p.job.Tasks() {
+		available := task.Healthy() && p.reached(p.job.AvailableAt(task))
+
+		switch {
+		case system && task.Placement.Unconfirmed && p.machineOf(task).Down():
+		case !p.job.Wants(index) || (task.Placed() && !p.job.IsCurrent(task)):
+			done = false
+		case !available:
+			done = false
+			p.judgeTask(index, task)
+		}
+	}
+
+	if done {
+		p.complete()
+	}
+}
+
+// judgeUnplaced reports whether every task has been placed at least once.
+func (p *planner) judgeUnplaced() bool {
+	if p.job.Type() != structs.JobSystem {
+		if p.job.Tally.Known >= p.job.Count {
+			return true
+		}
+	} else if p.job.Size() > 0 && len(Uncovered(p.entitlement, p.job)) == 0 {
+		return true
+	}
+
+	if p.overdue(time.Time{}) && p.job.Tally.Placed == p.job.Tally.Known {
+		p.halt("some tasks found no machine within the deadline of %s", p.job.Newest().Spec.Update.Deadline)
+	}
+	return false
+}
+
+// judgeTask halts the rollout for a task that is on its way to the newest version and is not getting there.
+func (p *planner) judgeTask(index int, task *shard.Task) {
+	run := &task.Placement.Run
+	deadline := p.job.Newest().Spec.Update.Deadline
+
+	switch {
+	case task.Placed() && outOfRestarts(p.job, task) && run.Exit != nil:
+		p.halt("task %d keeps failing: %s", index, run.Exit.Message)
+	case task.Healthy() || !p.overdue(task.UnavailableSince):
+	case !task.Placed():
+		p.halt("task %d found no machine within the deadline of %s", index, deadline)
+	case run.Note != "":
+		p.halt("task %d was not healthy within the deadline of %s: %s", index, deadline, run.Note)
+	default:
+		p.halt("task %d was not healthy within the deadline of %s", index, deadline)
+	}
+}
+
+// overdue reports whether a wait that began then, or with the rollout, has passed the deadline.
+func (p *planner) overdue(since time.Time) bool {
+	if p.job.Rollout.State != structs.RolloutRunning {
+		return false
+	}
+	if since.Before(p.job.Rollout.StartedAt) {
+		since = p.job.Rollout.StartedAt
+	}
+	return p.reached(since.Add(p.job.Newest().Spec.Update.Deadline.Std()))
+}
