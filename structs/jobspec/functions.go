@@ -85,7 +85,7 @@ func (r *reader) costOfFormat(arguments []cty.Value) int64 {
 		}
 
 		for _, argument := range arguments[1:] {
-			if !strings.ContainsAny(verb, "sqv%") {
+			if !strings.ContainsAny(verb[1:], "sqv%") {
 				r.meter.checkNumeric(argument)
 			}
 			if !r.meter.weigh(argument, 0) {

@@ -120,6 +120,12 @@ func environment(value cty.Value) (map[string]string, error) {
 // parsed decodes the text of a value with parse.
 func parsed[T any](parse func(string) (T, error)) decoder[T] {
 	return func(value cty.Value) (T, error) {
+		// Writing a number out at HCL's own precision would take a third of a large file's time.
+		if value.Type() == cty.Number {
+			number, _ := value.AsBigFloat().Float64()
+			return parse(strconv.FormatFloat(number, 'f', -1, 64))
+		}
+
 		plain, err := text(value)
 		if err != nil {
 			var none T

@@ -1,0 +1,52 @@
+variable "tag" { default = "1.4" }
+
+locals {
+  program = "web-${local.tag}"
+  tag     = var.tag
+}
+
+job "web" {
+  entitlement  = "search"
+  type         = "service"
+  count        = 3
+  command      = [local.program, "${port.http}"]
+  env          = { MODE = "prod", WORKERS = 4 }
+  user         = "www-data"
+  stop_signal  = "SIGQUIT"
+  stop_timeout = "0s"
+
+  resources {
+    cpu     = 0.1
+    cpu_max = 2
+    memory  = "1.5 GiB"
+  }
+  port "http" {}
+  port "admin" { static = 8080 }
+  check {
+    port          = "http"
+    path          = "/health"
+    interval      = "1s"
+    timeout       = "500ms"
+    failures      = 2
+    restart_after = "1m"
+  }
+  check { command = ["probe", "${port.admin}"] }
+  restart {
+    attempts  = 0
+    delay     = "2s"
+    max_delay = "1m"
+  }
+  logs { max_size = "1MB" }
+  disruption { max_unavailable = "10%" }
+  update {
+    min_healthy = "5s"
+    deadline    = "90s"
+  }
+}
+
+job "report" {
+  type       = "batch"
+  command    = ["report"]
+  retries    = 0
+  time_limit = "1h"
+}
