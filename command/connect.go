@@ -1,0 +1,120 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+)
+
+const (
+	configVariable = "TWINE_CONFIG"
+	proxyVariable  = "TWINE_PROXY"
+)
+
+// connected makes the action of a command whose arguments need no checking before it connects.
+func connected(do func(context.Context, *cli.Command, *api.Client, *console) error) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		out := newConsole(cmd)
+		return withClient(out, func(client *api.Client) error { return do(ctx, cmd, client, out) })
+	}
+}
+
+// withClient calls do with a client of the user's cluster.
+func withClient(out *console, do func(*api.Client) error) error {
+	config, err := findConfig(out)
+	if err != nil {
+		return err
+	}
+	return withClientOf(config, out, do)
+}
+
+func withClientOf(config api.Config, out *console, do func(*api.Client) error) error {
+	proxy, err := findProxy()
+	if err != nil {
+		return err
+	}
+
+	client, err := api.NewClient(config, api.Options{
+		Known: recallServers(config),
+		Proxy: proxy,
+		OnStale: sync.OnceFunc(func() {
+			out.warn("the cluster has no leader, so what follows may be out of date")
+		}),
+		OnReconnect: func(cause error) { out.warn("%v; reconnecting", cause) },
+	})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	before := client.Addresses()
+	err = do(client)
+	if after := client.Addresses(); !slices.Equal(before, after) {
+		rememberServers(config, after)
+	}
+	return err
+}
+
+// findConfig takes TWINE_CONFIG, else a running -dev agent's, else the stored login.
+func findConfig(out *console) (api.Config, error) {
+	if path := os.Getenv(configVariable); path != "" {
+		config, err := api.LoadConfig(path)
+		if err != nil {
+			return config, fmt.Errorf("%s: %w", configVariable, err)
+		}
+		return config, nil
+	}
+
+	none := fmt.Errorf(`no cluster is set up; run "twine login admin.json", set %s to that file, `+
+		`or start "twine agent -dev"`, configVariable)
+	login, err := loginFile()
+	if err != nil {
+		return api.Config{}, none
+	}
+
+	if path := runningDevConfig(); path != "" {
+		if _, err := os.Stat(login); err == nil {
+			out.warn("using the running -dev agent, not the stored login; %s=%s picks that", configVariable, login)
+		}
+		return api.LoadConfig(path)
+	}
+
+	config, err := api.LoadConfig(login)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, none
+	}
+	return config, err
+}
+
+func findProxy() (*url.URL, error) {
+	text := os.Getenv(proxyVariable)
+	if text == "" {
+		return nil, nil
+	}
+
+	// The error does not quote the URL, which may hold a password.
+	proxy, err := url.Parse(text)
+	if err != nil || proxy.Host == "" || !slices.Contains([]string{"http", "socks5", "socks5h"}, proxy.Scheme) {
+		return nil, usageErrorf("%s must be http://HOST:PORT or socks5://HOST:PORT", proxyVariable)
+	}
+	return proxy, nil
+}
+
+// configDir returns where the CLI keeps the user's settings. It may not exist.
+func configDir() (string, error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("find the user's configuration directory: %w", err)
+	}
+	return filepath.Join(dir, "twine"), nil
+}

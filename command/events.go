@@ -1,0 +1,104 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+const recentEvents = 50
+
+func eventsCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "events",
+		Usage: "Show what has happened in the cluster",
+		Description: describe("With -json and no -follow, all events that are kept are the default.",
+			"twine events", "twine events -follow -job web", "twine events -type machine.down -all"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on with new events"},
+			tailFlag("Start with the newest `N` events", fmt.Sprint(recentEvents)),
+			&cli.BoolFlag{Name: "all", Usage: "Start with the oldest event that is kept"},
+			&cli.StringFlag{Name: "after", Usage: "Start after the event with this `CURSOR`, from -json"},
+			&cli.StringFlag{Name: "job", Usage: "Only events of this `JOB`"},
+			&cli.StringFlag{Name: "entitlement", Usage: "Only events of the entitlement with this `NAME`"},
+			&cli.StringFlag{Name: "machine", Usage: "Only events of the machine with this `NAME`"},
+			&cli.StringFlag{Name: "type", Usage: "Only this `TYPE`, such as task.failed, or this noun, such as task"},
+			jsonFlag(),
+		},
+		Action: showEvents,
+	}
+}
+
+func showEvents(ctx context.Context, cmd *cli.Command) error {
+	query, err := eventQuery(cmd)
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+
+	out := newConsole(cmd)
+	return withClient(out, func(client *api.Client) error {
+		printer := streamPrinter[structs.Event]{out: out, follow: query.Follow, text: printEvent}
+		return printer.print(ctx, client.Events(ctx, query))
+	})
+}
+
+func eventQuery(cmd *cli.Command) (structs.EventQuery, error) {
+	query := structs.EventQuery{
+		After:       cmd.String("after"),
+		Entitlement: cmd.String("entitlement"),
+		Machine:     cmd.String("machine"),
+		Type:        cmd.String("type"),
+		Tail:        tail(cmd),
+		Follow:      cmd.Bool("follow"),
+	}
+
+	starts := 0
+	for _, given := range []bool{query.After != "", query.Tail != nil, cmd.Bool("all")} {
+		if given {
+			starts++
+		}
+	}
+	if starts > 1 {
+		return query, usageErrorf("-tail, -all and -after each say where to start; give one of them")
+	}
+	if starts == 0 && (query.Follow || !cmd.Bool("json")) {
+		query.Tail = new(recentEvents)
+	}
+
+	job := cmd.String("job")
+	if job == "" {
+		return query, nil
+	}
+	if query.Entitlement != "" && !strings.HasPrefix(job, query.Entitlement+"/") {
+		job = query.Entitlement + "/" + job
+	}
+
+	id, err := parseJobID(job)
+	query.Entitlement, query.Job = id.Entitlement, id.Name
+	return query, err
+}
+
+// printEvent pads to fixed widths, since later events are not known yet.
+func printEvent(w io.Writer, event structs.Event) {
+	subject := cmp.Or(event.Machine, event.Server, event.Entitlement, "-")
+	if event.Job != "" {
+		subject = event.Entitlement + "/" + event.Job
+	}
+	if event.Task != nil {
+		subject += fmt.Sprintf("[%d]", *event.Task)
+	}
+
+	line := fmt.Sprintf("%s  %-18s  %-24s  %s", event.Time.Local().Format(time.RFC3339), event.Type, subject, event.Message)
+	_, _ = fmt.Fprintln(w, printable(line))
+}

@@ -1,0 +1,66 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	// exitEndedEarly means that a wait ended before the change did. The change goes on.
+	exitEndedEarly = 3
+)
+
+// exitError is an error with an exit code other than exitFailure.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return e.err.Error() }
+func (e *exitError) Unwrap() error { return e.err }
+
+// usageErrorf reports a wrong command line.
+func usageErrorf(format string, args ...any) error {
+	return &exitError{code: exitUsage, err: fmt.Errorf(format, args...)}
+}
+
+func endedEarlyf(format string, args ...any) error {
+	return &exitError{code: exitEndedEarly, err: fmt.Errorf(format, args...)}
+}
+
+// report prints a command's error, and returns its exit code.
+func report(stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+
+	code, prefix := exitFailure, "Error: "
+	if coded, ok := errors.AsType[*exitError](err); ok {
+		code = coded.code
+	}
+	if code == exitEndedEarly {
+		prefix = ""
+	}
+
+	for line := range strings.SplitSeq(prefix+err.Error(), "\n") {
+		_, _ = fmt.Fprintln(stderr, printable(line))
+	}
+	return code
+}
+
+// untilInterrupted ends the context at Ctrl-C, so that a command can say where things stand.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+
+	// A second Ctrl-C ends a command that is stuck writing.
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

@@ -1,0 +1,73 @@
+package command
+
+import (
+	"context"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func jobCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "job",
+		Usage: "Run, inspect and change jobs",
+		Description: describe(`A JOB is ENTITLEMENT/NAME. A bare NAME is in $TWINE_ENTITLEMENT, else in "default".`,
+			"twine job run web.hcl", "twine job status web"),
+		Commands: []*cli.Command{
+			jobRunCommand(),
+			jobValidateCommand(),
+			jobListCommand(),
+			jobStatusCommand(),
+			jobLogsCommand(),
+			jobScaleCommand(),
+			jobRestartCommand(),
+			jobStopCommand(),
+			jobDeleteCommand(),
+		},
+	}
+}
+
+// onJob makes the action of a command whose first argument is a job.
+func onJob(do func(context.Context, *cli.Command, *api.Client, *console, structs.JobID) error) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		id, err := parseJobID(cmd.Args().First())
+		if err != nil {
+			return err
+		}
+
+		out := newConsole(cmd)
+		return withClient(out, func(client *api.Client) error { return do(ctx, cmd, client, out, id) })
+	}
+}
+
+func jobListCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "list",
+		Usage:       "List the jobs of every entitlement",
+		Description: describe("", "twine job list", "twine job list -entitlement default -json"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "entitlement", Usage: "Only the jobs of the entitlement with this `NAME`"},
+			jsonFlag(),
+		},
+		Action: connected(listJobs),
+	}
+}
+
+func listJobs(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	jobs, err := client.AllJobs(ctx, cmd.String("entitlement"))
+	if err != nil {
+		return err
+	}
+
+	now := time.Now()
+	columns := newTable("NAME", "ENTITLEMENT", "TYPE", "STATE", "VERSION", "COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE")
+	return printList(out, jobs, columns, func(j structs.JobSummary) []any {
+		return []any{
+			j.Name, j.Entitlement, j.Type, j.State, j.Version,
+			j.Count, j.Running, j.Healthy, j.Rollout.State, age(j.CreatedAt, now),
+		}
+	})
+}

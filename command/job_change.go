@@ -1,0 +1,136 @@
+package command
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+// jobWrite is one change to one job.
+type jobWrite struct {
+	// doing is said once the change is committed.
+	doing string
+	// removes says that the change is done when the job is gone.
+	removes bool
+	send    func(*api.Client, context.Context, structs.JobID, api.WriteOptions) (structs.JobChange, error)
+}
+
+func jobScaleCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "scale",
+		Usage:     "Set a job's number of tasks",
+		ArgsUsage: "JOB COUNT",
+		Description: describe("The size lasts until a file with a changed count is run.",
+			"twine job scale web 5"),
+		Flags:  waitFlags(),
+		Before: checkWaitFlags,
+		Action: scaleJob,
+	}
+}
+
+func scaleJob(ctx context.Context, cmd *cli.Command) error {
+	count, err := strconv.Atoi(cmd.Args().Get(1))
+	if err != nil || count < 0 {
+		return usageErrorf("COUNT must be a whole number from 0 to %d, not %.64q", structs.MaxCount, cmd.Args().Get(1))
+	}
+
+	return jobWrite{
+		doing: "scaling to " + counted(count, "task"),
+		send: func(c *api.Client, ctx context.Context, id structs.JobID, o api.WriteOptions) (structs.JobChange, error) {
+			return c.ScaleJob(ctx, id, count, o)
+		},
+	}.run(ctx, cmd)
+}
+
+func jobRestartCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "restart",
+		Usage:     "Restart a job's tasks, within its disruption budget",
+		ArgsUsage: "JOB",
+		Description: describe("It also runs a finished batch job again.",
+			"twine job restart web", "twine job restart web -index 0 -index 2"),
+		Flags:  append([]cli.Flag{indexFlag("Only the task with index `N`; may be repeated")}, waitFlags()...),
+		Before: checkWaitFlags,
+		Action: restartJob,
+	}
+}
+
+func restartJob(ctx context.Context, cmd *cli.Command) error {
+	return jobWrite{
+		doing: "restarting",
+		send: func(c *api.Client, ctx context.Context, id structs.JobID, o api.WriteOptions) (structs.JobChange, error) {
+			return c.RestartJob(ctx, id, cmd.IntSlice("index"), o)
+		},
+	}.run(ctx, cmd)
+}
+
+func jobStopCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "stop",
+		Usage:     "Stop all of a job's tasks, and keep the job",
+		ArgsUsage: "JOB",
+		Description: describe(`It skips the disruption budget. "twine job run" starts the job again.`,
+			"twine job stop web"),
+		Flags:  waitFlags(),
+		Before: checkWaitFlags,
+		Action: jobWrite{doing: "stopping", send: (*api.Client).StopJob}.run,
+	}
+}
+
+func jobDeleteCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "delete",
+		Usage:       "Stop all of a job's tasks, and remove the job",
+		ArgsUsage:   "JOB",
+		Description: describe("", "twine job delete web"),
+		Flags:       waitFlags(),
+		Before:      checkWaitFlags,
+		Action:      jobWrite{doing: "deleting", removes: true, send: (*api.Client).DeleteJob}.run,
+	}
+}
+
+func (w jobWrite) run(ctx context.Context, cmd *cli.Command) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	return onJob(w.apply)(ctx, cmd)
+}
+
+func (w jobWrite) apply(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
+	change, err := w.send(client, ctx, id, api.WriteOptions{})
+	if err != nil {
+		return explainWrite(ctx, err)
+	}
+
+	if out.json {
+		if err := out.printJSON(change); err != nil {
+			return err
+		}
+	}
+	if change.Outcome == structs.OutcomeUnchanged {
+		out.say("%s: unchanged", id)
+	} else {
+		out.say("%s: %s", id, w.doing)
+	}
+	reportWarnings(out, change)
+
+	options := waitOptionsOf(cmd)
+	options.removal = w.removes
+	return await(ctx, client, out, []structs.JobChange{change}, options)
+}
+
+func explainWrite(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return endedEarlyf("Interrupted before a server answered. The change may or may not have been made.")
+	}
+	return err
+}
+
+func reportWarnings(out *console, change structs.JobChange) {
+	for _, warning := range change.Warnings {
+		out.warn("%s: %s", change.JobID, warning)
+	}
+}

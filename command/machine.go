@@ -1,0 +1,125 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func machineCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "machine",
+		Usage:       "List and inspect machines",
+		Description: describe(`"twine agent" adds one.`, "twine machine list"),
+		Commands: []*cli.Command{
+			{
+				Name:        "list",
+				Usage:       "List the machines",
+				Description: describe("CPU and MEMORY are what tasks reserve, of what is offered.", "twine machine list"),
+				Flags:       []cli.Flag{jsonFlag()},
+				Action:      connected(listMachines),
+			},
+			{
+				Name:        "status",
+				Usage:       "Show a machine's facts and tasks",
+				ArgsUsage:   "NAME",
+				Description: describe("", "twine machine status host7"),
+				Flags:       []cli.Flag{jsonFlag()},
+				Action:      connected(showMachine),
+			},
+		},
+	}
+}
+
+func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
+	machines, err := client.AllMachines(ctx)
+	if err != nil {
+		return err
+	}
+
+	flagged := 0
+	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY")
+	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
+		if len(m.Warnings) > 0 {
+			flagged++
+		}
+		return []any{
+			m.Name, m.State, m.Entitlement, m.Address, m.TaskCount,
+			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
+			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
+			m.Topology,
+		}
+	})
+
+	if flagged > 0 {
+		first := machines[slices.IndexFunc(machines, func(m structs.MachineSummary) bool { return len(m.Warnings) > 0 })]
+		out.warn("an operator is needed on %s; on %s: %s", counted(flagged, "machine"), first.Name, first.Warnings[0])
+	}
+	return err
+}
+
+func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	machine, _, err := client.MachineStatus(ctx, cmd.Args().First(), api.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	if out.json {
+		return out.printJSON(machine)
+	}
+
+	if err := out.printTable(machineFields(machine, time.Now())); err != nil || len(machine.Tasks) == 0 {
+		return err
+	}
+
+	out.say("")
+	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY")
+	return printList(out, machine.Tasks, columns, func(t structs.MachineTask) []any {
+		return []any{t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory}
+	})
+}
+
+func machineFields(m structs.MachineStatus, now time.Time) *table {
+	state := string(m.State)
+	if !m.DownSince.IsZero() {
+		state += " for " + age(m.DownSince, now)
+	}
+
+	limits := "not enforced"
+	if m.Facts.Cgroups != "" {
+		limits = "enforced by cgroups " + m.Facts.Cgroups
+	}
+
+	var labels []string
+	for _, name := range slices.Sorted(maps.Keys(m.Facts.Labels)) {
+		labels = append(labels, name+"="+m.Facts.Labels[name])
+	}
+
+	fields := &table{}
+	fields.add("Name", m.Name)
+	fields.add("ID", m.ID)
+	fields.add("State", state)
+	fields.add("Entitlement", m.Entitlement)
+	fields.addIf("Profile", m.Profile)
+	fields.add("Address", m.Address)
+	fields.add("Topology", m.Topology)
+	fields.addIf("Labels", strings.Join(labels, ", "))
+	fields.add("CPU", fmt.Sprintf("%s of %s cores reserved", m.Reserved.CPU, m.Capacity.CPU))
+	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
+	fields.add("Limits", limits)
+	fields.addIf("Processor", m.Facts.CPUModel)
+	fields.add("Kernel", m.Facts.Kernel+" "+m.Facts.Arch)
+	fields.add("Agent", m.Facts.Version)
+	fields.add("Joined", age(m.JoinedAt, now)+" ago")
+	for _, warning := range m.Warnings {
+		fields.add("Warning", warning)
+	}
+	return fields
+}

@@ -1,0 +1,40 @@
+package command
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+)
+
+func operatorCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "operator",
+		Usage:       "Recover the cluster",
+		Description: describe("", "twine operator resume"),
+		Commands: []*cli.Command{{
+			Name:  "resume",
+			Usage: "Replace tasks again after a mass loss of machines",
+			Description: describe("When many machines vanish at once the fault is most likely the network's, so Twine\n"+
+				"does not replace their tasks. This tells it that they are really gone.", "twine operator resume"),
+			Flags:  []cli.Flag{jsonFlag()},
+			Action: connected(resume),
+		}},
+	}
+}
+
+func resume(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
+	response, err := client.Resume(ctx, api.WriteOptions{})
+	switch {
+	case err != nil:
+		return err
+	case out.json:
+		return out.printJSON(response)
+	case len(response.Machines) == 0:
+		out.say("Nothing was paused.")
+	default:
+		out.say("Replacing the tasks of %s.", counted(len(response.Machines), "machine"))
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package command
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// table is rows of cells, to be printed in aligned columns.
+type table [][]string
+
+func newTable(headings ...string) *table { return &table{headings} }
+
+func (t *table) add(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		// An empty cell would shift the columns for awk, and a tab for everyone.
+		row[i] = cmp.Or(strings.ReplaceAll(printable(fmt.Sprint(cell)), "\t", " "), "-")
+	}
+	*t = append(*t, row)
+}
+
+// addIf adds a row of a name and its value, unless the value is empty.
+func (t *table) addIf(name, value string) {
+	if value != "" {
+		t.add(name, value)
+	}
+}
+
+func (c *console) printTable(t *table) error {
+	buffered := bufio.NewWriter(c.out)
+	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	for _, row := range *t {
+		// The buffer keeps the first error for its Flush.
+		_, _ = fmt.Fprintln(aligned, strings.Join(row, "\t"))
+	}
+	return cmp.Or(aligned.Flush(), buffered.Flush())
+}
+
+// printList prints items as JSON, or as a table with a row for each.
+func printList[T any](c *console, items []T, t *table, row func(T) []any) error {
+	if c.json {
+		return c.printJSON(items)
+	}
+
+	for _, item := range items {
+		t.add(row(item)...)
+	}
+	return c.printTable(t)
+}
+
+// age says in one unit how long ago something was, or "" for no time.
+func age(then, now time.Time) string {
+	switch passed := max(0, now.Sub(then)); {
+	case then.IsZero():
+		return ""
+	case passed < 2*time.Minute:
+		return fmt.Sprintf("%ds", passed/time.Second)
+	case passed < 2*time.Hour:
+		return fmt.Sprintf("%dm", passed/time.Minute)
+	case passed < 48*time.Hour:
+		return fmt.Sprintf("%dh", passed/time.Hour)
+	default:
+		return fmt.Sprintf("%dd", passed/(24*time.Hour))
+	}
+}
+
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
+
+// counted returns "1 task" or "2 tasks".
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

@@ -1,0 +1,161 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twine/twine/structs"
+)
+
+// trouble ranks how much a task needs a look. Zero is not at all.
+type trouble int
+
+const (
+	troubleNone trouble = iota
+	troubleEarlier
+	troubleChanging
+	troubleWaiting
+	troubleUnhealthy
+	troubleFailed
+)
+
+func troubleOf(jobType structs.JobType, task structs.TaskStatus) trouble {
+	switch task.State {
+	case structs.TaskFailed, structs.TaskUnknown:
+		return troubleFailed
+	case structs.TaskSucceeded, structs.TaskStopped:
+		return troubleNone
+	}
+
+	well := task.State == structs.TaskRunning && (task.Healthy || jobType == structs.JobBatch)
+	switch {
+	case !well && isFailure(task.LastExit):
+		return troubleFailed
+	case !well && task.State == structs.TaskRunning:
+		return troubleUnhealthy
+	case task.State == structs.TaskPending:
+		return troubleWaiting
+	case !well || task.Operation != nil:
+		return troubleChanging
+	case isFailure(task.LastExit):
+		return troubleEarlier
+	default:
+		return troubleNone
+	}
+}
+
+func isFailure(exit *structs.Exit) bool {
+	return exit != nil && exit.Cause != structs.ExitStopped && !exit.Succeeded()
+}
+
+func worstFirst(jobType structs.JobType, tasks []structs.TaskStatus) []structs.TaskStatus {
+	return slices.SortedFunc(slices.Values(tasks), func(a, b structs.TaskStatus) int {
+		return cmp.Or(cmp.Compare(troubleOf(jobType, b), troubleOf(jobType, a)), cmp.Compare(a.Index, b.Index))
+	})
+}
+
+// endpoints returns "NAME=HOST:PORT" for each of a task's ports.
+func endpoints(task structs.TaskStatus) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(task.Ports)) {
+		list = append(list, name+"="+net.JoinHostPort(task.Address, strconv.Itoa(task.Ports[name])))
+	}
+	return list
+}
+
+// explainTasks says why each task waits or died. Tasks with the same story share it.
+func explainTasks(tasks []structs.TaskStatus, now time.Time) []string {
+	type story struct {
+		lines   []string
+		indexes []int
+	}
+
+	var stories []*story
+	byText := map[string]*story{}
+	for _, task := range tasks {
+		lines := explainTask(task, now)
+		if len(lines) == 0 {
+			continue
+		}
+
+		text := strings.Join(lines, "\n")
+		if byText[text] == nil {
+			byText[text] = &story{lines: lines}
+			stories = append(stories, byText[text])
+		}
+		byText[text].indexes = append(byText[text].indexes, task.Index)
+	}
+
+	var notes []string
+	for _, s := range stories {
+		notes = append(notes, nameTasks(s.indexes)+": "+s.lines[0])
+		for _, line := range s.lines[1:] {
+			notes = append(notes, "  "+line)
+		}
+	}
+	return notes
+}
+
+func explainTask(task structs.TaskStatus, now time.Time) []string {
+	var lines []string
+	if task.Reason != "" && task.State != structs.TaskSucceeded && task.State != structs.TaskStopped {
+		lines = append(lines, task.Reason)
+	}
+	if task.RetryAt.After(now) {
+		lines = append(lines, "starts again in "+age(now, task.RetryAt.Add(time.Second-1)))
+	}
+	if operation := task.Operation; operation != nil && !operation.Started && operation.BlockedBy != "" {
+		lines = append(lines, fmt.Sprintf("its stop (%s) waits: %s", operation.Cause, operation.BlockedBy))
+	}
+
+	// A service that exits with 0 has not failed, but its restart still wants a reason.
+	exit := task.LastExit
+	if !isFailure(exit) && (!exit.Succeeded() || task.Restarts == 0 || task.State == structs.TaskSucceeded) {
+		return lines
+	}
+	if len(lines) == 0 || !strings.Contains(lines[0], exit.Message) {
+		when := ""
+		if !exit.At.IsZero() {
+			when = ", " + age(exit.At, now) + " ago"
+		}
+		lines = append(lines, fmt.Sprintf("last exit%s: %s", when, exit.Message))
+	}
+	return append(lines, quoteLog(exit)...)
+}
+
+func quoteLog(exit *structs.Exit) []string {
+	var lines []string
+	for _, line := range exit.LastLines {
+		lines = append(lines, "| "+line)
+	}
+	return lines
+}
+
+// nameTasks returns "task 3" or "tasks 0-2, 5".
+func nameTasks(indexes []int) string {
+	if len(indexes) == 1 {
+		return fmt.Sprintf("task %d", indexes[0])
+	}
+
+	slices.Sort(indexes)
+	var ranges []string
+	for first := 0; first < len(indexes); {
+		last := first
+		for last+1 < len(indexes) && indexes[last+1] == indexes[last]+1 {
+			last++
+		}
+
+		text := strconv.Itoa(indexes[first])
+		if last > first {
+			text += "-" + strconv.Itoa(indexes[last])
+		}
+		ranges, first = append(ranges, text), last+1
+	}
+	return "tasks " + strings.Join(ranges, ", ")
+}

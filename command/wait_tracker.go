@@ -1,0 +1,217 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/twine/twine/structs"
+)
+
+// maxFailureNotes bounds the task failures that one wait reports as they happen.
+const maxFailureNotes = 20
+
+// tracker decides from sightings when each change has ended, and what to show meanwhile.
+type tracker struct {
+	jobs     []*trackedJob
+	byID     map[structs.JobID]*trackedJob
+	removal  bool
+	progress *progress
+
+	// open counts the jobs that have not ended.
+	open int
+	// outage is why the servers did not answer the last read.
+	outage string
+	// noted holds the exits that have been reported, and quoted the log lines that came with them.
+	noted  map[notedExit]bool
+	quoted map[string]bool
+}
+
+type trackedJob struct {
+	change  structs.JobChange
+	summary structs.JobSummary
+	// detail is the newest whole status, if any was read.
+	detail *structs.JobStatus
+
+	overtaken bool
+	ended     bool
+	failure   string
+}
+
+type notedExit struct {
+	job   structs.JobID
+	index int
+	at    int64
+}
+
+func newTracker(changes []structs.JobChange, removal bool, progress *progress) *tracker {
+	t := &tracker{
+		byID: map[structs.JobID]*trackedJob{}, removal: removal, progress: progress, open: len(changes),
+		noted: map[notedExit]bool{}, quoted: map[string]bool{},
+	}
+	for _, change := range changes {
+		job := &trackedJob{change: change}
+		t.jobs = append(t.jobs, job)
+		t.byID[change.JobID] = job
+	}
+	return t
+}
+
+// observe returns an error that waiting longer cannot mend.
+func (t *tracker) observe(u update) error {
+	t.outage = ""
+	if structs.CodeOf(u.err) == structs.CodeUnavailable {
+		t.outage = "still waiting, though " + u.err.Error()
+	} else if u.err != nil {
+		return u.err
+	}
+
+	for _, seen := range u.sightings {
+		if job := t.byID[seen.id]; !job.ended {
+			t.judge(job, seen)
+		}
+	}
+
+	if t.open > 0 {
+		t.progress.show(t.headlines(), t.reasons())
+	}
+	return nil
+}
+
+func (t *tracker) judge(job *trackedJob, seen sighting) {
+	// A fresh read includes our change. If it shows no trace of it, the job was deleted since.
+	if seen.status == nil || seen.status.Rollout.Revision < job.change.Revision {
+		switch {
+		case seen.stale:
+		case t.removal:
+			t.end(job, "")
+		default:
+			t.end(job, "it was deleted before this change had ended")
+		}
+		return
+	}
+
+	status := seen.status
+	job.summary = status.JobSummary
+	if seen.detailed {
+		job.detail = status
+	}
+
+	later := status.Rollout.Revision > job.change.Revision
+	if t.removal {
+		if later && status.State != structs.JobStopping && status.State != structs.JobStopped {
+			t.end(job, "a later change overtook this one, and the job is to stay")
+		}
+		return
+	}
+
+	if later && !job.overtaken {
+		job.overtaken = true
+		t.progress.note("%s: a later change overtook this one; following that instead", seen.id)
+	}
+
+	switch status.Rollout.State {
+	case structs.RolloutComplete:
+		t.end(job, "")
+	case structs.RolloutHalted:
+		t.end(job, describeHalt(status.JobSummary))
+	default:
+		t.noteFailures(job, status)
+	}
+}
+
+func (t *tracker) end(job *trackedJob, failure string) {
+	job.ended, job.failure = true, failure
+	t.open--
+
+	if len(t.jobs) > fewJobs {
+		return
+	}
+	switch id := job.change.JobID; {
+	case failure != "" && t.open > 0:
+		t.progress.note("%s: %s", id, failure)
+	case failure != "":
+	case t.removal:
+		t.progress.note("%s: deleted", id)
+	default:
+		t.progress.note("%s: %s", id, describeEnd(job.summary))
+		t.noteEndpoints(job.detail)
+	}
+}
+
+func (t *tracker) noteFailures(job *trackedJob, status *structs.JobStatus) {
+	for _, task := range status.Tasks {
+		exit := task.LastExit
+		unwanted := isFailure(exit) || exit.Succeeded() && status.Type != structs.JobBatch
+		if !unwanted || exit.At.Before(status.Rollout.StartedAt) {
+			continue
+		}
+
+		key := notedExit{job: job.change.JobID, index: task.Index, at: exit.At.UnixNano()}
+		if t.noted[key] || len(t.noted) > maxFailureNotes {
+			continue
+		}
+		if t.noted[key] = true; len(t.noted) > maxFailureNotes {
+			t.progress.note(`Further failures are not shown; "twine job status %s" has them.`, key.job)
+			return
+		}
+
+		t.progress.note("%s: task %d: %s", key.job, task.Index, exit.Message)
+		if log := strings.Join(exit.LastLines, "\n"); !t.quoted[log] {
+			t.quoted[log] = true
+			for _, line := range quoteLog(exit) {
+				t.progress.note("  %s", line)
+			}
+		}
+	}
+}
+
+// noteEndpoints says where a small job can be reached.
+func (t *tracker) noteEndpoints(status *structs.JobStatus) {
+	const most = 5
+	if status == nil || len(status.Tasks) > most {
+		return
+	}
+
+	for _, task := range status.Tasks {
+		if task.State == structs.TaskRunning && len(task.Ports) > 0 {
+			t.progress.note("  task %d on %s: %s", task.Index, task.Machine, strings.Join(endpoints(task), " "))
+		}
+	}
+}
+
+// conclude sums up many jobs that all ended well. Few have had a line each.
+func (t *tracker) conclude() {
+	if len(t.jobs) > fewJobs {
+		t.progress.note("%d jobs: all done", len(t.jobs))
+	}
+}
+
+// outlook says what is left when the waiting ends early.
+func (t *tracker) outlook() string {
+	for _, job := range t.jobs {
+		if !job.ended && t.open == 1 {
+			return fmt.Sprintf(`The change goes on; "twine job status %s" shows it.`, job.change.JobID)
+		}
+	}
+	return fmt.Sprintf(`The change goes on for %d jobs; "twine job list" shows them.`, t.open)
+}
+
+func describeHalt(job structs.JobSummary) string {
+	what := "the rollout halted"
+	if job.Type == structs.JobBatch {
+		what = "failed"
+	}
+	return what + ": " + cmp.Or(job.Rollout.Reason, "a task did not become healthy")
+}
+
+func describeEnd(job structs.JobSummary) string {
+	switch {
+	case job.State == structs.JobStopped || job.State == structs.JobStopping:
+		return string(job.State)
+	case job.Type == structs.JobBatch:
+		return fmt.Sprintf("%d of %s succeeded", job.Succeeded, counted(job.Count, "task"))
+	default:
+		return fmt.Sprintf("version %d is running, %d of %s healthy", job.Version, job.Healthy, counted(job.Count, "task"))
+	}
+}
