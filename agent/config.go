@@ -26,7 +26,7 @@ type Config struct {
 
 	// Join are hosts of servers.
 	Join []string
-	// Token returns the join token. It is called only while the machine has no identity.
+	// Token returns the join token. It may be nil, or fail, once the machine has joined.
 	Token func() (string, error)
 	// Enroll is set when a server runs in the same process. The agent then needs
 	// no token, and leaves the gossip port to that server.
@@ -40,7 +40,8 @@ type Config struct {
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool
-	// SupervisorCommand starts the supervisor.
+	// SupervisorCommand, with a directory as one more argument, starts the
+	// supervisor. Empty means this executable with the argument "supervisor".
 	SupervisorCommand []string
 	// Version is the agent's release.
 	Version string

@@ -15,7 +15,7 @@ type Effects struct {
 
 	// Start must each be answered by a RunChanged or a StartFailed. One that has
 	// had no answer is repeated after a RunsListed, so it must do nothing to a
-	// run that exists. The calls for one task must reach the supervisor in order.
+	// run that exists. The calls for one placement must reach the supervisor in order.
 	Start []Launch
 	// Stop is repeated until the run is seen to be stopping.
 	Stop []Stop

@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/agent/sensors"
+	"github.com/twine/twine/agent/stream"
+	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/api/peer/gossip"
+	"github.com/twine/twine/structs"
+)
+
+// shutdownWait bounds the wait for a supervisor that has been told to exit.
+const shutdownWait = 15 * time.Second
+
+// Run is an agent until ctx ends, and then returns nil. Unless the agent is
+// ephemeral its tasks go on. The caller keeps other agents out of the data dir.
+func Run(ctx context.Context, config Config) error {
+	if err := config.prepare(); err != nil {
+		return err
+	}
+	machine, err := sensors.Detect()
+	if err != nil {
+		return err
+	}
+	stored, err := loadState(config.DataDir, config.Logger)
+	if err != nil {
+		return err
+	}
+
+	client, err := supervisor.Connect(ctx, supervisor.Config{
+		Dir: config.supervisorDir(), Command: config.SupervisorCommand, Ephemeral: config.Ephemeral,
+		Logger: config.Logger.Named("supervisor"),
+	})
+	if err == nil {
+		err = runWith(ctx, config, machine, stored, client)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// prepare fills in the defaults, and finds what is wrong before anything starts.
+func (c *Config) prepare() error {
+	c.Advertise = cmp.Or(c.Advertise, c.Bind)
+	if c.Logger == nil {
+		c.Logger = hclog.NewNullLogger()
+	}
+
+	if !c.Bind.IsValid() || c.Advertise.IsUnspecified() {
+		return structs.Errorf(structs.CodeInvalid, "an agent needs an address of its own: give one with -bind or -advertise")
+	}
+	if err := structs.ValidateMemberName("machine", c.Name); err != nil {
+		return err
+	}
+
+	if c.Enroll != nil {
+		c.Join = append(slices.Clone(c.Join), c.taskAddress().String())
+	} else if err := gossip.CheckPort(c.Bind); err != nil {
+		return err
+	}
+
+	if err := os.MkdirAll(c.DataDir, 0o711); err != nil {
+		return fmt.Errorf("make the agent's directory: %w", err)
+	}
+	// The mode must not depend on the umask.
+	if err := os.Chmod(c.DataDir, 0o711); err != nil {
+		return fmt.Errorf("make the agent's directory: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) supervisorDir() string { return filepath.Join(c.DataDir, "supervisor") }
+
+// taskAddress is where tasks listen, so it must be the machine's own. Behind a NAT, Advertise is not.
+func (c *Config) taskAddress() netip.Addr {
+	if c.Bind.IsUnspecified() {
+		return c.Advertise
+	}
+	return c.Bind
+}
+
+func runWith(ctx context.Context, config Config, machine sensors.Machine, stored *reconcile.Stored,
+	client *supervisor.Client,
+) error {
+	first := <-client.Updates()
+	shutDown := config.Ephemeral
+	defer func() { release(client, shutDown, config.Logger) }()
+
+	facts := factsOf(config, machine, client.Info())
+	credentials, err := enroll(ctx, config, facts)
+	if err != nil {
+		// An agent that could not join leaves no idle supervisor behind.
+		shutDown = shutDown || stored == nil && len(first.Runs) == 0
+		return err
+	}
+
+	id := credentials.Identity().ID
+	core := reconcile.New(reconcile.Config{Machine: id, BootID: machine.BootID, Capacity: facts.Capacity}, stored)
+	loop := newLoop(config, core, client)
+
+	loop.stream, err = stream.New(stream.Config{
+		Dir: config.DataDir, Credentials: credentials,
+		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
+		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
+		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral,
+		Handler: loop, ServeLogs: loop.serveLogs, Logger: config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+
+	warnOfLimits(client.Info(), config.Logger)
+	config.Logger.Info("the agent has started", "machine", config.Name, "address", config.Advertise,
+		"cpu", facts.Capacity.CPU.String(), "memory", facts.Capacity.Memory.String())
+
+	var parts sync.WaitGroup
+	parts.Go(func() { loop.stream.Run(ctx) })
+	parts.Go(func() { loop.run(ctx, first) })
+	parts.Wait()
+	return nil
+}
+
+func enroll(ctx context.Context, config Config, facts structs.Facts) (*peer.Credentials, error) {
+	if err := facts.Validate(); err != nil {
+		return nil, fmt.Errorf("this machine cannot join: %w", err)
+	}
+
+	return peer.Enroll(ctx, peer.EnrollConfig{
+		Dir: config.DataDir, Role: peer.RoleMachine, Hosts: config.Join, Source: config.Bind,
+		Token: config.Token, Local: config.Enroll, Logger: config.Logger,
+		Request: peer.JoinRequest{
+			Name: config.Name, Address: config.Advertise.String(), Facts: facts, Version: config.Version,
+		},
+	})
+}
+
+func release(client *supervisor.Client, shutDown bool, logger hclog.Logger) {
+	if !shutDown {
+		client.Close()
+		return
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownWait)
+	defer cancel()
+	if err := client.Shutdown(ctx); err != nil {
+		logger.Warn("the supervisor is still stopping tasks, and will exit when they are gone", "error", err)
+	}
+}

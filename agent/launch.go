@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"syscall"
+
+	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/structs"
+)
+
+func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
+	// Another program on the port would answer the checks, and pass for the task.
+	for _, port := range launch.Ports {
+		if address := netip.AddrPortFrom(l.config.taskAddress(), uint16(port)); !launch.Again && taken(address) {
+			return fmt.Errorf("could not start: another program holds port %d of %s", port, address.Addr())
+		}
+	}
+
+	holding, err := json.Marshal(launch.Holding())
+	if err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+
+	l.config.Logger.Info("starting a run", "run", supervisor.Key(launch.Key).String())
+	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: holding}
+	if err := l.supervisor.Start(ctx, spec); err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+	return nil
+}
+
+// taken heeds no other error: the task may have rights that the agent lacks.
+func taken(address netip.AddrPort) bool {
+	stream, streamErr := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+	if streamErr == nil {
+		_ = stream.Close()
+	}
+	packets, packetErr := net.ListenUDP("udp", net.UDPAddrFromAddrPort(address))
+	if packetErr == nil {
+		_ = packets.Close()
+	}
+	return errors.Is(streamErr, syscall.EADDRINUSE) || errors.Is(packetErr, syscall.EADDRINUSE)
+}
+
+// expand returns the spec with the ports filled in, and the variables that every task gets.
+func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
+	ports, task := launch.PortsByName(), launch.Key.Task
+	spec := *launch.Spec
+
+	spec.Command = make([]string, len(launch.Spec.Command))
+	for i, argument := range launch.Spec.Command {
+		spec.Command[i] = structs.ExpandPorts(argument, ports)
+	}
+
+	spec.Env = map[string]string{}
+	for name, value := range launch.Spec.Env {
+		spec.Env[name] = structs.ExpandPorts(value, ports)
+	}
+	for name, number := range ports {
+		spec.Env[structs.PortEnvName(name)] = strconv.Itoa(number)
+	}
+	spec.Env["TWINE_ENTITLEMENT"] = task.Entitlement
+	spec.Env["TWINE_JOB"] = task.Job
+	spec.Env["TWINE_TASK_INDEX"] = strconv.Itoa(task.Index)
+	spec.Env["TWINE_TASK_COUNT"] = strconv.Itoa(launch.Count)
+	spec.Env["TWINE_MACHINE"] = l.config.Name
+	spec.Env["TWINE_IP"] = l.config.taskAddress().String()
+	return &spec
+}

@@ -1,0 +1,87 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// maxCalls bounds the calls that are served at once.
+	maxCalls = 64
+	// maxCallbacks leaves room beyond them for connections that only say no.
+	maxCallbacks = 2 * maxCalls
+)
+
+// callbacks answers each Summons on a connection of its own, which may outlive the stream.
+type callbacks struct {
+	dialer    *peer.Dialer
+	serveLogs func(context.Context, peer.LogsCall, func(peer.LogBatch) error) error
+	logger    hclog.Logger
+
+	count   atomic.Int32
+	running sync.WaitGroup
+}
+
+func (c *callbacks) answer(ctx context.Context, summons peer.Summons) {
+	count := c.count.Add(1)
+	if count > maxCallbacks {
+		c.count.Add(-1)
+		return
+	}
+
+	c.running.Go(func() {
+		defer c.count.Add(-1)
+		if err := c.call(ctx, summons, count > maxCalls); err != nil {
+			c.logger.Debug("a callback ended early", "host", summons.Host, "error", err)
+		}
+	})
+}
+
+func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) error {
+	conn, err := c.dialer.Dial(ctx, summons.Host, peer.ProtocolCallback, "")
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+
+	if err := conn.Send(peer.Callback{Ticket: summons.Ticket}, peer.StreamTimeout); err != nil {
+		return err
+	}
+	var call peer.Call
+	if err := conn.Receive(&call, peer.StreamTimeout); err != nil || call.Logs == nil {
+		return err
+	}
+	if busy {
+		return refuseLogs(conn, call.Logs, fmt.Sprintf("its machine already serves %d readers of logs", maxCalls))
+	}
+
+	// The server sends nothing more, so this returns when it has lost interest.
+	go func() {
+		_ = conn.Receive(new(peer.Call), 0)
+		cancel()
+	}()
+
+	// The reader may be a person with a pager, so a send has no timeout.
+	err = c.serveLogs(ctx, *call.Logs, func(batch peer.LogBatch) error { return conn.Send(batch, 0) })
+	if err != nil && ctx.Err() == nil {
+		return refuseLogs(conn, call.Logs, err.Error())
+	}
+	return err
+}
+
+func refuseLogs(conn *peer.Conn, call *peer.LogsCall, problem string) error {
+	batch := peer.LogBatch{CaughtUp: true, Done: true}
+	for _, run := range call.Runs {
+		batch.Lines = append(batch.Lines, structs.LogLine{Index: run.Task.Index, Run: run.Run, Problem: problem})
+	}
+	return conn.Send(batch, peer.StreamTimeout)
+}

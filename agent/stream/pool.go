@@ -1,0 +1,170 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/api/peer/gossip"
+)
+
+const (
+	// roundInterval is how often pool-mates are looked at and probed.
+	roundInterval = time.Second
+	// maxSeeds bounds the pool-mates that a machine remembers of its own accord.
+	maxSeeds = 8
+)
+
+// pool keeps what the Welcomes say, on disk and off the stream's goroutine, and
+// the machine's membership of the gossip pool that they name.
+type pool struct {
+	config    Config
+	hosts     *hosts
+	hasStream func() bool
+	// welcomes holds the newest Welcome that has not been dealt with.
+	welcomes chan *peer.Welcome
+
+	// These belong to the goroutine of run. members is nil while the machine is in no pool.
+	members *gossip.Pool
+	mates   []mate
+	// missed counts the rounds in a row that found no stream.
+	missed int
+
+	mutex    sync.Mutex
+	stored   poolFile
+	vouches  []string
+	suspects []string
+}
+
+func newPool(config Config, hosts *hosts, hasStream func() bool) (*pool, error) {
+	stored, err := loadPoolFile(config.Dir, config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	return &pool{
+		config: config, hosts: hosts, hasStream: hasStream, stored: stored, welcomes: make(chan *peer.Welcome, 1),
+	}, nil
+}
+
+// welcome has one caller, so there is room once the older Welcome is taken out.
+func (p *pool) welcome(welcome *peer.Welcome) {
+	select {
+	case <-p.welcomes:
+	default:
+	}
+	p.welcomes <- welcome
+}
+
+// heartbeat returns the next beat, and forgets the suspects that it names.
+func (p *pool) heartbeat() *peer.Heartbeat {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+
+	beat := &peer.Heartbeat{Vouches: p.vouches, Suspects: p.suspects}
+	p.suspects = nil
+	return beat
+}
+
+func (p *pool) run(ctx context.Context) {
+	p.join(p.config.Credentials.GossipKeys())
+	defer p.leave()
+
+	var rounds <-chan time.Time
+	if p.config.Gossip {
+		rounds = time.Tick(roundInterval)
+	}
+
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case welcome := <-p.welcomes:
+			p.accept(welcome)
+		case <-rounds:
+			if p.members != nil {
+				p.round()
+			}
+		}
+	}
+}
+
+func (p *pool) accept(welcome *peer.Welcome) {
+	credentials := p.config.Credentials
+	keys := welcome.GossipKeys
+	if len(keys) == 0 {
+		keys = credentials.GossipKeys()
+	}
+	if welcome.Pool != p.stored.Pool || !slices.EqualFunc(keys, credentials.GossipKeys(), slices.Equal) {
+		p.leave()
+	}
+
+	err := errors.Join(
+		p.store(poolFile{Pool: welcome.Pool, Seeds: welcome.Seeds, ServersRevision: welcome.ServersRevision}),
+		credentials.SetGossipKeys(keys),
+	)
+	if len(welcome.Servers) > 0 {
+		err = errors.Join(err, credentials.SetServers(welcome.Servers))
+	}
+	if err != nil {
+		p.config.Logger.Warn("cannot remember the cluster's members for the next start", "error", err)
+	}
+
+	p.join(keys)
+}
+
+func (p *pool) store(file poolFile) error {
+	if file.equal(p.stored) {
+		return nil
+	}
+
+	p.mutex.Lock()
+	p.stored = file
+	p.mutex.Unlock()
+	return file.save(p.config.Dir)
+}
+
+func (p *pool) seeds() []string {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.stored.Seeds
+}
+
+// join is tried again with the next Welcome if it fails. The stream works without gossip.
+func (p *pool) join(keys [][]byte) {
+	if p.members != nil {
+		p.members.Rejoin()
+		return
+	}
+	if !p.config.Gossip || p.stored.Pool == "" {
+		return
+	}
+
+	identity := p.config.Credentials.Identity()
+	var err error
+	p.members, err = gossip.Start(gossip.Config{
+		Cluster: identity.Cluster, Pool: p.stored.Pool, ID: identity.ID,
+		Bind: p.config.Bind, Advertise: p.config.Advertise,
+		Keys: keys, Meta: p.ownNews().encode(), Seeds: p.seeds,
+		Logger: p.config.Logger.Named("gossip"),
+	})
+	if err != nil {
+		p.config.Logger.Error("cannot join the machine's gossip pool", "error", err)
+	}
+}
+
+func (p *pool) leave() {
+	if p.members == nil {
+		return
+	}
+	if err := p.members.Close(); err != nil {
+		p.config.Logger.Warn("cannot leave the machine's gossip pool", "error", err)
+	}
+	p.members, p.mates = nil, nil
+
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.vouches, p.suspects = nil, nil
+}

@@ -1,0 +1,130 @@
+// Package stream keeps a machine in touch with its cluster: one stream to any
+// server, the callbacks that a server asks for, and the machine's gossip pool.
+// It must not know what a task is doing, or what is done with a desired set.
+package stream
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/api/peer"
+)
+
+// maxQueuedReports bounds the messages that wait for a slow stream.
+const maxQueuedReports = 64
+
+// Handler receives what a stream brings, in order and from one goroutine. The
+// stream is not read while a call blocks.
+type Handler interface {
+	// Opened and Closed enclose the time in which reports are sent.
+	Opened()
+	Closed()
+	// Desired gets a set with all its specs, which it must not change.
+	Desired(*peer.Desired)
+	Acked([]peer.Ack)
+}
+
+// Config is what a Stream needs.
+type Config struct {
+	// Dir is where the machine's pool is remembered.
+	Dir         string
+	Credentials *peer.Credentials
+	// Bind is where gossip listens and connections come from. Advertise is what pool-mates are told.
+	Bind      netip.Addr
+	Advertise netip.Addr
+	// Join are hosts to try beside those that the cluster has told of.
+	Join  []string
+	Hello peer.Hello
+
+	// Gossip makes the machine a member of its pool.
+	Gossip bool
+	// Goodbye announces, when Run ends, that the agent expects to be back.
+	Goodbye bool
+
+	Handler Handler
+	// ServeLogs answers a call for logs. Several may run at once.
+	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
+	Logger    hclog.Logger
+}
+
+// Stream is a machine's link to its cluster.
+type Stream struct {
+	config    Config
+	dialer    *peer.Dialer
+	hosts     *hosts
+	pool      *pool
+	callbacks *callbacks
+
+	reports chan peer.Reports
+	open    atomic.Bool
+
+	// backOff and said belong to the goroutine of Run.
+	backOff backOff
+	// said holds the troubles that have been logged since a stream was last open.
+	said map[string]bool
+}
+
+// New reads what is remembered of the pool. Nothing is sent until Run.
+func New(config Config) (*Stream, error) {
+	s := &Stream{
+		config:  config,
+		dialer:  &peer.Dialer{Credentials: config.Credentials, Source: config.Bind},
+		hosts:   &hosts{join: config.Join, servers: config.Credentials.Servers()},
+		reports: make(chan peer.Reports, maxQueuedReports),
+		said:    map[string]bool{},
+	}
+	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, logger: config.Logger}
+
+	var err error
+	if s.pool, err = newPool(config, s.hosts, s.open.Load); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Send queues reports and never waits. They may be lost, as on any stream.
+func (s *Stream) Send(reports peer.Reports) {
+	select {
+	case s.reports <- reports:
+	default:
+	}
+}
+
+// Run keeps a stream open until ctx ends.
+func (s *Stream) Run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer s.callbacks.running.Wait()
+	background.Go(func() { s.pool.run(ctx) })
+
+	for {
+		conn, host := s.dial(ctx)
+		if conn == nil {
+			return
+		}
+
+		began := time.Now()
+		err := s.converse(ctx, conn)
+		if ctx.Err() != nil {
+			return
+		}
+
+		// A server that accepts and then hangs up must not be dialled in a tight loop.
+		if time.Since(began) > peer.HeartbeatInterval {
+			s.backOff.reset()
+		}
+		s.hosts.failed(host)
+		s.noteEnd(host, err)
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.backOff.next()):
+		}
+	}
+}
