@@ -27,6 +27,8 @@ type reader struct {
 	// variables are nil while their own values are read, and so are locals.
 	variables map[string]cty.Value
 	locals    map[string]*local
+	// incomplete says that a variable is unknown.
+	incomplete bool
 }
 
 func newReader(directory string) *reader {

@@ -22,7 +22,7 @@ type Options struct {
 	// Entitlement is given to the jobs that name none.
 	Entitlement string
 	// AllowUnset takes a variable that has no value as unknown, with a warning,
-	// and checks all that does not depend on it. The jobs are then not fit to submit.
+	// and checks all that does not depend on it.
 	AllowUnset bool
 	// Stdin is read when the path is "-".
 	Stdin io.Reader
@@ -33,6 +33,8 @@ type Result struct {
 	// Jobs are as written, with no defaults, and are valid once they have them.
 	Jobs     []structs.Job
 	Warnings []string
+	// Incomplete says that a variable was unset, so Jobs must not be submitted or shown.
+	Incomplete bool
 }
 
 // Parse reads the job file at path. An error has one line for each fault found,
@@ -52,7 +54,7 @@ func Parse(path string, options Options) (Result, error) {
 	if err := r.err(); err != nil {
 		return Result{}, err
 	}
-	return Result{Jobs: jobs, Warnings: r.warnings.lines("warnings")}, nil
+	return Result{Jobs: jobs, Warnings: r.warnings.lines("warnings"), Incomplete: r.incomplete}, nil
 }
 
 func readJobFile(path string, stdin io.Reader) (name, text string, err error) {

@@ -62,6 +62,7 @@ func (r *reader) readVariables(blocks hcl.Blocks, options Options) {
 		switch {
 		case v.set || !sourcesRead:
 		case options.AllowUnset:
+			r.incomplete = true
 			r.warn(v.where, "variable %s has no value, so what depends on it was not checked", quote(v.name))
 		default:
 			r.fail(v.where, "variable %s%s has no value; give it one with -var %s=VALUE or -var-file",

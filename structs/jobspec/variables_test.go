@@ -75,7 +75,7 @@ func TestAnUnsetVariableHidesOnlyWhatDependsOnIt(t *testing.T) {
 		inJob("entitlement = var.v") + inJob(""),
 	} {
 		result, err := parseText(declaration+job, Options{AllowUnset: true})
-		if err != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], `"v" has no value`) {
+		if !result.Incomplete || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], `"v" has no value`) {
 			t.Errorf("%s: got %q, %v", job, result.Warnings, err)
 		}
 	}
