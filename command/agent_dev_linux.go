@@ -1,0 +1,127 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobspec"
+)
+
+// runDev runs a cluster of one that leaves nothing behind.
+func (m *member) runDev(ctx context.Context, cmd *cli.Command) (err error) {
+	jobs, err := parseDevJobs(cmd, m.out)
+	if err != nil {
+		return err
+	}
+
+	// Further signals are caught too: dying in the clean-up would leave tasks running.
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+
+	path := m.options.dataDir
+	if path == "" {
+		if path, err = os.MkdirTemp("", "twine-dev-"); err != nil {
+			return fmt.Errorf("make a temporary data dir: %w", err)
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(path)) }()
+	}
+
+	return m.runIn(ctx, path, func(ctx context.Context) error { return m.presentDev(ctx, jobs) })
+}
+
+func parseDevJobs(cmd *cli.Command, out *console) ([]structs.Job, error) {
+	entitlement, err := defaultEntitlement()
+	if err != nil {
+		return nil, err
+	}
+
+	var jobs []structs.Job
+	for _, path := range cmd.Args().Slice() {
+		result, err := jobspec.Parse(path, jobspec.Options{
+			Vars:        cmd.StringSlice("var"),
+			VarFiles:    cmd.StringSlice("var-file"),
+			Entitlement: entitlement,
+			Stdin:       cmd.Root().Reader,
+		})
+		if err != nil {
+			return nil, err
+		}
+
+		for _, warning := range result.Warnings {
+			out.warn("%s", warning)
+		}
+		jobs = append(jobs, result.Jobs...)
+	}
+	return jobs, nil
+}
+
+// presentDev sets the CLI up until ctx ends, runs the jobs, and says what to try.
+func (m *member) presentDev(ctx context.Context, jobs []structs.Job) error {
+	adminFile := filepath.Join(m.dir.Path, "admin.json")
+	config, err := api.LoadConfig(adminFile)
+	if err != nil {
+		return err
+	}
+	m.out.say("A Twine cluster for development is running at %s.", api.Address(m.bind.String()))
+
+	if remove, err := publishDevConfig(adminFile); err == nil {
+		defer remove()
+	} else {
+		m.out.warn("%v; to reach this cluster, set %s=%s", err, configVariable, adminFile)
+	}
+
+	// The cluster stays up for a job that fails, so that its status and logs can be read.
+	if err := runDevJobs(ctx, config, m.out, jobs); err != nil && ctx.Err() == nil {
+		report(m.out.err, err)
+	}
+	if ctx.Err() == nil {
+		m.suggestNextSteps(jobs)
+	}
+
+	<-ctx.Done()
+	m.out.say("Stopping every task.")
+	return nil
+}
+
+func runDevJobs(ctx context.Context, config api.Config, out *console, jobs []structs.Job) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+
+	client, err := api.NewClient(config, api.Options{})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	return runJobs(ctx, client, out, jobs, waitOptions{plain: true})
+}
+
+func (m *member) suggestNextSteps(jobs []structs.Job) {
+	steps := []string{"job run FILE", "machine list"}
+	if len(jobs) > 0 {
+		name := jobs[0].Name
+		steps = append([]string{"job status " + name, "job logs " + name + " -follow"}, steps...)
+	}
+
+	// The program is named as it was started, since it need not be on the PATH.
+	m.out.say("")
+	m.out.say("In another terminal, try:")
+	for _, step := range steps {
+		m.out.say("  %s %s", os.Args[0], step)
+	}
+
+	m.out.say("")
+	if m.options.dataDir == "" {
+		m.out.say("Ctrl-C stops every task and removes the cluster.")
+	} else {
+		m.out.say("Ctrl-C stops every task. The cluster's state stays in %s.", m.dir.Path)
+	}
+}

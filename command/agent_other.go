@@ -1,0 +1,14 @@
+//go:build !linux
+
+package command
+
+import (
+	"context"
+	"errors"
+
+	"github.com/urfave/cli/v3"
+)
+
+func runMember(context.Context, *cli.Command, *agentOptions) error {
+	return errors.New(`servers and agents need Linux; from here, "twine login admin.json" reaches a cluster that runs there`)
+}
