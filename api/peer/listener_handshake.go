@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 
@@ -113,7 +112,8 @@ func (c *ServeConfig) tlsFor(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		return Protocol(name) == ProtocolJoin || callerRoles[Protocol(name)] != ""
 	})
 	if chosen < 0 {
-		return nil, fmt.Errorf("the caller speaks no protocol of this release, such as %s", ProtocolJoin)
+		// With no protocol in common and no certificate, TLS ends with an alert that says so.
+		return &tls.Config{MinVersion: tls.VersionTLS13, NextProtos: []string{string(ProtocolJoin)}}, nil
 	}
 	protocol := Protocol(hello.SupportedProtos[chosen])
 

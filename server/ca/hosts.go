@@ -7,11 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// ServerName is in every server's certificate, so that a client can verify a
-// server by whatever address it reaches it.
-const ServerName = "server.twine"
+	"github.com/twine/twine/api"
+)
 
 const maxDNSNameLength = 253
 
@@ -33,7 +31,7 @@ func Covers(certificate *x509.Certificate, hosts []string) bool {
 // alternativeNames leaves out what no client could ask for: the unspecified
 // address, and a server's name that is not a DNS name.
 func alternativeNames(hosts []string) (names []string, addresses []net.IP) {
-	names = []string{ServerName}
+	names = []string{api.ServerName}
 
 	for _, host := range hosts {
 		if address, err := netip.ParseAddr(host); err == nil {

@@ -41,7 +41,7 @@ func RequestKey(csr []byte) (crypto.PublicKey, error) {
 // Sign returns a certificate that gives the request's key an identity. Nothing
 // else in the request is used. The certificate lasts as long as the authority.
 //
-// A server's certificate also serves HTTPS, as ServerName and as each of hosts
+// A server's certificate also serves HTTPS, as api.ServerName and as each of hosts
 // that is an IP address or a DNS name. A machine's can only dial, and takes no hosts.
 func (a Authority) Sign(csr []byte, identity peer.Identity, hosts []string, now time.Time) ([]byte, error) {
 	if err := identity.Validate(); err != nil {

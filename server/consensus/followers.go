@@ -22,7 +22,7 @@ type followers struct {
 }
 
 type follower struct {
-	// answered is the time of the last heartbeat that it answered.
+	// answered is the time of its last answer.
 	answered time.Time
 	// absent is the time of the first heartbeat that it has missed since. warned and
 	// foreign say what has been logged about that.
@@ -85,12 +85,12 @@ func (f *followers) heard(id raft.ServerID, term uint64, err error, now time.Tim
 }
 
 // matched notes a request that the follower has accepted.
-func (f *followers) matched(id raft.ServerID, request *raft.AppendEntriesRequest) {
+func (f *followers) matched(id raft.ServerID, request *raft.AppendEntriesRequest, now time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
 	record := f.of(id, request.Term)
-	record.header = request.RPCHeader
+	record.answered, record.header = now, request.RPCHeader
 	record.match, record.matchTerm = endOf(request)
 	record.told = max(record.told, request.LeaderCommitIndex)
 }

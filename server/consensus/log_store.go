@@ -3,29 +3,15 @@ package consensus
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
-
-const lockTimeout = time.Second
 
 // appliedKey holds an index that is known to be committed, beside Raft's own keys.
 var appliedKey = []byte("TwineApplied")
-
-// disk is the file that holds a group's log and votes.
-type disk interface {
-	raft.LogStore
-	raft.StableStore
-	Close() error
-}
 
 // logStore guards the writes to a group's log, and keeps its newest entries in memory.
 type logStore struct {
@@ -44,32 +30,6 @@ type logStore struct {
 	grown         chan struct{}
 }
 
-func openLog(dir string, limits limits, fail func(error)) (*logStore, error) {
-	if err := claimDirectory(dir); err != nil {
-		return nil, err
-	}
-
-	file, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    filepath.Join(dir, logFile),
-		MsgpackUseNewTimeFormat: true,
-		BoltOptions: &bbolt.Options{
-			Timeout:        lockTimeout,
-			NoFreelistSync: true,
-			FreelistType:   bbolt.FreelistMapType,
-			// Growing is then left to the writes, whose errors say when the disk is full.
-			NoGrowSync: true,
-		},
-	})
-	if err != nil {
-		return nil, explainOpenError(dir, err)
-	}
-	if err := syncDirectories(dir, filepath.Dir(dir)); err != nil {
-		return nil, errors.Join(writeError(dir, err), file.Close())
-	}
-
-	return newLogStore(file, dir, limits, fail), nil
-}
-
 func newLogStore(file disk, dir string, limits limits, fail func(error)) *logStore {
 	return &logStore{
 		disk:   file,
@@ -79,20 +39,6 @@ func newLogStore(file disk, dir string, limits limits, fail func(error)) *logSto
 		tail:   tail{limit: limits.tailWeight},
 		grown:  make(chan struct{}, 1),
 	}
-}
-
-func explainOpenError(dir string, err error) error {
-	_, system := errors.AsType[syscall.Errno](err)
-
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("another process is using %s: stop it, or choose another data dir", dir)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("this user may not open the state in %s: run the server as the user that owns it", dir)
-	case system:
-		return writeError(dir, err)
-	}
-	return damaged(dir, err)
 }
 
 // load reads the entries after a snapshot, in order.

@@ -42,8 +42,10 @@ type NodeConfig struct {
 type Node struct {
 	config NodeConfig
 	id     string
-	limits limits
 	failed sync.Once
+
+	limits   limits
+	openDisk func(dir string) (disk, error)
 
 	mu     sync.Mutex
 	groups map[string]*Group
@@ -71,10 +73,16 @@ func NewNode(config NodeConfig) *Node {
 	}
 
 	n := &Node{
-		config: config,
-		id:     config.Dialer.Credentials.Identity().ID,
-		limits: limits{snapshotWeight: 16 << 20, tailWeight: 8 << 20, stall: 10 * time.Second, leaderless: 3 * time.Second},
-		groups: map[string]*Group{},
+		config:   config,
+		id:       config.Dialer.Credentials.Identity().ID,
+		groups:   map[string]*Group{},
+		openDisk: openDisk,
+		limits: limits{
+			snapshotWeight: 16 << 20,
+			tailWeight:     8 << 20,
+			stall:          10 * time.Second,
+			leaderless:     3 * time.Second,
+		},
 	}
 
 	config.Listener.Handle(peer.ProtocolRaft, n.serveRaft)

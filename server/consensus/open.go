@@ -88,9 +88,12 @@ func (g *Group) start(bootstrap bool) (err error) {
 		}
 	}()
 
-	if g.log, err = openLog(dir, g.node.limits, g.fail); err != nil {
+	file, err := g.node.openDisk(dir)
+	if err != nil {
 		return err
 	}
+	g.log = newLogStore(file, dir, g.node.limits, g.fail)
+
 	if g.snapshots, err = openSnapshots(dir, g.log, g.fail); err != nil {
 		return err
 	}

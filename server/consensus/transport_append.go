@@ -23,7 +23,7 @@ func (t *transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress,
 			return err
 		}
 
-		t.followers.matched(id, part)
+		t.followers.matched(id, part, time.Now())
 		t.notify()
 	}
 	return nil
