@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/command/datadir"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/jobspec"
 )
@@ -31,6 +32,10 @@ func (m *member) runDev(ctx context.Context, cmd *cli.Command) (err error) {
 			return fmt.Errorf("make a temporary data dir: %w", err)
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(path)) }()
+
+		if err := os.Chmod(path, datadir.Mode); err != nil {
+			return fmt.Errorf("make a temporary data dir: %w", err)
+		}
 	}
 
 	return m.runIn(ctx, path, func(ctx context.Context) error { return m.presentDev(ctx, jobs) })

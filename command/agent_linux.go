@@ -110,16 +110,11 @@ func (m *member) prepare() (err error) {
 	if err := checkMemberPorts(m.bind, m.kind() != datadir.Agent); err != nil {
 		return err
 	}
-	if err := m.dir.RememberAddress(finder.found); err != nil {
-		return err
-	}
 
 	if !m.options.runsTasks() {
 		m.warnOfUnusedMachine()
-	} else if os.Geteuid() == 0 {
-		return m.dir.LetTasksThrough()
 	}
-	return nil
+	return m.dir.RememberAddress(finder.found)
 }
 
 // checkFirstStart refuses flags that only a member with an identity can do without.

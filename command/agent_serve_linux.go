@@ -1,11 +1,8 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/twine/twine/agent"
 	"github.com/twine/twine/structs"
@@ -39,30 +36,20 @@ func (m *member) token() func() (string, error) {
 
 // runAgent runs an agent.
 func (m *member) runAgent(ctx context.Context) error {
-	program, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("find this program, to start the supervisor: %w", err)
-	}
-	unplaced, err := structs.ParseTopology("")
-	if err != nil {
-		return err
-	}
-
 	config := agent.Config{
-		DataDir:           m.dir.AgentPath(),
-		Name:              m.name,
-		Bind:              m.bind,
-		Advertise:         m.advertise,
-		Join:              m.options.join,
-		Token:             m.token(),
-		Topology:          cmp.Or(m.options.topology, unplaced),
-		Labels:            m.options.labels,
-		CPU:               m.options.cpu,
-		Memory:            m.options.memory,
-		Ephemeral:         m.options.dev,
-		SupervisorCommand: []string{program, "supervisor"},
-		Version:           version,
-		Logger:            m.logger.Named("agent"),
+		DataDir:   m.dir.AgentPath(),
+		Name:      m.name,
+		Bind:      m.bind,
+		Advertise: m.advertise,
+		Join:      m.options.join,
+		Token:     m.token(),
+		Topology:  m.options.topology,
+		Labels:    m.options.labels,
+		CPU:       m.options.cpu,
+		Memory:    m.options.memory,
+		Ephemeral: m.options.dev,
+		Version:   version,
+		Logger:    m.logger.Named("agent"),
 	}
 
 	return agent.Run(ctx, config)

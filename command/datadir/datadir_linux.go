@@ -19,8 +19,9 @@ const (
 	lockFile   = "twine.lock"
 )
 
-// mode lets tasks of other users pass through to their own directories, and list nothing.
-const mode = 0o711
+// Mode is that of a new data dir. It lets tasks of other users pass through
+// to their own directories, and list nothing.
+const Mode = 0o711
 
 // Dir is a data dir that this process holds.
 type Dir struct {
@@ -67,7 +68,7 @@ func Open(path string, kind Kind, guests ...string) (*Dir, error) {
 }
 
 func (d *Dir) open(kind Kind, guests []string) error {
-	if err := os.MkdirAll(d.Path, mode); err != nil {
+	if err := d.create(); err != nil {
 		return d.cannotUse(err)
 	}
 	if err := d.readMarker(guests); err != nil {
@@ -82,6 +83,15 @@ func (d *Dir) open(kind Kind, guests []string) error {
 		return err
 	}
 	return d.claim(kind)
+}
+
+// create leaves the mode of a directory that exists as its operator set it.
+func (d *Dir) create() error {
+	_, statErr := os.Stat(d.Path)
+	if err := os.MkdirAll(d.Path, Mode); err != nil || statErr == nil {
+		return err
+	}
+	return os.Chmod(d.Path, Mode) // The umask has no say.
 }
 
 // Close gives the data dir up.
@@ -99,26 +109,6 @@ func (d *Dir) IsNew() bool { return !d.HasAgent() && !hasEntries(filepath.Join(d
 func hasEntries(path string) bool {
 	entries, err := os.ReadDir(path)
 	return len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist))
-}
-
-// LetTasksThrough lets other users pass through a data dir that its operator
-// made private. The files at its top, which that hid, become private themselves.
-func (d *Dir) LetTasksThrough() error {
-	info, err := os.Stat(d.Path)
-	if err != nil || info.Mode()&mode == mode {
-		return d.cannotUse(err)
-	}
-
-	entries, err := os.ReadDir(d.Path)
-	for _, entry := range entries {
-		if file, statErr := entry.Info(); statErr == nil && file.Mode().IsRegular() {
-			err = errors.Join(err, os.Chmod(filepath.Join(d.Path, entry.Name()), file.Mode()&0o700))
-		}
-	}
-	if err == nil {
-		err = os.Chmod(d.Path, info.Mode()|mode)
-	}
-	return d.cannotUse(err)
 }
 
 // refuseForeign checks a directory that has no marker.

@@ -174,21 +174,17 @@ func TestAFileIsNoDataDir(t *testing.T) {
 	wantRefusal(t, filepath.Join(path, "file"), Agent, "not a directory; name another with -data-dir")
 }
 
-func TestLettingTasksThroughExposesNoFile(t *testing.T) {
-	path := t.TempDir()
-	must(t, os.Chmod(path, 0o700))
-	put(t, path, "agent.token", "secret")
+func TestOnlyANewDirGetsTheMode(t *testing.T) {
+	private := t.TempDir()
+	must(t, os.Chmod(private, 0o700))
+	defer syscall.Umask(syscall.Umask(0o077))
 
-	dir, err := Open(path, Agent)
-	must(t, err)
-	defer dir.Close()
-	must(t, dir.LetTasksThrough())
-
-	for name, want := range map[string]os.FileMode{".": 0o711, "agent.token": 0o600} {
-		info, err := os.Stat(filepath.Join(path, name))
+	for path, want := range map[string]os.FileMode{private: 0o700, filepath.Join(t.TempDir(), "new"): 0o711} {
+		openAndClose(t, path, Agent)
+		info, err := os.Stat(path)
 		must(t, err)
 		if got := info.Mode().Perm(); got != want {
-			t.Errorf("%s has mode %o, want %o", name, got, want)
+			t.Errorf("%s has mode %o, want %o", path, got, want)
 		}
 	}
 }
