@@ -6,21 +6,22 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// The bounds on a body's shape. Three bytes of JSON can decode to a struct of
+// The bounds on a body's shape. Two bytes of an array can decode to a struct of
 // hundreds, so a bound on size alone does not bound memory.
 const (
-	maxDepth          = 16
-	maxObjects        = 500_000
-	maxObjectsInArray = structs.MaxJobsPerRequest
-	maxItems          = structs.MaxCount
+	maxDepth  = 16
+	maxValues = structs.MaxCount
+	maxItems  = structs.MaxJobsPerRequest
 )
+
+// longArray is the key of the one array that may pass maxItems. Its items decode to little.
+const longArray = "indexes"
 
 // container is an array or object that is open.
 type container struct {
 	// name is the key that it is the value of.
-	name    []byte
-	commas  int
-	objects int
+	name   []byte
+	commas int
 }
 
 // checkShape refuses deep nesting and long arrays in one pass that builds
@@ -28,7 +29,7 @@ type container struct {
 func checkShape(body []byte) error {
 	open := make([]container, 1, maxDepth+2)
 	var lastString, key []byte
-	objects := 0
+	values := 0
 
 	for i := 0; i < len(body); i++ {
 		inside := &open[len(open)-1]
@@ -40,18 +41,13 @@ func checkShape(body []byte) error {
 		case ':':
 			key = lastString
 		case ',':
-			if inside.commas++; inside.commas >= maxItems {
+			if values++; values >= maxValues {
+				return open[0].refuse("has over %d values", maxValues)
+			}
+			if inside.commas++; inside.commas >= maxItems && string(inside.name) != longArray {
 				return inside.refuse("has over %d items", maxItems)
 			}
-		case '{':
-			if objects++; objects > maxObjects {
-				return open[0].refuse("has over %d objects", maxObjects)
-			}
-			if inside.objects++; inside.objects > maxObjectsInArray {
-				return inside.refuse("has over %d items", maxObjectsInArray)
-			}
-			fallthrough
-		case '[':
+		case '{', '[':
 			if open = append(open, container{name: key}); len(open)-1 > maxDepth {
 				return open[maxDepth].refuse("is nested over %d levels deep", maxDepth)
 			}

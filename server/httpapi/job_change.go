@@ -22,13 +22,10 @@ func (h *handler) submitJobs(
 }
 
 // admit fills in the jobs' defaults, and refuses them all if one may not be stored.
+// Their number is within the limit, which checkShape holds every array to.
 func admit(jobs []structs.Job, identity structs.Identity) ([]structs.Job, error) {
-	switch {
-	case len(jobs) == 0:
+	if len(jobs) == 0 {
 		return nil, refuse(structs.CodeInvalid, "jobs", `there is no job in the request; send {"jobs": [JOB, ...]}`)
-	case len(jobs) > structs.MaxJobsPerRequest:
-		return nil, refuse(structs.CodeTooLarge, "jobs", `"jobs" has over %d items, which is the limit`,
-			structs.MaxJobsPerRequest)
 	}
 
 	seen := make(map[structs.JobID]bool, len(jobs))
