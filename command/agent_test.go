@@ -181,3 +181,23 @@ func TestAgentAddresses(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentManualHasEveryFlagAndAValidConfigFile(t *testing.T) {
+	content, err := os.ReadFile("../website/docs/agent.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := string(content)
+
+	for _, flag := range agentCommandFlags() {
+		if name := "`-" + flag.Names()[0]; !strings.Contains(page, name+"`") && !strings.Contains(page, name+" ") {
+			t.Errorf("the manual does not have %s`", name)
+		}
+	}
+
+	_, example, _ := strings.Cut(page, "```hcl\n")
+	example, _, _ = strings.Cut(example, "```")
+	if _, err := agentOptionsOf("-config", writeAgentFile(t, "agent.hcl", example)); err != nil {
+		t.Error(err)
+	}
+}

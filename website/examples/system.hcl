@@ -1,0 +1,14 @@
+# One task on each machine of the entitlement, which logs the machine's load.
+
+job "load" {
+  type    = "system"
+  command = ["/bin/sh", "-c", "while :; do echo \"$TWINE_MACHINE $(cat /proc/loadavg)\"; sleep 10; done"]
+
+  resources {
+    cpu    = 0.01
+    memory = "16MiB"
+  }
+  disruption {
+    max_unavailable = "25%"
+  }
+}

@@ -1,0 +1,92 @@
+package website
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobspec"
+)
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("%s matches nothing: %v", pattern, err)
+	}
+	return paths
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestExampleFilesAreValid(t *testing.T) {
+	for _, path := range glob(t, "examples/*.hcl") {
+		if result, err := jobspec.Parse(path, jobspec.Options{}); err != nil || len(result.Warnings) > 0 {
+			t.Errorf("%s: %v %v", path, err, result.Warnings)
+		}
+	}
+}
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^ *```(hcl|json)\n(.*?)^ *```")
+	jobBlock  = regexp.MustCompile(`(?m)^\s*job\s+"|\A\s*\{\s*"job":\s*\{`)
+)
+
+// A block of HCL is a job file or, if it has no job, a file of settings. The
+// blocks are read as if they lay beside the examples.
+func TestFilesInTheManualAreValid(t *testing.T) {
+	t.Chdir("examples")
+	readme, _ := filepath.Glob("../../README.md")
+
+	jobFiles := 0
+	for _, page := range slices.Concat(glob(t, "../docs/*.md"), readme) {
+		for _, match := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
+			language, source := match[1], match[2]
+
+			if jobBlock.MatchString(source) {
+				jobFiles++
+				result, err := jobspec.Parse("-", jobspec.Options{Stdin: strings.NewReader(source)})
+				if err != nil || len(result.Warnings) > 0 {
+					t.Errorf("%s: %v %v in\n%s", page, err, result.Warnings, source)
+				}
+			} else if language == "hcl" {
+				checkSettings(t, page, source)
+			}
+		}
+	}
+
+	if jobFiles == 0 {
+		t.Error("the manual has no job file")
+	}
+}
+
+func checkSettings(t *testing.T, page, source string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "settings.hcl")
+	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := jobspec.ReadSettings(path); err != nil {
+		t.Errorf("%s: %v in\n%s", page, err, source)
+	}
+}
+
+func TestTheJobReferenceNamesEverySignalAndReservedName(t *testing.T) {
+	page := read(t, "docs/jobs.md")
+	for _, name := range slices.Concat(structs.Signals, structs.UnsupportedFields, structs.UnsupportedBlocks) {
+		if !strings.Contains(page, "`"+name+"`") {
+			t.Errorf("docs/jobs.md does not name %s", name)
+		}
+	}
+}
