@@ -3,6 +3,7 @@ package supervisor
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -16,7 +17,13 @@ import (
 // must look at the supervisor's version before it relies on a later field.
 const protocolVersion = 1
 
-const maxMessageBytes = 16 << 20
+const (
+	maxMessageBytes = 16 << 20
+	// maxMetaBytes leaves room in a message for the rest of a RunState.
+	maxMetaBytes = 8 << 20
+)
+
+var errUndecodable = errors.New("cannot decode a message on the supervisor's socket")
 
 // request goes from the agent to the supervisor. The first is a Hello.
 type request struct {
@@ -103,7 +110,7 @@ func (r messageReader) read(value any) error {
 	}
 
 	if err := json.Unmarshal(r.lines.Bytes(), value); err != nil {
-		return fmt.Errorf("decode a message on the supervisor's socket: %w", err)
+		return fmt.Errorf("%w: %w", errUndecodable, err)
 	}
 	return nil
 }

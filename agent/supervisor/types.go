@@ -111,7 +111,6 @@ type ExecResult struct {
 // The entries of a supervisor's directory.
 const (
 	socketFile = "supervisor.sock"
-	lockFile   = "supervisor.lock"
 	outputFile = "supervisor.log"
 	runsDir    = "runs"
 	pipesDir   = "pipes"

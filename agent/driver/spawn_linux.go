@@ -1,0 +1,130 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Command is a process to start.
+type Command struct {
+	// Args[0] is looked up in Env's PATH, unless it has a slash.
+	Args []string
+	// Env is the whole environment.
+	Env []string
+	Dir string
+	// User is nil to stay the caller's user.
+	User           *User
+	Stdout, Stderr *os.File
+}
+
+// User is whom a process runs as.
+type User struct {
+	UID    uint32   `json:"uid"`
+	GID    uint32   `json:"gid"`
+	Groups []uint32 `json:"groups,omitempty"`
+}
+
+// CommandError says that a command cannot be run as it is written.
+type CommandError struct{ Program, Reason string }
+
+func (e *CommandError) Error() string { return e.Program + ": " + e.Reason }
+
+func (s *Sandbox) spawn(command Command, mark uint64) (process *Process, err error) {
+	if len(command.Args) == 0 {
+		return nil, &CommandError{Program: "the command", Reason: "it is empty"}
+	}
+
+	onDisposableThread(func() {
+		var path string
+		if path, err = findProgram(command); err == nil {
+			process, err = s.host.reaper.track(func() (int, error) { return s.fork(path, command, mark) })
+		}
+	})
+	return process, err
+}
+
+// onDisposableThread runs work on a thread that ends with it, so that work may
+// change what a child inherits from its thread.
+func onDisposableThread(work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			work()
+			return
+		}
+
+		// The main thread cannot end. Holding on to it makes the next try land elsewhere.
+		onDisposableThread(work)
+		runtime.UnlockOSThread()
+	}()
+	<-done
+}
+
+func (s *Sandbox) fork(path string, command Command, mark uint64) (int, error) {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return 0, os.NewSyscallError("prctl", err)
+	}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil); err != nil {
+		return 0, os.NewSyscallError("sigprocmask", err)
+	}
+	stdin, err := os.Open(os.DevNull)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = stdin.Close() }()
+
+	attributes := &syscall.ProcAttr{
+		Dir: command.Dir, Env: command.Env, Sys: &syscall.SysProcAttr{Setsid: true},
+		Files: []uintptr{stdin.Fd(), command.Stdout.Fd(), command.Stderr.Fd()},
+	}
+	defer runtime.KeepAlive(command)
+	if user := command.User; user != nil {
+		attributes.Sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
+	}
+	fork := func() (int, error) {
+		pid, err := syscall.ForkExec(path, command.Args, attributes)
+		return pid, explain(command, err)
+	}
+
+	if s.group == nil {
+		return withMark(mark, fork)
+	}
+	release, err := s.group.Enter(attributes.Sys)
+	if err != nil {
+		return 0, fmt.Errorf("enter the cgroup: %w", err)
+	}
+	defer release()
+	return fork()
+}
+
+// explain words a failure to start a program that findProgram has found.
+func explain(command Command, err error) error {
+	if err == nil {
+		return nil
+	}
+
+	reason := err.Error()
+	switch {
+	case errors.Is(err, unix.ENOENT):
+		reason = "its interpreter or loader is missing; check its #! line, and that it has no Windows line endings"
+		if _, err := os.Lstat(command.Dir); err != nil {
+			reason = "its directory " + command.Dir + " is gone"
+		}
+	case errors.Is(err, unix.ENOEXEC):
+		reason = "not a program for this machine; a script needs a #! line"
+	case errors.Is(err, unix.EACCES):
+		reason = deniedTo(command.User)
+	case errors.Is(err, unix.E2BIG):
+		reason = "its arguments or environment are too long"
+	case errors.Is(err, unix.EAGAIN):
+		reason = "the task or the machine has too many processes"
+	}
+	return &CommandError{Program: command.Args[0], Reason: reason}
+}

@@ -1,0 +1,221 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twine/twine/agent/driver"
+	"github.com/twine/twine/structs"
+)
+
+// run is one run. A goroutine of its own takes it from start to end, so that none
+// waits for another; requests only leave it orders.
+type run struct {
+	server *server
+	key    Key
+	spec   *structs.TaskSpec
+
+	// sandbox and output are set before the main process is recorded, and not changed after.
+	sandbox *driver.Sandbox
+	output  *output
+
+	stopOrdered, stuck, ended chan struct{}
+	// unsaved says that the record on disk is behind.
+	unsaved atomic.Bool
+	// published is guarded by the server's lock.
+	published *RunState
+
+	// alive ends when the killing begins, and with it the commands that execs counts.
+	alive     context.Context
+	stopExecs context.CancelFunc
+	execs     atomic.Int64
+
+	mu          sync.Mutex
+	record      record
+	earlierBoot bool
+	unkillable  bool
+}
+
+func newRun(server *server, record record) *run {
+	r := &run{
+		server: server, key: record.intent.Key(), spec: record.intent.Spec, record: record,
+		stopOrdered: make(chan struct{}), stuck: make(chan struct{}), ended: make(chan struct{}),
+	}
+	r.alive, r.stopExecs = context.WithCancel(context.Background())
+	return r
+}
+
+// hasEnded is true by the time that any agent hears of the end.
+func (r *run) hasEnded() bool { return isClosed(r.ended) }
+
+func (r *run) mustHaveEnded() error {
+	if r.hasEnded() {
+		return nil
+	}
+	return structs.Errorf(structs.CodeConflict, "%s has not ended", r.key)
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *run) progress() progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.record.progress
+}
+
+// advance stores a step, and then tells of it.
+func (r *run) advance(step func(*progress)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	step(&r.record.progress)
+	r.save()
+	r.publish()
+}
+
+// save needs mu. A run goes on when the disk fails, since it must still be possible to stop it.
+func (r *run) save() {
+	err := r.record.save()
+	if r.unsaved.Store(err != nil); err != nil {
+		r.server.logger.Error("cannot update a run's record", "run", r.key, "error", err)
+	}
+}
+
+// publish needs mu.
+func (r *run) publish() {
+	progress := &r.record.progress
+	state := RunState{
+		Task: r.key.Task, Run: r.key.Run, Meta: r.record.intent.Meta, Phase: PhaseStarting,
+		StartedAt: progress.StartedAt, EarlierBoot: r.earlierBoot,
+	}
+
+	if len(progress.Processes) > 0 {
+		state.Phase, state.PID = PhaseRunning, progress.Processes[0].PID
+	}
+	if progress.Stop != nil {
+		state.StopCause = progress.Stop.Cause
+	}
+	if progress.Stop != nil || progress.MainExit != nil || r.unkillable {
+		state.Phase, state.Unkillable = PhaseStopping, r.unkillable
+	}
+	if progress.Exit != nil {
+		state.Phase, state.Exit, state.Unkillable = PhaseEnded, progress.Exit, false
+	}
+
+	// A stream of equal states would only wake the agent for nothing.
+	if last := r.published; last == nil || last.Phase != state.Phase || last.PID != state.PID ||
+		last.Unkillable != state.Unkillable {
+		r.server.publish(r, state)
+	}
+}
+
+// supervise sees a run from its main process to its end.
+func (r *run) supervise(main *driver.Process) {
+	select {
+	case <-main.Done():
+	case <-r.stopOrdered:
+		r.askToStop(main)
+	}
+
+	forced := !isClosed(main.Done())
+	if forced {
+		r.destroy(main)
+	}
+	status := main.Status()
+	r.advance(func(p *progress) {
+		if p.MainExit == nil {
+			p.MainExit = &mainExit{Status: status, OutOfMemory: r.sandbox.OutOfMemory(), Forced: forced}
+		}
+	})
+
+	if !forced {
+		r.askOthersToStop()
+		r.destroy(main)
+	}
+	r.end(describeExit(r.spec, r.progress()))
+}
+
+// abort ends a run that has no main process.
+func (r *run) abort(exit structs.Exit) {
+	if r.sandbox != nil {
+		r.destroy(nil)
+	}
+	r.end(exit)
+}
+
+// destroy kills until nothing is left, however long that takes. main may be nil.
+func (r *run) destroy(main *driver.Process) {
+	// Under the lock, so that no command is admitted afterwards.
+	r.mu.Lock()
+	r.stopExecs()
+	r.mu.Unlock()
+
+	began := time.Now()
+	for delay := time.Millisecond; ; delay = min(2*delay, r.server.timings.tick) {
+		// Looked at first: a command that is still being started would outlive the sandbox.
+		quiet := r.execs.Load() == 0
+		var err error
+		// A main process that is root can leave its cgroup.
+		if main != nil && !isClosed(main.Done()) {
+			quiet, err = false, main.Signal(unix.SIGKILL)
+		}
+
+		gone, destroyErr := r.sandbox.Destroy()
+		if gone && quiet {
+			return
+		}
+		if time.Since(began) >= r.server.timings.unkillable && !isClosed(r.stuck) {
+			r.reportUnkillable(errors.Join(err, destroyErr))
+		}
+		time.Sleep(delay)
+	}
+}
+
+func (r *run) reportUnkillable(cause error) {
+	r.server.logger.Error("a process has outlived SIGKILL", "run", r.key, "error", cause)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unkillable = true
+	r.publish()
+	close(r.stuck)
+}
+
+// end completes the log, and makes the exit durable before anyone hears of it.
+func (r *run) end(exit structs.Exit) {
+	if r.output != nil {
+		r.output.close()
+	}
+	if exit.Cause != structs.ExitStopped && exit.Cause != structs.ExitStartFailed && !exit.Succeeded() {
+		exit.LastLines = r.server.logs.LastLines(r.key.Task, r.key.Run)
+	}
+	exit.At = time.Now().UTC()
+
+	r.mu.Lock()
+	r.record.progress.Exit = &exit
+	r.save()
+	r.mu.Unlock()
+
+	// Nothing else publishes a run that has its exit, and a slow disk must not hold the lock.
+	if err := syncRecord(r.key); err != nil && !r.unsaved.Load() {
+		r.server.logger.Error("cannot sync a run's record", "run", r.key, "error", err)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopExecs()
+	close(r.ended)
+	r.publish()
+}
