@@ -18,7 +18,7 @@ func TestAServiceStartsAndStopsWithOneReportEach(t *testing.T) {
 	}
 
 	w.desire(web.stopped())
-	w.expect("stop web/1-0: was stopped", "web/1-0 is stopped, final")
+	w.expect("stop web/1-0: stopped", "web/1-0 is stopped, final")
 
 	w.desire()
 	w.expect("remove web/1")
@@ -61,7 +61,7 @@ func TestAPlacementThatLeavesTheSetIsStoppedUnreported(t *testing.T) {
 	w.skip()
 
 	w.desire()
-	w.expect("stop web/1-0: was stopped", "remove web/1")
+	w.expect("stop web/1-0: stopped", "remove web/1")
 }
 
 func TestAStopIsFinalThoughNothingEverStarted(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAStopWaitsForTheAnswerToAStart(t *testing.T) {
 
 	w.deaf = false
 	w.step(w.change(web.attempt(0), func(run *Run) { run.Key = web.attempt(0) }))
-	w.expect("stop web/1-0: was stopped", "web/1-0 is stopped, final")
+	w.expect("stop web/1-0: stopped", "web/1-0 is stopped, final")
 }
 
 func TestAStopThatHadNoEffectIsRepeated(t *testing.T) {
@@ -91,7 +91,7 @@ func TestAStopThatHadNoEffectIsRepeated(t *testing.T) {
 	w.desire(web.stopped())
 	w.deaf = false
 	w.pass(stopRetry)
-	w.expect("stop web/1-0: was stopped", "web/1-0 is stopping", "stop web/1-0: was stopped", "web/1-0 is stopped, final")
+	w.expect("stop web/1-0: stopped", "web/1-0 is stopping", "stop web/1-0: stopped", "web/1-0 is stopped, final")
 }
 
 func TestWithNoStoredSetRunsAreLeftAloneAndThenAdopted(t *testing.T) {
@@ -109,7 +109,7 @@ func TestWithNoStoredSetRunsAreLeftAloneAndThenAdopted(t *testing.T) {
 	w.expect()
 
 	w.desire(web, sum)
-	w.expect("stop old/3-0: was stopped", "sum/2-0 is succeeded, final", "web/1-1 is running, healthy", "remove old/3")
+	w.expect("stop old/3-0: stopped", "sum/2-0 is succeeded, final", "web/1-1 is running, healthy", "remove old/3")
 }
 
 func TestAnotherMachinesStoredSetIsNotUsed(t *testing.T) {
@@ -156,7 +156,7 @@ func TestAFullDiskHoldsUpOnlyFirstStarts(t *testing.T) {
 	w.exit(web.attempt(0), 1)
 	w.pass(10 * time.Second)
 	w.expect(
-		"stop old/2-0: was stopped", "old/2-0 is stopped, final",
+		"stop old/2-0: stopped", "old/2-0 is stopped, final",
 		"web/1-0 is failed, failures 1",
 		"new/3-0 is starting: the disk is full",
 		"start web/1-1", "web/1-1 is running, healthy, failures 1",
@@ -193,7 +193,7 @@ func TestNewRunsWaitOnlyForWhatALeavingRunHolds(t *testing.T) {
 	w.connect()
 	w.pass(time.Minute)
 	w.expect(
-		"stop web/1-0: was stopped",
+		"stop web/1-0: stopped",
 		"start small/5-0", "small/5-0 is running, healthy",
 		"large/4-0 is starting: waits for other tasks to stop and free their cpu",
 		"port/3-0 is starting: waits for default/web[0] to stop and free port 80",

@@ -69,7 +69,7 @@ type Watch struct {
 	StartedAt time.Time
 }
 
-// Stop ends a run. Its exit is to carry the cause and the message.
+// Stop ends a run. Its exit is to carry the cause and, unless it is empty, the message.
 type Stop struct {
 	Key     Key
 	Cause   structs.ExitCause

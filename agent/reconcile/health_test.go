@@ -37,7 +37,7 @@ func TestHealthFollowsTheChecks(t *testing.T) {
 	w.expect("web/1-0 is running, healthy")
 
 	w.desire()
-	w.expect("stop web/1-0: was stopped", "unwatch web/1-0", "remove web/1")
+	w.expect("stop web/1-0: stopped", "unwatch web/1-0", "remove web/1")
 }
 
 func TestEveryCheckMustPass(t *testing.T) {
@@ -107,4 +107,14 @@ func TestAnAgentRestartDoesNotMakeARunUnhealthy(t *testing.T) {
 	w.connect()
 	w.probe(web.attempt(0), "refused", "refused", "refused")
 	w.expect("watch web/1-0", "web/1-0 is running: "+httpFailed+"refused")
+}
+
+func TestAStopNeedsNoSpec(t *testing.T) {
+	w, web := newWorld(t), checked()
+	w.desire(web)
+	w.skip()
+
+	w.set(web.stopped()).Specs = nil
+	w.connect()
+	w.expect("stop web/1-0: stopped", "unwatch web/1-0", "web/1-0 is stopped, final")
 }

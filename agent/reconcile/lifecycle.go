@@ -133,21 +133,20 @@ func (r *Reconciler) stopIfDue(p *placement, now time.Time) {
 	}
 
 	stop := Stop{Key: p.Key}
-	limit := p.spec.TimeLimit.Std()
+	limit, unhealthy := p.spec.TimeLimit.Std(), r.failedTooLong(p, now)
 	switch {
 	case p.assignment.Stop:
-		stop.Cause, stop.Message = structs.ExitStopped, "was stopped"
+		stop.Cause = structs.ExitStopped
 	case limit > 0 && !p.current.StartedAt.IsZero() && r.due(p.current.StartedAt.Add(limit), now):
 		stop.Cause, stop.Message = structs.ExitTimeLimit, fmt.Sprintf("ran past its time limit of %s", limit)
+	case unhealthy != "":
+		stop.Cause, stop.Message = structs.ExitCheckFailed, unhealthy
 	default:
-		stop.Cause, stop.Message = structs.ExitCheckFailed, r.failedTooLong(p, now)
-	}
-
-	if stop.Message == "" {
 		// A stop that never arrived is not owed to a run that has recovered since.
 		p.current.stopSentAt = time.Time{}
 		return
 	}
+
 	if !p.current.stopping() {
 		p.outbox.keepQuiet(now)
 	}
@@ -173,7 +172,7 @@ func (r *Reconciler) clearAway(now time.Time) {
 		p := known.owner
 		switch {
 		case known.stray():
-			r.stop(known, Stop{Key: known.Key, Cause: structs.ExitStopped, Message: "was stopped"}, now)
+			r.stop(known, Stop{Key: known.Key, Cause: structs.ExitStopped}, now)
 
 		case p == nil && !r.hasLiveRun(known.Key):
 			if i == 0 || r.runs[i-1].Key.comparePlacement(known.Key) != 0 {

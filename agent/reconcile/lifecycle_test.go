@@ -111,7 +111,7 @@ func TestARunThatWasGivenUpForLostIsStoppedBeforeTheNext(t *testing.T) {
 	w.pass(time.Minute)
 	w.finishStop(web.attempt(0))
 	w.expect(
-		"stop web/1-0: was stopped", "web/1-0 is unknown, failures 1",
+		"stop web/1-0: stopped", "web/1-0 is unknown, failures 1",
 		"web/1-0 is unknown, failures 1: waits for the task's previous run to stop",
 		"start web/1-1", "web/1-1 is running, healthy, failures 1",
 	)

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -95,11 +96,8 @@ func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 			p.Launched = assignment.Batch && assignment.Sequence > 0
 		}
 
-		p.assignment, p.spec = assignment, desired.Specs[assignment.Spec]
-		if p.spec == nil {
-			// Enough to stop the placement, and a start fails for want of a command.
-			p.spec = &structs.TaskSpec{}
-		}
+		// A stop may come without its spec. An empty one fails any start, for want of a command.
+		p.assignment, p.spec = assignment, cmp.Or(p.spec, desired.Specs[assignment.Spec], &structs.TaskSpec{})
 		p.outbox.serversHave(assignment.Sequence)
 
 		placements, kept[p] = append(placements, p), true

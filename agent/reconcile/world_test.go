@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -196,7 +197,7 @@ func (w *world) supervise(effects Effects) (answers []Event) {
 	}
 
 	for _, stop := range effects.Stop {
-		w.note("stop %s: %s", name(stop.Key), stop.Message)
+		w.note("stop %s: %s", name(stop.Key), cmp.Or(stop.Message, string(stop.Cause)))
 		if w.deaf {
 			continue
 		}
