@@ -2,6 +2,8 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
+	"net/netip"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -13,6 +15,19 @@ type Description struct {
 	Name    string        `codec:"name"`
 	Address string        `codec:"address"`
 	Facts   structs.Facts `codec:"facts"`
+}
+
+// Validate refuses a description that must not be stored.
+func (d Description) Validate() error {
+	return cmp.Or(structs.ValidateMemberName("machine", d.Name), ValidateAddress(d.Address), d.Facts.Validate())
+}
+
+// ValidateAddress refuses a member's address that is not a plain IP address.
+func ValidateAddress(text string) error {
+	if address, err := netip.ParseAddr(text); err != nil || address.IsUnspecified() || address.Zone() != "" {
+		return structs.Errorf(structs.CodeInvalid, "%.60q is not an address that other members can reach", text)
+	}
+	return nil
 }
 
 // Matches reports whether the record already says what the description does.

@@ -62,11 +62,14 @@ func (s *State) ServerHosts() []string {
 	return hosts
 }
 
+// ErrRemoved is what a server that has been removed is told.
+var ErrRemoved = structs.Errorf(structs.CodeForbidden,
+	"this server was removed from the cluster: to join again, empty its data dir and start it with -join")
+
 // CheckNotRemoved refuses a server that has been removed.
 func (s *State) CheckNotRemoved(id string) error {
 	if s.Cluster != nil && slices.Contains(s.Cluster.RemovedServers, id) {
-		return structs.Errorf(structs.CodeForbidden,
-			"this server was removed from the cluster: to join again, empty its data dir and start it with -join")
+		return ErrRemoved
 	}
 	return nil
 }

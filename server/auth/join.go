@@ -1,0 +1,168 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"net/netip"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/ca"
+	"github.com/twine/twine/server/liveness"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+const maxVersionBytes = 100
+
+// JoinUses maps each role to the use of the tokens that grant it.
+var JoinUses = map[peer.Role]root.TokenUse{peer.RoleServer: root.UseJoinServer, peer.RoleMachine: root.UseJoinMachine}
+
+// Enroller makes callers members of the cluster.
+type Enroller struct {
+	Replicas *replica.Set
+	Liveness *liveness.Service
+	Logger   hclog.Logger
+}
+
+// Join answers a request that came over the network, and so must hold a join token.
+func (e *Enroller) Join(ctx context.Context, request peer.JoinRequest, from netip.Addr) peer.JoinResponse {
+	if err := e.checkToken(ctx, request); err != nil {
+		e.Logger.Debug("refused a join", "from", from, "reason", err)
+		return peer.JoinResponse{Error: structs.AsError(err)}
+	}
+	return e.Enroll(ctx, request)
+}
+
+func (e *Enroller) checkToken(ctx context.Context, request peer.JoinRequest) error {
+	token, err := peer.ParseJoinToken(request.Token)
+	if err != nil {
+		return err
+	}
+
+	return e.Replicas.Root.Confirm(ctx, func() error {
+		if e.Replicas.Root.Store.State().Token(token.Hash(), JoinUses[request.Role]) == nil {
+			return structs.Errorf(structs.CodeUnauthenticated,
+				"the cluster does not know this join token: copy it again from the founding server's data dir")
+		}
+		return nil
+	})
+}
+
+// Enroll records a member whose right to join has been settled, and returns its credentials.
+func (e *Enroller) Enroll(ctx context.Context, request peer.JoinRequest) peer.JoinResponse {
+	id, err := e.register(ctx, request)
+	if err != nil {
+		return peer.JoinResponse{Error: structs.AsError(err)}
+	}
+
+	e.Logger.Info("a member joined", "role", request.Role, "name", request.Name, "address", request.Address)
+	state := e.Replicas.Root.Store.State()
+	return Credentials(state.Cluster, id, request, state.ServerHosts())
+}
+
+func (e *Enroller) register(ctx context.Context, request peer.JoinRequest) (id string, err error) {
+	key, err := ca.RequestKey(request.CSR)
+	if err != nil {
+		return "", err
+	}
+	if err := e.Replicas.Sync(ctx); err != nil {
+		return "", err
+	}
+	if e.Replicas.Root.Store.State().Cluster == nil {
+		return "", replica.ErrStarting
+	}
+
+	var command root.Command
+	if request.Role == peer.RoleServer {
+		id = peer.MemberID(key)
+		command, err = serverCommand(id, request)
+	} else {
+		id, command, err = e.machineCommand(ctx, key, request)
+	}
+	if err != nil {
+		return "", err
+	}
+	return id, fsm.Commit(ctx, e.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil)
+}
+
+func serverCommand(id string, request peer.JoinRequest) (root.Command, error) {
+	server := root.Server{
+		ID:           id,
+		Name:         request.Name,
+		Address:      request.Address,
+		Version:      request.Version[:min(len(request.Version), maxVersionBytes)],
+		FeatureLevel: request.FeatureLevel,
+	}
+	err := cmp.Or(structs.ValidateMemberName("server", request.Name), broker.ValidateAddress(request.Address))
+	return &root.JoinServer{Server: server}, err
+}
+
+func (e *Enroller) machineCommand(
+	ctx context.Context, key crypto.PublicKey, request peer.JoinRequest,
+) (string, root.Command, error) {
+	command := &root.RegisterMachine{
+		ID:          peer.MemberID(key),
+		KeyID:       peer.KeyID(key),
+		Description: broker.Description{Name: request.Name, Address: request.Address, Facts: request.Facts},
+	}
+	if err := command.Description.Validate(); err != nil {
+		return "", nil, err
+	}
+
+	machines := &e.Replicas.Root.Store.State().Machines
+	if old := cmp.Or(machines.Named(request.Name), machines.Get(command.ID)); old != nil {
+		if old.KeyID != command.KeyID {
+			if err := e.checkVacant(ctx, old, request.Address); err != nil {
+				return "", nil, err
+			}
+		}
+		command.ID, command.Revision = old.ID, old.Revision
+	}
+	return command.ID, command, nil
+}
+
+// checkVacant says whether a new key may take over a machine's name, as after a
+// reinstall. At the same address it is enough that the old agent is silent. From
+// elsewhere, the machine must have been declared down.
+func (e *Enroller) checkVacant(ctx context.Context, old *broker.Machine, address string) error {
+	vacant := e.Replicas.Standing(old).Down()
+	if !vacant && old.Address == address {
+		present, err := e.Liveness.Present(ctx, old)
+		if err != nil {
+			return err
+		}
+		vacant = !present
+	}
+
+	if !vacant {
+		return broker.NameTaken(old)
+	}
+	return nil
+}
+
+// Credentials signs the request's key as the member with the id.
+func Credentials(cluster *root.Cluster, id string, request peer.JoinRequest, servers []string) peer.JoinResponse {
+	response := peer.JoinResponse{GossipKeys: cluster.MachineGossipKeys, Servers: servers}
+	var hosts []string
+	if request.Role == peer.RoleServer {
+		response.GossipKeys, hosts = cluster.ServerGossipKeys, []string{request.Address, request.Name}
+	}
+	for _, authority := range cluster.Authorities {
+		response.Authorities = append(response.Authorities, authority.Certificate)
+	}
+
+	identity := peer.Identity{Cluster: cluster.ID, Role: request.Role, ID: id}
+	certificate, err := ca.Authority(cluster.Authorities[0]).Sign(request.CSR, identity, hosts, time.Now())
+	if err != nil {
+		return peer.JoinResponse{Error: structs.AsError(err)}
+	}
+	response.Certificate = certificate
+	return response
+}

@@ -1,0 +1,98 @@
+package founding
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/structs"
+)
+
+// The files that a founder writes into its data dir.
+const (
+	ServerTokenFile = "server.token"
+	AgentTokenFile  = "agent.token"
+	AdminFile       = "admin.json"
+)
+
+// Finish writes the token files into the data dir, and forgets the secrets. Scripts
+// wait for these files, so the cluster must be able to serve them by now.
+func (c *Charter) Finish(dataDir string, state *root.State) error {
+	for name, token := range map[string]string{ServerTokenFile: c.ServerToken, AgentTokenFile: c.AgentToken} {
+		if err := writeSecret(filepath.Join(dataDir, name), []byte(token)); err != nil {
+			return err
+		}
+	}
+
+	config := api.Config{Addresses: apiAddresses(state), CA: authoritiesPEM(state.Cluster), Token: c.AdminToken}
+	if err := writeAdmin(filepath.Join(dataDir, AdminFile), config); err != nil {
+		return err
+	}
+	return os.Remove(c.path)
+}
+
+// RefreshAdmin keeps the addresses in the founder's admin.json current, so that a copy
+// of it works when the founder is away. It leaves alone a file that is not this cluster's.
+func RefreshAdmin(dataDir string, state *root.State) error {
+	path, addresses := filepath.Join(dataDir, AdminFile), apiAddresses(state)
+
+	config, err := api.LoadConfig(path)
+	if err != nil || config.CA != authoritiesPEM(state.Cluster) || slices.Equal(config.Addresses, addresses) {
+		return nil //nolint:nilerr // Only the founder has the file, and the operator may take it away.
+	}
+	config.Addresses = addresses
+	return writeAdmin(path, config)
+}
+
+func apiAddresses(state *root.State) []string {
+	var addresses []string
+	for _, host := range state.ServerHosts() {
+		addresses = append(addresses, "https://"+net.JoinHostPort(host, strconv.Itoa(structs.APIPort)))
+	}
+	return addresses
+}
+
+func authoritiesPEM(cluster *root.Cluster) string {
+	var text []byte
+	for _, authority := range cluster.Authorities {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Certificate})...)
+	}
+	return string(text)
+}
+
+func writeAdmin(path string, config api.Config) error {
+	data, err := json.MarshalIndent(config, "", "  ")
+	if err != nil {
+		return err
+	}
+	return writeSecret(path, data)
+}
+
+func writeSecret(path string, data []byte) error {
+	if err := atomicwriter.WriteFile(path, append(data, '\n'), 0o600); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+// Announce tells the operator that a new cluster exists, and how to join it.
+func (c *Charter) Announce(w io.Writer, dataDir, address string) {
+	_, _ = fmt.Fprintf(w, `This server has founded a NEW cluster, %[1]s.
+Its tokens are in %[2]s. Keep a copy: they are written only once.
+
+  Add a server:  twine agent -server -join %[3]s -token-file %[4]s
+  Add a machine: twine agent -join %[3]s -token-file %[5]s
+  Use the CLI:   twine login %[6]s
+
+`, c.Cluster.ID, dataDir, address, ServerTokenFile, AgentTokenFile, AdminFile)
+}

@@ -1,0 +1,159 @@
+package frontend
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/consensus"
+	"github.com/twine/twine/server/membership"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+// Leaders, voters and gossip are not in the replicated state, so their changes are polled for.
+const membersPoll = 100 * time.Millisecond
+
+// Health says whether this server knows a leader of each of its groups.
+func (f *Frontend) Health() structs.Health {
+	leaderless := slices.ContainsFunc(f.Replicas.Groups(), func(group replica.Group) bool { return group.Leader() == "" })
+	return structs.Health{OK: !leaderless && f.Replicas.Root.Store.State().Cluster != nil}
+}
+
+// Cluster describes the cluster.
+func (f *Frontend) Cluster() structs.Cluster {
+	described := structs.Cluster{Server: f.Self.Name, Version: f.Self.Version}
+	if cluster := f.Replicas.Root.Store.State().Cluster; cluster != nil {
+		described.ID, described.FeatureLevel = cluster.ID, cluster.FeatureLevel
+	}
+	return described
+}
+
+// Servers lists the servers, the longest-serving first.
+func (f *Frontend) Servers() []structs.Server {
+	leader := f.Replicas.Root.Leader()
+
+	servers := []structs.Server{}
+	for _, server := range f.Replicas.Root.Store.State().Servers() {
+		servers = append(servers, structs.Server{
+			Name:    server.Name,
+			ID:      server.ID,
+			Address: server.Address,
+			Voter:   votes(f.Replicas.Root.Group, server.ID),
+			Leader:  server.ID == leader,
+			Alive:   f.Alive(server.ID),
+			Version: server.Version,
+		})
+	}
+	return servers
+}
+
+func votes(group replica.Group, id string) bool {
+	return slices.Contains(group.Members(), consensus.Member{ID: id, Voter: true})
+}
+
+// Shards lists the shards.
+func (f *Frontend) Shards() []structs.Shard {
+	state := f.Replicas.Root.Store.State()
+
+	shards := []structs.Shard{}
+	for record := range state.Shards() {
+		listed := structs.Shard{Name: record.Name, Servers: []string{}, Entitlements: []string{}}
+		group := f.Replicas.Group(record.Name)
+
+		if leader := state.Server(group.Leader()); leader != nil {
+			listed.Leader = leader.Name
+		}
+		for _, id := range record.Servers {
+			if votes(group, id) {
+				listed.Servers = append(listed.Servers, state.Server(id).Name)
+			}
+		}
+		for entitlement := range state.Entitlements() {
+			if entitlement.Shard == record.Name {
+				listed.Entitlements = append(listed.Entitlements, entitlement.Name)
+			}
+		}
+		shards = append(shards, listed)
+	}
+	return shards
+}
+
+// WatchCluster signals when the servers or shards may have changed.
+func (f *Frontend) WatchCluster(ctx context.Context) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	go func() {
+		for sleep(ctx, membersPoll) {
+			fsm.Signal(changed)
+		}
+	}()
+	return changed
+}
+
+// RemoveServer takes a server out of the cluster, and waits until the groups have let it go.
+func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
+	if err := f.Replicas.Root.Sync(ctx); err != nil {
+		return err
+	}
+
+	server := f.Replicas.Root.Store.State().ServerNamed(name)
+	if server != nil && !f.majorityWithout(server.ID) {
+		return structs.Errorf(structs.CodeConflict,
+			"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", name)
+	}
+	if err := fsm.Commit(ctx, f.Replicas.Root, origin(key), &root.RemoveServer{Name: name}, nil); err != nil {
+		return err
+	}
+
+	// The removal is committed, and the leaders finish it even if this wait ends first.
+	for server != nil && server.ID != f.Self.ID && membership.Holds(f.Replicas, server.ID) {
+		if !sleep(ctx, membersPoll) {
+			break
+		}
+	}
+	return nil
+}
+
+func (f *Frontend) majorityWithout(id string) bool {
+	remaining, running := 0, 0
+	for _, member := range f.Replicas.Root.Members() {
+		if member.Voter && member.ID != id {
+			remaining++
+			if f.Alive(member.ID) {
+				running++
+			}
+		}
+	}
+	return remaining == 0 || 2*running > remaining
+}
+
+// Resume lets the tasks of machines that vanished together be replaced.
+func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeResponse, error) {
+	state := f.Replicas.Root.Store.State()
+	response := structs.ResumeResponse{Machines: []string{}}
+
+	for entitlement := range state.Entitlements() {
+		var names []string
+		command := &shard.Resume{Entitlement: entitlement.Name}
+		if err := fsm.Commit(ctx, f.Replicas.Shard(entitlement.Shard), origin(key), command, &names); err != nil {
+			return response, err
+		}
+		response.Machines = append(response.Machines, names...)
+	}
+
+	slices.Sort(response.Machines)
+	return response, nil
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

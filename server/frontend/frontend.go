@@ -1,0 +1,53 @@
+// Package frontend answers the API's requests on any server. It turns stored records
+// into the public nouns, routes writes by entitlement, and fetches logs from agents.
+// It knows nothing of HTTP, and decides nothing about tasks.
+package frontend
+
+import (
+	"context"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/replica"
+)
+
+// syncTimeout bounds the wait for a leader, after which a read is answered from the local copy.
+const syncTimeout = 4 * time.Second
+
+// Agents reaches machines' agents.
+type Agents interface {
+	// Call returns a connection to the machine on which the call has been sent. It closes when ctx ends.
+	Call(ctx context.Context, machine string, call peer.Call) (*peer.Conn, error)
+}
+
+// Frontend implements the interfaces that the HTTP API is served from.
+type Frontend struct {
+	Self     root.Server
+	Replicas *replica.Set
+	// Alive says whether the server with the id is running.
+	Alive  func(id string) bool
+	Agents Agents
+	// CheckWrite may refuse all writes to jobs.
+	CheckWrite func() error
+}
+
+// Sync makes the local state include every acknowledged write, or reports that it could not.
+func (f *Frontend) Sync(ctx context.Context) (stale bool) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	return f.Replicas.Sync(ctx) != nil
+}
+
+// watch returns a channel that signals the changes, from root and from every shard, until ctx ends.
+func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...fsm.Change) chan struct{} {
+	changed := make(chan struct{}, 1)
+	f.Replicas.Root.Store.Watch(ctx, changed, ofRoot...)
+	for _, held := range f.Replicas.Shards {
+		held.Store.Watch(ctx, changed, ofShards...)
+	}
+	return changed
+}
+
+func origin(key string) fsm.Origin { return fsm.Origin{Time: time.Now(), Key: key} }

@@ -1,0 +1,87 @@
+package frontend
+
+import (
+	"context"
+	"strings"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/structs"
+)
+
+// ListJobs returns a page of one entitlement's jobs, or of all.
+func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobSummary, next string, err error) {
+	if only != "" {
+		if _, err := f.Replicas.ShardOf(only); err != nil {
+			return nil, "", err
+		}
+	}
+
+	jobs = []structs.JobSummary{}
+	lastEntitlement, lastJob, _ := strings.Cut(page.After, "/")
+
+	for _, entitlement := range f.entitlements() {
+		if entitlement.Name < lastEntitlement || (only != "" && entitlement.Name != only) {
+			continue
+		}
+
+		after := ""
+		if entitlement.Name == lastEntitlement {
+			after = lastJob
+		}
+		for _, job := range entitlement.JobsAfter(after) {
+			if len(jobs) == page.Limit {
+				last := jobs[len(jobs)-1]
+				return jobs, last.Entitlement + "/" + last.Name, nil
+			}
+			jobs = append(jobs, view.JobSummary(entitlement, job))
+		}
+	}
+	return jobs, "", nil
+}
+
+// entitlements returns the state of every entitlement, in the order of their names.
+func (f *Frontend) entitlements() []*shard.Entitlement {
+	var all []*shard.Entitlement
+	for record := range f.Replicas.Root.Store.State().Entitlements() {
+		if entitlement := f.Replicas.Shard(record.Shard).Store.State().Entitlement(record.Name); entitlement != nil {
+			all = append(all, entitlement)
+		}
+	}
+	return all
+}
+
+// JobStatus returns a job with a page of its tasks.
+func (f *Frontend) JobStatus(id structs.JobID, page structs.Page) (structs.JobStatus, string, error) {
+	entitlement, job, err := f.job(id)
+	if err != nil {
+		return structs.JobStatus{}, "", err
+	}
+	return view.JobStatus(entitlement, job, page)
+}
+
+func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
+	held, err := f.Replicas.ShardOf(id.Entitlement)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	entitlement, job := held.Store.State().Job(id)
+	if job == nil {
+		return nil, nil, shard.NoJob(id)
+	}
+	return entitlement, job, nil
+}
+
+// WatchJobs signals when any job may have changed.
+func (f *Frontend) WatchJobs(ctx context.Context) <-chan struct{} {
+	return f.watch(ctx, nil, fsm.Change{Topic: shard.TopicJob})
+}
+
+// WatchJob signals when a job's status may have changed. Why its tasks wait depends on the machines.
+func (f *Frontend) WatchJob(ctx context.Context, id structs.JobID) <-chan struct{} {
+	return f.watch(ctx, nil,
+		fsm.Change{Topic: shard.TopicJob, Entitlement: id.Entitlement, Name: id.Name},
+		fsm.Change{Topic: shard.TopicFleet, Entitlement: id.Entitlement})
+}

@@ -1,0 +1,128 @@
+package frontend
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+// maxPartBytes is the most of a request's jobs that one log entry takes, all or none.
+const maxPartBytes = 400 << 10
+
+// SubmitJobs creates or updates jobs. All are checked before any is committed. A
+// request too large for one log entry is committed in parts, each once for the key.
+func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error) {
+	byEntitlement := map[string][]structs.Job{}
+	for _, job := range jobs {
+		byEntitlement[job.Entitlement] = append(byEntitlement[job.Entitlement], job)
+	}
+
+	shards := map[string]*replica.Shard{}
+	for _, job := range jobs {
+		if shards[job.Entitlement] != nil {
+			continue
+		}
+		held, err := f.route(ctx, job.Entitlement, func(e *shard.Entitlement) error { return e.CheckSubmit(byEntitlement[e.Name]) })
+		if err != nil {
+			return nil, err
+		}
+		shards[job.Entitlement] = held
+	}
+
+	var changes []structs.JobChange
+	for i, part := range split(jobs) {
+		var committed []structs.JobChange
+		err := fsm.Commit(ctx, shards[part.Entitlement], origin(key+"/"+strconv.Itoa(i)), part, &committed)
+		if err != nil && i > 0 {
+			return nil, fmt.Errorf("the first %d jobs were submitted, but not the rest: %w", len(changes), err)
+		} else if err != nil {
+			return nil, err
+		}
+		changes = append(changes, committed...)
+	}
+	return changes, nil
+}
+
+// split cuts jobs, in order, into commands of one entitlement and bounded size.
+func split(jobs []structs.Job) []*shard.SubmitJobs {
+	var parts []*shard.SubmitJobs
+	var part *shard.SubmitJobs
+	bytes := 0
+
+	for _, job := range jobs {
+		size := len(fsm.Marshal(job))
+		if part == nil || part.Entitlement != job.Entitlement || bytes+size > maxPartBytes {
+			part, bytes = &shard.SubmitJobs{Entitlement: job.Entitlement}, 0
+			parts = append(parts, part)
+		}
+		part.Jobs, bytes = append(part.Jobs, job), bytes+size
+	}
+	return parts
+}
+
+// ScaleJob sets a job's size.
+func (f *Frontend) ScaleJob(ctx context.Context, key string, id structs.JobID, count int) (structs.JobChange, error) {
+	return f.change(ctx, key, id, &shard.ScaleJob{Job: id, Count: count}, func(e *shard.Entitlement) error {
+		if job := e.Job(id.Name); job != nil {
+			return e.CheckScale(job, count)
+		}
+		return nil
+	})
+}
+
+// RestartJob restarts the tasks with the indexes, or all.
+func (f *Frontend) RestartJob(ctx context.Context, key string, id structs.JobID, indexes []int) (structs.JobChange, error) {
+	return f.change(ctx, key, id, &shard.RestartJob{Job: id, Indexes: indexes}, nil)
+}
+
+// StopJob stops a job's tasks, and keeps the job.
+func (f *Frontend) StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
+	return f.change(ctx, key, id, &shard.StopJob{Job: id}, nil)
+}
+
+// DeleteJob stops a job's tasks, and then removes the job.
+func (f *Frontend) DeleteJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
+	return f.change(ctx, key, id, &shard.StopJob{Job: id, Delete: true}, nil)
+}
+
+// change commits a command about one job. Whether the job exists is left to the
+// shard, which alone can tell a repeated delete from a wrong name.
+func (f *Frontend) change(
+	ctx context.Context, key string, id structs.JobID, command shard.Command, check func(*shard.Entitlement) error,
+) (change structs.JobChange, err error) {
+	held, err := f.route(ctx, id.Entitlement, check)
+	if err != nil {
+		return change, err
+	}
+	err = fsm.Commit(ctx, held, origin(key+"/0"), command, &change)
+	return change, err
+}
+
+// route returns the shard for a write to an entitlement, unless a check that is not
+// nil shows already that the shard would refuse it.
+func (f *Frontend) route(ctx context.Context, name string, check func(*shard.Entitlement) error) (*replica.Shard, error) {
+	if err := f.CheckWrite(); err != nil {
+		return nil, err
+	}
+
+	var held *replica.Shard
+	err := f.Replicas.Root.Confirm(ctx, func() (err error) {
+		held, err = f.Replicas.ShardOf(name)
+		return err
+	})
+	if err != nil || check == nil {
+		return held, err
+	}
+
+	return held, held.Confirm(ctx, func() error {
+		if entitlement := held.Store.State().Entitlement(name); entitlement != nil {
+			return check(entitlement)
+		}
+		return replica.ErrStarting
+	})
+}

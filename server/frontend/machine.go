@@ -1,0 +1,48 @@
+package frontend
+
+import (
+	"context"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/structs"
+)
+
+// ListMachines returns a page of the machines, in the order of their names.
+func (f *Frontend) ListMachines(page structs.Page) (machines []structs.MachineSummary, next string, err error) {
+	machines = []structs.MachineSummary{}
+	for _, record := range f.Replicas.Root.Store.State().Machines.NamedAfter(page.After) {
+		if len(machines) == page.Limit {
+			return machines, machines[len(machines)-1].Name, nil
+		}
+		machines = append(machines, view.MachineSummary(f.Replicas.Standing(record)))
+	}
+	return machines, "", nil
+}
+
+// MachineStatus returns a machine with its facts and tasks.
+func (f *Frontend) MachineStatus(name string) (structs.MachineStatus, error) {
+	record := f.Replicas.Root.Store.State().Machines.Named(name)
+	if record == nil {
+		return structs.MachineStatus{}, structs.Errorf(structs.CodeNotFound,
+			"no machine is named %q: see `twine machine list`", name)
+	}
+	return view.MachineStatus(f.Replicas.Standing(record)), nil
+}
+
+// WatchMachines signals when any machine may have changed.
+func (f *Frontend) WatchMachines(ctx context.Context) <-chan struct{} {
+	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}}, fsm.Change{Topic: shard.TopicMachine})
+}
+
+// WatchMachine signals when the named machine may have changed.
+func (f *Frontend) WatchMachine(ctx context.Context, name string) <-chan struct{} {
+	record := f.Replicas.Root.Store.State().Machines.Named(name)
+	if record == nil || record.Owner == "" {
+		return f.WatchMachines(ctx)
+	}
+	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine, Name: record.ID}},
+		fsm.Change{Topic: shard.TopicMachine, Entitlement: record.Owner, Name: record.ID})
+}

@@ -1,0 +1,131 @@
+package liveness
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/server/replica"
+)
+
+const (
+	relayInterval = 250 * time.Millisecond
+	// A server that cannot reach a leader sheds its streams after shedAfter. If they
+	// come back, for want of a better server, the wait doubles up to maxShedAfter.
+	shedAfter    = 3 * time.Second
+	maxShedAfter = 30 * time.Second
+)
+
+// news is the latest word on a machine. Its own beat outweighs what others say of it.
+type news int
+
+const (
+	vouched news = iota + 1
+	suspected
+	alive
+)
+
+// Beat queues a heartbeat of the machine's stream for the leaders concerned.
+func (s *Service) Beat(id string, heartbeat peer.Heartbeat) {
+	state := s.replicas.Root.Store.State()
+	speaker := state.Machines.Get(id)
+	if speaker == nil {
+		return
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	queue := func(ids []string, what news) {
+		for _, id := range ids[:min(len(ids), peer.MaxGossipNames)] {
+			// An agent can know only of the machines in its own pool.
+			machine := state.Machines.Get(id)
+			if machine == nil || machine.Pool != speaker.Pool {
+				continue
+			}
+
+			group := state.GroupOf(machine)
+			if s.unsent[group] == nil {
+				s.unsent[group] = map[string]news{}
+			}
+			s.unsent[group][id] = max(s.unsent[group][id], what)
+		}
+	}
+	queue([]string{id}, alive)
+	queue(heartbeat.Vouches, vouched)
+	queue(heartbeat.Suspects, suspected)
+}
+
+func (s *Service) takeUnsent(group string) (beats Beats, some bool) {
+	s.mutex.Lock()
+	unsent := s.unsent[group]
+	delete(s.unsent, group)
+	s.mutex.Unlock()
+
+	lists := map[news]*[]string{alive: &beats.Alive, vouched: &beats.Vouched, suspected: &beats.Suspects}
+	for id, what := range unsent {
+		*lists[what] = append(*lists[what], id)
+	}
+	return beats, len(unsent) > 0
+}
+
+// Relay passes the beats of a group's machines to its leader in batches, until ctx
+// ends. It calls shed when those machines would be better off with another server.
+func (s *Service) Relay(ctx context.Context, group replica.Group, shed func(group string)) {
+	var failingSince time.Time
+	patience := shedAfter
+
+	for tick := time.Tick(relayInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+
+		// While it fails, an empty batch finds out whether the leader is back.
+		beats, some := s.takeUnsent(group.Name)
+		if !some && failingSince.IsZero() {
+			continue
+		}
+
+		began := time.Now()
+		_, err := callLeader(ctx, s, group.Name, hearMethod, groupBeats{Group: group.Name, Beats: beats})
+		switch {
+		case err == nil:
+			failingSince, patience = time.Time{}, shedAfter
+		case failingSince.IsZero():
+			failingSince = began
+		case time.Since(failingSince) >= patience && !s.leaderless(ctx, group):
+			shed(group.Name)
+			failingSince, patience = time.Now(), min(2*patience, maxShedAfter)
+		}
+	}
+}
+
+// leaderless reports whether a majority of the voters say that they have no leader. A
+// server that is cut off cannot know that, and must assume that the others have one.
+func (s *Service) leaderless(ctx context.Context, group replica.Group) bool {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout/2)
+	defer cancel()
+
+	var voters int32
+	var without atomic.Int32
+	var asking sync.WaitGroup
+
+	for _, member := range group.Members() {
+		if !member.Voter {
+			continue
+		}
+		voters++
+		asking.Go(func() {
+			if leader, err := leaderMethod.Call(ctx, s.rpc, member.ID, group.Name); err == nil && leader == "" {
+				without.Add(1)
+			}
+		})
+	}
+
+	asking.Wait()
+	return 2*without.Load() > voters
+}

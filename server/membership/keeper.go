@@ -1,0 +1,190 @@
+package membership
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/ca"
+	"github.com/twine/twine/server/consensus"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+const pingMethod = peer.Method[struct{}, struct{}]("membership.ping")
+
+const (
+	upkeepInterval = time.Second
+	upkeepTimeout  = 2 * time.Second
+	reconcileRetry = 250 * time.Millisecond
+)
+
+// Keeper does one server's upkeep of its membership.
+type Keeper struct {
+	Self root.Server
+	// Hosts are the names and addresses that the server's certificate must have.
+	Hosts       []string
+	Replicas    *replica.Set
+	Credentials *peer.Credentials
+	Listener    *peer.Listener
+	RPC         *peer.RPC
+	// ServersChanged is called with each new list of servers.
+	ServersChanged func(*root.State) error
+	Logger         hclog.Logger
+}
+
+// Admit locks out a server that has been removed. Until the groups have let it go it
+// is still heard, because its vote may be needed for that.
+func (k *Keeper) Admit(identity peer.Identity) error {
+	if identity.Role != peer.RoleServer || Holds(k.Replicas, identity.ID) {
+		return nil
+	}
+	return k.Replicas.Root.Store.State().CheckNotRemoved(identity.ID)
+}
+
+// Holds reports whether the server with the id is a member of any group.
+func Holds(replicas *replica.Set, id string) bool {
+	return slices.ContainsFunc(replicas.Groups(), func(group replica.Group) bool {
+		return slices.ContainsFunc(group.Members(), func(member consensus.Member) bool { return member.ID == id })
+	})
+}
+
+// Reconcile keeps a group's members in line with root, for one term of its leadership.
+func (k *Keeper) Reconcile(ctx context.Context, group replica.Group) {
+	changed := make(chan struct{}, 1)
+	k.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicServers})
+
+	for {
+		var retry <-chan time.Time
+		if done, err := k.reconcile(ctx, group); !done {
+			k.Logger.Trace("a group's members are not in line yet", "group", group.Name, "error", err)
+			retry = time.After(reconcileRetry)
+		}
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+func (k *Keeper) reconcile(ctx context.Context, group replica.Group) (done bool, err error) {
+	// A copy of root that lags would remove a server that has just joined.
+	if err := k.Replicas.Root.Sync(ctx); err != nil {
+		return false, err
+	}
+
+	wanted := k.Replicas.Root.Store.State().Members(group.Name)
+	if len(wanted) == 0 {
+		return true, nil
+	}
+	return group.Reconcile(ctx, wanted)
+}
+
+// Run does the upkeep until ctx ends. It returns an error if this server has been removed.
+func (k *Keeper) Run(ctx context.Context) error {
+	pingMethod.Handle(k.RPC, func(ctx context.Context, _ struct{}) (struct{}, error) {
+		return struct{}{}, k.Admit(peer.Identity{Role: peer.RoleServer, ID: peer.Caller(ctx)})
+	})
+
+	changed := make(chan struct{}, 1)
+	k.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicServers})
+
+	var saved uint64
+	var complaint string
+	for tick := time.Tick(upkeepInterval); ; {
+		if state := k.Replicas.Root.Store.State(); state.Cluster != nil {
+			if err := k.checkRemoved(ctx, state); err != nil {
+				return err
+			}
+
+			err := k.upkeep(ctx, state, &saved)
+			if err != nil && err.Error() != complaint && structs.CodeOf(err) != structs.CodeUnavailable {
+				complaint = err.Error()
+				k.Logger.Warn(complaint)
+			}
+		}
+
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changed:
+		case <-tick:
+		}
+	}
+}
+
+// checkRemoved asks the others, because a server that was removed while it was away never gets the log's word.
+func (k *Keeper) checkRemoved(ctx context.Context, state *root.State) error {
+	if state.CheckNotRemoved(k.Self.ID) == nil && k.Replicas.Root.Leader() != "" {
+		return nil
+	}
+
+	for _, server := range state.Servers() {
+		ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+		_, err := pingMethod.Call(ctx, k.RPC, server.ID, struct{}{})
+		cancel()
+
+		if structs.CodeOf(err) == structs.CodeForbidden {
+			return root.ErrRemoved
+		}
+	}
+	return nil
+}
+
+// upkeep saves what has changed since the saved revision of the servers, and corrects root's record of this one.
+func (k *Keeper) upkeep(ctx context.Context, state *root.State, saved *uint64) error {
+	if len(state.Cluster.RemovedServers) > 0 {
+		k.Listener.Recheck()
+	}
+	if err := k.renewCertificate(state.Cluster); err != nil {
+		return fmt.Errorf("renewing the server's certificate: %w", err)
+	}
+
+	if *saved != state.Cluster.ServersRevision {
+		if err := k.Credentials.SetServers(state.ServerHosts()); err != nil {
+			return err
+		}
+		if err := k.ServersChanged(state); err != nil {
+			return err
+		}
+		*saved = state.Cluster.ServersRevision
+	}
+
+	record, self := state.Server(k.Self.ID), k.Self
+	if record == nil {
+		return nil
+	}
+	if self.Seniority = record.Seniority; self == *record {
+		return nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+	defer cancel()
+	return fsm.Commit(ctx, k.Replicas.Root, fsm.Origin{Time: time.Now()}, &root.DescribeServer{Server: k.Self}, nil)
+}
+
+// renewCertificate gives a server that has moved or been renamed a certificate that says so.
+func (k *Keeper) renewCertificate(cluster *root.Cluster) error {
+	if ca.Covers(k.Credentials.Leaf(), k.Hosts) {
+		return nil
+	}
+
+	request, err := k.Credentials.CSR()
+	if err != nil {
+		return err
+	}
+	certificate, err := ca.Authority(cluster.Authorities[0]).Sign(request, k.Credentials.Identity(), k.Hosts, time.Now())
+	if err != nil {
+		return err
+	}
+	return k.Credentials.SetCertificate(certificate)
+}

@@ -1,0 +1,36 @@
+package replica
+
+import (
+	"time"
+
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/shard"
+)
+
+// Standing is a machine as root and its owner's shard together know it.
+type Standing struct {
+	Record *broker.Machine
+	// Entitlement and Held are nil while no shard holds the machine.
+	Entitlement *shard.Entitlement
+	Held        *shard.Machine
+}
+
+// Standing looks a machine up in its owner's shard.
+func (s *Set) Standing(record *broker.Machine) Standing {
+	standing := Standing{Record: record}
+	if held, err := s.ShardOf(record.Owner); err == nil {
+		standing.Entitlement, standing.Held = held.Store.State().Machine(record.ID)
+	}
+	return standing
+}
+
+// DownSince returns when the machine was declared down by the group that answers for it, or the zero time.
+func (s Standing) DownSince() time.Time {
+	if s.Held != nil {
+		return s.Held.DownSince
+	}
+	return s.Record.DownSince
+}
+
+// Down reports whether the machine has been declared down.
+func (s Standing) Down() bool { return !s.DownSince().IsZero() }

@@ -1,0 +1,103 @@
+package stream
+
+import (
+	"context"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// maxQueuedReports bounds the messages that wait for one shard. Beyond it they are
+	// dropped, and their agents repeat them.
+	maxQueuedReports = 8192
+	// maxBatchBytes is about the most that one entry of reports takes in the log.
+	maxBatchBytes = 256 << 10
+	reportBytes   = 200
+	exitBytes     = structs.MaxExitLines*structs.MaxExitLineBytes + maxNoteBytes
+	commitTimeout = 10 * time.Second
+)
+
+// queuedReports is one message of reports, with the answer to send once it is committed.
+type queuedReports struct {
+	records []shard.Report
+	bytes   int
+	acks    *peer.Acks
+	to      chan<- *peer.Acks
+}
+
+func (s *session) queueReports(message *peer.Reports) error {
+	if err := s.speaksFor(message.Machine); err != nil {
+		return err
+	}
+	if len(message.Reports) > peer.MaxReports {
+		return structs.Errorf(structs.CodeTooLarge, "a message holds at most %d reports", peer.MaxReports)
+	}
+
+	queued := queuedReports{acks: &peer.Acks{Machine: s.machine}, to: s.acks}
+	for _, report := range message.Reports {
+		record := Record(s.machine, report)
+		queued.records = append(queued.records, record)
+		queued.acks.Acks = append(queued.acks.Acks,
+			peer.Ack{Task: record.Task, Placement: record.Placement, Sequence: report.Sequence})
+
+		queued.bytes += reportBytes + len(record.Run.Note)
+		if record.Run.Exit != nil {
+			queued.bytes += exitBytes
+		}
+	}
+
+	// A machine that this server takes to be free has no queue, and its reports wait with the agent.
+	state := s.Replicas.Root.Store.State()
+	select {
+	case s.reports[state.GroupOf(state.Machines.Get(s.machine))] <- queued:
+	default:
+	}
+	return nil
+}
+
+// CommitReports logs the reports for a shard until ctx ends. All that arrive during
+// one commit share the next.
+func (s *Service) CommitReports(ctx context.Context, held *replica.Shard) {
+	queue := s.reports[held.Name]
+	for {
+		var batch []queuedReports
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-queue:
+			batch = append(batch, first)
+		}
+
+		for bytes := batch[0].bytes; bytes < maxBatchBytes && len(queue) > 0; {
+			next := <-queue
+			batch, bytes = append(batch, next), bytes+next.bytes
+		}
+		s.commitBatch(ctx, held, batch)
+	}
+}
+
+func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []queuedReports) {
+	command := &shard.RecordReports{}
+	for _, queued := range batch {
+		command.Reports = append(command.Reports, queued.records...)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	if err := fsm.Commit(ctx, held, fsm.Origin{Time: time.Now()}, command, nil); err != nil {
+		s.Logger.Debug("reports were not committed", "error", err)
+		return
+	}
+
+	for _, queued := range batch {
+		select {
+		case queued.to <- queued.acks:
+		default:
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package view turns stored records into the public nouns. It is pure, and reads no
+// clock, so the same state always gives the same answer and a blocking read wakes
+// only for real change. It knows nothing of how the state is reached.
+package view
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/gate"
+	"github.com/twine/twine/server/scheduler"
+	"github.com/twine/twine/structs"
+)
+
+// JobSummary returns a job's row in a list.
+func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSummary {
+	count := job.Count
+	if job.Type() == structs.JobSystem {
+		count = job.Tally.Known
+	}
+
+	return structs.JobSummary{
+		Name:        job.Name,
+		Entitlement: entitlement.Name,
+		Type:        job.Type(),
+		State:       jobState(job),
+		Version:     job.Newest().Number,
+		Count:       count,
+		Placed:      job.Tally.Placed,
+		Running:     job.Tally.Running,
+		Healthy:     job.Tally.Healthy,
+		Succeeded:   job.Tally.Succeeded,
+		Failed:      job.Tally.Failed,
+		Rollout:     job.Rollout,
+		CreatedAt:   job.CreatedAt,
+	}
+}
+
+func jobState(job *shard.Job) structs.JobState {
+	tally := job.Tally
+	finished := job.Type() == structs.JobBatch && tally.Placed == 0 && tally.Succeeded+tally.Failed >= job.Count
+
+	switch {
+	case job.Stopped && tally.Placed > 0:
+		return structs.JobStopping
+	case job.Stopped:
+		return structs.JobStopped
+	case finished && tally.Failed > 0:
+		return structs.JobFailed
+	case finished:
+		return structs.JobSucceeded
+	case tally.Running > 0 || (job.Type() == structs.JobService && job.Count == 0):
+		return structs.JobRunning
+	}
+	return structs.JobPending
+}
+
+// jobView describes one job's tasks.
+type jobView struct {
+	entitlement *shard.Entitlement
+	job         *shard.Job
+	// noRoom remembers, for each version, why it fits on no machine.
+	noRoom map[int]string
+}
+
+// JobStatus returns a job with a page of its tasks, and where the next page starts.
+func JobStatus(entitlement *shard.Entitlement, job *shard.Job, page structs.Page) (structs.JobStatus, string, error) {
+	first := 0
+	if page.After != "" {
+		last, err := strconv.Atoi(page.After)
+		if err != nil || last < 0 || last >= structs.MaxCount {
+			return structs.JobStatus{}, "", structs.Errorf(structs.CodeInvalid, "the page token is not of this list")
+		}
+		first = last + 1
+	}
+
+	v := &jobView{entitlement: entitlement, job: job, noRoom: map[int]string{}}
+	status := structs.JobStatus{JobSummary: JobSummary(entitlement, job), Spec: job.Newest().Spec, Tasks: []structs.TaskStatus{}}
+	if job.Type() != structs.JobSystem {
+		status.Spec.Count = &job.SubmittedCount
+	}
+	v.survey(&status)
+
+	for index := first; index < job.Span(); index++ {
+		if !job.Has(index) {
+			continue
+		}
+		if len(status.Tasks) == page.Limit {
+			return status, strconv.Itoa(status.Tasks[page.Limit-1].Index), nil
+		}
+		status.Tasks = append(status.Tasks, v.task(index))
+	}
+	return status, "", nil
+}
+
+// survey fills in what takes a look at every task.
+func (v *jobView) survey(status *structs.JobStatus) {
+	job := v.job
+	status.Pending = job.Count
+
+	for index, task := range job.Tasks() {
+		settled := task.Placed() || task.Outcome != ""
+		if settled && job.Wants(index) {
+			status.Pending--
+			if job.IsCurrent(task) {
+				status.Updated++
+			}
+		}
+		if task.Waiting() != "" && status.Blocked == "" {
+			status.Blocked = v.blocker(task)
+		}
+	}
+
+	switch {
+	case job.Stopped:
+		status.Pending = 0
+	case job.Type() == structs.JobSystem:
+		uncovered := scheduler.Uncovered(v.entitlement, job)
+		status.Pending = len(uncovered)
+		if len(uncovered) > 0 {
+			status.Waiting = allocator.Explain(slices.Values(uncovered), &job.Newest().Spec.TaskSpec)
+		} else if job.Size() == 0 {
+			status.Waiting = v.whyNoRoom(job.Newest())
+		}
+	case status.Pending > 0:
+		status.Waiting = v.whyNoRoom(job.Newest())
+	}
+}
+
+func (v *jobView) whyNoRoom(version *shard.Version) string {
+	reason, known := v.noRoom[version.Number]
+	if !known {
+		reason = allocator.Explain(v.entitlement.Machines(), &version.Spec.TaskSpec)
+		v.noRoom[version.Number] = reason
+	}
+	return reason
+}
+
+func (v *jobView) blocker(task *shard.Task) string {
+	blocker := gate.Blocker(v.job, task, v.entitlement.Machine(task.Placement.Machine))
+	if task.Waiting() == structs.CauseLost && v.whyNoRoom(v.nextVersion(task)) != "" {
+		blocker += " (" + v.whyNoRoom(v.nextVersion(task)) + ")"
+	}
+	return blocker
+}
+
+func (v *jobView) nextVersion(task *shard.Task) *shard.Version {
+	return scheduler.VersionFor(v.job, task, v.job.Rollout.State == structs.RolloutHalted)
+}

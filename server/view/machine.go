@@ -1,0 +1,82 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+// MachineState says whether a machine takes tasks.
+func MachineState(machine replica.Standing) structs.MachineState {
+	if machine.Down() {
+		return structs.MachineDown
+	}
+	return structs.MachineReady
+}
+
+// MachineSummary returns a machine's row in a list.
+func MachineSummary(machine replica.Standing) structs.MachineSummary {
+	record := machine.Record
+	summary := structs.MachineSummary{
+		Name:        record.Name,
+		State:       MachineState(machine),
+		Entitlement: record.Owner,
+		Topology:    record.Facts.Topology.String(),
+		Address:     record.Address,
+		Capacity:    record.Facts.Capacity,
+	}
+
+	held := machine.Held
+	if held == nil {
+		return summary
+	}
+	summary.Reserved, summary.TaskCount = held.Room.Used, len(held.Tasks)
+
+	if held.Held {
+		summary.Warnings = append(summary.Warnings,
+			"it vanished with many others, so its tasks are not replaced until `twine operator resume`")
+	}
+	if short := held.Room.Used.Exceeds(held.Room.Capacity); short != "" {
+		summary.Warnings = append(summary.Warnings, "it now offers less "+short+" than its tasks have reserved")
+	}
+	for _, ref := range held.Tasks {
+		if machine.Entitlement.Job(ref.Job).Task(ref.Index).Placement.Run.Unkillable {
+			summary.Warnings = append(summary.Warnings,
+				fmt.Sprintf("a process of task %s outlives SIGKILL", taskID(machine.Entitlement, ref)))
+		}
+	}
+	return summary
+}
+
+// MachineStatus returns a machine with its facts and tasks.
+func MachineStatus(machine replica.Standing) structs.MachineStatus {
+	status := structs.MachineStatus{
+		MachineSummary: MachineSummary(machine),
+		ID:             machine.Record.ID,
+		JoinedAt:       machine.Record.JoinedAt,
+		DownSince:      machine.DownSince(),
+		Facts:          machine.Record.Facts,
+		Tasks:          []structs.MachineTask{},
+	}
+	if machine.Held == nil {
+		return status
+	}
+
+	for _, ref := range machine.Held.Tasks {
+		job := machine.Entitlement.Job(ref.Job)
+		task := job.Task(ref.Index)
+		status.Tasks = append(status.Tasks, structs.MachineTask{
+			TaskID:   taskID(machine.Entitlement, ref),
+			State:    task.State(),
+			Healthy:  task.Healthy(),
+			Reserved: job.SpecOf(task).Resources.Reserved(),
+		})
+	}
+	return status
+}
+
+func taskID(entitlement *shard.Entitlement, ref shard.TaskRef) structs.TaskID {
+	return structs.TaskID{Entitlement: entitlement.Name, Job: ref.Job, Index: ref.Index}
+}

@@ -1,0 +1,106 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/structs"
+)
+
+func (v *jobView) task(index int) structs.TaskStatus {
+	task := v.job.Task(index)
+	status := structs.TaskStatus{Index: index, Version: task.Version, Ports: map[string]int{}, Restarts: task.Restarts}
+	if task.Last != nil {
+		status.LastExit = task.Last.Exit
+	}
+
+	switch {
+	case task.Placed():
+		v.describePlaced(task, &status)
+	case task.Outcome != "" || v.job.Stopped:
+		v.describeEnded(task, &status)
+	default:
+		v.describePending(task, &status)
+	}
+	return status
+}
+
+func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
+	placement, run := &task.Placement, &task.Placement.Run
+	machine := v.entitlement.Machine(placement.Machine)
+
+	status.State, status.Healthy = task.State(), task.Healthy()
+	status.Machine, status.Address = machine.Name, machine.Address
+	for i, port := range v.job.SpecOf(task).Ports {
+		status.Ports[port.Name] = placement.Ports[i]
+	}
+
+	status.Run = structs.RunID{Placement: placement.ID, Attempt: run.Attempt}
+	status.PID, status.StartedAt, status.RetryAt = run.PID, run.StartedAt, run.RetryAt
+	status.Restarts += run.Attempt
+	status.LastExit = cmp.Or(run.Exit, status.LastExit)
+	status.Reason = run.Note
+
+	live := []structs.TaskState{structs.TaskStarting, structs.TaskRunning, structs.TaskStopping}
+	switch {
+	case machine.Down():
+		status.Reason = "machine " + machine.Name + " is down"
+	case placement.Unconfirmed:
+		status.Reason = "machine " + machine.Name + " is back, and has not reported the task yet"
+	case run.Exit != nil && !slices.Contains(live, run.State):
+		status.ExitCode, status.Reason = run.Exit.Code, run.Exit.Message
+	}
+
+	if operation := task.Operation; operation != nil {
+		status.Operation = &structs.Operation{
+			ID:        "op-" + strconv.FormatUint(operation.ID, 10),
+			Cause:     operation.Cause,
+			CreatedAt: operation.CreatedAt,
+			Started:   operation.Started,
+		}
+		if !operation.Started {
+			status.Operation.BlockedBy = v.blocker(task)
+		}
+	}
+}
+
+// describeEnded describes a task that is to have no further run.
+func (v *jobView) describeEnded(task *shard.Task, status *structs.TaskStatus) {
+	status.State = cmp.Or(task.Outcome, structs.TaskStopped)
+	last := task.Last
+	if last == nil {
+		status.Version = v.job.Newest().Number
+		return
+	}
+
+	machine := v.entitlement.Machine(last.Machine)
+	status.Machine, status.Address, status.Run = machine.Name, machine.Address, last.Run
+	status.Restarts += last.Run.Attempt
+	if last.State == structs.TaskUnknown {
+		status.State = structs.TaskUnknown
+	}
+	if last.Exit != nil {
+		status.ExitCode, status.Reason = last.Exit.Code, last.Exit.Message
+	}
+}
+
+func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) {
+	version := v.nextVersion(task)
+	status.State, status.Version, status.RetryAt = structs.TaskPending, version.Number, task.RetryAt
+	status.Reason = v.whyNoRoom(version)
+
+	if last := task.Last; last != nil {
+		status.Restarts += last.Run.Attempt
+		if v.job.Type() == structs.JobSystem {
+			home := []*shard.Machine{v.entitlement.Machine(last.Machine)}
+			status.Reason = allocator.Explain(slices.Values(home), &version.Spec.TaskSpec)
+		}
+		if status.Reason == "" && last.Failed && last.Exit != nil {
+			status.Reason = "backing off after its last run " + last.Exit.Message
+		}
+	}
+	status.Reason = cmp.Or(status.Reason, "being placed")
+}

@@ -1,0 +1,149 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/founding"
+	"github.com/twine/twine/server/frontend"
+	"github.com/twine/twine/server/handoff"
+	"github.com/twine/twine/server/httpapi"
+	"github.com/twine/twine/server/liveness"
+	"github.com/twine/twine/server/membership"
+	"github.com/twine/twine/server/scheduler"
+	"github.com/twine/twine/server/stream"
+)
+
+// drainTimeout is how long requests get to finish when the server stops.
+const drainTimeout = 2 * time.Second
+
+// wire starts every loop and service of a server that is connected.
+func (s *Server) wire(m *member) {
+	logger := s.config.Logger
+	strangers := &membership.Strangers{Replicas: s.replicas, Logger: logger}
+	keeper := s.keepMembership(m)
+
+	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
+	streams := stream.NewService(stream.Config{
+		Name:       m.self.Name,
+		Host:       m.self.Address,
+		Replicas:   s.replicas,
+		Liveness:   alive,
+		Listener:   m.listener,
+		RPC:        m.rpc,
+		Registerer: s.metrics,
+		Logger:     logger.Named("stream"),
+	})
+	s.runGroups(alive, streams)
+
+	s.enroller = &auth.Enroller{Replicas: s.replicas, Liveness: alive, Logger: logger}
+	m.listener.HandleJoin(s.enroller.Join)
+
+	// The peer port outlives the loops, because handing leadership over needs it.
+	go m.listener.Serve(context.WithoutCancel(s.life), peer.ServeConfig{
+		Credentials: m.credentials,
+		Admit:       keeper.Admit,
+		Foreign:     strangers.Note,
+		Logger:      logger.Named("peer"),
+	})
+
+	s.serveAPI(m, &frontend.Frontend{
+		Self:       m.self,
+		Replicas:   s.replicas,
+		Alive:      m.directory.Alive,
+		Agents:     streams,
+		CheckWrite: strangers.CheckWrite,
+	})
+}
+
+func (s *Server) keepMembership(m *member) *membership.Keeper {
+	keeper := &membership.Keeper{
+		Self:        m.self,
+		Hosts:       []string{m.self.Address, s.config.Bind.String(), m.self.Name},
+		Replicas:    s.replicas,
+		Credentials: m.credentials,
+		Listener:    m.listener,
+		RPC:         m.rpc,
+		Logger:      s.config.Logger,
+		ServersChanged: func(state *root.State) error {
+			m.pool.Rejoin()
+			return founding.RefreshAdmin(s.config.DataDir, state)
+		},
+	}
+
+	s.require(keeper.Run)
+	s.run(func(ctx context.Context) { m.directory.Follow(ctx, m.pool) })
+	for _, group := range s.replicas.Groups() {
+		s.lead(group, func(ctx context.Context, _ uint64) { keeper.Reconcile(ctx, group) })
+	}
+	return keeper
+}
+
+// runGroups starts each group's loops: some on every server, and the rest on its leader.
+func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
+	logger, rootGroup := s.config.Logger, s.replicas.Root
+
+	for _, group := range s.replicas.Groups() {
+		s.run(func(ctx context.Context) { alive.Relay(ctx, group, streams.Shed) })
+	}
+
+	granting := &handoff.Loop{Root: rootGroup.Store, Log: rootGroup, Logger: logger.Named("handoff")}
+	s.lead(rootGroup.Group, granting.Grant)
+	s.lead(rootGroup.Group, func(ctx context.Context, term uint64) {
+		alive.Judge(ctx, term, rootGroup.Group, liveness.OfRoot(rootGroup.Store))
+	})
+
+	metrics := scheduler.NewMetrics(s.metrics)
+	for _, held := range s.replicas.Shards {
+		adopting := &handoff.Loop{Root: rootGroup.Store, Log: held, Logger: logger.Named("handoff")}
+		scheduling := &scheduler.Loop{Store: held.Store, Log: held, Metrics: metrics, Logger: logger.Named("scheduler")}
+
+		s.run(func(ctx context.Context) { streams.CommitReports(ctx, held) })
+		s.lead(held.Group, scheduling.Run)
+		s.lead(held.Group, func(ctx context.Context, term uint64) { adopting.Adopt(ctx, term, held.Name, held.Store) })
+		s.lead(held.Group, func(ctx context.Context, term uint64) {
+			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))
+		})
+	}
+}
+
+func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
+	s.metrics.MustRegister(front)
+
+	logger := s.config.Logger.Named("api")
+	handler := httpapi.New(httpapi.Config{
+		Auth:     auth.Tokens{Root: s.replicas.Root},
+		Cluster:  front,
+		Jobs:     front,
+		Logs:     front,
+		Machines: front,
+		Events:   front,
+		Gatherer: s.metrics,
+		Logger:   logger,
+	})
+	api := httpapi.NewServer(handler, &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return m.credentials.TLSCertificate(), nil },
+	}, logger)
+
+	s.require(func(context.Context) error {
+		if err := api.ServeTLS(m.apiListener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	s.run(func(ctx context.Context) {
+		<-ctx.Done()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+		defer cancel()
+		if api.Shutdown(ctx) != nil {
+			_ = api.Close()
+		}
+	})
+}
