@@ -21,7 +21,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func rootCommand() *cli.Command {
-	members := []*cli.Command{}
+	members := []*cli.Command{agentCommand(), supervisorCommand()}
 	clients := []*cli.Command{
 		jobCommand(),
 		machineCommand(),
