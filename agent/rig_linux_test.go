@@ -63,7 +63,8 @@ func newRig(t *testing.T) *rig {
 	must(t, err)
 	must(t, os.Chmod(dir, 0o711))
 
-	r := &rig{t: t, cluster: peertest.NewCluster(t), callbacks: make(chan *peer.Conn, 1), stop: func() error { return nil }}
+	r := &rig{t: t, cluster: peertest.NewCluster(t), callbacks: make(chan *peer.Conn, 1)}
+	r.stop = func() error { return nil }
 	address := peertest.Address()
 	r.host = address.String()
 	r.serve(address)

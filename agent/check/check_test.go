@@ -94,7 +94,7 @@ func TestWatchReportsFailuresAndOnlyTheFirstOfSeveralPasses(t *testing.T) {
 	}
 
 	var got []string
-	check := structs.Check{Command: []string{"ready", "-p${port.db}"}, Interval: 1, Timeout: structs.Duration(time.Second)}
+	check := structs.Check{Command: []string{"ready", "-p${port.db}"}, Timeout: structs.Duration(time.Second)}
 	Watch(ctx, check, target, func(failure error) { got = append(got, reason(failure)) })
 
 	want := []string{

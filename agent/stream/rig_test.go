@@ -88,8 +88,10 @@ func next(t *testing.T, conn *peer.Conn) (message peer.AgentMessage) {
 // until answers heartbeats until the wanted message comes.
 func until(t *testing.T, conn *peer.Conn, wanted func(peer.AgentMessage) bool) peer.AgentMessage {
 	t.Helper()
-	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); send(t, conn, peer.ServerMessage{}) {
-		if message := next(t, conn); wanted(message) {
+	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
+		message := next(t, conn)
+		send(t, conn, peer.ServerMessage{})
+		if wanted(message) {
 			return message
 		}
 	}
