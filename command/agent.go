@@ -14,8 +14,8 @@ func agentCommand() *cli.Command {
 		Name:      "agent",
 		Usage:     "Run this machine as a server, an agent or both",
 		ArgsUsage: "[JOB-FILE...]",
-		Description: describe("Stopping an agent leaves its tasks running, and a restart with the same flags takes them up\n"+
-			"again. Only -dev takes job files, and it ends its tasks when it stops.",
+		Description: describe("Stopping an agent leaves its tasks running, and a restart takes them up again.\n"+
+			"Only -dev takes job files, and it ends its tasks when it stops.",
 			"twine agent -dev web.hcl",
 			"twine agent -server",
 			"twine agent -server -join 10.0.0.1 -token-file server.token",
@@ -40,8 +40,8 @@ func agentCommandFlags() []cli.Flag {
 		flags = append(flags, flag.declare(true))
 	}
 
-	flags = append(flags, &cli.StringFlag{Name: "config", Usage: "Read these flags from an HCL `FILE`; flags win over it"})
-	return append(flags, variableFlags()...)
+	config := &cli.StringFlag{Name: "config", Usage: "Read the flags above from an HCL `FILE`; flags win over it"}
+	return append(append(flags, config), variableFlags()...)
 }
 
 func (f agentFlag) declare(hidden bool) cli.Flag {

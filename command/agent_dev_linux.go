@@ -11,6 +11,7 @@ import (
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/datadir"
+	"github.com/twine/twine/server"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/jobspec"
 )
@@ -69,7 +70,7 @@ func parseDevJobs(cmd *cli.Command, out *console) ([]structs.Job, error) {
 
 // presentDev sets the CLI up until ctx ends, runs the jobs, and says what to try.
 func (m *member) presentDev(ctx context.Context, jobs []structs.Job) error {
-	adminFile := filepath.Join(m.dir.Path, "admin.json")
+	adminFile := filepath.Join(m.dir.Path, server.AdminFile)
 	config, err := api.LoadConfig(adminFile)
 	if err != nil {
 		return err

@@ -65,13 +65,14 @@ var unsupportedAgentFlags = []agentFlag{
 // flags lists the flags, each bound to its place in o.
 func (o *agentOptions) flags() []agentFlag {
 	return []agentFlag{
-		{"dev", agentFlagSwitch, "Run a whole cluster on loopback, and remove it at exit", storeIn(&o.dev, parseSwitch)},
+		{"dev", agentFlagSwitch, "Run a whole cluster on loopback, and remove it at exit",
+			storeIn(&o.dev, parseSwitch)},
 		{"server", agentFlagSwitch, "Be a server; without -join, found a cluster", storeIn(&o.server, parseSwitch)},
 		{"run-tasks", agentFlagSwitch, "With -server, also run tasks", storeIn(&o.runTasks, parseSwitch)},
-		{"data-dir", agentFlagPath, "Keep state in `DIR` (default: /var/lib/twine for root, else ~/.local/state/twine)",
+		{"data-dir", agentFlagPath, "Keep state in `DIR` (default: /var/lib/twine, or ~/.local/state/twine)",
 			storeIn(&o.dataDir, parsePath)},
 		{"name", agentFlagText, "This member's `NAME` (default: the host name)", storeIn(&o.name, parseMemberName)},
-		{"bind", agentFlagText, "Listen on this `IP`, or on the machine's address in this CIDR (default: its only address)",
+		{"bind", agentFlagText, "Listen on this `IP`, or the machine's in this CIDR (default: its only one)",
 			storeIn(&o.bind, parseAddressChoice)},
 		{"advertise", agentFlagText, "Tell others this `IP` (default: that of -bind)",
 			storeIn(&o.advertise, parseAddressChoice)},
@@ -84,7 +85,7 @@ func (o *agentOptions) flags() []agentFlag {
 			storeIn(&o.cpu, parseOfferedCPU)},
 		{"memory", agentFlagText, "Offer this `SIZE` of memory (default: detected, less a reserve)",
 			storeIn(&o.memory, parseOfferedMemory)},
-		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info; with -dev, warn)",
+		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
 	}
@@ -143,7 +144,8 @@ func parseLogLevel(text string) (hclog.Level, error) {
 
 func (o *agentOptions) addJoin(host string) error {
 	if _, err := netip.ParseAddr(host); err != nil && structs.ValidateMemberName("host", host) != nil {
-		return fmt.Errorf("%q is not one host name or IP address; give it with no port, and once for each server", host)
+		return fmt.Errorf("%q is not one host name or IP address; "+
+			"give it with no port, and once for each server", host)
 	}
 
 	if !slices.Contains(o.join, host) {
@@ -185,7 +187,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 	case o.runTasks && !o.server:
 		return "-run-tasks is for a server; an agent runs tasks without it"
 	case !o.server && len(o.join) == 0:
-		return "say what to be: -dev tries Twine out, -server founds a cluster, and -join HOST -token-file FILE joins one"
+		return "say what to be: -dev tries Twine out, -server founds a cluster, " +
+			"and -join HOST -token-file FILE joins one"
 	case !o.runsTasks() && (o.cpu != 0 || o.memory != 0):
 		return "-cpu and -memory are what a machine offers to tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():

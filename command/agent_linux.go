@@ -134,7 +134,8 @@ func (m *member) checkFirstStart() error {
 
 func (m *member) warnOfUnusedMachine() {
 	if len(m.options.labels) > 0 || m.options.topology != (structs.Topology{}) {
-		m.logger.Warn("-topology and -label describe a machine that runs tasks, so they have no effect without -run-tasks")
+		m.logger.Warn("-topology and -label describe a machine that runs tasks, " +
+			"so they have no effect without -run-tasks")
 	}
 	if m.dir.HasAgent() {
 		m.logger.Warn("this server has run tasks before; without -run-tasks its machine counts as down, " +

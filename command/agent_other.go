@@ -10,5 +10,5 @@ import (
 )
 
 func runMember(context.Context, *cli.Command, *agentOptions) error {
-	return errors.New(`servers and agents need Linux; from here, "twine login admin.json" reaches a cluster that runs there`)
+	return errors.New(`servers and agents need Linux; "twine login admin.json" reaches a cluster from here`)
 }

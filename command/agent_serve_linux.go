@@ -1,26 +1,56 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/twine/twine/agent"
-	"github.com/twine/twine/structs"
+	"github.com/twine/twine/server"
 )
 
 // serve runs the member's parts. An end of ctx is no failure.
 func (m *member) serve(ctx context.Context, whenReady func(context.Context) error) error {
 	if !m.options.server && !m.options.dev {
-		return unlessStopped(ctx, m.runAgent(ctx))
+		return unlessStopped(ctx, m.runAgent(ctx, nil))
 	}
 
-	return structs.Unsupported("-server")
+	// The server outlasts ctx, to hear its own agent take leave.
+	local, err := server.Start(ctx, m.serverConfig())
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+
+	parts, partsContext := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		select {
+		case <-local.Done():
+			return local.Err()
+		case <-partsContext.Done():
+			return nil
+		}
+	})
+	if m.options.runsTasks() {
+		parts.Go(func() error { return m.runAgent(partsContext, local) })
+	}
+	if whenReady != nil {
+		parts.Go(func() error {
+			select {
+			case <-local.Ready():
+				return whenReady(partsContext)
+			case <-partsContext.Done():
+				return nil
+			}
+		})
+	}
+	return cmp.Or(unlessStopped(ctx, parts.Wait()), local.Close())
 }
 
 // unlessStopped drops an error that only says that ctx has ended.
 func unlessStopped(ctx context.Context, err error) error {
-	if ctx.Err() != nil &&
-		(errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		return nil
 	}
 	return err
@@ -34,8 +64,25 @@ func (m *member) token() func() (string, error) {
 	return m.options.readToken
 }
 
-// runAgent runs an agent.
-func (m *member) runAgent(ctx context.Context) error {
+func (m *member) serverConfig() server.Config {
+	config := server.Config{
+		DataDir:   m.dir.Path,
+		Name:      m.name,
+		Bind:      m.bind,
+		Advertise: m.advertise,
+		Join:      m.options.join,
+		Token:     m.token(),
+		Version:   version,
+		Logger:    m.logger.Named("server"),
+	}
+	if !m.options.dev {
+		config.Announce = m.out.out
+	}
+	return config
+}
+
+// runAgent runs an agent by itself, or beside local if that is not nil.
+func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 	config := agent.Config{
 		DataDir:   m.dir.AgentPath(),
 		Name:      m.name,
@@ -52,5 +99,8 @@ func (m *member) runAgent(ctx context.Context) error {
 		Logger:    m.logger.Named("agent"),
 	}
 
+	if local != nil {
+		config.Token, config.Enroll = nil, local.Enroll
+	}
 	return agent.Run(ctx, config)
 }

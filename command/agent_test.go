@@ -91,7 +91,8 @@ log_level  = "debug"
 log_json   = true
 `)
 
-	got, err := agentOptionsOf("-config", path, "--name", "from-flag", "-join", "c", "-join", "::1", "-log-json=false")
+	got, err := agentOptionsOf("-config", path, "--name", "from-flag",
+		"-join", "c", "-join", "::1", "-log-json=false")
 	want := &agentOptions{
 		server: true, runTasks: true, name: "from-flag", join: []string{"c", "::1"},
 		dataDir: filepath.Join(filepath.Dir(path), "data"), tokenFile: "/etc/server.token", configFile: path,
@@ -107,7 +108,8 @@ log_json   = true
 }
 
 func TestAgentConfigFaultsNameTheirLines(t *testing.T) {
-	path := writeAgentFile(t, "agent.hcl", "data-dir = \"a\"\nmemory = \"1G\"\nhost_root = \"/\"\nname = [\"a\", \"b\"]\n")
+	path := writeAgentFile(t, "agent.hcl",
+		"data-dir = \"a\"\nmemory = \"1G\"\nhost_root = \"/\"\nname = [\"a\", \"b\"]\n")
 	_, err := agentOptionsOf("-config", path)
 
 	for _, want := range []string{
@@ -130,7 +132,9 @@ func TestAgentTokenFiles(t *testing.T) {
 		}
 	}
 
-	for _, content := range []string{"", "secret\nsecret\n", `{"token":"secret"}`, "secret\xff", strings.Repeat("secret", 1000)} {
+	for _, content := range []string{
+		"", "secret\nsecret\n", `{"token":"secret"}`, "secret\xff", strings.Repeat("secret", 1000),
+	} {
 		options := agentOptions{tokenFile: writeAgentFile(t, "agent.token", content)}
 		if _, err := options.readToken(); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.20q: got %v", content, err)

@@ -50,7 +50,8 @@ func TestDefaultsAndTheirEncodingAreStable(t *testing.T) {
 }
 
 func TestMeaningfulZerosAreKept(t *testing.T) {
-	job := jobWith(t, `"count":0,"stop_timeout":"0s","restart":{"attempts":0},"update":{"min_healthy":"0s"}`).WithDefaults()
+	job := jobWith(t, `"count":0,"stop_timeout":"0s","restart":{"attempts":0},"update":{"min_healthy":"0s"}`)
+	job = job.WithDefaults()
 	if *job.Count != 0 || *job.StopTimeout != 0 || *job.Restart.Attempts != 0 || *job.Update.MinHealthy != 0 {
 		t.Errorf("got %+v", job)
 	}
@@ -139,7 +140,9 @@ func TestJobsPastALimit(t *testing.T) {
 }
 
 func TestFactsAreBoundedAndPrintable(t *testing.T) {
-	good := Facts{Labels: map[string]string{"disk": "ssd, é"}, Kernel: "6.12 #1", Addresses: []string{"10.0.0.1", "::1"}}
+	good := Facts{
+		Labels: map[string]string{"disk": "ssd, é"}, Kernel: "6.12 #1", Addresses: []string{"10.0.0.1", "::1"},
+	}
 	if err := good.Validate(); err != nil {
 		t.Fatal(err)
 	}

@@ -33,8 +33,8 @@ func TestParseCPU(t *testing.T) {
 		map[string]CPU{"8": 8000, "0.1": 100, ".25": 250, " 2 cores ": 2000, "1e-3": 1, "0.3333": 333, "010": 10000},
 		map[string]string{
 			"500m": "did you mean 0.5?", "2GHz": "number of cores", "-1": "negative", "NaN": "not a number",
-			"Inf": "not a number", "1e400": "too large", "1e13": "too many", "0.0001": "smallest", "0,5": "not a number",
-			"": "not a number",
+			"Inf": "not a number", "1e400": "too large", "1e13": "too many", "0.0001": "smallest",
+			"0,5": "not a number", "": "not a number",
 		})
 }
 
@@ -54,7 +54,9 @@ func TestParseBytes(t *testing.T) {
 func TestParseDuration(t *testing.T) {
 	const second = Duration(time.Second)
 	testParser(t, ParseDuration,
-		map[string]Duration{"30s": 30 * second, "1m30s": 90 * second, "1 m 30 s": 90 * second, "0.5m": 30 * second, "0": 0},
+		map[string]Duration{
+			"30s": 30 * second, "1m30s": 90 * second, "1 m 30 s": 90 * second, "0.5m": 30 * second, "0": 0,
+		},
 		map[string]string{
 			"30": `did you mean "30s"?`, "2d": `write "48h"`, "-1s": "negative", "9999999999h": "too long",
 			"1 5s": "not a length", "5 minutes": "not a length", "": "not a length",
@@ -105,9 +107,11 @@ func TestUnitsInJSON(t *testing.T) {
 	}
 
 	for input, want := range map[string]string{
-		`{"CPU":"0.25","Bytes":"1KiB","Duration":"90s","Budget":"10%"}`: `0.25,"Bytes":1024,"Duration":"1m30s","Budget":"10%"`,
-		`{"CPU":2,"Bytes":9223372036854775807,"Budget":3}`:              `2,"Bytes":9223372036854775807,"Duration":"0s","Budget":3`,
-		`{"CPU":null,"Bytes":7,"Duration":null,"Budget":null}`:          `0,"Bytes":7,"Duration":"0s","Budget":null`,
+		`{"CPU":"0.25","Bytes":"1KiB","Duration":"90s","Budget":"10%"}`: `0.25,"Bytes":1024,` +
+			`"Duration":"1m30s","Budget":"10%"`,
+		`{"CPU":2,"Bytes":9223372036854775807,"Budget":3}`: `2,"Bytes":9223372036854775807,` +
+			`"Duration":"0s","Budget":3`,
+		`{"CPU":null,"Bytes":7,"Duration":null,"Budget":null}`: `0,"Bytes":7,"Duration":"0s","Budget":null`,
 	} {
 		var value units
 		if err := json.Unmarshal([]byte(input), &value); err != nil {

@@ -72,7 +72,7 @@ func levelsByName(text string) ([]string, error) {
 
 		switch i := slices.Index(levelNames, name); {
 		case i < 0:
-			return nil, invalid("%s is not a topology level; the levels are region, dc, msb, row and rack", quote(name))
+			return nil, invalid("%s is not a topology level; use region, dc, msb, row or rack", quote(name))
 		case value == "":
 			return nil, invalid("topology level %s has no value; write %s=NAME", name, name)
 		case values[i] != "":

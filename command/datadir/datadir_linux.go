@@ -142,7 +142,8 @@ func (d *Dir) mayPrecede(entry fs.DirEntry, guests []string) bool {
 	case name == lockFile || strings.Contains(name, markerFile):
 		return true
 	}
-	return slices.Contains([]string{".token", ".hcl", ".log"}, filepath.Ext(name)) || slices.ContainsFunc(guests, isGuest)
+	return slices.Contains([]string{".token", ".hcl", ".log"}, filepath.Ext(name)) ||
+		slices.ContainsFunc(guests, isGuest)
 }
 
 // refusal is a plain sentence that keeps its cause.

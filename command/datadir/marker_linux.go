@@ -47,10 +47,12 @@ func (d *Dir) readMarker(guests []string) error {
 	err = json.Unmarshal(content, &d.marker)
 	switch {
 	case d.marker.Format > format:
-		return fmt.Errorf("data dir %s has format %d, and this version of Twine knows only up to %d; run a newer version",
+		return fmt.Errorf("data dir %s has format %d, and this version of Twine knows only up to %d; "+
+			"run a newer version",
 			d.Path, d.marker.Format, format)
 	case err != nil || d.marker.Format < 1:
-		return fmt.Errorf("%s is damaged or is not Twine's; restore it, or give -data-dir an empty or new directory", path)
+		return fmt.Errorf("%s is damaged or is not Twine's; restore it, or give -data-dir an empty or new directory",
+			path)
 	}
 	return nil
 }

@@ -124,8 +124,8 @@ func (r *reader) resolve(scope, name string) (cty.Value, error) {
 	case !slices.Contains(scopes, scope) && name != "":
 		return cty.NilVal, invalid("%s is not var, local or port%s", quote(scope), structs.DidYouMean(scope, scopes))
 	case !slices.Contains(scopes, scope):
-		return cty.NilVal, invalid("%s is not defined; text needs double quotes, and $${%s} passes ${%s} on to a shell",
-			quote(scope), scope, scope)
+		return cty.NilVal, invalid("%s is not defined; text needs double quotes, and $${%s} passes on to a shell",
+			quote(scope), scope)
 	case name == "":
 		return cty.NilVal, invalid("%s needs a name after it: %s.NAME", scope, scope)
 	case scope == "port":

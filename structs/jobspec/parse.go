@@ -83,7 +83,8 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) []structs
 	case count == 0 && !r.failed():
 		r.fail(hcl.Range{Filename: name}, `the file has no job; the least is: job "NAME" { command = ["PROGRAM"] }`)
 	case count > structs.MaxJobsPerRequest:
-		r.tooLarge(hcl.Range{Filename: name}, "the file has %d jobs; the limit is %d", count, structs.MaxJobsPerRequest)
+		r.tooLarge(hcl.Range{Filename: name}, "the file has %d jobs; the limit is %d",
+			count, structs.MaxJobsPerRequest)
 		return nil
 	}
 

@@ -120,7 +120,8 @@ func TestWhatTheProcessSees(t *testing.T) {
 		`([{ a = "x" }][*].a)[0]`:                "x",
 		`"%{for s in split(".", "a.b")}%{if s != "a"}${upper(s)}%{endif}%{endfor}"`: "B",
 	} {
-		result, err := parseText(`job "a" {`+"\n"+`port "http" {}`+"\n"+`command = ["x", `+expression+"]\n}", Options{})
+		result, err := parseText(`job "a" {`+"\n"+`port "http" {}`+"\n"+`command = ["x", `+expression+"]\n}",
+			Options{})
 		if err != nil {
 			t.Errorf("%s: %v", expression, err)
 			continue
@@ -183,5 +184,6 @@ func TestReadSettings(t *testing.T) {
 	}
 
 	_, err = ReadSettings("bad.hcl")
-	wantLines(t, err, "bad.hcl:1:1: a: each element", "bad.hcl:2:5: a value here cannot refer", "bad.hcl:3:1: Unexpected")
+	wantLines(t, err,
+		"bad.hcl:1:1: a: each element", "bad.hcl:2:5: a value here cannot refer", "bad.hcl:3:1: Unexpected")
 }

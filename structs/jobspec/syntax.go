@@ -1,8 +1,12 @@
 package jobspec
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -27,15 +31,37 @@ func (r *reader) parse(name, text string) hcl.Body {
 		return nil
 	}
 
-	if !r.acceptSyntax(diagnostics) {
+	if diagnostics.HasErrors() {
+		first := earliest(diagnostics)
+		first.Detail += unseenCause(text[min(startOf(first).Byte, len(text)):])
+		r.accept(hcl.Diagnostics{first})
 		return nil
 	}
 	return file.Body
 }
 
-// acceptSyntax is accept for the first error alone: after it, a parser only guesses.
+// unseenCause names what an editor does not show of the syntax error that rest starts with.
+func unseenCause(rest string) string {
+	switch character, _ := utf8.DecodeRuneInString(rest); {
+	case strings.HasPrefix(rest, "<<"):
+		return " Nothing may follow <<NAME on its line, not even a space."
+	case rest != "" && character != '\n' && (character < ' ' || character > '~'):
+		return fmt.Sprintf(" The character here is %#U.", character)
+	}
+	return ""
+}
+
+// earliest returns the first syntax error of a text. After it, a parser only guesses.
+func earliest(diagnostics hcl.Diagnostics) *hcl.Diagnostic {
+	return slices.MinFunc(diagnostics, func(a, b *hcl.Diagnostic) int { return startOf(a).Line - startOf(b).Line })
+}
+
+func startOf(diagnostic *hcl.Diagnostic) hcl.Pos {
+	return cmp.Or(diagnostic.Subject, &hcl.Range{}).Start
+}
+
 func (r *reader) acceptSyntax(diagnostics hcl.Diagnostics) bool {
-	return !diagnostics.HasErrors() || r.accept(diagnostics[:1])
+	return !diagnostics.HasErrors() || r.accept(hcl.Diagnostics{earliest(diagnostics)})
 }
 
 // parseExpression reads text that stands alone, or returns nil after reporting why not.

@@ -74,7 +74,8 @@ func (r *reader) readVariables(blocks hcl.Blocks, options Options) {
 func (r *reader) declare(block *hcl.Block) *variable {
 	v := &variable{name: block.Labels[0], where: block.DefRange, kind: cty.DynamicPseudoType, value: cty.DynamicVal}
 	if !hclsyntax.ValidIdentifier(v.name) {
-		r.fail(v.where, `variable name %s must be letters, digits, "_" and "-", and start with a letter`, quote(v.name))
+		r.fail(v.where, `variable name %s must be letters, digits, "_" and "-", and start with a letter`,
+			quote(v.name))
 	}
 	attributes := r.content(block.Body, variableSchema, structs.UnknownField).Attributes
 
@@ -125,7 +126,12 @@ func (r *reader) assignFromFile(declared map[string]*variable, path string) bool
 		return false
 	}
 
-	for _, attribute := range r.attributes(body) {
+	attributes := r.attributes(body)
+	if len(attributes) == 0 {
+		r.warn(hcl.Range{Filename: path}, "the file sets no variable")
+	}
+
+	for _, attribute := range attributes {
 		if v := declared[attribute.Name]; v != nil {
 			r.assign(v, r.evaluate(attribute.Expr), attribute.NameRange)
 		} else if !r.warnings.full {

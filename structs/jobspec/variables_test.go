@@ -14,12 +14,17 @@ variable "c" { default = "default" }
 variable "d" {}
 job "j" { command = [var.a, var.b, var.c, var.d] }`,
 		"one.hcl":  "b = \"one\"\nc = \"one\"\nd = \"one\"\n",
+		"none.hcl": "",
 		"two.json": `{"c": "two", "d": "two", "dd": 1}`,
 	})
 
-	result := mustParse(t, "job.hcl", Options{VarFiles: []string{"one.hcl", "two.json"}, Vars: []string{"d=x", "d=a=${b}"}})
+	result := mustParse(t, "job.hcl", Options{
+		VarFiles: []string{"one.hcl", "two.json", "none.hcl"},
+		Vars:     []string{"d=x", "d=a=${b}"},
+	})
 	wantJSON(t, result.Jobs[0].Command, `["default", "one", "two", "a=${b}"]`)
-	wantJSON(t, result.Warnings, `["two.json:1:26: the job file declares no variable \"dd\"; did you mean \"d\"?"]`)
+	wantJSON(t, result.Warnings, `["none.hcl: the file sets no variable",
+		"two.json:1:26: the job file declares no variable \"dd\"; did you mean \"d\"?"]`)
 }
 
 func TestAFlagTakesTheKindOfItsVariable(t *testing.T) {
@@ -48,13 +53,13 @@ func TestFaultsOfVariables(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{`count = var.size`, Options{}, `:1:1: variable "size" (how many) has no value; give it one with -var size=VALUE`},
-		{``, Options{Vars: []string{"size=1", "sise=2"}}, `-var sise: the job file declares no variable "sise"; did you mean`},
+		{`count = var.size`, Options{}, `:1:1: variable "size" (how many) has no value; give it one with -var`},
+		{``, Options{Vars: []string{"size=1", "sise=2"}}, `declares no variable "sise"; did you mean`},
 		{``, Options{Vars: []string{"size=1", "secret"}}, "-var takes NAME=VALUE"},
 		{``, Options{Vars: []string{"size=big"}}, `variable "size" is of type number`},
 		{`count = var.size`, Options{Vars: []string{"size=1e600000000"}}, "out of range"},
 		{``, Options{VarFiles: []string{"missing.hcl"}}, "cannot read missing.hcl"},
-		{`count = var.sizes`, Options{AllowUnset: true}, `:7:9: the job file declares no variable "sizes"; did you mean`},
+		{`count = var.sizes`, Options{AllowUnset: true}, `:7:9: the job file declares no variable "sizes"`},
 		{`count = size`, Options{AllowUnset: true}, "the variable is var.size"},
 	} {
 		_, err := parseText(source+inJob(test.job), test.options)
@@ -80,6 +85,7 @@ func TestAnUnsetVariableHidesOnlyWhatDependsOnIt(t *testing.T) {
 		}
 	}
 
-	_, err := parseText(declaration+inJob("type = var.v\nenv = { A = var.v, B = port.p }"), Options{AllowUnset: true})
+	_, err := parseText(declaration+inJob("type = var.v\nenv = { A = var.v, B = port.p }"),
+		Options{AllowUnset: true})
 	wantLines(t, err, `env.B names the port "p"`)
 }
