@@ -41,7 +41,7 @@ func (s *Sandbox) Exec(ctx context.Context, command Command, maxOutput int) (*St
 	var status *Status
 	select {
 	case <-process.Done():
-		status = process.Status()
+		status = process.Status(0)
 	case <-ctx.Done():
 	}
 

@@ -41,14 +41,22 @@ type Process struct {
 
 	done   chan struct{}
 	status *Status
+	// pidfd is set for an adopted process, until its status has been asked for.
+	pidfd *os.File
 }
 
 // Done is closed when the process has exited.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// Status waits for the exit. It is nil if the exit code was lost.
-func (p *Process) Status() *Status {
+// Status waits for the exit, and is nil if the exit code was lost. The code of an
+// adopted process is lost unless its parent, usually init, reaps it within patience.
+func (p *Process) Status(patience time.Duration) *Status {
 	<-p.done
+	if p.pidfd != nil {
+		p.status = reapedStatus(int(p.pidfd.Fd()), patience)
+		_ = p.pidfd.Close()
+		p.pidfd = nil
+	}
 	return p.status
 }
 
@@ -78,11 +86,11 @@ func adopt(id Identity) (process *Process, exists bool, err error) {
 		return nil, false, err
 	}
 
+	process.pidfd = file
 	go func() {
-		defer func() { _ = file.Close() }()
 		// Read fails only for a closed file or a deadline, and there is neither.
 		_ = raw.Read(hasExited)
-		process.finish(reapedStatus(pidfd))
+		process.finish(nil)
 	}()
 	return process, true, nil
 }
@@ -96,20 +104,18 @@ func hasExited(pidfd uintptr) bool {
 	}
 }
 
-// reapPatience is how long the parent of an adopted process, usually init, gets to reap it.
-const reapPatience = 2 * time.Second
-
 // reapedStatus asks the kernel how another's child ended. Linux tells from 6.15 on, once the child is reaped.
-func reapedStatus(pidfd int) *Status {
-	for waited, delay := time.Duration(0), time.Millisecond; ; waited, delay = waited+delay, 2*delay {
+func reapedStatus(pidfd int, patience time.Duration) *Status {
+	const interval = 10 * time.Millisecond
+	for ; ; patience -= interval {
 		info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
 		err := unix.IoctlPidfdInfo(pidfd, &info)
 		if err == nil && info.Mask&unix.PIDFD_INFO_EXIT != 0 {
 			return statusOf(unix.WaitStatus(info.Exit_code))
 		}
-		if err != nil || waited >= reapPatience {
+		if err != nil || patience <= 0 {
 			return nil
 		}
-		time.Sleep(delay)
+		time.Sleep(interval)
 	}
 }

@@ -23,16 +23,24 @@ func dialOrLaunch(ctx context.Context, config Config) (net.Conn, error) {
 		return nil, fmt.Errorf("make the supervisor's directory: %w", err)
 	}
 
+	output, err := os.OpenFile(filepath.Join(config.Dir, outputFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if errors.Is(err, os.ErrPermission) {
+		return nil, fmt.Errorf("%s is another user's; run the agent as that user: %w", config.Dir, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the supervisor's log: %w", err)
+	}
+	defer func() { _ = output.Close() }()
+
 	var exited <-chan error
 	for {
+		// Clients take turns to launch, or a spare supervisor might come up after a shutdown.
+		myTurn := !errors.Is(syscall.Flock(int(output.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 		conn, err := dial(ctx, config.Dir)
 		if err == nil {
 			return conn, nil
 		}
-		if errors.Is(err, os.ErrPermission) {
-			return nil, fmt.Errorf("the supervisor of %s is another user's; run the agent as that user: %w", config.Dir, err)
-		}
-		if exited == nil && ctx.Err() == nil {
+		if myTurn && exited == nil && ctx.Err() == nil {
 			if exited, err = launch(config); err != nil {
 				return nil, fmt.Errorf("start the supervisor: %w", err)
 			}
@@ -67,7 +75,8 @@ func dial(ctx context.Context, dir string) (net.Conn, error) {
 
 // launch starts a supervisor in a session of its own, out of reach of the terminal's signals.
 func launch(config Config) (<-chan error, error) {
-	output, err := os.OpenFile(filepath.Join(config.Dir, outputFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	// Opened anew, so that the supervisor does not share the client's lock on it.
+	output, err := os.OpenFile(filepath.Join(config.Dir, outputFile), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -121,6 +121,9 @@ func TestOneSupervisorServesALongPath(t *testing.T) {
 			t.Errorf("got supervisors %v and %d, want one", pids, m.Info().PID)
 		}
 	}
+
+	// One that is started by hand leaves at once, and spares the first one's socket.
+	must(t, exec.CommandContext(m.context(), "/proc/self/exe", "supervisor", config.Dir).Run())
 	if session, err := unix.Getsid(m.Info().PID); err != nil || session != m.Info().PID {
 		t.Errorf("the supervisor is in session %d (%v), want its own", session, err)
 	}
@@ -158,7 +161,7 @@ func TestOnlyRootRunsAsAnotherUser(t *testing.T) {
 	if os.Geteuid() == 0 {
 		wantLines(t, m.output(spec), "0")
 	} else {
-		wantExit(t, m.ended(m.start(spec)), structs.ExitStartFailed, noCode, `not root, so it cannot run a task as user "root"`)
+		wantExit(t, m.ended(m.start(spec)), structs.ExitStartFailed, noCode, `cannot run a task as user "root"`)
 		if info := m.Info(); info.Root || info.Cgroups != "" || info.NoCgroupsReason == "" {
 			t.Errorf("got %+v, want no limits and a reason", info)
 		}
@@ -181,6 +184,7 @@ func TestRootRerunsAllWithoutRoot(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "test"), binary, 0o755))
 
+	t.Parallel()
 	command := exec.Command(filepath.Join(dir, "test"), "-test.v", "-test.skip", "^Test(Root|Guest)")
 	command.Dir, command.Env = dir, []string{"PATH=" + defaultPath, "TMPDIR=" + dir}
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}

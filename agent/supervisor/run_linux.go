@@ -13,6 +13,13 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// The exit code of an adopted process comes late where init is slow to reap. It is
+// worth waiting for when it decides between success and failure.
+const (
+	exitCodePatience        = 5 * time.Second
+	stoppedExitCodePatience = 50 * time.Millisecond
+)
+
 // run is one run. A goroutine of its own takes it from start to end, so that none
 // waits for another; requests only leave it orders.
 type run struct {
@@ -30,10 +37,10 @@ type run struct {
 	// published is guarded by the server's lock.
 	published *RunState
 
-	// alive ends when the killing begins, and with it the commands that execs counts.
-	alive     context.Context
-	stopExecs context.CancelFunc
-	execs     atomic.Int64
+	// alive ends with the main process, and so do the commands that execs counts.
+	alive    context.Context
+	endAlive context.CancelFunc
+	execs    atomic.Int64
 
 	mu          sync.Mutex
 	record      record
@@ -46,7 +53,7 @@ func newRun(server *server, record record) *run {
 		server: server, key: record.intent.Key(), spec: record.intent.Spec, record: record,
 		stopOrdered: make(chan struct{}), stuck: make(chan struct{}), ended: make(chan struct{}),
 	}
-	r.alive, r.stopExecs = context.WithCancel(context.Background())
+	r.alive, r.endAlive = context.WithCancel(context.Background())
 	return r
 }
 
@@ -130,10 +137,16 @@ func (r *run) supervise(main *driver.Process) {
 	}
 
 	forced := !isClosed(main.Done())
+	r.beginEnding()
 	if forced {
 		r.destroy(main)
 	}
-	status := main.Status()
+
+	patience := exitCodePatience
+	if isClosed(r.stopOrdered) {
+		patience = stoppedExitCodePatience
+	}
+	status := main.Status(patience)
 	r.advance(func(p *progress) {
 		if p.MainExit == nil {
 			p.MainExit = &mainExit{Status: status, OutOfMemory: r.sandbox.OutOfMemory(), Forced: forced}
@@ -147,8 +160,16 @@ func (r *run) supervise(main *driver.Process) {
 	r.end(describeExit(r.spec, r.progress()))
 }
 
+// beginEnding holds the lock, so that no stop or command is admitted afterwards.
+func (r *run) beginEnding() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.endAlive()
+}
+
 // abort ends a run that has no main process.
 func (r *run) abort(exit structs.Exit) {
+	r.beginEnding()
 	if r.sandbox != nil {
 		r.destroy(nil)
 	}
@@ -157,11 +178,6 @@ func (r *run) abort(exit structs.Exit) {
 
 // destroy kills until nothing is left, however long that takes. main may be nil.
 func (r *run) destroy(main *driver.Process) {
-	// Under the lock, so that no command is admitted afterwards.
-	r.mu.Lock()
-	r.stopExecs()
-	r.mu.Unlock()
-
 	began := time.Now()
 	for delay := time.Millisecond; ; delay = min(2*delay, r.server.timings.tick) {
 		// Looked at first: a command that is still being started would outlive the sandbox.
@@ -215,7 +231,6 @@ func (r *run) end(exit structs.Exit) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stopExecs()
 	close(r.ended)
 	r.publish()
 }

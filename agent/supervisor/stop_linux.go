@@ -35,7 +35,7 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 	defer r.mu.Unlock()
 
 	progress := &r.record.progress
-	if progress.Stop != nil || progress.MainExit != nil || progress.Exit != nil {
+	if progress.Stop != nil || progress.MainExit != nil || progress.Exit != nil || r.alive.Err() != nil {
 		return
 	}
 	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: bootClock() + stopTimeout(r.spec)}

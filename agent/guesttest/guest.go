@@ -1,0 +1,85 @@
+// Package guesttest runs programs as root in a QEMU guest, for tests of what the
+// machine at hand lacks or must not have changed, such as cgroup v2.
+//
+// The guest has busybox, no disk and no network. The package knows nothing of Twine.
+package guesttest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// KernelVariable names the environment variable that holds the path of an x86-64 kernel image.
+const KernelVariable = "TWINE_TEST_KERNEL"
+
+// timeLimit ends a guest that hangs.
+const timeLimit = 8 * time.Minute
+
+// Guest is a machine that has not booted yet.
+type Guest struct {
+	t      testing.TB
+	kernel string
+	root   string
+}
+
+// New returns a guest, or skips the test and names what is missing.
+func New(t testing.TB) *Guest {
+	t.Helper()
+	kernel := os.Getenv(KernelVariable)
+	if kernel == "" {
+		t.Skipf("needs a kernel image in $%s, such as that of Debian's linux-image-cloud-amd64", KernelVariable)
+	}
+	for program, from := range map[string]string{
+		"qemu-system-x86_64": "qemu-system-x86", "busybox": "busybox-static", "cpio": "cpio",
+	} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skipf("needs %s, from Debian's %s", program, from)
+		}
+	}
+
+	guest := &Guest{t: t, kernel: kernel, root: filepath.Join(t.TempDir(), "root")}
+	guest.layOut()
+	return guest
+}
+
+// AddTests builds the tests of a package, such as ".", as the guest's /bin/NAME.
+// They are built anew, since the running binary may need libraries that the guest lacks.
+func (g *Guest) AddTests(name, pkg string) {
+	g.t.Helper()
+	build := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s", "-o", filepath.Join(g.root, "bin", name), pkg)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOFLAGS=")
+	if output, err := build.CombinedOutput(); err != nil {
+		g.t.Fatalf("build %s for the guest: %v\n%s", pkg, err, output)
+	}
+}
+
+// Run boots the guest, runs a shell script and powers off. It returns the script's
+// output and exit code, and fails the test if the script did not finish.
+func (g *Guest) Run(script string) (output string, code int) {
+	g.t.Helper()
+	g.write("script", []byte(script), 0o644)
+	ctx, cancel := context.WithTimeout(g.t.Context(), timeLimit)
+	defer cancel()
+
+	// Plain emulation works everywhere, also inside another virtual machine.
+	console, err := exec.CommandContext(ctx, "qemu-system-x86_64",
+		"-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+		"-kernel", g.kernel, "-initrd", g.pack(), "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off",
+	).CombinedOutput()
+
+	text := strings.ReplaceAll(string(console), "\r", "")
+	_, rest, _ := strings.Cut(text, beginMark+"\n")
+	output, rest, _ = strings.Cut(rest, endMark+" ")
+	digits, _, _ := strings.Cut(rest, "\n")
+	code, codeErr := strconv.Atoi(digits)
+	if codeErr != nil {
+		g.t.Fatalf("the guest did not finish its script (%v):\n%s", err, text)
+	}
+	return output, code
+}

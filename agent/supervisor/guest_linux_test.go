@@ -1,0 +1,27 @@
+package supervisor
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/twine/twine/agent/guesttest"
+)
+
+// TestGuestProvesCgroupV2 runs the tests that involve cgroups on a kernel that has only v2.
+func TestGuestProvesCgroupV2(t *testing.T) {
+	guest := guesttest.New(t)
+	t.Parallel()
+	guest.AddTests("tests", ".")
+
+	tests := []string{
+		"RootEnforcesLimits", "RootKillsAllOfATaskThatRunsOutOfMemory", "RootGivesEachEntitlementAUser",
+		"EveryWayOfEndingLeavesNothing", "ClientReplacesAKilledSupervisor", "AdoptedExitHasItsCodeOrIsLost",
+		"CrashBeforeTheProcessIsRecorded", "StopKillsEverythingAfterTheTimeout",
+		"ChildrenEndWithTheMainProcessAndNoOthers", "ExecRunsBesideTheTask", "ExecIsKilledWithItsChildren",
+	}
+	output, code := guest.Run("tests -test.v -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
+
+	if code != 0 || strings.Count(output, "\n--- PASS") != len(tests) || !strings.Contains(output, "cgroups are v2") {
+		t.Fatalf("want %d tests passed on cgroup v2; got exit code %d and\n%s", len(tests), code, output)
+	}
+}
