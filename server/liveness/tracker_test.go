@@ -1,0 +1,128 @@
+package liveness_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/liveness"
+)
+
+type leader struct {
+	*shardtest.World
+
+	tracker *liveness.Tracker
+	names   []string
+}
+
+func lead(t *testing.T, machines int) *leader {
+	l := &leader{}
+	for i := range machines {
+		l.names = append(l.names, fmt.Sprintf("m%02d", i))
+	}
+	l.World = shardtest.New(t, l.names...)
+	l.tracker = liveness.NewTracker(l.Now)
+	return l
+}
+
+// run judges for a while, hearing the same beats in every round.
+func (l *leader) run(duration time.Duration, beats liveness.Beats) {
+	for end := l.Now.Add(duration); l.Now.Before(end); l.Pass(liveness.JudgeInterval) {
+		l.tracker.Hear(beats, l.Now)
+		if verdicts := l.tracker.Judge(liveness.OfShard(l.Store).Machines, l.Now); len(verdicts) > 0 {
+			l.Judge(verdicts...)
+		}
+	}
+}
+
+func (l *leader) expect(down, held int) {
+	l.T.Helper()
+	machines := slices.Collect(l.Entitlement().Machines())
+	machines = slices.DeleteFunc(machines, func(m *shard.Machine) bool { return !m.Down() })
+	gotDown := len(machines)
+	gotHeld := len(slices.DeleteFunc(machines, func(m *shard.Machine) bool { return !m.Held }))
+
+	if gotDown != down || gotHeld != held {
+		l.T.Fatalf("%d down and %d held, want %d and %d", gotDown, gotHeld, down, held)
+	}
+}
+
+func TestHowLongSilenceLasts(t *testing.T) {
+	one := []string{"m00"}
+	for name, test := range map[string]struct {
+		before, during liveness.Beats
+		lasts          time.Duration
+	}{
+		"a stream falls silent": {before: liveness.Beats{Alive: one}, lasts: liveness.Timeout},
+		"after an election":     {lasts: liveness.Grace},
+		"gossip vouches":        {liveness.Beats{Alive: one}, liveness.Beats{Vouched: one}, liveness.VouchedTimeout},
+		"gossip disagrees":      {liveness.Beats{Alive: one}, liveness.Beats{Vouched: one, Suspects: one}, liveness.Timeout},
+		"a restart is announced": {
+			before: liveness.Beats{Alive: one, Leaving: one}, lasts: liveness.GoodbyeTimeout,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := lead(t, 1)
+			l.run(time.Second, test.before)
+			l.run(test.lasts-time.Second, test.during)
+			l.expect(0, 0)
+			l.run(2*time.Second, test.during)
+			l.expect(1, 0)
+			l.run(time.Second, liveness.Beats{Alive: one})
+			l.expect(0, 0)
+		})
+	}
+}
+
+func TestGossipAloneNeverEvicts(t *testing.T) {
+	l := lead(t, 1)
+	l.run(time.Hour, liveness.Beats{Alive: l.names, Suspects: l.names})
+	l.expect(0, 0)
+}
+
+func TestALeaderThatWasPausedBlamesNobody(t *testing.T) {
+	l := lead(t, 3)
+	l.run(time.Second, liveness.Beats{Alive: l.names})
+	l.Pass(30 * time.Second)
+
+	l.run(liveness.Grace-time.Second, liveness.Beats{})
+	l.expect(0, 0)
+	l.run(2*time.Second, liveness.Beats{Alive: l.names[1:]})
+	l.expect(1, 0)
+}
+
+func TestMassLoss(t *testing.T) {
+	for _, test := range []struct{ machines, lost, held int }{{4, 4, 0}, {15, 5, 0}, {14, 5, 5}, {15, 6, 6}} {
+		l := lead(t, test.machines)
+		l.run(time.Second, liveness.Beats{Alive: l.names})
+		l.run(time.Hour, liveness.Beats{Alive: l.names[test.lost:]})
+		l.expect(test.lost, test.held)
+	}
+}
+
+func TestAHoldEndsSomeTimeAfterMostMachinesReturn(t *testing.T) {
+	l := lead(t, 10)
+	l.run(time.Minute, liveness.Beats{})
+	l.expect(10, 10)
+
+	l.run(10*time.Second, liveness.Beats{Alive: l.names[1:]})
+	l.expect(1, 1)
+	l.run(30*time.Second, liveness.Beats{Alive: l.names[1:]})
+	l.expect(1, 0)
+}
+
+func TestPresent(t *testing.T) {
+	l := lead(t, 3)
+	l.run(time.Second, liveness.Beats{Alive: l.names})
+	l.run(6*time.Second, liveness.Beats{Alive: l.names[:2]})
+	l.run(time.Second, liveness.Beats{Alive: l.names[:2], Leaving: l.names[1:2]})
+
+	for name, want := range map[string]bool{"m00": true, "m01": false, "m02": false} {
+		if got := l.tracker.Present(name, l.Now); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
