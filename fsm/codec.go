@@ -2,6 +2,8 @@ package fsm
 
 import (
 	"fmt"
+	"io"
+	"sync"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
 )
@@ -14,17 +16,34 @@ var handle = func() *codec.MsgpackHandle {
 	return h
 }()
 
+// Making an encoder or decoder costs more than using it on a small record.
+var (
+	encoders = sync.Pool{New: func() any { return codec.NewEncoderBytes(nil, handle) }}
+	decoders = sync.Pool{New: func() any { return codec.NewDecoderBytes(nil, handle) }}
+)
+
 // Marshal returns the stored form of a record or command.
 func Marshal(value any) []byte {
+	encoder, _ := encoders.Get().(*codec.Encoder)
+	defer encoders.Put(encoder)
+
 	var data []byte
-	// Only a type that MessagePack cannot express fails, whatever its value.
-	codec.NewEncoderBytes(&data, handle).MustEncode(value)
+	encoder.ResetBytes(&data)
+	encoder.MustEncode(value) // Only a type that MessagePack cannot express fails, whatever its value.
 	return data
 }
 
 // Unmarshal reads what Marshal wrote.
 func Unmarshal(data []byte, into any) error {
-	if err := codec.NewDecoderBytes(data, handle).Decode(into); err != nil {
+	if len(data) == 0 {
+		return fmt.Errorf("decoding %T: %w", into, io.ErrUnexpectedEOF) // A reset to nil would keep the old input.
+	}
+
+	decoder, _ := decoders.Get().(*codec.Decoder)
+	defer decoders.Put(decoder)
+
+	decoder.ResetBytes(data)
+	if err := decoder.Decode(into); err != nil {
 		return fmt.Errorf("decoding %T: %w", into, err)
 	}
 	return nil

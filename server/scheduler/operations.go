@@ -33,7 +33,7 @@ func (p *planner) planOperations() {
 		}
 
 		switch {
-		case p.job.MayDrop(index, p.machineOf(task)):
+		case (task.Placement.Unconfirmed || !task.Placed()) && p.job.MayDrop(index, p.machineOf(task)):
 			p.plan.Drop = append(p.plan.Drop, target(index, task))
 			p.bytes -= stepBytes
 		case cause == "" || cause == structs.CauseLost || task.Stopping():
@@ -94,7 +94,10 @@ func (p *planner) startAllowed(stops []stop) {
 	var unfit *shard.Task
 
 	for _, next := range stops {
-		if p.bytes <= 0 || !admit.Allows(next.task, next.cause) {
+		if p.bytes <= 0 {
+			break
+		}
+		if !admit.Allows(next.task, next.cause) {
 			continue
 		}
 
