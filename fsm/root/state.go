@@ -10,8 +10,8 @@ import (
 	"github.com/twine/twine/fsm/broker"
 )
 
-// Group is the name of the root group. No shard can have it.
-const Group = "_root"
+// Group is the name of the root group, which no shard may take.
+const Group = "root"
 
 // State is one immutable version of root's state.
 type State struct {
