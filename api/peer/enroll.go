@@ -65,7 +65,8 @@ func (c *EnrollConfig) checkStored(credentials *Credentials) error {
 	stored := credentials.current.Load()
 	if stored.identity.Role != c.Role {
 		return structs.Errorf(structs.CodeConflict,
-			"%s holds the credentials of a %s, and this is a %s: use another data dir", c.Dir, stored.identity.Role, c.Role)
+			"%s holds the credentials of a %s, and this is a %s: use another data dir",
+			c.Dir, stored.identity.Role, c.Role)
 	}
 
 	// A member needs no token, so one that is missing or unreadable is no fault.
@@ -109,7 +110,7 @@ func (c *EnrollConfig) join(ctx context.Context, credentials *Credentials) error
 		request.Token = token.String()
 	}
 	if c.Local == nil && len(c.Hosts) == 0 {
-		return structs.Errorf(structs.CodeInvalid, "this member has not joined a cluster yet: name a server with -join")
+		return structs.Errorf(structs.CodeInvalid, "this member is in no cluster yet: name a server with -join")
 	}
 
 	response, err := c.askUntilAnswered(ctx, request, token.Pin)

@@ -39,12 +39,19 @@ func (c *EnrollConfig) askHosts(ctx context.Context, request JoinRequest, pin Pi
 	}()
 
 	var failures []error
+	var asked bool
 	for dial := range dials {
+		// A server does not keep a silent caller for as long as another may take to answer.
+		if dial.err == nil && asked {
+			_ = dial.conn.Close()
+			dial = c.dialAddress(ctx, dial.conn.RemoteAddress(), pin)
+		}
 		if dial.err != nil {
 			failures = append(failures, dial.err)
 			continue
 		}
 
+		asked = true
 		response, err := exchangeJoin(dial.conn, request)
 		if structs.CodeOf(err) != structs.CodeUnavailable {
 			return response, err
@@ -54,7 +61,7 @@ func (c *EnrollConfig) askHosts(ctx context.Context, request JoinRequest, pin Pi
 	return JoinResponse{}, explainFailedJoin(failures)
 }
 
-// dialHost dials each address of a host. The connections last until ctx ends.
+// dialHost looks a host up afresh, and dials each of its addresses.
 func (c *EnrollConfig) dialHost(ctx context.Context, host string, pin Pin, dials chan<- joinDial) {
 	report := func(dial joinDial) {
 		select {
@@ -72,23 +79,24 @@ func (c *EnrollConfig) dialHost(ctx context.Context, host string, pin Pin, dials
 		return
 	}
 
-	config := clientConfig(ProtocolJoin, func(chain []*x509.Certificate) error { return verifyPinned(chain, pin) })
-
 	var dialling sync.WaitGroup
 	for _, address := range addresses {
-		if c.isCaller(address.Unmap()) {
-			continue
+		if !c.isCaller(address.Unmap()) {
+			dialling.Go(func() { report(c.dialAddress(ctx, address.Unmap(), pin)) })
 		}
-
-		dialling.Go(func() {
-			conn, err := connect(ctx, c.Source, address.Unmap().String(), "", config)
-			if err == nil {
-				context.AfterFunc(ctx, func() { _ = conn.Close() })
-			}
-			report(joinDial{conn, err})
-		})
 	}
 	dialling.Wait()
+}
+
+// dialAddress returns a connection that lasts until ctx ends.
+func (c *EnrollConfig) dialAddress(ctx context.Context, address netip.Addr, pin Pin) joinDial {
+	config := clientConfig(ProtocolJoin, func(chain []*x509.Certificate) error { return verifyPinned(chain, pin) })
+
+	conn, err := connect(ctx, c.Source, address.String(), "", config)
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+	}
+	return joinDial{conn, err}
 }
 
 // isCaller says whether a joining server would be dialling itself. An agent may

@@ -139,6 +139,29 @@ func TestAForeignHostDoesNotHideOneThatStartsLate(t *testing.T) {
 	}
 }
 
+func TestAServerWithNoLeaderIsPassedOver(t *testing.T) {
+	d, said := newDoor(t, peer.RoleMachine), make(lines, 16)
+	config := joining(t, d.token)
+	config.Logger = hclog.New(&hclog.LoggerOptions{Output: said})
+
+	for range 2 {
+		s := d.open(t, peertest.Address())
+		config.Hosts = append(config.Hosts, s.host)
+
+		s.HandleJoin(func(_ context.Context, request peer.JoinRequest, _ netip.Addr) peer.JoinResponse {
+			if d.requests.Add(1) == 1 {
+				return peer.JoinResponse{Error: structs.Errorf(structs.CodeUnavailable, "no leader")}
+			}
+			return d.Grant(request)
+		})
+	}
+
+	_, err := peer.Enroll(testContext(t), config)
+	if check(t, err); len(said) > 0 {
+		t.Errorf("it did not ask the other server in the same try: %s", <-said)
+	}
+}
+
 func TestAMachineCannotPoseAsAServerToAJoiner(t *testing.T) {
 	ctx, cancel := context.WithCancel(testContext(t))
 	d := newDoor(t, peer.RoleMachine)

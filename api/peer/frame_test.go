@@ -88,7 +88,8 @@ func TestBadFramesAreRefusedCheaply(t *testing.T) {
 		"wrong type":   {[]byte("\xa2no"), structs.CodeInvalid},
 		"deep":         {bytes.Repeat([]byte{0x91}, 1<<20), structs.CodeTooLarge},
 		"tiny elements": {
-			slices.Concat(reports, []byte("\xdd\x00\x20\x00\x00"), bytes.Repeat([]byte{0x80}, 2<<20)), structs.CodeTooLarge,
+			slices.Concat(reports, []byte("\xdd\x00\x20\x00\x00"), bytes.Repeat([]byte{0x80}, 2<<20)),
+			structs.CodeTooLarge,
 		},
 	} {
 		var err error

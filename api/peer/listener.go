@@ -63,7 +63,7 @@ func Listen(address netip.Addr) (*Listener, error) {
 
 	socket, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(endpoint))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the peer port %s is taken: stop the program that holds it, or -bind another address (%w)",
+		return nil, fmt.Errorf("the peer port %s is taken: stop what holds it, or -bind another address (%w)",
 			endpoint, syscall.EADDRINUSE)
 	}
 	if err != nil {

@@ -133,7 +133,8 @@ func (c *ServeConfig) tlsFor(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	}
 
 	// A stranger's handshake goes on, so that our certificate tells it whom it has reached.
-	if cluster, ok := clusterOfServerName(hello.ServerName); ok && cluster != own.identity.Cluster && c.Foreign != nil {
+	cluster, named := clusterOfServerName(hello.ServerName)
+	if named && cluster != own.identity.Cluster && c.Foreign != nil {
 		c.Foreign(Stranger{Cluster: cluster, Protocol: protocol, Address: addressOf(hello.Conn.RemoteAddr())})
 	}
 

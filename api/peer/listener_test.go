@@ -138,7 +138,8 @@ func TestTwoClustersTellEachOtherApart(t *testing.T) {
 
 	dialer := member(theirs, peer.RoleMachine, "m")
 	_, err := dialer.Dial(testContext(t), s.host, peer.ProtocolStream, "")
-	if wantError(t, err, structs.CodeUnavailable, "belongs to another cluster"); !errors.Is(err, peer.ErrOtherCluster) {
+	wantError(t, err, structs.CodeUnavailable, "belongs to another cluster")
+	if !errors.Is(err, peer.ErrOtherCluster) {
 		t.Errorf("%v is not ErrOtherCluster", err)
 	}
 

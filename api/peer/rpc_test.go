@@ -36,10 +36,11 @@ func (f *fleet) start(id string, address netip.Addr) (*peer.RPC, *server) {
 	})
 	f.hosts.Store(id, s.host)
 
-	rpc := peer.NewRPC(peer.RPCConfig{Dialer: s.dialer, Listener: s.Listener, Resolve: func(id string) (string, bool) {
+	resolve := func(id string) (string, bool) {
 		host, ok := f.hosts.Load(id)
 		return fmt.Sprint(host), ok
-	}})
+	}
+	rpc := peer.NewRPC(peer.RPCConfig{Dialer: s.dialer, Listener: s.Listener, Resolve: resolve})
 	f.t.Cleanup(rpc.Close)
 
 	greet.Handle(rpc, func(ctx context.Context, text string) (string, error) {

@@ -31,8 +31,8 @@ func TestCommonClientsTrustAServer(t *testing.T) {
 
 	credentials := must(peer.OpenCredentials(""))
 	certificate := must(authority.Sign(must(credentials.CSR()), server, []string{host}, time.Now()))
-	err := credentials.Install(peer.JoinResponse{Certificate: certificate, Authorities: [][]byte{authority.Certificate}})
-	if err != nil {
+	granted := peer.JoinResponse{Certificate: certificate, Authorities: [][]byte{authority.Certificate}}
+	if err := credentials.Install(granted); err != nil {
 		t.Fatal(err)
 	}
 

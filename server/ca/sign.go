@@ -78,9 +78,10 @@ func (a Authority) Sign(csr []byte, identity peer.Identity, hosts []string, now 
 
 func memberTemplate(key crypto.PublicKey, identity peer.Identity, hosts []string) *x509.Certificate {
 	keyIdentifier := sha256.Sum256([]byte(peer.KeyID(key)))
+	subject := pkix.Name{Organization: []string{"Twine"}, CommonName: "Twine " + string(identity.Role)}
 
 	template := &x509.Certificate{
-		Subject:               pkix.Name{Organization: []string{"Twine"}, CommonName: "Twine " + string(identity.Role)},
+		Subject:               subject,
 		SubjectKeyId:          keyIdentifier[:keyIdentifierBytes],
 		URIs:                  []*url.URL{identity.URI()},
 		KeyUsage:              x509.KeyUsageDigitalSignature,

@@ -260,6 +260,18 @@ func (s *server) crash() {
 	check(s.cluster.t, s.Close())
 }
 
+// abdicate returns once a server's term as leader has ended.
+func (s *server) abdicate() {
+	term := leadingTerm(s.raft)
+
+	s.cluster.eventually("a hand-over", func() bool {
+		if heir, ok := s.heir(); ok && leadingTerm(s.raft) == term {
+			_ = s.handOver(s.cluster.ctx, heir)
+		}
+		return term == 0 || leadingTerm(s.raft) != term
+	})
+}
+
 func (s *server) write(commands ...string) {
 	s.cluster.t.Helper()
 

@@ -50,5 +50,5 @@ func (g *Group) askLeader(ctx context.Context, impatient bool, ask func(context.
 		errors.Is(problem, context.DeadlineExceeded) {
 		return structs.Errorf(structs.CodeUnavailable, "the servers' leader did not answer in time: try again")
 	}
-	return structs.Errorf(structs.CodeUnavailable, "the servers' leader did not answer in time (%v): try again", problem)
+	return structs.Errorf(structs.CodeUnavailable, "the servers' leader did not answer (%v): try again", problem)
 }

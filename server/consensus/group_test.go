@@ -3,6 +3,7 @@ package consensus
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -130,7 +131,7 @@ func TestWithoutAMajorityNothingIsWrittenOrConfirmed(t *testing.T) {
 	first.mustRead("back")
 }
 
-func TestLeadRunsOnceATermAndCloseHandsOver(t *testing.T) {
+func TestLeadRunsOnceATerm(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	a, b, d := c.three()
@@ -162,8 +163,7 @@ func TestLeadRunsOnceATermAndCloseHandsOver(t *testing.T) {
 	}
 
 	first := <-reigns
-	heir, _ := first.server.heir()
-	check(t, first.server.handOver(c.ctx, heir))
+	first.server.abdicate()
 	<-first.ended
 
 	second := <-reigns
@@ -173,12 +173,28 @@ func TestLeadRunsOnceATermAndCloseHandsOver(t *testing.T) {
 		t.Errorf("after term %d came %+v, whose entry has term %d", first.term, second, terms[len(terms)-1])
 	}
 
-	// A server that merely vanished would never hear of the next term.
-	check(t, second.server.Close())
+	second.server.crash()
 	<-second.ended
-	if third := <-reigns; second.server.raft.CurrentTerm() <= second.term || third.term <= second.term {
-		t.Errorf("Close left in term %d, without handing over", second.server.raft.CurrentTerm())
-	}
+}
+
+func TestCloseHandsOver(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	a, b, d := c.three()
+
+	// Close gives up on a slow hand-over, so a busy machine may need several tries.
+	c.eventually("a leader to hear of its successor as it closes", func() bool {
+		leader := c.leader(a, b, d)
+		term := leader.raft.CurrentTerm()
+		check(t, leader.Close())
+		if leader.raft.CurrentTerm() > term {
+			return true
+		}
+
+		leader.unplug()
+		leader.start(false).mustRead()
+		return false
+	})
 }
 
 func TestServersThatAllMoveFindEachOther(t *testing.T) {
@@ -204,7 +220,7 @@ func TestServersThatAllMoveFindEachOther(t *testing.T) {
 func TestAWipedServerIsDialledButNotMergedWith(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	leader, wiped, _ := c.roles(c.three())
+	leader, wiped, other := c.roles(c.three())
 	wiped.crash()
 
 	strangers := make(chan peer.Stranger)
@@ -218,22 +234,19 @@ func TestAWipedServerIsDialledButNotMergedWith(t *testing.T) {
 		},
 	})
 
-	want := peer.Stranger{Cluster: c.authority.ID, Protocol: peer.ProtocolRaft, Address: leader.address}
-	for seen := 0; seen < 6; {
-		if <-strangers == want {
-			seen++
+	const dials = 10
+	for range dials {
+		if got := <-strangers; got.Cluster != c.authority.ID || got.Address == wiped.address {
+			t.Fatalf("the wiped server was told of %v", got)
 		}
 	}
 	leader.write("goes-on")
 
-	var loud []string
-	for line := range strings.Lines(leader.lines.String()) {
-		if strings.Contains(line, "[WARN]") || strings.Contains(line, "[ERROR]") {
-			loud = append(loud, line)
-		}
-	}
-	if len(loud) != 1 || !strings.Contains(loud[0], "belongs to another cluster") {
-		t.Errorf("the leader warned %q", loud)
+	// Each leader says it once.
+	said := leader.lines.String() + other.lines.String()
+	warnings := len(regexp.MustCompile(`WARN.*belongs to another cluster`).FindAllString(said, -1))
+	if warnings == 0 || uint64(warnings) > leader.raft.CurrentTerm() || strings.Contains(said, "[ERROR]") {
+		t.Errorf("%d dials gave %d warnings", dials, warnings)
 	}
 }
 

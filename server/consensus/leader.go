@@ -125,7 +125,7 @@ func (g *Group) watchLeader() {
 		select {
 		case <-changed:
 		case <-patience.C:
-			g.logger.Warn("there is no leader, so writes wait: more than half of the voting servers must be up and in touch")
+			g.logger.Warn("there is no leader, so writes wait: more than half of the voters must be up and in touch")
 			g.adrift.Store(true)
 			g.changed.raise()
 		case <-g.running.Done():

@@ -52,7 +52,8 @@ func (g *Group) Reconcile(ctx context.Context, wanted []string) (done bool, err 
 			return false, nil
 		case next.action == actionRefuse:
 			return false, structs.Errorf(structs.CodeConflict,
-				"without server %s, too few of the rest would answer: bring back or remove those that are down first", next.id)
+				"without server %s, too few of the rest would answer: bring back or remove those that are down first",
+				next.id)
 		default:
 			if err := g.take(ctx, next); err != nil || next.action == actionHandOver {
 				return false, err

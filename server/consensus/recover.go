@@ -30,7 +30,8 @@ func (g *Group) recoverMachine() error {
 		}
 
 		g.applier.replayed = log.Index
-		if batch = append(batch, fsm.Entry{Index: log.Index, Term: log.Term, Data: log.Data}); len(batch) == batchEntries {
+		batch = append(batch, fsm.Entry{Index: log.Index, Term: log.Term, Data: log.Data})
+		if len(batch) == batchEntries {
 			g.applier.apply(batch)
 			batch = nil
 		}

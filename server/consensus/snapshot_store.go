@@ -80,7 +80,9 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	if err != nil {
 		return nil, s.check(err)
 	}
-	return &snapshotSink{SnapshotSink: sink, store: s, meta: raft.SnapshotMeta{ID: sink.ID(), Index: index, Term: term}}, nil
+
+	meta := raft.SnapshotMeta{ID: sink.ID(), Index: index, Term: term}
+	return &snapshotSink{SnapshotSink: sink, store: s, meta: meta}, nil
 }
 
 // check fails the group on an error. Raft would only log it, and let the log grow without bound.

@@ -128,17 +128,15 @@ func TestASnapshotOverADivergedLogIsInstalledOnce(t *testing.T) {
 	check(t, log.StoreLogs(stale))
 	check(t, log.Close())
 
-	leader := c.leader(first.start(false), second.start(false))
-	commands := leader.outgrowLog(end + 10)
+	first.start(false)
+	second.start(false)
+	commands := append(first.outgrowLog(end+10), second.outgrowLog(end+10)...)
 
 	// A new leader has no request waiting for the absent server, and so must send a snapshot.
-	heir, _ := leader.heir()
-	other := map[string]*server{first.id: first, second.id: second}[heir]
-	check(t, leader.handOver(c.ctx, heir))
-	commands = append(commands, other.outgrowLog(end+10)...)
+	c.leader(first, second).abdicate()
 
 	old.start(false).mustRead(commands...)
-	other.write("after")
+	first.write("after")
 	old.mustRead("after")
 
 	if old.ledger.has("stale") || old.ledger.restores.Load() == 0 || old.ledger.restores.Load() > 2 {
@@ -149,6 +147,30 @@ func TestASnapshotOverADivergedLogIsInstalledOnce(t *testing.T) {
 		if old.log.GetLog(entry.Index, &kept) == nil && kept.Term == term {
 			t.Fatalf("the stale entry %d is still in the log", entry.Index)
 		}
+	}
+}
+
+func TestASnapshotDropsOnlyALogThatDisagreesWithIt(t *testing.T) {
+	for snapshotTerm, wantFirst := range map[uint64]uint64{1: 1, 2: 4} {
+		dir, fail := t.TempDir(), func(err error) { t.Error(err) }
+		file, err := openDisk(dir)
+		check(t, err)
+
+		log := newLogStore(file, dir, limits{stall: giveUp}, fail)
+		for index := range uint64(5) {
+			check(t, log.StoreLog(&raft.Log{Index: index + 1, Term: 1}))
+		}
+
+		snapshots, err := openSnapshots(dir, log, fail)
+		check(t, err)
+		sink, err := snapshots.Create(1, 3, snapshotTerm, raft.Configuration{}, 1, nil)
+		check(t, err)
+		check(t, sink.Close())
+
+		if first, _ := log.FirstIndex(); first != wantFirst {
+			t.Errorf("after a snapshot of term %d the log starts at %d", snapshotTerm, first)
+		}
+		check(t, log.close())
 	}
 }
 

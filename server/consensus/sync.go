@@ -48,7 +48,7 @@ func (g *Group) Sync(ctx context.Context) error {
 		case <-applied:
 		case <-changed:
 		case <-ctx.Done():
-			return structs.Errorf(structs.CodeUnavailable, "this server is still catching up with the others: try again")
+			return structs.Errorf(structs.CodeUnavailable, "this server is still catching up: try again")
 		case <-g.running.Done():
 			return g.stoppedError()
 		}

@@ -12,7 +12,8 @@ import (
 func appendOf(previous, commit uint64, sizes ...int) *raft.AppendEntriesRequest {
 	request := &raft.AppendEntriesRequest{Term: 3, PrevLogEntry: previous, PrevLogTerm: 2, LeaderCommitIndex: commit}
 	for i, size := range sizes {
-		request.Entries = append(request.Entries, &raft.Log{Index: previous + 1 + uint64(i), Term: 3, Data: make([]byte, size)})
+		entry := &raft.Log{Index: previous + 1 + uint64(i), Term: 3, Data: make([]byte, size)}
+		request.Entries = append(request.Entries, entry)
 	}
 	return request
 }
