@@ -60,7 +60,10 @@ func NewClient(config Config, options Options) (*Client, error) {
 		// A stopped process's kernel still acknowledges TCP. Only a ping that the
 		// process must answer tells it from one that is holding a blocking read.
 		ForceAttemptHTTP2: true,
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: options.HangTimeout / 2, PingTimeout: options.HangTimeout},
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout: options.HangTimeout / 2,
+			PingTimeout:     options.HangTimeout,
+		},
 	}
 
 	return &Client{

@@ -250,8 +250,9 @@ func TestClientTunnelsThroughItsProxy(t *testing.T) {
 	}))
 	t.Cleanup(proxy.Close)
 
-	client := newClient(t, cluster.Config, api.Options{Proxy: &url.URL{Scheme: "http", Host: proxy.Listener.Addr().String()}})
-	if identity, err := client.Identity(t.Context()); err != nil || identity.Role != structs.RoleAdmin || tunnels.Load() == 0 {
+	options := api.Options{Proxy: &url.URL{Scheme: "http", Host: proxy.Listener.Addr().String()}}
+	identity, err := newClient(t, cluster.Config, options).Identity(t.Context())
+	if err != nil || identity.Role != structs.RoleAdmin || tunnels.Load() == 0 {
 		t.Errorf("got %+v, %v through %d tunnels", identity, err, tunnels.Load())
 	}
 }

@@ -132,8 +132,7 @@ func (f *failures) explain(r request) error {
 
 	if f.allForeign() {
 		return structs.Errorf(structs.CodeUnauthenticated,
-			"no server has a certificate from the configured CA (%s); use the admin.json of the cluster that runs there",
-			list)
+			"no server has a certificate from the configured CA (%s); use that cluster's own admin.json", list)
 	}
 
 	message := "no server answered (" + list + "); check that one is running and can be reached from here"

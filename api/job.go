@@ -11,7 +11,8 @@ import (
 
 // jobPath takes an empty entitlement as the default one.
 func jobPath(id structs.JobID) string {
-	return "/v1/jobs/" + url.PathEscape(cmp.Or(id.Entitlement, structs.DefaultEntitlement)) + "/" + url.PathEscape(id.Name)
+	entitlement := cmp.Or(id.Entitlement, structs.DefaultEntitlement)
+	return "/v1/jobs/" + url.PathEscape(entitlement) + "/" + url.PathEscape(id.Name)
 }
 
 // Jobs returns one page of an entitlement's jobs, or of all jobs if it is empty.
@@ -53,7 +54,9 @@ func (c *Client) JobStatusWithAllTasks(ctx context.Context, id structs.JobID) (s
 // SubmitJobs creates or updates jobs together, and returns a change for each.
 // Like every write it returns once the change is committed: the job's
 // Rollout then says how far it has come.
-func (c *Client) SubmitJobs(ctx context.Context, jobs []structs.Job, options WriteOptions) ([]structs.JobChange, error) {
+func (c *Client) SubmitJobs(
+	ctx context.Context, jobs []structs.Job, options WriteOptions,
+) ([]structs.JobChange, error) {
 	body := structs.SubmitRequest{Jobs: jobs}
 	response, err := write[structs.SubmitResponse](ctx, c, http.MethodPost, "/v1/jobs", body, options)
 	return response.Jobs, err

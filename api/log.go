@@ -22,7 +22,9 @@ func (c *Client) JobLogs(
 
 	return sequence(ctx, c, func() resumable[structs.LogLine] {
 		position := &logPosition{query: query, tasks: map[int]*logMark{}, problems: map[int]string{}}
-		stream := resumable[structs.LogLine]{path: path, follow: query.Follow, query: position.reopen, fresh: position.fresh}
+		stream := resumable[structs.LogLine]{
+			path: path, follow: query.Follow, query: position.reopen, fresh: position.fresh,
+		}
 
 		// "From now on" must become a mark, or after a break the past would seem new.
 		if query.Follow && query.Tail != nil && *query.Tail == 0 {

@@ -46,7 +46,8 @@ func ValidateIdempotencyKey(key string) error {
 		return nil
 	}
 
-	err := structs.Errorf(structs.CodeInvalid, "an idempotency key is at most %d printable ASCII characters", MaxKeyBytes)
+	err := structs.Errorf(structs.CodeInvalid,
+		"an idempotency key is at most %d printable ASCII characters", MaxKeyBytes)
 	err.Field = HeaderIdempotencyKey
 	return err
 }

@@ -78,7 +78,8 @@ func addLines(index, attempt int, second int64, texts string) func(*apitest.Stat
 	return func(s *apitest.State) {
 		for text := range strings.FieldsSeq(texts) {
 			s.Logs = append(s.Logs, structs.LogLine{
-				Index: index, Run: structs.RunID{Placement: 1, Attempt: attempt}, Time: time.Unix(second, 0), Text: text,
+				Index: index, Run: structs.RunID{Placement: 1, Attempt: attempt},
+				Time: time.Unix(second, 0), Text: text,
 			})
 		}
 	}

@@ -32,7 +32,8 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any,
 		}
 	}
 	if len(r.body) > structs.MaxRequestBytes {
-		return result, structs.Errorf(structs.CodeTooLarge, "the request is %s, over the limit of %s; send less at a time",
+		return result, structs.Errorf(structs.CodeTooLarge,
+			"the request is %s, over the limit of %s; send less at a time",
 			structs.Bytes(len(r.body)), structs.Bytes(structs.MaxRequestBytes))
 	}
 

@@ -99,6 +99,7 @@ func printEvent(w io.Writer, event structs.Event) {
 		subject += fmt.Sprintf("[%d]", *event.Task)
 	}
 
-	line := fmt.Sprintf("%s  %-18s  %-24s  %s", event.Time.Local().Format(time.RFC3339), event.Type, subject, event.Message)
+	line := fmt.Sprintf("%s  %-18s  %-24s  %s",
+		event.Time.Local().Format(time.RFC3339), event.Type, subject, event.Message)
 	_, _ = fmt.Fprintln(w, printable(line))
 }

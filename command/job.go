@@ -63,7 +63,10 @@ func listJobs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 	}
 
 	now := time.Now()
-	columns := newTable("NAME", "ENTITLEMENT", "TYPE", "STATE", "VERSION", "COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE")
+	columns := newTable(
+		"NAME", "ENTITLEMENT", "TYPE", "STATE", "VERSION",
+		"COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE",
+	)
 	return printList(out, jobs, columns, func(j structs.JobSummary) []any {
 		return []any{
 			j.Name, j.Entitlement, j.Type, j.State, j.Version,

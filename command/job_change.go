@@ -16,7 +16,7 @@ type jobWrite struct {
 	doing string
 	// removes says that the change is done when the job is gone.
 	removes bool
-	send    func(*api.Client, context.Context, structs.JobID, api.WriteOptions) (structs.JobChange, error)
+	send    func(context.Context, *api.Client, structs.JobID) (structs.JobChange, error)
 }
 
 func jobScaleCommand() *cli.Command {
@@ -38,12 +38,10 @@ func scaleJob(ctx context.Context, cmd *cli.Command) error {
 		return usageErrorf("COUNT must be a whole number from 0 to %d, not %.64q", structs.MaxCount, cmd.Args().Get(1))
 	}
 
-	return jobWrite{
-		doing: "scaling to " + counted(count, "task"),
-		send: func(c *api.Client, ctx context.Context, id structs.JobID, o api.WriteOptions) (structs.JobChange, error) {
-			return c.ScaleJob(ctx, id, count, o)
-		},
-	}.run(ctx, cmd)
+	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
+		return client.ScaleJob(ctx, id, count, api.WriteOptions{})
+	}
+	return jobWrite{doing: "scaling to " + counted(count, "task"), send: send}.run(ctx, cmd)
 }
 
 func jobRestartCommand() *cli.Command {
@@ -51,7 +49,7 @@ func jobRestartCommand() *cli.Command {
 		Name:      "restart",
 		Usage:     "Restart a job's tasks, within its disruption budget",
 		ArgsUsage: "JOB",
-		Description: describe("It also runs a finished batch job again.",
+		Description: describe("It also starts a stopped job, and runs a finished batch job again.",
 			"twine job restart web", "twine job restart web -index 0 -index 2"),
 		Flags:  append([]cli.Flag{indexFlag("Only the task with index `N`; may be repeated")}, waitFlags()...),
 		Before: checkWaitFlags,
@@ -60,12 +58,10 @@ func jobRestartCommand() *cli.Command {
 }
 
 func restartJob(ctx context.Context, cmd *cli.Command) error {
-	return jobWrite{
-		doing: "restarting",
-		send: func(c *api.Client, ctx context.Context, id structs.JobID, o api.WriteOptions) (structs.JobChange, error) {
-			return c.RestartJob(ctx, id, cmd.IntSlice("index"), o)
-		},
-	}.run(ctx, cmd)
+	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
+		return client.RestartJob(ctx, id, cmd.IntSlice("index"), api.WriteOptions{})
+	}
+	return jobWrite{doing: "restarting", send: send}.run(ctx, cmd)
 }
 
 func jobStopCommand() *cli.Command {
@@ -77,8 +73,12 @@ func jobStopCommand() *cli.Command {
 			"twine job stop web"),
 		Flags:  waitFlags(),
 		Before: checkWaitFlags,
-		Action: jobWrite{doing: "stopping", send: (*api.Client).StopJob}.run,
+		Action: jobWrite{doing: "stopping", send: sendStop}.run,
 	}
+}
+
+func sendStop(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
+	return client.StopJob(ctx, id, api.WriteOptions{})
 }
 
 func jobDeleteCommand() *cli.Command {
@@ -89,8 +89,12 @@ func jobDeleteCommand() *cli.Command {
 		Description: describe("", "twine job delete web"),
 		Flags:       waitFlags(),
 		Before:      checkWaitFlags,
-		Action:      jobWrite{doing: "deleting", removes: true, send: (*api.Client).DeleteJob}.run,
+		Action:      jobWrite{doing: "deleting", removes: true, send: sendDelete}.run,
 	}
+}
+
+func sendDelete(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
+	return client.DeleteJob(ctx, id, api.WriteOptions{})
 }
 
 func (w jobWrite) run(ctx context.Context, cmd *cli.Command) error {
@@ -99,8 +103,10 @@ func (w jobWrite) run(ctx context.Context, cmd *cli.Command) error {
 	return onJob(w.apply)(ctx, cmd)
 }
 
-func (w jobWrite) apply(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	change, err := w.send(client, ctx, id, api.WriteOptions{})
+func (w jobWrite) apply(
+	ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID,
+) error {
+	change, err := w.send(ctx, client, id)
 	if err != nil {
 		return explainWrite(ctx, err)
 	}

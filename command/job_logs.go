@@ -20,8 +20,9 @@ func jobLogsCommand() *cli.Command {
 		Name:      "logs",
 		Usage:     "Print what a job's tasks wrote",
 		ArgsUsage: "JOB",
-		Description: describe("The tasks' standard output and error are merged by time. With several tasks, each line\n"+
-			"starts with its task's index.",
+		Description: describe(
+			"The tasks' standard output and error are merged by time. With several tasks, each line\n"+
+				"starts with its task's index.",
 			"twine job logs web", "twine job logs web -follow -tail 10", "twine job logs web -index 0 -previous"),
 		Flags: []cli.Flag{
 			indexFlag("Only the task with index `N`; may be repeated"),

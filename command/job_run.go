@@ -23,8 +23,9 @@ func jobRunCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "Create or update the jobs of a file",
 		ArgsUsage: "FILE",
-		Description: describe("The file's jobs are submitted together. A FILE of - is standard input. The command waits\n"+
-			"until every task is healthy or, for batch, has finished. Ctrl-C ends only the waiting.",
+		Description: describe(
+			"The file's jobs are submitted together. A FILE of - is standard input. The command waits\n"+
+				"until every task is healthy or, for batch, has finished. Ctrl-C ends only the waiting.",
 			"twine job run web.hcl",
 			"twine job run api.hcl -var tag=1.5 -var-file prod.hcl"),
 		Flags:  slices.Concat(variableFlags(), waitFlags()),
@@ -38,8 +39,9 @@ func jobValidateCommand() *cli.Command {
 		Name:      "validate",
 		Usage:     "Check a job file, with no server",
 		ArgsUsage: "FILE",
-		Description: describe("A variable with no value is taken as unknown, with a warning. With -json, the output is\n"+
-			"the request that \"twine job run\" would send.",
+		Description: describe(
+			"A variable with no value is taken as unknown, with a warning. With -json, the output is\n"+
+				"the request that \"twine job run\" would send.",
 			"twine job validate web.hcl"),
 		Flags:  append(variableFlags(), jsonFlag()),
 		Action: validateJobFile,
@@ -88,7 +90,9 @@ func runJobFile(ctx context.Context, cmd *cli.Command) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return withClient(out, func(client *api.Client) error { return runJobs(ctx, client, out, jobs, waitOptionsOf(cmd)) })
+	return withClient(out, func(client *api.Client) error {
+		return runJobs(ctx, client, out, jobs, waitOptionsOf(cmd))
+	})
 }
 
 // runJobs submits jobs together, and shows their progress until they are in

@@ -71,7 +71,8 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 func jobFields(status structs.JobStatus, now time.Time) *table {
 	rollout := string(status.Rollout.State)
 	if status.Rollout.State == structs.RolloutRunning {
-		rollout += fmt.Sprintf(" for %s, %d of %d updated", age(status.Rollout.StartedAt, now), status.Updated, status.Count)
+		rollout += fmt.Sprintf(" for %s, %d of %d updated",
+			age(status.Rollout.StartedAt, now), status.Updated, status.Count)
 	}
 	if status.Rollout.Reason != "" {
 		rollout += ": " + status.Rollout.Reason

@@ -21,11 +21,12 @@ func machineCommand() *cli.Command {
 		Description: describe(`"twine agent" adds one.`, "twine machine list"),
 		Commands: []*cli.Command{
 			{
-				Name:        "list",
-				Usage:       "List the machines",
-				Description: describe("CPU and MEMORY are what tasks reserve, of what is offered.", "twine machine list"),
-				Flags:       []cli.Flag{jsonFlag()},
-				Action:      connected(listMachines),
+				Name:  "list",
+				Usage: "List the machines",
+				Description: describe(
+					"CPU and MEMORY are what tasks reserve, of what is offered.", "twine machine list"),
+				Flags:  []cli.Flag{jsonFlag()},
+				Action: connected(listMachines),
 			},
 			{
 				Name:        "status",
@@ -45,11 +46,11 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 		return err
 	}
 
-	flagged := 0
+	var flagged []structs.MachineSummary
 	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY")
 	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
 		if len(m.Warnings) > 0 {
-			flagged++
+			flagged = append(flagged, m)
 		}
 		return []any{
 			m.Name, m.State, m.Entitlement, m.Address, m.TaskCount,
@@ -59,9 +60,9 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 		}
 	})
 
-	if flagged > 0 {
-		first := machines[slices.IndexFunc(machines, func(m structs.MachineSummary) bool { return len(m.Warnings) > 0 })]
-		out.warn("an operator is needed on %s; on %s: %s", counted(flagged, "machine"), first.Name, first.Warnings[0])
+	if len(flagged) > 0 {
+		out.warn("an operator is needed on %s; on %s: %s",
+			counted(len(flagged), "machine"), flagged[0].Name, flagged[0].Warnings[0])
 	}
 	return err
 }

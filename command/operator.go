@@ -16,8 +16,9 @@ func operatorCommand() *cli.Command {
 		Commands: []*cli.Command{{
 			Name:  "resume",
 			Usage: "Replace tasks again after a mass loss of machines",
-			Description: describe("When many machines vanish at once the fault is most likely the network's, so Twine\n"+
-				"does not replace their tasks. This tells it that they are really gone.", "twine operator resume"),
+			Description: describe(
+				"When many machines vanish at once the fault is most likely the network's, so Twine\n"+
+					"does not replace their tasks. This tells it that they are really gone.", "twine operator resume"),
 			Flags:  []cli.Flag{jsonFlag()},
 			Action: connected(resume),
 		}},

@@ -50,7 +50,9 @@ func waitOptionsOf(cmd *cli.Command) waitOptions {
 }
 
 // await shows the progress of committed changes until each has ended.
-func await(ctx context.Context, client *api.Client, out *console, changes []structs.JobChange, options waitOptions) error {
+func await(
+	ctx context.Context, client *api.Client, out *console, changes []structs.JobChange, options waitOptions,
+) error {
 	if options.detach {
 		return nil
 	}

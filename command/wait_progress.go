@@ -100,7 +100,8 @@ func describeCounts(job *structs.JobStatus) string {
 	case job.State == structs.JobStopping || job.State == structs.JobStopped:
 		return counted(job.Placed, "task") + " left to stop"
 	case job.Type == structs.JobBatch:
-		return fmt.Sprintf("%d of %d succeeded, %d running, %d failed", job.Succeeded, job.Count, job.Running, job.Failed)
+		return fmt.Sprintf("%d of %d succeeded, %d running, %d failed",
+			job.Succeeded, job.Count, job.Running, job.Failed)
 	case job.Placed > job.Count:
 		return fmt.Sprintf("%d of %d updated, %d left to stop", job.Updated, job.Count, job.Placed-job.Count)
 	default:

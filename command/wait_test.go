@@ -45,7 +45,9 @@ type backgroundCommand struct {
 
 func emptyHome(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_CACHE_HOME", configVariable, entitlementVariable, proxyVariable} {
+	for _, name := range []string{
+		"XDG_CONFIG_HOME", "XDG_CACHE_HOME", configVariable, entitlementVariable, proxyVariable,
+	} {
 		t.Setenv(name, "")
 	}
 }
@@ -227,7 +229,9 @@ func TestFollowPrintsAsItGoesAndEndsWellAtAnInterrupt(t *testing.T) {
 	cluster := startIdleCluster(t, 2)
 	startCommand(t, "twine job run - -detach", webFile).wantExit(0, "created")
 	write := func(text string) {
-		cluster.Update(func(s *apitest.State) { s.Logs = append(s.Logs, structs.LogLine{Time: time.Now(), Text: text}) })
+		cluster.Update(func(s *apitest.State) {
+			s.Logs = append(s.Logs, structs.LogLine{Time: time.Now(), Text: text})
+		})
 	}
 
 	write("first")

@@ -209,9 +209,12 @@ func describeEnd(job structs.JobSummary) string {
 	switch {
 	case job.State == structs.JobStopped || job.State == structs.JobStopping:
 		return string(job.State)
+	case job.Count == 0:
+		return fmt.Sprintf("version %d has no tasks", job.Version)
 	case job.Type == structs.JobBatch:
 		return fmt.Sprintf("%d of %s succeeded", job.Succeeded, counted(job.Count, "task"))
 	default:
-		return fmt.Sprintf("version %d is running, %d of %s healthy", job.Version, job.Healthy, counted(job.Count, "task"))
+		return fmt.Sprintf("version %d is running, %d of %s healthy",
+			job.Version, job.Healthy, counted(job.Count, "task"))
 	}
 }

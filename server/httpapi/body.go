@@ -32,7 +32,7 @@ func (c *call) decodeBody(request any) error {
 	}
 
 	if end := decoder.InputOffset(); len(bytes.TrimSpace(body[end:])) > 0 {
-		return structs.Errorf(structs.CodeInvalid, "the body has trailing data after byte %d; send one JSON object", end)
+		return structs.Errorf(structs.CodeInvalid, "the body has trailing data after byte %d; send one object", end)
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ func findFault(value json.RawMessage, target reflect.Type, path string) error {
 
 	err := json.Unmarshal(value, reflect.New(target).Interface())
 	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
-		return refuse(structs.CodeInvalid, path, "%s must be %s, not %.40s", cmp.Or(path, "the body"), noun(target), value)
+		return refuse(structs.CodeInvalid, path, "%s must be %s, not %.40s",
+			cmp.Or(path, "the body"), noun(target), value)
 	}
 	if err != nil {
 		return refuse(structs.CodeInvalid, path, "%s: %v", path, err)

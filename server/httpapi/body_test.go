@@ -22,6 +22,7 @@ func TestBadBodiesAreRefusedByNameBeforeTheBackend(t *testing.T) {
 		restart, stop   = "POST /v1/jobs/default/web/restart", "POST /v1/jobs/default/web/stop"
 		invalid, tooBig = structs.CodeInvalid, structs.CodeTooLarge
 	)
+	longName := strings.Repeat("x", 9999)
 	manyPorts := `{"ports": [` + strings.Repeat("{},", 9999) + `{}]},`
 
 	for name, test := range map[string]struct {
@@ -36,8 +37,8 @@ func TestBadBodiesAreRefusedByNameBeforeTheBackend(t *testing.T) {
 		"trailing junk": {submit, webJob + "]]", invalid, "", "trailing data"},
 		"not UTF-8":     {submit, job("\"user\": \"\xff\""), invalid, "", "UTF-8"},
 		"bare array":    {submit, `[]`, invalid, "", "the body must be an object"},
-		"typo":          {submit, job(`"resources": {"memroy": 1}`), invalid, "jobs[0].resources.memroy", `mean "memory"`},
-		"long name":     {submit, job(`"` + strings.Repeat("x", 9999) + `": 1`), invalid, "jobs[0]." + strings.Repeat("x", 64), ""},
+		"typo":          {submit, job(`"logs": {"maxsize": 1}`), invalid, "jobs[0].logs.maxsize", `mean "max_size"`},
+		"long name":     {submit, job(`"` + longName + `": 1`), invalid, "jobs[0]." + longName[:64], ""},
 		"not built":     {submit, job(`"image": "nginx"`), invalid, "jobs[0].image", "not supported"},
 		"wrong type":    {submit, job(`"count": "3"`), invalid, "jobs[0].count", "must be a whole number"},
 		"wrong value":   {submit, job(`"env": {"A": 1}`), invalid, "jobs[0].env.A", "must be a string"},

@@ -93,7 +93,7 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 
 			content := described.Content.Get(response.Header().Get("Content-Type"))
 			if content == nil || response.Body.Len() == 0 {
-				t.Fatalf("an answer of %d bytes, of type %q", response.Body.Len(), response.Header().Get("Content-Type"))
+				t.Fatalf("%d bytes of type %q", response.Body.Len(), response.Header().Get("Content-Type"))
 			}
 			for line := range bytes.Lines(response.Body.Bytes()) {
 				if err := conforms(content, line); err != nil && row.Name != "getMetrics" {

@@ -41,7 +41,8 @@ func TestBlockingReadEndsOnlyWhenItsAnswerChanges(t *testing.T) {
 		changedAt := time.Now()
 		f.ok("POST /v1/jobs/default/web/scale", `{"count": 5}`)
 		response := <-done
-		if response.Header().Get(api.HeaderCursor) == cursor || !strings.Contains(response.Body.String(), `"placed":5`) {
+		if response.Header().Get(api.HeaderCursor) == cursor ||
+			!strings.Contains(response.Body.String(), `"placed":5`) {
 			t.Errorf("the read gave %s", response.Body)
 		}
 		if late := time.Since(changedAt); late != 0 {

@@ -112,7 +112,8 @@ func selfSigned(t testing.TB) (certificate tls.Certificate, authority string) {
 	}
 
 	template := &x509.Certificate{
-		DNSNames: []string{api.ServerName}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		DNSNames: []string{api.ServerName}, NotAfter: time.Now().Add(time.Hour),
+		IsCA: true, BasicConstraintsValid: true,
 	}
 	der, err := x509.CreateCertificate(cryptorand.Reader, template, template, public, private)
 	if err != nil {

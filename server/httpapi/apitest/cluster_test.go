@@ -11,7 +11,8 @@ import (
 // The client's tests of failover prove nothing unless these two faults are real, and differ.
 func TestFrozenServerHangsAndKilledServerRefuses(t *testing.T) {
 	cluster := Start(t, 1)
-	client, err := api.NewClient(cluster.Config, api.Options{RetryFor: time.Nanosecond, HangTimeout: 300 * time.Millisecond})
+	options := api.Options{RetryFor: time.Nanosecond, HangTimeout: 300 * time.Millisecond}
+	client, err := api.NewClient(cluster.Config, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -87,7 +87,9 @@ func (b *Backend) WatchJobs(ctx context.Context) <-chan struct{} { return b.watc
 func (b *Backend) WatchJob(ctx context.Context, _ structs.JobID) <-chan struct{} { return b.watch(ctx) }
 
 // SubmitJobs implements httpapi.Jobs.
-func (b *Backend) SubmitJobs(_ context.Context, key string, jobs []structs.Job) (changes []structs.JobChange, err error) {
+func (b *Backend) SubmitJobs(
+	_ context.Context, key string, jobs []structs.Job,
+) (changes []structs.JobChange, err error) {
 	err = b.write(key, func(s *State) error {
 		for _, spec := range jobs {
 			changes = append(changes, s.submit(spec))
@@ -116,7 +118,9 @@ func (s *State) submit(spec structs.Job) structs.JobChange {
 }
 
 func (s *State) roll(job *structs.JobStatus, outcome structs.Outcome) structs.JobChange {
-	job.Rollout = structs.Rollout{Revision: job.Rollout.Revision + 1, State: structs.RolloutRunning, StartedAt: time.Now()}
+	job.Rollout = structs.Rollout{
+		Revision: job.Rollout.Revision + 1, State: structs.RolloutRunning, StartedAt: time.Now(),
+	}
 	s.Settle(job)
 	return changeOf(job, outcome)
 }
@@ -147,7 +151,9 @@ func (b *Backend) ScaleJob(_ context.Context, key string, id structs.JobID, coun
 }
 
 // RestartJob implements httpapi.Jobs. It shows the indexes that it got in a warning.
-func (b *Backend) RestartJob(_ context.Context, key string, id structs.JobID, indexes []int) (structs.JobChange, error) {
+func (b *Backend) RestartJob(
+	_ context.Context, key string, id structs.JobID, indexes []int,
+) (structs.JobChange, error) {
 	change, err := b.changeJob(key, id, func(*structs.JobStatus) {})
 	if len(indexes) > 0 {
 		change.Warnings = []string{fmt.Sprint("only ", indexes)}
