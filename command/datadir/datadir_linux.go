@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/twine/twine/api/peer"
 )
 
 // The parts of a data dir.
@@ -100,14 +102,20 @@ func (d *Dir) Close() error { return d.lock.Close() }
 // AgentPath is the agent's own directory.
 func (d *Dir) AgentPath() string { return filepath.Join(d.Path, agentPart) }
 
-// HasAgent reports whether an agent has kept anything here.
-func (d *Dir) HasAgent() bool { return hasEntries(d.AgentPath()) }
+// HasAgent reports whether an agent has state here.
+func (d *Dir) HasAgent() bool { return hasState(d.AgentPath()) }
 
-// IsNew reports whether neither a server nor an agent has kept anything here.
-func (d *Dir) IsNew() bool { return !d.HasAgent() && !hasEntries(filepath.Join(d.Path, serverPart)) }
+// IsNew reports whether neither a server nor an agent has state here.
+func (d *Dir) IsNew() bool { return !d.HasAgent() && !hasState(filepath.Join(d.Path, serverPart)) }
 
-func hasEntries(path string) bool {
-	entries, err := os.ReadDir(path)
+// hasState counts whatever is in a part, damaged or not, unless its member never got an identity.
+func hasState(part string) bool {
+	if _, err := os.Stat(filepath.Join(part, peer.CredentialsFile)); err == nil {
+		credentials, err := peer.OpenCredentials(part)
+		return err != nil || credentials.Enrolled()
+	}
+
+	entries, err := os.ReadDir(part)
 	return len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist))
 }
 
