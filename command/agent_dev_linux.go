@@ -107,7 +107,22 @@ func runDevJobs(ctx context.Context, config api.Config, out *console, jobs []str
 	}
 	defer client.Close()
 
+	if err := awaitFirstMachine(ctx, client); err != nil {
+		return err
+	}
 	return runJobs(ctx, client, out, jobs, waitOptions{plain: true})
+}
+
+// awaitFirstMachine keeps the first jobs from reporting that the cluster has none.
+func awaitFirstMachine(ctx context.Context, client *api.Client) error {
+	var options api.ReadOptions
+	for {
+		machines, meta, err := client.Machines(ctx, options)
+		if err != nil || len(machines) > 0 {
+			return err
+		}
+		options.Cursor = meta.Cursor
+	}
 }
 
 func (m *member) suggestNextSteps(jobs []structs.Job) {
