@@ -1,0 +1,58 @@
+package simtest
+
+import "time"
+
+func crashAgent(w *world) {
+	if m := w.victim(); m.agentRuns() {
+		m.killAgent()
+	}
+}
+
+func (m *machine) killAgent() {
+	m.agent.stop()
+	m.w.undoAfter(m.w.outage(), m.startAgent)
+}
+
+// crashAgentWhileStoring strikes at the moment that saving intent before acting is meant for.
+func crashAgentWhileStoring(w *world) {
+	if m := w.victim(); m.agentRuns() {
+		a := m.agent
+		a.doomed = m.killAgent
+		w.undoAfter(time.Minute, func() { a.doomed = nil })
+	}
+}
+
+// restartAgent is an announced restart, which earns the machine a longer absence.
+func restartAgent(w *world) {
+	if m := w.victim(); m.agentRuns() {
+		w.tracef("%s says goodbye", m.name)
+		m.agent.connection.send((*session).goodbye)
+		m.killAgent()
+	}
+}
+
+func fillDisk(w *world) {
+	m := w.victim()
+	w.tracef("%s has a full disk", m.name)
+	m.fullDisks++
+
+	w.undoAfter(w.outage(), func() {
+		w.tracef("%s has room on its disk", m.name)
+		m.fullDisks--
+	})
+}
+
+// damageAgentState has the next agent find its state file unreadable, and set it aside.
+func damageAgentState(w *world) {
+	if m := w.victim(); m.agentRuns() {
+		m.killAgent()
+		w.tracef("%s loses its state file", m.name)
+		m.stored = nil
+	}
+}
+
+func crashSupervisor(w *world) {
+	if m := w.victim(); m.power.alive() {
+		m.supervisor.crash(w.between(10*time.Millisecond, 2*time.Second))
+	}
+}

@@ -1,0 +1,35 @@
+package simtest
+
+import "time"
+
+func rebootMachine(w *world) {
+	if m := w.victim(); m.power.alive() {
+		m.die()
+		w.undoAfter(w.outage(), m.boot)
+	}
+}
+
+// scrapMachine is a death that healing does not undo.
+func scrapMachine(w *world) {
+	if m := w.victim(); m.power.alive() {
+		m.die()
+		m.scrapped = true
+	}
+}
+
+// loseManyMachines takes most machines at once, by their power or by their network. Some may never return.
+func loseManyMachines(w *world) {
+	if w.chance(40) {
+		w.separate(func(place int) bool { return place >= serverCount && w.chance(90) })
+		return
+	}
+
+	outage, scrapped := w.between(10*time.Second, time.Minute), oneOf(w, 0, 30, 100)
+	for _, m := range w.machines {
+		if m.power.alive() && w.chance(85) {
+			m.die()
+			m.scrapped = w.chance(scrapped)
+			w.undoAfter(outage+w.upTo(5*time.Second), m.boot)
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package simtest
+
+// hooks are the moments at which invariants look.
+type hooks struct {
+	// committed is an entry's first application, and changed is what it did to one entitlement.
+	committed hook[*entry]
+	changed   hook[*change]
+	// applied is a replica that has applied entries again, and restored is one that has read a snapshot.
+	applied  hook[replay]
+	restored hook[*replica]
+
+	// planned and judged are a leader's decisions, before they reach the log.
+	planned hook[planning]
+	judged  hook[judging]
+	// answered is a write whose user has had an answer.
+	answered hook[*write]
+
+	// started is a new process, stopped is one that its agent has asked to stop, and
+	// ended is a run whose exit the supervisor has recorded.
+	started hook[*run]
+	stopped hook[*run]
+	ended   hook[*run]
+
+	// healed may let time pass. After it comes finished.
+	healed   hook[struct{}]
+	finished hook[struct{}]
+}
+
+type hook[T any] []func(T)
+
+func (h *hook[T]) add(watch func(T)) { *h = append(*h, watch) }
+
+func (h *hook[T]) fire(value T) {
+	for _, watch := range *h {
+		watch(value)
+	}
+}

@@ -1,0 +1,42 @@
+package simtest
+
+import "fmt"
+
+// invariants are all that must hold. Each adds its own hooks to the world.
+var invariants = []struct {
+	name  string
+	watch func(invariant)
+}{
+	{"no-overbooking", watchOverbooking},
+	{"one-holder", watchHolders},
+	{"budget", watchBudget},
+	{"stops-have-causes", watchStops},
+	{"silence-before-verdict", watchVerdicts},
+	{"counters", watchCounters},
+	{"equal-replicas", watchReplicas},
+	{"immutable-states", watchStates},
+	{"writes-once", watchWrites},
+	{"batch-runs-once", watchBatch},
+	{"confirm-after-reboot", watchReboots},
+	{"convergence", watchConvergence},
+}
+
+// invariant is one invariant's view of the world.
+type invariant struct {
+	*world
+
+	name string
+}
+
+func (w *world) watchInvariants() {
+	for _, listed := range invariants {
+		listed.watch(invariant{world: w, name: listed.name})
+	}
+}
+
+// fail ends the run.
+func (v invariant) fail(format string, args ...any) {
+	violation := &Violation{Invariant: v.name, At: v.now, Detail: fmt.Sprintf(format, args...)}
+	v.tracef("%s", violation)
+	panic(violation)
+}

@@ -1,0 +1,154 @@
+package simtest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/scheduler"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// patience covers the longest waits in a row: an announced restart, then the back-off of a failed task.
+	patience = 10 * time.Minute
+	// rest is how long the logs must have been still. It outlasts every late message and every check's failures.
+	rest = 8 * time.Second
+)
+
+var markResumed = newMark("an operator resumes after a mass loss")
+
+// watchConvergence checks that a healed cluster comes to rest, as it should be or waiting for a true reason.
+func watchConvergence(v invariant) {
+	v.on.healed.add(func(struct{}) {
+		for deadline := v.now + patience; ; {
+			v.runFor(rest / 2)
+
+			complaint := v.unrest()
+			if complaint == "" {
+				complaint = v.complaint()
+			}
+			if complaint == "" {
+				return
+			}
+			if v.now > deadline {
+				v.fail("%s after healing, %s", patience, complaint)
+			}
+		}
+	})
+}
+
+// unrest says what is still going on, or is empty.
+func (w *world) unrest() string {
+	for _, g := range []*group{w.root, w.shard} {
+		if !g.working() || w.now-g.changedAt < rest {
+			return "the log of " + g.name + " is not at rest"
+		}
+		if slices.ContainsFunc(g.replicas, func(r *replica) bool { return r.applied < len(g.entries) }) {
+			return "a replica of " + g.name + " lags"
+		}
+	}
+
+	if w.users.waiting > 0 {
+		return "a user has had no answer"
+	}
+	return ""
+}
+
+// complaint says what is not as it should be, or is empty.
+func (w *world) complaint() string {
+	for _, m := range w.machines {
+		if complaint := w.machineComplaint(m); complaint != "" {
+			return m.name + " " + complaint
+		}
+	}
+
+	for e := range w.ledger.state.Entitlements() {
+		for job := range e.Jobs() {
+			if complaint := (&settling{w: w, e: e, job: job}).complaint(); complaint != "" {
+				return "job " + job.Name + " " + complaint
+			}
+		}
+	}
+
+	// A scheduler that looks at everything finds whatever the leader's was never woken for.
+	fresh := scheduler.New()
+	fresh.Notice(w.ledger.state, fsm.Changes{Everything: true})
+	if plan := fresh.Plan(w.ledger.state, w.shard.leader.server.clock()); plan != nil || !fresh.Wake().IsZero() {
+		return fmt.Sprintf("the scheduler is not idle: it has the plan %+v and wakes at %v", plan, fresh.Wake())
+	}
+	return ""
+}
+
+func (w *world) machineComplaint(m *machine) string {
+	e, record := w.ledger.state.Machine(m.id)
+
+	switch {
+	case m.scrapped && record == nil:
+		return ""
+	case record == nil:
+		return "has not reached the shard"
+	case isDown(record) != m.scrapped:
+		return fmt.Sprintf("is dead: %t, and counts as down: %t", m.scrapped, isDown(record))
+	case record.Held:
+		w.resumeIfMassive()
+		return "is held"
+	case m.scrapped:
+		return ""
+	case !reflect.DeepEqual(record.Facts, m.facts):
+		return "has facts that the shard has not learnt"
+	}
+	return processComplaint(m, e)
+}
+
+// resumeIfMassive is the operator. After a smaller loss the hold must end by itself.
+func (w *world) resumeIfMassive() {
+	known, dead := 0, 0
+	for _, m := range w.machines {
+		if _, record := w.ledger.state.Machine(m.id); record != nil {
+			known++
+			if m.scrapped {
+				dead++
+			}
+		}
+	}
+
+	if dead >= 5 && 3*dead > known {
+		w.mark(markResumed)
+		w.users.resume()
+	}
+}
+
+// processComplaint compares a machine's runs with its placements.
+func processComplaint(m *machine, e *shard.Entitlement) string {
+	unmatched := slices.Clone(m.supervisor.runs)
+
+	for held := range holders(e) {
+		if held.record.Placement.Machine != m.id {
+			continue
+		}
+
+		reported := &held.record.Placement.Run
+		key := reconcile.Key{Task: held.task, Run: structs.RunID{Placement: held.placement, Attempt: reported.Attempt}}
+		r := m.supervisor.find(key)
+
+		switch {
+		case r == nil || !r.live || toldToStop(held.record):
+			return fmt.Sprintf("does not run %s, which is stored as %+v", held.stay, *held.record)
+		case !reflect.DeepEqual(r.spec, held.spec()) || !slices.Equal(r.ports, held.record.Placement.Ports):
+			return fmt.Sprintf("runs %s with another spec or other ports", held.stay)
+		case reported.PID != r.PID || isHealthy(held.record) != (r.serves() || len(r.spec.Checks) == 0):
+			return fmt.Sprintf("has not told the truth of %s, which is stored as %+v", held.stay, *held.record)
+		}
+		unmatched = slices.DeleteFunc(unmatched, func(other *run) bool { return other == r })
+	}
+
+	if len(unmatched) > 0 {
+		return fmt.Sprintf("keeps the run %v, which no placement calls for", unmatched[0].Key)
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+package simtest
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// watchCounters checks all that the shard derives from its records against a recount, also after a restore.
+func watchCounters(v invariant) {
+	v.on.changed.add(func(c *change) { v.recount(c.before, c.after) })
+
+	v.on.restored.add(func(r *replica) {
+		if state, ofShard := r.state().(*shard.State); ofShard {
+			for e := range state.Entitlements() {
+				v.recount(&shard.Entitlement{}, e)
+			}
+		}
+	})
+}
+
+func (v invariant) recount(before, after *shard.Entitlement) {
+	wanted := 0
+	for job := range after.Jobs() {
+		wanted += job.Count
+		if tally := tallyOf(job); tally != job.Tally {
+			v.fail("job %s counts %+v, and has %+v", job.Name, job.Tally, tally)
+		}
+	}
+
+	if room := structs.MaxEntitlementTasks - wanted; after.CheckGrowth(room) != nil || after.CheckGrowth(room+1) == nil {
+		v.fail("entitlement %s does not count the %d tasks that its jobs want", after.Name, wanted)
+	}
+
+	held := slices.Collect(holders(after))
+	for machine := range after.Machines() {
+		v.recountMachine(machine, held, before)
+	}
+}
+
+func tallyOf(job *shard.Job) (tally shard.Tally) {
+	add := func(counter *int, counts bool) {
+		if counts {
+			*counter++
+		}
+	}
+
+	for _, task := range job.Tasks() {
+		placement := &task.Placement
+		add(&tally.Known, true)
+		add(&tally.Placed, isPlaced(task))
+		add(&tally.Running, placement.Run.State == structs.TaskRunning && !placement.Unconfirmed && !toldToStop(task))
+		add(&tally.Healthy, isHealthy(task))
+		add(&tally.Unconfirmed, placement.Unconfirmed)
+		add(&tally.Succeeded, task.Outcome == structs.TaskSucceeded)
+		add(&tally.Failed, task.Outcome == structs.TaskFailed)
+	}
+	return tally
+}
+
+func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *shard.Entitlement) {
+	var total load
+	var refs []shard.TaskRef
+	for _, held := range all {
+		if held.record.Placement.Machine == machine.ID {
+			total.add(held.spec(), held.record.Placement.Ports)
+			refs = append(refs, shard.TaskRef{Job: held.task.Job, Index: held.task.Index})
+		}
+	}
+
+	room := machine.Room
+	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
+		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
+	}
+	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != isDown(machine) {
+		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
+	}
+	if machine == before.Machine(machine.ID) {
+		return
+	}
+
+	// The room shows its ports only by what it refuses.
+	room.Down = false
+	for _, port := range slices.Concat(total.ports, loadOn(before, machine.ID, nil).ports) {
+		taken := room.Check(&structs.TaskSpec{Ports: []structs.Port{{Static: port}}}, []int{port}) == fit.PortTaken
+		if taken != slices.Contains(total.ports, port) {
+			v.fail("%s is wrong about port %d: its tasks hold %v", machine.Name, port, total.ports)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package simtest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// ledger is the history of every placement, taken from the committed states alone.
+type ledger struct {
+	w     *world
+	state *shard.State
+	stays map[stay]*history
+}
+
+// stay names one placement of one task.
+type stay struct {
+	task      structs.TaskID
+	placement uint64
+}
+
+func stayOf(key reconcile.Key) stay { return stay{task: key.Task, placement: key.Run.Placement} }
+
+func (s stay) String() string { return fmt.Sprintf("%s placement %d", s.task, s.placement) }
+
+// history has the log indexes of what became of a placement, or 0 for what has not.
+type history struct {
+	job   uint64
+	batch bool
+	// placed is its start, stopped is that of its operation, and ended is its end.
+	placed, stopped, ended uint64
+	// givenUp says that it ended without its machine's word.
+	givenUp bool
+}
+
+// change is what one entry did to one entitlement.
+type change struct {
+	entry         *entry
+	before, after *shard.Entitlement
+	// begun, stopping and ended are the placements that it made, told to stop and removed. Begun are as
+	// they are after the entry, and the others as they were before it.
+	begun, stopping, ended []holder
+}
+
+// holder is a task that is placed.
+type holder struct {
+	stay
+
+	job    *shard.Job
+	record *shard.Task
+}
+
+func newLedger(w *world) *ledger {
+	l := &ledger{w: w, state: &shard.State{}, stays: map[stay]*history{}}
+	w.on.committed.add(l.note)
+	return l
+}
+
+func (l *ledger) note(committed *entry) {
+	state, ofShard := committed.state.(*shard.State)
+	if !ofShard {
+		return
+	}
+
+	before, _ := committed.before.(*shard.State)
+	l.state = state
+	for after := range state.Entitlements() {
+		c := &change{entry: committed, before: cmp.Or(before.Entitlement(after.Name), &shard.Entitlement{}), after: after}
+		l.compare(c)
+		l.w.on.changed.fire(c)
+	}
+}
+
+func (l *ledger) compare(c *change) {
+	index := c.entry.Index
+
+	for old := range holders(c.before) {
+		switch now, past := old.in(c.after), l.stays[old.stay]; {
+		case now == nil:
+			past.ended, past.givenUp = index, !reportedFinal(c.entry, old)
+			c.ended = append(c.ended, old)
+		case toldToStop(now) && !toldToStop(old.record):
+			past.stopped = index
+			c.stopping = append(c.stopping, old)
+		}
+	}
+
+	for held := range holders(c.after) {
+		if held.in(c.before) == nil {
+			l.stays[held.stay] = &history{job: held.job.ID, batch: typeOf(held.job) == structs.JobBatch, placed: index}
+			c.begun = append(c.begun, held)
+		}
+	}
+}
+
+func reportedFinal(committed *entry, held holder) bool {
+	command, ok := committed.command.(*shard.RecordReports)
+	return ok && slices.ContainsFunc(command.Reports, func(report shard.Report) bool {
+		return report.Final && report.Placement == held.placement && report.Machine == held.record.Placement.Machine
+	})
+}
+
+func (l *ledger) of(r *run) *history { return l.stays[stayOf(r.Key)] }

@@ -1,0 +1,61 @@
+package simtest
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+	"time"
+)
+
+// Result is what became of one seed.
+type Result struct {
+	// Violation is nil if every invariant held.
+	Violation *Violation
+	// Marks are the rare branches that the run reached.
+	Marks map[Mark]bool
+
+	// Events, Entries and Elapsed measure the run. Elapsed is virtual time.
+	Events  int
+	Entries int
+	Elapsed time.Duration
+}
+
+// Violation is a broken invariant. It ends the run.
+type Violation struct {
+	Invariant string
+	At        time.Duration
+	Detail    string
+}
+
+func (v *Violation) Error() string {
+	return fmt.Sprintf("invariant %q broken at %s: %s", v.Invariant, v.At, v.Detail)
+}
+
+// Run simulates one seed. If trace is not nil, it gets a line for all that happens.
+func Run(seed uint64, trace io.Writer) (result Result) {
+	w := newWorld(seed, trace)
+
+	defer func() {
+		result = Result{Marks: w.marks, Events: w.fired, Entries: len(w.shard.entries), Elapsed: w.now}
+		switch cause := recover().(type) {
+		case nil:
+		case *Violation:
+			result.Violation = cause
+		default:
+			result.Violation = &Violation{Invariant: "no-panic", At: w.now, Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+		}
+	}()
+
+	w.watchInvariants()
+	w.found()
+
+	storm := w.between(20*time.Second, 70*time.Second)
+	w.users.plan(storm)
+	w.planFaults(storm)
+	w.runFor(storm)
+
+	w.heal()
+	w.on.healed.fire(struct{}{})
+	w.on.finished.fire(struct{}{})
+	return result
+}

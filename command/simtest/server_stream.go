@@ -1,0 +1,140 @@
+package simtest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/liveness"
+	"github.com/twine/twine/server/stream"
+)
+
+// session is a server's end of an agent's stream.
+type session struct {
+	server  *server
+	machine *machine
+	life    *life
+	far     *connection
+
+	changed chan struct{}
+	owner   string
+	// synced is the replica that has confirmed its place with the leader, and need is
+	// how many entries it must hold before the first set.
+	synced *replica
+	need   int
+	// stalled says that a set was lost. On TCP nothing then arrives after it.
+	stalled bool
+}
+
+const syncRetry = 250 * time.Millisecond
+
+var (
+	markFollowerSet = newMark("a follower that lags sends a desired set")
+	markNotHeld     = newMark("a replica does not hold a machine that root has granted")
+)
+
+// accept returns the server's end of a new stream, or nil if it does not know the machine.
+func (s *server) accept(far *connection) *session {
+	m := far.agent.machine
+	if s.replicaFor(m.id) == nil {
+		return nil
+	}
+	s.shed(func(old *session) bool { return old.machine == m })
+
+	held := &session{server: s, machine: m, life: s.life.child(), far: far, changed: make(chan struct{}, 1)}
+	s.rootStore.Watch(untilDropped, held.changed, fsm.Change{Topic: broker.TopicMachine, Name: m.id})
+	fsm.Signal(held.changed)
+
+	s.sessions = append(s.sessions, held)
+	s.addLoop(held.life, held.push)
+	held.describe(far.agent.description)
+	return held
+}
+
+// shed ends some of the server's streams.
+func (s *server) shed(chosen func(*session) bool) {
+	s.sessions = slices.DeleteFunc(s.sessions, func(held *session) bool {
+		if !chosen(held) {
+			return false
+		}
+		held.send(held.far.close)
+		held.life.end()
+		return true
+	})
+}
+
+func (s *session) send(deliver func()) bool {
+	return !s.stalled && s.server.w.network.send(&s.server.host, s.far.life, func() { s.far.receive(deliver) })
+}
+
+func (s *session) push() {
+	if s.synced != nil && s.synced.applied < s.need || !signalled(s.changed) {
+		return
+	}
+
+	server, id := s.server, s.machine.id
+	state := server.rootStore.State()
+	record, log := state.Machines.Get(id), server.replicaFor(id)
+	if record.Owner != s.owner {
+		s.owner = record.Owner
+		server.shardStore.Watch(untilDropped, s.changed,
+			fsm.Change{Topic: shard.TopicAssignments, Entitlement: record.Owner, Name: id})
+	}
+	if s.synced != log {
+		s.sync(log)
+		return
+	}
+
+	desired := stream.FreeSet(state, record)
+	if log == server.shard {
+		desired = stream.DesiredSet(state.Cluster.Generation, server.shardStore, record.Owner, id)
+	}
+	if desired == nil {
+		server.w.mark(markNotHeld)
+		return
+	}
+
+	server.w.markIf(log.applied < len(log.group.entries), markFollowerSet)
+	s.stalled = !s.send(func() { s.far.agent.receive(desired) })
+}
+
+func (s *session) sync(log *replica) {
+	wait := syncRetry
+	if log.inTouch() {
+		s.synced, s.need, wait = log, len(log.group.entries), 0
+	}
+
+	s.life.after(wait, func() {
+		fsm.Signal(s.changed)
+		s.push()
+	})
+}
+
+// describe brings root's record in line with the agent's facts.
+func (s *session) describe(description broker.Description) {
+	server := s.server
+	record := server.rootStore.State().Machines.Get(s.machine.id)
+	if record.Matches(description) {
+		return
+	}
+
+	command := &root.RegisterMachine{ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: description}
+	server.root.propose(s.life, newProposal(fsm.Origin{Time: server.clock()}, command), func([]byte) {
+		s.life.after(2*time.Second, func() { s.describe(description) })
+	})
+}
+
+func (s *session) heartbeat(heartbeat peer.Heartbeat) {
+	s.server.beat(s.machine.id, heartbeat)
+	s.send(func() {})
+}
+
+func (s *session) goodbye() {
+	id := s.machine.id
+	s.server.relays[s.server.replicaFor(id)].tellLeader(liveness.Beats{Leaving: []string{id}})
+	s.server.shed(func(held *session) bool { return held == s })
+}

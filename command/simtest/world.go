@@ -1,0 +1,75 @@
+package simtest
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+)
+
+// world is one simulated cluster, with all that surrounds it.
+type world struct {
+	timeline
+	dice
+
+	network  network
+	root     *group
+	shard    *group
+	servers  []*server
+	machines []*machine
+	users    *users
+	trouble  trouble
+
+	on     hooks
+	ledger *ledger
+	marks  map[Mark]bool
+	trace  io.Writer
+}
+
+const serverCount = 3
+
+func newWorld(seed uint64, trace io.Writer) *world {
+	w := &world{dice: newDice(seed), marks: map[Mark]bool{}, trace: trace}
+	w.network = newNetwork(w)
+	w.root, w.shard = &group{w: w, name: root.Group}, &group{w: w, name: root.FirstShard}
+	w.ledger, w.users = newLedger(w), newUsers(w)
+	w.trouble.maxSkew = oneOf(w, 0, 100*time.Millisecond, 2*time.Second, 30*time.Second)
+
+	for i := range serverCount {
+		w.servers = append(w.servers, newServer(w, i))
+	}
+	// Only the larger fleets can lose enough machines to count as a mass loss.
+	for i := range oneOf(w, 1, 2, 3, 3, 4, 5, 6, 8) {
+		w.machines = append(w.machines, newMachine(w, i))
+	}
+	return w
+}
+
+// found starts the servers at once, and the machines as they come.
+func (w *world) found() {
+	for _, s := range w.servers {
+		s.start()
+	}
+	w.root.tick()
+	w.shard.tick()
+
+	founder := w.servers[0]
+	founding := &root.Found{
+		Cluster: root.Cluster{ID: "simulated", Generation: 1, FeatureLevel: fsm.FeatureLevel},
+		Founder: root.Server{ID: founder.name, Name: founder.name, FeatureLevel: fsm.FeatureLevel},
+	}
+	founder.root.propose(founder.life, newProposal(fsm.Origin{Time: founder.clock()}, founding), func([]byte) {})
+	w.runFor(time.Second)
+
+	for _, m := range w.machines {
+		w.after(w.upTo(oneOf(w, time.Second, time.Second, time.Second, 20*time.Second)), m.boot)
+	}
+}
+
+func (w *world) tracef(format string, args ...any) {
+	if w.trace != nil {
+		_, _ = fmt.Fprintf(w.trace, "%11.6f  %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
