@@ -65,7 +65,8 @@ func dropInheritance() error {
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
 		// Go opens everything close-on-exec, so the others are inherited.
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		if fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			_ = unix.Close(fd)
 		}
 	}

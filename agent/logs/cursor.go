@@ -31,7 +31,8 @@ type cursor struct {
 }
 
 func newCursor(dir string, task structs.TaskID, run structs.RunID, chunkBytes int) *cursor {
-	return &cursor{task: task, run: run, scanner: scanner{dir: filepath.Join(dir, FileName(task)), chunkBytes: chunkBytes}}
+	log := scanner{dir: filepath.Join(dir, FileName(task)), chunkBytes: chunkBytes}
+	return &cursor{task: task, run: run, scanner: log}
 }
 
 // look extends the cursor's view to the present end of the log.

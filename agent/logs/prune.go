@@ -67,7 +67,8 @@ func (s *Store) leftLogs(present []structs.TaskID) ([]leftLog, error) {
 		info, infoErr := entry.Info()
 		segments, listErr := listSegments(filepath.Join(s.dir, entry.Name()))
 		if infoErr == nil && listErr == nil {
-			left = append(left, leftLog{name: entry.Name(), closed: info.ModTime(), size: structs.Bytes(totalSize(segments))})
+			size := structs.Bytes(totalSize(segments))
+			left = append(left, leftLog{name: entry.Name(), closed: info.ModTime(), size: size})
 		}
 	}
 	return left, nil

@@ -32,7 +32,8 @@ func TestLinesAreCutAndStamped(t *testing.T) {
 
 	lines := f.all(run)
 	want(t, lines, "one", "", "other", "two", "prompt +", "é")
-	if got := lines[2]; got.Index != 3 || got.Run != run.Run || got.Stream != "stderr" || !got.Time.After(lines[1].Time) {
+	got := lines[2]
+	if got.Index != 3 || got.Run != run.Run || got.Stream != "stderr" || !got.Time.After(lines[1].Time) {
 		t.Errorf("got %+v after %+v", got, lines[1])
 	}
 }

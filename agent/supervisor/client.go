@@ -21,6 +21,7 @@ type Config struct {
 	// Empty means this executable with the argument "supervisor".
 	Command []string
 	// Ephemeral makes the supervisor shut down when this client closes or its process dies.
+	// In its shutdown, asked for or not, a run gets at most 3 seconds to stop.
 	Ephemeral bool
 	Logger    hclog.Logger
 }

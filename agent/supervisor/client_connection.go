@@ -63,7 +63,8 @@ func (c *Client) stayConnected(ctx context.Context, session *session) {
 		if ctx.Err() != nil || session.finished.Load() {
 			return
 		}
-		c.config.Logger.Warn("lost the supervisor; tasks go on while another starts", "pid", session.info.PID, "error", err)
+		c.config.Logger.Warn("lost the supervisor; tasks go on while another starts",
+			"pid", session.info.PID, "error", err)
 
 		next := c.reconnect(ctx)
 		if next == nil {

@@ -24,6 +24,8 @@ const patience = time.Minute
 // TestMain lets this binary stand in for "twine supervisor".
 func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || !strings.HasSuffix(os.Args[1], "supervisor") {
+		// The race detector would hold up each supervisor's exit for a second.
+		_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
 		os.Exit(m.Run())
 	}
 
@@ -60,6 +62,12 @@ func newMachine(t testing.TB, options ...func(*Config)) *machine {
 		m.Close()
 		m.connect()
 		must(t, m.Shutdown(m.context()))
+
+		// The client would hide a supervisor's crash by starting another.
+		output := readFile(t, m.config.Dir, outputFile)
+		if strings.Contains(output, "DATA RACE") || strings.Contains(output, "goroutine ") {
+			t.Errorf("the supervisor wrote:\n%s", output)
+		}
 	})
 	return m
 }

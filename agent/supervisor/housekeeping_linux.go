@@ -30,7 +30,7 @@ func (s *server) keepHouse(ctx context.Context) {
 		case <-s.exit:
 			return
 		case <-ctx.Done():
-			if s.hasEphemeralAgent() {
+			if s.ephemeral.Load() {
 				s.shutdownUnasked("it was told to exit")
 			}
 			return
@@ -71,18 +71,6 @@ func (s *server) closeIfUnused(due bool) (inUse, closed bool) {
 	}
 	s.closing = due
 	return false, due
-}
-
-func (s *server) hasEphemeralAgent() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-
-	for agent := range s.agents {
-		if agent.ephemeral {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *server) pruneLogs() {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -63,6 +64,15 @@ func TestEveryWayOfEndingLeavesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEphemeralShutdownDoesNotWaitOutAStopTimeout(t *testing.T) {
+	m := newMachine(t, func(config *Config) { config.Ephemeral = true })
+	key := m.start(withStopTimeout(shell("stubborn", "trap '' TERM; echo pid $$; exec sleep 600"), time.Hour))
+	pid := m.printedPID(key, "pid ")
+
+	must(t, m.Shutdown(m.context()))
+	wantAlive(t, false, pid)
 }
 
 func TestSupervisorStaysOnlyWhileItIsNeeded(t *testing.T) {

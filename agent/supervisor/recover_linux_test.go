@@ -72,7 +72,7 @@ func TestOutputWaitsForTheNextSupervisor(t *testing.T) {
 
 	m.crash()
 	touch(t, dir, "go")
-	eventually(t, "the task has written with nobody reading", func() bool { return exists(filepath.Join(dir, "written")) })
+	eventually(t, "the task has written", func() bool { return exists(filepath.Join(dir, "written")) })
 	m.connect()
 
 	m.printed(key, "5000")
@@ -212,7 +212,8 @@ func TestClonedDirectoryAdoptsNothing(t *testing.T) {
 	must(t, clone.Shutdown(clone.context()))
 
 	wantAlive(t, true, pid)
-	if result, err := original.Exec(original.context(), key, []string{"true"}, patience); err != nil || result.Code != 0 {
+	result, err := original.Exec(original.context(), key, []string{"true"}, patience)
+	if err != nil || result.Code != 0 {
 		t.Errorf("the original lost its run or its directory: %+v, %v", result, err)
 	}
 }

@@ -172,17 +172,19 @@ func TestRootReportsAnUnkillableProcess(t *testing.T) {
 func TestRootSurvivesAFullDisk(t *testing.T) {
 	m := newRootMachine(t, func(config *Config) {
 		disk := filepath.Dir(config.Dir)
-		must(t, unix.Mount("tmpfs", disk, "tmpfs", 0, "size=512k,mode=0700"))
+		must(t, unix.Mount("tmpfs", disk, "tmpfs", 0, "size=4m,mode=0700"))
 		t.Cleanup(func() { must(t, unix.Unmount(disk, unix.MNT_DETACH)) })
 	})
 	// More than a pipe holds, so that a task which was held up would never get past it.
-	key := m.start(shell("chatty", "echo in $PWD;"+waitFor("full")+"; yes $(seq 50) | head -n 12000; touch flooded;"+
-		waitFor("freed")+"; echo again; exec sleep 600"))
+	spec := shell("chatty", "echo in $PWD;"+waitFor("full")+"; yes $(seq 50) | head -n 12000; touch flooded;"+
+		waitFor("freed")+"; echo again; exec sleep 600")
+	spec.Spec.Logs.MaxSize = 3 * structs.MiB
+	key := m.start(spec)
 	dir := m.printed(key, "in ")
 	m.running(key)
 
 	ballast := filepath.Join(m.config.Dir, "ballast")
-	if err := os.WriteFile(ballast, make([]byte, 1<<20), 0o600); err == nil {
+	if err := os.WriteFile(ballast, make([]byte, 4<<20), 0o600); err == nil {
 		t.Fatal("the disk did not fill up")
 	}
 	touch(t, dir, "full")
@@ -212,7 +214,7 @@ func TestNginxLogsAndCannotDetach(t *testing.T) {
 		echo master $(cat pid); echo in $PWD;`+waitFor("go")))
 
 	master := m.printedPID(key, "master ")
-	eventually(t, "nginx logs", func() bool { return strings.Contains(fmt.Sprint(m.lines(key)), "start worker process") })
+	eventually(t, "nginx logs", func() bool { return strings.Contains(fmt.Sprint(m.lines(key)), "start worker") })
 	touch(t, m.printed(key, "in "), "go")
 	wantExit(t, m.ended(key), structs.ExitByItself, 0, "")
 	wantAlive(t, false, master)

@@ -153,7 +153,8 @@ func (s *server) start(spec RunSpec) error {
 		return structs.Errorf(structs.CodeInvalid, "%s has no command", spec.Key())
 	}
 	if len(spec.Meta) > maxMetaBytes {
-		return structs.Errorf(structs.CodeTooLarge, "the meta of %s is past the limit of %d bytes", spec.Key(), maxMetaBytes)
+		return structs.Errorf(structs.CodeTooLarge, "the meta of %s is past the limit of %d bytes",
+			spec.Key(), maxMetaBytes)
 	}
 
 	// Whoever finds the run waits for its lock, and so for its record.

@@ -103,7 +103,7 @@ func (r *run) command(args []string, dir string, user *driver.User) (driver.Comm
 	}
 	for _, text := range slices.Concat(command.Args, command.Env) {
 		if strings.ContainsRune(text, 0) {
-			return command, &driver.CommandError{Program: "the command", Reason: "an argument or variable has a NUL byte"}
+			return command, &driver.CommandError{Program: "the command", Reason: "it or a variable has a NUL byte"}
 		}
 	}
 	return command, nil

@@ -74,8 +74,8 @@ func (r *run) askOthersToStop() {
 		r.server.logger.Warn("cannot send the stop signal", "run", r.key, "error", err)
 	}
 
-	for delay := time.Millisecond; bootClock() < order.KillAt && !isClosed(r.server.hurry); delay = min(2*delay, maxStopPoll) {
-		if members, err := r.sandbox.Members(); err == nil && len(members) == 0 {
+	for delay := time.Millisecond; bootClock() < order.KillAt; delay = min(2*delay, maxStopPoll) {
+		if members, err := r.sandbox.Members(); err == nil && len(members) == 0 || isClosed(r.server.hurry) {
 			return
 		}
 		time.Sleep(min(delay, order.KillAt-bootClock()))

@@ -146,7 +146,8 @@ func TestExecIsKilledWithItsChildren(t *testing.T) {
 	// hang returns the pid of the child of a command that never ends.
 	hang := func(ctx context.Context, name string, failure chan<- error) (pid int) {
 		go func() {
-			_, err := m.Exec(ctx, key, []string{"sh", "-c", "(sleep 600 & echo $! > " + name + "); sleep 600"}, time.Hour)
+			script := "(sleep 600 & echo $! > " + name + "); sleep 600"
+			_, err := m.Exec(ctx, key, []string{"sh", "-c", script}, time.Hour)
 			failure <- err
 		}()
 		eventually(t, "the command has a child", func() bool {

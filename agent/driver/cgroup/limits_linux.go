@@ -24,18 +24,14 @@ func settings(version string, resources structs.TaskResources) []setting {
 	add := func(controller, file string, value int64, optional bool) {
 		list = append(list, setting{controller, file, strconv.FormatInt(value, 10), optional})
 	}
-	cores := func(cpu structs.CPU, perCore int64) int64 { return int64(cpu) * perCore / int64(structs.Core) }
 
-	weightFile, quotaFile, weight := "cpu.weight", "cpu.max", min(max(cores(resources.CPU, 100), 1), 10_000)
-	if version == V1 {
-		weightFile, quotaFile, weight = "cpu.shares", "cpu.cfs_quota_us", min(max(cores(resources.CPU, 1024), 2), 1<<18)
-	}
 	if resources.CPU > 0 {
-		add("cpu", weightFile, weight, false)
+		list = append(list, cpuShare(version, resources.CPU))
 	}
 	if resources.CPUMax > 0 {
+		file := map[string]string{V1: "cpu.cfs_quota_us", V2: "cpu.max"}[version]
 		// The kernel takes no quota under a millisecond.
-		add("cpu", quotaFile, max(cores(resources.CPUMax, periodMicroseconds), 1000), false)
+		add("cpu", file, max(scale(resources.CPUMax, periodMicroseconds), 1000), false)
 	}
 
 	switch memory := int64(resources.Memory); {
@@ -51,3 +47,14 @@ func settings(version string, resources structs.TaskResources) []setting {
 	}
 	return list
 }
+
+// cpuShare gives one core the kernel's default weight.
+func cpuShare(version string, cpu structs.CPU) setting {
+	file, weight := "cpu.weight", min(max(scale(cpu, 100), 1), 10_000)
+	if version == V1 {
+		file, weight = "cpu.shares", min(max(scale(cpu, 1024), 2), 1<<18)
+	}
+	return setting{controller: "cpu", file: file, value: strconv.FormatInt(weight, 10)}
+}
+
+func scale(cpu structs.CPU, perCore int64) int64 { return int64(cpu) * perCore / int64(structs.Core) }

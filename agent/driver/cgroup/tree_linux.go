@@ -6,10 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+
+	"github.com/twine/twine/structs"
 )
 
 // The versions of the kernel's interface.
@@ -153,15 +156,19 @@ func (t *Tree) create() error {
 			return err
 		}
 	}
-	if t.Version == V1 {
-		return nil
+
+	if t.Version == V2 {
+		for _, dir := range []string{mountRoot, t.cpu} {
+			if err := write(dir, "cgroup.subtree_control", "+"+strings.Join(controllers, " +")); err != nil {
+				return err
+			}
+		}
 	}
 
-	enable := "+" + strings.Join(controllers, " +")
-	if err := write(mountRoot, "cgroup.subtree_control", enable); err != nil {
-		return err
-	}
-	return write(t.cpu, "cgroup.subtree_control", enable)
+	// Shares only count among siblings. Left at the default, all tasks together
+	// would weigh no more than one busy program beside them.
+	share := cpuShare(t.Version, structs.CPU(runtime.NumCPU())*structs.Core)
+	return write(t.cpu, share.file, share.value)
 }
 
 // dirs returns the directories of a group, that of pids first.
