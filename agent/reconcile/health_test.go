@@ -87,6 +87,19 @@ func TestRestartAfterEndsARunThatStaysUnhealthy(t *testing.T) {
 	w.expect()
 }
 
+func TestRunsThatNeverGetHealthyAddUpHoweverLongTheyLast(t *testing.T) {
+	w, web := newWorld(t), checked()
+	web.spec.Checks[0].RestartAfter = 120 * second
+	w.desire(web)
+
+	for range 3 * 125 {
+		w.pass(time.Second)
+	}
+	if got := w.reports[1].Failures; got != 3 {
+		t.Errorf("failures = %d", got)
+	}
+}
+
 func TestAnAgentRestartDoesNotMakeARunUnhealthy(t *testing.T) {
 	w, web := newWorld(t), checked()
 	web.spec.Checks[0].RestartAfter = 10 * second

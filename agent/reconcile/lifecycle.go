@@ -9,6 +9,7 @@ import (
 
 const (
 	// lastingRun is how long a run must last to wipe out the failures before it.
+	// One that only lingers until its check ends it does not count.
 	lastingRun = time.Minute
 	// minDelay keeps a task that cannot start from spinning the agent.
 	minDelay = 10 * time.Millisecond
@@ -25,7 +26,8 @@ func (r *Reconciler) observe(p *placement, now time.Time) {
 		r.end(p, p.current.Exit, now)
 
 	case p.current != nil:
-		if p.Failures > 0 && p.running() && r.due(p.current.StartedAt.Add(lastingRun), now) {
+		verdict, _ := p.judge()
+		if p.Failures > 0 && p.running() && verdict == passing && r.due(p.current.StartedAt.Add(lastingRun), now) {
 			p.Failures, r.disk.dirty = 0, true
 		}
 
@@ -52,7 +54,8 @@ func (r *Reconciler) end(p *placement, exit *structs.Exit, now time.Time) {
 		return
 	}
 
-	if p.current != nil && !p.current.StartedAt.IsZero() && exit.At.Sub(p.current.StartedAt) >= lastingRun {
+	lasted := p.current != nil && !p.current.StartedAt.IsZero() && exit.At.Sub(p.current.StartedAt) >= lastingRun
+	if lasted && exit.Cause != structs.ExitCheckFailed {
 		p.Failures = 0
 	}
 	p.Failures++
