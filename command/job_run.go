@@ -48,10 +48,10 @@ func jobValidateCommand() *cli.Command {
 	}
 }
 
-func parseJobFile(cmd *cli.Command, out *console, allowUnset bool) ([]structs.Job, error) {
+func parseJobFile(cmd *cli.Command, out *console, allowUnset bool) (jobspec.Result, error) {
 	entitlement, err := defaultEntitlement()
 	if err != nil {
-		return nil, err
+		return jobspec.Result{}, err
 	}
 
 	result, err := jobspec.Parse(cmd.Args().First(), jobspec.Options{
@@ -64,26 +64,30 @@ func parseJobFile(cmd *cli.Command, out *console, allowUnset bool) ([]structs.Jo
 	for _, warning := range result.Warnings {
 		out.warn("%s", warning)
 	}
-	return result.Jobs, err
+	return result, err
 }
 
 func validateJobFile(_ context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
-	jobs, err := parseJobFile(cmd, out, true)
+	parsed, err := parseJobFile(cmd, out, true)
 	if err != nil {
 		return err
 	}
 
-	if out.json {
-		return out.printJSON(structs.SubmitRequest{Jobs: jobs})
+	switch {
+	case out.json && parsed.Incomplete:
+		out.warn("the jobs are left out of the output, because a variable has no value")
+		return out.printJSON(structs.SubmitRequest{Jobs: []structs.Job{}})
+	case out.json:
+		return out.printJSON(structs.SubmitRequest{Jobs: parsed.Jobs})
 	}
-	out.say("%s is valid: %s.", cmd.Args().First(), counted(len(jobs), "job"))
+	out.say("%s is valid: %s.", cmd.Args().First(), counted(len(parsed.Jobs), "job"))
 	return nil
 }
 
 func runJobFile(ctx context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
-	jobs, err := parseJobFile(cmd, out, false)
+	parsed, err := parseJobFile(cmd, out, false)
 	if err != nil {
 		return err
 	}
@@ -91,7 +95,7 @@ func runJobFile(ctx context.Context, cmd *cli.Command) error {
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	return withClient(out, func(client *api.Client) error {
-		return runJobs(ctx, client, out, jobs, waitOptionsOf(cmd))
+		return runJobs(ctx, client, out, parsed.Jobs, waitOptionsOf(cmd))
 	})
 }
 
