@@ -21,7 +21,7 @@ type Effects struct {
 	Stop []Stop
 	// Forget lists ended runs that a later attempt has replaced.
 	Forget []Key
-	// Remove lists placements, each by one of its runs, that have left the set
+	// Remove lists placements, each by one of its runs, that are over for good
 	// and have no process. All their runs are to be forgotten, and their files deleted.
 	Remove []Key
 

@@ -86,9 +86,9 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		return
 	}
 
-	// While the machine was off, the task may have moved. A run that was stopped
-	// shows that there was a newer set than the one on disk.
-	outdated := r.bootID != r.config.BootID || p.Ended && p.Exit.Cause == structs.ExitStopped
+	// While the machine was off, the task may have moved. A run that was stopped, or
+	// runs that were all removed, show that there was a newer set than the one on disk.
+	outdated := r.bootID != r.config.BootID || p.Ended && p.Exit.Cause == structs.ExitStopped || !r.hasRun(p.Key)
 	if outdated && !r.confirmed {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
@@ -177,7 +177,7 @@ func (r *Reconciler) clearAway(now time.Time) {
 		case known.stray():
 			r.stop(known, Stop{Key: known.Key, Cause: structs.ExitStopped}, now)
 
-		case p == nil && !r.hasLiveRun(known.Key):
+		case (p == nil || r.wouldRevive(p)) && !r.hasLiveRun(known.Key):
 			if i == 0 || r.runs[i-1].Key.comparePlacement(known.Key) != 0 {
 				r.effects.Remove = append(r.effects.Remove, known.Key)
 			}
@@ -190,4 +190,10 @@ func (r *Reconciler) clearAway(now time.Time) {
 		kept = append(kept, known)
 	}
 	r.runs = kept
+}
+
+// wouldRevive reports whether the next agent would restart a placement that is over: its
+// stop could not be stored, and its last run looks like any other failure.
+func (r *Reconciler) wouldRevive(p *placement) bool {
+	return r.disk.problem != "" && p.over() && !p.assignment.Batch && p.Exit.Cause != structs.ExitStopped
 }

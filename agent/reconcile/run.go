@@ -92,6 +92,13 @@ func (r *Reconciler) runFor(key Key) *run {
 	return r.runs[i]
 }
 
+// hasRun reports whether the supervisor has any attempt of the key's placement.
+func (r *Reconciler) hasRun(key Key) bool {
+	key.Run.Attempt = 0
+	i, _ := r.findRun(key)
+	return i < len(r.runs) && r.runs[i].Key.comparePlacement(key) == 0
+}
+
 // hasLiveRun reports whether any attempt of the key's placement has not ended.
 func (r *Reconciler) hasLiveRun(key Key) bool {
 	key.Run.Attempt = 0
