@@ -32,6 +32,9 @@ type agent struct {
 	// calls go to the supervisor and updates come from it, for as long as callee lasts.
 	calls, updates pipe
 	callee         *life
+	queued         map[call]bool
+	// onStart is a fault that waits for the next start.
+	onStart func()
 }
 
 var (
@@ -46,7 +49,8 @@ func (m *machine) startAgent() {
 	}
 	m.w.tracef("%s starts its agent", m.name)
 
-	a := &agent{machine: m, life: m.power.child(), callee: m.supervisor.life.child(), watches: map[reconcile.Key]*life{}}
+	a := &agent{machine: m, life: m.power.child(), callee: m.supervisor.life.child()}
+	a.watches, a.queued = map[reconcile.Key]*life{}, map[call]bool{}
 	a.description = broker.Description{Name: m.name, Address: fmt.Sprintf("192.0.2.%d", m.place), Facts: m.facts}
 	a.core = reconcile.New(reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity}, m.load())
 	m.agent = a
@@ -138,20 +142,4 @@ func (a *agent) store(stored *reconcile.Stored) reconcile.StoreDone {
 		a.doomed()
 	}
 	return reconcile.StoreDone{}
-}
-
-func (a *agent) supervise(effects reconcile.Effects) {
-	s := &a.machine.supervisor
-	for _, stop := range effects.Stop {
-		a.calls.send(a.callee, func() { s.stop(stop) })
-	}
-	for _, launch := range effects.Start {
-		a.calls.send(a.callee, func() { s.start(launch) })
-	}
-	for _, key := range effects.Forget {
-		a.calls.send(a.callee, func() { s.forget(func(known reconcile.Key) bool { return known == key }) })
-	}
-	for _, key := range effects.Remove {
-		a.calls.send(a.callee, func() { s.forget(func(known reconcile.Key) bool { return stayOf(known) == stayOf(key) }) })
-	}
 }

@@ -6,7 +6,8 @@ import "time"
 var faults = []func(*world){
 	partition, isolateLeader, cutMachineFromServers, spoilNetwork,
 	forceElection, crashServer, crashAllServers, freezeServer, lagFollower, compactLog,
-	crashAgent, crashAgentWhileStoring, restartAgent, fillDisk, damageAgentState, crashSupervisor,
+	crashAgent, crashAgentWhileStoring, restartAgent,
+	fillDisk, restartFromOldState, damageAgentState, crashSupervisor, crashSupervisorWhileStarting,
 	rebootMachine, scrapMachine, loseManyMachines,
 	killProcess, sickenProcess, wedgeProcess, failStarts,
 }
@@ -27,12 +28,26 @@ func (w *world) planFaults(storm time.Duration) {
 		w.trouble.chosen = append(w.trouble.chosen, oneOf(w, faults...))
 	}
 
-	for range w.number(2, 8) {
+	for range w.number(2, oneOf(w, 6, 12, 30)) {
 		w.after(w.upTo(storm), func() {
 			w.strike()
 			w.faultSoon()
 		})
 	}
+
+	// Some seeds also strike at machines in the middle of a stop, and at leaders in the middle of a decision.
+	eagerness := oneOf(w, 0, 0, 5, 15)
+	w.on.stopped.add(func(r *run) {
+		if w.chance(eagerness) {
+			w.trouble.victim = r.machine
+			w.faultSoon()
+		}
+	})
+	w.on.planned.add(func(planning) {
+		if w.chance(eagerness) {
+			w.faultSoon()
+		}
+	})
 }
 
 // faultSoon may aim a fault at what has just begun, which is when it finds the most.

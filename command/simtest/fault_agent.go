@@ -42,6 +42,22 @@ func fillDisk(w *world) {
 	})
 }
 
+// restartFromOldState has an agent come back to a state file that a full disk kept out of date, with no
+// server to put it right.
+func restartFromOldState(w *world) {
+	m := w.victim()
+	w.tracef("%s has a full disk, until its agent restarts", m.name)
+	m.fullDisks++
+
+	w.undoAfter(w.between(5*time.Second, 20*time.Second), func() {
+		if m.fullDisks--; m.agentRuns() && !w.trouble.healed {
+			m.agent.stop()
+			w.cutFromServers(m)
+			m.startAgent()
+		}
+	})
+}
+
 // damageAgentState has the next agent find its state file unreadable, and set it aside.
 func damageAgentState(w *world) {
 	if m := w.victim(); m.agentRuns() {
@@ -55,4 +71,18 @@ func crashSupervisor(w *world) {
 	if m := w.victim(); m.power.alive() {
 		m.supervisor.crash(w.between(10*time.Millisecond, 2*time.Second))
 	}
+}
+
+// crashSupervisorWhileStarting leaves the agent unsure whether a start has arrived.
+func crashSupervisorWhileStarting(w *world) {
+	m := w.victim()
+	if !m.agentRuns() {
+		return
+	}
+
+	a := m.agent
+	a.onStart = func() {
+		m.power.after(w.upTo(5*time.Millisecond), func() { m.supervisor.crash(w.upTo(100 * time.Millisecond)) })
+	}
+	w.undoAfter(time.Minute, func() { a.onStart = nil })
 }

@@ -25,12 +25,14 @@ func (w *world) separate(chosen func(place int) bool) {
 }
 
 // cutMachineFromServers leaves gossip as the only sign of a machine's life.
-func cutMachineFromServers(w *world) {
+func cutMachineFromServers(w *world) { w.cutFromServers(w.victim()) }
+
+func (w *world) cutFromServers(m *machine) {
 	var servers []int
 	for _, s := range w.servers {
 		servers = append(servers, s.place)
 	}
-	w.cutBetween([]int{w.victim().place}, servers)
+	w.cutBetween([]int{m.place}, servers)
 }
 
 func (w *world) cutBetween(inside, outside []int) {

@@ -144,7 +144,7 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		return ""
 	case isHealthy(task) && countTasks(job, isHealthy) <= fewestAllowed(job):
 		return s.hinder(markWaitsForBudget)
-	case isHealthy(task) && wanted && outdated(job, task) && !fits():
+	case (isHealthy(task) || s.halted()) && wanted && outdated(job, task) && !fits():
 		return s.hinder(markWaitsForFit)
 	case wanted && s.halted():
 		s.heldBack = true

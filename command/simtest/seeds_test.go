@@ -23,6 +23,7 @@ var (
 	seedCount = flag.Int("seeds", 0, "how many seeds to run (default 1000, or 100 with -short)")
 	onlySeed  = flag.Uint64("seed", 0, "run this one seed or, with -seeds, start from it")
 	story     = flag.Bool("story", false, "print the trace of each seed")
+	until     = flag.String("until", "", "stop at the first seed that breaks this invariant, and at no other")
 )
 
 func chosenSeeds() (first uint64, count int) {
@@ -55,8 +56,14 @@ func runSeeds(first uint64, count int) []Result {
 				if i >= int64(count) {
 					return
 				}
-				if results[i] = Run(first+uint64(i), trace); results[i].Violation != nil {
+
+				results[i] = Run(first+uint64(i), trace)
+				switch violation := results[i].Violation; {
+				case violation == nil:
+				case *until == "":
 					failed.Add(1)
+				case *until == violation.Invariant:
+					failed.Add(maxFailures)
 				}
 			}
 		})
@@ -67,7 +74,7 @@ func runSeeds(first uint64, count int) []Result {
 }
 
 func TestSeeds(t *testing.T) {
-	// A run's memory is small and short-lived, so collecting it at the usual pace takes a third of the time.
+	// A run's memory is small and short-lived, so the usual pace of collection only costs time.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 
 	first, count := chosenSeeds()

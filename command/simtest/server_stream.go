@@ -28,9 +28,13 @@ type session struct {
 	need   int
 	// stalled says that a set was lost. On TCP nothing then arrives after it.
 	stalled bool
+	heardAt time.Duration
 }
 
-const syncRetry = 250 * time.Millisecond
+const (
+	syncRetry      = 250 * time.Millisecond
+	silenceTimeout = 4 * peer.HeartbeatInterval
+)
 
 var (
 	markFollowerSet = newMark("a follower that lags sends a desired set")
@@ -52,8 +56,20 @@ func (s *server) accept(far *connection) *session {
 	s.sessions = append(s.sessions, held)
 	s.addLoop(held.life, held.push)
 	held.describe(far.agent.description)
+	held.heardAt = s.w.now
+	held.endIfSilent()
 	return held
 }
+
+func (s *session) endIfSilent() {
+	if left := s.heardAt + silenceTimeout - s.server.w.now; left > 0 {
+		s.life.after(left, s.endIfSilent)
+	} else {
+		s.end()
+	}
+}
+
+func (s *session) end() { s.server.shed(func(held *session) bool { return held == s }) }
 
 // shed ends some of the server's streams.
 func (s *server) shed(chosen func(*session) bool) {
@@ -129,6 +145,7 @@ func (s *session) describe(description broker.Description) {
 }
 
 func (s *session) heartbeat(heartbeat peer.Heartbeat) {
+	s.heardAt = s.server.w.now
 	s.server.beat(s.machine.id, heartbeat)
 	s.send(func() {})
 }
@@ -136,5 +153,5 @@ func (s *session) heartbeat(heartbeat peer.Heartbeat) {
 func (s *session) goodbye() {
 	id := s.machine.id
 	s.server.relays[s.server.replicaFor(id)].tellLeader(liveness.Beats{Leaving: []string{id}})
-	s.server.shed(func(held *session) bool { return held == s })
+	s.end()
 }

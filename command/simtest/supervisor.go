@@ -69,19 +69,18 @@ func (s *supervisor) find(key reconcile.Key) *run {
 	return nil
 }
 
-func (s *supervisor) start(launch reconcile.Launch) {
+func (s *supervisor) start(launch reconcile.Launch) (refusal string) {
 	w := s.machine.w
 	if s.find(launch.Key) != nil {
 		w.mark(markStartRepeated)
-		return
+		return ""
 	}
 
 	// A start fails either before the supervisor knows of the run, or after.
 	fails := s.failingStarts > 0
 	s.failingStarts = max(0, s.failingStarts-1)
 	if fails && w.chance(50) {
-		s.tell(reconcile.StartFailed{Key: launch.Key, Message: "could not start: another program holds its port"})
-		return
+		return "could not start: another program holds its port"
 	}
 
 	r := &run{Run: reconcile.Run{Key: launch.Key, Holding: launch.Holding()}, machine: s.machine}
@@ -100,6 +99,7 @@ func (s *supervisor) start(launch reconcile.Launch) {
 			s.publish(r)
 		}
 	})
+	return ""
 }
 
 // stop heeds only the first order, and none once the process has gone.

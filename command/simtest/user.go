@@ -40,7 +40,7 @@ func (u *users) plan(storm time.Duration) {
 		w.after(w.upTo(2*time.Second), func() { u.submit(name) })
 	}
 
-	for range w.number(2, 6) {
+	for range w.number(3, 12) {
 		name, at := oneOf(w, names...), w.between(3*time.Second, storm)
 		w.after(at, func() { u.change(name) })
 		if w.chance(30) {

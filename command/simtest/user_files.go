@@ -47,8 +47,14 @@ func seconds(choices ...float64) []structs.Duration {
 }
 
 func (u *users) withCount(file structs.Job) structs.Job {
-	if file.Type != structs.JobSystem {
-		file.Count = new(u.w.number(1, 5))
+	switch {
+	case file.Type == structs.JobSystem:
+	case u.w.chance(1):
+		// The shard keeps tasks in chunks of 64, and bounds the events of one entry.
+		file.Count, file.Ports = new(u.w.number(65, 70)), nil
+		file.Resources = structs.TaskResources{CPU: structs.Core / 100, Memory: 16 * structs.MiB}
+	default:
+		file.Count = new(u.w.number(1, 6))
 	}
 	return file
 }
@@ -56,14 +62,14 @@ func (u *users) withCount(file structs.Job) structs.Job {
 // withNeeds makes jobs compete for machines and ports. One static port is also a dynamic one.
 func (u *users) withNeeds(file structs.Job) structs.Job {
 	w := u.w
-	file.Resources.CPU = structs.Core / oneOf[structs.CPU](w, 10, 4, 2, 1)
-	file.Resources.Memory = structs.MiB * oneOf[structs.Bytes](w, 128, 256, 256, 512, 512, 1024, 3072)
+	file.Resources.CPU = structs.Core / oneOf[structs.CPU](w, 10, 10, 4, 4, 2, 1)
+	file.Resources.Memory = structs.MiB * oneOf[structs.Bytes](w, 64, 128, 128, 256, 256, 512, 512, 1024, 3072)
 
 	file.Ports, file.User = nil, ""
 	if w.chance(60) {
 		file.Ports = append(file.Ports, structs.Port{Name: "http"})
 	}
-	if w.chance(30) {
+	if w.chance(20) {
 		file.Ports = append(file.Ports, structs.Port{Name: "admin", Static: oneOf(w, 80, 80, fit.FirstDynamicPort)})
 	}
 	if w.chance(10) {

@@ -1,0 +1,99 @@
+//go:build planted
+
+package simtest
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// bug is a mistake in the product's source, and the invariant that must catch it.
+type bug struct {
+	name      string
+	invariant string
+	file      string
+	// right occurs once in the file, and is replaced by wrong.
+	right, wrong string
+}
+
+var bugs = []bug{
+	{
+		name: "the shard trusts a plan to keep the budget", invariant: "budget", file: "fsm/shard/operation.go",
+		right: " || (task.Healthy() && !job.CanSpare(job.Tally.Healthy))",
+	},
+	{
+		name: "the fit check forgets the ports in use", invariant: "no-overbooking", file: "fsm/fit/fit.go",
+		right: " || r.holds(port) || slices.Contains(ports[:i], port)", wrong: " || slices.Contains(ports[:i], port)",
+	},
+	{
+		name: "the agent obeys a set with a lower stamp", invariant: "stops-have-causes",
+		file: "agent/reconcile/placement.go", right: "if order < 0 {", wrong: "if order < -1 {",
+	},
+	{
+		name: "a rebooted agent does not wait for the servers", invariant: "confirm-after-reboot",
+		file: "agent/reconcile/lifecycle.go", right: "if outdated && !r.confirmed {", wrong: "if outdated && !r.listed {",
+	},
+	{
+		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/scheduler.go",
+		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet", wrong: "change.Topic == shard.TopicFleet",
+	},
+	{
+		name: "a snapshot leaves out the idempotency keys", invariant: "writes-once", file: "fsm/shard/entitlement.go",
+		right: "fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),",
+	},
+}
+
+// Each bug is planted in a copy of one file, which the go command builds in the original's place.
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, planted := range bugs {
+		t.Run(planted.name, func(t *testing.T) {
+			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", planted.overlay(t), "-vet=off", "-count=1",
+				"-run", "^TestSeeds$", ".", "-until", planted.invariant)
+			output, err := seeds.CombinedOutput()
+
+			caught := regexp.MustCompile(`seed \d+: invariant "` + planted.invariant + `" broken.*`).Find(output)
+			if err == nil || caught == nil {
+				t.Fatalf("no seed broke the invariant %q (%v):\n%s", planted.invariant, err, output)
+			}
+			t.Logf("%.300s", caught)
+		})
+	}
+}
+
+func (b bug) overlay(t *testing.T) (path string) {
+	t.Helper()
+
+	original, err := filepath.Abs(filepath.Join("..", "..", b.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(original)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if count := strings.Count(string(source), b.right); count != 1 {
+		t.Fatalf("%s has the text %q %d times, not once: plant this bug in the code as it is now", b.file, b.right, count)
+	}
+
+	patched := writeFile(t, "patched.go", []byte(strings.Replace(string(source), b.right, b.wrong, 1)))
+	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{original: patched}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return writeFile(t, "overlay.json", overlay)
+}
+
+func writeFile(t *testing.T, name string, data []byte) (path string) {
+	t.Helper()
+
+	path = filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
