@@ -126,6 +126,11 @@ func TestWithoutAMajorityNothingIsWrittenOrConfirmed(t *testing.T) {
 		t.Errorf("Propose ended with the code %s", structs.CodeOf(err))
 	}
 
+	_, err = leader.Impatient().Propose(c.ctx, []byte("lost"))
+	if wantError(t, err, "no leader"); structs.CodeOf(err) != structs.CodeUnavailable || c.ctx.Err() != nil {
+		t.Errorf("an impatient Propose ended with %v, code %s", err, structs.CodeOf(err))
+	}
+
 	first.start(false)
 	leader.write("back")
 	first.mustRead("back")

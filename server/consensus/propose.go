@@ -38,13 +38,28 @@ type proposeResponse struct {
 // more than once. After CodeUnavailable it may have been committed, or be yet.
 // The caller must not change data afterwards.
 func (g *Group) Propose(ctx context.Context, data []byte) ([]byte, error) {
+	return g.propose(ctx, false, data)
+}
+
+// Impatient is a group's log for a caller that has other servers to try.
+type Impatient struct{ group *Group }
+
+// Impatient returns the group's log for such a caller.
+func (g *Group) Impatient() Impatient { return Impatient{g} }
+
+// Propose is the group's, except that it gives up, as Sync does, when there has been no leader for 3 s.
+func (i Impatient) Propose(ctx context.Context, data []byte) ([]byte, error) {
+	return i.group.propose(ctx, true, data)
+}
+
+func (g *Group) propose(ctx context.Context, impatient bool, data []byte) ([]byte, error) {
 	if len(data) > MaxEntryBytes {
 		return nil, structs.Errorf(structs.CodeTooLarge,
 			"the change takes %d bytes, and one write holds %d at most: split it", len(data), MaxEntryBytes)
 	}
 
 	var response proposeResponse
-	err := g.askLeader(ctx, false, func(ctx context.Context, leader string) (err error) {
+	err := g.askLeader(ctx, impatient, func(ctx context.Context, leader string) (err error) {
 		response, err = proposeMethod.Call(ctx, g.node.config.RPC, leader, proposeRequest{Group: g.name, Data: data})
 		return err
 	})

@@ -104,7 +104,8 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 		return structs.Errorf(structs.CodeConflict,
 			"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", name)
 	}
-	if err := fsm.Commit(ctx, f.Replicas.Root, origin(key), &root.RemoveServer{Name: name}, nil); err != nil {
+	command := &root.RemoveServer{Name: name}
+	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), origin(key), command, nil); err != nil {
 		return err
 	}
 
@@ -138,7 +139,8 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeRespon
 	for entitlement := range state.Entitlements() {
 		var names []string
 		command := &shard.Resume{Entitlement: entitlement.Name}
-		if err := fsm.Commit(ctx, f.Replicas.Shard(entitlement.Shard), origin(key), command, &names); err != nil {
+		log := f.Replicas.Shard(entitlement.Shard).Impatient()
+		if err := fsm.Commit(ctx, log, origin(key), command, &names); err != nil {
 			return response, err
 		}
 		response.Machines = append(response.Machines, names...)
