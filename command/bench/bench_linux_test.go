@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twine/twine/command/e2e/harness"
+)
+
+func TestMain(m *testing.M) { os.Exit(harness.Main(m.Run)) }
+
+func TestASmallRunReportsEveryFigure(t *testing.T) {
+	var out, progress strings.Builder
+	if !run(settings{jobs: 3, tasks: 5}, &out, &progress) {
+		t.Fatal(progress.String())
+	}
+
+	for _, row := range []string{
+		`process running +1 server( +\d+\.\d ms){3}`, `running in the API +3 servers( +\d+\.\d ms){3}`,
+		`idle( +[1-9]\d*\.\d MiB){4}`, `one more task( +-?\d+\.\d{3} MiB){4}`,
+	} {
+		if !regexp.MustCompile(row).MatchString(out.String()) {
+			t.Errorf("no row matches %q in:\n%s", row, &out)
+		}
+	}
+}
+
+func TestPercentiles(t *testing.T) {
+	var samples []time.Duration
+	for i := 200; i > 0; i-- {
+		samples = append(samples, time.Duration(i)*time.Millisecond)
+	}
+
+	if got, want := percentiles(samples), []string{"100.0 ms", "180.0 ms", "198.0 ms"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := percentiles(samples[:1]), slices.Repeat([]string{"200.0 ms"}, 3); !slices.Equal(got, want) {
+		t.Errorf("of one sample, got %q, want %q", got, want)
+	}
+}
+
+func TestAFailedMeasurementEndsAndCleansUp(t *testing.T) {
+	var log strings.Builder
+	succeeded := attempt(&log, func(t *trial) {
+		t.Cleanup(func() { t.Logf("cleaned") })
+		t.Fatalf("broken")
+		t.Logf("went on")
+	})
+
+	if succeeded || log.String() != "broken\ncleaned\n" {
+		t.Errorf("succeeded is %v, and the log is %q", succeeded, &log)
+	}
+}
