@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,7 +63,8 @@ func New(t T) *Cluster {
 	c.check(err)
 	t.Cleanup(c.close)
 
-	c.Home, c.Temp, c.Shared = filepath.Join(c.Dir, "home"), filepath.Join(c.Dir, "tmp"), filepath.Join(c.Dir, "shared")
+	c.Home, c.Temp = filepath.Join(c.Dir, "home"), filepath.Join(c.Dir, "tmp")
+	c.Shared = filepath.Join(c.Dir, "shared")
 	for _, dir := range []string{c.Home, c.Temp, c.Shared, c.outputDir()} {
 		c.check(os.Mkdir(dir, 0o700))
 	}
@@ -188,28 +190,25 @@ func (c *Cluster) check(err error) {
 }
 
 func (c *Cluster) close() {
-	if c.client != nil {
-		c.client.Close()
-	}
-
 	c.checkLogs()
 	if c.t.Failed() {
 		c.printLogs()
 	}
 
 	// A supervisor's cgroups are named after its directory's inode, so they go before another can get that.
-	if err := errors.Join(killEverything(c.Dir), removeCgroups(c.orphanedCgroups), removeEverything(c.Dir)); err != nil {
+	err := errors.Join(killEverything(c.Dir), removeCgroups(c.orphanedCgroups), removeEverything(c.Dir))
+	if err != nil {
 		c.t.Errorf("cleaning up: %v", err)
 	}
 }
 
+var forbiddenInLogs = regexp.MustCompile(`(?m)^goroutine \d+|twine_(server|agent|api)_\w{16}`)
+
 // checkLogs holds every member of every test to two rules: it does not panic, and it logs no token.
 func (c *Cluster) checkLogs() {
 	for _, program := range c.logs {
-		for _, forbidden := range []string{"\ngoroutine ", "twine_server_", "twine_agent_", "twine_api_"} {
-			if strings.Contains(program.Output(), forbidden) {
-				c.t.Errorf("%q is in the log of %v", forbidden, program)
-			}
+		if found := forbiddenInLogs.FindString(program.Output()); found != "" {
+			c.t.Errorf("%q is in the log of %v", found, program)
 		}
 	}
 }

@@ -120,7 +120,8 @@ var binary = sync.OnceValues(func() (string, error) {
 // dependOnSources reads the product's directories. That is how "go test" learns
 // that a cached result is stale, since the tests import little of the product.
 func dependOnSources() error {
-	dirs, err := goTool("list", "-buildvcs=false", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", module)
+	const ownDirs = "{{if and .Module .Module.Main}}{{.Dir}}{{end}}"
+	dirs, err := goTool("list", "-buildvcs=false", "-deps", "-f", ownDirs, module)
 	if err != nil {
 		return err
 	}

@@ -26,13 +26,15 @@ type namespace struct {
 	holder  *Program
 }
 
-// NewSeparated returns a cluster with no members, each of which will get a network namespace
-// of its own, so that they can be cut off from each other. It skips the test if it cannot.
-func NewSeparated(t interface {
+// SkippableT is a T that can be skipped.
+type SkippableT interface {
 	T
 	Skipper
-},
-) *Cluster {
+}
+
+// NewSeparated returns a cluster with no members, each of which will get a network namespace
+// of its own, so that they can be cut off from each other. It skips the test if it cannot.
+func NewSeparated(t SkippableT) *Cluster {
 	t.Helper()
 	NeedRoot(t, "make network namespaces")
 	NeedProgram(t, "ip", "iproute2")
@@ -49,7 +51,8 @@ func NewSeparated(t interface {
 func (c *Cluster) newNamespace() *namespace {
 	c.t.Helper()
 
-	holder := c.launch("a namespace's holder", c.Dir, nil, "unshare", "--net", "sh", "-c", "echo ready; exec sleep infinity")
+	const hold = "echo ready; exec sleep infinity"
+	holder := c.launch("a namespace's holder", c.Dir, nil, "unshare", "--net", "sh", "-c", hold)
 	made := &namespace{cluster: c, holder: holder.Says("ready")}
 	made.run("ip", "link set lo up")
 	return made

@@ -16,17 +16,35 @@ func (c *Cluster) Client() *api.Client {
 	c.t.Helper()
 
 	if c.client == nil {
-		config, err := api.LoadConfig(c.Config)
-		c.check(err)
-
-		var options api.Options
-		if c.network != nil {
-			options.Proxy = c.network.proxy
-		}
-		c.client, err = api.NewClient(config, options)
-		c.check(err)
+		c.client = c.NewClient()
 	}
 	return c.client
+}
+
+// NewClient returns another client, which tries these servers first.
+func (c *Cluster) NewClient(first ...*Member) *api.Client {
+	c.t.Helper()
+
+	config, err := api.LoadConfig(c.Config)
+	c.check(err)
+
+	options := api.Options{Known: apiAddresses(first)}
+	if c.network != nil {
+		options.Proxy = c.network.proxy
+	}
+	client, err := api.NewClient(config, options)
+	c.check(err)
+
+	c.t.Cleanup(client.Close)
+	return client
+}
+
+func apiAddresses(servers []*Member) []string {
+	var addresses []string
+	for _, server := range servers {
+		addresses = append(addresses, api.Address(server.Address))
+	}
+	return addresses
 }
 
 // Dial points commands and the client at these servers, and has them forget any others that they know of.
@@ -35,20 +53,13 @@ func (c *Cluster) Dial(servers ...*Member) {
 
 	config, err := api.LoadConfig(c.Config)
 	c.check(err)
-	config.Addresses = nil
-	for _, server := range servers {
-		config.Addresses = append(config.Addresses, api.Address(server.Address))
-	}
+	config.Addresses = apiAddresses(servers)
 
 	text, err := json.Marshal(config)
 	c.check(err)
 	c.WriteFile(c.Config, string(text))
 	c.check(os.RemoveAll(filepath.Join(c.Home, ".cache")))
-
-	if c.client != nil {
-		c.client.Close()
-		c.client = nil
-	}
+	c.client = nil
 }
 
 // fresh turns a read that may lack acknowledged writes into a complaint.
@@ -79,7 +90,7 @@ func (c *Cluster) AwaitWhole() {
 
 	c.Await("every server votes in every shard", func() error {
 		shards, err := fresh(c.Client().Shards(c.t.Context(), api.ReadOptions{}))
-		short := slices.ContainsFunc(shards, func(shard structs.Shard) bool { return len(shard.Servers) < len(c.Servers) })
+		short := slices.ContainsFunc(shards, func(s structs.Shard) bool { return len(s.Servers) < len(c.Servers) })
 		return Expect(err == nil && !short, "%+v, %v", shards, err)
 	})
 
@@ -159,7 +170,8 @@ func (c *Cluster) AwaitJob(name, what string, condition func(structs.JobStatus) 
 	var status structs.JobStatus
 	c.Await("job "+name+" "+what, func() (err error) {
 		options := api.ReadOptions{Limit: structs.MaxPageLimit}
-		if status, err = fresh(c.Client().JobStatus(c.t.Context(), JobID(name), options)); err != nil || condition(status) {
+		status, err = fresh(c.Client().JobStatus(c.t.Context(), JobID(name), options))
+		if err != nil || condition(status) {
 			return err
 		}
 

@@ -50,7 +50,10 @@ func killEverything(dir string) error {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("processes in %s outlive SIGKILL", dir)
 		}
-		frozen = append(slices.DeleteFunc(frozen, func(p Process) bool { return !p.Alive() }), freezeEverything(dir)...)
+
+		// A fork that was under way when its parent was stopped may have been missed.
+		frozen = slices.DeleteFunc(frozen, func(p Process) bool { return !p.Alive() })
+		frozen = append(frozen, freezeEverything(dir)...)
 		for _, process := range frozen {
 			process.Signal(syscall.SIGKILL)
 		}

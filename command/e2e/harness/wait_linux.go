@@ -37,7 +37,7 @@ func (c *Cluster) Throughout(period time.Duration, what string, invariant func()
 	for began := time.Now(); ; time.Sleep(2 * slowestPoll) {
 		last := time.Since(began) >= period
 		if err := invariant(); err != nil {
-			c.t.Fatalf("after %v it is no longer true that %s: %v", time.Since(began).Round(time.Millisecond), what, err)
+			c.t.Fatalf("after %v it is no longer true that %s: %v", time.Since(began), what, err)
 		}
 		if last {
 			return
