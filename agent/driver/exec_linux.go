@@ -25,8 +25,11 @@ func (s *Sandbox) Exec(ctx context.Context, command Command, maxOutput int) (*St
 
 	mark := s.family.marks.first + 1 + s.execs.Add(1)%(marksPerSandbox-1)
 	command.Stdout, command.Stderr = writer, writer
-	process, err := s.spawn(command, mark)
+	process, err := s.spawn(ctx, command, mark)
 	_ = writer.Close()
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return nil, nil, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +13,47 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// lookUp finds the command's program and reads its start, unless ctx ends first.
+//
+// A fork waits for its child's execve in a call that the runtime cannot preempt, so
+// one that hangs stops this whole process at the next garbage collection. A file
+// system that does not answer is met here instead, where it costs only a thread.
+func (s *Sandbox) lookUp(ctx context.Context, command Command) (string, error) {
+	select {
+	case s.lookups <- struct{}{}:
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+
+	var path string
+	done := make(chan error, 1)
+	go onDisposableThread(func() {
+		var err error
+		if path, err = findProgram(command); err == nil {
+			readStart(path)
+		}
+		<-s.lookups
+		done <- err
+	})
+
+	select {
+	case err := <-done:
+		return path, cmp.Or(ctx.Err(), err)
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// readStart leaves errors to execve, which can run a program that its user may not read.
+func readStart(path string) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOCTTY, 0)
+	if err != nil {
+		return
+	}
+	_, _ = file.ReadAt(make([]byte, 1), 0)
+	_ = file.Close()
+}
+
 // findProgram looks for the command's program as its user would, since the
 // directories searched may be the task's own. It needs a disposable thread.
 func findProgram(command Command) (string, error) {
@@ -18,7 +61,6 @@ func findProgram(command Command) (string, error) {
 		if err := accessFilesAs(user); err != nil {
 			return "", fmt.Errorf("become uid %d: %w", user.UID, err)
 		}
-		defer func() { _ = unix.Setfsuid(os.Geteuid()) }()
 	}
 
 	name := command.Args[0]

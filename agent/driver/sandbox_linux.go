@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -22,18 +23,21 @@ type Sandbox struct {
 	group  *cgroup.Group
 	family *family
 	execs  atomic.Uint64
+	// lookups has room for one, so a check of a program that hangs does not leave a thread each time.
+	lookups chan struct{}
 
 	alarm       *os.File
 	outOfMemory atomic.Bool
 }
 
 func newSandbox(host *Host, name string) *Sandbox {
-	return &Sandbox{host: host, family: &family{marks: marksOf(host.owner, name)}}
+	return &Sandbox{host: host, family: &family{marks: marksOf(host.owner, name)}, lookups: make(chan struct{}, 1)}
 }
 
-// Start starts a process in the sandbox. The error is a sentence about the command.
-func (s *Sandbox) Start(command Command) (*Process, error) {
-	process, err := s.spawn(command, s.family.marks.first)
+// Start starts a process in the sandbox. The error is a sentence about the command,
+// or that of ctx, which bounds only the search for the program.
+func (s *Sandbox) Start(ctx context.Context, command Command) (*Process, error) {
+	process, err := s.spawn(ctx, command, s.family.marks.first)
 	if err == nil {
 		s.family.addLeader(process.Identity)
 	}

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -34,16 +35,18 @@ type CommandError struct{ Program, Reason string }
 
 func (e *CommandError) Error() string { return e.Program + ": " + e.Reason }
 
-func (s *Sandbox) spawn(command Command, mark uint64) (process *Process, err error) {
+func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Process, error) {
 	if len(command.Args) == 0 {
 		return nil, &CommandError{Program: "the command", Reason: "it is empty"}
 	}
+	path, err := s.lookUp(ctx, command)
+	if err != nil {
+		return nil, err
+	}
 
+	var process *Process
 	onDisposableThread(func() {
-		var path string
-		if path, err = findProgram(command); err == nil {
-			process, err = s.host.reaper.track(func() (int, error) { return s.fork(path, command, mark) })
-		}
+		process, err = s.host.reaper.track(func() (int, error) { return s.fork(path, command, mark) })
 	})
 	return process, err
 }

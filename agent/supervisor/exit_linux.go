@@ -43,7 +43,7 @@ func describeStop(spec *structs.TaskSpec, main *mainExit) string {
 
 	switch {
 	case main == nil:
-		return errStoppedFirst.Error()
+		return "stopped before it started"
 	case main.Forced:
 		return fmt.Sprintf("killed, since it had not stopped %s after %s",
 			structs.Duration(stopTimeout(spec)), unix.SignalName(signal))

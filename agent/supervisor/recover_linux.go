@@ -122,7 +122,7 @@ func (r *run) resume() (live bool, err error) {
 		r.server.warn("the output of %s cannot be read, so it may block: %v", r.key, err)
 	}
 	if progress.Stop != nil {
-		close(r.stopOrdered)
+		r.orderStop()
 	}
 
 	// It may have started, and even finished. Starting it again could run it twice.

@@ -31,7 +31,11 @@ type run struct {
 	sandbox *driver.Sandbox
 	output  *output
 
-	stopOrdered, stuck, ended chan struct{}
+	// wanted ends when a stop is ordered.
+	wanted    context.Context
+	orderStop context.CancelFunc
+
+	stuck, ended chan struct{}
 	// unsaved says that the record on disk is behind.
 	unsaved atomic.Bool
 	// published is guarded by the server's lock.
@@ -51,8 +55,9 @@ type run struct {
 func newRun(server *server, record record) *run {
 	r := &run{
 		server: server, key: record.intent.Key(), spec: record.intent.Spec, record: record,
-		stopOrdered: make(chan struct{}), stuck: make(chan struct{}), ended: make(chan struct{}),
+		stuck: make(chan struct{}), ended: make(chan struct{}),
 	}
+	r.wanted, r.orderStop = context.WithCancel(context.Background())
 	r.alive, r.endAlive = context.WithCancel(context.Background())
 	return r
 }
@@ -132,7 +137,7 @@ func (r *run) publish() {
 func (r *run) supervise(main *driver.Process) {
 	select {
 	case <-main.Done():
-	case <-r.stopOrdered:
+	case <-r.wanted.Done():
 		r.askToStop(main)
 	}
 
@@ -143,7 +148,7 @@ func (r *run) supervise(main *driver.Process) {
 	}
 
 	patience := exitCodePatience
-	if isClosed(r.stopOrdered) {
+	if r.wanted.Err() != nil {
 		patience = stoppedExitCodePatience
 	}
 	status := main.Status(patience)

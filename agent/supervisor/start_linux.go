@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,6 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 // slowStart is how long a start may keep its slot.
 const slowStart = 100 * time.Millisecond
 
-var errStoppedFirst = errors.New("stopped before it started")
-
 // begin is the life of a new run. unsaved is the error from storing its intent.
 func (r *run) begin(unsaved error) {
 	var main *driver.Process
@@ -32,7 +31,7 @@ func (r *run) begin(unsaved error) {
 	}
 
 	switch {
-	case errors.Is(err, errStoppedFirst):
+	case errors.Is(err, context.Canceled):
 		r.abort(describeExit(r.spec, r.progress()))
 	case err != nil:
 		r.abort(structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start: " + shorten(err.Error())})
@@ -66,10 +65,7 @@ func (r *run) start() (*driver.Process, error) {
 		return nil, err
 	}
 
-	if isClosed(r.stopOrdered) {
-		return nil, errStoppedFirst
-	}
-	main, err := r.sandbox.Start(command)
+	main, err := r.sandbox.Start(r.wanted, command)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: bootClock() + stopTimeout(r.spec)}
 	r.save()
 	r.publish()
-	close(r.stopOrdered)
+	r.orderStop()
 }
 
 // askToStop returns when the main process has gone or its time is up. Only it gets
