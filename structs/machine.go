@@ -15,8 +15,12 @@ const (
 type Facts struct {
 	Topology Topology          `json:"topology"`
 	Labels   map[string]string `json:"labels,omitempty"`
-	// Capacity is what the machine offers to tasks.
+	// Type is the operator's name for this kind of machine, such as "gen5". It may be empty.
+	Type string `json:"type,omitempty"`
+	// Capacity is what the machine offers to tasks. Its GPU is one for each of GPUs.
 	Capacity Resources `json:"capacity"`
+	// GPUs are in the order of their numbers, and may be of several models.
+	GPUs []GPUDevice `json:"gpus,omitempty"`
 
 	Arch     string `json:"arch"`
 	Kernel   string `json:"kernel"`
@@ -42,6 +46,9 @@ type MachineSummary struct {
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
 	Topology string `json:"topology"`
 	Address  string `json:"address"`
+	Type     string `json:"type,omitempty"`
+	// GPUModels are the different models of its GPUs.
+	GPUModels []string `json:"gpu_models,omitempty"`
 
 	Capacity  Resources `json:"capacity"`
 	Reserved  Resources `json:"reserved"`
@@ -68,4 +75,6 @@ type MachineTask struct {
 	State    TaskState `json:"state"`
 	Healthy  bool      `json:"healthy"`
 	Reserved Resources `json:"reserved"`
+	// GPUs are the numbers of its devices.
+	GPUs []int `json:"gpus,omitempty"`
 }

@@ -19,6 +19,11 @@ func (f Facts) Validate() error {
 	p.add("labels", ValidateLabels(f.Labels))
 	checkRange(&p, "capacity.cpu", f.Capacity.CPU, 0, MaxCPU)
 	checkRange(&p, "capacity.memory", f.Capacity.Memory, 0, MaxMemory)
+	p.add("capacity.custom", f.Capacity.Custom.validate())
+	f.validateGPUs(&p)
+	if f.Type != "" {
+		p.add("type", ValidateMachineType(f.Type))
+	}
 
 	p.checkFact("arch", f.Arch)
 	p.checkFact("kernel", f.Kernel)
@@ -35,6 +40,11 @@ func (f Facts) Validate() error {
 		}
 	}
 	return p.first()
+}
+
+// ValidateMachineType checks the name of a type of machine, such as "gen5" or "m7i.large".
+func ValidateMachineType(name string) error {
+	return validateHostName("machine type", name, MaxNameLength)
 }
 
 // ValidateLabels checks the labels of a machine.

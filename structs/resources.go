@@ -1,29 +1,44 @@
 package structs
 
-// Resources is an amount of each thing that tasks use up on a machine.
+// Resources is an amount of each thing that tasks use up on a machine. Equal
+// amounts compare equal, so it can be a key of a map.
 type Resources struct {
 	CPU    CPU   `json:"cpu"`
 	Memory Bytes `json:"memory"`
+	// GPU is the sum over all devices.
+	GPU    GPU             `json:"gpu,omitempty"`
+	Custom CustomResources `json:"custom,omitempty"`
 }
+
+// CustomPrefix comes before a custom resource's name where any resource may be named.
+const CustomPrefix = "custom."
 
 // Add returns the sum of r and other.
 func (r Resources) Add(other Resources) Resources {
-	return Resources{CPU: r.CPU + other.CPU, Memory: r.Memory + other.Memory}
+	return Resources{r.CPU + other.CPU, r.Memory + other.Memory, r.GPU + other.GPU, r.Custom.plus(other.Custom, 1)}
 }
 
 // Sub returns r less other.
 func (r Resources) Sub(other Resources) Resources {
-	return Resources{CPU: r.CPU - other.CPU, Memory: r.Memory - other.Memory}
+	return Resources{r.CPU - other.CPU, r.Memory - other.Memory, r.GPU - other.GPU, r.Custom.plus(other.Custom, -1)}
 }
 
-// Exceeds names the first resource of which r has more than limit. It returns
-// "" when all of r is within limit.
+// Exceeds names the first resource of which r has more than limit: "cpu", "memory",
+// "gpu" or "custom.NAME". It returns "" when all of r is within limit.
 func (r Resources) Exceeds(limit Resources) string {
 	switch {
 	case r.CPU > limit.CPU:
 		return "cpu"
 	case r.Memory > limit.Memory:
 		return "memory"
+	case r.GPU > limit.GPU:
+		return "gpu"
+	case r.Custom == limit.Custom:
+		return ""
+	}
+
+	if name := r.Custom.exceeds(limit.Custom); name != "" {
+		return CustomPrefix + name
 	}
 	return ""
 }
@@ -36,9 +51,15 @@ type TaskResources struct {
 	CPUMax CPU `json:"cpu_max,omitempty"`
 	// Memory is a hard limit.
 	Memory Bytes `json:"memory,omitempty"`
+	// GPU is a share of one device, or a whole number of devices.
+	GPU GPU `json:"gpu,omitempty"`
+	// GPUModels are the models that will do, or none for any. One that ends in "*"
+	// stands for every model that starts with the rest of it.
+	GPUModels []string        `json:"gpu_models,omitempty"`
+	Custom    CustomResources `json:"custom,omitempty"`
 }
 
 // Reserved returns what the task takes from its machine's capacity.
 func (r TaskResources) Reserved() Resources {
-	return Resources{CPU: r.CPU, Memory: r.Memory}
+	return Resources{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Custom: r.Custom}
 }

@@ -44,6 +44,8 @@ type TaskStatus struct {
 	Machine  string         `json:"machine"`
 	Address  string         `json:"address"`
 	Ports    map[string]int `json:"ports"`
+	// GPUs are the numbers of the task's devices on its machine.
+	GPUs []int `json:"gpus,omitempty"`
 
 	Run       RunID     `json:"run,omitzero"`
 	PID       int       `json:"pid,omitempty"`

@@ -50,6 +50,9 @@ func (s *TaskSpec) validate(p *problems) {
 		checkRange(p, "resources.cpu_max", s.Resources.CPUMax, max(MinCPUMax, s.Resources.CPU), MaxCPU)
 	}
 	p.checkSize("resources.memory", s.Resources.Memory, MinMemory, MaxMemory)
+	s.Resources.validateGPU(p, "resources.")
+	s.validateGPUEnv(p)
+	p.add("resources.custom", s.Resources.Custom.validate())
 	p.checkSize("logs.max_size", s.Logs.MaxSize, MinLogSize, MaxLogSize)
 
 	if p.fits("checks", len(s.Checks), MaxChecks, "entries") {

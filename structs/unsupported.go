@@ -5,7 +5,7 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job, that are reserved for
 // features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "auto_revert", "autoscale", "canary", "gpu", "image", "power", "prefer", "priority",
+	"args", "auto_revert", "autoscale", "canary", "image", "power", "prefer", "priority",
 	"require", "schedule", "scope", "secret_env", "spread", "task_control", "to", "volume",
 }
 

@@ -29,6 +29,8 @@ type Assignment struct {
 	Spec      structs.SpecHash `codec:"spec"`
 	// Ports are the numbers of the spec's ports, in its order.
 	Ports []int `codec:"ports,omitempty"`
+	// GPUs are the numbers of the task's devices.
+	GPUs []int `codec:"gpus,omitempty"`
 	// Count is the job's size when the task was placed.
 	Count int `codec:"count"`
 	// Batch says that the task runs once. The servers decide on retries.

@@ -84,7 +84,7 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	// The room shows its ports only by what it refuses.
 	room.Down = false
 	for _, port := range slices.Concat(total.ports, loadOn(before, machine.ID, nil).ports) {
-		taken := room.Check(&structs.TaskSpec{Ports: []structs.Port{{Static: port}}}, []int{port}) == fit.PortTaken
+		taken := room.Check(&structs.TaskSpec{Ports: []structs.Port{{Static: port}}}, []int{port}, nil) == fit.PortTaken
 		if taken != slices.Contains(total.ports, port) {
 			v.fail("%s is wrong about port %d: its tasks hold %v", machine.Name, port, total.ports)
 		}

@@ -18,7 +18,8 @@ const (
 	LastDynamicPort  = 32000
 )
 
-// Misfit is the first test that a machine fails. It is a resource's name or one of the constants.
+// Misfit is the first test that a machine fails. It is one of the constants, or a
+// resource that is short: "cpu", "memory" or "custom.NAME".
 type Misfit string
 
 // The misfits that are not resources.
@@ -28,6 +29,14 @@ const (
 	NoUsers      Misfit = "users"
 	TooManyTasks Misfit = "tasks"
 	PortTaken    Misfit = "port"
+
+	// NoGPU, NoGPUModel and TooFewGPUs hold however empty the machine is: it has no
+	// device at all, none of the task's models, or fewer of them than the task needs.
+	NoGPU      Misfit = "gpu_absent"
+	NoGPUModel Misfit = "gpu_model"
+	TooFewGPUs Misfit = "gpu_count"
+	// GPUsTaken means that other tasks hold too much of the devices that would do.
+	GPUsTaken Misfit = "gpu"
 )
 
 // Room is what a machine offers and what its tasks hold. It is a value: With and
@@ -37,15 +46,24 @@ type Room struct {
 	Down     bool
 	// Users says that the machine can run a task as a named user.
 	Users bool
+	// GPUs is shared with the machine's facts, and never written to.
+	GPUs []structs.GPUDevice
 
-	Used  structs.Resources
-	Tasks int
-	ports []int // Sorted.
+	Used    structs.Resources
+	Tasks   int
+	ports   []int         // Sorted.
+	gpuHeld []structs.GPU // By device number.
+}
+
+// Offer sets what the machine offers, and keeps what its tasks hold.
+func (r *Room) Offer(facts *structs.Facts) {
+	r.Capacity, r.GPUs, r.Users = facts.Capacity, facts.GPUs, facts.Root
 }
 
 // Check says whether a task fits. Ports has a number for each of the spec's ports,
-// or is nil to ask whether any numbers would do.
-func (r *Room) Check(spec *structs.TaskSpec, ports []int) Misfit {
+// and gpus one for each of its devices, in rising order. Either may be nil, to ask
+// whether any numbers would do.
+func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 	switch {
 	case r.Down:
 		return Down
@@ -54,8 +72,8 @@ func (r *Room) Check(spec *structs.TaskSpec, ports []int) Misfit {
 	case r.Tasks >= MaxTasks:
 		return TooManyTasks
 	}
-	if short := r.Used.Add(spec.Resources.Reserved()).Exceeds(r.Capacity); short != "" {
-		return Misfit(short)
+	if misfit := r.checkResources(&spec.Resources, gpus); misfit != Fits {
+		return misfit
 	}
 
 	if ports == nil {
@@ -63,6 +81,32 @@ func (r *Room) Check(spec *structs.TaskSpec, ports []int) Misfit {
 	}
 	if !r.portsFit(spec, ports) {
 		return PortTaken
+	}
+	return Fits
+}
+
+// checkResources looks only at the devices and custom resources that the task asks
+// for, so a machine that has lost some still takes the tasks that need none.
+func (r *Room) checkResources(wanted *structs.TaskResources, gpus []int) Misfit {
+	if wanted.GPU > 0 {
+		if misfit := r.checkModel(wanted); misfit != Fits {
+			return misfit
+		}
+	}
+
+	switch {
+	case r.Used.CPU+wanted.CPU > r.Capacity.CPU:
+		return "cpu"
+	case r.Used.Memory+wanted.Memory > r.Capacity.Memory:
+		return "memory"
+	case !r.gpusFit(wanted, gpus):
+		return GPUsTaken
+	}
+
+	for name, amount := range wanted.Custom.All() {
+		if r.Used.Custom.Get(name)+amount > r.Capacity.Custom.Get(name) {
+			return Misfit(structs.CustomPrefix + name)
+		}
 	}
 	return Fits
 }
@@ -112,9 +156,10 @@ func (r *Room) holds(port int) bool {
 }
 
 // With returns the room once a task has been added.
-func (r Room) With(spec *structs.TaskSpec, ports []int) Room {
+func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Add(spec.Resources.Reserved())
 	r.Tasks++
+	r.gpuHeld = addGPU(r.gpuHeld, gpus, spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.Concat(r.ports, ports)
 		slices.Sort(r.ports)
@@ -123,9 +168,10 @@ func (r Room) With(spec *structs.TaskSpec, ports []int) Room {
 }
 
 // Without returns the room once a task has left.
-func (r Room) Without(spec *structs.TaskSpec, ports []int) Room {
+func (r Room) Without(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Sub(spec.Resources.Reserved())
 	r.Tasks--
+	r.gpuHeld = addGPU(r.gpuHeld, gpus, -spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.DeleteFunc(slices.Clone(r.ports), func(port int) bool { return slices.Contains(ports, port) })
 	}

@@ -19,7 +19,7 @@ func spec(cpu structs.CPU, memory structs.Bytes, statics ...int) *structs.TaskSp
 
 func TestCheck(t *testing.T) {
 	empty := fit.Room{Capacity: structs.Resources{CPU: 1000, Memory: 100}}
-	room := empty.With(spec(400, 40, 80, 0), []int{80, 20001})
+	room := empty.With(spec(400, 40, 80, 0), []int{80, 20001}, nil)
 
 	for name, test := range map[string]struct {
 		spec  *structs.TaskSpec
@@ -37,13 +37,13 @@ func TestCheck(t *testing.T) {
 		"not the static port":  {spec(1, 1, 443), []int{20002}, fit.PortTaken},
 		"named user":           {&structs.TaskSpec{User: "www-data"}, nil, fit.NoUsers},
 	} {
-		if got := room.Check(test.spec, test.ports); got != test.want {
+		if got := room.Check(test.spec, test.ports, nil); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
 
-	freed := room.Without(spec(400, 40, 80, 0), []int{80, 20001})
-	if freed.Check(spec(1000, 100, 80), nil) != fit.Fits || room.Check(spec(1, 1, 80), nil) == fit.Fits {
+	freed := room.Without(spec(400, 40, 80, 0), []int{80, 20001}, nil)
+	if freed.Check(spec(1000, 100, 80), nil, nil) != fit.Fits || room.Check(spec(1, 1, 80), nil, nil) == fit.Fits {
 		t.Error("Without must free everything, and leave its receiver alone")
 	}
 }
@@ -55,14 +55,14 @@ func TestPickedPortsPassTheCheckWheneverAnyWould(t *testing.T) {
 	for port := fit.FirstDynamicPort; port < fit.LastDynamicPort-5; port++ {
 		crowd = append(crowd, port)
 	}
-	crowded := fit.Room{}.With(spec(0, 0), crowd)
+	crowded := fit.Room{}.With(spec(0, 0), crowd, nil)
 
 	rapid.Check(t, func(t *rapid.T) {
-		room := crowded.With(spec(0, 0), rapid.SliceOfDistinct(nearTheEnd, rapid.ID).Draw(t, "held"))
+		room := crowded.With(spec(0, 0), rapid.SliceOfDistinct(nearTheEnd, rapid.ID).Draw(t, "held"), nil)
 		wanted := spec(0, 0, rapid.SliceOfN(rapid.OneOf(rapid.Just(0), nearTheEnd), 1, 3).Draw(t, "ports")...)
 
 		picked := room.PickPorts(wanted, rapid.Uint64().Draw(t, "seed"))
-		if planned, committed := room.Check(wanted, nil), room.Check(wanted, picked); planned != committed {
+		if planned, committed := room.Check(wanted, nil, nil), room.Check(wanted, picked, nil); planned != committed {
 			t.Fatalf("planned %q, but %v is committed as %q", planned, picked, committed)
 		}
 	})

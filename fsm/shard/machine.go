@@ -28,6 +28,8 @@ type Machine struct {
 	DownSince time.Time `codec:"down_since,omitempty"`
 	// Held keeps the tasks of a down machine from being replaced.
 	Held bool `codec:"held,omitempty"`
+	// Leaving says that its agent has announced a restart, and has not been heard since.
+	Leaving bool `codec:"leaving,omitempty"`
 	// Returns counts the times that it came back after being declared down.
 	Returns uint64 `codec:"returns,omitempty"`
 
@@ -72,18 +74,19 @@ func (m *Machine) fork() *Machine {
 }
 
 func (m *Machine) refreshRoom() {
-	m.Room.Capacity, m.Room.Users, m.Room.Down = m.Facts.Capacity, m.Facts.Root, m.Down()
+	m.Room.Offer(&m.Facts)
+	m.Room.Down = m.Down()
 }
 
 func (m *Machine) hold(job *Job, index int, task *Task) {
 	ref := TaskRef{Job: job.Name, Index: index}
 	at, _ := slices.BinarySearchFunc(m.Tasks, ref, TaskRef.compare)
 	m.Tasks = slices.Insert(m.Tasks, at, ref)
-	m.Room = m.Room.With(job.SpecOf(task), task.Placement.Ports)
+	m.Room = m.Room.With(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 }
 
 func (m *Machine) release(job *Job, index int, task *Task) {
 	at, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Job: job.Name, Index: index}, TaskRef.compare)
 	m.Tasks = slices.Delete(m.Tasks, at, at+1)
-	m.Room = m.Room.Without(job.SpecOf(task), task.Placement.Ports)
+	m.Room = m.Room.Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 }

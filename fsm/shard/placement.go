@@ -19,6 +19,8 @@ type Placing struct {
 	Version int
 	Machine string
 	Ports   []int
+	// GPUs are the numbers of the task's devices, in rising order.
+	GPUs []int
 }
 
 // place commits a placement if the task still wants it and it still fits.
@@ -32,7 +34,9 @@ func (tx *txn) place(job *Job, placing Placing) bool {
 
 	task := *job.Task(placing.Index)
 	task.Version = placing.Version
-	task.Placement = Placement{ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, Count: job.Count}
+	task.Placement = Placement{
+		ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, GPUs: placing.GPUs, Count: job.Count,
+	}
 	task.RetryAt, task.UnavailableSince = time.Time{}, tx.step.Now
 	if task.Last != nil && task.Last.Failed {
 		task.Restarts += task.Last.Run.Attempt + 1
@@ -63,7 +67,8 @@ func (tx *txn) mayPlace(job *Job, placing Placing) bool {
 	}
 
 	spec := &version.Spec.TaskSpec
-	return len(placing.Ports) == len(spec.Ports) && machine.Room.Check(spec, placing.Ports) == fit.Fits
+	return len(placing.Ports) == len(spec.Ports) && len(placing.GPUs) == spec.Resources.GPU.Devices() &&
+		machine.Room.Check(spec, placing.Ports, placing.GPUs) == fit.Fits
 }
 
 // abandon gives up a placement on a machine that cannot be asked to stop it. The

@@ -3,6 +3,7 @@ package shard
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -37,6 +38,7 @@ type Placement struct {
 	ID      uint64 `codec:"id"`
 	Machine string `codec:"machine"`
 	Ports   []int  `codec:"ports,omitempty"`
+	GPUs    []int  `codec:"gpus,omitempty"`
 	// Count is the job's size at the time.
 	Count int `codec:"count"`
 
@@ -162,6 +164,9 @@ func loadTask(e *Entitlement, row taskRow) error {
 		machine := e.Machine(task.Placement.Machine)
 		if machine == nil {
 			return fmt.Errorf("task %d of job %q is on an unknown machine", row.Index, row.Job)
+		}
+		if slices.ContainsFunc(task.Placement.GPUs, func(number int) bool { return number < 0 || number >= structs.MaxGPUs }) {
+			return fmt.Errorf("task %d of job %q holds a GPU that no machine can have", row.Index, row.Job)
 		}
 		machine.hold(job, row.Index, task)
 	}

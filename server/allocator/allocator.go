@@ -47,7 +47,7 @@ func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int)
 		chosen := &best[at]
 		placings = append(placings, a.take(job, version, index, chosen.machine))
 
-		if room := a.room(chosen.machine); room.Check(spec, nil) == fit.Fits {
+		if room := a.room(chosen.machine); room.Check(spec, nil, nil) == fit.Fits {
 			chosen.siblings, chosen.load = chosen.siblings+1, load(room)
 			heap.Fix(&best, at)
 		} else {
@@ -59,7 +59,7 @@ func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int)
 
 // PlaceOn plans a task on one given machine, if it fits there.
 func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, machine *shard.Machine) (shard.Placing, bool) {
-	if a.room(machine).Check(&version.Spec.TaskSpec, nil) != fit.Fits {
+	if a.room(machine).Check(&version.Spec.TaskSpec, nil, nil) != fit.Fits {
 		return shard.Placing{}, false
 	}
 	return a.take(job, version, index, machine), true
@@ -67,14 +67,14 @@ func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, m
 
 // FitsInstead reports whether the job's newest version would fit where a task is, once that has gone.
 func (a *Allocator) FitsInstead(job *shard.Job, task *shard.Task) bool {
-	room := a.room(a.entitlement.Machine(task.Placement.Machine)).Without(job.SpecOf(task), task.Placement.Ports)
-	return room.Check(&job.Newest().Spec.TaskSpec, nil) == fit.Fits
+	room := a.room(a.entitlement.Machine(task.Placement.Machine)).Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
+	return room.Check(&job.Newest().Spec.TaskSpec, nil, nil) == fit.Fits
 }
 
 // FitsAnywhere reports whether some machine has room for the spec.
 func (a *Allocator) FitsAnywhere(spec *structs.TaskSpec) bool {
 	for machine := range a.entitlement.Machines() {
-		if a.room(machine).Check(spec, nil) == fit.Fits {
+		if a.room(machine).Check(spec, nil, nil) == fit.Fits {
 			return true
 		}
 	}
@@ -91,7 +91,7 @@ func (a *Allocator) room(machine *shard.Machine) *fit.Room {
 func (a *Allocator) candidates(job *shard.Job, spec *structs.TaskSpec) candidates {
 	var found candidates
 	for machine := range a.entitlement.Machines() {
-		if room := a.room(machine); room.Check(spec, nil) == fit.Fits {
+		if room := a.room(machine); room.Check(spec, nil, nil) == fit.Fits {
 			found = append(found, candidate{machine: machine, siblings: machine.TasksOf(job.Name), load: load(room)})
 		}
 	}
@@ -107,7 +107,9 @@ func (a *Allocator) take(job *shard.Job, version *shard.Version, index int, mach
 	// by some other program gets a different one the next time.
 	ports := room.PickPorts(spec, rand.NewPCG(max(job.ID, after), uint64(index)).Uint64())
 
-	taken := room.With(spec, ports)
+	gpus := room.PickGPUs(spec)
+
+	taken := room.With(spec, ports, gpus)
 	a.planned[machine.ID] = &taken
-	return shard.Placing{Index: index, After: after, Version: version.Number, Machine: machine.ID, Ports: ports}
+	return shard.Placing{Index: index, After: after, Version: version.Number, Machine: machine.ID, Ports: ports, GPUs: gpus}
 }

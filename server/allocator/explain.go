@@ -21,7 +21,7 @@ func Explain(machines iter.Seq[*shard.Machine], spec *structs.TaskSpec) string {
 	var mostFree structs.Resources
 
 	for machine := range machines {
-		misfit := machine.Room.Check(spec, nil)
+		misfit := machine.Room.Check(spec, nil, nil)
 		if misfit == fit.Fits {
 			return ""
 		}
@@ -64,9 +64,20 @@ func describe(misfit fit.Misfit, count int, spec *structs.TaskSpec, mostFree str
 	case "cpu":
 		return fmt.Sprintf("%s %s too little cpu (the task needs %s, and at most %s is free)",
 			subject, has, spec.Resources.CPU, mostFree.CPU)
-	default:
+	case "memory":
 		return fmt.Sprintf("%s %s too little memory (the task needs %s, and at most %s is free)",
 			subject, has, spec.Resources.Memory, mostFree.Memory)
+	case fit.NoGPU:
+		return fmt.Sprintf("%s %s no GPU", subject, has)
+	case fit.NoGPUModel:
+		return fmt.Sprintf("%s %s no GPU of model %s", subject, has, strings.Join(spec.Resources.GPUModels, " or "))
+	case fit.TooFewGPUs:
+		return fmt.Sprintf("%s %s fewer than %s GPUs that would do", subject, has, spec.Resources.GPU)
+	case fit.GPUsTaken:
+		return fmt.Sprintf("%s %s too little gpu free (the task needs %s)", subject, has, spec.Resources.GPU)
+	default:
+		name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
+		return fmt.Sprintf("%s %s too little %s (the task needs %d)", subject, has, name, spec.Resources.Custom.Get(name))
 	}
 }
 

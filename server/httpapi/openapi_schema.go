@@ -20,6 +20,12 @@ func ownJSON(t reflect.Type) *openapi3.Schema {
 	case reflect.TypeFor[structs.CPU]():
 		schema = openapi3.NewFloat64Schema()
 		schema.Description = "A number of cores, in steps of 0.001"
+	case reflect.TypeFor[structs.GPU]():
+		schema = openapi3.NewFloat64Schema()
+		schema.Description = "A number of GPUs, in steps of 0.001"
+	case reflect.TypeFor[structs.CustomResources]():
+		schema = openapi3.NewObjectSchema().WithAdditionalProperties(openapi3.NewInt64Schema())
+		schema.Description = "A whole amount of each named resource"
 	case reflect.TypeFor[structs.Bytes]():
 		schema = openapi3.NewOneOfSchema(openapi3.NewInt64Schema(), openapi3.NewStringSchema())
 		schema.Description = `A number of bytes. A request may also give a string such as "256MiB".`

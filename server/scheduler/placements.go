@@ -18,7 +18,9 @@ func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
 	return job.Newest()
 }
 
-func placingBytes(version *shard.Version) int { return stepBytes + portBytes*len(version.Spec.Ports) }
+func placingBytes(version *shard.Version) int {
+	return stepBytes + portBytes*len(version.Spec.Ports) + version.Spec.Resources.GPU.Devices()
+}
 
 // placeWaitingTasks places the tasks of a service or batch job that have no machine, or a lost one.
 func (p *planner) placeWaitingTasks() {

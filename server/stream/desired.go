@@ -45,6 +45,7 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 			Placement: task.Placement.ID,
 			Spec:      version.Hash,
 			Ports:     task.Placement.Ports,
+			GPUs:      task.Placement.GPUs,
 			Count:     task.Placement.Count,
 			Batch:     job.Type() == structs.JobBatch,
 			Stop:      task.Stopping(),

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/replica"
@@ -26,6 +27,12 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
 		Capacity:    record.Facts.Capacity,
+		Type:        record.Facts.Type,
+	}
+	for _, device := range record.Facts.GPUs {
+		if !slices.Contains(summary.GPUModels, device.Model) {
+			summary.GPUModels = append(summary.GPUModels, device.Model)
+		}
 	}
 
 	held := machine.Held
@@ -72,6 +79,7 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 			State:    task.State(),
 			Healthy:  task.Healthy(),
 			Reserved: job.SpecOf(task).Resources.Reserved(),
+			GPUs:     task.Placement.GPUs,
 		})
 	}
 	return status

@@ -33,7 +33,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	machine := v.entitlement.Machine(placement.Machine)
 
 	status.State, status.Healthy = task.State(), task.Healthy()
-	status.Machine, status.Address = machine.Name, machine.Address
+	status.Machine, status.Address, status.GPUs = machine.Name, machine.Address, placement.GPUs
 	for i, port := range v.job.SpecOf(task).Ports {
 		status.Ports[port.Name] = placement.Ports[i]
 	}

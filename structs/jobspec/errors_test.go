@@ -87,7 +87,7 @@ func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	for name, source := range map[string]string{
 		"image":        `job "a" { image = "nginx" }`,
 		"priority":     inJob(`priority = 50`),
-		"gpu":          inJob(`resources { gpu = 1 }`),
+		"power":        inJob(`resources { power = "40W" }`),
 		"to":           inJob(`port "p" { to = 80 }`),
 		"canary":       inJob(`update { canary = 1 }`),
 		"volume":       inJob(`volume "data" {}`),

@@ -49,6 +49,9 @@ func resourceFields(resources *structs.TaskResources) []field {
 		attribute("cpu", &resources.CPU, nonZero(cores)),
 		attribute("cpu_max", &resources.CPUMax, cores),
 		attribute("memory", &resources.Memory, nonZero(size)),
+		attribute("gpu", &resources.GPU, parsed(structs.ParseGPU)),
+		attribute("gpu_models", &resources.GPUModels, gpuModels),
+		attribute("custom", &resources.Custom, customResources),
 	}
 }
 

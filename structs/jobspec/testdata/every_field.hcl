@@ -19,6 +19,10 @@ job "web" {
     cpu     = 0.1
     cpu_max = 2
     memory  = "1.5 GiB"
+
+    gpu        = 0.25
+    gpu_models = ["T4", "A100*"]
+    custom     = { licence = 2, fpga = 1 }
   }
   port "http" {}
   port "admin" { static = 8080 }
