@@ -28,11 +28,13 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 
 		switch tx := open.of(entitlement.Name); {
+		case !verdict.Down && !machine.Down():
+			tx.editMachine(machine.ID).Leaving = verdict.Leaving
 		case verdict.Down && !machine.Down():
 			tx.markDown(verdict)
 		case verdict.Down && machine.Held && !verdict.Held:
 			tx.endHold(machine.ID)
-		case !verdict.Down && machine.Down():
+		case !verdict.Down && !verdict.Leaving:
 			tx.markUp(verdict)
 		}
 	}
@@ -41,7 +43,7 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 func (tx *txn) markDown(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
-	machine.DownSince, machine.Held = tx.step.Now, verdict.Held
+	machine.DownSince, machine.Held, machine.Leaving = tx.step.Now, verdict.Held, false
 	tx.fleetChanged(machine)
 	tx.event(verdict.Event(machine.Name))
 

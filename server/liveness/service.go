@@ -20,8 +20,12 @@ const (
 	leaderMethod  = peer.Method[string, string]("liveness.leader")
 )
 
-// callTimeout bounds a call to a leader, which may be hung.
-const callTimeout = time.Second
+const (
+	// callTimeout bounds a call to a leader, which may be hung.
+	callTimeout = time.Second
+	// leaveTimeout lets a goodbye wait out an election.
+	leaveTimeout = 5 * time.Second
+)
 
 type groupBeats struct {
 	Group string `codec:"group"`
@@ -126,10 +130,20 @@ func (s *Service) Present(ctx context.Context, machine *broker.Machine) (bool, e
 }
 
 // Leave tells the leader that the machine's agent is stopping, and expects to be back.
+// For a machine that may have tasks it tells the log too, which outlasts the leader.
 func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 	group := s.replicas.Root.Store.State().GroupOf(machine)
 	_, err := callLeader(ctx, s, group, hearMethod, groupBeats{Group: group, Beats: Beats{Leaving: []string{machine.ID}}})
-	return err
+
+	held := s.replicas.Shard(group)
+	if held == nil {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	verdicts := []fsm.Verdict{{Machine: machine.ID, Leaving: true}}
+	return fsm.CommitEntry(ctx, held, OfShard(held.Store).Entry(fsm.Origin{Time: time.Now()}, verdicts), nil)
 }
 
 func callLeader[Request, Response any](

@@ -38,7 +38,9 @@ func OfShard(store *shard.Store) Subject {
 		Machines: func(yield func(Standing) bool) {
 			for entitlement := range store.State().Entitlements() {
 				for machine := range entitlement.Machines() {
-					if !yield(Standing{ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held}) {
+					if !yield(Standing{
+						ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Leaving: machine.Leaving,
+					}) {
 						return
 					}
 				}

@@ -54,6 +54,7 @@ type Standing struct {
 	ID        string
 	DownSince time.Time
 	Held      bool
+	Leaving   bool
 }
 
 // Tracker remembers when each machine of one group was heard, for one term of leadership.
@@ -68,6 +69,8 @@ type contact struct {
 	// since is when this tracker began to listen for the machine.
 	since                time.Time
 	heard, vouched, left time.Time
+	// leaving is what the machine's standing said at the last look.
+	leaving bool
 }
 
 // NewTracker returns a Tracker that has heard nothing.
@@ -128,9 +131,11 @@ func (t *Tracker) Judge(machines iter.Seq[Standing], now time.Time) []fsm.Verdic
 			known.since = now
 		}
 		seen[machine.ID] = known
+		known.follow(machine, now)
 		losses.count(machine, known.silence(now), now)
 
-		if down := !machine.DownSince.IsZero(); down && now.Sub(known.heard) < missing && known.left.IsZero() {
+		down := !machine.DownSince.IsZero()
+		if (down || machine.Leaving) && now.Sub(known.heard) < missing && known.left.IsZero() {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID})
 		} else if machine.Held || (!down && known.overdue(now)) {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID, Down: true, Held: machine.Held})
@@ -139,6 +144,14 @@ func (t *Tracker) Judge(machines iter.Seq[Standing], now time.Time) []fsm.Verdic
 
 	t.machines = seen
 	return t.applyHold(verdicts, losses.massive(), now)
+}
+
+// follow takes up a goodbye that an earlier leader heard. Like every other wait, its own begins anew.
+func (c *contact) follow(machine Standing, now time.Time) {
+	if machine.Leaving && !c.leaving && c.left.IsZero() {
+		c.left = now
+	}
+	c.leaving = machine.Leaving
 }
 
 // silence returns for how long the machine has been expected and not heard.

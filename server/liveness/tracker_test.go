@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/server/liveness"
@@ -48,6 +49,29 @@ func (l *leader) expect(down, held int) {
 	if gotDown != down || gotHeld != held {
 		l.T.Fatalf("%d down and %d held, want %d and %d", gotDown, gotHeld, down, held)
 	}
+}
+
+func TestALoggedGoodbyeOutlastsItsLeaderAndCoversOneAbsence(t *testing.T) {
+	l := lead(t, 1)
+	goodbye := fsm.Verdict{Machine: l.names[0], Leaving: true}
+	silenceAfterElection := func(lasts time.Duration) {
+		t.Helper()
+		l.tracker = liveness.NewTracker(l.Now)
+		l.run(lasts-time.Second, liveness.Beats{})
+		l.expect(0, 0)
+		l.run(2*time.Second, liveness.Beats{})
+		l.expect(1, 0)
+	}
+
+	l.Judge(goodbye)
+	silenceAfterElection(liveness.GoodbyeTimeout)
+	l.Judge(goodbye) // A late one brings no machine back.
+	l.expect(1, 0)
+
+	l.run(time.Second, liveness.Beats{Alive: l.names})
+	l.Judge(goodbye)
+	l.run(5*time.Second, liveness.Beats{Alive: l.names})
+	silenceAfterElection(liveness.Grace)
 }
 
 func TestHowLongSilenceLasts(t *testing.T) {
