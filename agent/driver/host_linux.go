@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/signal"
@@ -52,6 +53,14 @@ func NewHost(owner string) (*Host, error) {
 // dropInheritance keeps from tasks whatever this process got from the shell that started its agent.
 func dropInheritance() error {
 	unix.Umask(0o022)
+
+	// A task that is exempt from the kernel's OOM killer would hang at its memory limit.
+	const oomScore = "/proc/self/oom_score_adj"
+	if score, _ := os.ReadFile(oomScore); bytes.HasPrefix(score, []byte("-")) {
+		if err := os.WriteFile(oomScore, []byte("0"), 0); err != nil {
+			return fmt.Errorf("give up the agent's protection from the OOM killer: %w", err)
+		}
+	}
 
 	// A signal that is handled has its default action after exec; one that is ignored
 	// stays so. The runtime handles all but these by itself.

@@ -99,6 +99,19 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	wantLines(t, m.output(shell("../a/b", "basename $PWD")), "default.%2E%2E%2Fa%2Fb.0.7")
 }
 
+func TestTaskIsNotExemptFromTheOOMKiller(t *testing.T) {
+	// The shell needs CAP_SYS_RESOURCE for this, which it has in the guest if not here.
+	m := newMachine(t, func(config *Config) {
+		executable, _ := os.Executable()
+		config.Command = []string{"sh", "-c", `echo -1000 >/proc/self/oom_score_adj; exec "$@"`, "sh",
+			executable, "supervisor"}
+	})
+
+	if score := m.output(program("score", "cat", "/proc/self/oom_score_adj"))[0]; atoi(score) < 0 {
+		t.Errorf("the task's oom_score_adj is %s", score)
+	}
+}
+
 func TestTaskInheritsNothing(t *testing.T) {
 	t.Setenv("AGENT_SECRET", "hidden")
 	// The supervisor gets an ignored signal, a spare descriptor and a tight umask from its shell.
