@@ -42,6 +42,9 @@ func (s *server) keepHouse(ctx context.Context) {
 			return
 		}
 
+		for _, r := range s.allRuns() {
+			r.catchUp()
+		}
 		if inUse, closed := s.closeIfUnused(time.Since(needed) >= s.timings.idle); closed {
 			return
 		} else if inUse {

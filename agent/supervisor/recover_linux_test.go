@@ -108,6 +108,27 @@ func TestExitWithNoSupervisorIsNeverAMadeUpSuccess(t *testing.T) {
 	m.printed(key, "last words")
 }
 
+func TestExitThatTheDiskRefusedIsStoredLater(t *testing.T) {
+	m := newMachine(t)
+	key := m.start(shell("batch", "echo in $PWD;"+waitFor("go")+"; exit 3"))
+	dir := m.printed(key, "in ")
+	m.running(key)
+
+	record := recordPath(runName(key))
+	path := filepath.Join(m.config.Dir, record)
+	must(t, os.Rename(path, path+".away"))
+	touch(t, dir, "go")
+	m.ended(key)
+	must(t, os.Rename(path+".away", path))
+	eventually(t, "the exit is stored", func() bool {
+		return strings.Contains(readFile(t, m.config.Dir, record), `"exit":`)
+	})
+
+	m.crash()
+	m.connect()
+	wantExit(t, m.ended(key), structs.ExitByItself, 3, "")
+}
+
 func TestAdoptedExitHasItsCodeOrIsLost(t *testing.T) {
 	m := newMachine(t)
 	key := m.start(shell("batch", "echo in $PWD;"+waitFor("go")+"; exit 3"))

@@ -105,6 +105,18 @@ func (r *run) save() {
 	}
 }
 
+// catchUp stores what the disk has refused. Until then the next supervisor would
+// kill a process that is not recorded, and lose an exit that is not.
+func (r *run) catchUp() {
+	if !r.unsaved.Load() {
+		return
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsaved.Store(r.record.save() != nil || syncRecord(r.key) != nil)
+}
+
 // publish needs mu.
 func (r *run) publish() {
 	progress := &r.record.progress
