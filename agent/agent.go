@@ -48,7 +48,7 @@ func Run(ctx context.Context, config Config) error {
 		err = runWith(ctx, config, machine, stored, client)
 	}
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // What a stop cuts short is no failure.
 	}
 	return err
 }
@@ -101,6 +101,9 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	defer func() { release(client, shutDown, config.Logger) }()
 
 	facts := factsOf(config, machine, client.Info())
+	devices := findGPUs(ctx, config, sensors.DetectGPUs)
+	devices.describe(&facts)
+
 	credentials, err := enroll(ctx, config, facts)
 	if err != nil {
 		// An agent that could not join leaves no idle supervisor behind.
@@ -111,6 +114,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	id := credentials.Identity().ID
 	core := reconcile.New(reconcile.Config{Machine: id, BootID: machine.BootID, Capacity: facts.Capacity}, stored)
 	loop := newLoop(config, core, client)
+	loop.gpus = devices
 
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
@@ -125,7 +129,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 
 	warnOfLimits(client.Info(), config.Logger)
 	config.Logger.Info("the agent has started", "machine", config.Name, "address", config.Advertise,
-		"cpu", facts.Capacity.CPU.String(), "memory", facts.Capacity.Memory.String())
+		"cpu", facts.Capacity.CPU.String(), "memory", facts.Capacity.Memory.String(), "gpus", len(facts.GPUs))
 
 	var parts sync.WaitGroup
 	parts.Go(func() { loop.stream.Run(ctx) })

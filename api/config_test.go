@@ -59,10 +59,10 @@ func TestWrongConfigNamesItsCauseAndNoSecret(t *testing.T) {
 	}
 
 	for text, want := range map[string]string{
-		" \r\n":                         "is empty",
-		"twine-agent-secret.abc\r\n":    "join token",
-		`{"token": "a-secret", "addres`: "not a whole JSON object",
-		strings.Repeat("secret ", 1e6):  "over 1 MiB",
+		" \r\n":                        "is empty",
+		"twine-agent-secret.abc\r\n":   "join token",
+		`{"token": "a-secret", "addr`:  "not a whole JSON object",
+		strings.Repeat("secret ", 1e6): "over 1 MiB",
 
 		with(func(c *api.Config) { c.Addresses = nil }):                            `"addresses" is empty`,
 		with(func(c *api.Config) { c.Addresses = []string{"http://10.0.0.1"} }):    "https://10.0.0.1:7646",
