@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"strings"
+
+	"github.com/twine/twine/structs"
+)
+
+// Places in structs.Levels.
+const (
+	msbDepth     = 2
+	rackDepth    = 4
+	machineDepth = 5
+)
+
+// tally counts the tasks of the job that is being placed, in a domain or on a machine.
+type tally struct {
+	// request is whose counts these are. For any other they are zero.
+	request uint64
+	// live leaves out the tasks on machines that are down. Held does not, because those may return.
+	live, held int32
+}
+
+func (t *tally) counts(request uint64) (live, held int32) {
+	if t.request != request {
+		return 0, 0
+	}
+	return t.live, t.held
+}
+
+func (t *tally) add(request uint64, live, held int32) {
+	if t.request != request {
+		*t = tally{request: request}
+	}
+	t.live, t.held = t.live+live, t.held+held
+}
+
+// domain is a set of machines that share a place in the topology, or the value of a label.
+type domain struct {
+	tally
+
+	name     string
+	machines int
+}
+
+func (x *Index) enterDomains(e *entry) {
+	for depth := range e.domains {
+		path := pathOf(&e.facts.Topology, depth)
+		if x.byPath[path] == nil {
+			x.byPath[path] = &domain{name: path}
+		}
+		e.domains[depth] = x.byPath[path]
+		e.domains[depth].machines++
+	}
+}
+
+func (x *Index) leaveDomains(e *entry) {
+	for _, d := range e.domains {
+		if d.machines--; d.machines == 0 {
+			delete(x.byPath, d.name)
+		}
+	}
+}
+
+// pathOf names a domain by its whole path, because racks in different rows may share a name.
+func pathOf(t *structs.Topology, depth int) string {
+	return strings.Join([]string{t.Region, t.Datacenter, t.MSB, t.Row, t.Rack}[:depth+1], "/")
+}
+
+// Domain names the machine's domain at a level. Those that lack a label are together in the domain "".
+func (m Machine) Domain(level structs.Level) string {
+	switch depth := level.Depth(); {
+	case depth < 0:
+		return m.Facts.Labels[level.Label()]
+	case depth == machineDepth:
+		return m.ID
+	default:
+		return pathOf(&m.Facts.Topology, depth)
+	}
+}

@@ -1,0 +1,232 @@
+package fleet
+
+import (
+	"math"
+
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/structs"
+)
+
+// leastLook is the fewest machines that are compared for a task, and in a rack, if so many are as good for its spread.
+const leastLook = 6
+
+// search serves one request. It goes down a tree by the least crowded domains, and
+// compares a bounded number of the machines that it comes to. It passes over no
+// machine until it has found one, so a task that fits is always placed.
+type search struct {
+	index  *Index
+	layout *layout
+	spec   *structs.TaskSpec
+	shape  *shape
+	policy Policy
+	// plain says that a machine with the cpu and memory almost surely fits, so only the best gets the whole check.
+	plain bool
+	look  int
+
+	// limits has the max_per of each level of the layout. Crowding counts in its first spreadLevels.
+	limits            [structs.MaxSpreads + machineDepth + 1]int32
+	spreadLevels      int
+	limited, metLimit bool
+
+	// request marks tallies, and number marks progress and closed machines.
+	request, number uint64
+	random          uint64
+	best            candidate
+}
+
+// candidate is a machine that has room. Less crowding is better, and then less cost.
+type candidate struct {
+	entry    *entry
+	crowding int64
+	offer
+}
+
+// progress is what a search has learnt of a node. Room only shrinks and counts only
+// rise while it lasts, so that holds for its later tasks too.
+type progress struct {
+	search uint64
+	// floor is no more than the crowding of any child or machine that is open.
+	floor int64
+	// lost is the weight that has been found to be closed.
+	lost int32
+}
+
+// restart forgets all progress.
+func (s *search) restart() {
+	s.index.clock++
+	s.number = s.index.clock
+}
+
+// open returns the node's weight that is not known to be closed.
+func (s *search) open(n *node) int32 {
+	if n.search != s.number {
+		return n.weight
+	}
+	return n.weight - n.lost
+}
+
+func (s *search) find(seed uint64) candidate {
+	s.random = seed
+	for _, t := range s.layout.tiers {
+		for {
+			s.best = candidate{}
+			if s.visit(t.root, 0, s.look, 0) == 0 {
+				break
+			}
+			if !s.plain || s.best.entry.room.Check(s.spec, nil, nil) == fit.Fits {
+				return s.best
+			}
+			s.best.entry.closed = s.number
+		}
+	}
+	return candidate{}
+}
+
+// visit compares about look machines under n, whose children are at the level, and
+// returns how many it did. None means that there is none, and closes n.
+func (s *search) visit(n *node, level, look int, crowding int64) int {
+	if n.search != s.number {
+		n.progress = progress{search: s.number}
+	}
+
+	for n.floor < math.MaxInt64 {
+		var seen int
+		var next int64
+		if n.children == nil {
+			seen, next = s.visitMachines(n, level, look, crowding)
+		} else {
+			seen, next = s.visitChildren(n, level, look, crowding)
+		}
+		if seen > 0 {
+			return seen
+		}
+		n.floor = next
+	}
+
+	n.lost = n.weight
+	return 0
+}
+
+// visitChildren visits the children that are at n's floor. If it sees no machine, next is the new floor.
+func (s *search) visitChildren(n *node, level, look int, crowding int64) (seen int, next int64) {
+	next = math.MaxInt64
+	at := s.start(n, len(n.children), look)
+
+	for range n.children {
+		child := n.children[at]
+		if at++; at == len(n.children) {
+			at = 0
+		}
+
+		weight := s.open(child)
+		if weight <= 0 {
+			continue
+		}
+		live, held := child.domain.counts(s.request)
+		own := s.crowding(level, live, weight)
+
+		switch {
+		case held >= s.limits[level]:
+			child.progress, s.metLimit = progress{search: s.number, lost: child.weight}, true
+		case own > n.floor:
+			next = min(next, own)
+			continue
+		default:
+			seen += s.visit(child, level+1, portion(look, child, n), crowding+own)
+		}
+
+		s.lose(n, level, weight-s.open(child))
+		if seen >= look {
+			break
+		}
+	}
+	return seen, next
+}
+
+func (s *search) visitMachines(n *node, level, look int, crowding int64) (seen int, next int64) {
+	next = math.MaxInt64
+	at := s.start(n, len(n.entries), look)
+
+	for range n.entries {
+		e := n.entries[at]
+		if at++; at == len(n.entries) {
+			at = 0
+		}
+		if e.closed == s.number {
+			continue
+		}
+
+		live, held := e.counts(s.request)
+		own := s.crowding(level, live, 1)
+		switch full := held >= s.limits[level]; {
+		case full || !s.hasRoom(e):
+			e.closed, s.metLimit = s.number, s.metLimit || full
+			s.lose(n, level, 1)
+		case own > n.floor:
+			next = min(next, own)
+		default:
+			s.compare(e, crowding+own)
+			if seen++; seen == look {
+				return seen, next
+			}
+		}
+	}
+	return seen, next
+}
+
+// lose takes what has closed among n's children off n's own weight, unless that is 1 regardless.
+func (s *search) lose(n *node, childLevel int, weight int32) {
+	if weight > 0 && childLevel > 0 && !s.layout.even[childLevel-1] {
+		n.lost += weight
+	}
+}
+
+func (s *search) hasRoom(e *entry) bool {
+	return e.freeCPU >= s.shape.cpu && e.freeMemory >= s.shape.memory && (s.plain || e.room.Check(s.spec, nil, nil) == fit.Fits)
+}
+
+func (s *search) compare(e *entry, crowding int64) {
+	best := &s.best
+	if best.entry != nil && crowding > best.crowding {
+		return
+	}
+	if offer := s.offer(e); best.entry == nil || crowding < best.crowding || offer.cost < best.cost {
+		*best = candidate{entry: e, crowding: crowding, offer: offer}
+	}
+}
+
+// crowding is tasks for each unit of weight. Always taking the least gives every domain
+// one task before any has two, and none more than its proportion, rounded up.
+func (s *search) crowding(level int, tasks, weight int32) int64 {
+	switch {
+	case tasks == 0 || level >= s.spreadLevels:
+		return 0
+	case weight == 1:
+		return int64(tasks) << 24
+	}
+	return int64(tasks) << 24 / int64(weight)
+}
+
+// portion returns a child's part of what its parent may look at.
+func portion(look int, child, parent *node) int {
+	if look <= leastLook {
+		return look
+	}
+	return max(leastLook, (look*int(child.machines)+int(parent.machines)-1)/int(parent.machines))
+}
+
+// start returns where among n's children or machines to begin. A policy that packs always looks at the same ones first.
+func (s *search) start(n *node, count, look int) int {
+	if count == 1 || look >= int(n.machines) || s.policy.kind == packing {
+		return 0
+	}
+	s.random = scramble(s.random + s.number)
+	return int(s.random >> 32 * uint64(count) >> 32)
+}
+
+// scramble makes numbers that lie close together look unrelated.
+func scramble(number uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	number = (number ^ number>>32) * goldenRatio
+	return (number ^ number>>29) * goldenRatio
+}
