@@ -37,6 +37,10 @@ type Config struct {
 	// CPU and Memory are the capacity to offer. Zero means what is detected, less a reserve.
 	CPU    structs.CPU
 	Memory structs.Bytes
+	// GPUs are the devices to offer. Nil means those that are detected, and empty means none.
+	GPUs   []structs.GPUDevice
+	Custom structs.CustomResources
+	Type   string
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool

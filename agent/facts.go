@@ -20,7 +20,8 @@ func factsOf(config Config, machine sensors.Machine, info supervisor.Info) struc
 	return structs.Facts{
 		Topology:  place,
 		Labels:    config.Labels,
-		Capacity:  machine.Capacity(structs.Resources{CPU: config.CPU, Memory: config.Memory}),
+		Type:      config.Type,
+		Capacity:  machine.Capacity(structs.Resources{CPU: config.CPU, Memory: config.Memory, Custom: config.Custom}),
 		Arch:      machine.Arch,
 		Kernel:    machine.Kernel,
 		CPUModel:  machine.CPUModel,

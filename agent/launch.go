@@ -23,6 +23,10 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 		}
 	}
 
+	if err := l.gpus.check(launch); err != nil && !launch.Again {
+		return fmt.Errorf("could not start: %w", err)
+	}
+
 	holding, err := json.Marshal(launch.Holding())
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
@@ -72,5 +76,6 @@ func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
 	spec.Env["TWINE_TASK_COUNT"] = strconv.Itoa(launch.Count)
 	spec.Env["TWINE_MACHINE"] = l.config.Name
 	spec.Env["TWINE_IP"] = l.config.taskAddress().String()
+	l.gpus.setVariables(spec.Env, launch.GPUs)
 	return &spec
 }

@@ -22,6 +22,7 @@ type loop struct {
 	supervisor *supervisor.Client
 	stream     *stream.Stream
 	calls      *calls
+	gpus       gpus
 
 	events  chan reconcile.Event
 	stopped chan struct{}

@@ -54,6 +54,8 @@ func (o *agentOptions) applySetting(setting jobspec.Setting, given func(flag str
 	switch {
 	case given(flag.name):
 		return nil
+	case flag.name == "gpu" && setting.Map && len(values) > 1:
+		return errors.New(`a map has no order to number the devices by; write a list, such as gpu = ["T4=2", "A100=4"]`)
 	case flag.form == agentFlagPairs:
 		values = []string{strings.Join(values, ",")}
 	case flag.form != agentFlagRepeated && len(values) != 1:

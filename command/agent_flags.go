@@ -26,6 +26,10 @@ type agentOptions struct {
 	labels   map[string]string
 	cpu      structs.CPU
 	memory   structs.Bytes
+	// gpus is nil to detect them, and empty for none.
+	gpus        []structs.GPUDevice
+	custom      structs.CustomResources
+	machineType string
 
 	logLevel hclog.Level
 	logJSON  bool
@@ -85,6 +89,11 @@ func (o *agentOptions) flags() []agentFlag {
 			storeIn(&o.cpu, parseOfferedCPU)},
 		{"memory", agentFlagText, "Offer this `SIZE` of memory (default: detected, less a reserve)",
 			storeIn(&o.memory, parseOfferedMemory)},
+		{"gpu", agentFlagRepeated, "Offer GPUs as `MODEL=COUNT`, or none; may be repeated (default: ask nvidia-smi)",
+			o.addGPUs},
+		{"resource", agentFlagRepeated, "Offer a custom resource, `NAME=AMOUNT`; may be repeated", o.addResource},
+		{"type", agentFlagText, "The `NAME` of this kind of machine, such as gen5",
+			storeIn(&o.machineType, parseMachineType)},
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
@@ -191,6 +200,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 			"and -join HOST -token-file FILE joins one"
 	case !o.runsTasks() && (o.cpu != 0 || o.memory != 0):
 		return "-cpu and -memory are what a machine offers to tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && (len(o.gpus) > 0 || o.custom != "" || o.machineType != ""):
+		return "-gpu, -resource and -type describe a machine that runs tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():
 		return "-advertise must be an address that others can reach"
 	}

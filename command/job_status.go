@@ -51,8 +51,9 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	}
 
 	out.say("")
-	columns := newTable("TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE")
-	if err := printList(out, tasks, columns, func(t structs.TaskStatus) []any { return taskRow(t, now) }); err != nil {
+	columns := newTable("TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS")
+	row := func(t structs.TaskStatus) []any { return taskRow(t, now) }
+	if err := printList(out, tasks, columns, row, "GPUS"); err != nil {
 		return err
 	}
 	if hidden := len(status.Tasks) - len(tasks); hidden > 0 {
@@ -120,6 +121,6 @@ func taskRow(task structs.TaskStatus, now time.Time) []any {
 	}
 	return []any{
 		task.Index, task.State, yesNo(task.Healthy), task.Version, task.Machine,
-		strings.Join(endpoints(task), ","), task.Restarts, exit, age(task.StartedAt, now),
+		strings.Join(endpoints(task), ","), task.Restarts, exit, age(task.StartedAt, now), joinNumbers(task.GPUs),
 	}
 }

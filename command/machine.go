@@ -24,7 +24,7 @@ func machineCommand() *cli.Command {
 				Name:  "list",
 				Usage: "List the machines",
 				Description: describe(
-					"CPU and MEMORY are what tasks reserve, of what is offered.", "twine machine list"),
+					"CPU, MEMORY and GPU are what tasks reserve, of what is offered.", "twine machine list"),
 				Flags:  []cli.Flag{jsonFlag()},
 				Action: connected(listMachines),
 			},
@@ -47,7 +47,8 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 	}
 
 	var flagged []structs.MachineSummary
-	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY")
+	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
+		"TYPE", "GPU", "GPU-MODEL")
 	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
 		if len(m.Warnings) > 0 {
 			flagged = append(flagged, m)
@@ -56,9 +57,9 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 			m.Name, m.State, m.Entitlement, m.Address, m.TaskCount,
 			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
 			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
-			m.Topology,
+			m.Topology, m.Type, gpuUse(m), strings.Join(m.GPUModels, ","),
 		}
-	})
+	}, "TYPE", "GPU", "GPU-MODEL")
 
 	if len(flagged) > 0 {
 		out.warn("an operator is needed on %s; on %s: %s",
@@ -81,10 +82,13 @@ func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 	}
 
 	out.say("")
-	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY")
+	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS")
 	return printList(out, machine.Tasks, columns, func(t structs.MachineTask) []any {
-		return []any{t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory}
-	})
+		return []any{
+			t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory,
+			joinNumbers(t.GPUs),
+		}
+	}, "GPUS")
 }
 
 func machineFields(m structs.MachineStatus, now time.Time) *table {
@@ -111,9 +115,11 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.addIf("Profile", m.Profile)
 	fields.add("Address", m.Address)
 	fields.add("Topology", m.Topology)
+	fields.addIf("Type", m.Type)
 	fields.addIf("Labels", strings.Join(labels, ", "))
 	fields.add("CPU", fmt.Sprintf("%s of %s cores reserved", m.Reserved.CPU, m.Capacity.CPU))
 	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
+	addResourceFields(fields, m)
 	fields.add("Limits", limits)
 	fields.addIf("Processor", m.Facts.CPUModel)
 	fields.add("Kernel", m.Facts.Kernel+" "+m.Facts.Arch)

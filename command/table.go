@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -30,6 +31,19 @@ func (t *table) addIf(name, value string) {
 	}
 }
 
+// dropIfEmpty removes the columns with these headings where no row has a value in them.
+func (t *table) dropIfEmpty(headings ...string) {
+	for _, heading := range headings {
+		at := slices.Index((*t)[0], heading)
+		if slices.ContainsFunc((*t)[1:], func(row []string) bool { return row[at] != "-" }) {
+			continue
+		}
+		for i, row := range *t {
+			(*t)[i] = slices.Delete(row, at, at+1)
+		}
+	}
+}
+
 func (c *console) printTable(t *table) error {
 	buffered := bufio.NewWriter(c.out)
 	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
@@ -40,8 +54,9 @@ func (c *console) printTable(t *table) error {
 	return cmp.Or(aligned.Flush(), buffered.Flush())
 }
 
-// printList prints items as JSON, or as a table with a row for each.
-func printList[T any](c *console, items []T, t *table, row func(T) []any) error {
+// printList prints items as JSON, or as a table with a row for each. The optional
+// columns are shown only if some row has a value in them.
+func printList[T any](c *console, items []T, t *table, row func(T) []any, optional ...string) error {
 	if c.json {
 		return c.printJSON(items)
 	}
@@ -49,6 +64,7 @@ func printList[T any](c *console, items []T, t *table, row func(T) []any) error 
 	for _, item := range items {
 		t.add(row(item)...)
 	}
+	t.dropIfEmpty(optional...)
 	return c.printTable(t)
 }
 

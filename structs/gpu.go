@@ -123,16 +123,15 @@ func (s *TaskSpec) validateGPUEnv(p *problems) {
 	}
 }
 
-func (f Facts) validateGPUs(p *problems) {
-	if !p.fits("gpus", len(f.GPUs), MaxGPUs, "devices") {
-		return
-	}
-	if whole := GPU(len(f.GPUs)) * WholeGPU; f.Capacity.GPU != whole {
-		p.invalid("capacity.gpu", "is %s, but the machine lists %s devices", f.Capacity.GPU, whole)
+// ValidateGPUs checks the devices of a machine.
+func ValidateGPUs(devices []GPUDevice) error {
+	var p problems
+	if !p.fits("gpus", len(devices), MaxGPUs, "devices") {
+		return p.first()
 	}
 
 	next := 0
-	for _, device := range f.GPUs {
+	for _, device := range devices {
 		if device.Number < next || device.Number >= MaxGPUs {
 			p.invalid("gpus", "has the number %d; numbers must rise, and be from 0 to %d", device.Number, MaxGPUs-1)
 		}
@@ -140,6 +139,7 @@ func (f Facts) validateGPUs(p *problems) {
 
 		p.add("gpus", ValidateGPUModel(device.Model))
 		p.checkFact("gpus", device.UUID)
-		checkRange(p, "gpus", device.Memory, 0, MaxMemory)
+		checkRange(&p, "gpus", device.Memory, 0, MaxMemory)
 	}
+	return p.first()
 }

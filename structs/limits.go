@@ -51,6 +51,7 @@ const (
 	MaxMemberNameLength = 253
 	MaxLabels           = 128
 	MaxAddresses        = 256
+	MaxFactWarnings     = 8
 	// MaxFactBytes bounds a label's name, its value, and each other text.
 	MaxFactBytes = 256
 )

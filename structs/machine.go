@@ -33,6 +33,8 @@ type Facts struct {
 	Root bool `json:"root"`
 	// Version is the agent's release.
 	Version string `json:"version"`
+	// Warnings say what the agent could not detect.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // MachineSummary is a machine's row in a list.

@@ -20,7 +20,10 @@ func (f Facts) Validate() error {
 	checkRange(&p, "capacity.cpu", f.Capacity.CPU, 0, MaxCPU)
 	checkRange(&p, "capacity.memory", f.Capacity.Memory, 0, MaxMemory)
 	p.add("capacity.custom", f.Capacity.Custom.validate())
-	f.validateGPUs(&p)
+	p.add("gpus", ValidateGPUs(f.GPUs))
+	if whole := GPU(len(f.GPUs)) * WholeGPU; f.Capacity.GPU != whole {
+		p.invalid("capacity.gpu", "is %s, but the machine lists %s devices", f.Capacity.GPU, whole)
+	}
 	if f.Type != "" {
 		p.add("type", ValidateMachineType(f.Type))
 	}
@@ -30,6 +33,11 @@ func (f Facts) Validate() error {
 	p.checkFact("cpu_model", f.CPUModel)
 	p.checkFact("cgroups", f.Cgroups)
 	p.checkFact("version", f.Version)
+	if p.fits("warnings", len(f.Warnings), MaxFactWarnings, "entries") {
+		for _, warning := range f.Warnings {
+			p.checkFact("warnings", warning)
+		}
+	}
 
 	if p.fits("addresses", len(f.Addresses), MaxAddresses, "entries") {
 		for _, address := range f.Addresses {

@@ -11,6 +11,7 @@ import (
 // stores it with the run, which may outlast its place in the set.
 type Holding struct {
 	Ports    []int             `json:"ports,omitempty"`
+	GPUs     []int             `json:"gpus,omitempty"`
 	Reserved structs.Resources `json:"reserved"`
 }
 
@@ -20,22 +21,24 @@ type room struct {
 	leaving []*run
 	// free is the capacity less what is held by all runs, leaving or not.
 	free structs.Resources
+	// gpuHeld is what all runs hold of each device, by its number.
+	gpuHeld map[int]structs.GPU
 }
 
 func (r *Reconciler) room() *room {
-	room := &room{free: r.config.Capacity}
+	room := &room{free: r.config.Capacity, gpuHeld: map[int]structs.GPU{}}
 
 	for _, known := range r.runs {
 		if known.stray() || known.live() && known.owner.assignment.Stop {
 			room.leaving = append(room.leaving, known)
 		}
 		if known.live() {
-			room.free = room.free.Sub(known.Holding.Reserved)
+			room.book(known.Holding)
 		}
 	}
 	for _, p := range r.placements {
 		if p.starting && p.current == nil {
-			room.free = room.free.Sub(p.spec.Resources.Reserved())
+			room.book(p.launch().Holding())
 		}
 	}
 	return room
@@ -53,11 +56,24 @@ func (room *room) take(launch Launch) string {
 				return fmt.Sprintf("waits for %s to stop and free port %d", leaving.Key.Task, port)
 			}
 		}
+		for _, number := range need.GPUs {
+			full := room.gpuHeld[number]+need.Reserved.GPU.PerDevice() > structs.WholeGPU
+			if full && slices.Contains(leaving.Holding.GPUs, number) {
+				return fmt.Sprintf("waits for %s to stop and free GPU %d", leaving.Key.Task, number)
+			}
+		}
 	}
 
 	if short := need.Reserved.Exceeds(room.free); short != "" && len(room.leaving) > 0 {
 		return fmt.Sprintf("waits for other tasks to stop and free their %s", short)
 	}
-	room.free = room.free.Sub(need.Reserved)
+	room.book(need)
 	return ""
+}
+
+func (room *room) book(held Holding) {
+	room.free = room.free.Sub(held.Reserved)
+	for _, number := range held.GPUs {
+		room.gpuHeld[number] += held.Reserved.GPU.PerDevice()
+	}
 }

@@ -42,6 +42,8 @@ type Launch struct {
 	Spec *structs.TaskSpec
 	// Ports are the numbers of the spec's ports, in its order.
 	Ports []int
+	// GPUs are the numbers of its devices.
+	GPUs []int
 	// Count is the job's size when the task was placed.
 	Count int
 	// Again says that the run has been asked for before, and may hold its ports already.
@@ -50,7 +52,7 @@ type Launch struct {
 
 // Holding returns what the run takes, which is to come back in each Run.
 func (l Launch) Holding() Holding {
-	return Holding{Ports: l.Ports, Reserved: l.Spec.Resources.Reserved()}
+	return Holding{Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved()}
 }
 
 // PortsByName pairs the spec's ports with their numbers.

@@ -35,7 +35,7 @@ type placement struct {
 }
 
 func (p *placement) launch() Launch {
-	return Launch{Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, Count: p.assignment.Count}
+	return Launch{Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count}
 }
 
 // running reports whether the current attempt has a process that nobody has asked to stop.

@@ -110,7 +110,9 @@ func (w *world) connect() {
 
 // restartAgent leaves the new agent without a stream.
 func (w *world) restartAgent() {
-	w.agent = New(Config{Machine: "m", BootID: w.boot, Capacity: structs.Resources{CPU: 4 * structs.Core}}, w.stored)
+	w.agent = New(Config{Machine: "m", BootID: w.boot, Capacity: structs.Resources{
+		CPU: 4 * structs.Core, GPU: 2 * structs.WholeGPU,
+	}}, w.stored)
 	w.restartSupervisor()
 }
 

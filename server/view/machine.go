@@ -28,6 +28,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Address:     record.Address,
 		Capacity:    record.Facts.Capacity,
 		Type:        record.Facts.Type,
+		Warnings:    slices.Clone(record.Facts.Warnings),
 	}
 	for _, device := range record.Facts.GPUs {
 		if !slices.Contains(summary.GPUModels, device.Model) {
@@ -48,6 +49,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	if short := held.Room.Used.Exceeds(held.Room.Capacity); short != "" {
 		summary.Warnings = append(summary.Warnings, "it now offers less "+short+" than its tasks have reserved")
 	}
+	summary.Warnings = append(summary.Warnings, lostGPUs(held)...)
 	for _, ref := range held.Tasks {
 		if machine.Entitlement.Job(ref.Job).Task(ref.Index).Placement.Run.Unkillable {
 			summary.Warnings = append(summary.Warnings,

@@ -175,9 +175,9 @@ func TestReadSettings(t *testing.T) {
 
 	settings, err := ReadSettings("good.hcl")
 	want := []Setting{
-		{"on", []string{"true"}, "good.hcl:1:1"},
-		{"list", []string{"a", "2"}, "good.hcl:2:1"},
-		{"map", []string{"k=v"}, "good.hcl:3:1"},
+		{"on", []string{"true"}, false, "good.hcl:1:1"},
+		{"list", []string{"a", "2"}, false, "good.hcl:2:1"},
+		{"map", []string{"k=v"}, true, "good.hcl:3:1"},
 	}
 	if err != nil || !reflect.DeepEqual(settings, want) {
 		t.Errorf("got %v, %v", settings, err)

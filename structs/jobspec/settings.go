@@ -13,6 +13,8 @@ type Setting struct {
 	// Values has one text for a string, number or boolean, one for each element
 	// of a list, and "KEY=VALUE" for each entry of a map.
 	Values []string
+	// Map says that Values are in the order of their keys, and not as they were written.
+	Map bool
 	// Position is "FILE:LINE:COLUMN".
 	Position string
 }
@@ -38,7 +40,7 @@ func ReadSettings(path string) ([]Setting, error) {
 			r.refuse(attribute.NameRange, attribute.Name+": ", err)
 		}
 		where := printable(position(attribute.NameRange))
-		settings = append(settings, Setting{Name: attribute.Name, Values: values, Position: where})
+		settings = append(settings, Setting{Name: attribute.Name, Values: values, Map: isMap(value), Position: where})
 	}
 
 	if err := r.err(); err != nil {

@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/structs"
+)
+
+// gpuFileName holds what nvidia-smi last listed.
+const gpuFileName = "gpus.json"
+
+// gpus are the devices that the machine offers.
+type gpus struct {
+	devices []structs.GPUDevice
+	// warning says why they may not be the devices that it has.
+	warning string
+	// declared says that the operator chose them, so the machine may have others.
+	declared bool
+}
+
+// findGPUs returns the devices that the operator declared, or else those that detect
+// finds. When it fails the last list stands: after an upgrade of the driver's
+// libraries nvidia-smi fails until a reboot, while the tasks on the devices go on.
+func findGPUs(ctx context.Context, config Config, detect func(context.Context) ([]structs.GPUDevice, error)) gpus {
+	if config.GPUs != nil {
+		return gpus{devices: config.GPUs, declared: true}
+	}
+
+	path := filepath.Join(config.DataDir, gpuFileName)
+	last := readGPUs(path)
+
+	devices, err := detect(ctx)
+	found := gpus{devices: devices}
+	switch {
+	case ctx.Err() != nil:
+		return gpus{devices: last}
+	case err != nil && len(last) > 0:
+		found = gpus{devices: last, warning: fmt.Sprintf("it offers the GPUs that it last found, because %v", err)}
+	case err != nil:
+		found.warning = fmt.Sprintf("it offers no GPUs, because %v", err)
+	case len(devices) < len(last):
+		found.warning = fmt.Sprintf("it had %d GPUs, and now finds %d", len(last), len(devices))
+	}
+
+	if found.warning != "" {
+		config.Logger.Warn("this machine's GPUs need a look; restart the agent once nvidia-smi lists them, or use -gpu",
+			"reason", found.warning)
+	}
+	if !slices.Equal(found.devices, last) {
+		if err := writeGPUs(path, found.devices); err != nil {
+			config.Logger.Warn("cannot remember the machine's GPUs", "error", err)
+		}
+	}
+	return found
+}
+
+// gpuFile is only a memory of what can be detected again, so one that cannot be read counts as empty.
+type gpuFile struct {
+	GPUs []structs.GPUDevice `json:"gpus"`
+}
+
+func readGPUs(path string) []structs.GPUDevice {
+	var file gpuFile
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &file) != nil || structs.ValidateGPUs(file.GPUs) != nil {
+		return nil
+	}
+	return file.GPUs
+}
+
+func writeGPUs(path string, devices []structs.GPUDevice) error {
+	data, err := json.Marshal(gpuFile{GPUs: devices})
+	if err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(path, data, 0o600)
+}
+
+// describe adds the devices to a machine's facts.
+func (g gpus) describe(facts *structs.Facts) {
+	facts.GPUs, facts.Capacity.GPU = g.devices, structs.GPU(len(g.devices))*structs.WholeGPU
+	if g.warning != "" {
+		facts.Warnings = append(facts.Warnings, strings.ToValidUTF8(g.warning[:min(len(g.warning), structs.MaxFactBytes)], ""))
+	}
+}
+
+// check refuses a run whose devices have gone or changed since it was placed.
+// CUDA would show it none, and many programs then go on without a word on the CPU.
+func (g gpus) check(launch reconcile.Launch) error {
+	for _, number := range launch.GPUs {
+		at := slices.IndexFunc(g.devices, func(device structs.GPUDevice) bool { return device.Number == number })
+		switch {
+		case at < 0:
+			return fmt.Errorf("the machine no longer has GPU %d", number)
+		case !launch.Spec.Resources.AllowsModel(g.devices[at].Model):
+			return fmt.Errorf("GPU %d is now of model %s", number, g.devices[at].Model)
+		}
+	}
+	return nil
+}
+
+// setVariables tells a task its devices. Wherever there may be any, a task that was given none sees none.
+func (g gpus) setVariables(env map[string]string, numbers []int) {
+	if len(g.devices) == 0 && g.warning == "" && !g.declared {
+		return
+	}
+
+	texts := make([]string, len(numbers))
+	for i, number := range numbers {
+		texts[i] = strconv.Itoa(number)
+	}
+	env["TWINE_GPUS"] = strings.Join(texts, ",")
+	env["CUDA_VISIBLE_DEVICES"] = env["TWINE_GPUS"]
+
+	// CUDA's own order is fastest first, and nvidia-smi's is by bus.
+	if len(numbers) > 0 {
+		env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
+	}
+}
