@@ -47,12 +47,16 @@ func (m *machine) startAgent() {
 	if !m.power.alive() || m.agentRuns() {
 		return
 	}
-	m.w.tracef("%s starts its agent", m.name)
+	if m.w.chance(30) {
+		m.facts.Version += "+"
+	}
+	m.w.tracef("%s starts its agent, of release %q", m.name, m.facts.Version)
 
 	a := &agent{machine: m, life: m.power.child(), callee: m.supervisor.life.child()}
 	a.watches, a.queued = map[reconcile.Key]*life{}, map[call]bool{}
 	a.description = broker.Description{Name: m.name, Address: fmt.Sprintf("192.0.2.%d", m.place), Facts: m.facts}
-	a.core = reconcile.New(reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity}, m.load())
+	config := reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity}
+	a.core = reconcile.New(config, m.load())
 	m.agent = a
 
 	a.callee.after(0, func() {

@@ -44,6 +44,8 @@ func (a *agent) supervise(effects reconcile.Effects) {
 		a.call("forget", key, func() { s.forget(func(known reconcile.Key) bool { return known == key }) })
 	}
 	for _, key := range effects.Remove {
-		a.call("remove", key, func() { s.forget(func(known reconcile.Key) bool { return stayOf(known) == stayOf(key) }) })
+		a.call("remove", key, func() {
+			s.forget(func(known reconcile.Key) bool { return stayOf(known) == stayOf(key) })
+		})
 	}
 }

@@ -28,6 +28,11 @@ func restartAgent(w *world) {
 		w.tracef("%s says goodbye", m.name)
 		m.agent.connection.send((*session).goodbye)
 		m.killAgent()
+
+		// The restart goes wrong, and the machine is never heard of again.
+		if w.chance(10) {
+			scrap(m)
+		}
 	}
 }
 

@@ -12,9 +12,13 @@ func rebootMachine(w *world) {
 // scrapMachine is a death that healing does not undo.
 func scrapMachine(w *world) {
 	if m := w.victim(); m.power.alive() {
-		m.die()
-		m.scrapped = true
+		scrap(m)
 	}
+}
+
+func scrap(m *machine) {
+	m.die()
+	m.scrapped = true
 }
 
 // loseManyMachines takes most machines at once, by their power or by their network. Some may never return.

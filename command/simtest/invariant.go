@@ -11,7 +11,7 @@ var invariants = []struct {
 	{"one-holder", watchHolders},
 	{"budget", watchBudget},
 	{"stops-have-causes", watchStops},
-	{"silence-before-verdict", watchVerdicts},
+	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},
 	{"immutable-states", watchStates},

@@ -42,7 +42,8 @@ func watchBatch(v invariant) {
 		noteAsks(c, asked)
 		for _, held := range c.ended {
 			job, task := c.after.Job(held.job.Name), batchTask{job: held.job.ID, index: held.task.Index}
-			if job != nil && job.Task(task.index).Outcome == structs.TaskSucceeded && succeeded[task] != v.ledger.stays[held.stay] {
+			recorded := job != nil && job.Task(task.index).Outcome == structs.TaskSucceeded
+			if recorded && succeeded[task] != v.ledger.stays[held.stay] {
 				v.fail("%s is recorded as a success, which its process was not", held.stay)
 			}
 		}

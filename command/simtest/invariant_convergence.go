@@ -99,6 +99,8 @@ func (w *world) machineComplaint(m *machine) string {
 		return "is held"
 	case m.scrapped:
 		return ""
+	case record.Leaving:
+		return "is back, and still counts as leaving"
 	case !reflect.DeepEqual(record.Facts, m.facts):
 		return "has facts that the shard has not learnt"
 	}
@@ -117,7 +119,7 @@ func (w *world) resumeIfMassive() {
 		}
 	}
 
-	if dead >= 5 && 3*dead > known {
+	if isMassive(dead, known) {
 		w.mark(markResumed)
 		w.users.resume()
 	}

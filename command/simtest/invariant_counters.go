@@ -30,7 +30,8 @@ func (v invariant) recount(before, after *shard.Entitlement) {
 		}
 	}
 
-	if room := structs.MaxEntitlementTasks - wanted; after.CheckGrowth(room) != nil || after.CheckGrowth(room+1) == nil {
+	room := structs.MaxEntitlementTasks - wanted
+	if after.CheckGrowth(room) != nil || after.CheckGrowth(room+1) == nil {
 		v.fail("entitlement %s does not count the %d tasks that its jobs want", after.Name, wanted)
 	}
 

@@ -33,7 +33,8 @@ func watchHolders(v invariant) {
 			}
 
 			if other.machine == started.machine || !v.ledger.of(other).givenUp && !v.ledger.of(started).givenUp {
-				v.fail("%v starts on %s while %v runs on %s", started.Key, started.machine.name, other.Key, other.machine.name)
+				v.fail("%v starts on %s while %v runs on %s",
+					started.Key, started.machine.name, other.Key, other.machine.name)
 			}
 			v.mark(markTwoProcesses)
 		}

@@ -14,7 +14,8 @@ func watchReplicas(v invariant) {
 	v.on.applied.add(func(again replay) {
 		for i, first := range again.entries {
 			if !bytes.Equal(first.answer, again.answers[i]) {
-				v.fail("%s answers entry %d of %s differently", again.replica.server.name, first.Index, first.group.name)
+				v.fail("%s answers entry %d of %s differently",
+					again.replica.server.name, first.Index, first.group.name)
 			}
 		}
 	})

@@ -1,36 +1,79 @@
 package simtest
 
-import "time"
+import (
+	"slices"
+	"time"
 
-// leastSilence is how long a leader must have listened in vain before a machine is down.
-const leastSilence = 10 * time.Second
+	"github.com/twine/twine/fsm/shard"
+)
+
+// What a leader must have waited through before a machine is down.
+const (
+	leastSilence      = 10 * time.Second
+	leastAfterGoodbye = 5 * time.Minute
+)
 
 var (
 	markHeld     = newMark("a mass loss holds back replacements")
 	markReleased = newMark("a hold ends by itself")
 	markReturned = newMark("a machine returns before its tasks are replaced")
+	markExcused  = newMark("a machine that said goodbye is declared down in the end")
 )
 
-// watchVerdicts checks that a machine is declared down only after silence, and up only on its own word.
+// watchVerdicts checks that a machine is declared down only after silence, that it is
+// declared up only on its own word, and that a mass loss is held.
 func watchVerdicts(v invariant) {
 	v.on.judged.add(func(j judging) {
+		unheld, fleet := 0, 0
 		for _, verdict := range j.verdicts {
-			heard, wasHeard := j.judge.heard[verdict.Machine]
-			_, machine := v.ledger.state.Machine(verdict.Machine)
+			e, machine := v.ledger.state.Machine(verdict.Machine)
+			_, wasHeard := j.judge.heard[verdict.Machine]
 
-			switch silence := v.now - max(heard, j.judge.began); {
+			switch {
+			case !verdict.Down && !wasHeard:
+				v.fail("%s is declared up, and this leader has never heard it", verdict.Machine)
 			case !verdict.Down:
-				if !wasHeard {
-					v.fail("%s is declared up, and this leader has never heard it", verdict.Machine)
-				}
-				v.markIf(machine != nil && len(machine.Tasks) > 0, markReturned)
+				v.markIf(machine != nil && isDown(machine) && len(machine.Tasks) > 0, markReturned)
 			case machine != nil && isDown(machine):
 				v.markIf(machine.Held, markReleased)
-			case silence < leastSilence:
-				v.fail("%s is declared down after a silence of %s", verdict.Machine, silence)
 			default:
+				v.checkSilence(j.judge, verdict.Machine)
+				v.checkLoggedGoodbye(j.judge, machine)
 				v.markIf(verdict.Held, markHeld)
+				if machine != nil && !verdict.Held {
+					unheld, fleet = unheld+1, len(slices.Collect(e.Machines()))
+				}
 			}
 		}
+
+		if isMassive(unheld, fleet) {
+			v.fail("%d of %d machines are declared down at once, and not held", unheld, fleet)
+		}
 	})
+}
+
+func isMassive(lost, fleet int) bool { return lost >= 5 && 3*lost > fleet }
+
+func (v invariant) checkSilence(j *judge, machine string) {
+	if silence := v.now - max(j.heard[machine], j.began); silence < leastSilence {
+		v.fail("%s is declared down after a silence of %s", machine, silence)
+	}
+
+	// A tracker takes no news of a machine that it has not been shown, so only one that it had heard counts.
+	if heard, left := j.heard[machine], j.left[machine]; heard != 0 && left > heard {
+		v.mark(markExcused)
+		if v.now-left < leastAfterGoodbye {
+			v.fail("%s is declared down %s after its goodbye", machine, v.now-left)
+		}
+	}
+}
+
+// checkLoggedGoodbye checks that a leader waits for a machine that said goodbye to an earlier one.
+func (v invariant) checkLoggedGoodbye(j *judge, machine *shard.Machine) {
+	if machine == nil || !machine.Leaving || j.life != v.shard.leader.leading || j.heard[machine.ID] != 0 {
+		return
+	}
+	if waited := v.now - j.began; waited < leastAfterGoodbye {
+		v.fail("%s has said goodbye, and a leader declares it down %s after its election", machine.Name, waited)
+	}
 }

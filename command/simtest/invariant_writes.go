@@ -59,7 +59,8 @@ func watchWrites(v invariant) {
 
 func (m *intents) checkRepeat(c *change, first []byte) {
 	key := c.entry.origin.Key
-	if !bytes.Equal(first, c.entry.answer) || !slices.Equal(slices.Collect(c.before.Jobs()), slices.Collect(c.after.Jobs())) {
+	untouched := slices.Equal(slices.Collect(c.before.Jobs()), slices.Collect(c.after.Jobs()))
+	if !untouched || !bytes.Equal(first, c.entry.answer) {
 		m.fail("%s was applied a second time, by entry %d", key, c.entry.Index)
 	}
 
@@ -109,7 +110,8 @@ func (m *intents) compare(c *change) {
 		}
 	}
 
-	for _, id := range slices.SortedFunc(maps.Keys(m.jobs), func(a, b structs.JobID) int { return cmp.Compare(a.Name, b.Name) }) {
+	byName := func(a, b structs.JobID) int { return cmp.Compare(a.Name, b.Name) }
+	for _, id := range slices.SortedFunc(maps.Keys(m.jobs), byName) {
 		if id.Entitlement == c.after.Name {
 			m.compareJob(m.jobs[id], c.after.Job(id.Name), c.entry.origin.Key != "")
 		}

@@ -69,7 +69,8 @@ func (l *ledger) note(committed *entry) {
 	before, _ := committed.before.(*shard.State)
 	l.state = state
 	for after := range state.Entitlements() {
-		c := &change{entry: committed, before: cmp.Or(before.Entitlement(after.Name), &shard.Entitlement{}), after: after}
+		c := &change{entry: committed, after: after}
+		c.before = cmp.Or(before.Entitlement(after.Name), &shard.Entitlement{})
 		l.compare(c)
 		l.w.on.changed.fire(c)
 	}

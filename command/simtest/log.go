@@ -80,7 +80,8 @@ func (g *group) commitNext() {
 	g.tail = g.tail[1:]
 	g.lastIndex++
 
-	added := &entry{Entry: fsm.Entry{Index: g.lastIndex, Term: next.term, Data: next.data}, proposal: next.proposal, group: g}
+	added := &entry{proposal: next.proposal, group: g}
+	added.Entry = fsm.Entry{Index: g.lastIndex, Term: next.term, Data: next.data}
 	g.entries, g.changedAt = append(g.entries, added), g.w.now
 	next.commits++
 	g.w.markIf(next.commits > 1, markCommittedTwice)

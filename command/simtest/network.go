@@ -18,7 +18,8 @@ type link struct{ from, to int }
 const lateness = 6 * time.Second
 
 func newNetwork(w *world) network {
-	return network{w: w, cuts: map[link]int{}, latency: oneOf(w, time.Millisecond, 10*time.Millisecond, 60*time.Millisecond)}
+	latency := oneOf(w, time.Millisecond, 10*time.Millisecond, 60*time.Millisecond)
+	return network{w: w, cuts: map[link]int{}, latency: latency}
 }
 
 func (n *network) reaches(from, to *host) bool { return n.cuts[link{from.place, to.place}] == 0 }

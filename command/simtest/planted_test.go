@@ -36,15 +36,43 @@ var bugs = []bug{
 	},
 	{
 		name: "a rebooted agent does not wait for the servers", invariant: "confirm-after-reboot",
-		file: "agent/reconcile/lifecycle.go", right: "if outdated && !r.confirmed {", wrong: "if outdated && !r.listed {",
+		file:  "agent/reconcile/lifecycle.go",
+		right: "if outdated && !r.confirmed {", wrong: "if outdated && !r.listed {",
 	},
 	{
 		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/scheduler.go",
-		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet", wrong: "change.Topic == shard.TopicFleet",
+		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet",
+		wrong: "change.Topic == shard.TopicFleet",
 	},
 	{
 		name: "a snapshot leaves out the idempotency keys", invariant: "writes-once", file: "fsm/shard/entitlement.go",
 		right: "fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),",
+	},
+	{
+		name: "a stop is reported as over while the process runs", invariant: "one-holder",
+		file:  "agent/reconcile/lifecycle.go",
+		right: "case p.current != nil:\n", wrong: "case p.current != nil && !p.assignment.Stop:\n",
+	},
+	{
+		name: "a goodbye earns no time", invariant: "fair-verdicts", file: "server/liveness/tracker.go",
+		right: "return now.Sub(c.left) > GoodbyeTimeout", wrong: "return now.Sub(c.left) > Timeout",
+	},
+	{
+		name: "a restore forgets how many tasks are wanted", invariant: "counters", file: "fsm/shard/job.go",
+		right: "e.wantedTasks += row.Count",
+	},
+	{
+		name: "a command reads the clock", invariant: "equal-replicas", file: "fsm/shard/job_control.go",
+		right: "StartedAt: tx.step.Now,",
+		wrong: "StartedAt: tx.step.Now.Add(time.Duration(time.Now().Nanosecond() % 1e6)),",
+	},
+	{
+		name: "a machine shares its list of tasks with earlier states", invariant: "immutable-states",
+		file: "fsm/shard/machine.go", right: "forked.Tasks = slices.Clone(m.Tasks)",
+	},
+	{
+		name: "the agent restarts batch work", invariant: "batch-runs-once", file: "agent/reconcile/placement.go",
+		right: "p.Ended && (p.assignment.Stop || p.assignment.Batch)", wrong: "p.Ended && p.assignment.Stop",
 	},
 }
 
@@ -52,8 +80,8 @@ var bugs = []bug{
 func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, planted := range bugs {
 		t.Run(planted.name, func(t *testing.T) {
-			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", planted.overlay(t), "-vet=off", "-count=1",
-				"-run", "^TestSeeds$", ".", "-until", planted.invariant)
+			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", planted.overlay(t), "-vet=off",
+				"-count=1", "-run", "^TestSeeds$", ".", "-until", planted.invariant)
 			output, err := seeds.CombinedOutput()
 
 			caught := regexp.MustCompile(`seed \d+: invariant "` + planted.invariant + `" broken.*`).Find(output)
@@ -77,7 +105,8 @@ func (b bug) overlay(t *testing.T) (path string) {
 		t.Fatal(err)
 	}
 	if count := strings.Count(string(source), b.right); count != 1 {
-		t.Fatalf("%s has the text %q %d times, not once: plant this bug in the code as it is now", b.file, b.right, count)
+		t.Fatalf("%s has the text %q %d times, not once: plant this bug in the code as it is now",
+			b.file, b.right, count)
 	}
 
 	patched := writeFile(t, "patched.go", []byte(strings.Replace(string(source), b.right, b.wrong, 1)))

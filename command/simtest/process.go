@@ -86,7 +86,9 @@ func (r *run) signal() {
 		m.power.after(stuck, func() { r.exit(137) })
 		return
 	}
-	m.power.after(oneOf(w, time.Millisecond, w.upTo(100*time.Millisecond), w.upTo(timeout), timeout), func() { r.exit(143) })
+
+	takes := oneOf(w, time.Millisecond, w.upTo(100*time.Millisecond), w.upTo(timeout), timeout)
+	m.power.after(takes, func() { r.exit(143) })
 }
 
 func (r *run) exit(code int) {

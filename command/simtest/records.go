@@ -19,7 +19,8 @@ func holders(e *shard.Entitlement) iter.Seq[holder] {
 		for job := range e.Jobs() {
 			for index, task := range job.Tasks() {
 				id := structs.TaskID{Entitlement: e.Name, Job: job.Name, Index: index}
-				if isPlaced(task) && !yield(holder{stay: stay{task: id, placement: task.Placement.ID}, job: job, record: task}) {
+				held := holder{stay: stay{task: id, placement: task.Placement.ID}, job: job, record: task}
+				if isPlaced(task) && !yield(held) {
 					return
 				}
 			}
@@ -133,5 +134,7 @@ func hasRoom(e *shard.Entitlement, machine *shard.Machine, spec *structs.TaskSpe
 }
 
 func hasRoomAnywhere(e *shard.Entitlement, spec *structs.TaskSpec) bool {
-	return slices.ContainsFunc(slices.Collect(e.Machines()), func(m *shard.Machine) bool { return hasRoom(e, m, spec, nil) })
+	return slices.ContainsFunc(slices.Collect(e.Machines()), func(m *shard.Machine) bool {
+		return hasRoom(e, m, spec, nil)
+	})
 }

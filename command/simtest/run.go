@@ -42,7 +42,8 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		case *Violation:
 			result.Violation = cause
 		default:
-			result.Violation = &Violation{Invariant: "no-panic", At: w.now, Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
+			detail := fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			result.Violation = &Violation{Invariant: "no-panic", At: w.now, Detail: detail}
 		}
 	}()
 

@@ -85,7 +85,8 @@ func TestSeeds(t *testing.T) {
 	reached := map[Mark]int{}
 	for i, result := range results {
 		if seed := first + uint64(i); result.Violation != nil {
-			t.Errorf("seed %d: %v\nreplay it: go test ./command/simtest -run Seeds -seed %d -story", seed, result.Violation, seed)
+			t.Errorf("seed %d: %v\nreplay it: go test ./command/simtest -run Seeds -seed %d -story",
+				seed, result.Violation, seed)
 		}
 
 		total.Events += result.Events
@@ -96,7 +97,8 @@ func TestSeeds(t *testing.T) {
 		}
 	}
 	t.Logf("%d seeds in %s: %d events, %d shard entries, %s of virtual time",
-		len(results), time.Since(began).Round(time.Millisecond), total.Events, total.Entries, total.Elapsed.Round(time.Minute))
+		len(results), time.Since(began).Round(time.Millisecond),
+		total.Events, total.Entries, total.Elapsed.Round(time.Minute))
 
 	if len(results) < allSeeds {
 		return

@@ -37,11 +37,14 @@ func (s *server) startJudging(leading *life, term uint64, log *replica, subject 
 		}
 		s.w.on.judged.fire(judging{judge: j, verdicts: verdicts})
 
-		origin := fsm.Origin{Time: s.clock(), Term: term}
-		proposed := &proposal{origin: origin, command: verdicts, data: subject.Entry(origin, verdicts)}
+		proposed := verdictProposal(subject, fsm.Origin{Time: s.clock(), Term: term}, verdicts)
 		log.propose(leading, proposed, func([]byte) { leading.after(liveness.JudgeInterval, pass) })
 	}
 	pass()
+}
+
+func verdictProposal(subject liveness.Subject, origin fsm.Origin, verdicts []fsm.Verdict) *proposal {
+	return &proposal{origin: origin, command: verdicts, data: subject.Entry(origin, verdicts)}
 }
 
 func (j *judge) hear(beats liveness.Beats) {

@@ -45,7 +45,8 @@ func (s *server) commitReports() {
 		}
 	}
 
-	s.shard.proposeWithin(s.life, reportTimeout, newProposal(fsm.Origin{Time: s.clock()}, command), func(answer []byte) {
+	proposed := newProposal(fsm.Origin{Time: s.clock()}, command)
+	s.shard.proposeWithin(s.life, reportTimeout, proposed, func(answer []byte) {
 		if answer != nil && fsm.DecodeAnswer(answer, nil) == nil {
 			for _, queued := range batch {
 				queued.acknowledge()
@@ -59,7 +60,8 @@ func (s *server) commitReports() {
 func (q queuedReports) acknowledge() {
 	var acked reconcile.Acked
 	for _, report := range q.reports {
-		acked.Acks = append(acked.Acks, peer.Ack{Task: report.Task, Placement: report.Run.Placement, Sequence: report.Sequence})
+		ack := peer.Ack{Task: report.Task, Placement: report.Run.Placement, Sequence: report.Sequence}
+		acked.Acks = append(acked.Acks, ack)
 	}
 
 	if q.from.life.alive() {

@@ -33,6 +33,7 @@ type session struct {
 
 const (
 	syncRetry      = 250 * time.Millisecond
+	leaveTimeout   = 5 * time.Second
 	silenceTimeout = 4 * peer.HeartbeatInterval
 )
 
@@ -138,7 +139,9 @@ func (s *session) describe(description broker.Description) {
 		return
 	}
 
-	command := &root.RegisterMachine{ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: description}
+	command := &root.RegisterMachine{
+		ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: description,
+	}
 	server.root.propose(s.life, newProposal(fsm.Origin{Time: server.clock()}, command), func([]byte) {
 		s.life.after(2*time.Second, func() { s.describe(description) })
 	})
@@ -151,7 +154,15 @@ func (s *session) heartbeat(heartbeat peer.Heartbeat) {
 }
 
 func (s *session) goodbye() {
-	id := s.machine.id
-	s.server.relays[s.server.replicaFor(id)].tellLeader(liveness.Beats{Leaving: []string{id}})
-	s.end()
+	server, id := s.server, s.machine.id
+	log := server.replicaFor(id)
+	server.relays[log].tellLeader(liveness.Beats{Leaving: []string{id}})
+	if log != server.shard {
+		s.end()
+		return
+	}
+
+	verdicts := []fsm.Verdict{{Machine: id, Leaving: true}}
+	proposed := verdictProposal(liveness.OfShard(server.shardStore), fsm.Origin{Time: server.clock()}, verdicts)
+	log.proposeWithin(s.life, leaveTimeout, proposed, func([]byte) { s.end() })
 }

@@ -131,7 +131,8 @@ func (s *supervisor) record(r *run, code *int) {
 	case code == nil:
 		s.finish(r, structs.Exit{Cause: structs.ExitLost, Message: "ended with an exit code that was lost"})
 	default:
-		s.finish(r, structs.Exit{Cause: structs.ExitByItself, Code: code, Message: "exited with code " + strconv.Itoa(*code)})
+		message := "exited with code " + strconv.Itoa(*code)
+		s.finish(r, structs.Exit{Cause: structs.ExitByItself, Code: code, Message: message})
 	}
 }
 

@@ -108,7 +108,8 @@ func (u *users) try(request *write) {
 		proposed := newProposal(fsm.Origin{Time: s.clock(), Key: request.key}, request.command)
 		s.shard.proposeWithin(s.life, writeTimeout, proposed, func(answer []byte) {
 			lost := answer == nil || !w.trouble.healed && w.chance(10)
-			if lost || request.answer != nil || structs.CodeOf(fsm.DecodeAnswer(answer, nil)) == structs.CodeUnavailable {
+			if lost || request.answer != nil ||
+				structs.CodeOf(fsm.DecodeAnswer(answer, nil)) == structs.CodeUnavailable {
 				return
 			}
 

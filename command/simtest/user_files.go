@@ -99,7 +99,8 @@ func (u *users) withProgram(file structs.Job) structs.Job {
 
 	file.Checks = nil
 	if file.Command[0] == sickly || w.chance(50) {
-		check := structs.Check{Command: []string{"probe"}, Interval: oneOf(w, seconds(1, 3)...), Failures: w.number(1, 2)}
+		check := structs.Check{Command: []string{"probe"}}
+		check.Interval, check.Failures = oneOf(w, seconds(1, 3)...), w.number(1, 2)
 		if file.Command[0] != sickly && w.chance(40) {
 			check.RestartAfter = oneOf(w, seconds(3, 6)...)
 		}
@@ -117,6 +118,7 @@ func (u *users) withPolicy(file structs.Job) structs.Job {
 
 	file.Disruption.MaxUnavailable = oneOf(w,
 		structs.Budget{Tasks: 1}, structs.Budget{Tasks: 1}, structs.Budget{Tasks: 2}, structs.Budget{Percent: 50})
-	file.Update = structs.Update{MinHealthy: new(oneOf(w, seconds(0, 0.5, 3)...)), Deadline: oneOf(w, seconds(8, 25)...)}
+	file.Update.MinHealthy = new(oneOf(w, seconds(0, 0.5, 3)...))
+	file.Update.Deadline = oneOf(w, seconds(8, 25)...)
 	return file
 }
