@@ -28,6 +28,7 @@ func rootCommand() *cli.Command {
 		serverCommand(),
 		shardCommand(),
 		operatorCommand(),
+		simCommand(),
 		eventsCommand(),
 		loginCommand(),
 		versionCommand(),
