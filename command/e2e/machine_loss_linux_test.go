@@ -24,11 +24,12 @@ func spreadJob(t *testing.T, c *harness.Cluster, fields ...string) snapshot {
 	return takeSnapshot(t, c, "web")
 }
 
-// awaitReplaced waits until every task runs without the lost machine, and checks that only its own have moved.
-func awaitReplaced(t *testing.T, before snapshot, lost *harness.Member) structs.JobStatus {
+// awaitReplaced loses a machine, waits until every task runs without it, and checks that only its own have moved.
+func awaitReplaced(t *testing.T, before snapshot, lost *harness.Member, lose func()) structs.JobStatus {
 	t.Helper()
 
 	c, began := before.cluster, time.Now()
+	lose()
 	status := c.AwaitJob("web", "runs without "+lost.Name, func(status structs.JobStatus) bool {
 		return allHealthy(status) &&
 			!slices.ContainsFunc(status.Tasks, func(task structs.TaskStatus) bool { return task.Machine == lost.Name })
@@ -70,8 +71,7 @@ func TestDeadMachinesTasksRunElsewhere(t *testing.T) {
 
 	// A machine gets longer until its first heartbeat, and the time that is logged is to be the usual one.
 	c.Throughout(pastEveryTimeout/5, "the tasks stay", before.sameProcesses)
-	victim.PowerOff()
-	replaced := awaitReplaced(t, before, victim)
+	replaced := awaitReplaced(t, before, victim, victim.PowerOff)
 	c.Twine("machine", "list").Says("down")
 	c.Twine("events", "-machine", victim.Name).Says("machine.down", "task.lost")
 
@@ -87,8 +87,7 @@ func TestHungMachineStopsItsStaleTasks(t *testing.T) {
 	before, victim := spreadJob(t, c), c.Agents[0]
 	stale := victim.Tasks()
 
-	victim.Freeze()
-	replaced := awaitReplaced(t, before, victim)
+	replaced := awaitReplaced(t, before, victim, victim.Freeze)
 	equalLists(t, "the hung machine's tasks", victim.Tasks(), stale)
 
 	victim.Thaw()
@@ -102,8 +101,7 @@ func TestPartitionedMachineStopsItsStaleTasks(t *testing.T) {
 	before, victim := spreadJob(t, c), c.Agents[0]
 	stale := victim.Tasks()
 
-	victim.CutOff(slices.Concat(c.Servers, c.Agents[1:])...)
-	replaced := awaitReplaced(t, before, victim)
+	replaced := awaitReplaced(t, before, victim, func() { victim.CutOff(slices.Concat(c.Servers, c.Agents[1:])...) })
 	equalLists(t, "the tasks of the machine that is cut off", victim.Tasks(), stale)
 
 	c.Reconnect()
@@ -163,11 +161,12 @@ func TestGoodbyeOutlastsAnElection(t *testing.T) {
 
 	// A goodbye covers one absence.
 	c.Throughout(pastEveryTimeout/4, "the tasks stay", before.sameProcesses)
-	agent.PowerOff()
-	leader = c.Leader()
-	leader.Stop()
-	leader.Start()
-	awaitReplaced(t, before, agent)
+	awaitReplaced(t, before, agent, func() {
+		agent.PowerOff()
+		leader = c.Leader()
+		leader.Stop()
+		leader.Start()
+	})
 }
 
 func TestExitWhileTheAgentIsAwayKeepsItsCode(t *testing.T) {

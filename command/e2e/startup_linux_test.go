@@ -183,7 +183,7 @@ func TestAgentWithAFullDisk(t *testing.T) {
 	// It writes far more than a pipe holds, once told to.
 	script := `until [ -e $SHARED/go ]; do sleep 0.1; done; seq 100000; echo done > $SHARED/written; ` + ticking
 	c.RunJobs(job(c, "web", script, quickly) + job(c, "spare", idle, quickly)).Exits(0)
-	task := c.Job("web").Tasks[0]
+	task, spare, before := c.Job("web").Tasks[0], processOf(t, c, c.Job("spare").Tasks[0]), agent.Tasks()
 
 	disk.Fill()
 	c.WriteFile(c.Shared+"/go", "")
@@ -193,10 +193,11 @@ func TestAgentWithAFullDisk(t *testing.T) {
 	late := c.RunJobs(job(c, "late", idle, quickly)).Says("is full")
 	agent.Says("is full")
 	c.Twine("job", "status", "late").Says("is full")
+	equalLists(t, "the tasks' processes", agent.Tasks(), before)
 
 	// Stopping a task may be the very way to make room.
 	c.Twine("job", "stop", "spare")
-	equalLists(t, "the tasks' processes", agent.Tasks(), []harness.Process{processOf(t, c, task)})
+	equal(t, "whether the stopped task is alive", spare.Alive(), false)
 
 	disk.Free()
 	late.Exits(0)
