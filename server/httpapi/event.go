@@ -37,5 +37,8 @@ func (h *handler) streamEvents(ctx context.Context, c *call, emit func([]structs
 	if query.After != "" && query.Tail != nil {
 		return refuse(structs.CodeInvalid, "tail", `"after" and "tail" both say where to start; give one of them`)
 	}
+	if err := structs.ValidateEventFilter(query.Type); err != nil {
+		return refuse(structs.CodeInvalid, "type", "%v", err)
+	}
 	return h.Events.Events(ctx, query, emit)
 }

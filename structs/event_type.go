@@ -1,0 +1,49 @@
+package structs
+
+import (
+	"slices"
+	"strings"
+)
+
+// EventTypes are all the values of Event.Type.
+var EventTypes = []string{
+	"cluster.founded",
+	"server.joined", "server.updated", "server.removed",
+	"machine.joined", "machine.updated", "machine.granted", "machine.down", "machine.up", "machine.resumed",
+	"job.created", "job.updated", "job.scaled", "job.restarted", "job.stopped", "job.deleted",
+	"rollout.completed", "rollout.halted",
+	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.stopped",
+	"task.succeeded", "task.failed", "task.lost", "task.unkillable", "task.omitted",
+	"events.missed",
+}
+
+// ValidateEventFilter refuses an EventQuery.Type that no event could ever match.
+func ValidateEventFilter(filter string) error {
+	wanted, _, _ := strings.Cut(filter, ".")
+
+	var nouns, ofNoun []string
+	for _, kind := range EventTypes {
+		noun, _, _ := strings.Cut(kind, ".")
+		if !slices.Contains(nouns, noun) {
+			nouns = append(nouns, noun)
+		}
+		if noun == wanted {
+			ofNoun = append(ofNoun, kind)
+		}
+	}
+
+	known := slices.Concat(EventTypes, nouns)
+	if filter == "" || slices.Contains(known, filter) {
+		return nil
+	}
+
+	hint := DidYouMean(filter, known)
+	switch {
+	case hint != "":
+	case len(ofNoun) > 0:
+		hint = "; there are " + strings.Join(ofNoun, ", ")
+	default:
+		hint = "; give NOUN.VERB or one of the nouns " + strings.Join(nouns, ", ")
+	}
+	return invalid("there is no event type %s%s", quote(filter), hint)
+}
