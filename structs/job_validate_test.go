@@ -97,6 +97,7 @@ func TestInvalidJobs(t *testing.T) {
 		{`"user":"a:b"`, "user", "account"},
 		{`"stop_signal":"quit"`, "stop_signal", `did you mean "SIGQUIT"?`},
 		{`"stop_timeout":"9000h"`, "stop_timeout", "to 8760h"},
+		{`"logs":{"max_size":"1KiB"}`, "logs.max_size", "is 1KiB; it must be from 64KiB"},
 		{`"resources":{"memory":256}`, "resources.memory", `did you mean "256MiB"?`},
 		{`"resources":{"memory":"3MiB"}`, "resources.memory", "from 4MiB"},
 		{`"resources":{"cpu":2,"cpu_max":1}`, "resources.cpu_max", "from 2"},

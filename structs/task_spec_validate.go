@@ -168,8 +168,9 @@ func (p *problems) checkPortName(field, name string, ports []string) {
 }
 
 // checkSize is checkRange with a hint for a number of megabytes that was read as bytes.
+// A larger size is more likely to have been written in kilobytes.
 func (p *problems) checkSize(field string, size, least, most Bytes) {
-	if size > 0 && size < min(least, MiB) {
+	if size > 0 && size < min(least, 1000) {
 		p.invalid(field, `is %d bytes, and the least is %s; did you mean "%dMiB"?`, size, least, size)
 		return
 	}
