@@ -99,6 +99,19 @@ func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestAMisplacedOrForeignFieldGetsAHint(t *testing.T) {
+	for lines, want := range map[string]string{
+		`memory = "1GiB"`:                              `:3:1: "memory" is a field of the resources block`,
+		`update { max_unavailable = 2 }`:               "a field of the disruption block",
+		`resources { count = 2 }`:                      "a field of the job itself, not of its resources block",
+		`update { max_parallel = 2 }`:                  "disruption { max_unavailable = N }",
+		"check {\ntype = \"script\"\ncommand = [1]\n}": "a port and a path make an HTTP check",
+	} {
+		_, err := parseText(inJob(lines), Options{})
+		wantLines(t, err, want)
+	}
+}
+
 func TestSeveralFaultsComeTogetherInOrder(t *testing.T) {
 	_, err := parseText(inJob("stop_signal = \"TERM\"\ncount = \"many\"\nusr = \"x\"")+`job "b" {}`, Options{})
 	wantLines(t, err, ":3:1:", ":4:1:", ":5:1:", ":7:5:")

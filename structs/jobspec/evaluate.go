@@ -21,6 +21,8 @@ type reader struct {
 	// joinBytes is what the texts so far have used of maxJoinBytes.
 	joinBytes int64
 
+	// sources are the texts that have been parsed, by name.
+	sources map[string]string
 	// directory is where file() starts from.
 	directory string
 	functions map[string]function.Function
@@ -32,7 +34,7 @@ type reader struct {
 }
 
 func newReader(directory string) *reader {
-	r := &reader{directory: directory, meter: meter{left: baseAllowance}}
+	r := &reader{sources: map[string]string{}, directory: directory, meter: meter{left: baseAllowance}}
 	r.functions = r.newFunctions()
 	return r
 }

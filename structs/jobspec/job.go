@@ -34,7 +34,7 @@ func (r *reader) readJob(block *hcl.Block, entitlement string) (structs.Job, str
 		return j.job, structs.JobID{}
 	}
 
-	j.readBody(block.Body, "", jobFields(&j.job))
+	j.readBody(block.Body, "", "", jobFields(&j.job))
 	if !r.stopped() {
 		j.validate()
 		j.advise()
@@ -60,8 +60,8 @@ func findNomadBlock(body hcl.Body) (hcl.Range, bool) {
 	return content.Blocks[0].TypeRange, true
 }
 
-// readBody fills fields from body. Their paths start with prefix.
-func (j *jobReader) readBody(body hcl.Body, prefix string, fields []field) {
+// readBody fills fields from the body of a block of the given kind. Their paths start with prefix.
+func (j *jobReader) readBody(body hcl.Body, kind, prefix string, fields []field) {
 	content := j.content(body, schemaOf(fields), func(name string, known []string) error {
 		// What follows from a misspelt or unsupported field is not a second fault.
 		meant := structs.Nearest(name, known)
@@ -71,7 +71,7 @@ func (j *jobReader) readBody(body hcl.Body, prefix string, fields []field) {
 		if meant != "" {
 			j.unsure = append(j.unsure, prefix+meant)
 		}
-		return structs.UnknownField(name, known)
+		return unknownField(kind, name, known)
 	})
 
 	for _, f := range fields {
@@ -93,7 +93,7 @@ func (j *jobReader) readBody(body hcl.Body, prefix string, fields []field) {
 		}
 
 		j.places[prefix+path] = block.DefRange
-		j.readBody(block.Body, prefix+path+".", inner)
+		j.readBody(block.Body, block.Type, prefix+path+".", inner)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 // parse returns the body of a file, or nil after reporting why it has none.
 func (r *reader) parse(name, text string) hcl.Body {
+	r.sources[name] = text
 	source := []byte(text)
 	r.meter.allowFor(len(source))
 
@@ -66,6 +67,7 @@ func (r *reader) acceptSyntax(diagnostics hcl.Diagnostics) bool {
 
 // parseExpression reads text that stands alone, or returns nil after reporting why not.
 func (r *reader) parseExpression(name, text string) hcl.Expression {
+	r.sources[name] = text
 	if !r.checkShape(hclsyntax.LexExpression, []byte("("+text+")"), name, hcl.InitialPos) {
 		return nil
 	}

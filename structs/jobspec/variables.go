@@ -98,7 +98,7 @@ func (r *reader) declare(block *hcl.Block) *variable {
 	}
 
 	if attribute := attributes["default"]; attribute != nil {
-		r.assign(v, r.evaluate(attribute.Expr), attribute.NameRange)
+		r.assign(v, r.evaluateFor(v, attribute.Expr), attribute.NameRange)
 	}
 	return v
 }
@@ -133,7 +133,7 @@ func (r *reader) assignFromFile(declared map[string]*variable, path string) bool
 
 	for _, attribute := range attributes {
 		if v := declared[attribute.Name]; v != nil {
-			r.assign(v, r.evaluate(attribute.Expr), attribute.NameRange)
+			r.assign(v, r.evaluateFor(v, attribute.Expr), attribute.NameRange)
 		} else if !r.warnings.full {
 			r.warn(attribute.NameRange, "%v", undeclared("variable", attribute.Name, declared))
 		}
@@ -165,7 +165,7 @@ func (r *reader) flagValue(v *variable, source, given string) cty.Value {
 
 	if kind != cty.DynamicPseudoType && !kind.IsPrimitiveType() {
 		if expression := r.parseExpression(source, given); expression != nil {
-			return r.evaluate(expression)
+			return r.evaluateFor(v, expression)
 		}
 		return cty.DynamicVal
 	}

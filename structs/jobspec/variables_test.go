@@ -89,3 +89,31 @@ func TestAnUnsetVariableHidesOnlyWhatDependsOnIt(t *testing.T) {
 		Options{AllowUnset: true})
 	wantLines(t, err, `env.B names the port "p"`)
 }
+
+func TestANumberForAStringKeepsItsDigits(t *testing.T) {
+	for _, test := range []struct{ declaration, file, want, warning string }{
+		{"type = string\ndefault = 1.10", ``, `"1.10"`, ""},
+		{`type = string`, `v = 007`, `"007"`, ""},
+		{`default = "1.9"`, `v = 1.10`, `"1.10"`, ""},
+		{`default = "1.9"`, `{"v": 1.10}`, `"1.10"`, ""},
+		{`type = list(string)`, `v = [1.10, 2]`, `["1.10","2"]`, ""},
+		{`type = object({ a = string, b = number })`, `v = { a = 1.0, b = 1.0 }`, `{"a":"1.0","b":1}`, ""},
+		{`type = number`, `v = 1.10`, `1.1`, ""},
+		{`default = 100`, `v = 0.5`, `0.5`, ""},
+		{`default = 1.10`, ``, `1.1`, `:2:11: 1.10 is the number 1.1; write "1.10"`},
+	} {
+		source := "variable \"v\" {\n" + test.declaration + "\n}\n" + `job "j" { command = [jsonencode(var.v)] }`
+		inFiles(t, map[string]string{"job.hcl": source, "values": test.file})
+
+		var options Options
+		if test.file != "" {
+			options.VarFiles = []string{"values"}
+		}
+		result := mustParse(t, "job.hcl", options)
+
+		got, warnings := result.Jobs[0].Command[0], strings.Join(result.Warnings, "\n")
+		if got != test.want || !strings.Contains(warnings, test.warning) || test.warning == "" && warnings != "" {
+			t.Errorf("%+v: got %s and the warnings %q", test, got, warnings)
+		}
+	}
+}

@@ -1,0 +1,40 @@
+package jobspec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twine/twine/structs"
+)
+
+// nomadFields says what takes the place of fields that users of Nomad write from habit.
+var nomadFields = map[string]string{
+	"kill_signal":             "use stop_signal",
+	"kill_timeout":            "use stop_timeout",
+	"check.type":              "a port and a path make an HTTP check, a port alone a TCP check, and a command runs one",
+	"update.healthy_deadline": "use deadline",
+	"update.max_parallel":     "disruption { max_unavailable = N } sets how many tasks are replaced at once",
+	"update.min_healthy_time": "use min_healthy",
+}
+
+// unknownField refuses a name that is not known in a block of a job. The job's own block has no name.
+func unknownField(block, name string, known []string) error {
+	if hint, found := nomadFields[strings.TrimPrefix(block+"."+name, ".")]; found {
+		return invalid("unknown field %s; %s", quote(name), hint)
+	}
+
+	for _, f := range jobFields(&structs.Job{}) {
+		if f.name == name {
+			return invalid("%s is a field of the job itself, not of its %s block", quote(name), block)
+		}
+	}
+	for _, f := range jobFields(&structs.Job{}) {
+		if f.open == nil {
+			continue
+		}
+		if _, inner := f.open(nil); slices.ContainsFunc(inner, func(f field) bool { return f.name == name }) {
+			return invalid("%s is a field of the %s block; move it there", quote(name), f.name)
+		}
+	}
+	return structs.UnknownField(name, known)
+}
