@@ -104,7 +104,8 @@ func packFields(summary pack.Summary) *table {
 	size := func(amount float64) string { return number(math.Round(amount/float64(structs.GiB)*100)/100) + "GiB" }
 	addUse := func(name string, use pack.Use, format func(float64) string) {
 		if use.Capacity > 0 {
-			fields.add(name, fmt.Sprintf("%.2f%% allocated, %s of %s", use.Percent, format(use.Allocated), format(use.Capacity)))
+			fields.add(name, fmt.Sprintf("%.2f%% allocated, %s of %s",
+				use.Percent, format(use.Allocated), format(use.Capacity)))
 		}
 	}
 

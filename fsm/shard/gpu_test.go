@@ -45,7 +45,8 @@ func TestDevicesAreCheckedAtCommitAndHeldAcrossARestore(t *testing.T) {
 func TestAPlacingThatWasLoggedWithNoPlaceForDevicesStillReads(t *testing.T) {
 	var got shard.Placing
 	err := fsm.Unmarshal(fsm.Marshal([]any{3, 7, 1, "a", []int{80}}), &got)
-	if want := (shard.Placing{Index: 3, After: 7, Version: 1, Machine: "a", Ports: []int{80}}); err != nil || !reflect.DeepEqual(got, want) {
+	want := shard.Placing{Index: 3, After: 7, Version: 1, Machine: "a", Ports: []int{80}}
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -83,7 +83,8 @@ func TestFaultsNameTheFileTheLineAndTheCause(t *testing.T) {
 		header + strings.Repeat("a", 300) + ",": "is longer than 253 bytes",
 	} {
 		path := fileOf(t, text)
-		if _, err := ReadTasks(path); err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), want) {
+		_, err := ReadTasks(path)
+		if err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}

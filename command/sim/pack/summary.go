@@ -121,7 +121,9 @@ func placeOf(reasons []Reason, test string) int {
 func (t *tally) summary(policy Policy) Summary {
 	summary := t.Summary
 	summary.Policy, summary.Machines, summary.Tasks = policy.String(), len(t.machines), t.Placed+t.Skipped
-	summary.CPU, summary.Memory, summary.GPU = t.CPU.in(float64(structs.Core)), t.Memory.in(1), t.GPU.in(float64(structs.WholeGPU))
+	summary.CPU = t.CPU.in(float64(structs.Core))
+	summary.Memory = t.Memory.in(1)
+	summary.GPU = t.GPU.in(float64(structs.WholeGPU))
 	return summary
 }
 
