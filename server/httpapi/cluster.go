@@ -15,6 +15,7 @@ func (h *handler) clusterRoutes() []route {
 			summary:  "Say whether this server knows its leaders",
 			response: reflect.TypeFor[structs.Health](), mediaType: mediaJSON,
 			alsoStatus: http.StatusServiceUnavailable,
+			alsoHead:   true,
 			serve:      h.getHealth,
 		},
 		read(route{

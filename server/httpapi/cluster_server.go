@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/twine/twine/structs"
 )
@@ -11,7 +13,7 @@ func (h *handler) serverRoutes() []route {
 	return []route{
 		read(route{
 			name: "listServers", path: "/v1/servers", access: accessToken,
-			summary: "List the servers",
+			summary: "List the servers, in order of name",
 		}, h.watchCluster, h.listServers),
 		write(route{
 			name: "removeServer", method: http.MethodDelete, path: "/v1/servers/{name}", access: accessAdmin,
@@ -21,7 +23,8 @@ func (h *handler) serverRoutes() []route {
 }
 
 func (h *handler) listServers(*call) ([]structs.Server, error) {
-	return orEmpty(h.Cluster.Servers()), nil
+	byName := func(a, b structs.Server) int { return cmp.Compare(a.Name, b.Name) }
+	return orEmpty(slices.SortedStableFunc(slices.Values(h.Cluster.Servers()), byName)), nil
 }
 
 func (h *handler) removeServer(ctx context.Context, c *call, key string, _ empty) (empty, error) {

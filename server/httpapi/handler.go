@@ -63,6 +63,9 @@ func newHandler(config Config) *handler {
 	h.router = mux.NewRouter().SkipClean(true).UseEncodedPath()
 	for _, route := range h.routes {
 		h.router.Handle(route.path, h.endpoint(route)).Methods(route.method)
+		if route.alsoHead {
+			h.router.Handle(route.path, h.endpoint(route)).Methods(http.MethodHead)
+		}
 	}
 
 	unknown := h.endpoint(route{name: "unknown", access: accessToken, anyQuery: true, serve: h.refuseUnknown})
@@ -128,7 +131,8 @@ func (h *handler) serverAddresses() string {
 
 func (h *handler) refuseUnknown(c *call) error {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete}
+	for _, method := range methods {
 		var match mux.RouteMatch
 		if h.router.Match(&http.Request{Method: method, URL: c.request.URL}, &match) && match.MatchErr == nil {
 			allowed = append(allowed, method)

@@ -28,6 +28,8 @@ type route struct {
 	headers []string
 	// alsoStatus is a status other than 200 that comes with the same response.
 	alsoStatus int
+	// alsoHead answers HEAD as well, which load balancers probe with.
+	alsoHead bool
 
 	serve func(*call) error
 }
