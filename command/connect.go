@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/urfave/cli/v3"
@@ -82,7 +83,8 @@ func findConfig(out *console) (api.Config, error) {
 		return api.Config{}, none
 	}
 
-	if path := runningDevConfig(); path != "" {
+	path, killed := runningDevConfig()
+	if path != "" {
 		if _, err := os.Stat(login); err == nil {
 			out.warn("using the running -dev agent, not the stored login; %s=%s picks that", configVariable, login)
 		}
@@ -92,6 +94,10 @@ func findConfig(out *console) (api.Config, error) {
 	config, err := api.LoadConfig(login)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, none
+	}
+	if err == nil && killed {
+		return api.Config{}, fmt.Errorf("the -dev agent that commands went to has died, so nothing was done; "+
+			"from now on they go to the stored login, at %s", strings.Join(config.Addresses, ", "))
 	}
 	return config, err
 }

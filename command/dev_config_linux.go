@@ -1,12 +1,12 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -53,37 +53,36 @@ func publishDevConfig(adminFile string) (remove func(), err error) {
 }
 
 // runningDevConfig returns the admin.json of the newest -dev agent that is running, or "".
-func runningDevConfig() string {
+// It removes the files of agents that were killed, and reports whether there were any.
+func runningDevConfig() (adminFile string, killed bool) {
 	dir, err := configDir()
 	if err != nil {
-		return ""
+		return "", false
 	}
 
 	entries, _ := os.ReadDir(dir) // With no directory there is no agent.
-	for _, entry := range slices.Backward(entries) {
-		if ours, _ := filepath.Match(devFilePattern, entry.Name()); !ours {
-			continue
-		}
-		if adminFile := readDevFile(filepath.Join(dir, entry.Name())); adminFile != "" {
-			return adminFile
+	for _, entry := range entries {
+		if ours, _ := filepath.Match(devFilePattern, entry.Name()); ours {
+			newer, dead := readDevFile(filepath.Join(dir, entry.Name()))
+			adminFile, killed = cmp.Or(newer, adminFile), killed || dead
 		}
 	}
-	return ""
+	return adminFile, killed
 }
 
 // readDevFile removes the file if its agent is dead.
-func readDevFile(path string) string {
+func readDevFile(path string) (adminFile string, dead bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer file.Close()
 
 	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
 		_ = os.Remove(path)
-		return ""
+		return "", true
 	}
 
-	adminFile, _ := io.ReadAll(file)
-	return string(adminFile)
+	text, _ := io.ReadAll(file)
+	return string(text), false
 }

@@ -63,6 +63,7 @@ func TestConfigPrecedence(t *testing.T) {
 	if err := os.WriteFile(left, []byte(paths["older"]), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	startCommand(t, "twine job delete web", "").wantExit(exitFailure, "has died, so nothing was done")
 	want(apitest.AdminSecret, false)
 	if _, err := os.Stat(left); err == nil {
 		t.Error("the dead agent's file is still there")

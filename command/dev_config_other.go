@@ -3,4 +3,4 @@
 package command
 
 // runningDevConfig finds none, since agents run only on Linux.
-func runningDevConfig() string { return "" }
+func runningDevConfig() (adminFile string, killed bool) { return "", false }

@@ -54,10 +54,10 @@ func login(ctx context.Context, cmd *cli.Command) (err error) {
 			return fmt.Errorf("store the login: %w", err)
 		}
 
-		switch {
+		switch dev, _ := runningDevConfig(); {
 		case os.Getenv(configVariable) != "":
 			out.warn("%s is set, and commands will use it in place of this login", configVariable)
-		case runningDevConfig() != "":
+		case dev != "":
 			out.warn("a -dev agent is running, and commands will use it in place of this login until it stops")
 		}
 
