@@ -48,9 +48,37 @@ func showEvents(ctx context.Context, cmd *cli.Command) error {
 
 	out := newConsole(cmd)
 	return withClient(out, func(client *api.Client) error {
+		warnOfUnknownSubjects(ctx, client, out, query)
+
 		printer := streamPrinter[structs.Event]{out: out, follow: query.Follow, text: printEvent}
 		return printer.print(ctx, client.Events(ctx, query))
 	})
+}
+
+// warnOfUnknownSubjects tells a misspelt name from a quiet one. What is gone may
+// still have events. A read that fails is left for the stream itself to report.
+func warnOfUnknownSubjects(ctx context.Context, client *api.Client, out *console, query structs.EventQuery) {
+	warnIfUnknown := func(subject string, lookup error, about structs.EventQuery) {
+		if code := structs.CodeOf(lookup); code != structs.CodeNotFound && code != structs.CodeInvalid {
+			return
+		}
+
+		about.Tail = new(1)
+		for range client.Events(ctx, about) {
+			return
+		}
+		out.warn("there is no %s, and no event of one is kept", subject)
+	}
+
+	if query.Job != "" {
+		id := structs.JobID{Entitlement: query.Entitlement, Name: query.Job}
+		_, _, err := client.JobStatus(ctx, id, api.ReadOptions{Limit: 1})
+		warnIfUnknown("job "+id.String(), err, structs.EventQuery{Entitlement: id.Entitlement, Job: id.Name})
+	}
+	if query.Machine != "" {
+		_, _, err := client.MachineStatus(ctx, query.Machine, api.ReadOptions{})
+		warnIfUnknown("machine "+query.Machine, err, structs.EventQuery{Machine: query.Machine})
+	}
 }
 
 func eventQuery(cmd *cli.Command) (structs.EventQuery, error) {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -62,10 +64,19 @@ func showLogs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 
-	unread := map[int]bool{}
-	lines := withoutProblems(client.JobLogs(ctx, id, query), func(line structs.LogLine) {
-		unread[line.Index] = true
-		out.warn("task %d: %s", line.Index, line.Problem)
+	// A follow never ends by itself, so it says at once what would keep it silent.
+	if query.Follow {
+		explainSilence(ctx, client, out, id, query.Indexes, couldNotStart)
+	}
+
+	unread, silent := map[int]bool{}, true
+	lines := filtered(client.JobLogs(ctx, id, query), func(line structs.LogLine) bool {
+		silent = false
+		if line.Problem != "" {
+			unread[line.Index] = true
+			out.warn("task %d: %s", line.Index, line.Problem)
+		}
+		return line.Problem == ""
 	})
 
 	err := streamPrinter[structs.LogLine]{out: out, follow: query.Follow, text: format.print}.print(ctx, lines)
@@ -73,17 +84,49 @@ func showLogs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 	if err == nil && len(unread) > 0 {
 		return fmt.Errorf("the logs of %s could not be read", counted(len(unread), "task"))
 	}
+
+	if err == nil && silent && !query.Follow && (query.Tail == nil || *query.Tail > 0) {
+		explainSilence(ctx, client, out, id, query.Indexes, func(task structs.TaskStatus) bool {
+			return isFailure(task.LastExit) || task.State == structs.TaskPending
+		})
+	}
 	return err
 }
 
-func withoutProblems(
-	lines iter.Seq2[structs.LogLine, error], problem func(structs.LogLine),
+func couldNotStart(task structs.TaskStatus) bool {
+	return task.State != structs.TaskRunning && task.LastExit != nil && task.LastExit.Cause == structs.ExitStartFailed
+}
+
+// explainSilence says why the tasks that picks accepts have written nothing. It
+// looks at one page of tasks, and says nothing if it cannot read that.
+func explainSilence(
+	ctx context.Context, client *api.Client, out *console, id structs.JobID, indexes []int,
+	picks func(structs.TaskStatus) bool,
+) {
+	const mostLines = 8
+
+	status, _, _ := client.JobStatus(ctx, id, api.ReadOptions{})
+	tasks := slices.DeleteFunc(status.Tasks, func(task structs.TaskStatus) bool {
+		return !picks(task) || len(indexes) > 0 && !slices.Contains(indexes, task.Index)
+	})
+
+	notes := explainTasks(tasks, time.Now())
+	for _, note := range notes[:min(len(notes), mostLines)] {
+		if strings.HasPrefix(note, " ") {
+			out.writeLine(out.err, "%s", note)
+		} else {
+			out.warn("no output from %s", note)
+		}
+	}
+}
+
+// filtered passes on errors, and the lines that keep accepts.
+func filtered(
+	lines iter.Seq2[structs.LogLine, error], keep func(structs.LogLine) bool,
 ) iter.Seq2[structs.LogLine, error] {
 	return func(yield func(structs.LogLine, error) bool) {
 		for line, err := range lines {
-			if line.Problem != "" {
-				problem(line)
-			} else if !yield(line, err) {
+			if (err != nil || keep(line)) && !yield(line, err) {
 				return
 			}
 		}
@@ -94,7 +137,7 @@ func withoutProblems(
 type logFormat struct {
 	prefix     bool
 	timestamps bool
-	// escape is for a terminal. A pipe gets the task's own bytes.
+	// escape is for a terminal. A pipe gets control characters as they are.
 	escape bool
 
 	// last is the line before, if there was one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ func jobStatusCommand() *cli.Command {
 		Usage:     "Show a job's tasks, and why any of them waits or died",
 		ArgsUsage: "JOB",
 		Description: describe(fmt.Sprintf("Of a large job it lists %d tasks, those in trouble first. "+
-			"The JSON holds every task.", shownTasks),
+			"It reads at most the\nfirst %d to find them. With -all or -json it reads every task.", shownTasks, searchedTasks),
 			"twine job status web", "twine job status web -json"),
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "List every task"}, jsonFlag()},
 		Action: onJob(showJob),
@@ -32,7 +33,7 @@ func jobStatusCommand() *cli.Command {
 }
 
 func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	status, err := client.JobStatusWithAllTasks(ctx, id)
+	status, whole, err := readTasks(ctx, client, id, out.json || cmd.Bool("all"))
 	if err != nil {
 		return err
 	}
@@ -41,23 +42,24 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	}
 
 	now := time.Now()
-	if err := out.printTable(jobFields(status, now)); err != nil || len(status.Tasks) == 0 {
+	if err := out.printTable(jobFields(status, whole, now)); err != nil || len(status.Tasks) == 0 {
 		return err
 	}
 
-	tasks := status.Tasks
+	tasks := withoutOldFailures(status)
 	if len(tasks) > shownTasks && !cmd.Bool("all") {
 		tasks = worstFirst(status.Type, tasks)[:shownTasks]
 	}
 
 	out.say("")
-	columns := newTable("TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS")
-	row := func(t structs.TaskStatus) []any { return taskRow(t, now) }
-	if err := printList(out, tasks, columns, row, "GPUS"); err != nil {
+	if err := printTasks(out, status.Type, tasks, now); err != nil {
 		return err
 	}
-	if hidden := len(status.Tasks) - len(tasks); hidden > 0 {
+	if hidden := taskTotal(status, whole) - len(tasks); hidden > 0 {
 		out.say("... and %d more; -all lists them", hidden)
+	}
+	if !whole && troubleLiesBeyond(status) {
+		out.say("Only the first %d tasks were read, and some beyond them may be in trouble.", len(status.Tasks))
 	}
 
 	if notes := explainTasks(tasks, now); len(notes) > 0 {
@@ -69,9 +71,13 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	return nil
 }
 
-func jobFields(status structs.JobStatus, now time.Time) *table {
+func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	rollout := string(status.Rollout.State)
-	if status.Rollout.State == structs.RolloutRunning {
+	switch {
+	case status.Rollout.State != structs.RolloutRunning:
+	case isStopped(status.JobSummary):
+		rollout = fmt.Sprintf("stopping for %s, %s", age(status.Rollout.StartedAt, now), describeCounts(&status))
+	default:
 		rollout += fmt.Sprintf(" for %s, %d of %d updated",
 			age(status.Rollout.StartedAt, now), status.Updated, status.Count)
 	}
@@ -85,7 +91,7 @@ func jobFields(status structs.JobStatus, now time.Time) *table {
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)
-	fields.addIf("Tasks", countStates(status))
+	fields.addIf("Tasks", countStates(status, whole))
 	fields.add("Rollout", rollout)
 	fields.addIf("Waiting", status.Waiting)
 	fields.addIf("Blocked", status.Blocked)
@@ -93,34 +99,74 @@ func jobFields(status structs.JobStatus, now time.Time) *table {
 }
 
 // countStates returns a text such as "2 running (1 healthy), 1 pending".
-func countStates(status structs.JobStatus) string {
-	var states []structs.TaskState
-	counts := map[structs.TaskState]int{}
-	for _, task := range status.Tasks {
-		if counts[task.State]++; counts[task.State] == 1 {
-			states = append(states, task.State)
+func countStates(status structs.JobStatus, whole bool) string {
+	counts := map[structs.TaskState]int{
+		structs.TaskRunning: status.Running, structs.TaskPending: status.Pending,
+		structs.TaskSucceeded: status.Succeeded, structs.TaskFailed: status.Failed,
+	}
+	if whole {
+		clear(counts)
+		for _, task := range status.Tasks {
+			counts[task.State]++
 		}
 	}
-	slices.SortStableFunc(states, func(a, b structs.TaskState) int { return cmp.Compare(counts[b], counts[a]) })
+	maps.DeleteFunc(counts, func(_ structs.TaskState, count int) bool { return count == 0 })
+
+	states := slices.SortedFunc(maps.Keys(counts), func(a, b structs.TaskState) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
 
 	var parts []string
+	others := taskTotal(status, whole)
 	for _, state := range states {
+		others -= counts[state]
 		part := fmt.Sprintf("%d %s", counts[state], state)
 		if state == structs.TaskRunning && status.Type != structs.JobBatch {
 			part += fmt.Sprintf(" (%d healthy)", status.Healthy)
 		}
 		parts = append(parts, part)
 	}
+
+	if others > 0 && len(parts) > 0 {
+		parts = append(parts, fmt.Sprintf("%d in other states", others))
+	}
 	return strings.Join(parts, ", ")
 }
 
-func taskRow(task structs.TaskStatus, now time.Time) []any {
-	exit := ""
-	if task.ExitCode != nil {
-		exit = strconv.Itoa(*task.ExitCode)
+// printTasks shows of a batch task when it started or ended, in place of its health and age.
+func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatus, now time.Time) error {
+	columns := newTable(
+		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "WHEN",
+	)
+	row := func(task structs.TaskStatus) []any {
+		exit := ""
+		if task.ExitCode != nil {
+			exit = strconv.Itoa(*task.ExitCode)
+		}
+
+		healthy, running, when := yesNo(task.Healthy), age(task.StartedAt, now), ""
+		if jobType == structs.JobBatch {
+			healthy, running, when = "", "", startOrEnd(task, now)
+		}
+		return []any{
+			task.Index, task.State, healthy, task.Version, task.Machine,
+			strings.Join(endpoints(task), ","), task.Restarts, exit, running, joinNumbers(task.GPUs), when,
+		}
 	}
-	return []any{
-		task.Index, task.State, yesNo(task.Healthy), task.Version, task.Machine,
-		strings.Join(endpoints(task), ","), task.Restarts, exit, age(task.StartedAt, now), joinNumbers(task.GPUs),
+
+	if jobType == structs.JobBatch {
+		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "WHEN")
 	}
+	return printList(out, tasks, columns, row, "GPUS", "WHEN")
+}
+
+func startOrEnd(task structs.TaskStatus, now time.Time) string {
+	ends := []structs.TaskState{structs.TaskSucceeded, structs.TaskFailed, structs.TaskStopped}
+	switch {
+	case slices.Contains(ends, task.State) && task.LastExit != nil && !task.LastExit.At.IsZero():
+		return "ended " + age(task.LastExit.At, now) + " ago"
+	case !task.StartedAt.IsZero():
+		return "started " + age(task.StartedAt, now) + " ago"
+	}
+	return ""
 }

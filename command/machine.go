@@ -24,7 +24,8 @@ func machineCommand() *cli.Command {
 				Name:  "list",
 				Usage: "List the machines",
 				Description: describe(
-					"CPU, MEMORY and GPU are what tasks reserve, of what is offered.", "twine machine list"),
+					"CPU, MEMORY and GPU are what tasks reserve, of what is offered. TOPOLOGY leaves out the\n"+
+						"levels that no machine sets.", "twine machine list"),
 				Flags:  []cli.Flag{jsonFlag()},
 				Action: connected(listMachines),
 			},
@@ -46,6 +47,7 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 		return err
 	}
 
+	place := shortTopology(machines)
 	var flagged []structs.MachineSummary
 	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
 		"TYPE", "GPU", "GPU-MODEL")
@@ -57,15 +59,37 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 			m.Name, m.State, m.Entitlement, m.Address, m.TaskCount,
 			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
 			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
-			m.Topology, m.Type, gpuUse(m), strings.Join(m.GPUModels, ","),
+			place(m.Topology), m.Type, gpuUse(m), strings.Join(m.GPUModels, ","),
 		}
-	}, "TYPE", "GPU", "GPU-MODEL")
+	}, "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL")
 
 	if len(flagged) > 0 {
-		out.warn("an operator is needed on %s; on %s: %s",
-			counted(len(flagged), "machine"), flagged[0].Name, flagged[0].Warnings[0])
+		out.warn("machine %s: %s", flagged[0].Name, flagged[0].Warnings[0])
+	}
+	if len(flagged) > 1 {
+		out.warn(`%d machines have warnings; "twine machine list -json" shows them all`, len(flagged))
 	}
 	return err
+}
+
+// shortTopology returns a function that leaves out of a topology the levels that none of the machines sets.
+func shortTopology(machines []structs.MachineSummary) func(topology string) string {
+	set := map[int]bool{}
+	for _, machine := range machines {
+		for i, level := range strings.Split(machine.Topology, "/") {
+			set[i] = set[i] || level != structs.DefaultTopologyLevel
+		}
+	}
+
+	return func(topology string) string {
+		var levels []string
+		for i, level := range strings.Split(topology, "/") {
+			if set[i] {
+				levels = append(levels, level)
+			}
+		}
+		return strings.Join(levels, "/")
+	}
 }
 
 func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {

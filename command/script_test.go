@@ -137,7 +137,7 @@ func settleByCommand(job *structs.JobStatus) {
 		apitest.Succeed(job)
 		last := job.Count - 1
 		job.Tasks[last] = crashed(time.Time{})
-		job.Tasks[last].Index, job.Healthy = last, last
+		job.Tasks[last].Index, job.Running, job.Healthy = last, last, last
 		job.Rollout.State, job.Rollout.Reason = structs.RolloutHalted, "a task keeps failing"
 	default:
 		apitest.Succeed(job)

@@ -54,6 +54,20 @@ func isFailure(exit *structs.Exit) bool {
 	return exit != nil && exit.Cause != structs.ExitStopped && !exit.Succeeded()
 }
 
+// withoutOldFailures returns a job's tasks without the exits that a change has
+// since mended: those of an earlier placement, of a task that is now healthy.
+// A move that a failure caused counts as a restart, and stays until the next change.
+func withoutOldFailures(status structs.JobStatus) []structs.TaskStatus {
+	tasks := slices.Clone(status.Tasks)
+	for i, task := range tasks {
+		if task.Healthy && task.Run.Attempt == 0 && task.LastExit != nil &&
+			(task.Restarts == 0 || task.LastExit.At.Before(status.Rollout.StartedAt)) {
+			tasks[i].LastExit = nil
+		}
+	}
+	return tasks
+}
+
 func worstFirst(jobType structs.JobType, tasks []structs.TaskStatus) []structs.TaskStatus {
 	return slices.SortedFunc(slices.Values(tasks), func(a, b structs.TaskStatus) int {
 		return cmp.Or(cmp.Compare(troubleOf(jobType, b), troubleOf(jobType, a)), cmp.Compare(a.Index, b.Index))
@@ -111,7 +125,7 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 		lines = append(lines, "starts again in "+age(now, task.RetryAt.Add(time.Second-1)))
 	}
 	if operation := task.Operation; operation != nil && !operation.Started && operation.BlockedBy != "" {
-		lines = append(lines, fmt.Sprintf("its stop (%s) waits: %s", operation.Cause, operation.BlockedBy))
+		lines = append(lines, fmt.Sprintf("waiting to be %s: %s", fateOf(operation.Cause), operation.BlockedBy))
 	}
 
 	// A service that exits with 0 has not failed, but its restart still wants a reason.
@@ -127,6 +141,15 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 		lines = append(lines, fmt.Sprintf("last exit%s: %s", when, exit.Message))
 	}
 	return append(lines, quoteLog(exit)...)
+}
+
+// fateOf says what an operation does to its task.
+func fateOf(cause structs.Cause) string {
+	fates := map[structs.Cause]string{
+		structs.CauseUpdate: "updated", structs.CauseRestart: "restarted", structs.CauseScaleDown: "removed",
+		structs.CauseFailure: "moved", structs.CauseLost: "replaced",
+	}
+	return cmp.Or(fates[cause], "stopped")
 }
 
 func quoteLog(exit *structs.Exit) []string {
