@@ -51,3 +51,6 @@ func ValidateIdempotencyKey(key string) error {
 	err.Field = HeaderIdempotencyKey
 	return err
 }
+
+// MaxTail is the most past lines, or events, that a stream can be asked to start with.
+const MaxTail = 1_000_000_000

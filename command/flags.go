@@ -2,36 +2,70 @@ package command
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
 const entitlementVariable = "TWINE_ENTITLEMENT"
 
-// decimal keeps the library from reading 010 as eight.
-var decimal = cli.IntegerConfig{Base: 10}
+// parser reads a flag's value. The library's own take 010 as eight, and refuse in the words of Go.
+type parser[T any] func(text string) (T, error)
+
+// parsedFlag is a flag whose Config is its parser.
+type parsedFlag[T any] = cli.FlagBase[T, parser[T], parsedValue[T]]
+
+// parsedValue is both the cli.ValueCreator and the cli.Value of a parsedFlag.
+type parsedValue[T any] struct {
+	into  *T
+	parse parser[T]
+}
+
+func (parsedValue[T]) Create(value T, into *T, parse parser[T]) cli.Value {
+	*into = value
+	return parsedValue[T]{into: into, parse: parse}
+}
+
+func (parsedValue[T]) ToString(value T) string { return fmt.Sprint(value) }
+func (v parsedValue[T]) String() string        { return fmt.Sprint(*v.into) }
+func (v parsedValue[T]) Get() any              { return *v.into }
+
+func (v parsedValue[T]) Set(text string) (err error) {
+	*v.into, err = v.parse(text)
+	return err
+}
+
+func wholeNumberUpTo(most int) parser[int] {
+	return func(text string) (int, error) {
+		number, err := strconv.Atoi(text)
+		if err != nil || number < 0 || number > most {
+			return 0, fmt.Errorf("it must be a whole number from 0 to %d", most)
+		}
+		return number, nil
+	}
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	length, err := structs.ParseDuration(text)
+	return length.Std(), err
+}
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "Print JSON"} }
 
 func indexFlag(usage string) cli.Flag {
-	return &cli.IntSliceFlag{Name: "index", Usage: usage, Config: decimal, Validator: func(indexes []int) error {
-		for _, index := range indexes {
-			if index < 0 || index >= structs.MaxCount {
-				return fmt.Errorf("an index is from 0 to %d", structs.MaxCount-1)
-			}
-		}
-		return nil
-	}}
+	return &cli.FlagBase[[]int, parser[int], cli.SliceBase[int, parser[int], parsedValue[int]]]{
+		Name: "index", Usage: usage, Config: wholeNumberUpTo(structs.MaxCount - 1),
+	}
 }
 
 func tailFlag(usage, fallback string) cli.Flag {
-	return &cli.IntFlag{Name: "tail", Usage: usage, DefaultText: fallback, Config: decimal, Validator: notNegative[int]}
+	return &parsedFlag[int]{Name: "tail", Usage: usage, DefaultText: fallback, Config: wholeNumberUpTo(api.MaxTail)}
 }
 
 // tail returns nil when -tail is not given.
@@ -40,13 +74,6 @@ func tail(cmd *cli.Command) *int {
 		return nil
 	}
 	return new(cmd.Int("tail"))
-}
-
-func notNegative[T int | time.Duration](value T) error {
-	if value < 0 {
-		return errors.New("it cannot be negative")
-	}
-	return nil
 }
 
 // defaultEntitlement returns the entitlement of a job that names none.

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/urfave/cli/v3"
 
@@ -14,6 +13,8 @@ import (
 type jobWrite struct {
 	// doing is said once the change is committed.
 	doing string
+	// stops says that the change is to end every task.
+	stops bool
 	// removes says that the change is done when the job is gone.
 	removes bool
 	send    func(context.Context, *api.Client, structs.JobID) (structs.JobChange, error)
@@ -33,8 +34,8 @@ func jobScaleCommand() *cli.Command {
 }
 
 func scaleJob(ctx context.Context, cmd *cli.Command) error {
-	count, err := strconv.Atoi(cmd.Args().Get(1))
-	if err != nil || count < 0 {
+	count, err := wholeNumberUpTo(structs.MaxCount)(cmd.Args().Get(1))
+	if err != nil {
 		return usageErrorf("COUNT must be a whole number from 0 to %d, not %.64q", structs.MaxCount, cmd.Args().Get(1))
 	}
 
@@ -73,7 +74,7 @@ func jobStopCommand() *cli.Command {
 			"twine job stop web"),
 		Flags:  waitFlags(),
 		Before: checkWaitFlags,
-		Action: jobWrite{doing: "stopping", send: sendStop}.run,
+		Action: jobWrite{doing: "stopping", stops: true, send: sendStop}.run,
 	}
 }
 
@@ -89,7 +90,7 @@ func jobDeleteCommand() *cli.Command {
 		Description: describe("", "twine job delete web"),
 		Flags:       waitFlags(),
 		Before:      checkWaitFlags,
-		Action:      jobWrite{doing: "deleting", removes: true, send: sendDelete}.run,
+		Action:      jobWrite{doing: "deleting", stops: true, removes: true, send: sendDelete}.run,
 	}
 }
 
@@ -124,7 +125,7 @@ func (w jobWrite) apply(
 	reportWarnings(out, change)
 
 	options := waitOptionsOf(cmd)
-	options.removal = w.removes
+	options.stop, options.removal = w.stops, w.removes
 	return await(ctx, client, out, []structs.JobChange{change}, options)
 }
 

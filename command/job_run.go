@@ -2,7 +2,9 @@ package command
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -13,9 +15,18 @@ import (
 
 func variableFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "var", Usage: "Set a variable, as `NAME=VALUE`; may be repeated"},
+		&cli.StringSliceFlag{
+			Name: "var", Usage: "Set a variable, as `NAME=VALUE`; may be repeated", Validator: checkAssignments,
+		},
 		&cli.StringSliceFlag{Name: "var-file", Usage: "Set variables from this `FILE`; may be repeated"},
 	}
+}
+
+func checkAssignments(pairs []string) error {
+	if slices.ContainsFunc(pairs, func(pair string) bool { return !strings.Contains(pair, "=") }) {
+		return errors.New("it must be NAME=VALUE")
+	}
+	return nil
 }
 
 func jobRunCommand() *cli.Command {

@@ -23,6 +23,8 @@ type waitOptions struct {
 	timeout time.Duration
 	// plain never redraws, for a terminal that something else writes to as well.
 	plain bool
+	// stop says that the changes are to end every task.
+	stop bool
 	// removal waits for the jobs to be gone.
 	removal bool
 }
@@ -30,9 +32,9 @@ type waitOptions struct {
 func waitFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "detach", Usage: "Return once the change is committed"},
-		&cli.DurationFlag{
+		&parsedFlag[time.Duration]{
 			Name: "timeout", Usage: "Stop waiting after this `DURATION`, such as 5m, and exit with 3",
-			Validator: notNegative[time.Duration],
+			Config: parseDuration,
 		},
 		jsonFlag(),
 	}
@@ -58,6 +60,7 @@ func await(
 	}
 
 	tracker := newTracker(changes, options.removal, newProgress(out, options.plain))
+	tracker.stop = options.stop
 	err := tracker.follow(ctx, client, options.timeout)
 	tracker.progress.finish(err != nil)
 
@@ -101,10 +104,16 @@ func (t *tracker) follow(ctx context.Context, client *api.Client, timeout time.D
 		}
 	}
 
+	// What has lasted long enough is shown even if no read brings news.
+	ticker := time.NewTicker(refreshInterval)
+	defer ticker.Stop()
+
 	for t.open > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-ticker.C:
+			t.show()
 		case update := <-w.updates:
 			if err := t.observe(update); err != nil {
 				return err

@@ -1,19 +1,21 @@
 package command
 
 import (
-	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/twine/twine/structs"
 )
 
 const (
+	refreshInterval = 500 * time.Millisecond
 	// headlineInterval keeps a large job's counts from flooding a pipe.
 	headlineInterval = time.Second
-	maxReasons       = 12
+	// reasonDelay is how much longer than usual a reason must last to be shown.
+	reasonDelay = 3 * time.Second
+	// repeatInterval is how long a pipe gets nothing that is like a line it has had.
+	repeatInterval = time.Minute
 )
 
 // progress shows how a wait stands: redrawn on a terminal, else as lines that say only what is new.
@@ -22,9 +24,21 @@ type progress struct {
 	live bool
 	now  func() time.Time
 
-	// headlines and reasons are those last shown.
-	headlines, reasons []string
-	headlinesAt        time.Time
+	// headlines are those last written to a pipe.
+	headlines   []string
+	headlinesAt time.Time
+	// reasons are those that hold now.
+	reasons []heldReason
+	// saidAt holds, for repeatInterval, when each line or kind of reason was written.
+	saidAt map[string]time.Time
+}
+
+type heldReason struct {
+	reason
+
+	since time.Time
+	// said is its text as last written to a pipe.
+	said string
 }
 
 func newProgress(out *console, plain bool) *progress {
@@ -32,117 +46,85 @@ func newProgress(out *console, plain bool) *progress {
 
 	// Of the consoles of Windows, only Windows Terminal obeys escape sequences unasked.
 	capable := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return &progress{out: out, live: terminal && capable && !plain, now: time.Now}
+	return &progress{out: out, live: terminal && capable && !plain, now: time.Now, saidAt: map[string]time.Time{}}
 }
 
 // note writes a line that stays.
 func (p *progress) note(format string, args ...any) { p.out.say(format, args...) }
 
+// due reports whether something of this kind may be written now, and if so takes it as written.
+func (p *progress) due(kind string) bool {
+	now := p.now()
+	maps.DeleteFunc(p.saidAt, func(_ string, at time.Time) bool { return now.Sub(at) >= repeatInterval })
+
+	_, recent := p.saidAt[kind]
+	if !recent {
+		p.saidAt[kind] = now
+	}
+	return !recent
+}
+
 // show takes the counts, which change often, and the reasons for waiting.
-func (p *progress) show(headlines, reasons []string) {
+func (p *progress) show(headlines []string, reasons []reason) {
+	lasting := p.hold(reasons)
 	if p.live {
+		lines := slices.Clone(headlines)
+		for _, held := range lasting {
+			lines = append(lines, held.text)
+		}
+
 		width, height, _ := terminalSize(p.out.prose())
-		p.out.redraw(slices.Concat(headlines, reasons), width, height)
-		p.reasons = reasons
+		p.out.redraw(lines, width, height)
 		return
 	}
 
-	if now := p.now(); now.Sub(p.headlinesAt) >= headlineInterval && p.sayNew(p.headlines, headlines) {
-		p.headlines, p.headlinesAt = headlines, now
+	if now := p.now(); now.Sub(p.headlinesAt) >= headlineInterval {
+		for _, line := range headlines {
+			if !slices.Contains(p.headlines, line) && p.due(line) {
+				p.note("%s", line)
+				p.headlinesAt = now
+			}
+		}
+		p.headlines = headlines
 	}
-	p.sayNew(p.reasons, reasons)
-	p.reasons = reasons
-}
 
-func (p *progress) sayNew(before, lines []string) (said bool) {
-	for _, line := range lines {
-		if !slices.Contains(before, line) {
-			p.note("%s", line)
-			said = true
+	for _, held := range lasting {
+		if held.said != held.text && p.due(held.kind) {
+			p.note("%s", held.text)
+			held.said = held.text
 		}
 	}
-	return said
 }
 
-// finish erases what is drawn. If the wait ended early, its reasons stay, uncut.
+// hold takes the reasons that hold now, and returns those that have lasted long enough to show.
+func (p *progress) hold(reasons []reason) (lasting []*heldReason) {
+	now, before := p.now(), p.reasons
+
+	p.reasons = make([]heldReason, len(reasons))
+	for i, r := range reasons {
+		held := &p.reasons[i]
+		*held = heldReason{reason: r, since: now}
+
+		same := func(old heldReason) bool { return old.kind == r.kind && old.stage == r.stage }
+		if at := slices.IndexFunc(before, same); at >= 0 {
+			held.since, held.said = before[at].since, before[at].said
+		}
+		if now.Sub(held.since) >= r.usual+reasonDelay {
+			lasting = append(lasting, held)
+		}
+	}
+	return lasting
+}
+
+// finish erases what is drawn. If the wait ended early, all its reasons stay, uncut.
 func (p *progress) finish(early bool) {
-	if !p.live {
-		return
+	if p.live {
+		p.out.redraw(nil, 0, 0)
 	}
 
-	p.out.redraw(nil, 0, 0)
-	if early {
-		p.sayNew(nil, p.reasons)
-	}
-}
-
-func (t *tracker) headlines() []string {
-	if len(t.jobs) > fewJobs {
-		placed, running := 0, 0
-		for _, job := range t.jobs {
-			placed, running = placed+job.summary.Placed, running+job.summary.Running
-		}
-		return []string{fmt.Sprintf("%d jobs: %d done, %s placed, %d running",
-			len(t.jobs), len(t.jobs)-t.open, counted(placed, "task"), running)}
-	}
-
-	var lines []string
-	for _, job := range t.jobs {
-		if !job.ended && job.detail != nil {
-			lines = append(lines, fmt.Sprintf("%s: %s", job.change.JobID, describeCounts(job.detail)))
+	for _, held := range p.reasons {
+		if early && held.said != held.text {
+			p.note("%s", held.text)
 		}
 	}
-	return lines
-}
-
-func describeCounts(job *structs.JobStatus) string {
-	switch {
-	case job.State == structs.JobStopping || job.State == structs.JobStopped:
-		return counted(job.Placed, "task") + " left to stop"
-	case job.Type == structs.JobBatch:
-		return fmt.Sprintf("%d of %d succeeded, %d running, %d failed",
-			job.Succeeded, job.Count, job.Running, job.Failed)
-	case job.Placed > job.Count:
-		return fmt.Sprintf("%d of %d updated, %d left to stop", job.Updated, job.Count, job.Placed-job.Count)
-	default:
-		return fmt.Sprintf("%d of %d updated, %d running, %d healthy", job.Updated, job.Count, job.Running, job.Healthy)
-	}
-}
-
-// reasons says what the open jobs are waiting for.
-func (t *tracker) reasons() []string {
-	var lines []string
-	if t.outage != "" {
-		lines = append(lines, t.outage)
-	}
-
-	for _, job := range t.jobs {
-		if job.ended || job.detail == nil {
-			continue
-		}
-		for _, reason := range reasonsOf(job.detail) {
-			lines = append(lines, fmt.Sprintf("%s: %s", job.change.JobID, reason))
-		}
-	}
-	return lines[:min(len(lines), maxReasons)]
-}
-
-func reasonsOf(job *structs.JobStatus) []string {
-	var reasons []string
-	if job.Waiting != "" {
-		reasons = append(reasons, "waiting: "+job.Waiting)
-	}
-	if job.Blocked != "" {
-		reasons = append(reasons, "blocked: "+job.Blocked)
-	}
-
-	// One task speaks for those like it. Pending tasks are in Waiting, and exits have their own notes.
-	for _, task := range job.Tasks {
-		underway := task.State == structs.TaskStarting || task.State == structs.TaskStopping ||
-			task.State == structs.TaskUnknown || task.State == structs.TaskRunning && !task.Healthy
-		if underway && task.Reason != "" {
-			return append(reasons, fmt.Sprintf("task %d: %s", task.Index, task.Reason))
-		}
-	}
-	return reasons
 }

@@ -129,11 +129,8 @@ func TestWaitSaysEachThingOnceAsItHappens(t *testing.T) {
 	editWeb(cluster, func(job *structs.JobStatus) { apitest.SetTasks(job, crashed(time.Now())) })
 	run.await("default/web: task 0: exited with code 3\n  | no such table\\x1b[0m\n")
 
-	editWeb(cluster, func(job *structs.JobStatus) { job.Blocked = "the budget is used up" })
-	run.await("default/web: blocked: the budget is used up")
-
 	editWeb(cluster, apitest.Succeed)
-	run.wantExit(0, "1 of 1 task healthy")
+	run.wantExit(0, "its task is healthy")
 	run.wantOnce("0 of 1 updated", "no room", "exited with code 3")
 	if text := run.output.String(); strings.Contains(text, "\x1b") || strings.Contains(text, "long ago") {
 		t.Error("the pipe got an escape sequence or an old failure")
@@ -193,8 +190,8 @@ func TestWaitOutlivesItsServersAndEndsAtAnInterrupt(t *testing.T) {
 	run := runWeb(t)
 
 	cluster.Members[0].Kill()
-	editWeb(cluster, func(job *structs.JobStatus) { job.Waiting = "heard from the second" })
-	run.await("heard from the second")
+	editWeb(cluster, func(job *structs.JobStatus) { apitest.SetTasks(job, crashed(time.Now())) })
+	run.await("exited with code 3")
 
 	cluster.Members[1].Kill()
 	run.await("still waiting, though no server answered")

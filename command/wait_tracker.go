@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/twine/twine/structs"
 )
@@ -15,15 +16,18 @@ const maxFailureNotes = 20
 type tracker struct {
 	jobs     []*trackedJob
 	byID     map[structs.JobID]*trackedJob
-	removal  bool
 	progress *progress
+	// stop and removal are those of waitOptions.
+	stop, removal bool
 
 	// open counts the jobs that have not ended.
 	open int
 	// outage is why the servers did not answer the last read.
 	outage string
-	// noted holds the exits that have been reported, and quoted the log lines that came with them.
-	noted  map[notedExit]bool
+	// noted holds the time of each task's newest exit that has been seen.
+	noted map[notedTask]time.Time
+	// notes counts the exits that have been reported, and quoted holds the log lines that came with them.
+	notes  int
 	quoted map[string]bool
 }
 
@@ -38,16 +42,15 @@ type trackedJob struct {
 	failure   string
 }
 
-type notedExit struct {
+type notedTask struct {
 	job   structs.JobID
 	index int
-	at    int64
 }
 
 func newTracker(changes []structs.JobChange, removal bool, progress *progress) *tracker {
 	t := &tracker{
 		byID: map[structs.JobID]*trackedJob{}, removal: removal, progress: progress, open: len(changes),
-		noted: map[notedExit]bool{}, quoted: map[string]bool{},
+		noted: map[notedTask]time.Time{}, quoted: map[string]bool{},
 	}
 	for _, change := range changes {
 		job := &trackedJob{change: change}
@@ -73,10 +76,12 @@ func (t *tracker) observe(u update) error {
 	}
 
 	if t.open > 0 {
-		t.progress.show(t.headlines(), t.reasons())
+		t.show()
 	}
 	return nil
 }
+
+func (t *tracker) show() { t.progress.show(t.headlines(), t.reasons()) }
 
 func (t *tracker) judge(job *trackedJob, seen sighting) {
 	// A fresh read includes our change. If it shows no trace of it, the job was deleted since.
@@ -132,11 +137,34 @@ func (t *tracker) end(job *trackedJob, failure string) {
 		t.progress.note("%s: %s", id, failure)
 	case failure != "":
 	case t.removal:
-		t.progress.note("%s: deleted", id)
+		t.progress.note("%s: deleted%s", id, doubtAboutStop(job))
+	case t.stop && isStopped(job.summary):
+		t.progress.note("%s: %s%s", id, describeEnd(job.summary), doubtAboutStop(job))
 	default:
 		t.progress.note("%s: %s", id, describeEnd(job.summary))
 		t.noteEndpoints(job.detail)
 	}
+}
+
+// doubtAboutStop ends the last line of a stop or a delete. Nobody can stop a task on a machine
+// that is down, and the change's warnings tell of those that no status shows any more.
+func doubtAboutStop(job *trackedJob) string {
+	var unknown []int
+	if job.detail != nil {
+		for _, task := range job.detail.Tasks {
+			if task.State == structs.TaskUnknown {
+				unknown = append(unknown, task.Index)
+			}
+		}
+	}
+
+	switch {
+	case len(unknown) > 0:
+		return ", but " + nameTasks(unknown) + " could not be seen to end, and may still run"
+	case len(job.change.Warnings) > 0:
+		return ", but see the warning above"
+	}
+	return ""
 }
 
 func (t *tracker) noteFailures(job *trackedJob, status *structs.JobStatus) {
@@ -147,16 +175,22 @@ func (t *tracker) noteFailures(job *trackedJob, status *structs.JobStatus) {
 			continue
 		}
 
-		key := notedExit{job: job.change.JobID, index: task.Index, at: exit.At.UnixNano()}
-		if t.noted[key] || len(t.noted) > maxFailureNotes {
+		key := notedTask{job: job.change.JobID, index: task.Index}
+		if at, seen := t.noted[key]; seen && at.Equal(exit.At) || t.notes > maxFailureNotes {
 			continue
 		}
-		if t.noted[key] = true; len(t.noted) > maxFailureNotes {
+		t.noted[key] = exit.At
+
+		line := fmt.Sprintf("%s: task %d: %s", key.job, task.Index, exit.Message)
+		if !t.progress.due(line) {
+			continue
+		}
+		if t.notes++; t.notes > maxFailureNotes {
 			t.progress.note(`Further failures are not shown; "twine job status %s" has them.`, key.job)
 			return
 		}
 
-		t.progress.note("%s: task %d: %s", key.job, task.Index, exit.Message)
+		t.progress.note("%s", line)
 		if log := strings.Join(exit.LastLines, "\n"); !t.quoted[log] {
 			t.quoted[log] = true
 			for _, line := range quoteLog(exit) {
@@ -207,10 +241,14 @@ func describeHalt(job structs.JobSummary) string {
 
 func describeEnd(job structs.JobSummary) string {
 	switch {
-	case job.State == structs.JobStopped || job.State == structs.JobStopping:
+	case isStopped(job):
 		return string(job.State)
 	case job.Count == 0:
 		return fmt.Sprintf("version %d has no tasks", job.Version)
+	case job.Count == 1 && job.Succeeded == 1:
+		return "its task succeeded"
+	case job.Count == 1 && job.Healthy == 1:
+		return fmt.Sprintf("version %d is running, and its task is healthy", job.Version)
 	case job.Type == structs.JobBatch:
 		return fmt.Sprintf("%d of %s succeeded", job.Succeeded, counted(job.Count, "task"))
 	default:

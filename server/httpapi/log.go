@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
@@ -16,7 +17,7 @@ func (h *handler) logRoutes() []route {
 					name: "index", kind: kindNumber, most: structs.MaxCount - 1, repeated: true,
 					description: "Only these tasks",
 				},
-				{name: "tail", kind: kindNumber, most: maxTail, description: "The most past lines for each task"},
+				{name: "tail", kind: kindNumber, most: api.MaxTail, description: "The most past lines for each task"},
 				{name: "follow", kind: kindFlag, description: "Go on with new lines and later runs"},
 				{name: "previous", kind: kindFlag, description: "Read the run before the current one"},
 			},

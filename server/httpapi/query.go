@@ -34,7 +34,6 @@ const (
 const (
 	maxValueBytes = 2048
 	maxRepeats    = 1000
-	maxTail       = 1_000_000_000
 )
 
 // parseQuery checks every parameter, so that the accessors below cannot fail.
