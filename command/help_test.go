@@ -24,7 +24,7 @@ func parseOnly(example string) error {
 	root := rootCommand()
 	root.Writer, root.ErrWriter = io.Discard, io.Discard
 	walk(root, func(cmd *cli.Command) {
-		if len(cmd.Commands) == 0 {
+		if len(cmd.Commands) == 0 && !cmd.Hidden {
 			cmd.Action = func(context.Context, *cli.Command) error { return nil }
 		}
 	})

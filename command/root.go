@@ -56,6 +56,7 @@ func rootCommand() *cli.Command {
 		// The library would exit the process.
 		ExitErrHandler: func(context.Context, *cli.Command, error) {},
 	}
+	addAbsent(root, root.Name)
 	walk(root, applyConventions)
 	return root
 }

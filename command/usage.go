@@ -24,7 +24,7 @@ func chooseCommand(_ context.Context, cmd *cli.Command) error {
 
 	for _, word := range words[1:] {
 		child := cmd.Command(word)
-		if child == nil {
+		if child == nil || child.Hidden {
 			return unknownCommand(cmd, word)
 		}
 		cmd = child
@@ -34,6 +34,10 @@ func chooseCommand(_ context.Context, cmd *cli.Command) error {
 }
 
 func unknownCommand(cmd *cli.Command, word string) error {
+	if err := refuseAbsent(cmd.FullName(), word); err != nil {
+		return err
+	}
+
 	var names []string
 	hint := ""
 	for _, child := range cmd.VisibleCommands() {
@@ -60,8 +64,12 @@ func explainFlagError(_ context.Context, cmd *cli.Command, err error, _ bool) er
 	for _, flag := range cmd.VisibleFlags() {
 		names = append(names, "-"+flag.Names()[0])
 	}
-	return usageErrorf("%q has no flag %.64q%s\n%s",
-		cmd.FullName(), "-"+name, structs.DidYouMean("-"+name, names), seeHelp(cmd))
+
+	hint := structs.DidYouMean("-"+name, names)
+	if instead, found := nomadHabits[cmd.FullName()+" -"+name]; found {
+		hint = "; " + instead
+	}
+	return usageErrorf("%q has no flag %.64q%s\n%s", cmd.FullName(), "-"+name, hint, seeHelp(cmd))
 }
 
 // checkArguments wants one argument for each word of the command's ArgsUsage.

@@ -1,0 +1,66 @@
+package command
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/structs"
+)
+
+// reservedCommands are the names, by parent, that are kept for features which this version may not have.
+var reservedCommands = map[string][]string{
+	"twine": {
+		"entitlement", "maintenance", "power", "profile", "queue", "secret", "service", "token", "ui", "volume",
+	},
+	"twine job":      {"exec", "forward", "history", "import", "move", "plan", "promote", "revert", "top"},
+	"twine machine":  {"cordon", "drain", "remove", "undrain"},
+	"twine operator": {"snapshot"},
+	"twine shard":    {"create"},
+	"twine sim":      {"fleet"},
+}
+
+// nomadHabits says what takes the place of commands and flags that users of Nomad type from habit.
+var nomadHabits = map[string]string{
+	"twine node":           `see "twine machine"`,
+	"twine alloc":          `"twine job status" and "twine job logs" show a job's tasks`,
+	"twine server members": `see "twine server list"`,
+	"twine agent -client":  "an agent runs tasks unless it has -server, and then -run-tasks makes it",
+}
+
+// refuseAbsent returns the refusal of a reserved or foreign command under parent, or nil for any other word.
+func refuseAbsent(parent, word string) error {
+	if slices.Contains(reservedCommands[parent], word) {
+		return usageErrorf("%w", structs.Unsupported(parent+" "+word))
+	}
+	if hint, found := nomadHabits[parent+" "+word]; found {
+		return usageErrorf("%q has no command %q; %s", parent, word, hint)
+	}
+	return nil
+}
+
+// addAbsent gives cmd, and those below it, a hidden command for each word that refuseAbsent
+// knows. Without one, the library would refuse the flags that follow the word, and not the word.
+func addAbsent(cmd *cli.Command, name string) {
+	for _, child := range cmd.Commands {
+		addAbsent(child, name+" "+child.Name)
+	}
+
+	words := slices.Clone(reservedCommands[name])
+	for habit := range nomadHabits {
+		if word, found := strings.CutPrefix(habit, name+" "); found && !strings.ContainsAny(word, " -") {
+			words = append(words, word)
+		}
+	}
+
+	for _, word := range words {
+		if cmd.Command(word) == nil {
+			cmd.Commands = append(cmd.Commands, &cli.Command{
+				Name: word, Hidden: true, HideHelp: true, SkipFlagParsing: true,
+				Action: func(context.Context, *cli.Command) error { return refuseAbsent(name, word) },
+			})
+		}
+	}
+}
