@@ -25,7 +25,8 @@ func (id JobID) String() string { return id.Entitlement + "/" + id.Name }
 // Job is a user's description of N like tasks.
 //
 // A change to the TaskSpec replaces tasks. A change to any other field applies
-// in place, except that Type cannot change. Fields that are pointers have a
+// in place, except that Type cannot change and that a task moves if its machine
+// no longer meets Require. Fields that are pointers have a
 // meaningful zero; WithDefaults fills in those that apply to the job's type.
 type Job struct {
 	Name        string  `json:"name"`
@@ -35,6 +36,7 @@ type Job struct {
 	Count *int `json:"count,omitempty"`
 
 	TaskSpec
+	Placement
 
 	// Retries is how often a failed batch task is run again.
 	Retries *int `json:"retries,omitempty"`

@@ -36,6 +36,7 @@ func (j Job) WithDefaults() Job {
 	j.Entitlement = cmp.Or(j.Entitlement, DefaultEntitlement)
 	j.Type = cmp.Or(j.Type, JobService)
 	j.TaskSpec = j.withDefaults()
+	j.Placement = j.withDefaultRules()
 
 	if j.Type != JobSystem {
 		j.Count = cmp.Or(j.Count, new(DefaultCount))

@@ -9,8 +9,8 @@ import (
 // result of WithDefaults. The message names the field but not the job.
 func (j *Job) Validate() error { return problems(j.Problems()).first() }
 
-// Problems lists what is wrong with a job that has its defaults. Each Field is
-// a path in the job's JSON, such as "checks[0].port".
+// Problems lists what is wrong with a job that has its defaults. Each Field is a path in
+// the job's JSON, such as "checks[0].port". It does not read the text of expressions.
 func (j *Job) Problems() []*Error {
 	var p problems
 	p.add("name", ValidateName("job", j.Name))
@@ -33,6 +33,7 @@ func (j *Job) Problems() []*Error {
 		p.add("count", ValidateCount(*j.Count))
 	}
 	j.validate(&p)
+	j.validateRules(&p, j)
 
 	if encoded, _ := json.Marshal(j); len(encoded) > MaxJobBytes { // A Job holds nothing that JSON cannot express.
 		p.add("", Errorf(CodeTooLarge, "the job is %s as JSON; the limit is %s",

@@ -14,6 +14,8 @@ const (
 	CauseStop Cause = "stop"
 	// CauseFailure moves a task that keeps failing on its machine.
 	CauseFailure Cause = "failure"
+	// CauseRequire takes a task off a machine that no longer meets its job's require.
+	CauseRequire Cause = "require"
 	// CauseLost replaces a task whose machine is down.
 	CauseLost Cause = "lost"
 )

@@ -68,7 +68,7 @@ func (l Level) Depth() int {
 // before it, that can also be a name which the topology uses.
 func (l Level) Label() string { return strings.TrimPrefix(string(l), "labels.") }
 
-func (r Placement) withDefaults() Placement {
+func (r Placement) withDefaultRules() Placement {
 	r.Near, r.Apart = slices.Clone(r.Near), slices.Clone(r.Apart)
 	for _, list := range [][]Affinity{r.Near, r.Apart} {
 		for i := range list {
@@ -81,8 +81,8 @@ func (r Placement) withDefaults() Placement {
 	return r
 }
 
-// validate checks all but the text of the expressions, which needs a compiler.
-func (r *Placement) validate(p *problems, job *Job) {
+// validateRules checks all but the text of the expressions, which needs a compiler.
+func (r *Placement) validateRules(p *problems, job *Job) {
 	p.fits("require", len(r.Require), MaxRules, "expressions")
 	if p.fits("prefer", len(r.Prefer), MaxRules, "expressions") {
 		for _, text := range slices.Sorted(maps.Keys(r.Prefer)) {

@@ -5,8 +5,8 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job, that are reserved for
 // features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "auto_revert", "autoscale", "canary", "image", "power", "prefer", "priority",
-	"require", "schedule", "scope", "secret_env", "spread", "task_control", "to", "volume",
+	"args", "auto_revert", "autoscale", "canary", "image", "power", "priority",
+	"schedule", "scope", "secret_env", "task_control", "to", "volume",
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.

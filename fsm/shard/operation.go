@@ -79,11 +79,12 @@ func (tx *txn) start(job *Job, target Target) bool {
 }
 
 // drop gives up a task that will not be replaced: an unwanted one on a down machine,
-// or a system task that was between placements when its machine went down.
+// or a system task between placements, whose machine is down or is no longer for the job.
 func (tx *txn) drop(job *Job, target Target) bool {
 	task := job.Task(target.Index)
 	newest, id := task.NewestPlacement()
-	if newest == 0 || newest != target.Placement || !job.MayDrop(target.Index, tx.Machine(id)) {
+	between := !task.Placed() && job.Type() == structs.JobSystem && !job.Stopped
+	if newest == 0 || newest != target.Placement || (!between && !job.MayDrop(target.Index, tx.Machine(id))) {
 		return false
 	}
 

@@ -8,8 +8,13 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
+
+func begin(w *shardtest.World) *allocator.Allocator {
+	return new(allocator.Indexes).Begin(w.Entitlement(), fleet.Policy{})
+}
 
 func TestTasksSpreadAndThenPreferEmptyMachines(t *testing.T) {
 	w := shardtest.New(t, "a", "b", "c", "dead")
@@ -19,7 +24,7 @@ func TestTasksSpreadAndThenPreferEmptyMachines(t *testing.T) {
 	w.Submit(shardtest.Service("web", 5))
 
 	job, got := w.Job("web"), map[string]int{}
-	for _, placing := range allocator.New(w.Entitlement()).Place(job, job.Newest(), []int{0, 1, 2, 3, 4}) {
+	for _, placing := range begin(w).Place(job, job.Newest(), []int{0, 1, 2, 3, 4}) {
 		got[placing.Machine]++
 	}
 	if want := map[string]int{"a": 1, "b": 2, "c": 2}; !maps.Equal(got, want) {
@@ -35,7 +40,7 @@ func TestJobsPlannedTogetherFitTogether(t *testing.T) {
 		w.Submit(job)
 	}
 
-	plan := allocator.New(w.Entitlement())
+	plan := begin(w)
 	for name, want := range map[string]int{"one": 2, "two": 2} {
 		job := w.Job(name)
 		placings := plan.Place(job, job.Newest(), []int{0, 1})
@@ -62,15 +67,21 @@ func TestExplain(t *testing.T) {
 	w.Submit(big)
 	w.Place("big", 0, "b")
 
-	spec := &structs.TaskSpec{Ports: holder.Ports, Resources: structs.TaskResources{Memory: 2 * structs.GiB}}
-	if got := allocator.Explain(w.Entitlement().Machines(), spec); got != "" {
+	late := shardtest.Service("late", 1)
+	late.Ports, late.Resources.Memory = holder.Ports, 2*structs.GiB
+	w.Submit(late)
+	explain := func() string {
+		return allocator.Survey(w.Entitlement(), w.Job("late"), w.Job("late").Newest(), w.Entitlement().Machines()).Reason()
+	}
+
+	if got := explain(); got != "" {
 		t.Errorf("it fits on c, but got %q", got)
 	}
 
 	w.Place("big", 1, "c")
 	want := "1 machine is down; 2 machines have too little memory (the task needs 2GiB, and at most 1GiB is free); " +
 		"1 machine has port 80 taken by another task"
-	if got := allocator.Explain(w.Entitlement().Machines(), spec); got != want {
+	if got := explain(); got != want {
 		t.Errorf("got %q", got)
 	}
 }

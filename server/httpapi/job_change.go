@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/expression"
 )
 
 func (h *handler) submitJobs(
@@ -33,7 +34,7 @@ func admit(jobs []structs.Job, identity structs.Identity) ([]structs.Job, error)
 		jobs[i] = jobs[i].WithDefaults()
 		job := &jobs[i]
 
-		problem := structs.AsError(job.Validate())
+		problem := structs.AsError(expression.ValidateJob(job))
 		switch {
 		case problem != nil:
 		case seen[job.ID()]:

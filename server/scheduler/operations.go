@@ -2,10 +2,8 @@ package scheduler
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/gate"
 	"github.com/twine/twine/structs"
 )
@@ -33,7 +31,7 @@ func (p *planner) planOperations() {
 		}
 
 		switch {
-		case (task.Placement.Unconfirmed || !task.Placed()) && p.job.MayDrop(index, p.machineOf(task)):
+		case (task.Placement.Unconfirmed || !task.Placed()) && p.job.MayDrop(index, p.machineOf(task)), p.leftOver(task):
 			p.plan.Drop = append(p.plan.Drop, target(index, task))
 			p.bytes -= stepBytes
 		case cause == "" || cause == structs.CauseLost || task.Stopping():
@@ -65,6 +63,8 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseLost
 	case outOfRestarts(p.job, task):
 		return structs.CauseFailure
+	case p.misplaced(task):
+		return structs.CauseRequire
 	case !p.job.RunsNewest(task):
 		return structs.CauseUpdate
 	case task.Placement.RestartWanted:
@@ -84,14 +84,11 @@ func outOfRestarts(job *shard.Job, task *shard.Task) bool {
 
 func (p *planner) startAllowed(stops []stop) {
 	admit := gate.New(p.job, p.now, p.halted())
-	newest := &p.job.Newest().Spec.TaskSpec
-	fitsElsewhere := sync.OnceValue(func() bool {
-		return p.job.Type() != structs.JobSystem && p.allocator.FitsAnywhere(newest)
-	})
+	replaceable := p.replaceable(stops, admit)
 
 	// Queuing may have used up the entry, and the rollout should not wait for all of it.
 	p.bytes = max(p.bytes, stepBytes)
-	var unfit *shard.Task
+	var unfit stop
 
 	for _, next := range stops {
 		if p.bytes <= 0 {
@@ -101,10 +98,8 @@ func (p *planner) startAllowed(stops []stop) {
 			continue
 		}
 
-		// A task that serves is not stopped for a version that could not take its place.
-		replacing := next.cause == structs.CauseUpdate && next.task.Healthy()
-		if replacing && !p.allocator.FitsInstead(p.job, next.task) && !fitsElsewhere() {
-			unfit, p.wantsRoom = next.task, true
+		if p.needsRoom(next) && !replaceable[next.index] {
+			unfit, p.wantsRoom = next, true
 			continue
 		}
 
@@ -114,19 +109,7 @@ func (p *planner) startAllowed(stops []stop) {
 	}
 
 	atRest := p.plan.Steps() == len(p.plan.Queue) && p.job.Tally.Healthy == p.job.Tally.Placed
-	if unfit != nil && atRest && p.job.Rollout.State == structs.RolloutRunning {
+	if unfit.task != nil && atRest && p.job.Rollout.State == structs.RolloutRunning {
 		p.haltUnfit(unfit)
-	}
-}
-
-func (p *planner) haltUnfit(task *shard.Task) {
-	machines := p.entitlement.Machines()
-	if p.job.Type() == structs.JobSystem {
-		machines = slices.Values([]*shard.Machine{p.machineOf(task)})
-	}
-
-	// With no reason, the room was only taken by this same plan, and the next one looks again.
-	if reason := allocator.Explain(machines, &p.job.Newest().Spec.TaskSpec); reason != "" {
-		p.halt("version %d would not fit in place of the running tasks, which go on: %s", p.job.Newest().Number, reason)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
@@ -81,7 +83,7 @@ func (p *planner) placeOnEveryMachine() {
 		}
 
 		task := p.job.Task(index)
-		if bytes <= 0 || machine.Down() || task.Placed() || !p.reached(task.RetryAt) {
+		if bytes <= 0 || machine.Down() || task.Placed() || !p.allocator.Meets(p.job, machine) || !p.reached(task.RetryAt) {
 			continue
 		}
 
@@ -100,11 +102,12 @@ func (p *planner) placeOnEveryMachine() {
 	}
 }
 
-// Uncovered returns the machines that are up and have no task of a system job.
+// Uncovered returns the machines that are up, meet a system job's require, and have no task of it.
 func Uncovered(entitlement *shard.Entitlement, job *shard.Job) []*shard.Machine {
 	var machines []*shard.Machine
+	var programs fleet.Programs
 	for machine := range entitlement.Machines() {
-		if !machine.Down() && machine.TasksOf(job.Name) == 0 {
+		if !machine.Down() && machine.TasksOf(job.Name) == 0 && allocator.Meets(&programs, job, machine) {
 			machines = append(machines, machine)
 		}
 	}

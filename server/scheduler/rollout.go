@@ -53,7 +53,7 @@ func (p *planner) judgeHealth() {
 
 		switch {
 		case system && task.Placement.Unconfirmed && p.machineOf(task).Down():
-		case !p.job.Wants(index) || (task.Placed() && !p.job.IsCurrent(task)):
+		case !p.job.Wants(index) || (task.Placed() && (!p.job.IsCurrent(task) || p.misplaced(task))) || p.leftOver(task):
 			done = false
 		case !available:
 			done = false

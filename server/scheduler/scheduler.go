@@ -14,11 +14,12 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
 // Topics are the changes that a Scheduler must be told of.
-var Topics = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet}
+var Topics = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine}
 
 // maxPlanBytes is about the most that one plan takes in the log.
 const maxPlanBytes = 256 << 10
@@ -33,6 +34,10 @@ type Scheduler struct {
 	wantRoom jobSet
 	system   jobSet
 	timers   map[structs.JobID]time.Time
+	// wantNear has, for each job that wants room, the jobs that it would be near.
+	wantNear map[structs.JobID][]structs.Affinity
+
+	indexes allocator.Indexes
 }
 
 type jobSet map[structs.JobID]struct{}
@@ -51,12 +56,16 @@ func compareJobs(a, b structs.JobID) int {
 
 // New returns a Scheduler with nothing to do.
 func New() *Scheduler {
-	return &Scheduler{queued: jobSet{}, wantRoom: jobSet{}, system: jobSet{}, timers: map[structs.JobID]time.Time{}}
+	return &Scheduler{
+		queued: jobSet{}, wantRoom: jobSet{}, system: jobSet{},
+		timers: map[structs.JobID]time.Time{}, wantNear: map[structs.JobID][]structs.Affinity{},
+	}
 }
 
 // Notice queues the jobs that the changes may concern. The order gives freed or new
 // room first to system jobs, then to the job that freed it, then to those that wait.
 func (s *Scheduler) Notice(state *shard.State, changes fsm.Changes) {
+	s.indexes.Notice(changes)
 	if changes.Everything {
 		for entitlement := range state.Entitlements() {
 			for job := range entitlement.Jobs() {
@@ -78,6 +87,18 @@ func (s *Scheduler) Notice(state *shard.State, changes fsm.Changes) {
 	for _, change := range changes.List {
 		if change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet {
 			s.enqueueOf(s.wantRoom, change.Entitlement)
+		}
+	}
+	s.enqueueFollowers()
+}
+
+// enqueueFollowers queues the jobs that wait to be near one that is queued, which may have a new machine.
+func (s *Scheduler) enqueueFollowers() {
+	for _, id := range slices.SortedFunc(maps.Keys(s.wantNear), compareJobs) {
+		for _, near := range s.wantNear[id] {
+			if _, changed := s.queued[structs.JobID{Entitlement: id.Entitlement, Name: near.Job}]; changed && near.Required {
+				s.enqueue(id)
+			}
 		}
 	}
 }
@@ -123,7 +144,7 @@ func (s *Scheduler) Plan(state *shard.State, now time.Time) *shard.Plan {
 			continue
 		}
 		if allocators[id.Entitlement] == nil {
-			allocators[id.Entitlement] = allocator.New(entitlement)
+			allocators[id.Entitlement] = s.indexes.Begin(entitlement, fleet.Policy{})
 		}
 
 		// A job that did not get to finish comes back, because its commit changes it.
@@ -159,6 +180,12 @@ func (s *Scheduler) enqueueDue(now time.Time) {
 func (s *Scheduler) remember(id structs.JobID, planned *planner) {
 	s.wantRoom.set(id, planned.wantsRoom)
 	s.system.set(id, planned.job != nil && planned.job.Type() == structs.JobSystem)
+
+	if planned.wantsRoom && len(planned.job.Newest().Spec.Near) > 0 {
+		s.wantNear[id] = planned.job.Newest().Spec.Near
+	} else {
+		delete(s.wantNear, id)
+	}
 
 	if planned.wake.IsZero() {
 		delete(s.timers, id)

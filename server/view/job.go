@@ -104,7 +104,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		settled := task.Placed() || task.Outcome != ""
 		if settled && job.Wants(index) {
 			status.Pending--
-			if job.IsCurrent(task) {
+			if job.IsCurrent(task) && (task.Operation == nil || task.Operation.Cause != structs.CauseRequire) {
 				status.Updated++
 			}
 		}
@@ -120,7 +120,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		uncovered := scheduler.Uncovered(v.entitlement, job)
 		status.Pending = len(uncovered)
 		if len(uncovered) > 0 {
-			status.Waiting = allocator.Explain(slices.Values(uncovered), &job.Newest().Spec.TaskSpec)
+			status.Waiting = allocator.Survey(v.entitlement, job, job.Newest(), slices.Values(uncovered)).Reason()
 		} else if job.Size() == 0 {
 			status.Waiting = v.whyNoRoom(job.Newest())
 		}
@@ -132,13 +132,18 @@ func (v *jobView) survey(status *structs.JobStatus) {
 func (v *jobView) whyNoRoom(version *shard.Version) string {
 	reason, known := v.noRoom[version.Number]
 	if !known {
-		reason = allocator.Explain(v.entitlement.Machines(), &version.Spec.TaskSpec)
+		reason = allocator.Survey(v.entitlement, v.job, version, v.entitlement.Machines()).Reason()
 		v.noRoom[version.Number] = reason
 	}
 	return reason
 }
 
 func (v *jobView) blocker(task *shard.Task) string {
+	moving := task.Waiting() == structs.CauseRequire && v.job.Type() != structs.JobSystem
+	if moving && v.whyNoRoom(v.job.Newest()) != "" {
+		return "its machine does not meet require, and no other has room (" + v.whyNoRoom(v.job.Newest()) + ")"
+	}
+
 	blocker := gate.Blocker(v.job, task, v.entitlement.Machine(task.Placement.Machine))
 	if task.Waiting() == structs.CauseLost && v.whyNoRoom(v.nextVersion(task)) != "" {
 		blocker += " (" + v.whyNoRoom(v.nextVersion(task)) + ")"

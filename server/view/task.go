@@ -96,7 +96,7 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 		status.Restarts += last.Run.Attempt
 		if v.job.Type() == structs.JobSystem {
 			home := []*shard.Machine{v.entitlement.Machine(last.Machine)}
-			status.Reason = allocator.Explain(slices.Values(home), &version.Spec.TaskSpec)
+			status.Reason = allocator.Survey(v.entitlement, v.job, version, slices.Values(home)).Reason()
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
 			status.Reason = "backing off after its last run " + last.Exit.Message

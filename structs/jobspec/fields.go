@@ -16,7 +16,12 @@ func jobFields(job *structs.Job) []field {
 		attribute("stop_timeout", &job.StopTimeout, pointer(duration)),
 		attribute("retries", &job.Retries, pointer(wholeNumber)),
 		attribute("time_limit", &job.TimeLimit, duration),
+		attribute("require", &job.Require, requirements),
+		attribute("prefer", &job.Prefer, preferences),
 
+		blocks("spread", "spread", &job.Spread, spreadFields),
+		namedBlocks("near", "near", &job.Near, affinityFields),
+		namedBlocks("apart", "apart", &job.Apart, affinityFields),
 		namedBlocks("port", "ports", &job.Ports, portFields),
 		blocks("check", "checks", &job.Checks, checkFields),
 		block("resources", &job.Resources, resourceFields),

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/expression"
 )
 
 // jobReader reads one job block. A path names a field as structs.Error does.
@@ -99,6 +100,9 @@ func (j *jobReader) readBody(body hcl.Body, kind, prefix string, fields []field)
 
 func (j *jobReader) readAttribute(attribute *hcl.Attribute, path string, f field) {
 	j.places[path] = attribute.NameRange
+	if path == "require" {
+		j.placeElements(attribute, path)
+	}
 
 	switch value := j.evaluate(attribute.Expr); {
 	case !value.IsKnown():
@@ -137,7 +141,7 @@ func (j *jobReader) validate() {
 func problemsAs(job structs.Job, kind structs.JobType) []*structs.Error {
 	job.Type = kind
 	job = job.WithDefaults()
-	return job.Problems()
+	return append(job.Problems(), expression.Problems(&job.Placement)...)
 }
 
 // follows reports whether a problem with one field may come from another being left unset.
@@ -163,6 +167,8 @@ func (j *jobReader) placeOf(path string) hcl.Range {
 
 // advise warns of what is valid but is seldom meant.
 func (j *jobReader) advise() {
+	j.adviseOnLevels()
+
 	if command := j.job.Command; len(command) == 1 && strings.Contains(command[0], " ") {
 		j.warn(j.placeOf("command"), "%sthe command runs with no shell, so all of it is taken as the program's name; "+
 			"give each argument as an element of its own", j.subject())

@@ -67,13 +67,6 @@ func (x *Index) Place(request *Request) []Choice {
 	return choices
 }
 
-// Fits reports whether Place would find a machine for the request's first task. It takes nothing.
-func (x *Index) Fits(request *Request) bool {
-	s := x.newSearch(request)
-	s.look = 1
-	return s.choose(request.Tasks[0]).entry != nil
-}
-
 // PlaceOn takes room for a task on one given machine, if it fits there. No rule is checked.
 func (x *Index) PlaceOn(id string, spec *structs.TaskSpec, seed uint64) (Choice, bool) {
 	e := x.entries[id]

@@ -41,9 +41,6 @@ func (p *Programs) Unmet(require []string, machine Machine) int {
 	return slices.IndexFunc(require, func(condition string) bool { return !p.Holds(condition, machine) })
 }
 
-// Programs returns the conditions that the Index has compiled.
-func (x *Index) Programs() *Programs { return &x.programs }
-
 // rules judges machines by all that does not change while a request is served.
 type rules struct {
 	programs *Programs

@@ -15,6 +15,24 @@ job "web" {
   stop_signal  = "SIGQUIT"
   stop_timeout = "0s"
 
+  require = ["labels.disk == 'ssd'"]
+  prefer  = { "type == 'gen5'" = 50 }
+  spread {
+    by      = "rack"
+    max_per = 2
+  }
+  near "db" { required = true }
+  near "cache" { weight = 10 }
+  apart "report" {
+    by       = "row"
+    required = true
+  }
+  apart "crawler" {
+    by     = "zone"
+    weight = 20
+  }
+  near "queue" { by = "msb" }
+
   resources {
     cpu     = 0.1
     cpu_max = 2

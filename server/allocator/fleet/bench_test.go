@@ -1,0 +1,64 @@
+package fleet_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/structs"
+)
+
+// BenchmarkPlace places jobs of 256 shapes, with the default spread and policy, and takes
+// the fleet from 20% to 80% of its cpu over and over. One operation is one task.
+func BenchmarkPlace(b *testing.B) {
+	for _, size := range []int{100, 1} {
+		for _, machines := range []int{5000, 50_000} {
+			b.Run(fmt.Sprintf("tasks=%d/machines=%d", size, machines), func(b *testing.B) {
+				benchmarkPlace(b, regular(machines), size)
+			})
+		}
+	}
+}
+
+func benchmarkPlace(b *testing.B, machines []fleet.Machine, size int) {
+	var specs []*structs.TaskSpec
+	for i := range 256 {
+		specs = append(specs, needing(structs.CPU(1+i%16)*structs.Core/2, structs.Bytes(1+i/16)*3*structs.GiB/2))
+	}
+
+	index, dice, tasks := indexOf(machines...), rand.New(rand.NewPCG(1, 2)), make([]fleet.Task, size)
+	capacity := structs.CPU(len(machines)) * machines[0].Facts.Capacity.CPU
+	var used structs.CPU
+	placeJob := func() {
+		spec := specs[dice.IntN(len(specs))]
+		if placed := len(index.Place(&fleet.Request{Spec: spec, Tasks: tasks})); placed != size {
+			b.Fatalf("placed %d of %d tasks with %s of %s cores in use", placed, size, used, capacity)
+		}
+		used += spec.Resources.CPU * structs.CPU(size)
+	}
+
+	for used < capacity/5 {
+		placeJob()
+	}
+	usedAtFirst := used
+	for i := range machines {
+		machines[i].Room = new(fit.Room)
+		*machines[i].Room = *index.Room(machines[i].ID)
+	}
+
+	b.ReportAllocs()
+	b.ResetTimer()
+	for placed := 0; placed < b.N; placed += size {
+		// Updating the index is part of the allocator's work, so the clock runs.
+		if used > capacity*4/5 {
+			for _, m := range machines {
+				index.Set(m)
+			}
+			used = usedAtFirst
+		}
+		placeJob()
+	}
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "tasks/s")
+}

@@ -1,0 +1,157 @@
+package fleet
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/structs"
+)
+
+// subject completes a predicate whose first word is "SINGULAR|PLURAL".
+func subject(machines int, predicate string) string {
+	verbs, rest, _ := strings.Cut(predicate, " ")
+	singular, plural, _ := strings.Cut(verbs, "|")
+	if machines == 1 {
+		return "1 machine " + singular + " " + rest
+	}
+	return strconv.Itoa(machines) + " machines " + plural + " " + rest
+}
+
+func (s *surveyor) describeAffinity(at int) structs.Obstacle {
+	a := &s.affinities[at]
+	obstacle := structs.Obstacle{Remedy: "take required off " + a.String()}
+
+	switch {
+	case !a.near:
+		obstacle.Test = fmt.Sprintf("apart[%d]", at-len(s.request.Placement.Near))
+		obstacle.Reason = "is|are not " + a.String()
+	case len(a.occupied) == 0:
+		obstacle.Test = fmt.Sprintf("near[%d]", at)
+		obstacle.Reason = fmt.Sprintf("is|are not near job %s, which has no task on a machine that is up", a.Job)
+	default:
+		obstacle.Test = fmt.Sprintf("near[%d]", at)
+		obstacle.Reason = "is|are not " + a.String()
+	}
+	return obstacle
+}
+
+func (a *affinity) String() string {
+	if a.near {
+		return fmt.Sprintf("near job %s by %s", a.Job, levelName(a.By))
+	}
+	return fmt.Sprintf("apart from job %s by %s", a.Job, levelName(a.By))
+}
+
+func levelName(level structs.Level) string {
+	if level.Depth() < 0 {
+		return "label " + strconv.Quote(level.Label())
+	}
+	return string(level)
+}
+
+func describeSpread(at int, spread structs.Spread) structs.Obstacle {
+	return structs.Obstacle{
+		Test:   fmt.Sprintf("spread[%d]", at),
+		Reason: fmt.Sprintf("is|are at the job's limit of %d per %s", spread.MaxPer, levelName(spread.By)),
+		Remedy: fmt.Sprintf("raise max_per of the spread by %s", levelName(spread.By)),
+	}
+}
+
+// ease returns how much the room has of what is short, and the spec as it is after describeMisfit's remedy.
+func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, structs.TaskSpec) {
+	wanted := &spec.Resources
+
+	switch misfit {
+	case "cpu":
+		free := room.Capacity.CPU - room.Used.CPU
+		wanted.CPU = max(free, 1)
+		return int64(free), spec
+	case "memory":
+		free := room.Capacity.Memory - room.Used.Memory
+		wanted.Memory = max(free, structs.MinMemory)
+		return int64(free), spec
+	case fit.GPUsTaken, fit.TooFewGPUs:
+		free := largestGPU(room, wanted)
+		wanted.GPU = max(free, 1)
+		return int64(free), spec
+	case fit.NoGPU:
+		wanted.GPU, wanted.GPUModels = 0, nil
+	case fit.NoGPUModel:
+		wanted.GPUModels = nil
+	case fit.NoUsers:
+		spec.User = ""
+	case fit.PortTaken:
+		spec.Ports = make([]structs.Port, len(spec.Ports))
+	case fit.TooManyTasks:
+	default:
+		name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
+		free := max(0, room.Capacity.Custom.Get(name)-room.Used.Custom.Get(name))
+		excess, _ := structs.NewCustomResources(map[string]int64{name: wanted.Custom.Get(name) - free}) // Less than a valid amount.
+		wanted.Custom = wanted.Reserved().Sub(structs.Resources{Custom: excess}).Custom
+		return free, spec
+	}
+	return 0, spec
+}
+
+// largestGPU returns the most that a task of the wanted models could ask for: the whole devices, or else the largest share.
+func largestGPU(room *fit.Room, wanted *structs.TaskResources) structs.GPU {
+	var untouched, share structs.GPU
+	for _, device := range room.GPUs {
+		switch free := room.FreeGPU(device.Number); {
+		case !wanted.AllowsModel(device.Model):
+		case free == structs.WholeGPU:
+			untouched += free
+		default:
+			share = max(share, free)
+		}
+	}
+	return max(untouched, share)
+}
+
+func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen) (predicate, remedy string) {
+	wanted := &spec.Resources
+	short := func(name string, needs, free, curable any) (string, string) {
+		return fmt.Sprintf("has|have too little %s (the task needs %v, and at most %v is free)", name, needs, free),
+			fmt.Sprintf("lower %s to %v", name, curable)
+	}
+
+	switch misfit {
+	case "cpu":
+		return short("cpu", wanted.CPU, structs.CPU(f.mostFree), structs.CPU(f.mostCurable))
+	case "memory":
+		// Rounding down keeps the advice true, and short.
+		return short("memory", wanted.Memory, structs.Bytes(f.mostFree), structs.Bytes(f.mostCurable)/structs.MiB*structs.MiB)
+	case fit.GPUsTaken:
+		return short("gpu", wanted.GPU, structs.GPU(f.mostFree), structs.GPU(f.mostCurable))
+	case fit.TooFewGPUs:
+		return fmt.Sprintf("has|have fewer than %s GPUs that would do", wanted.GPU), "lower gpu to " + structs.GPU(f.mostCurable).String()
+	case fit.NoGPU:
+		return "has|have no GPU", "ask for no gpu"
+	case fit.NoGPUModel:
+		return "has|have no GPU of model " + strings.Join(wanted.GPUModels, " or "), "drop gpu_models"
+	case fit.NoUsers:
+		return fmt.Sprintf("cannot|cannot run tasks as user %q, because the agent is not root", spec.User), "drop user"
+	case fit.TooManyTasks:
+		return fmt.Sprintf("has|have reached the limit of %d tasks", fit.MaxTasks), ""
+	case fit.PortTaken:
+		return "has|have " + describePorts(spec), "use dynamic ports"
+	}
+
+	name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
+	return short(name, wanted.Custom.Get(name), f.mostFree, f.mostCurable)
+}
+
+func describePorts(spec *structs.TaskSpec) string {
+	var static []string
+	for _, port := range spec.Ports {
+		if port.Static != 0 {
+			static = append(static, strconv.Itoa(port.Static))
+		}
+	}
+	if len(static) == 0 {
+		return "no dynamic port left"
+	}
+	return "port " + strings.Join(static, " or ") + " taken by another task"
+}

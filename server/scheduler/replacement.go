@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/gate"
+	"github.com/twine/twine/structs"
+)
+
+// maxTried bounds the stops for whose replacements one plan seeks room.
+const maxTried = 4096
+
+// misplaced reports whether a task's newest machine does not meet require. A task of
+// an older version is left to its update, except that a system task has nowhere to go.
+func (p *planner) misplaced(task *shard.Task) bool {
+	governed := p.job.Type() == structs.JobSystem || p.job.RunsNewest(task)
+	return governed && len(p.job.Newest().Spec.Require) > 0 && !p.allocator.Meets(p.job, p.machineOf(task))
+}
+
+// leftOver reports whether a task is the record of a system task on a machine that the job no longer covers.
+func (p *planner) leftOver(task *shard.Task) bool {
+	return p.job.Type() == structs.JobSystem && !p.job.Stopped && !task.Placed() && p.misplaced(task)
+}
+
+// needsRoom reports whether a stop must wait until its replacement would fit. A task that
+// serves is not stopped for one that could not take its place, nor is any task to be moved.
+func (p *planner) needsRoom(s stop) bool {
+	switch s.cause {
+	case structs.CauseRequire:
+		return p.job.Type() != structs.JobSystem
+	case structs.CauseUpdate, structs.CauseRestart:
+		return s.task.Healthy()
+	}
+	return false
+}
+
+// replaceable returns the indexes of the stops whose replacements would all find room
+// together, after those of the tasks that have been stopped already.
+func (p *planner) replaceable(stops []stop, admit *gate.Gate) map[int]bool {
+	fits := map[int]bool{}
+	var tried []int
+
+	system := p.job.Type() == structs.JobSystem
+	for _, s := range stops {
+		if !p.needsRoom(s) || !admit.Allows(s.task, s.cause) {
+			continue
+		}
+
+		fits[s.index] = !p.mayBeBarred(s) && p.allocator.FitsInstead(p.job, s.task)
+		if !fits[s.index] && !system && len(tried) < maxTried {
+			tried = append(tried, s.index)
+		}
+	}
+	if len(tried) == 0 {
+		return fits
+	}
+
+	ahead := p.onTheirWay()
+	for i, found := range p.allocator.Replaceable(p.job, slices.Concat(ahead, tried))[len(ahead):] {
+		fits[tried[i]] = found
+	}
+	return fits
+}
+
+// mayBeBarred reports whether a hard rule might keep a task's replacement off the task's own machine.
+func (p *planner) mayBeBarred(s stop) bool {
+	rules := &p.job.Newest().Spec.Placement
+	required := func(affinity structs.Affinity) bool { return affinity.Required }
+
+	return slices.ContainsFunc(rules.Spread, func(spread structs.Spread) bool { return spread.MaxPer > 0 }) ||
+		slices.ContainsFunc(rules.Near, required) || slices.ContainsFunc(rules.Apart, required) ||
+		!p.allocator.Meets(p.job, p.machineOf(s.task))
+}
+
+// onTheirWay returns the tasks that will ask for a machine before any that is stopped now.
+func (p *planner) onTheirWay() []int {
+	var waiting, stopping []int
+	for index := range p.job.Count {
+		switch task := p.job.Task(index); {
+		case task.Stopping():
+			stopping = append(stopping, index)
+		case len(waiting) == maxTried:
+		case !task.Placed() && task.Outcome == "", task.Placement.Unconfirmed && p.machineOf(task).Lost():
+			waiting = append(waiting, index)
+		}
+	}
+	return append(waiting, stopping...)
+}
+
+func (p *planner) haltUnfit(unfit stop) {
+	machines := p.entitlement.Machines()
+	if p.job.Type() == structs.JobSystem {
+		machines = slices.Values([]*shard.Machine{p.machineOf(unfit.task)})
+	}
+
+	// With no reason, the room was only taken by this same plan, and the next one looks again.
+	newest := p.job.Newest()
+	switch reason := allocator.Survey(p.entitlement, p.job, newest, machines).Reason(); {
+	case reason == "":
+	case unfit.cause == structs.CauseRequire:
+		p.halt("task %d is on a machine that does not meet require, and goes on there until another has room: %s", unfit.index, reason)
+	default:
+		p.halt("version %d would not fit in place of the running tasks, which go on: %s", newest.Number, reason)
+	}
+}
