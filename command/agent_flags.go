@@ -15,7 +15,7 @@ import (
 
 // agentOptions is what an operator told `twine agent`, by flags or in a file.
 type agentOptions struct {
-	dev, server, runTasks bool
+	dev, server, runTasks, allowSimulated bool
 
 	dataDir, name   string
 	bind, advertise addressChoice
@@ -63,7 +63,6 @@ var unsupportedAgentFlags = []agentFlag{
 	{name: "host-root"},
 	{name: "power-idle"},
 	{name: "power-peak"},
-	{name: "allow-simulated", form: agentFlagSwitch},
 }
 
 // flags lists the flags, each bound to its place in o.
@@ -73,6 +72,8 @@ func (o *agentOptions) flags() []agentFlag {
 			storeIn(&o.dev, parseSwitch)},
 		{"server", agentFlagSwitch, "Be a server; without -join, found a cluster", storeIn(&o.server, parseSwitch)},
 		{"run-tasks", agentFlagSwitch, "With -server, also run tasks", storeIn(&o.runTasks, parseSwitch)},
+		{"allow-simulated", agentFlagSwitch, "With -server, accept the machines of twine sim fleet",
+			storeIn(&o.allowSimulated, parseSwitch)},
 		{"data-dir", agentFlagPath, "Keep state in `DIR` (default: /var/lib/twine, or ~/.local/state/twine)",
 			storeIn(&o.dataDir, parsePath)},
 		{"name", agentFlagText, "This member's `NAME` (default: the host name)", storeIn(&o.name, parseMemberName)},
@@ -195,6 +196,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return fmt.Sprintf(`the argument %.64q is one too many; only -dev takes job files`, arguments[0])
 	case o.runTasks && !o.server:
 		return "-run-tasks is for a server; an agent runs tasks without it"
+	case o.allowSimulated && !o.server:
+		return "-allow-simulated is for a server"
 	case !o.server && len(o.join) == 0:
 		return "say what to be: -dev tries Twine out, -server founds a cluster, " +
 			"and -join HOST -token-file FILE joins one"

@@ -74,6 +74,8 @@ func (m *member) serverConfig() server.Config {
 		Token:     m.token(),
 		Version:   version,
 		Logger:    m.logger.Named("server"),
+
+		AllowSimulated: m.options.allowSimulated,
 	}
 	if !m.options.dev {
 		config.Announce = m.out.out

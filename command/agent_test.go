@@ -62,7 +62,7 @@ func TestAgentUsageErrors(t *testing.T) {
 		"-dev -log-level loud":       "not trace, debug",
 		"-dev -host-root /":          `"-host-root" is not supported by this version`,
 		"-dev -power-idle 60W":       `"-power-idle" is not supported`,
-		"-server --allow-simulated":  `"-allow-simulated" is not supported`,
+		"-join a --allow-simulated": `-allow-simulated is for a server`,
 	} {
 		_, err := agentOptionsOf(strings.Fields(line)...)
 

@@ -4,9 +4,11 @@ import "github.com/urfave/cli/v3"
 
 func simCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "sim",
-		Usage:       "Try things on simulated machines",
-		Description: describe("", "twine sim pack -machines machines.csv -tasks tasks.csv -out placed.csv"),
-		Commands:    []*cli.Command{simPackCommand()},
+		Name:  "sim",
+		Usage: "Try things on simulated machines",
+		Description: describe("",
+			"twine sim pack -machines machines.csv -tasks tasks.csv -out placed.csv",
+			"twine sim fleet -join 10.0.0.1 -token-file agent.token -machines 5000"),
+		Commands: []*cli.Command{simPackCommand(), simFleetCommand()},
 	}
 }

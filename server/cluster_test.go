@@ -31,7 +31,7 @@ type cluster struct {
 	servers []*server.Server
 }
 
-func newCluster(t *testing.T, size int) *cluster {
+func newCluster(t *testing.T, size int, options ...func(*server.Config)) *cluster {
 	t.Parallel()
 	c := &cluster{t: t, servers: make([]*server.Server, size)}
 
@@ -42,6 +42,9 @@ func newCluster(t *testing.T, size int) *cluster {
 		}
 		if i > 0 {
 			config.Join, config.Token = []string{c.host(0)}, c.token("server.token")
+		}
+		for _, option := range options {
+			option(&config)
 		}
 		c.configs = append(c.configs, config)
 		c.start(i)

@@ -30,6 +30,9 @@ type Config struct {
 	// Token returns the join token. It may be nil for a server that has joined.
 	Token func() (string, error)
 
+	// AllowSimulated lets simulated fleets join through this server.
+	AllowSimulated bool
+
 	Version string
 	Logger  hclog.Logger
 	// Announce is where a founder says how to join it. It may be nil.

@@ -31,18 +31,19 @@ func (s *Server) wire(m *member) {
 
 	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
 	streams := stream.NewService(stream.Config{
-		Name:       m.self.Name,
-		Host:       m.self.Address,
-		Replicas:   s.replicas,
-		Liveness:   alive,
-		Listener:   m.listener,
-		RPC:        m.rpc,
-		Registerer: s.metrics,
-		Logger:     logger.Named("stream"),
+		Name:           m.self.Name,
+		Host:           m.self.Address,
+		AllowSimulated: s.config.AllowSimulated,
+		Replicas:       s.replicas,
+		Liveness:       alive,
+		Listener:       m.listener,
+		RPC:            m.rpc,
+		Registerer:     s.metrics,
+		Logger:         logger.Named("stream"),
 	})
 	s.runGroups(alive, streams)
 
-	s.enroller = &auth.Enroller{Replicas: s.replicas, Liveness: alive, Logger: logger}
+	s.enroller = &auth.Enroller{Replicas: s.replicas, Liveness: alive, AllowSimulated: s.config.AllowSimulated, Logger: logger}
 	m.listener.HandleJoin(s.enroller.Join)
 
 	// The peer port outlives the loops, because handing leadership over needs it.
@@ -89,6 +90,7 @@ func (s *Server) keepMembership(m *member) *membership.Keeper {
 func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 	logger, rootGroup := s.config.Logger, s.replicas.Root
 
+	s.run(streams.RouteRoot)
 	for _, group := range s.replicas.Groups() {
 		s.run(func(ctx context.Context) { alive.Relay(ctx, group, streams.Shed) })
 	}
@@ -104,6 +106,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		adopting := &handoff.Loop{Root: rootGroup.Store, Log: held, Logger: logger.Named("handoff")}
 		scheduling := &scheduler.Loop{Store: held.Store, Log: held, Metrics: metrics, Logger: logger.Named("scheduler")}
 
+		s.run(func(ctx context.Context) { streams.RouteShard(ctx, held) })
 		s.run(func(ctx context.Context) { streams.CommitReports(ctx, held) })
 		s.lead(held.Group, scheduling.Run)
 		s.lead(held.Group, func(ctx context.Context, term uint64) { adopting.Adopt(ctx, term, held.Name, held.Store) })

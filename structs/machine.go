@@ -51,6 +51,8 @@ type MachineSummary struct {
 	Type     string `json:"type,omitempty"`
 	// GPUModels are the different models of its GPUs.
 	GPUModels []string `json:"gpu_models,omitempty"`
+	// Simulated says that the machine's tasks have no process.
+	Simulated bool `json:"simulated,omitempty"`
 
 	Capacity  Resources `json:"capacity"`
 	Reserved  Resources `json:"reserved"`

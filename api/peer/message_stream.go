@@ -22,6 +22,7 @@ type AgentMessage struct {
 	Heartbeat *Heartbeat `codec:"heartbeat,omitempty"`
 	Reports   *Reports   `codec:"reports,omitempty"`
 	Goodbye   *Goodbye   `codec:"goodbye,omitempty"`
+	Simulate  *Simulate  `codec:"simulate,omitempty"`
 }
 
 // ServerMessage is one frame from a server to an agent. One field is set, or
@@ -34,6 +35,8 @@ type ServerMessage struct {
 	Desired *Desired       `codec:"desired,omitempty"`
 	Acks    *Acks          `codec:"acks,omitempty"`
 	Summons *Summons       `codec:"summons,omitempty"`
+
+	Simulating *Simulating `codec:"simulating,omitempty"`
 }
 
 // Hello opens a stream. Heartbeats follow it at once, without waiting for the Welcome.
@@ -42,6 +45,8 @@ type Hello struct {
 	Name    string        `codec:"name"`
 	Address string        `codec:"address"`
 	Facts   structs.Facts `codec:"facts"`
+	// Fleet says that the caller is no machine itself, and will add simulated ones.
+	Fleet bool `codec:"fleet,omitempty"`
 }
 
 // Welcome accepts a Hello. It is sent again when the servers change.

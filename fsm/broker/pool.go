@@ -9,6 +9,12 @@ import (
 // MaxPoolSize bounds a gossip pool, whose cost to each member grows with its size.
 const MaxPoolSize = 1000
 
+// noPool is the pool of a simulated machine, which does not gossip.
+const noPool = -1
+
+// Simulated reports whether the machine belongs to a simulated fleet.
+func (m *Machine) Simulated() bool { return m.Pool == noPool }
+
 // pools lists the ids in each gossip pool, in order.
 type pools struct {
 	members fsm.Map[int, []string]
@@ -17,6 +23,10 @@ type pools struct {
 func (p *pools) fork() pools { return pools{members: p.members.Fork()} }
 
 func (p *pools) add(pool int, id string) {
+	if pool == noPool {
+		return
+	}
+
 	members := p.members.Get(pool)
 	at, _ := slices.BinarySearch(members, id)
 	p.members.Set(pool, slices.Concat(members[:at], []string{id}, members[at:]))

@@ -41,6 +41,11 @@ func (m *Machines) Add(step *fsm.Step, id, keyID string, description Description
 	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: m.pools.open()}, description)
 }
 
+// AddSimulated records a new, free machine of a simulated fleet.
+func (m *Machines) AddSimulated(step *fsm.Step, id, keyID string, description Description) error {
+	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: noPool}, description)
+}
+
 // Describe replaces a machine's key and description.
 func (m *Machines) Describe(step *fsm.Step, machine *Machine, keyID string, description Description) error {
 	changed := *machine

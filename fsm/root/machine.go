@@ -8,7 +8,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-var machineCommands = []Command{&RegisterMachine{}, &GrantMachines{}, &JudgeMachines{}}
+var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &GrantMachines{}, &JudgeMachines{}}
 
 var machineTable = fsm.TableOf("machines",
 	func(s *State) iter.Seq[*broker.Machine] { return s.Machines.All() },
@@ -50,7 +50,7 @@ func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
 		return nil, nil
 
 	case old == nil || old.Revision != c.Revision:
-		return nil, structs.Errorf(structs.CodeConflict, "the record of machine %s changed meanwhile", name)
+		return nil, changedMeanwhile(name)
 
 	case old.KeyID != c.KeyID:
 		s.machineEvent(step, "machine.joined", name, "joined again from "+address+", with an empty data dir")
@@ -60,6 +60,10 @@ func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
 		s.machineEvent(step, "machine.updated", name, "at "+address+" reported new facts")
 		return nil, s.Machines.Describe(step, old, c.KeyID, c.Description)
 	}
+}
+
+func changedMeanwhile(name string) error {
+	return structs.Errorf(structs.CodeConflict, "the record of machine %s changed meanwhile", name)
 }
 
 // GrantMachines gives free machines to entitlements. A grant whose machine has

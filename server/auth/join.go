@@ -28,7 +28,9 @@ var JoinUses = map[peer.Role]root.TokenUse{peer.RoleServer: root.UseJoinServer, 
 type Enroller struct {
 	Replicas *replica.Set
 	Liveness *liveness.Service
-	Logger   hclog.Logger
+	// AllowSimulated lets simulated fleets join.
+	AllowSimulated bool
+	Logger         hclog.Logger
 }
 
 // Join answers a request that came over the network, and so must hold a join token.
@@ -80,10 +82,13 @@ func (e *Enroller) register(ctx context.Context, request peer.JoinRequest) (id s
 	}
 
 	var command root.Command
-	if request.Role == peer.RoleServer {
+	switch {
+	case request.Role == peer.RoleServer:
 		id = peer.MemberID(key)
 		command, err = serverCommand(id, request)
-	} else {
+	case request.Fleet:
+		return peer.MemberID(key), CheckSimulated(e.AllowSimulated) // Its stream registers its machines.
+	default:
 		id, command, err = e.machineCommand(ctx, key, request)
 	}
 	if err != nil {
@@ -141,8 +146,16 @@ func (e *Enroller) checkVacant(ctx context.Context, old *broker.Machine, address
 		vacant = !present
 	}
 
-	if !vacant {
+	if !vacant || old.Simulated() {
 		return broker.NameTaken(old)
+	}
+	return nil
+}
+
+// CheckSimulated refuses a simulated fleet on a server that does not allow one.
+func CheckSimulated(allowed bool) error {
+	if !allowed {
+		return structs.Errorf(structs.CodeForbidden, "this server takes no simulated machines: start it with -allow-simulated")
 	}
 	return nil
 }

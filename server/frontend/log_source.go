@@ -19,7 +19,11 @@ const (
 	followRetry = time.Second
 )
 
-var errMachineDown = errors.New("it is down")
+// Neither of these is worth another try.
+var (
+	errMachineDown = errors.New("it is down")
+	errSimulated   = errors.New("it is simulated, so its tasks have no process")
+)
 
 // liveLines is new lines from a source, or word that it has ended.
 type liveLines struct {
@@ -66,7 +70,7 @@ func (s *logSource) run(ctx context.Context) {
 		if err == nil || ctx.Err() != nil {
 			break
 		}
-		if !s.call.Follow || errors.Is(err, errMachineDown) {
+		if !s.call.Follow || errors.Is(err, errMachineDown) || errors.Is(err, errSimulated) {
 			s.send(ctx, s.problems(err))
 			break
 		}
@@ -89,7 +93,9 @@ func (s *logSource) standing() replica.Standing {
 
 // read passes on the lines of one connection.
 func (s *logSource) read(ctx context.Context) error {
-	if s.standing().Down() {
+	if machine := s.standing(); machine.Record.Simulated() {
+		return errSimulated
+	} else if machine.Down() {
 		return errMachineDown
 	}
 

@@ -27,22 +27,22 @@ const (
 	alive
 )
 
-// Beat queues a heartbeat of the machine's stream for the leaders concerned.
-func (s *Service) Beat(id string, heartbeat peer.Heartbeat) {
-	state := s.replicas.Root.Store.State()
-	speaker := state.Machines.Get(id)
-	if speaker == nil {
+// Beat queues a heartbeat of the stream that speaks for the machines, for the leaders concerned.
+func (s *Service) Beat(ids []string, heartbeat peer.Heartbeat) {
+	if len(ids) == 0 {
 		return
 	}
+	state := s.replicas.Root.Store.State()
+	pool := state.Machines.Get(ids[0]).Pool
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
 	queue := func(ids []string, what news) {
-		for _, id := range ids[:min(len(ids), peer.MaxGossipNames)] {
+		for _, id := range ids {
 			// An agent can know only of the machines in its own pool.
 			machine := state.Machines.Get(id)
-			if machine == nil || machine.Pool != speaker.Pool {
+			if machine == nil || machine.Pool != pool {
 				continue
 			}
 
@@ -53,9 +53,9 @@ func (s *Service) Beat(id string, heartbeat peer.Heartbeat) {
 			s.unsent[group][id] = max(s.unsent[group][id], what)
 		}
 	}
-	queue([]string{id}, alive)
-	queue(heartbeat.Vouches, vouched)
-	queue(heartbeat.Suspects, suspected)
+	queue(ids, alive)
+	queue(heartbeat.Vouches[:min(len(heartbeat.Vouches), peer.MaxGossipNames)], vouched)
+	queue(heartbeat.Suspects[:min(len(heartbeat.Suspects), peer.MaxGossipNames)], suspected)
 }
 
 func (s *Service) takeUnsent(group string) (beats Beats, some bool) {

@@ -8,6 +8,8 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
@@ -20,8 +22,11 @@ const (
 // admit decides whether the agent is the machine that it says it is. One that is
 // where the record says needs no leader for that.
 func (s *session) admit(ctx context.Context, hello *peer.Hello) error {
-	if err := s.speaksFor(hello.Machine); err != nil {
-		return err
+	if hello.Machine != s.conn.Identity().ID {
+		return errNotOwn
+	}
+	if s.fleet {
+		return s.admitFleet()
 	}
 	if err := s.description.Validate(); err != nil {
 		return err
@@ -32,7 +37,7 @@ func (s *session) admit(ctx context.Context, hello *peer.Hello) error {
 
 	var record *broker.Machine
 	err := s.Replicas.Root.Confirm(ctx, func() (err error) {
-		record, err = s.record(s.Replicas.Root.Store.State())
+		record, err = s.record(s.Replicas.Root.Store.State(), hello.Machine)
 		return err
 	})
 	if err == nil || record == nil || structs.CodeOf(err) == structs.CodeUnavailable {
@@ -53,10 +58,17 @@ func (s *session) admit(ctx context.Context, hello *peer.Hello) error {
 	return s.Replicas.Root.Sync(ctx)
 }
 
-// record returns root's record of the session's machine. With an error, it returns
+func (s *session) admitFleet() error {
+	if s.Replicas.Root.Store.State().Cluster == nil {
+		return replica.ErrStarting
+	}
+	return auth.CheckSimulated(s.AllowSimulated)
+}
+
+// record returns root's record of one of the session's machines. With an error, it returns
 // the record only if nothing but the address is wrong.
-func (s *session) record(state *root.State) (*broker.Machine, error) {
-	record := state.Machines.Get(s.machine)
+func (s *session) record(state *root.State, id string) (*broker.Machine, error) {
+	record := state.Machines.Get(id)
 	switch {
 	case record == nil:
 		return nil, structs.Errorf(structs.CodeNotFound,
@@ -85,7 +97,7 @@ func (s *session) register(ctx context.Context, record *broker.Machine) error {
 // does not wait for that, so that tasks go on while root has no leader.
 func (s *session) describe(ctx context.Context) {
 	for warned := false; ; {
-		record, err := s.record(s.Replicas.Root.Store.State())
+		record, err := s.record(s.Replicas.Root.Store.State(), s.conn.Identity().ID)
 		if err != nil || record.Matches(s.description) {
 			return
 		}

@@ -56,10 +56,7 @@ func (s *Service) Call(ctx context.Context, machine string, call peer.Call) (*pe
 }
 
 func (s *Service) summon(_ context.Context, summons peer.Summons) (struct{}, error) {
-	s.mutex.Lock()
-	held := s.sessions[summons.Machine]
-	s.mutex.Unlock()
-
+	held := s.holder(summons.Machine)
 	if held == nil {
 		return struct{}{}, nil
 	}

@@ -7,10 +7,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/fsm"
-	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
-	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
 
@@ -24,82 +21,87 @@ type pusher struct {
 	*session
 
 	serversRevision uint64
-	// synced is the group that this server has caught up with since the stream opened.
-	synced string
+	// synced has the groups that this server has caught up with since the stream opened.
+	synced map[string]bool
 	specs  map[structs.SpecHash]*structs.TaskSpec
 }
 
 // push sends the agent all that changes for it, until the stream ends.
 func (s *session) push(ctx context.Context) error {
-	changed := make(chan struct{}, 1)
-	s.Replicas.Root.Store.Watch(ctx, changed,
-		fsm.Change{Topic: root.TopicServers}, fsm.Change{Topic: broker.TopicMachine, Name: s.machine})
-	fsm.Signal(changed)
-
-	p := &pusher{session: s}
-	owner, unwatch := "", context.CancelFunc(func() {})
-	defer func() { unwatch() }()
+	p := &pusher{session: s, synced: map[string]bool{}}
 
 	for {
+		if err := p.flush(ctx); err != nil {
+			return err
+		}
+
 		select {
 		case <-ctx.Done():
 			return nil
-		case acks := <-s.acks:
-			if err := s.send(peer.ServerMessage{Acks: acks}); err != nil {
-				return err
-			}
-			continue
-		case <-changed:
-		}
-
-		state := s.Replicas.Root.Store.State()
-		record, err := s.record(state)
-		if err != nil {
-			return err
-		}
-		if record.Owner != owner {
-			unwatch()
-			owner, unwatch = record.Owner, s.watchAssignments(ctx, changed, state, record)
-		}
-
-		if err := p.update(ctx, changed, state, record); err != nil {
-			return err
+		case <-s.outbox.ready:
 		}
 	}
 }
 
-func (s *session) watchAssignments(
-	ctx context.Context, changed chan struct{}, state *root.State, record *broker.Machine,
-) context.CancelFunc {
-	ctx, cancel := context.WithCancel(ctx)
-	if held := s.Replicas.Shard(state.GroupOf(record)); held != nil {
-		held.Store.Watch(ctx, changed, fsm.Change{Topic: shard.TopicAssignments, Entitlement: record.Owner, Name: record.ID})
-	}
-	return cancel
-}
-
-func (p *pusher) update(ctx context.Context, changed chan struct{}, state *root.State, record *broker.Machine) error {
-	if err := p.welcome(state, record); err != nil {
+func (p *pusher) flush(ctx context.Context) error {
+	changed, acks := p.outbox.take()
+	if err := p.welcome(p.Replicas.Root.Store.State()); err != nil {
 		return err
 	}
 
-	// A rebooted machine takes the first set as leave to start its tasks, so that
-	// one must not come from a replica that lags. With no leader, none is sent.
-	if group := state.GroupOf(record); p.synced != group {
-		wait := syncRetry
-		if p.Replicas.Group(group).Sync(ctx) == nil {
-			p.synced, wait = group, 0
+	for _, ack := range acks {
+		if err := p.send(peer.ServerMessage{Acks: ack}); err != nil {
+			return err
 		}
-		time.AfterFunc(wait, func() { fsm.Signal(changed) })
-		return nil
 	}
 
-	desired := FreeSet(state, record)
-	if held := p.Replicas.Shard(p.synced); held != nil {
-		desired = DesiredSet(state.Cluster.Generation, held.Store, record.Owner, record.ID)
+	var postponed []string
+	failed := map[string]bool{}
+	for id := range changed {
+		if !p.catchUp(ctx, id, failed) {
+			postponed = append(postponed, id)
+		} else if err := p.sendDesired(id); err != nil {
+			return err
+		}
 	}
-	if desired == nil {
-		return nil
+
+	if len(postponed) > 0 {
+		time.AfterFunc(syncRetry, func() { p.outbox.touch(postponed...) })
+	}
+	return nil
+}
+
+// catchUp reports whether this server has caught up with the machine's group. A rebooted
+// machine takes its first set as leave to start its tasks, so that one must not come from
+// a replica that lags. With no leader, none is sent.
+func (p *pusher) catchUp(ctx context.Context, id string, failed map[string]bool) bool {
+	for {
+		state := p.Replicas.Root.Store.State()
+		group := state.GroupOf(state.Machines.Get(id))
+		if p.synced[group] || failed[group] {
+			return p.synced[group]
+		}
+
+		// Catching up with root may show that the machine has a shard by now, so look again.
+		p.synced[group] = p.Replicas.Group(group).Sync(ctx) == nil
+		failed[group] = !p.synced[group]
+	}
+}
+
+func (p *pusher) sendDesired(id string) error {
+	state := p.Replicas.Root.Store.State()
+	record, err := p.record(state, id)
+	if err != nil {
+		return err
+	}
+
+	group := state.GroupOf(record)
+	desired := FreeSet(state, record)
+	if held := p.Replicas.Shard(group); held != nil {
+		desired = DesiredSet(state.Cluster.Generation, held.Store, record.Owner, id)
+	}
+	if desired == nil || !p.synced[group] {
+		return nil // Its grant is on its way, and the arrival wakes the stream again.
 	}
 
 	all := maps.Clone(desired.Specs)
@@ -108,18 +110,17 @@ func (p *pusher) update(ctx context.Context, changed chan struct{}, state *root.
 	return p.send(peer.ServerMessage{Desired: desired})
 }
 
-func (p *pusher) welcome(state *root.State, record *broker.Machine) error {
+func (p *pusher) welcome(state *root.State) error {
 	if p.serversRevision == state.Cluster.ServersRevision {
 		return nil
 	}
 	p.serversRevision = state.Cluster.ServersRevision
 
-	return p.send(peer.ServerMessage{Welcome: &peer.Welcome{
-		Server:          p.Name,
-		Servers:         state.ServerHosts(),
-		ServersRevision: p.serversRevision,
-		Pool:            "machines-" + strconv.Itoa(record.Pool),
-		Seeds:           state.Machines.Seeds(record, gossipSeeds),
-		GossipKeys:      state.Cluster.MachineGossipKeys,
-	}})
+	welcome := &peer.Welcome{Server: p.Name, Servers: state.ServerHosts(), ServersRevision: p.serversRevision}
+	if !p.fleet {
+		record := state.Machines.Get(p.conn.Identity().ID)
+		welcome.Pool = "machines-" + strconv.Itoa(record.Pool)
+		welcome.Seeds, welcome.GossipKeys = state.Machines.Seeds(record, gossipSeeds), state.Cluster.MachineGossipKeys
+	}
+	return p.send(peer.ServerMessage{Welcome: welcome})
 }

@@ -24,10 +24,9 @@ const (
 
 // queuedReports is one message of reports, with the answer to send once it is committed.
 type queuedReports struct {
-	records []shard.Report
-	bytes   int
-	acks    *peer.Acks
-	to      chan<- *peer.Acks
+	records     []shard.Report
+	bytes       int
+	acknowledge func()
 }
 
 func (s *session) queueReports(message *peer.Reports) error {
@@ -38,12 +37,12 @@ func (s *session) queueReports(message *peer.Reports) error {
 		return structs.Errorf(structs.CodeTooLarge, "a message holds at most %d reports", peer.MaxReports)
 	}
 
-	queued := queuedReports{acks: &peer.Acks{Machine: s.machine}, to: s.acks}
+	acks, machines := &peer.Acks{Machine: message.Machine}, len(s.machines)
+	queued := queuedReports{acknowledge: func() { s.outbox.acknowledge(acks, machines) }}
 	for _, report := range message.Reports {
-		record := Record(s.machine, report)
+		record := Record(message.Machine, report)
 		queued.records = append(queued.records, record)
-		queued.acks.Acks = append(queued.acks.Acks,
-			peer.Ack{Task: record.Task, Placement: record.Placement, Sequence: report.Sequence})
+		acks.Acks = append(acks.Acks, peer.Ack{Task: record.Task, Placement: record.Placement, Sequence: report.Sequence})
 
 		queued.bytes += reportBytes + len(record.Run.Note)
 		if record.Run.Exit != nil {
@@ -54,7 +53,7 @@ func (s *session) queueReports(message *peer.Reports) error {
 	// A machine that this server takes to be free has no queue, and its reports wait with the agent.
 	state := s.Replicas.Root.Store.State()
 	select {
-	case s.reports[state.GroupOf(state.Machines.Get(s.machine))] <- queued:
+	case s.reports[state.GroupOf(state.Machines.Get(message.Machine))] <- queued:
 	default:
 	}
 	return nil
@@ -95,9 +94,6 @@ func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []
 	}
 
 	for _, queued := range batch {
-		select {
-		case queued.to <- queued.acks:
-		default:
-		}
+		queued.acknowledge()
 	}
 }

@@ -4,7 +4,6 @@
 package stream
 
 import (
-	"context"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,6 +20,8 @@ type Config struct {
 	// Name and Host are this server's.
 	Name string
 	Host string
+	// AllowSimulated lets simulated fleets open streams.
+	AllowSimulated bool
 
 	Replicas   *replica.Set
 	Liveness   *liveness.Service
@@ -38,8 +39,10 @@ type Service struct {
 	reports map[string]chan queuedReports
 
 	mutex    sync.Mutex
-	sessions map[string]*session
-	tickets  map[string]*ticket
+	sessions map[*session]struct{}
+	// holders has the session of each machine, by its id.
+	holders map[string]*session
+	tickets map[string]*ticket
 }
 
 // NewService returns a Service that accepts agents on the listener.
@@ -47,7 +50,8 @@ func NewService(config Config) *Service {
 	s := &Service{
 		Config:   config,
 		reports:  map[string]chan queuedReports{},
-		sessions: map[string]*session{},
+		sessions: map[*session]struct{}{},
+		holders:  map[string]*session{},
 		tickets:  map[string]*ticket{},
 	}
 	for _, shard := range config.Replicas.Shards {
@@ -66,42 +70,4 @@ func NewService(config Config) *Service {
 	config.Listener.Handle(peer.ProtocolStream, s.serveStream)
 	config.Listener.Handle(peer.ProtocolCallback, s.serveCallback)
 	return s
-}
-
-// Shed ends the streams of a group's machines, so that their agents try another server.
-func (s *Service) Shed(group string) {
-	state := s.Replicas.Root.Store.State()
-
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-
-	shed := 0
-	for id, held := range s.sessions {
-		if machine := state.Machines.Get(id); machine == nil || state.GroupOf(machine) == group {
-			held.end()
-			shed++
-		}
-	}
-	if shed > 0 {
-		s.Logger.Warn("no leader can be reached, so agents are sent to other servers", "group", group, "agents", shed)
-	}
-}
-
-// hold makes the session its machine's one stream on this server, until ctx ends.
-func (s *Service) hold(ctx context.Context, held *session) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-
-	if old := s.sessions[held.machine]; old != nil {
-		old.end()
-	}
-	s.sessions[held.machine] = held
-
-	context.AfterFunc(ctx, func() {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		if s.sessions[held.machine] == held {
-			delete(s.sessions, held.machine)
-		}
-	})
 }

@@ -13,20 +13,20 @@ const (
 	// silenceTimeout ends a stream whose agent has stopped beating.
 	silenceTimeout = 4 * peer.HeartbeatInterval
 	sendTimeout    = 10 * time.Second
-	// maxQueuedAcks bounds a slow stream's backlog. An agent repeats what is not acknowledged.
-	maxQueuedAcks = 32
 )
 
-// session is one agent's stream.
+// session is the stream of one agent, or of a simulated fleet.
 type session struct {
 	*Service
 
-	conn *peer.Conn
-	end  context.CancelFunc
-	// machine is the id in the agent's certificate, and the only one that it may speak for.
-	machine     string
+	conn        *peer.Conn
+	end         context.CancelFunc
 	description broker.Description
-	acks        chan *peer.Acks
+	fleet       bool
+	// machines are the ids that it speaks for: the one in an agent's certificate, or
+	// those that a fleet has added. Only the goroutine that receives uses them.
+	machines []string
+	outbox   outbox
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -44,17 +44,21 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		Service:     s,
 		conn:        conn,
 		end:         end,
-		machine:     conn.Identity().ID,
+		fleet:       hello.Fleet,
 		description: broker.Description{Name: hello.Name, Address: hello.Address, Facts: hello.Facts},
-		acks:        make(chan *peer.Acks, maxQueuedAcks),
+		outbox:      outbox{ready: make(chan struct{}, 1)},
 	}
 	if err := held.admit(ctx, hello); err != nil {
 		held.refuse(err)
 		return
 	}
 
-	s.hold(ctx, held)
-	go held.describe(ctx)
+	defer held.open()()
+	if !held.fleet {
+		held.hold(hello.Machine)
+		go held.describe(ctx)
+	}
+
 	go func() {
 		defer end()
 		held.refuse(held.push(ctx))
@@ -69,7 +73,7 @@ func (s *session) refuse(err error) {
 	if code := structs.CodeOf(err); code == "" || code == structs.CodeInternal {
 		return
 	}
-	s.Logger.Debug("refused an agent", "machine", s.machine, "from", s.conn.RemoteAddress(), "reason", err)
+	s.Logger.Debug("refused an agent", "name", s.description.Name, "from", s.conn.RemoteAddress(), "reason", err)
 	_ = s.send(peer.ServerMessage{Refusal: structs.AsError(err)})
 }
 
@@ -82,10 +86,12 @@ func (s *session) receive(ctx context.Context) error {
 		switch {
 		case err != nil:
 		case message.Heartbeat != nil:
-			s.Liveness.Beat(s.machine, *message.Heartbeat)
+			s.Liveness.Beat(s.machines, *message.Heartbeat)
 			err = s.send(peer.ServerMessage{})
 		case message.Reports != nil:
 			err = s.queueReports(message.Reports)
+		case message.Simulate != nil:
+			err = s.simulate(ctx, message.Simulate)
 		case message.Goodbye != nil:
 			return s.goodbye(ctx, message.Goodbye)
 		}
@@ -100,12 +106,14 @@ func (s *session) goodbye(ctx context.Context, goodbye *peer.Goodbye) error {
 	if err := s.speaksFor(goodbye.Machine); err != nil {
 		return err
 	}
-	return s.Liveness.Leave(ctx, s.Replicas.Root.Store.State().Machines.Get(s.machine))
+	return s.Liveness.Leave(ctx, s.Replicas.Root.Store.State().Machines.Get(goodbye.Machine))
 }
 
+var errNotOwn = structs.Errorf(structs.CodeForbidden, "an agent may speak only for its own machine")
+
 func (s *session) speaksFor(machine string) error {
-	if machine != s.machine {
-		return structs.Errorf(structs.CodeForbidden, "an agent may speak only for its own machine")
+	if s.holder(machine) != s {
+		return errNotOwn
 	}
 	return nil
 }

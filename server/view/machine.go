@@ -26,6 +26,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Entitlement: record.Owner,
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
+		Simulated:   record.Simulated(),
 		Capacity:    record.Facts.Capacity,
 		Type:        record.Facts.Type,
 		Warnings:    slices.Clone(record.Facts.Warnings),

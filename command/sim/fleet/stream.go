@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+)
+
+const sendTimeout = 10 * time.Second
+
+// stream is one connection of a fleet to a server.
+type stream struct {
+	config      Config
+	credentials *peer.Credentials
+	conn        *peer.Conn
+	tasks       *tasks
+
+	// server is the name of the one at the other end, and servers are the hosts of all.
+	server  string
+	servers []string
+}
+
+// run returns why the stream ended.
+func (s *stream) run(ctx context.Context, host string) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	dialing, stopDialing := context.WithTimeout(ctx, peer.StreamTimeout)
+	defer stopDialing()
+	dialer := peer.Dialer{Credentials: s.credentials}
+	if s.conn, err = dialer.Dial(dialing, host, peer.ProtocolStream, ""); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
+
+	hello := &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.config.Prefix, Address: address.String(), Fleet: true}
+	if err := s.send(peer.AgentMessage{Hello: hello}); err != nil {
+		return err
+	}
+	go s.beat(ctx)
+
+	for {
+		var message peer.ServerMessage
+		if err := s.conn.Receive(&message, peer.StreamTimeout); err != nil {
+			return err
+		}
+		if err := s.handle(message); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *stream) send(message peer.AgentMessage) error { return s.conn.Send(message, sendTimeout) }
+
+func (s *stream) beat(ctx context.Context) {
+	for tick := time.Tick(peer.HeartbeatInterval); s.send(peer.AgentMessage{Heartbeat: &peer.Heartbeat{}}) == nil; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}
+
+func (s *stream) handle(message peer.ServerMessage) error {
+	switch {
+	case message.Refusal != nil:
+		return message.Refusal
+
+	case message.Welcome != nil:
+		first := s.server == ""
+		s.server, s.servers = message.Welcome.Server, message.Welcome.Servers
+		if first {
+			return s.addMachines(0)
+		}
+
+	case message.Simulating != nil:
+		return s.addMachines(message.Simulating.Machines)
+
+	case message.Desired != nil:
+		return s.report(message.Desired.Machine, s.tasks.desire(message.Desired, time.Now()))
+
+	case message.Acks != nil:
+		s.tasks.acknowledge(message.Acks)
+
+	default: // The answer to a heartbeat serves as the timer.
+		for machine, reports := range s.tasks.overdue(time.Now()) {
+			if err := s.report(machine, reports); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addMachines sends the next batch after the first so many.
+func (s *stream) addMachines(added int) error {
+	if added >= s.config.Machines {
+		s.config.Joined(s.server)
+		return nil
+	}
+
+	batch := &peer.Simulate{}
+	for number := added; number < min(added+peer.MaxSimulated, s.config.Machines); number++ {
+		batch.Machines = append(batch.Machines, s.config.Machine(number))
+	}
+	return s.send(peer.AgentMessage{Simulate: batch})
+}
+
+func (s *stream) report(machine string, reports []peer.Report) error {
+	for part := range slices.Chunk(reports, peer.MaxReports) {
+		if err := s.send(peer.AgentMessage{Reports: &peer.Reports{Machine: machine, Reports: part}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

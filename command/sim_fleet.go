@@ -1,0 +1,120 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/command/sim/fleet"
+	"github.com/twine/twine/structs"
+)
+
+const maxFleetDomains = 1000
+
+func simFleetCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "fleet",
+		Usage: "Join simulated machines to a cluster, until stopped",
+		Description: describe(
+			"The servers need -allow-simulated. Any job may be placed on these machines, and its tasks\n"+
+				"then report running with no process, so use a cluster that is only for trying things.",
+			"twine sim fleet -join 10.0.0.1 -token-file agent.token -machines 5000 -cpu 32 -memory 64GiB"),
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "join", Usage: "The name or address of a server, a `HOST`; may be repeated"},
+			&cli.StringFlag{Name: "token-file", Usage: "Read the agents' join token from `FILE`"},
+			countFlag("machines", "Simulate `N` machines", 100, fleet.MaxMachines),
+			&cli.StringFlag{Name: "cpu", Usage: "Each offers so many `CORES`", Value: "32"},
+			&cli.StringFlag{Name: "memory", Usage: "Each offers this `SIZE` of memory", Value: "64GiB"},
+			&cli.StringSliceFlag{Name: "label", Usage: "Label each with `KEY=VALUE`; may be repeated"},
+			&cli.StringFlag{Name: "prefix", Usage: "Start their names with `TEXT`", Value: "sim"},
+			countFlag("regions", "Spread them over `N` regions", 1, maxFleetDomains),
+			countFlag("datacenters", "Give each region `N` datacenters", 1, maxFleetDomains),
+			countFlag("msbs", "Give each datacenter `N` MSBs", 5, maxFleetDomains),
+		},
+		Action: runFleet,
+	}
+}
+
+func countFlag(name, usage string, fallback, most int) cli.Flag {
+	return &cli.IntFlag{Name: name, Usage: usage, Value: fallback, Config: decimal, Validator: func(count int) error {
+		if count < 1 || count > most {
+			return fmt.Errorf("it must be from 1 to %d", most)
+		}
+		return nil
+	}}
+}
+
+func runFleet(ctx context.Context, cmd *cli.Command) error {
+	options, err := fleetOptions(cmd)
+	if err != nil {
+		return usageErrorf("%w\n%s", err, seeHelp(cmd))
+	}
+
+	shape := fleet.Shape{
+		Prefix:      cmd.String("prefix"),
+		Machines:    cmd.Int("machines"),
+		Regions:     cmd.Int("regions"),
+		Datacenters: cmd.Int("datacenters"),
+		MSBs:        cmd.Int("msbs"),
+		Facts: structs.Facts{
+			Capacity: structs.Resources{CPU: options.cpu, Memory: options.memory},
+			Labels:   options.labels,
+			Arch:     runtime.GOARCH,
+			Root:     true,
+			Version:  version,
+		},
+	}
+	if err := structs.ValidateMemberName("machine", shape.Machine(0).Name); err != nil {
+		return usageErrorf("-prefix: %w", err)
+	}
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	out := newConsole(cmd)
+	err = fleet.Run(ctx, fleet.Config{
+		Shape: shape,
+		Join:  options.join,
+		Token: options.readToken,
+		Joined: func(server string) {
+			out.say("Simulating %s, through server %s.", counted(shape.Machines, "machine"), server)
+		},
+		Logger: hclog.New(&hclog.LoggerOptions{Output: out.err}),
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// fleetOptions reads the flags that mean the same as an agent's.
+func fleetOptions(cmd *cli.Command) (*agentOptions, error) {
+	options := &agentOptions{}
+	for _, flag := range options.flags() {
+		var values []string
+		switch flag.name {
+		case "join", "label":
+			values = cmd.StringSlice(flag.name)
+		case "cpu", "memory":
+			values = []string{cmd.String(flag.name)}
+		}
+
+		for _, value := range values {
+			if err := flag.set(value); err != nil {
+				return nil, fmt.Errorf("-%s: %w", flag.name, err)
+			}
+		}
+	}
+
+	if options.tokenFile = cmd.String("token-file"); options.tokenFile == "" || len(options.join) == 0 {
+		return nil, errors.New("a fleet needs -join and -token-file")
+	}
+	return options, nil
+}

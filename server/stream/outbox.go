@@ -1,0 +1,53 @@
+package stream
+
+import (
+	"sync"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+)
+
+// maxAcksPerMachine bounds a slow stream's backlog. An agent repeats what is not acknowledged.
+const maxAcksPerMachine = 32
+
+// outbox is what a stream has yet to be sent. Adding to it never waits for the stream.
+type outbox struct {
+	ready chan struct{}
+
+	mutex sync.Mutex
+	// changed are the machines whose desired sets may have changed.
+	changed map[string]struct{}
+	acks    []*peer.Acks
+}
+
+func (o *outbox) touch(ids ...string) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+
+	if o.changed == nil {
+		o.changed = map[string]struct{}{}
+	}
+	for _, id := range ids {
+		o.changed[id] = struct{}{}
+	}
+	fsm.Signal(o.ready)
+}
+
+func (o *outbox) acknowledge(acks *peer.Acks, machines int) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+
+	if len(o.acks) < machines*maxAcksPerMachine {
+		o.acks = append(o.acks, acks)
+		fsm.Signal(o.ready)
+	}
+}
+
+func (o *outbox) take() (changed map[string]struct{}, acks []*peer.Acks) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+
+	changed, acks = o.changed, o.acks
+	o.changed, o.acks = nil, nil
+	return changed, acks
+}
