@@ -13,7 +13,8 @@ var (
 )
 
 // watchBudget checks that no operation takes a job below its budget: as it is committed, by
-// the tasks that are healthy, and as it is planned, by those that have been so for min_healthy.
+// the tasks that are healthy, and as it is planned, by those that have been so for min_healthy
+// or are yet to be replaced.
 func watchBudget(v invariant) {
 	v.on.changed.add(func(c *change) {
 		for _, held := range c.stopping {
@@ -49,7 +50,11 @@ func (v invariant) checkStart(held holder, after *shard.Job) {
 
 func (v invariant) checkPlannedStarts(job *shard.Job, starts []shard.Target, now time.Time) {
 	available := func(task *shard.Task) bool {
-		return isHealthy(task) && now.Sub(task.Placement.HealthySince) >= newestOf(job).Update.MinHealthy.Std()
+		if !isHealthy(task) {
+			return false
+		}
+		outgoing := task.Placement.RestartWanted || job.Version(task.Version).Hash != job.Versions[len(job.Versions)-1].Hash
+		return outgoing || now.Sub(task.Placement.HealthySince) >= newestOf(job).Update.MinHealthy.Std()
 	}
 
 	left := countTasks(job, available)

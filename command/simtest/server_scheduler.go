@@ -67,14 +67,15 @@ func (l *scheduling) pass() {
 }
 
 func (l *scheduling) commit(plan *shard.Plan) {
-	s, steps := l.server, 0
-	for _, job := range plan.Jobs {
-		steps += job.Steps()
-	}
+	s, steps := l.server, plan.Steps()
 
 	s.shard.propose(l.life, newProposal(fsm.Origin{Time: s.clock(), Term: l.term}, plan), func(answer []byte) {
 		var result shard.PlanResult
-		if err := fsm.DecodeAnswer(answer, &result); err != nil || result.Kept == 0 {
+		err := fsm.DecodeAnswer(answer, &result)
+		if result.Kept < steps {
+			l.core.Setback()
+		}
+		if result.Kept == 0 {
 			s.w.markIf(err == nil, markPlanVoid)
 			l.life.after(schedulerSetback, l.pass)
 			return

@@ -16,8 +16,10 @@ type Job struct {
 	// ID tells the job from a deleted one of the same name.
 	ID        uint64    `codec:"id"`
 	CreatedAt time.Time `codec:"created_at"`
-	// Versions are the newest and those that tasks still use, oldest first.
+	// Versions are the newest, the proven one and those that tasks still use, oldest first.
 	Versions []*Version `codec:"versions"`
+	// Proven is the newest version whose rollout completed with healthy tasks, or 0.
+	Proven int `codec:"proven,omitempty"`
 
 	// Count is kept apart from the versions, so that scaling makes no new one.
 	// SubmittedCount is what the file last said. A system job has neither.

@@ -33,9 +33,18 @@ func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 			tx.resize(job, c.Count)
 		}
 
+		before := job.Rollout
 		change := tx.beginRollout(job, changed)
-		if job.Stopped {
+
+		switch proven := job.Version(job.Proven); {
+		case job.Stopped:
 			change.Warnings = []string{"the job is stopped, and has this size once it is run or restarted"}
+
+		case before.State == structs.RolloutHalted && proven != nil && proven.Hash != job.Newest().Hash:
+			// Whoever adds tasks during an incident does not mean to spread the version that caused it.
+			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
+			change.Warnings = []string{fmt.Sprintf("the rollout of version %d stays halted, and new tasks run version %d",
+				job.Newest().Number, proven.Number)}
 		}
 		return change, nil
 	})

@@ -69,7 +69,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 
 	started := *task.Operation
 	started.Started = true
-	task.Operation = &started
+	task.Operation, task.UnavailableSince = &started, tx.step.Now
 	tx.replaceTask(job, target.Index, &task)
 
 	tx.changed(TopicAssignments, task.Placement.Machine)

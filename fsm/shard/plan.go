@@ -29,6 +29,15 @@ type JobPlan struct {
 }
 
 // Steps returns the number of decisions in the plan.
+func (c *Plan) Steps() int {
+	steps := 0
+	for _, job := range c.Jobs {
+		steps += job.Steps()
+	}
+	return steps
+}
+
+// Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
 	steps := len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Place)
 	if p.Rollout != "" {
@@ -90,6 +99,9 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 		return false
 	}
 	job.Rollout.State, job.Rollout.Reason = state, reason
+	if state == structs.RolloutComplete && !job.Stopped && job.Tally.Healthy > 0 {
+		job.Proven = job.Newest().Number
+	}
 
 	switch {
 	case state == structs.RolloutHalted:

@@ -116,11 +116,11 @@ func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 	return change
 }
 
-// addVersion makes the spec the newest, and drops the versions that no task uses.
+// addVersion makes the spec the newest, and drops the versions that nothing uses.
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
 
-	used := map[int]bool{}
+	used := map[int]bool{job.Proven: true}
 	job.editTasks(func(_ int, task *Task) bool {
 		if job.Version(task.Version).Hash == added.Hash {
 			task.Version = added.Number // It runs this already, so the change applies in place.

@@ -29,7 +29,7 @@ type Task struct {
 	RetryAt  time.Time `codec:"retry_at,omitempty"`
 	// Restarts counts the runs that followed a failure, up to the newest placement's first.
 	Restarts int `codec:"restarts,omitempty"`
-	// UnavailableSince is when it was last placed or unplaced, or ceased to be available.
+	// UnavailableSince is when it was last placed, told to stop or unplaced, or ceased to be available.
 	UnavailableSince time.Time `codec:"unavailable_since,omitempty"`
 }
 
@@ -105,9 +105,11 @@ func (j *Job) AvailableAt(task *Task) time.Time {
 	return task.Placement.HealthySince
 }
 
-// Available reports whether a task is healthy, and has been for the job's min_healthy.
+// Available reports whether a task is healthy and, if it is current, has been for the
+// job's min_healthy. One that is to be replaced has nothing to prove. Were it held to a
+// new, longer min_healthy, no task would be available, and none would seem worth sparing.
 func (j *Job) Available(task *Task, now time.Time) bool {
-	return task.Healthy() && !now.Before(j.AvailableAt(task))
+	return task.Healthy() && (!j.IsCurrent(task) || !now.Before(j.AvailableAt(task)))
 }
 
 // State returns the state of the task's placement, or TaskPending if it has none.

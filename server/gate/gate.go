@@ -79,6 +79,9 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
 	case job.Rollout.State == structs.RolloutHalted && rolls(cause):
 		return "the rollout is halted"
+	case !job.CanSpare(job.Tally.Healthy) && job.Tally.Placed < job.Size():
+		return fmt.Sprintf("the disruption budget: max_unavailable is %d, and %d of %d tasks are unavailable; "+
+			"if some find no machine, scale the job down or raise max_unavailable", job.MaxUnavailable(), down, job.Size())
 	case !job.CanSpare(job.Tally.Healthy):
 		return fmt.Sprintf("the disruption budget: max_unavailable is %d, and %d of %d tasks are unavailable",
 			job.MaxUnavailable(), down, job.Size())

@@ -61,7 +61,8 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseScaleDown
 	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
 		return structs.CauseLost
-	case outOfRestarts(p.job, task):
+	case outOfRestarts(p.job, task) && p.job.Type() != structs.JobSystem:
+		// A system task has nowhere to move, and giving up its placement could only lose it its room.
 		return structs.CauseFailure
 	case p.misplaced(task):
 		return structs.CauseRequire

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -11,11 +12,11 @@ import (
 )
 
 // VersionFor returns the version that a task runs when it is next placed. While a
-// rollout is halted a task keeps the version that it had, so that a lost machine
-// does not spread a broken one.
+// rollout is halted a task keeps the version that it had, and a new task gets the
+// proven one, so that a broken version does not spread.
 func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
-	if halted && task.Version != 0 && job.Type() != structs.JobBatch {
-		return job.Version(task.Version)
+	if number := cmp.Or(task.Version, job.Proven); halted && number != 0 && job.Type() != structs.JobBatch {
+		return job.Version(number)
 	}
 	return job.Newest()
 }

@@ -55,6 +55,7 @@ func (p *planner) judgeHealth() {
 		case system && task.Placement.Unconfirmed && p.machineOf(task).Down():
 		case !p.job.Wants(index) || (task.Placed() && (!p.job.IsCurrent(task) || p.misplaced(task))) || p.leftOver(task):
 			done = false
+			p.judgeOutgoing(index, task)
 		case !available:
 			done = false
 			p.judgeTask(index, task)
@@ -97,6 +98,19 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 		p.halt("task %d was not healthy within the deadline of %s: %s", index, deadline, run.Note)
 	default:
 		p.halt("task %d was not healthy within the deadline of %s", index, deadline)
+	}
+}
+
+// judgeOutgoing halts the rollout for a task that should go, holds the budget, and does not.
+func (p *planner) judgeOutgoing(index int, task *shard.Task) {
+	deadline := p.job.Newest().Spec.Update.Deadline
+
+	switch {
+	case task.Placement.Unconfirmed && p.overdue(task.UnavailableSince):
+		p.halt("task %d was not replaced within the deadline of %s, and machine %s does not answer",
+			index, deadline, p.machineOf(task).Name)
+	case task.Stopping() && p.overdue(task.UnavailableSince.Add(p.job.SpecOf(task).StopTimeout.Std())):
+		p.halt("task %d did not stop within its stop_timeout and the deadline of %s", index, deadline)
 	}
 }
 

@@ -41,27 +41,28 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 
 		l.Metrics.planning.Observe(time.Since(began).Seconds())
 		core.Revisit(plan)
-		if !l.commit(ctx, term, plan) {
+		kept := l.commit(ctx, term, plan)
+		if kept < plan.Steps() {
+			core.Setback()
+		}
+		if kept == 0 {
 			wait(ctx, nil, time.Now().Add(setback))
 		}
 	}
 }
 
-func (l *Loop) commit(ctx context.Context, term uint64, plan *shard.Plan) (progress bool) {
+// commit returns how many of the plan's steps are known to have been kept.
+func (l *Loop) commit(ctx context.Context, term uint64, plan *shard.Plan) int {
 	var result shard.PlanResult
 	if err := fsm.Commit(ctx, l.Log, fsm.Origin{Time: time.Now(), Term: term}, plan, &result); err != nil {
 		l.Logger.Debug("a plan was not committed", "error", err)
-		return false
+		return 0
 	}
 
-	steps := 0
-	for _, job := range plan.Jobs {
-		steps += job.Steps()
-	}
 	l.Metrics.placements.Add(float64(result.Placed))
 	l.Metrics.operations.Add(float64(result.Started))
-	l.Metrics.conflicts.Add(float64(steps - result.Kept))
-	return result.Kept > 0
+	l.Metrics.conflicts.Add(float64(plan.Steps() - result.Kept))
+	return result.Kept
 }
 
 // wait returns at a signal, or at a time that is not zero.

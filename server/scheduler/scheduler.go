@@ -50,6 +50,15 @@ func (s jobSet) set(id structs.JobID, member bool) {
 	}
 }
 
+func (s jobSet) has(id structs.JobID) bool {
+	_, member := s[id]
+	return member
+}
+
+func jobOf(change fsm.Change) structs.JobID {
+	return structs.JobID{Entitlement: change.Entitlement, Name: change.Name}
+}
+
 func compareJobs(a, b structs.JobID) int {
 	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
 }
@@ -78,10 +87,13 @@ func (s *Scheduler) Notice(state *shard.State, changes fsm.Changes) {
 		if change.Topic == shard.TopicFleet {
 			s.enqueueOf(s.system, change.Entitlement)
 		}
+		if id := jobOf(change); change.Topic == shard.TopicJob && s.system.has(id) {
+			s.enqueue(id)
+		}
 	}
 	for _, change := range changes.List {
 		if change.Topic == shard.TopicJob {
-			s.enqueue(structs.JobID{Entitlement: change.Entitlement, Name: change.Name})
+			s.enqueue(jobOf(change))
 		}
 	}
 	for _, change := range changes.List {
@@ -110,8 +122,16 @@ func (s *Scheduler) Revisit(plan *shard.Plan) {
 	}
 }
 
+// Setback queues the jobs that wait for room, after a plan that was not committed whole.
+// They may have lost to a placement that never happened, which no change would announce.
+func (s *Scheduler) Setback() {
+	for _, id := range slices.SortedFunc(maps.Keys(s.wantRoom), compareJobs) {
+		s.enqueue(id)
+	}
+}
+
 func (s *Scheduler) enqueue(id structs.JobID) {
-	if _, waiting := s.queued[id]; !waiting {
+	if !s.queued.has(id) {
 		s.queued.set(id, true)
 		s.queue = append(s.queue, id)
 	}

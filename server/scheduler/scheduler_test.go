@@ -140,6 +140,91 @@ func TestABrokenRolloutHaltsDoesNotSpreadAndAcceptsItsFix(t *testing.T) {
 	s.expect("running", "broken@b:stopping v1@b:running v1@a:running")
 }
 
+func TestALongerMinHealthyPacesTheRolloutThatBringsIt(t *testing.T) {
+	s := serving(t, shardtest.Service("web", 2), "a", "b")
+	s.job.Update.MinHealthy = new(structs.Duration(8 * time.Minute))
+	s.update("v2")
+	s.settle()
+	s.Stopped("web", 0)
+	s.settle()
+
+	s.Healthy("web", 0)
+	s.wait(7 * time.Minute)
+	s.expect("running", "v2@a:running v1@b:running")
+	s.wait(time.Minute)
+	s.expect("running", "v2@a:running v1@b:stopping")
+}
+
+func TestAScaleKeepsAHaltAndAddsTasksOfTheProvenVersion(t *testing.T) {
+	s := serving(t, shardtest.Service("web", 1), "a")
+	s.update("broken")
+	s.settle()
+	s.Stopped("web", 0)
+	s.settle()
+	s.crashLoop(0)
+	s.settle()
+
+	s.Do(&shard.ScaleJob{Job: shardtest.ID("web"), Count: 2}, nil)
+	s.expect("halted", "broken@a:stopping v1@a:starting")
+}
+
+func TestARolloutThatAnOldTaskHoldsUpHaltsAtTheDeadline(t *testing.T) {
+	job := shardtest.Service("web", 2)
+	job.Ports = []structs.Port{{Name: "http", Static: 80}}
+
+	lost := serving(t, job, "a", "b")
+	lost.Judge(fsm.Verdict{Machine: "b", Down: true})
+	lost.update("v2")
+	lost.wait(10 * time.Minute)
+	lost.expect("halted", "v1@a:running v1@b:unknown")
+
+	stuck := serving(t, job, "a", "b")
+	stuck.update("v2")
+	stuck.wait(10 * time.Minute)
+	stuck.expect("running", "v1@a:stopping v1@b:running")
+	stuck.wait(30 * time.Second)
+	stuck.expect("halted", "v1@a:stopping v1@b:running")
+}
+
+func TestOnlyOneTaskAtATimeCountsOnRoomElsewhere(t *testing.T) {
+	job := shardtest.Service("web", 2)
+	job.Resources.Memory, job.Disruption.MaxUnavailable.Tasks = structs.GiB, 2
+	s := serving(t, job, "a", "b")
+
+	filler := shardtest.Service("filler", 2)
+	filler.Resources.Memory = 3 * structs.GiB
+	s.Submit(filler)
+	s.settle()
+	s.AddMachines("c")
+
+	s.job.Resources.Memory = 3 * structs.GiB
+	s.update("v2")
+	s.expect("running", "v1@a:stopping v1@b:running")
+}
+
+func TestAJobThatLostToAVoidPlanGetsItsTurn(t *testing.T) {
+	job := shardtest.Service("web", 1)
+	job.Resources.Memory = 3 * structs.GiB
+	s := tell(t, shardtest.Service("web", 0), "a")
+	rival := job
+	rival.Name = "rival"
+	s.Submit(rival)
+	s.Submit(job)
+
+	s.core.Notice(s.State(), s.feed.Take())
+	plan := s.core.Plan(s.State(), s.Now)
+	s.Do(&shard.StopJob{Job: shardtest.ID("rival")}, nil)
+	s.Do(plan, nil)
+	s.core.Setback()
+	s.expect("running", "v1@a:starting")
+}
+
+func TestASystemTaskThatKeepsFailingKeepsItsRoom(t *testing.T) {
+	s := tell(t, structs.Job{Name: "web", Type: structs.JobSystem, TaskSpec: structs.TaskSpec{Command: []string{"v1"}}}, "a")
+	s.crashLoop(0)
+	s.expect("halted", "v1@a:failed")
+}
+
 func TestARolloutHaltsAtTheDeadlineEvenIfTheTaskFlaps(t *testing.T) {
 	s := tell(t, shardtest.Service("web", 1), "a")
 	for range 10 {
