@@ -41,7 +41,7 @@ type envelope struct {
 
 // Encode returns the log entry for a command.
 func Encode[S any](origin Origin, command Command[S]) []byte {
-	return Marshal(envelope{Origin: origin, Level: FeatureLevel, Kind: command.Kind(), Body: Marshal(command)})
+	return Marshal(envelope{Origin: origin, Level: baseLevel, Kind: command.Kind(), Body: Marshal(command)})
 }
 
 // answer is the result of one log entry.
@@ -96,9 +96,7 @@ func CommitEntry(ctx context.Context, log Log, entry []byte, result any) error {
 
 // Step is the application of one command.
 type Step struct {
-	// Index is the entry's place in the log. It may order things, but never name them.
-	Index uint64
-	Now   time.Time
+	Now time.Time
 
 	entry   *envelope
 	changes changeList

@@ -1,11 +1,14 @@
 package server_test
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/api/peer/peertest"
 	"github.com/twine/twine/structs"
 )
 
@@ -84,6 +87,31 @@ func TestAnAgentSpeaksOnlyForItsOwnMachine(t *testing.T) {
 	}
 	if _, err := other.dial(c.host(0), peer.ProtocolRPC); err == nil {
 		t.Error("an agent may call as a server")
+	}
+}
+
+func TestANameIsTakenOverOnlyFromItsAddressAndTheOldAgentIsDismissed(t *testing.T) {
+	c := newCluster(t, 1)
+	old := c.joinMachine("web1")
+	old.connect(c.host(0))
+	must(c.client(0).SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	before := old.awaitTasks(1)
+
+	_ = old.conn.Close()
+	eventually(t, "the machine is down", func() bool {
+		return must(c.client(0).AllMachines(t.Context()))(t)[0].State == structs.MachineDown
+	})
+	if _, err := c.tryJoin("web1", old.hello.Address, peertest.Address(), 2*time.Second); err == nil {
+		t.Fatal("a namesake took the machine by claiming its address")
+	}
+
+	reinstalled := must(c.tryJoin("web1", old.hello.Address, netip.MustParseAddr(old.hello.Address), patience))(t)
+	reinstalled.connect(c.host(0))
+	reinstalled.awaitTasks(1)
+
+	old.connect(c.host(0))
+	if dismissal := old.awaitTasks(0); dismissal.Stamp.Compare(before.Stamp) <= 0 || old.awaitRefusal().Code != structs.CodeForbidden {
+		t.Errorf("the old agent was sent %+v", dismissal)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -137,21 +138,29 @@ type machine struct {
 
 func (c *cluster) joinMachine(name string) *machine {
 	c.t.Helper()
+	address := peertest.Address()
+	return must(c.tryJoin(name, address.String(), address, patience))(c.t)
+}
+
+func (c *cluster) tryJoin(name, address string, from netip.Addr, timeout time.Duration) (*machine, error) {
+	c.t.Helper()
 	facts := structs.Facts{
 		Capacity: structs.Resources{CPU: structs.Core, Memory: structs.GiB},
 		Topology: must(structs.ParseTopology("rack=r1"))(c.t),
 	}
-	address := peertest.Address().String()
 
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), timeout)
 	defer cancel()
-	credentials := must(peer.Enroll(ctx, peer.EnrollConfig{
-		Role: peer.RoleMachine, Hosts: []string{c.host(0)}, Token: c.token("agent.token"),
+	credentials, err := peer.Enroll(ctx, peer.EnrollConfig{
+		Role: peer.RoleMachine, Hosts: []string{c.host(0)}, Token: c.token("agent.token"), Source: from,
 		Request: peer.JoinRequest{Name: name, Address: address, Facts: facts},
-	}))(c.t)
+	})
+	if err != nil {
+		return nil, err
+	}
 
 	hello := peer.Hello{Machine: credentials.Identity().ID, Name: name, Address: address, Facts: facts}
-	return &machine{t: c.t, credentials: credentials, hello: hello}
+	return &machine{t: c.t, credentials: credentials, hello: hello}, nil
 }
 
 func (m *machine) dial(host string, protocol peer.Protocol) (*peer.Conn, error) {

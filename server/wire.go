@@ -43,7 +43,13 @@ func (s *Server) wire(m *member) {
 	})
 	s.runGroups(alive, streams)
 
-	s.enroller = &auth.Enroller{Replicas: s.replicas, Liveness: alive, AllowSimulated: s.config.AllowSimulated, Logger: logger}
+	s.enroller = &auth.Enroller{
+		Tokens:         auth.NewTokens(s.replicas.Root),
+		Replicas:       s.replicas,
+		Liveness:       alive,
+		AllowSimulated: s.config.AllowSimulated,
+		Logger:         logger,
+	}
 	m.listener.HandleJoin(s.enroller.Join)
 
 	// The peer port outlives the loops, because handing leadership over needs it.
@@ -121,7 +127,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
-		Auth:     auth.Tokens{Root: s.replicas.Root},
+		Auth:     s.enroller.Tokens,
 		Cluster:  front,
 		Jobs:     front,
 		Logs:     front,

@@ -25,6 +25,8 @@ type Machine struct {
 	Name    string        `codec:"name"`
 	Address string        `codec:"address"`
 	Facts   structs.Facts `codec:"facts"`
+	// FormerAddress is where it was before its address last changed.
+	FormerAddress string `codec:"former_address,omitempty"`
 	// Revision rises with each change to the name, address or facts.
 	Revision uint64 `codec:"revision"`
 

@@ -58,6 +58,9 @@ func (m *Machines) describe(step *fsm.Step, machine Machine, description Descrip
 		return NameTaken(holder)
 	}
 
+	if machine.Address != description.Address {
+		machine.FormerAddress = machine.Address
+	}
 	machine.Name, machine.Address, machine.Facts = description.Name, description.Address, description.Facts
 	machine.Revision++
 	m.put(step, &machine)

@@ -19,13 +19,18 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-const maxVersionBytes = 100
+const (
+	maxVersionBytes = 100
+	// vacantAfter is how long a machine must be down before its name may move to another address.
+	vacantAfter = 10 * time.Minute
+)
 
 // JoinUses maps each role to the use of the tokens that grant it.
 var JoinUses = map[peer.Role]root.TokenUse{peer.RoleServer: root.UseJoinServer, peer.RoleMachine: root.UseJoinMachine}
 
 // Enroller makes callers members of the cluster.
 type Enroller struct {
+	Tokens   *Tokens
 	Replicas *replica.Set
 	Liveness *liveness.Service
 	// AllowSimulated lets simulated fleets join.
@@ -39,7 +44,7 @@ func (e *Enroller) Join(ctx context.Context, request peer.JoinRequest, from neti
 		e.Logger.Debug("refused a join", "from", from, "reason", err)
 		return peer.JoinResponse{Error: structs.AsError(err)}
 	}
-	return e.Enroll(ctx, request)
+	return e.enroll(ctx, request, from.String())
 }
 
 func (e *Enroller) checkToken(ctx context.Context, request peer.JoinRequest) error {
@@ -48,18 +53,18 @@ func (e *Enroller) checkToken(ctx context.Context, request peer.JoinRequest) err
 		return err
 	}
 
-	return e.Replicas.Root.Confirm(ctx, func() error {
-		if e.Replicas.Root.Store.State().Token(token.Hash(), JoinUses[request.Role]) == nil {
-			return structs.Errorf(structs.CodeUnauthenticated,
-				"the cluster does not know this join token: copy it again from the founding server's data dir")
-		}
-		return nil
-	})
+	_, err = e.Tokens.find(ctx, token.Hash(), JoinUses[request.Role], structs.Errorf(structs.CodeUnauthenticated,
+		"the cluster does not know this join token: copy it again from the founding server's data dir"))
+	return err
 }
 
-// Enroll records a member whose right to join has been settled, and returns its credentials.
+// Enroll answers a request from this server's own process, which needs no token.
 func (e *Enroller) Enroll(ctx context.Context, request peer.JoinRequest) peer.JoinResponse {
-	id, err := e.register(ctx, request)
+	return e.enroll(ctx, request, request.Address)
+}
+
+func (e *Enroller) enroll(ctx context.Context, request peer.JoinRequest, from string) peer.JoinResponse {
+	id, err := e.register(ctx, request, from)
 	if err != nil {
 		return peer.JoinResponse{Error: structs.AsError(err)}
 	}
@@ -69,7 +74,7 @@ func (e *Enroller) Enroll(ctx context.Context, request peer.JoinRequest) peer.Jo
 	return Credentials(state.Cluster, id, request, state.ServerHosts())
 }
 
-func (e *Enroller) register(ctx context.Context, request peer.JoinRequest) (id string, err error) {
+func (e *Enroller) register(ctx context.Context, request peer.JoinRequest, from string) (id string, err error) {
 	key, err := ca.RequestKey(request.CSR)
 	if err != nil {
 		return "", err
@@ -89,7 +94,7 @@ func (e *Enroller) register(ctx context.Context, request peer.JoinRequest) (id s
 	case request.Fleet:
 		return peer.MemberID(key), CheckSimulated(e.AllowSimulated) // Its stream registers its machines.
 	default:
-		id, command, err = e.machineCommand(ctx, key, request)
+		id, command, err = e.machineCommand(ctx, key, request, from)
 	}
 	if err != nil {
 		return "", err
@@ -110,7 +115,7 @@ func serverCommand(id string, request peer.JoinRequest) (root.Command, error) {
 }
 
 func (e *Enroller) machineCommand(
-	ctx context.Context, key crypto.PublicKey, request peer.JoinRequest,
+	ctx context.Context, key crypto.PublicKey, request peer.JoinRequest, from string,
 ) (string, root.Command, error) {
 	command := &root.RegisterMachine{
 		ID:          peer.MemberID(key),
@@ -124,7 +129,7 @@ func (e *Enroller) machineCommand(
 	machines := &e.Replicas.Root.Store.State().Machines
 	if old := cmp.Or(machines.Named(request.Name), machines.Get(command.ID)); old != nil {
 		if old.KeyID != command.KeyID {
-			if err := e.checkVacant(ctx, old, request.Address); err != nil {
+			if err := e.checkVacant(ctx, old, from); err != nil {
 				return "", nil, err
 			}
 		}
@@ -134,11 +139,12 @@ func (e *Enroller) machineCommand(
 }
 
 // checkVacant says whether a new key may take over a machine's name, as after a
-// reinstall. At the same address it is enough that the old agent is silent. From
-// elsewhere, the machine must have been declared down.
-func (e *Enroller) checkVacant(ctx context.Context, old *broker.Machine, address string) error {
-	vacant := e.Replicas.Standing(old).Down()
-	if !vacant && old.Address == address {
+// reinstall. From the machine's own address it is enough that the old agent is silent.
+// From elsewhere the caller may be a mere namesake, which must not profit from a blip.
+func (e *Enroller) checkVacant(ctx context.Context, old *broker.Machine, from string) error {
+	standing := e.Replicas.Standing(old)
+	vacant := standing.Down() && time.Since(standing.DownSince()) > vacantAfter
+	if !vacant && old.Address == from {
 		present, err := e.Liveness.Present(ctx, old)
 		if err != nil {
 			return err

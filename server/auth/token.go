@@ -10,6 +10,8 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"golang.org/x/time/rate"
+
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/replica"
@@ -31,13 +33,25 @@ func hashOf(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Tokens authenticates API requests from this server's own copy of root.
+// Catching up with root may write to its log, so strangers get only so many tries.
+const (
+	missesPerSecond = 10
+	missBurst       = 100
+)
+
+// Tokens checks tokens against this server's own copy of root.
 type Tokens struct {
-	Root *replica.Root
+	root   *replica.Root
+	misses *rate.Limiter
+}
+
+// NewTokens returns the Tokens of a replica of root.
+func NewTokens(root *replica.Root) *Tokens {
+	return &Tokens{root: root, misses: rate.NewLimiter(missesPerSecond, missBurst)}
 }
 
 // Authenticate returns the holder of an API token.
-func (t Tokens) Authenticate(ctx context.Context, secret string) (structs.Identity, error) {
+func (t *Tokens) Authenticate(ctx context.Context, secret string) (structs.Identity, error) {
 	if _, err := peer.ParseJoinToken(secret); err == nil {
 		return structs.Identity{}, structs.Errorf(structs.CodeUnauthenticated,
 			"this is a join token, which opens no API route: use the token in admin.json")
@@ -49,14 +63,27 @@ func (t Tokens) Authenticate(ctx context.Context, secret string) (structs.Identi
 		return structs.Identity{}, unknown
 	}
 
-	var identity structs.Identity
-	err := t.Root.Confirm(ctx, func() error {
-		token := t.Root.Store.State().Token(hashOf(secret), root.UseAPI)
-		if token == nil {
-			return unknown
-		}
-		identity = structs.Identity{Token: token.Name, Role: token.Role}
-		return nil
-	})
-	return identity, err
+	token, err := t.find(ctx, hashOf(secret), root.UseAPI, unknown)
+	if err != nil {
+		return structs.Identity{}, err
+	}
+	return structs.Identity{Token: token.Name, Role: token.Role}, nil
+}
+
+// find returns a token, or the error for an unknown one once this server has caught up with root.
+func (t *Tokens) find(ctx context.Context, hash string, use root.TokenUse, unknown error) (*root.Token, error) {
+	if token := t.root.Store.State().Token(hash, use); token != nil {
+		return token, nil
+	}
+
+	if !t.misses.Allow() {
+		return nil, structs.Errorf(structs.CodeUnavailable, "too many unknown tokens have been tried on this server: try again soon")
+	}
+	if err := t.root.Sync(ctx); err != nil {
+		return nil, err
+	}
+	if token := t.root.Store.State().Token(hash, use); token != nil {
+		return token, nil
+	}
+	return nil, unknown
 }

@@ -12,10 +12,10 @@ import (
 
 const (
 	relayInterval = 250 * time.Millisecond
-	// A server that cannot reach a leader sheds its streams after shedAfter. If they
-	// come back, for want of a better server, the wait doubles up to maxShedAfter.
-	shedAfter    = 3 * time.Second
-	maxShedAfter = 30 * time.Second
+	// A server that cannot reach a leader sheds its streams this often. It cannot be more
+	// patient with agents that come back, since it cannot tell them from newcomers whose
+	// machines a leader is about to declare down.
+	shedAfter = 3 * time.Second
 )
 
 // news is the latest word on a machine. Its own beat outweighs what others say of it.
@@ -75,7 +75,6 @@ func (s *Service) takeUnsent(group string) (beats Beats, some bool) {
 // ends. It calls shed when those machines would be better off with another server.
 func (s *Service) Relay(ctx context.Context, group replica.Group, shed func(group string)) {
 	var failingSince time.Time
-	patience := shedAfter
 
 	for tick := time.Tick(relayInterval); ; {
 		select {
@@ -94,12 +93,12 @@ func (s *Service) Relay(ctx context.Context, group replica.Group, shed func(grou
 		_, err := callLeader(ctx, s, group.Name, hearMethod, groupBeats{Group: group.Name, Beats: beats})
 		switch {
 		case err == nil:
-			failingSince, patience = time.Time{}, shedAfter
+			failingSince = time.Time{}
 		case failingSince.IsZero():
 			failingSince = began
-		case time.Since(failingSince) >= patience && !s.leaderless(ctx, group):
+		case time.Since(failingSince) >= shedAfter && !s.leaderless(ctx, group):
 			shed(group.Name)
-			failingSince, patience = time.Now(), min(2*patience, maxShedAfter)
+			failingSince = time.Now()
 		}
 	}
 }

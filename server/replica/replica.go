@@ -133,7 +133,7 @@ var ErrStarting = structs.Errorf(structs.CodeUnavailable, "this server has not c
 
 // Confirm runs a check against the local copy and, before it passes on a refusal,
 // catches up with the group and runs it again. A server that merely lags thus never
-// rejects a name or a token as unknown.
+// rejects a name as unknown.
 func (g Group) Confirm(ctx context.Context, check func() error) error {
 	if check() == nil {
 		return nil

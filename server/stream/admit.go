@@ -88,6 +88,26 @@ func (s *session) record(state *root.State, id string) (*broker.Machine, error) 
 	return record, nil
 }
 
+// dismissIfReplaced tells an agent whose place another has taken to run nothing. Its tasks
+// have been replaced, and no later set could reach it to stop them.
+func (s *session) dismissIfReplaced(ctx context.Context) {
+	id := s.conn.Identity().ID
+	replaced := func() bool {
+		record := s.Replicas.Root.Store.State().Machines.Get(id)
+		return record != nil && !s.fleet && (record.KeyID != s.conn.KeyID() ||
+			(record.Address != s.description.Address && record.FormerAddress == s.description.Address))
+	}
+	if !replaced() || s.Replicas.Sync(ctx) != nil || !replaced() {
+		return
+	}
+
+	state := s.Replicas.Root.Store.State()
+	if desired := s.desiredSet(state, state.Machines.Get(id)); desired != nil {
+		desired.Assignments, desired.Specs = nil, nil
+		_ = s.send(peer.ServerMessage{Desired: desired})
+	}
+}
+
 func (s *session) register(ctx context.Context, record *broker.Machine) error {
 	command := &root.RegisterMachine{ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: s.description}
 	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil)
@@ -97,12 +117,18 @@ func (s *session) register(ctx context.Context, record *broker.Machine) error {
 // does not wait for that, so that tasks go on while root has no leader.
 func (s *session) describe(ctx context.Context) {
 	for warned := false; ; {
-		record, err := s.record(s.Replicas.Root.Store.State(), s.conn.Identity().ID)
+		state := s.Replicas.Root.Store.State()
+		record, err := s.record(state, s.conn.Identity().ID)
 		if err != nil || record.Matches(s.description) {
 			return
 		}
 
-		if err := s.register(ctx, record); err != nil && ctx.Err() == nil && !warned {
+		if holder := state.Machines.Named(s.description.Name); holder != nil && holder != record {
+			err = broker.NameTaken(holder)
+		} else {
+			err = s.register(ctx, record)
+		}
+		if err != nil && ctx.Err() == nil && !warned {
 			s.Logger.Warn("a machine's new name or facts cannot be stored yet", "machine", record.Name, "error", err)
 			warned = true
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/structs"
 )
@@ -95,12 +96,8 @@ func (p *pusher) sendDesired(id string) error {
 		return err
 	}
 
-	group := state.GroupOf(record)
-	desired := FreeSet(state, record)
-	if held := p.Replicas.Shard(group); held != nil {
-		desired = DesiredSet(state.Cluster.Generation, held.Store, record.Owner, id)
-	}
-	if desired == nil || !p.synced[group] {
+	desired := p.desiredSet(state, record)
+	if desired == nil || !p.synced[state.GroupOf(record)] {
 		return nil // Its grant is on its way, and the arrival wakes the stream again.
 	}
 
@@ -108,6 +105,13 @@ func (p *pusher) sendDesired(id string) error {
 	maps.DeleteFunc(desired.Specs, func(hash structs.SpecHash, _ *structs.TaskSpec) bool { return p.specs[hash] != nil })
 	p.specs = all
 	return p.send(peer.ServerMessage{Desired: desired})
+}
+
+func (s *Service) desiredSet(state *root.State, record *broker.Machine) *peer.Desired {
+	if held := s.Replicas.Shard(state.GroupOf(record)); held != nil {
+		return DesiredSet(state.Cluster.Generation, held.Store, record.Owner, record.ID)
+	}
+	return FreeSet(state, record)
 }
 
 func (p *pusher) welcome(state *root.State) error {

@@ -3,6 +3,7 @@ package stream
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/shard"
@@ -36,15 +37,15 @@ func Record(machine string, report peer.Report) shard.Report {
 		Final:     report.Final,
 		Run: shard.Run{
 			Sequence:   report.Sequence,
-			Attempt:    report.Run.Attempt,
+			Attempt:    max(0, report.Run.Attempt),
 			State:      known(report.State, runStates, structs.TaskUnknown),
 			Healthy:    report.Healthy && report.State == structs.TaskRunning,
 			PID:        report.PID,
-			StartedAt:  report.StartedAt,
+			StartedAt:  plausible(report.StartedAt),
 			Note:       clip(report.Note, maxNoteBytes),
 			Exit:       recordExit(report.Exit),
-			Failures:   report.Failures,
-			RetryAt:    report.RetryAt,
+			Failures:   max(0, report.Failures),
+			RetryAt:    plausible(report.RetryAt),
 			Unkillable: report.Unkillable,
 		},
 	}
@@ -59,12 +60,20 @@ func recordExit(exit *structs.Exit) *structs.Exit {
 		Cause:   known(exit.Cause, exitCauses, structs.ExitLost),
 		Code:    exit.Code,
 		Message: clip(exit.Message, maxNoteBytes),
-		At:      exit.At,
+		At:      plausible(exit.At),
 	}
 	for _, line := range exit.LastLines[max(0, len(exit.LastLines)-structs.MaxExitLines):] {
 		recorded.LastLines = append(recorded.LastLines, clip(line, structs.MaxExitLineBytes))
 	}
 	return recorded
+}
+
+// plausible drops a time that JSON cannot express, which would spoil its whole job's status.
+func plausible(at time.Time) time.Time {
+	if at = at.UTC(); at.Year() < 1970 || at.Year() > 9999 {
+		return time.Time{}
+	}
+	return at
 }
 
 func known[T comparable](value T, values []T, otherwise T) T {

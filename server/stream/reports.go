@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// maxQueuedReports bounds the messages that wait for one shard. Beyond it they are
-	// dropped, and their agents repeat them.
-	maxQueuedReports = 8192
+	// These bound the reports that wait: in messages for one shard, in bytes for the server, and in
+	// bytes for each machine of a stream. Beyond them reports are dropped, and agents repeat them.
+	maxQueuedReports         = 8192
+	maxQueuedBytes           = 64 << 20
+	maxQueuedBytesPerMachine = 1 << 20
 	// maxBatchBytes is about the most that one entry of reports takes in the log.
 	maxBatchBytes = 256 << 10
 	reportBytes   = 200
@@ -24,9 +26,12 @@ const (
 
 // queuedReports is one message of reports, with the answer to send once it is committed.
 type queuedReports struct {
-	records     []shard.Report
-	bytes       int
-	acknowledge func()
+	records []shard.Report
+	bytes   int
+	acks    *peer.Acks
+	from    *session
+	// machines is how many the stream spoke for.
+	machines int
 }
 
 func (s *session) queueReports(message *peer.Reports) error {
@@ -37,8 +42,8 @@ func (s *session) queueReports(message *peer.Reports) error {
 		return structs.Errorf(structs.CodeTooLarge, "a message holds at most %d reports", peer.MaxReports)
 	}
 
-	acks, machines := &peer.Acks{Machine: message.Machine}, len(s.machines)
-	queued := queuedReports{acknowledge: func() { s.outbox.acknowledge(acks, machines) }}
+	acks := &peer.Acks{Machine: message.Machine}
+	queued := queuedReports{acks: acks, from: s, machines: len(s.machines)}
 	for _, report := range message.Reports {
 		record := Record(message.Machine, report)
 		queued.records = append(queued.records, record)
@@ -50,13 +55,23 @@ func (s *session) queueReports(message *peer.Reports) error {
 		}
 	}
 
+	if s.queuedBytes.Load() > maxQueuedBytes || s.ownQueuedBytes.Load() > int64(len(s.machines))*maxQueuedBytesPerMachine {
+		return nil
+	}
+
 	// A machine that this server takes to be free has no queue, and its reports wait with the agent.
 	state := s.Replicas.Root.Store.State()
 	select {
 	case s.reports[state.GroupOf(state.Machines.Get(message.Machine))] <- queued:
+		s.countQueued(queued.bytes)
 	default:
 	}
 	return nil
+}
+
+func (s *session) countQueued(bytes int) {
+	s.queuedBytes.Add(int64(bytes))
+	s.ownQueuedBytes.Add(int64(bytes))
 }
 
 // CommitReports logs the reports for a shard until ctx ends. All that arrive during
@@ -84,6 +99,7 @@ func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []
 	command := &shard.RecordReports{}
 	for _, queued := range batch {
 		command.Reports = append(command.Reports, queued.records...)
+		queued.from.countQueued(-queued.bytes)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
@@ -94,6 +110,6 @@ func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []
 	}
 
 	for _, queued := range batch {
-		queued.acknowledge()
+		queued.from.outbox.acknowledge(queued.acks, queued.machines)
 	}
 }

@@ -110,6 +110,8 @@ func (s *Service) Shed(group string) {
 		}
 	}
 	if shed > 0 {
-		s.Logger.Warn("no leader can be reached, so agents are sent to other servers", "group", group, "machines", shed)
+		s.shedWarning.Do(func() {
+			s.Logger.Warn("no leader can be reached, so agents are sent to other servers", "group", group, "machines", shed)
+		})
 	}
 }

@@ -5,10 +5,13 @@ package stream
 
 import (
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/time/rate"
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/server/liveness"
@@ -36,7 +39,9 @@ type Service struct {
 	Config
 
 	// reports has a queue for each shard.
-	reports map[string]chan queuedReports
+	reports     map[string]chan queuedReports
+	queuedBytes atomic.Int64
+	shedWarning rate.Sometimes
 
 	mutex    sync.Mutex
 	sessions map[*session]struct{}
@@ -48,11 +53,12 @@ type Service struct {
 // NewService returns a Service that accepts agents on the listener.
 func NewService(config Config) *Service {
 	s := &Service{
-		Config:   config,
-		reports:  map[string]chan queuedReports{},
-		sessions: map[*session]struct{}{},
-		holders:  map[string]*session{},
-		tickets:  map[string]*ticket{},
+		Config:      config,
+		reports:     map[string]chan queuedReports{},
+		sessions:    map[*session]struct{}{},
+		holders:     map[string]*session{},
+		shedWarning: rate.Sometimes{Interval: time.Minute},
+		tickets:     map[string]*ticket{},
 	}
 	for _, shard := range config.Replicas.Shards {
 		s.reports[shard.Name] = make(chan queuedReports, maxQueuedReports)

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/twine/twine/api/peer"
@@ -27,6 +28,8 @@ type session struct {
 	// those that a fleet has added. Only the goroutine that receives uses them.
 	machines []string
 	outbox   outbox
+	// ownQueuedBytes is its part of the reports that wait.
+	ownQueuedBytes atomic.Int64
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -49,7 +52,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		outbox:      outbox{ready: make(chan struct{}, 1)},
 	}
 	if err := held.admit(ctx, hello); err != nil {
-		held.refuse(err)
+		held.refuse(ctx, err)
 		return
 	}
 
@@ -61,19 +64,20 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 
 	go func() {
 		defer end()
-		held.refuse(held.push(ctx))
+		held.refuse(ctx, held.push(ctx))
 	}()
-	held.refuse(held.receive(ctx))
+	held.refuse(ctx, held.receive(ctx))
 }
 
 func (s *session) send(message peer.ServerMessage) error { return s.conn.Send(message, sendTimeout) }
 
 // refuse tells the agent why its stream ends, unless it is the connection that failed.
-func (s *session) refuse(err error) {
+func (s *session) refuse(ctx context.Context, err error) {
 	if code := structs.CodeOf(err); code == "" || code == structs.CodeInternal {
 		return
 	}
 	s.Logger.Debug("refused an agent", "name", s.description.Name, "from", s.conn.RemoteAddress(), "reason", err)
+	s.dismissIfReplaced(ctx)
 	_ = s.send(peer.ServerMessage{Refusal: structs.AsError(err)})
 }
 
