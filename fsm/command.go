@@ -22,7 +22,6 @@ type Command[S any] interface {
 
 // Origin is what a proposer adds to a command.
 type Origin struct {
-	Time time.Time `codec:"time"`
 	// Term, if set, voids the command unless it is committed in that Raft term. It
 	// fences the decisions of a leader that has been deposed.
 	Term uint64 `codec:"term,omitempty"`

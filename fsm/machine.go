@@ -1,6 +1,9 @@
 package fsm
 
-import "io"
+import (
+	"io"
+	"time"
+)
 
 // Machine is a replicated state machine, as the consensus layer sees it.
 type Machine interface {
@@ -25,5 +28,8 @@ type Machine interface {
 type Entry struct {
 	Index uint64
 	Term  uint64
-	Data  []byte
+	// Time is the leader's when it appended the entry. With one clock behind all stored times, the
+	// leader can compare them with its own however far the other servers' clocks are off.
+	Time time.Time
+	Data []byte
 }

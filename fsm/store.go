@@ -104,7 +104,7 @@ func (s *Store[S]) decode(entry Entry) (*Step, Command[S], error) {
 		return nil, nil, err
 	}
 
-	return &Step{Now: sealed.Time.UTC(), entry: &sealed}, command, nil
+	return &Step{Now: entry.Time.UTC(), entry: &sealed}, command, nil
 }
 
 func run[S any](entry Entry, step *Step, command Command[S], state *S) (any, error) {

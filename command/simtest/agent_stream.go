@@ -56,7 +56,7 @@ func (a *agent) enroll(s *server) {
 	}
 
 	command := &root.RegisterMachine{ID: m.id, KeyID: m.id, Description: a.description}
-	s.root.proposeWithin(s.life, enrollTimeout, newProposal(fsm.Origin{Time: s.clock()}, command), func(answer []byte) {
+	s.root.proposeWithin(s.life, enrollTimeout, newProposal(fsm.Origin{}, command), func(answer []byte) {
 		m.enrolled = m.enrolled || answer != nil && fsm.DecodeAnswer(answer, nil) == nil
 	})
 }

@@ -35,6 +35,7 @@ type appended struct {
 	*proposal
 
 	term  uint64
+	time  time.Time
 	reply func(answer []byte)
 }
 
@@ -66,7 +67,7 @@ func (g *group) receive(at *replica, proposed *proposal, reply func(answer []byt
 		return
 	}
 
-	g.tail = append(g.tail, appended{proposal: proposed, term: g.term, reply: reply})
+	g.tail = append(g.tail, appended{proposal: proposed, term: g.term, time: at.server.clock(), reply: reply})
 	at.leading.after(g.w.upTo(2*g.w.network.latency), func() {
 		if at == g.leader && g.working() && len(g.tail) > 0 {
 			g.commitNext()
@@ -81,7 +82,7 @@ func (g *group) commitNext() {
 	g.lastIndex++
 
 	added := &entry{proposal: next.proposal, group: g}
-	added.Entry = fsm.Entry{Index: g.lastIndex, Term: next.term, Data: next.data}
+	added.Entry = fsm.Entry{Index: g.lastIndex, Term: next.term, Time: next.time, Data: next.data}
 	g.entries, g.changedAt = append(g.entries, added), g.w.now
 	next.commits++
 	g.w.markIf(next.commits > 1, markCommittedTwice)

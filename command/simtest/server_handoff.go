@@ -18,7 +18,7 @@ func (s *server) startGranting(leading *life, term uint64) {
 
 	s.runHandOff(leading, s.root, changed, func() *proposal {
 		if grants := handoff.Grants(s.rootStore.State()); grants != nil {
-			return newProposal(fsm.Origin{Time: s.clock(), Term: term}, grants)
+			return newProposal(fsm.Origin{Term: term}, grants)
 		}
 		return nil
 	})
@@ -33,7 +33,7 @@ func (s *server) startAdopting(leading *life, term uint64) {
 		core.Notice(state, changes)
 
 		if adopt := core.Next(state, s.shardStore.State()); adopt != nil {
-			return newProposal(fsm.Origin{Time: s.clock(), Term: term}, adopt)
+			return newProposal(fsm.Origin{Term: term}, adopt)
 		}
 		return nil
 	})

@@ -37,7 +37,7 @@ func (s *server) startJudging(leading *life, term uint64, log *replica, subject 
 		}
 		s.w.on.judged.fire(judging{judge: j, verdicts: verdicts})
 
-		proposed := verdictProposal(subject, fsm.Origin{Time: s.clock(), Term: term}, verdicts)
+		proposed := verdictProposal(subject, fsm.Origin{Term: term}, verdicts)
 		log.propose(leading, proposed, func([]byte) { leading.after(liveness.JudgeInterval, pass) })
 	}
 	pass()

@@ -45,7 +45,7 @@ func (s *server) commitReports() {
 		}
 	}
 
-	proposed := newProposal(fsm.Origin{Time: s.clock()}, command)
+	proposed := newProposal(fsm.Origin{}, command)
 	s.shard.proposeWithin(s.life, reportTimeout, proposed, func(answer []byte) {
 		if answer != nil && fsm.DecodeAnswer(answer, nil) == nil {
 			for _, queued := range batch {

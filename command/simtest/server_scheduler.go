@@ -69,7 +69,7 @@ func (l *scheduling) pass() {
 func (l *scheduling) commit(plan *shard.Plan) {
 	s, steps := l.server, plan.Steps()
 
-	s.shard.propose(l.life, newProposal(fsm.Origin{Time: s.clock(), Term: l.term}, plan), func(answer []byte) {
+	s.shard.propose(l.life, newProposal(fsm.Origin{Term: l.term}, plan), func(answer []byte) {
 		var result shard.PlanResult
 		err := fsm.DecodeAnswer(answer, &result)
 		if result.Kept < steps {

@@ -142,7 +142,7 @@ func (s *session) describe(description broker.Description) {
 	command := &root.RegisterMachine{
 		ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: description,
 	}
-	server.root.propose(s.life, newProposal(fsm.Origin{Time: server.clock()}, command), func([]byte) {
+	server.root.propose(s.life, newProposal(fsm.Origin{}, command), func([]byte) {
 		s.life.after(2*time.Second, func() { s.describe(description) })
 	})
 }
@@ -163,6 +163,6 @@ func (s *session) goodbye() {
 	}
 
 	verdicts := []fsm.Verdict{{Machine: id, Leaving: true}}
-	proposed := verdictProposal(liveness.OfShard(server.shardStore), fsm.Origin{Time: server.clock()}, verdicts)
+	proposed := verdictProposal(liveness.OfShard(server.shardStore), fsm.Origin{}, verdicts)
 	log.proposeWithin(s.life, leaveTimeout, proposed, func([]byte) { s.end() })
 }

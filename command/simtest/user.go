@@ -105,7 +105,7 @@ func (u *users) try(request *write) {
 
 	s := oneOf(w, w.servers...)
 	s.life.after(0, func() {
-		proposed := newProposal(fsm.Origin{Time: s.clock(), Key: request.key}, request.command)
+		proposed := newProposal(fsm.Origin{Key: request.key}, request.command)
 		s.shard.proposeWithin(s.life, writeTimeout, proposed, func(answer []byte) {
 			lost := answer == nil || !w.trouble.healed && w.chance(10)
 			if lost || request.answer != nil ||

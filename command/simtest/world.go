@@ -60,7 +60,7 @@ func (w *world) found() {
 		Cluster: root.Cluster{ID: "simulated", Generation: 1, FeatureLevel: fsm.FeatureLevel},
 		Founder: root.Server{ID: founder.name, Name: founder.name, FeatureLevel: fsm.FeatureLevel},
 	}
-	founder.root.propose(founder.life, newProposal(fsm.Origin{Time: founder.clock()}, founding), func([]byte) {})
+	founder.root.propose(founder.life, newProposal(fsm.Origin{}, founding), func([]byte) {})
 	w.runFor(time.Second)
 
 	for _, m := range w.machines {

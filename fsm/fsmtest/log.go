@@ -49,8 +49,7 @@ func (l *Log[S]) Bytes() []byte {
 // Try applies a command, and returns its error or reads its answer into a result that is not nil.
 func (l *Log[S]) Try(origin fsm.Origin, command fsm.Command[S], result any) error {
 	l.T.Helper()
-	origin.Time = l.Now
-	entry := fsm.Entry{Index: l.Applied() + 1, Term: 1, Data: fsm.Encode(origin, command)}
+	entry := fsm.Entry{Index: l.Applied() + 1, Term: 1, Time: l.Now, Data: fsm.Encode(origin, command)}
 	l.Entries = append(l.Entries, entry)
 
 	answers, err := l.Apply([]fsm.Entry{entry})

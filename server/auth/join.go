@@ -99,7 +99,7 @@ func (e *Enroller) register(ctx context.Context, request peer.JoinRequest, from 
 	if err != nil {
 		return "", err
 	}
-	return id, fsm.Commit(ctx, e.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil)
+	return id, fsm.Commit(ctx, e.Replicas.Root, fsm.Origin{}, command, nil)
 }
 
 func serverCommand(id string, request peer.JoinRequest) (root.Command, error) {

@@ -33,7 +33,7 @@ func (a *applier) ApplyBatch(logs []*raft.Log) []any {
 	var places []int
 	for place, log := range logs {
 		if log.Type == raft.LogCommand && log.Index > a.replayed {
-			entries = append(entries, fsm.Entry{Index: log.Index, Term: log.Term, Data: log.Data})
+			entries = append(entries, entryOf(log))
 			places = append(places, place)
 		}
 	}
@@ -95,3 +95,8 @@ func (c *capture) Persist(sink raft.SnapshotSink) error {
 }
 
 func (c *capture) Release() {}
+
+// Raft stores and replicates AppendedAt with the entry, so it is the same on every replica.
+func entryOf(log *raft.Log) fsm.Entry {
+	return fsm.Entry{Index: log.Index, Term: log.Term, Time: log.AppendedAt, Data: log.Data}
+}

@@ -30,7 +30,7 @@ func (g *Group) recoverMachine() error {
 		}
 
 		g.applier.replayed = log.Index
-		batch = append(batch, fsm.Entry{Index: log.Index, Term: log.Term, Data: log.Data})
+		batch = append(batch, entryOf(log))
 		if len(batch) == batchEntries {
 			g.applier.apply(batch)
 			batch = nil

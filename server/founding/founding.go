@@ -116,5 +116,5 @@ func (c *Charter) Enroll(_ context.Context, request peer.JoinRequest) peer.JoinR
 // Commit logs the founding in the root group.
 func (c *Charter) Commit(ctx context.Context, log fsm.Log, founder root.Server) error {
 	command := &root.Found{Cluster: c.Cluster, Tokens: c.Tokens, Founder: founder}
-	return fsm.Commit(ctx, log, fsm.Origin{Time: time.Now()}, command, nil)
+	return fsm.Commit(ctx, log, fsm.Origin{}, command, nil)
 }

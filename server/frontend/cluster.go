@@ -105,7 +105,7 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 			"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", name)
 	}
 	command := &root.RemoveServer{Name: name}
-	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), origin(key), command, nil); err != nil {
+	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, nil); err != nil {
 		return err
 	}
 
@@ -140,7 +140,7 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeRespon
 		var names []string
 		command := &shard.Resume{Entitlement: entitlement.Name}
 		log := f.Replicas.Shard(entitlement.Shard).Impatient()
-		if err := fsm.Commit(ctx, log, origin(key), command, &names); err != nil {
+		if err := fsm.Commit(ctx, log, fsm.Origin{Key: key}, command, &names); err != nil {
 			return response, err
 		}
 		response.Machines = append(response.Machines, names...)

@@ -49,5 +49,3 @@ func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...f
 	}
 	return changed
 }
-
-func origin(key string) fsm.Origin { return fsm.Origin{Time: time.Now(), Key: key} }

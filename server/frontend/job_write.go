@@ -37,7 +37,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
 		var committed []structs.JobChange
-		err := fsm.Commit(ctx, shards[part.Entitlement].Impatient(), origin(key+"/"+strconv.Itoa(i)), part, &committed)
+		err := fsm.Commit(ctx, shards[part.Entitlement].Impatient(), fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
 		if err != nil && i > 0 {
 			return nil, fmt.Errorf("the first %d jobs were submitted, but not the rest: %w", len(changes), err)
 		} else if err != nil {
@@ -99,7 +99,7 @@ func (f *Frontend) change(
 	if err != nil {
 		return change, err
 	}
-	err = fsm.Commit(ctx, held.Impatient(), origin(key+"/0"), command, &change)
+	err = fsm.Commit(ctx, held.Impatient(), fsm.Origin{Key: key + "/0"}, command, &change)
 	return change, err
 }
 

@@ -29,7 +29,7 @@ func (l *Loop) Grant(ctx context.Context, term uint64) {
 
 	l.run(ctx, changed, func() []byte {
 		if grants := Grants(l.Root.State()); grants != nil {
-			return fsm.Encode(fsm.Origin{Time: time.Now(), Term: term}, grants)
+			return fsm.Encode(fsm.Origin{Term: term}, grants)
 		}
 		return nil
 	})
@@ -45,7 +45,7 @@ func (l *Loop) Adopt(ctx context.Context, term uint64, name string, store *shard
 		core.Notice(state, changes)
 
 		if adopt := core.Next(state, store.State()); adopt != nil {
-			return fsm.Encode(fsm.Origin{Time: time.Now(), Term: term}, adopt)
+			return fsm.Encode(fsm.Origin{Term: term}, adopt)
 		}
 		return nil
 	})

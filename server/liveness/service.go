@@ -100,7 +100,7 @@ func (s *Service) Judge(ctx context.Context, term uint64, group replica.Group, s
 		_ = s.withTracker(group.Name, func(t *Tracker) { verdicts = t.Judge(subject.Machines, time.Now()) })
 
 		if len(verdicts) > 0 {
-			entry := subject.Entry(fsm.Origin{Time: time.Now(), Term: term}, verdicts)
+			entry := subject.Entry(fsm.Origin{Term: term}, verdicts)
 			if err := fsm.CommitEntry(ctx, group, entry, nil); err == nil {
 				s.logVerdicts(verdicts)
 			}
@@ -143,7 +143,7 @@ func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	verdicts := []fsm.Verdict{{Machine: machine.ID, Leaving: true}}
-	return fsm.CommitEntry(ctx, held, OfShard(held.Store).Entry(fsm.Origin{Time: time.Now()}, verdicts), nil)
+	return fsm.CommitEntry(ctx, held, OfShard(held.Store).Entry(fsm.Origin{}, verdicts), nil)
 }
 
 func callLeader[Request, Response any](

@@ -169,7 +169,7 @@ func (k *Keeper) upkeep(ctx context.Context, state *root.State, saved *uint64) e
 
 	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
 	defer cancel()
-	return fsm.Commit(ctx, k.Replicas.Root, fsm.Origin{Time: time.Now()}, &root.DescribeServer{Server: k.Self}, nil)
+	return fsm.Commit(ctx, k.Replicas.Root, fsm.Origin{}, &root.DescribeServer{Server: k.Self}, nil)
 }
 
 // renewCertificate gives a server that has moved or been renamed a certificate that says so.

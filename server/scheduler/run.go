@@ -54,7 +54,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 // commit returns how many of the plan's steps are known to have been kept.
 func (l *Loop) commit(ctx context.Context, term uint64, plan *shard.Plan) int {
 	var result shard.PlanResult
-	if err := fsm.Commit(ctx, l.Log, fsm.Origin{Time: time.Now(), Term: term}, plan, &result); err != nil {
+	if err := fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, plan, &result); err != nil {
 		l.Logger.Debug("a plan was not committed", "error", err)
 		return 0
 	}

@@ -110,7 +110,7 @@ func (s *session) dismissIfReplaced(ctx context.Context) {
 
 func (s *session) register(ctx context.Context, record *broker.Machine) error {
 	command := &root.RegisterMachine{ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: s.description}
-	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil)
+	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, command, nil)
 }
 
 // describe brings root's record in line with the agent's name and facts. The stream

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"time"
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
@@ -64,7 +63,7 @@ func (s *session) registerSimulated(ctx context.Context, machines []peer.Simulat
 	if len(command.Machines) == 0 {
 		return nil
 	}
-	if err := fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil); err != nil {
+	if err := fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, command, nil); err != nil {
 		return err
 	}
 	return s.Replicas.Root.Sync(ctx)

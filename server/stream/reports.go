@@ -104,7 +104,7 @@ func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []
 
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	if err := fsm.Commit(ctx, held, fsm.Origin{Time: time.Now()}, command, nil); err != nil {
+	if err := fsm.Commit(ctx, held, fsm.Origin{}, command, nil); err != nil {
 		s.Logger.Debug("reports were not committed", "error", err)
 		return
 	}
