@@ -8,7 +8,9 @@ type MachineState string
 // The machine states.
 const (
 	MachineReady MachineState = "ready"
-	MachineDown  MachineState = "down"
+	// MachineCordoned keeps its tasks and takes no new ones.
+	MachineCordoned MachineState = "cordoned"
+	MachineDown     MachineState = "down"
 )
 
 // Facts is what an agent detects about its machine, or is told by its operator.

@@ -43,7 +43,8 @@ const (
 // Without leave their receiver as it was.
 type Room struct {
 	Capacity structs.Resources
-	Down     bool
+	// Down says that no agent is there to start a task.
+	Down bool
 	// Users says that the machine can run a task as a named user.
 	Users bool
 	// GPUs is shared with the machine's facts, and never written to.

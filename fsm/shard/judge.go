@@ -29,7 +29,7 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 		switch tx := open.of(entitlement.Name); {
 		case !verdict.Down && !machine.Down():
-			tx.editMachine(machine.ID).Leaving = verdict.Leaving
+			tx.markLeaving(machine.ID, verdict.Leaving)
 		case verdict.Down && !machine.Down():
 			tx.markDown(verdict)
 		case verdict.Down && machine.Held && !verdict.Held:
@@ -53,6 +53,22 @@ func (tx *txn) markDown(verdict fsm.Verdict) {
 		task.Placement.Unconfirmed = true
 		tx.replaceTask(job, ref.Index, &task)
 	}
+}
+
+func (tx *txn) markLeaving(id string, leaving bool) {
+	if tx.Machine(id).Leaving == leaving {
+		return
+	}
+
+	machine := tx.editMachine(id)
+	machine.Leaving = leaving
+	tx.fleetChanged(machine)
+
+	what := "has its agent back"
+	if leaving {
+		what = "has had its agent stopped: its tasks go on, and it takes no new ones"
+	}
+	tx.event(structs.Event{Type: "machine.updated", Machine: machine.Name, Message: "machine " + machine.Name + " " + what})
 }
 
 func (tx *txn) markUp(verdict fsm.Verdict) {

@@ -75,7 +75,7 @@ func (m *Machine) fork() *Machine {
 
 func (m *Machine) refreshRoom() {
 	m.Room.Offer(&m.Facts)
-	m.Room.Down = m.Down()
+	m.Room.Down = m.Down() || m.Leaving
 }
 
 func (m *Machine) hold(job *Job, index int, task *Task) {

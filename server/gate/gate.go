@@ -75,6 +75,8 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "many machines vanished at once, so tasks are not replaced until they return or `twine operator resume`"
 	case cause == structs.CauseLost:
 		return "no other machine has room for its replacement"
+	case machine.Leaving:
+		return "the agent of machine " + machine.Name + " is stopped"
 	case task.Placement.Unconfirmed:
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
 	case job.Rollout.State == structs.RolloutHalted && rolls(cause):

@@ -95,7 +95,10 @@ func (p *planner) startAllowed(stops []stop) {
 		if p.bytes <= 0 {
 			break
 		}
-		if !admit.Allows(next.task, next.cause) {
+
+		// With no agent to carry it out, a stop would only hold the budget.
+		away := next.cause != structs.CauseStop && p.machineOf(next.task).Leaving
+		if away || !admit.Allows(next.task, next.cause) {
 			continue
 		}
 

@@ -155,6 +155,21 @@ func TestALongerMinHealthyPacesTheRolloutThatBringsIt(t *testing.T) {
 	s.expect("running", "v2@a:running v1@b:stopping")
 }
 
+func TestAMachineWhoseAgentIsStoppedGetsNoStartsAndNoStops(t *testing.T) {
+	s := serving(t, shardtest.Service("web", 2), "a", "b")
+	s.Judge(fsm.Verdict{Machine: "a", Leaving: true})
+	s.update("v2")
+	s.settle()
+	s.Stopped("web", 1)
+	s.settle()
+	s.Healthy("web", 1)
+	s.wait(time.Minute)
+	s.expect("running", "v1@a:running v2@b:running")
+
+	s.Judge(fsm.Verdict{Machine: "a"})
+	s.expect("running", "v1@a:stopping v2@b:running")
+}
+
 func TestAScaleKeepsAHaltAndAddsTasksOfTheProvenVersion(t *testing.T) {
 	s := serving(t, shardtest.Service("web", 1), "a")
 	s.update("broken")

@@ -11,8 +11,11 @@ import (
 
 // MachineState says whether a machine takes tasks.
 func MachineState(machine replica.Standing) structs.MachineState {
-	if machine.Down() {
+	switch {
+	case machine.Down():
 		return structs.MachineDown
+	case machine.Held != nil && machine.Held.Leaving:
+		return structs.MachineCordoned
 	}
 	return structs.MachineReady
 }
@@ -43,6 +46,9 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	}
 	summary.Reserved, summary.TaskCount = held.Room.Used, len(held.Tasks)
 
+	if held.Leaving {
+		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
+	}
 	if held.Held {
 		summary.Warnings = append(summary.Warnings,
 			"it vanished with many others, so its tasks are not replaced until `twine operator resume`")

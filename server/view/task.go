@@ -48,6 +48,8 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	switch {
 	case machine.Down():
 		status.Reason = "machine " + machine.Name + " is down"
+	case machine.Leaving:
+		status.Reason = "the agent of machine " + machine.Name + " is stopped, so this is the last that it reported"
 	case placement.Unconfirmed:
 		status.Reason = "machine " + machine.Name + " is back, and has not reported the task yet"
 	case run.Exit != nil && !slices.Contains(live, run.State):
@@ -99,7 +101,7 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 			status.Reason = allocator.Survey(v.entitlement, v.job, version, slices.Values(home)).Reason()
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
-			status.Reason = "backing off after its last run " + last.Exit.Message
+			status.Reason = "waits to be tried again; its last run " + last.Exit.Message
 		}
 	}
 	status.Reason = cmp.Or(status.Reason, "being placed")
