@@ -133,10 +133,6 @@ func TestRemovingTheLeaderAndThenADeadServer(t *testing.T) {
 	_ = c.servers[0].Close()
 
 	_ = c.servers[3].Close()
-	eventually(t, "s3 is known to be dead", func() bool {
-		servers, _, err := client.Servers(t.Context(), api.ReadOptions{})
-		return err == nil && !servers[2].Alive
-	})
 	if err := client.RemoveServer(t.Context(), "s2", api.WriteOptions{}); structs.CodeOf(err) != structs.CodeConflict {
 		t.Fatalf("removing a live server beside a dead one gave %v", err)
 	}

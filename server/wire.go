@@ -64,6 +64,7 @@ func (s *Server) wire(m *member) {
 		Self:       m.self,
 		Replicas:   s.replicas,
 		Alive:      m.directory.Alive,
+		Answers:    keeper.Answers,
 		Agents:     streams,
 		CheckWrite: strangers.CheckWrite,
 	})

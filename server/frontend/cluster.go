@@ -100,7 +100,7 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 	}
 
 	server := f.Replicas.Root.Store.State().ServerNamed(name)
-	if server != nil && !f.majorityWithout(server.ID) {
+	if server != nil && !f.majorityWithout(ctx, server.ID) {
 		return structs.Errorf(structs.CodeConflict,
 			"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", name)
 	}
@@ -109,21 +109,21 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 		return err
 	}
 
-	// The removal is committed, and the leaders finish it even if this wait ends first.
 	for server != nil && server.ID != f.Self.ID && membership.Holds(f.Replicas, server.ID) {
 		if !sleep(ctx, membersPoll) {
-			break
+			return structs.Errorf(structs.CodeConflict,
+				"the removal of %s is recorded, but too few servers answer to finish it: keep it running until it exits", name)
 		}
 	}
 	return nil
 }
 
-func (f *Frontend) majorityWithout(id string) bool {
+func (f *Frontend) majorityWithout(ctx context.Context, id string) bool {
 	remaining, running := 0, 0
 	for _, member := range f.Replicas.Root.Members() {
 		if member.Voter && member.ID != id {
 			remaining++
-			if f.Alive(member.ID) {
+			if f.Answers(ctx, member.ID) {
 				running++
 			}
 		}

@@ -26,9 +26,10 @@ type Agents interface {
 type Frontend struct {
 	Self     root.Server
 	Replicas *replica.Set
-	// Alive says whether the server with the id is running.
-	Alive  func(id string) bool
-	Agents Agents
+	// Alive says whether the server with the id has been running lately, and Answers asks it.
+	Answers func(ctx context.Context, id string) bool
+	Alive   func(id string) bool
+	Agents  Agents
 	// CheckWrite may refuse all writes to jobs.
 	CheckWrite func() error
 }

@@ -122,6 +122,16 @@ func (k *Keeper) Run(ctx context.Context) error {
 	}
 }
 
+// Answers reports whether the server with the id answers now. Gossip takes seconds to notice a death.
+func (k *Keeper) Answers(ctx context.Context, id string) bool { return k.ping(ctx, id) == nil }
+
+func (k *Keeper) ping(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+	defer cancel()
+	_, err := pingMethod.Call(ctx, k.RPC, id, struct{}{})
+	return err
+}
+
 // checkRemoved asks the others, because a server that was removed while it was away never gets the log's word.
 func (k *Keeper) checkRemoved(ctx context.Context, state *root.State) error {
 	if state.CheckNotRemoved(k.Self.ID) == nil && k.Replicas.Root.Leader() != "" {
@@ -129,11 +139,7 @@ func (k *Keeper) checkRemoved(ctx context.Context, state *root.State) error {
 	}
 
 	for _, server := range state.Servers() {
-		ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
-		_, err := pingMethod.Call(ctx, k.RPC, server.ID, struct{}{})
-		cancel()
-
-		if structs.CodeOf(err) == structs.CodeForbidden {
+		if structs.CodeOf(k.ping(ctx, server.ID)) == structs.CodeForbidden {
 			return root.ErrRemoved
 		}
 	}
