@@ -112,7 +112,9 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	}
 
 	id := credentials.Identity().ID
-	core := reconcile.New(reconcile.Config{Machine: id, BootID: machine.BootID, Capacity: facts.Capacity}, stored)
+	// A set that was confirmed for another address is trusted no more than one from before a reboot.
+	boot := machine.BootID + "@" + config.Advertise.String()
+	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity}, stored)
 	loop := newLoop(config, core, client)
 	loop.gpus = devices
 

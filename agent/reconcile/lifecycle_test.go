@@ -14,10 +14,10 @@ func TestACrashLoopBacksOffThroughAgentRestartsWithNoServers(t *testing.T) {
 	w.step(StreamClosed{})
 	w.skip()
 
-	for attempt, seconds := range []time.Duration{1, 2, 4, 4} {
+	for attempt, seconds := range []int{1, 2, 4, 4} {
 		w.exit(web.attempt(attempt), 0)
 		w.restartAgent()
-		w.pass(seconds*time.Second - 1)
+		w.pass(time.Duration(seconds)*time.Second - 1)
 		w.expect()
 		w.pass(1)
 		w.expect(fmt.Sprintf("start web/1-%d", attempt+1))
