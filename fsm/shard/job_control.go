@@ -116,8 +116,25 @@ func (c *StopJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 		changed := !job.Stopped || (c.Delete && !job.Deleting)
 		job.Stopped, job.Deleting = true, job.Deleting || c.Delete
-		return tx.beginRollout(job, changed), nil
+		change := tx.beginRollout(job, changed)
+
+		if unreached := tx.countOnDownMachines(job); unreached > 0 {
+			change.Warnings = []string{fmt.Sprintf(
+				"%d of its tasks may still run on machines that are down, which stop them when they return", unreached)}
+		}
+		return change, nil
 	})
+}
+
+// countOnDownMachines counts the tasks that are on a down machine, or were given up on one.
+func (e *Entitlement) countOnDownMachines(job *Job) (count int) {
+	for _, task := range job.Tasks() {
+		_, machine := task.NewestPlacement()
+		if e.Machine(machine).Down() && (task.Placed() || task.Last.State == structs.TaskUnknown) {
+			count++
+		}
+	}
+	return count
 }
 
 // NoJob returns the error for a job that does not exist.

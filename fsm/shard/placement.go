@@ -33,12 +33,13 @@ func (tx *txn) place(job *Job, placing Placing) bool {
 	}
 
 	task := *job.Task(placing.Index)
+	retried := task.Last != nil && task.Last.Failed && task.Version == placing.Version
 	task.Version = placing.Version
 	task.Placement = Placement{
 		ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, GPUs: placing.GPUs, Count: job.Count,
 	}
 	task.RetryAt, task.UnavailableSince = time.Time{}, tx.step.Now
-	if task.Last != nil && task.Last.Failed {
+	if retried {
 		task.Restarts += task.Last.Run.Attempt + 1
 	} else {
 		task.Restarts = 0

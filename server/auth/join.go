@@ -149,7 +149,10 @@ func (e *Enroller) checkVacant(ctx context.Context, old *broker.Machine, from st
 		if err != nil {
 			return err
 		}
-		vacant = !present
+		if vacant = !present; present {
+			return structs.Errorf(structs.CodeConflict,
+				"the former agent of machine %s was heard a moment ago: this one takes its place once it is silent", old.Name)
+		}
 	}
 
 	if !vacant || old.Simulated() {

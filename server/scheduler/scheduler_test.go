@@ -355,8 +355,12 @@ func TestDeleteWaitsForExitsButNotForADeadMachine(t *testing.T) {
 	s := serving(t, shardtest.Service("web", 2), "a", "b")
 	s.Judge(fsm.Verdict{Machine: "b", Down: true, Held: true})
 
-	s.Do(&shard.StopJob{Job: shardtest.ID("web"), Delete: true}, nil)
+	var change structs.JobChange
+	s.Do(&shard.StopJob{Job: shardtest.ID("web"), Delete: true}, &change)
 	s.expect("running", "v1@a:stopping -")
+	if len(change.Warnings) != 1 || !strings.HasPrefix(change.Warnings[0], "1 of its tasks may still run") {
+		t.Errorf("the warnings are %q", change.Warnings)
+	}
 
 	s.Stopped("web", 0)
 	if s.settle(); s.Job("web") != nil {
