@@ -75,7 +75,8 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
-	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != isDown(machine) {
+	unattended := isDown(machine) || machine.Leaving
+	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != unattended {
 		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
 	}
 	if machine == before.Machine(machine.ID) {
