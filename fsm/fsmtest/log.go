@@ -4,6 +4,9 @@ package fsmtest
 
 import (
 	"bytes"
+	"flag"
+	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -69,3 +72,40 @@ func (l *Log[S]) Do(command fsm.Command[S], result any) {
 
 // Pass moves the clock on.
 func (l *Log[S]) Pass(duration time.Duration) { l.Now = l.Now.Add(duration) }
+
+var writeFixtures = flag.Bool("write-fixtures", false, "store the fixtures of this feature level; those of a release never change")
+
+// Fixtures returns stores that have read the log and the snapshot that are kept in
+// testdata for each feature level. With -write-fixtures, it first stores this level's from l.
+func (l *Log[S]) Fixtures(newStore func() *fsm.Store[S]) map[string]*fsm.Store[S] {
+	l.T.Helper()
+	must := func(err error) {
+		l.T.Helper()
+		if err != nil {
+			l.T.Fatal(err)
+		}
+	}
+
+	if base := fmt.Sprintf("testdata/level-%d", fsm.FeatureLevel); *writeFixtures {
+		must(os.WriteFile(base+".log", fsm.Marshal(l.Entries), 0o644))
+		must(os.WriteFile(base+".snapshot", l.Bytes(), 0o644))
+	}
+
+	stores := map[string]*fsm.Store[S]{}
+	for level := 1; level <= fsm.FeatureLevel; level++ {
+		log, snapshot := fmt.Sprintf("testdata/level-%d.log", level), fmt.Sprintf("testdata/level-%d.snapshot", level)
+		stores[log], stores[snapshot] = newStore(), newStore()
+
+		var entries []fsm.Entry
+		data, err := os.ReadFile(log)
+		must(err)
+		must(fsm.Unmarshal(data, &entries))
+		_, err = stores[log].Apply(entries)
+		must(err)
+
+		data, err = os.ReadFile(snapshot)
+		must(err)
+		must(stores[snapshot].Restore(bytes.NewReader(data)))
+	}
+	return stores
+}

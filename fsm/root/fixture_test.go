@@ -1,0 +1,43 @@
+package root_test
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/structs"
+)
+
+func TestStoredFormatsStillOpen(t *testing.T) {
+	log := founded(t)
+	facts := structs.Facts{Capacity: structs.Resources{CPU: 1500, Memory: structs.GiB}, Labels: map[string]string{"disk": "ssd"}}
+	simulated := root.SimulatedMachine{ID: "s", Description: broker.Description{Name: "sim", Facts: facts}}
+
+	for _, command := range []root.Command{
+		&root.JoinServer{Server: server("y", "two", "10.0.0.2")},
+		&root.JoinServer{Server: server("x", "three", "10.0.0.3")},
+		&root.DescribeServer{Server: server("y", "two", "10.0.0.9")},
+		&root.RemoveServer{Name: "three"},
+		&root.RegisterMachine{ID: "m", KeyID: "k", Description: broker.Description{Name: "web", Address: "10.0.1.1", Facts: facts}},
+		&root.RegisterSimulated{KeyID: "f", Machines: []root.SimulatedMachine{simulated}},
+		&root.GrantMachines{Grants: []root.Grant{{Machine: "m", Entitlement: "default"}}},
+		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "s", Down: true}}},
+	} {
+		log.Do(command, nil)
+	}
+
+	contents := func(state *root.State) []any {
+		return []any{
+			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
+			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()),
+		}
+	}
+	for name, store := range log.Fixtures(root.NewStore) {
+		if !reflect.DeepEqual(contents(store.State()), contents(log.State())) {
+			t.Errorf("%s opens as another state", name)
+		}
+	}
+}

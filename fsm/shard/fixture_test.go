@@ -1,0 +1,54 @@
+package shard_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/structs"
+)
+
+func TestStoredFormatsStillOpen(t *testing.T) {
+	w := running(t, 2)
+	web := shardtest.Service("web", 2)
+	web.Ports = []structs.Port{{Name: "http"}}
+	w.Submit(web)
+	stop(w, 0, structs.CauseUpdate)
+	w.Stopped("web", 0)
+	w.Place("web", 0, "b", 20001)
+
+	once := shardtest.Service("once", 1)
+	once.Type = structs.JobBatch
+	w.Submit(once)
+	w.Place("once", 0, "a")
+	w.Report("once", 0, w.Exit(0), true)
+	w.Do(&shard.StopJob{Job: shardtest.ID("once")}, nil)
+
+	if err := w.Try(fsm.Origin{Key: "k"}, &shard.ScaleJob{Job: shardtest.ID("web"), Count: 3}, nil); err != nil {
+		t.Fatal(err)
+	}
+	w.Do(&shard.RestartJob{Job: shardtest.ID("web"), Indexes: []int{1}}, nil)
+	w.Judge(fsm.Verdict{Machine: "a", Down: true, Held: true})
+	w.Do(&shard.Resume{Entitlement: "default"}, nil)
+
+	for name, store := range w.Fixtures(shard.NewStore) {
+		stored := store.State().Entitlement("default")
+		for _, want := range []*shard.Job{w.Job("web"), w.Job("once")} {
+			got := stored.Job(want.Name)
+			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||
+				got.Rollout != want.Rollout || got.Newest().Hash != want.Newest().Hash {
+				t.Errorf("%s has the job %+v, want %+v", name, got, want)
+			}
+			for index, task := range want.Tasks() {
+				if !reflect.DeepEqual(got.Task(index), task) {
+					t.Errorf("%s has the task %+v, want %+v", name, got.Task(index), task)
+				}
+			}
+		}
+		if a, b := stored.Machine("a"), stored.Machine("b"); !a.Lost() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
+			t.Errorf("%s has the machines %+v and %+v", name, a, b)
+		}
+	}
+}
