@@ -2,6 +2,8 @@ version: "2"
 
 run:
   timeout: 15m
+  build-tags:
+    - planted
 
 linters:
   default: standard

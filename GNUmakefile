@@ -3,7 +3,7 @@ export CGO_ENABLED ?= 0
 GO        ?= go
 TESTFLAGS ?=
 
-.PHONY: build dev test race lint sim bench clean
+.PHONY: build dev test race lint planted soak bench clean
 
 ## build: make bin/twine
 build:
@@ -28,6 +28,14 @@ lint:
 	GOOS=windows $(GO) vet .
 	$(GO) mod tidy -diff
 	golangci-lint run ./...
+
+## planted: plant bugs in the source, one at a time, and have the simulator catch each
+planted:
+	$(GO) test -timeout 20m -tags planted -run Planted $(TESTFLAGS) ./command/simtest
+
+## soak: run the simulator on many more seeds
+soak:
+	$(GO) test -timeout 0 -run Seeds ./command/simtest -seeds 20000
 
 ## bench: measure start latency and the agent's memory, with real processes
 bench:
