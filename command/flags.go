@@ -41,11 +41,11 @@ func (v parsedValue[T]) Set(text string) (err error) {
 	return err
 }
 
-func wholeNumberUpTo(most int) parser[int] {
+func wholeNumberIn(least, most int) parser[int] {
 	return func(text string) (int, error) {
 		number, err := strconv.Atoi(text)
-		if err != nil || number < 0 || number > most {
-			return 0, fmt.Errorf("it must be a whole number from 0 to %d", most)
+		if err != nil || number < least || number > most {
+			return 0, fmt.Errorf("it must be a whole number from %d to %d", least, most)
 		}
 		return number, nil
 	}
@@ -60,12 +60,12 @@ func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "Print JSON
 
 func indexFlag(usage string) cli.Flag {
 	return &cli.FlagBase[[]int, parser[int], cli.SliceBase[int, parser[int], parsedValue[int]]]{
-		Name: "index", Usage: usage, Config: wholeNumberUpTo(structs.MaxCount - 1),
+		Name: "index", Usage: usage, Config: wholeNumberIn(0, structs.MaxCount - 1),
 	}
 }
 
 func tailFlag(usage, fallback string) cli.Flag {
-	return &parsedFlag[int]{Name: "tail", Usage: usage, DefaultText: fallback, Config: wholeNumberUpTo(api.MaxTail)}
+	return &parsedFlag[int]{Name: "tail", Usage: usage, DefaultText: fallback, Config: wholeNumberIn(0, api.MaxTail)}
 }
 
 // tail returns nil when -tail is not given.

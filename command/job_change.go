@@ -34,7 +34,7 @@ func jobScaleCommand() *cli.Command {
 }
 
 func scaleJob(ctx context.Context, cmd *cli.Command) error {
-	count, err := wholeNumberUpTo(structs.MaxCount)(cmd.Args().Get(1))
+	count, err := wholeNumberIn(0, structs.MaxCount)(cmd.Args().Get(1))
 	if err != nil {
 		return usageErrorf("COUNT must be a whole number from 0 to %d, not %.64q", structs.MaxCount, cmd.Args().Get(1))
 	}

@@ -43,12 +43,7 @@ func simFleetCommand() *cli.Command {
 }
 
 func countFlag(name, usage string, fallback, most int) cli.Flag {
-	return &cli.IntFlag{Name: name, Usage: usage, Value: fallback, Config: decimal, Validator: func(count int) error {
-		if count < 1 || count > most {
-			return fmt.Errorf("it must be from 1 to %d", most)
-		}
-		return nil
-	}}
+	return &parsedFlag[int]{Name: name, Usage: usage, Value: fallback, Config: wholeNumberIn(1, most)}
 }
 
 func runFleet(ctx context.Context, cmd *cli.Command) error {
