@@ -81,24 +81,49 @@ func (s *session) register(ctx context.Context, record *broker.Machine) error {
 	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{Time: time.Now()}, command, nil)
 }
 
-// describe brings root's record in line with the agent's name and facts. The stream
+// describe keeps root's record in line with the agent's name and facts. The stream
 // does not wait for that, so that tasks go on while root has no leader.
+//
+// Another server may still hold the stream of this agent's dead predecessor. So that
+// the living agent has the last word, describe lasts as long as its stream, and
+// replaces a record only if the agent has spoken since that record was read.
 func (s *session) describe(ctx context.Context) {
-	for warned := false; ; {
+	changed := make(chan struct{}, 1)
+	s.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: broker.TopicMachine, Name: s.machine})
+
+	for saidHello, warned := true, false; ctx.Err() == nil; saidHello = false {
 		record, err := s.record(s.Replicas.Root.Store.State())
-		if err != nil || record.Matches(s.description) {
+		if err != nil {
 			return
 		}
 
-		if err := s.register(ctx, record); err != nil && ctx.Err() == nil && !warned {
-			s.Logger.Warn("a machine's new name or facts cannot be stored yet", "machine", record.Name, "error", err)
-			warned = true
+		if record.Matches(s.description) {
+			await(ctx, changed)
+		} else if saidHello || s.awaitBeat(ctx) {
+			if err := s.register(ctx, record); err != nil && ctx.Err() == nil && !warned {
+				s.Logger.Warn("a machine's new name or facts cannot be stored yet",
+					"machine", record.Name, "error", err)
+				warned = true
+			}
+			await(ctx, time.After(describeRetry))
 		}
+	}
+}
 
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(describeRetry):
-		}
+// awaitBeat reports whether a heartbeat comes after the call, and before the stream ends.
+func (s *session) awaitBeat(ctx context.Context) bool {
+	select {
+	case <-s.beats:
+	default:
+	}
+	return await(ctx, s.beats)
+}
+
+func await[T any](ctx context.Context, signal <-chan T) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-signal:
+		return true
 	}
 }

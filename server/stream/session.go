@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/structs"
 )
@@ -27,6 +28,7 @@ type session struct {
 	machine     string
 	description broker.Description
 	acks        chan *peer.Acks
+	beats       chan struct{}
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -47,6 +49,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		machine:     conn.Identity().ID,
 		description: broker.Description{Name: hello.Name, Address: hello.Address, Facts: hello.Facts},
 		acks:        make(chan *peer.Acks, maxQueuedAcks),
+		beats:       make(chan struct{}, 1),
 	}
 	if err := held.admit(ctx, hello); err != nil {
 		held.refuse(err)
@@ -82,6 +85,7 @@ func (s *session) receive(ctx context.Context) error {
 		switch {
 		case err != nil:
 		case message.Heartbeat != nil:
+			fsm.Signal(s.beats)
 			s.Liveness.Beat(s.machine, *message.Heartbeat)
 			err = s.send(peer.ServerMessage{})
 		case message.Reports != nil:
