@@ -48,7 +48,7 @@ func (m *machine) startAgent() {
 		return
 	}
 	if m.w.chance(30) {
-		m.facts.Version += "+"
+		m.facts.Version = oneOf(m.w, "0.1.0", "0.1.1", "0.2.0")
 	}
 	m.w.tracef("%s starts its agent, of release %q", m.name, m.facts.Version)
 

@@ -15,5 +15,5 @@
 //	go test ./command/simtest                                  # 1,000 seeds
 //	go test ./command/simtest -run Seeds -seeds 50000          # a soak
 //	go test ./command/simtest -run Seeds -seed 17 -story       # one seed, with its trace
-//	go test ./command/simtest -run Planted -tags planted -v    # bugs planted in the product
+//	go test ./command/simtest -run Planted -tags planted -v    # bugs planted in the product; -every-bug for more
 package simtest

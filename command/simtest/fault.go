@@ -6,7 +6,7 @@ import "time"
 var faults = []func(*world){
 	partition, isolateLeader, cutMachineFromServers, spoilNetwork,
 	forceElection, crashServer, crashAllServers, freezeServer, lagFollower, compactLog,
-	crashAgent, crashAgentWhileStoring, restartAgent,
+	crashAgent, flapAgent, crashAgentWhileStoring, restartAgent,
 	fillDisk, restartFromOldState, damageAgentState, crashSupervisor, crashSupervisorWhileStarting,
 	rebootMachine, scrapMachine, loseManyMachines,
 	killProcess, sickenProcess, wedgeProcess, failStarts,

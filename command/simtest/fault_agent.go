@@ -13,6 +13,19 @@ func (m *machine) killAgent() {
 	m.w.undoAfter(m.w.outage(), m.startAgent)
 }
 
+// flapAgent restarts an agent again and again, while servers still hold the streams of its predecessors.
+func flapAgent(w *world) {
+	m := w.victim()
+	for range w.number(2, 4) {
+		w.after(w.upTo(3*time.Second), func() {
+			if m.agentRuns() && !w.trouble.healed {
+				m.agent.stop()
+				m.startAgent()
+			}
+		})
+	}
+}
+
 // crashAgentWhileStoring strikes at the moment that saving intent before acting is meant for.
 func crashAgentWhileStoring(w *world) {
 	if m := w.victim(); m.agentRuns() {

@@ -82,8 +82,8 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 		return
 	}
 
-	// The room shows its ports only by what it refuses.
-	room.Down = false
+	// The room shows its ports only by what it refuses, so it must have no other reason to.
+	room.Down, room.Used = false, structs.Resources{}
 	for _, port := range slices.Concat(total.ports, loadOn(before, machine.ID, nil).ports) {
 		taken := room.Check(&structs.TaskSpec{Ports: []structs.Port{{Static: port}}}, []int{port}, nil) == fit.PortTaken
 		if taken != slices.Contains(total.ports, port) {

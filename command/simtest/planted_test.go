@@ -4,10 +4,12 @@ package simtest
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,6 +22,8 @@ type bug struct {
 	// right occurs once in the file, and is replaced by wrong.
 	right, wrong string
 }
+
+var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, which takes some minutes")
 
 var bugs = []bug{
 	{
@@ -39,6 +43,10 @@ var bugs = []bug{
 		file:  "agent/reconcile/lifecycle.go",
 		right: "if outdated && !r.confirmed {", wrong: "if outdated && !r.listed {",
 	},
+}
+
+// moreBugs show that each of the other invariants can fail too.
+var moreBugs = []bug{
 	{
 		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/scheduler.go",
 		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet",
@@ -49,9 +57,8 @@ var bugs = []bug{
 		right: "fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),",
 	},
 	{
-		name: "a stop is reported as over while the process runs", invariant: "one-holder",
-		file:  "agent/reconcile/lifecycle.go",
-		right: "case p.current != nil:\n", wrong: "case p.current != nil && !p.assignment.Stop:\n",
+		name: "the shard takes a task that is stopping for gone", invariant: "one-holder", file: "fsm/shard/report.go",
+		right: "if report.Final {", wrong: "if report.Final || report.Run.State == structs.TaskStopping {",
 	},
 	{
 		name: "a goodbye earns no time", invariant: "fair-verdicts", file: "server/liveness/tracker.go",
@@ -78,7 +85,12 @@ var bugs = []bug{
 
 // Each bug is planted in a copy of one file, which the go command builds in the original's place.
 func TestPlantedBugsAreCaught(t *testing.T) {
-	for _, planted := range bugs {
+	chosen := bugs
+	if *everyBug {
+		chosen = slices.Concat(bugs, moreBugs)
+	}
+
+	for _, planted := range chosen {
 		t.Run(planted.name, func(t *testing.T) {
 			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", planted.overlay(t), "-vet=off",
 				"-count=1", "-run", "^TestSeeds$", ".", "-until", planted.invariant)

@@ -7,7 +7,6 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/stream"
@@ -29,6 +28,8 @@ type session struct {
 	// stalled says that a set was lost. On TCP nothing then arrives after it.
 	stalled bool
 	heardAt time.Duration
+	// onBeat waits for the next heartbeat.
+	onBeat func()
 }
 
 const (
@@ -131,26 +132,15 @@ func (s *session) sync(log *replica) {
 	})
 }
 
-// describe brings root's record in line with the agent's facts.
-func (s *session) describe(description broker.Description) {
-	server := s.server
-	record := server.rootStore.State().Machines.Get(s.machine.id)
-	if record.Matches(description) {
-		return
-	}
-
-	command := &root.RegisterMachine{
-		ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: description,
-	}
-	server.root.propose(s.life, newProposal(fsm.Origin{Time: server.clock()}, command), func([]byte) {
-		s.life.after(2*time.Second, func() { s.describe(description) })
-	})
-}
-
 func (s *session) heartbeat(heartbeat peer.Heartbeat) {
 	s.heardAt = s.server.w.now
 	s.server.beat(s.machine.id, heartbeat)
 	s.send(func() {})
+
+	if waiting := s.onBeat; waiting != nil {
+		s.onBeat = nil
+		waiting()
+	}
 }
 
 func (s *session) goodbye() {
