@@ -24,8 +24,9 @@ func jobStatusCommand() *cli.Command {
 		Name:      "status",
 		Usage:     "Show a job's tasks, and why any of them waits or died",
 		ArgsUsage: "JOB",
-		Description: describe(fmt.Sprintf("Of a large job it lists %d tasks, those in trouble first. "+
-			"It reads at most the\nfirst %d to find them. With -all or -json it reads every task.", shownTasks, searchedTasks),
+		Description: describe(fmt.Sprintf(
+			"Of a large job it lists %d tasks, those in trouble first. It reads at most the\n"+
+				"first %d to find them. With -all or -json it reads every task.", shownTasks, searchedTasks),
 			"twine job status web", "twine job status web -json"),
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "List every task"}, jsonFlag()},
 		Action: onJob(showJob),

@@ -26,7 +26,8 @@ func readTasks(
 	}
 
 	first := status.Tasks
-	status, meta, err = client.JobStatus(ctx, id, api.ReadOptions{Page: meta.NextPage, Limit: searchedTasks - len(first)})
+	rest := api.ReadOptions{Page: meta.NextPage, Limit: searchedTasks - len(first)}
+	status, meta, err = client.JobStatus(ctx, id, rest)
 	status.Tasks = append(first, status.Tasks...)
 	return status, meta.NextPage == "", err
 }

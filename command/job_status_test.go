@@ -49,7 +49,8 @@ func TestStatusOfBatchSaysWhenTasksEnded(t *testing.T) {
 	startWithWeb(t, func(job *structs.JobStatus) {
 		job.Type = structs.JobBatch
 		apitest.Succeed(job)
-		job.Tasks[0].LastExit = &structs.Exit{Cause: structs.ExitByItself, Code: new(0), At: time.Now().Add(-5 * time.Hour)}
+		ended := time.Now().Add(-5 * time.Hour)
+		job.Tasks[0].LastExit = &structs.Exit{Cause: structs.ExitByItself, Code: new(0), At: ended}
 	})
 	wantOutput(t, "twine job status web", "^0 +succeeded .* ended 5h ago$", "!HEALTHY|AGE")
 }

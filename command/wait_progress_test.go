@@ -33,7 +33,8 @@ func newPipedWait(t *testing.T, warnings ...string) *pipedWait {
 func (w *pipedWait) pass(seconds int, edit func(second int)) {
 	for second := range seconds {
 		edit(second)
-		if err := w.observe(update{sightings: []sighting{{id: webID, status: new(w.job), detailed: true}}}); err != nil {
+		seen := sighting{id: webID, status: new(w.job), detailed: true}
+		if err := w.observe(update{sightings: []sighting{seen}}); err != nil {
 			w.t.Fatal(err)
 		}
 		w.now = w.now.Add(time.Second)

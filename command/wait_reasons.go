@@ -69,7 +69,7 @@ func (t *tracker) reasons() []reason {
 			continue
 		}
 		for _, r := range reasonsOf(job.detail) {
-			prefix := job.change.JobID.String() + ": "
+			prefix := fmt.Sprintf("%s: ", job.change.JobID)
 			r.kind, r.text = prefix+r.kind, prefix+r.text
 			reasons = append(reasons, r)
 		}
@@ -85,8 +85,8 @@ func reasonsOf(job *structs.JobStatus) []reason {
 
 	// The budget holds the rest of a good rollout while each task starts and proves itself.
 	if job.Blocked != "" {
-		surplus := max(0, job.Placed-job.Count)
-		hold := reason{kind: "blocked", text: "blocked: " + job.Blocked, stage: job.Updated - surplus, usual: usualStart}
+		stage := job.Updated - max(0, job.Placed-job.Count)
+		hold := reason{kind: "blocked", text: "blocked: " + job.Blocked, stage: stage, usual: usualStart}
 		if job.Spec.Update.MinHealthy != nil {
 			hold.usual += job.Spec.Update.MinHealthy.Std()
 		}

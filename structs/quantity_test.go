@@ -30,7 +30,7 @@ func testParser[T comparable](t *testing.T, parse func(string) (T, error), good 
 
 func TestParseCPU(t *testing.T) {
 	testParser(t, ParseCPU,
-		map[string]CPU{"8": 8000, "0.1": 100, ".25": 250, " 2 cores ": 2000, "1e-3": 1, "0.3333": 333, "010": 10000},
+		map[string]CPU{"8": 8000, "0.1": 100, ".25": 250, "2 cores": 2000, "1e-3": 1, "0.3333": 333, "010": 10000},
 		map[string]string{
 			"500m": "did you mean 0.5?", "2GHz": "number of cores", "-1": "negative", "NaN": "not a number",
 			"Inf": "not a number", "1e400": "too large", "1e13": "too many", "0.0001": "smallest",
@@ -127,5 +127,11 @@ func TestUnitsInJSON(t *testing.T) {
 		`{"Budget":0}`: "forbid", `{"CPU":[1]}`: "not a number",
 	} {
 		wantInvalid(t, input, json.Unmarshal([]byte(input), &units{}), want)
+	}
+}
+
+func TestSpaceAroundAQuantityIsIgnored(t *testing.T) {
+	if cpu, err := ParseCPU(" 2 cores "); cpu != 2*Core || err != nil {
+		t.Errorf("got %v, %v", cpu, err)
 	}
 }

@@ -14,7 +14,7 @@ func (h *handler) eventRoutes() []route {
 			summary: "Stream events, oldest first",
 			query: []parameter{
 				{name: "after", description: "Start after the event with this cursor"},
-				{name: "tail", kind: kindNumber, most: api.MaxTail, description: "Start with the newest so many events"},
+				{name: "tail", kind: kindNumber, most: api.MaxTail, description: "Start with so many newest events"},
 				{name: "follow", kind: kindFlag, description: "Go on with new events"},
 				{name: "entitlement", description: "Only events of this entitlement"},
 				{name: "job", description: "Only events of jobs with this name"},
