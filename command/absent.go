@@ -19,7 +19,6 @@ var reservedCommands = map[string][]string{
 	"twine machine":  {"cordon", "drain", "remove", "undrain"},
 	"twine operator": {"snapshot"},
 	"twine shard":    {"create"},
-	"twine sim":      {"fleet"},
 }
 
 // nomadHabits says what takes the place of commands and flags that users of Nomad type from habit.

@@ -60,7 +60,7 @@ func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "Print JSON
 
 func indexFlag(usage string) cli.Flag {
 	return &cli.FlagBase[[]int, parser[int], cli.SliceBase[int, parser[int], parsedValue[int]]]{
-		Name: "index", Usage: usage, Config: wholeNumberIn(0, structs.MaxCount - 1),
+		Name: "index", Usage: usage, Config: wholeNumberIn(0, structs.MaxCount-1),
 	}
 }
 

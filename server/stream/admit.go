@@ -13,11 +13,8 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-const (
-	// admitTimeout leaves the agent time to hear a refusal before it gives up on the stream.
-	admitTimeout  = peer.StreamTimeout - time.Second
-	describeRetry = 2 * time.Second
-)
+// admitTimeout leaves the agent time to hear a refusal before it gives up on the stream.
+const admitTimeout = peer.StreamTimeout - time.Second
 
 // admit decides whether the agent is the machine that it says it is. One that is
 // where the record says needs no leader for that.
@@ -109,34 +106,10 @@ func (s *session) dismissIfReplaced(ctx context.Context) {
 }
 
 func (s *session) register(ctx context.Context, record *broker.Machine) error {
+	if holder := s.Replicas.Root.Store.State().Machines.Named(s.description.Name); holder != nil && holder.ID != record.ID {
+		return broker.NameTaken(holder) // Root would refuse it too, and each try would fill its log.
+	}
+
 	command := &root.RegisterMachine{ID: record.ID, KeyID: record.KeyID, Revision: record.Revision, Description: s.description}
 	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, command, nil)
-}
-
-// describe brings root's record in line with the agent's name and facts. The stream
-// does not wait for that, so that tasks go on while root has no leader.
-func (s *session) describe(ctx context.Context) {
-	for warned := false; ; {
-		state := s.Replicas.Root.Store.State()
-		record, err := s.record(state, s.conn.Identity().ID)
-		if err != nil || record.Matches(s.description) {
-			return
-		}
-
-		if holder := state.Machines.Named(s.description.Name); holder != nil && holder != record {
-			err = broker.NameTaken(holder)
-		} else {
-			err = s.register(ctx, record)
-		}
-		if err != nil && ctx.Err() == nil && !warned {
-			s.Logger.Warn("a machine's new name or facts cannot be stored yet", "machine", record.Name, "error", err)
-			warned = true
-		}
-
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(describeRetry):
-		}
-	}
 }

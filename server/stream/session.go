@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/structs"
 )
@@ -28,6 +29,7 @@ type session struct {
 	// those that a fleet has added. Only the goroutine that receives uses them.
 	machines []string
 	outbox   outbox
+	beats    chan struct{}
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
 }
@@ -49,6 +51,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		end:         end,
 		fleet:       hello.Fleet,
 		description: broker.Description{Name: hello.Name, Address: hello.Address, Facts: hello.Facts},
+		beats:       make(chan struct{}, 1),
 		outbox:      outbox{ready: make(chan struct{}, 1)},
 	}
 	if err := held.admit(ctx, hello); err != nil {
@@ -90,6 +93,7 @@ func (s *session) receive(ctx context.Context) error {
 		switch {
 		case err != nil:
 		case message.Heartbeat != nil:
+			fsm.Signal(s.beats)
 			s.Liveness.Beat(s.machines, *message.Heartbeat)
 			err = s.send(peer.ServerMessage{})
 		case message.Reports != nil:
