@@ -24,6 +24,7 @@ func installSMI(t *testing.T, script string) {
 	t.Setenv("PATH", dir)
 }
 
+// The fixture is written in the form of nvidia-smi's output, and not captured from a device.
 func TestGPUsAreReadFromNvidiaSMI(t *testing.T) {
 	installSMI(t, `echo "2, GPU-c, [N/A], NVIDIA GB10 (rev, 2)"; cat testdata/h100.txt; echo "1, GPU-b, 15360, Tesla T4"`)
 
