@@ -8,6 +8,7 @@ var invariants = []struct {
 	watch func(invariant)
 }{
 	{"no-overbooking", watchOverbooking},
+	{"hard-rules", watchRules},
 	{"one-holder", watchHolders},
 	{"budget", watchBudget},
 	{"stops-have-causes", watchStops},

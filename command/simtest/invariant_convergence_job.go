@@ -50,11 +50,11 @@ func (s *settling) complaint() string {
 func (s *settling) halted() bool { return s.job.Rollout.State == structs.RolloutHalted }
 
 // nextSpec returns what a task would run if it were placed. A halted rollout spreads no further.
-func (s *settling) nextSpec(task *shard.Task) *structs.TaskSpec {
+func (s *settling) nextSpec(task *shard.Task) *structs.Job {
 	if s.halted() && task.Version != 0 && typeOf(s.job) != structs.JobBatch {
-		return specOf(s.job, task)
+		return &s.job.Version(task.Version).Spec
 	}
-	return &newestOf(s.job).TaskSpec
+	return newestOf(s.job)
 }
 
 func (s *settling) hinder(mark Mark) string {
@@ -89,7 +89,7 @@ func (s *settling) taskComplaint(task *shard.Task, wanted bool) string {
 	case task.Outcome == structs.TaskFailed:
 		s.hindered = true
 		return ""
-	case hasRoomAnywhere(s.e, s.nextSpec(task)):
+	case hasPlace(s.e, s.nextSpec(task), task):
 		return "waits although a machine has room"
 	}
 	return s.hinder(markWaitsForRoom)
@@ -110,6 +110,9 @@ func (s *settling) systemComplaint() string {
 		if isDown(machine) {
 			continue
 		}
+		if !meets(machine, newestOf(s.job)) && homes[machine.ID] == nil {
+			continue
+		}
 		up++
 
 		switch task := cmp.Or(homes[machine.ID], &shard.Task{}); {
@@ -117,7 +120,9 @@ func (s *settling) systemComplaint() string {
 			if complaint := s.runningComplaint(task, true); complaint != "" {
 				return fmt.Sprintf("has a task on %s, which %s: %+v", machine.Name, complaint, *task)
 			}
-		case hasRoom(s.e, machine, s.nextSpec(task), nil):
+		case !meets(machine, newestOf(s.job)):
+			return "keeps the record of a task on " + machine.Name + ", which does not meet require"
+		case hasRoom(s.e, machine, &s.nextSpec(task).TaskSpec, nil):
 			return "has no task on " + machine.Name + ", which has room"
 		default:
 			s.hinder(markWaitsForRoom)
@@ -129,14 +134,18 @@ func (s *settling) systemComplaint() string {
 }
 
 func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
-	job, newest := s.job, &newestOf(s.job).TaskSpec
+	job, newest, machine := s.job, newestOf(s.job), s.e.Machine(task.Placement.Machine)
+	system := typeOf(job) == structs.JobSystem
+	misplaced := !meets(machine, newest) && (system || !outdated(job, task))
 	fits := func() bool {
-		return hasRoom(s.e, s.e.Machine(task.Placement.Machine), newest, task) ||
-			typeOf(job) != structs.JobSystem && hasRoomAnywhere(s.e, newest)
+		if system {
+			return misplaced || hasRoom(s.e, machine, &newest.TaskSpec, task)
+		}
+		return hasPlace(s.e, newest, task)
 	}
 
 	switch {
-	case wanted && !outdated(job, task) && !task.Placement.RestartWanted:
+	case wanted && !outdated(job, task) && !task.Placement.RestartWanted && !misplaced:
 		s.hindered = s.hindered || !isHealthy(task)
 		if task.Operation != nil {
 			return "has an operation without a cause"
@@ -144,9 +153,9 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		return ""
 	case isHealthy(task) && countTasks(job, isHealthy) <= fewestAllowed(job):
 		return s.hinder(markWaitsForBudget)
-	case (isHealthy(task) || s.halted()) && wanted && outdated(job, task) && !fits():
+	case (isHealthy(task) || s.halted() || misplaced) && wanted && !fits():
 		return s.hinder(markWaitsForFit)
-	case wanted && s.halted():
+	case wanted && s.halted() && !misplaced:
 		s.heldBack = true
 		return ""
 	}

@@ -48,6 +48,8 @@ func (v invariant) checkCause(held holder, cause structs.Cause) {
 	case structs.CauseFailure:
 		holds = task.Placement.Run.Exit != nil
 		v.mark(markMoved)
+	case structs.CauseRequire:
+		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
 	case structs.CauseLost:
 	}
 

@@ -44,6 +44,7 @@ func newMachine(w *world, number int) *machine {
 		CPU:    oneOf(w, structs.Core, 2*structs.Core, 4*structs.Core),
 		Memory: oneOf(w, structs.GiB, 2*structs.GiB, 4*structs.GiB),
 	}
+	m.relocate()
 	m.supervisor.machine = m
 	return m
 }
@@ -57,10 +58,11 @@ func (m *machine) boot() {
 	m.w.tracef("%s boots, with a clock that is off by %s", m.name, m.skew)
 	m.power, m.boots, m.bootIndex, m.confirmed = m.begin(), m.boots+1, m.w.shard.lastIndex, false
 
-	// It comes back with a new kernel or more memory, which root and the shard must learn of.
+	// It comes back with a new kernel, more memory or other labels, which root and the shard must learn of.
 	if m.w.chance(30) {
 		m.facts.Kernel = strconv.Itoa(m.boots)
 		m.facts.Capacity.Memory += oneOf(m.w, 0, structs.GiB)
+		m.relocate()
 	}
 
 	m.supervisor.boot()

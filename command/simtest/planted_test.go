@@ -57,8 +57,9 @@ var moreBugs = []bug{
 		right: "fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),",
 	},
 	{
-		name: "the shard takes a task that is stopping for gone", invariant: "one-holder", file: "fsm/shard/report.go",
-		right: "if report.Final {", wrong: "if report.Final || report.Run.State == structs.TaskStopping {",
+		name: "the agent calls a stop final too soon", invariant: "one-holder", file: "agent/reconcile/report.go",
+		right: "report.State = structs.TaskStopping",
+		wrong: "report.State, report.Final = structs.TaskStopping, p.assignment.Stop",
 	},
 	{
 		name: "a goodbye earns no time", invariant: "fair-verdicts", file: "server/liveness/tracker.go",

@@ -132,9 +132,3 @@ func hasRoom(e *shard.Entitlement, machine *shard.Machine, spec *structs.TaskSpe
 	total.add(spec, static)
 	return !isDown(machine) && (spec.User == "" || machine.Facts.Root) && total.excess(machine.Facts.Capacity) == ""
 }
-
-func hasRoomAnywhere(e *shard.Entitlement, spec *structs.TaskSpec) bool {
-	return slices.ContainsFunc(slices.Collect(e.Machines()), func(m *shard.Machine) bool {
-		return hasRoom(e, m, spec, nil)
-	})
-}

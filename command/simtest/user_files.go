@@ -22,11 +22,16 @@ func (u *users) nextFile(name string) structs.Job {
 		if w.chance(10) {
 			file.Type = oneOf(w, structs.JobService, structs.JobBatch, structs.JobSystem)
 		}
+		if w.chance(30) {
+			file = u.withRules(file)
+		}
 		return u.withCount(u.withPolicy(u.withProgram(u.withNeeds(file))))
 	}
 
 	switch last, roll := earlier[len(earlier)-1], w.number(1, 100); {
-	case roll <= 45:
+	case roll <= 15:
+		return u.withRules(last)
+	case roll <= 50:
 		return u.withProgram(last)
 	case roll <= 65:
 		return u.withProgram(u.withNeeds(last))
