@@ -15,7 +15,7 @@ var reservedCommands = map[string][]string{
 	"twine": {
 		"entitlement", "maintenance", "power", "profile", "queue", "secret", "service", "token", "ui", "volume",
 	},
-	"twine job":      {"exec", "forward", "history", "import", "move", "plan", "promote", "revert", "top"},
+	"twine job":      {"exec", "forward", "history", "import", "move", "promote", "revert", "top"},
 	"twine machine":  {"cordon", "drain", "remove", "undrain"},
 	"twine operator": {"snapshot"},
 	"twine shard":    {"create"},

@@ -18,6 +18,7 @@ func jobCommand() *cli.Command {
 			"twine job run web.hcl", "twine job status web"),
 		Commands: []*cli.Command{
 			jobRunCommand(),
+			jobPlanCommand(),
 			jobValidateCommand(),
 			jobListCommand(),
 			jobStatusCommand(),

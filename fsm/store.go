@@ -44,6 +44,13 @@ func NewStore[S any](schema Schema[S]) *Store[S] {
 	return store
 }
 
+// Copy returns, in constant time, a store that starts from the same state and goes its own way.
+func (s *Store[S]) Copy() *Store[S] {
+	copied := &Store[S]{schema: s.schema, commands: s.commands}
+	copied.current.Store(s.current.Load())
+	return copied
+}
+
 // State returns the newest state, which nobody may change.
 func (s *Store[S]) State() *S { return s.current.Load().state }
 

@@ -131,6 +131,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Auth:     s.enroller.Tokens,
 		Cluster:  front,
 		Jobs:     front,
+		Plans:    front,
 		Logs:     front,
 		Machines: front,
 		Events:   front,

@@ -17,11 +17,7 @@ const maxPartBytes = 400 << 10
 // SubmitJobs creates or updates jobs. All are checked before any is committed. A
 // request too large for one log entry is committed in parts, each once for the key.
 func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error) {
-	byEntitlement := map[string][]structs.Job{}
-	for _, job := range jobs {
-		byEntitlement[job.Entitlement] = append(byEntitlement[job.Entitlement], job)
-	}
-
+	byEntitlement := groupByEntitlement(jobs)
 	shards := map[string]*replica.Shard{}
 	for _, job := range jobs {
 		if shards[job.Entitlement] != nil {
@@ -46,6 +42,14 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 		changes = append(changes, committed...)
 	}
 	return changes, nil
+}
+
+func groupByEntitlement(jobs []structs.Job) map[string][]structs.Job {
+	grouped := map[string][]structs.Job{}
+	for _, job := range jobs {
+		grouped[job.Entitlement] = append(grouped[job.Entitlement], job)
+	}
+	return grouped
 }
 
 // split cuts jobs, in order, into commands of one entitlement and bounded size.

@@ -21,6 +21,7 @@ type Config struct {
 	Auth     Auth
 	Cluster  Cluster
 	Jobs     Jobs
+	Plans    Plans
 	Logs     Logs
 	Machines Machines
 	Events   Events

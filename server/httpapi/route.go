@@ -47,6 +47,7 @@ func (h *handler) table() []route {
 		h.serverRoutes(),
 		h.shardRoutes(),
 		h.jobRoutes(),
+		h.planRoutes(),
 		h.logRoutes(),
 		h.machineRoutes(),
 		h.eventRoutes(),

@@ -1,0 +1,92 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func jobPlanCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "plan",
+		Usage:     "Show what running a file would change, and change nothing",
+		ArgsUsage: "FILE",
+		Description: describe(
+			"The servers' own scheduler works the change out on a copy of the cluster's state, taking\n"+
+				"every new task to become healthy. Nothing is reserved, so a later run may go otherwise.",
+			"twine job plan web.hcl -var tag=1.5"),
+		Flags:  append(variableFlags(), jsonFlag()),
+		Action: planJobFile,
+	}
+}
+
+func planJobFile(ctx context.Context, cmd *cli.Command) error {
+	out := newConsole(cmd)
+	parsed, err := parseJobFile(cmd, out, false)
+	if err != nil {
+		return err
+	}
+
+	return withClient(out, func(client *api.Client) error {
+		plans, err := client.PlanJobs(ctx, parsed.Jobs)
+		if err != nil {
+			return err
+		}
+		if out.json {
+			return out.printJSON(plans)
+		}
+
+		for _, plan := range plans {
+			printPlan(out, plan)
+		}
+		return nil
+	})
+}
+
+func printPlan(out *console, plan structs.JobPlan) {
+	if plan.Outcome == structs.OutcomeUnchanged {
+		out.say("%s: would stay at version %d", plan.JobID, plan.Version)
+	} else {
+		out.say("%s: would be %s, version %d", plan.JobID, plan.Outcome, plan.Version)
+	}
+
+	for _, change := range plan.Changes {
+		switch {
+		case change.Old == "":
+			out.say("  + %s = %s", change.Field, change.New)
+		case change.New == "":
+			out.say("  - %s = %s", change.Field, change.Old)
+		default:
+			out.say("  ~ %s = %s -> %s", change.Field, change.Old, change.New)
+		}
+	}
+
+	var effects []string
+	for _, effect := range []struct {
+		count int
+		verb  string
+	}{{plan.Start, "start"}, {plan.Replace, "be replaced"}, {plan.Stop, "stop"}, {plan.Keep, "keep running"}, {plan.Wait, "wait"}} {
+		if effect.count > 0 {
+			effects = append(effects, fmt.Sprintf("%s would %s", counted(effect.count, "task"), effect.verb))
+		}
+	}
+	if len(effects) == 0 {
+		effects = []string{"no task would start or stop"}
+	}
+	out.say("  %s", strings.Join(effects, ", "))
+
+	if plan.Waiting != "" {
+		out.say("  waiting: %s", plan.Waiting)
+	}
+	if plan.Halts != "" {
+		out.say("  the rollout would halt: %s", plan.Halts)
+	}
+	for _, warning := range plan.Warnings {
+		out.warn("%s: %s", plan.JobID, warning)
+	}
+}

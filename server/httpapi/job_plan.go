@@ -1,0 +1,31 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/twine/twine/structs"
+)
+
+// Plans says what writes would do.
+type Plans interface {
+	// PlanJobs gets jobs as SubmitJobs does, and changes nothing.
+	PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.JobPlan, error)
+}
+
+func (h *handler) planRoutes() []route {
+	return []route{write(route{
+		name: "planJobs", method: http.MethodPost, path: "/v1/plan", access: accessToken,
+		summary: "Say what submitting jobs would do, and change nothing",
+	}, h.planJobs)}
+}
+
+func (h *handler) planJobs(ctx context.Context, c *call, _ string, request structs.SubmitRequest) (structs.PlanResponse, error) {
+	jobs, err := admit(request.Jobs, c.identity)
+	if err != nil {
+		return structs.PlanResponse{}, err
+	}
+
+	plans, err := h.Plans.PlanJobs(ctx, jobs)
+	return structs.PlanResponse{Jobs: plans}, err
+}

@@ -1,0 +1,104 @@
+package preview_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/preview"
+	"github.com/twine/twine/structs"
+)
+
+func web(count int, memory structs.Bytes) structs.Job {
+	job := shardtest.Service("web", count)
+	job.Resources.Memory = memory
+	return job
+}
+
+// serving has two machines of 4GiB, each with one healthy task of 2GiB.
+func serving(t *testing.T) *shardtest.World {
+	w := shardtest.New(t, "a", "b")
+	w.Submit(web(2, 2*structs.GiB))
+	for index, machine := range []string{"a", "b"} {
+		w.Place("web", index, machine)
+		w.Healthy("web", index)
+	}
+	return w
+}
+
+func plan(t *testing.T, w *shardtest.World, jobs ...structs.Job) []structs.JobPlan {
+	t.Helper()
+	for i := range jobs {
+		jobs[i] = jobs[i].WithDefaults()
+	}
+
+	before := w.Hash()
+	plans, err := preview.Plan(t.Context(), w.Store, w.Now, jobs)
+	if err != nil || w.Hash() != before {
+		t.Fatalf("planning failed or changed the state: %v", err)
+	}
+	return plans
+}
+
+func TestWhatWouldHappenToTheTasks(t *testing.T) {
+	inPlace := web(2, 2*structs.GiB)
+	inPlace.Disruption.MaxUnavailable.Tasks = 2
+
+	for name, test := range map[string]struct {
+		job         structs.Job
+		want, halts string
+	}{
+		"unchanged":      {job: web(2, 2*structs.GiB), want: "unchanged v1 +0 ~0 -0 =2 ?0"},
+		"in place":       {job: inPlace, want: "updated v2 +0 ~0 -0 =2 ?0"},
+		"past capacity":  {job: web(5, 2*structs.GiB), want: "updated v1 +2 ~0 -0 =2 ?1"},
+		"fewer, bigger":  {job: web(1, 4*structs.GiB), want: "updated v2 +0 ~1 -1 =0 ?0"},
+		"fits nowhere":   {web(2, 5*structs.GiB), "updated v2 +0 ~0 -0 =2 ?0", "would not fit"},
+		"budget used up": {web(9, structs.GiB), "updated v2 +6 ~2 -0 =0 ?1", "disruption budget"},
+	} {
+		p := plan(t, serving(t), test.job)[0]
+		got := fmt.Sprintf("%s v%d +%d ~%d -%d =%d ?%d", p.Outcome, p.Version, p.Start, p.Replace, p.Stop, p.Keep, p.Wait)
+		if got != test.want || (p.Halts == "") != (test.halts == "") || !strings.Contains(p.Halts, test.halts) {
+			t.Errorf("%s: got %s, halting for %q", name, got, p.Halts)
+		}
+		if (p.Wait > 0) != strings.Contains(p.Waiting, "memory") {
+			t.Errorf("%s: %d wait because %q", name, p.Wait, p.Waiting)
+		}
+	}
+}
+
+func TestJobsOfOneFileShareTheRoom(t *testing.T) {
+	first, second := web(2, 2*structs.GiB), web(1, 2*structs.GiB)
+	first.Name, second.Name = "first", "second"
+
+	if plans := plan(t, serving(t), first, second); plans[0].Start != 2 || plans[1].Wait != 1 || plans[1].Outcome != "created" {
+		t.Errorf("got %+v", plans)
+	}
+}
+
+func TestTheDiffNamesEachField(t *testing.T) {
+	job := web(3, 2*structs.GiB)
+	job.Command, job.Env, job.Ports = []string{"sh", "-c", "a && b"}, map[string]string{"MODE": ""}, []structs.Port{{Name: "http"}}
+
+	want := []structs.FieldChange{
+		{Field: "command", Old: `["v1"]`, New: `["sh","-c","a && b"]`},
+		{Field: "count", Old: "2", New: "3"},
+		{Field: "env.MODE", New: `""`},
+		{Field: "ports[0].name", New: `"http"`},
+	}
+	if got := plan(t, serving(t), job)[0].Changes; !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestPlanningEndsWithItsRequest(t *testing.T) {
+	w := serving(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+
+	if _, err := preview.Plan(ctx, w.Store, w.Now, []structs.Job{web(3, structs.GiB).WithDefaults()}); err == nil {
+		t.Error("an unfinished plan was given as the answer")
+	}
+}

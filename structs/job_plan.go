@@ -1,0 +1,39 @@
+package structs
+
+// PlanResponse has a plan for each job of a SubmitRequest, in the same order.
+type PlanResponse struct {
+	Jobs []JobPlan `json:"jobs"`
+}
+
+// JobPlan says what submitting a job would do, if all its tasks became healthy and nothing else changed.
+type JobPlan struct {
+	JobID
+
+	Outcome Outcome `json:"outcome"`
+	// Version is the one that the job would have.
+	Version int `json:"version"`
+	// Changes are the differences from the job as it is. A new job has none.
+	Changes []FieldChange `json:"changes"`
+
+	// Start counts the tasks that would get a machine, Replace those that would be
+	// stopped and started again, Stop those that would end, and Keep those left running.
+	Start   int `json:"start"`
+	Replace int `json:"replace"`
+	Stop    int `json:"stop"`
+	Keep    int `json:"keep"`
+
+	// Wait counts the tasks that would find no machine, and Waiting says why.
+	Wait    int    `json:"wait"`
+	Waiting string `json:"waiting,omitempty"`
+	// Halts says why the rollout could not finish.
+	Halts    string   `json:"halts,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// FieldChange is one difference between two specs. Old and New are JSON, or empty where the field is unset.
+type FieldChange struct {
+	// Field is a path in the job's JSON, such as "checks[0].port".
+	Field string `json:"field"`
+	Old   string `json:"old"`
+	New   string `json:"new"`
+}
