@@ -1,8 +1,12 @@
+//go:build unix
+
 package fleet_test
 
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"syscall"
 	"testing"
 
 	"github.com/twine/twine/fsm/fit"
@@ -28,7 +32,11 @@ func benchmarkPlace(b *testing.B, machines []fleet.Machine, size int) {
 		specs = append(specs, needing(structs.CPU(1+i%16)*structs.Core/2, structs.Bytes(1+i/16)*3*structs.GiB/2))
 	}
 
-	index, dice, tasks := indexOf(machines...), rand.New(rand.NewPCG(1, 2)), make([]fleet.Task, size)
+	// Machines join in no order, so those of a rack are not neighbours in memory for free.
+	dice := rand.New(rand.NewPCG(1, 2))
+	dice.Shuffle(len(machines), func(i, j int) { machines[i], machines[j] = machines[j], machines[i] })
+
+	index, tasks := indexOf(machines...), make([]fleet.Task, size)
 	capacity := structs.CPU(len(machines)) * machines[0].Facts.Capacity.CPU
 	var used structs.CPU
 	placeJob := func() {
@@ -48,8 +56,10 @@ func benchmarkPlace(b *testing.B, machines []fleet.Machine, size int) {
 		*machines[i].Room = *index.Room(machines[i].ID)
 	}
 
+	runtime.GC()
 	b.ReportAllocs()
 	b.ResetTimer()
+	began := processorTime(b)
 	for placed := 0; placed < b.N; placed += size {
 		// Updating the index is part of the allocator's work, so the clock runs.
 		if used > capacity*4/5 {
@@ -61,4 +71,14 @@ func benchmarkPlace(b *testing.B, machines []fleet.Machine, size int) {
 		placeJob()
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "tasks/s")
+	b.ReportMetric(float64(processorTime(b)-began)/float64(b.N), "cpu-ns/op")
+}
+
+// processorTime is steadier than the clock on a machine that has other work.
+func processorTime(b *testing.B) (nanoseconds int64) {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }

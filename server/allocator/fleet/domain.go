@@ -41,9 +41,28 @@ type domain struct {
 
 	name     string
 	machines int
+	// vacant are a rack's entries that no machine has.
+	vacant []*entry
 }
 
-func (x *Index) enterDomains(e *entry) {
+// entryBlock is how many entries a rack makes at a time.
+const entryBlock = 8
+
+func (d *domain) newEntry() *entry {
+	if len(d.vacant) == 0 {
+		block, details := new([entryBlock]entry), new([entryBlock]detail)
+		for i := range block {
+			block[i].detail = &details[i]
+			d.vacant = append(d.vacant, &block[i])
+		}
+	}
+
+	e := d.vacant[0]
+	d.vacant = d.vacant[1:]
+	return e
+}
+
+func (x *Index) enterDomains(e *detail) {
 	for depth := range e.domains {
 		path := pathOf(&e.facts.Topology, depth)
 		if x.byPath[path] == nil {
@@ -60,6 +79,10 @@ func (x *Index) leaveDomains(e *entry) {
 			delete(x.byPath, d.name)
 		}
 	}
+
+	rack := e.domains[rackDepth]
+	*e.detail = detail{}
+	rack.vacant = append(rack.vacant, e)
 }
 
 // pathOf names a domain by its whole path, because racks in different rows may share a name.

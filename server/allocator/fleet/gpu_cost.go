@@ -126,7 +126,7 @@ func (c *classes) of(e *entry, m *mix) *class {
 		return e.class
 	}
 
-	free := spare{cpu: e.freeCPU, memory: e.freeMemory}
+	free := spare{cpu: e.freeCPU(), memory: e.freeMemory}
 	c.key = binary.AppendVarint(binary.AppendVarint(c.key[:0], int64(free.cpu)), int64(free.memory))
 	for _, gpu := range e.room.GPUs {
 		if left := e.room.FreeGPU(gpu.Number); left > 0 {

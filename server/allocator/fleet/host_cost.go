@@ -54,20 +54,20 @@ func newHostForecast(seen []*shape) hostForecast {
 // A fuller machine costs more, and by how much more it would strand.
 func (m *mix) hostCost(e *entry, task *shape) int64 {
 	f := &m.host
-	cpu, memory := e.freeCPU-task.cpu, e.freeMemory-task.memory
+	cpu, memory := e.freeCPU()-task.cpu, e.freeMemory-task.memory
 	cpuLeft, memoryLeft := e.shares(cpu, memory)
 
 	var spoilt int64
 	if cpu < f.largestCPU || memory < f.largestMemory {
-		spoilt = f.excluded(cpu, memory) - f.excluded(e.freeCPU, e.freeMemory)
-		spoilt = spoilt * (cpuLeft + memoryLeft) / fullWeight
+		spoilt = f.excluded(cpu, memory) - f.excluded(e.freeCPU(), e.freeMemory)
+		spoilt = spoilt * (cpuLeft + memoryLeft) / fullWeight / 4
 	}
 
 	if least := min(cpuLeft, memoryLeft); least >= whole/2 {
 		return spoilt + (whole-least)/16
 	}
-	stranded := f.stranded(e, cpu, memory) - f.stranded(e, e.freeCPU, e.freeMemory)
-	return whole/8 + spoilt + stranded + (cpuLeft+memoryLeft)/16
+	stranded := f.stranded(e, cpu, memory) - f.stranded(e, e.freeCPU(), e.freeMemory)
+	return whole/8 + spoilt + stranded
 }
 
 // excluded returns the weight of the shapes that do not fit in what is free.

@@ -38,19 +38,29 @@ type Index struct {
 	classes classes
 	// clock numbers requests and searches, so that what one notes needs no clearing for the next.
 	clock uint64
+	// fetched keeps the compiler from dropping the reads of fetch.
+	fetched int
 }
 
-// entry is one machine. What a search reads of every candidate comes first, in one cache line.
+// entry is one machine. It is one cache line with what a search reads of every candidate,
+// and lies beside its rack's others, so that a large fleet costs little more than a small one.
 type entry struct {
-	freeCPU    structs.CPU
 	freeMemory structs.Bytes
 	// perCPU and perMemory turn an amount into a share of the capacity with no division.
 	perCPU, perMemory int64
 	tally
 	// closed is the search that found it of no use.
-	closed  uint64
-	hasGPUs bool
+	closed uint64
+	*detail
+	// freeMilliCPU is narrow to keep to the line. It holds structs.MaxCPU with room to spare.
+	freeMilliCPU int32
+	hasGPUs      bool
+}
 
+func (e *entry) freeCPU() structs.CPU { return structs.CPU(e.freeMilliCPU) }
+
+// detail is the rest of an entry.
+type detail struct {
 	id      string
 	domains [rackDepth + 1]*domain
 	class   *class
@@ -81,12 +91,15 @@ func (x *Index) Set(machine Machine) {
 	}
 
 	x.Remove(machine.ID)
-	e = &entry{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room, hasGPUs: len(room.GPUs) > 0}
+	d := detail{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room}
+	x.enterDomains(&d)
+
+	e = d.domains[rackDepth].newEntry()
+	*e.detail, *e = d, entry{detail: e.detail, hasGPUs: len(room.GPUs) > 0}
 	e.perCPU, e.perMemory = reciprocal(int64(room.Capacity.CPU)), reciprocal(int64(room.Capacity.Memory))
 	e.refresh()
 
 	x.entries[e.id] = e
-	x.enterDomains(e)
 	if room.Down {
 		return
 	}
@@ -113,8 +126,8 @@ func (x *Index) Remove(id string) {
 			l.remove(e)
 		}
 	}
-	x.leaveDomains(e)
 	delete(x.entries, id)
+	x.leaveDomains(e)
 }
 
 // Room returns a machine's room, with all that has been placed on it, or nil if it is unknown.
@@ -132,7 +145,8 @@ func (x *Index) Expect(spec *structs.TaskSpec, tasks int) {
 }
 
 func (e *entry) refresh() {
-	e.freeCPU, e.freeMemory = e.room.Capacity.CPU-e.room.Used.CPU, e.room.Capacity.Memory-e.room.Used.Memory
+	e.freeMilliCPU = int32(max(-1, e.room.Capacity.CPU-e.room.Used.CPU))
+	e.freeMemory = e.room.Capacity.Memory - e.room.Used.Memory
 	e.class = nil
 }
 

@@ -17,6 +17,8 @@ const maxLayouts = 64
 type layout struct {
 	key   string
 	rules *rules
+	// firstTurn differs between layouts, so that new ones do not all begin with the same racks.
+	firstTurn uint32
 	// tiers has the highest score first.
 	tiers []tier
 
@@ -42,6 +44,8 @@ type node struct {
 	// its children's. So a datacenter with twice the MSBs gets twice the tasks.
 	weight   int32
 	machines int32
+	// visits says whose turn it is among its rows or racks, and for a rack when its own begins.
+	visits uint32
 	progress
 
 	// Both are sorted, so that a tree does not depend on the order in which machines came.
@@ -84,7 +88,7 @@ func layoutKey(placement *structs.Placement) string {
 }
 
 func (x *Index) newLayout(request *Request) *layout {
-	l := &layout{rules: newRules(request, &x.programs, x.find)}
+	l := &layout{rules: newRules(request, &x.programs, x.find), firstTurn: uint32(scramble(x.clock) >> 40)}
 	topology := make([]bool, machineDepth+1)
 
 	for _, spread := range request.Placement.Spread {

@@ -116,7 +116,7 @@ func (s *search) offer(e *entry) offer {
 
 // left returns the shares of the machine that the task would leave free.
 func (e *entry) left(task *shape) (cpu, memory, gpu int64) {
-	cpu, memory = e.shares(e.freeCPU-task.cpu, e.freeMemory-task.memory)
+	cpu, memory = e.shares(e.freeCPU()-task.cpu, e.freeMemory-task.memory)
 	if e.hasGPUs {
 		capacity := e.room.Capacity.GPU
 		gpu = whole * int64(capacity-e.room.Used.GPU-task.gpu) / max(1, int64(capacity))

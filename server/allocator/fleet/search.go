@@ -10,6 +10,9 @@ import (
 // leastLook is the fewest machines that are compared for a task, and in a rack, if so many are as good for its spread.
 const leastLook = 6
 
+// maxTurnTakers bounds the siblings that take turns, because each task passes over those that are crowded.
+const maxTurnTakers = 64
+
 // search serves one request. It goes down a tree by the least crowded domains, and
 // compares a bounded number of the machines that it comes to. It passes over no
 // machine until it has found one, so a task that fits is always placed.
@@ -110,7 +113,7 @@ func (s *search) visit(n *node, level, look int, crowding int64) int {
 // visitChildren visits the children that are at n's floor. If it sees no machine, next is the new floor.
 func (s *search) visitChildren(n *node, level, look int, crowding int64) (seen int, next int64) {
 	next = math.MaxInt64
-	at := s.start(n, len(n.children), look)
+	at := s.start(n, level, len(n.children), look)
 
 	for range n.children {
 		child := n.children[at]
@@ -145,7 +148,10 @@ func (s *search) visitChildren(n *node, level, look int, crowding int64) (seen i
 
 func (s *search) visitMachines(n *node, level, look int, crowding int64) (seen int, next int64) {
 	next = math.MaxInt64
-	at := s.start(n, len(n.entries), look)
+	at := s.start(n, level, len(n.entries), look)
+	if n.visits++; look <= leastLook && n.visits%uint32(len(n.entries)) == 1 && len(n.entries) <= maxTurnTakers {
+		s.index.fetch(n.entries)
+	}
 
 	for range n.entries {
 		e := n.entries[at]
@@ -174,6 +180,17 @@ func (s *search) visitMachines(n *node, level, look int, crowding int64) (seen i
 	return seen, next
 }
 
+// fetch reads a rack's machines as its turn begins. These reads wait for memory all
+// at once, where those of the search would wait one after another.
+func (x *Index) fetch(entries []*entry) {
+	for _, e := range entries {
+		x.fetched += int(e.freeMilliCPU)
+	}
+	for _, e := range entries {
+		x.fetched += len(e.id) + int(e.room.Capacity.CPU) + int(e.room.Used.CPU) + e.room.Tasks + len(e.name)
+	}
+}
+
 // lose takes what has closed among n's children off n's own weight, unless that is 1 regardless.
 func (s *search) lose(n *node, childLevel int, weight int32) {
 	if weight > 0 && childLevel > 0 && !s.layout.even[childLevel-1] {
@@ -182,7 +199,7 @@ func (s *search) lose(n *node, childLevel int, weight int32) {
 }
 
 func (s *search) hasRoom(e *entry) bool {
-	return e.freeCPU >= s.shape.cpu && e.freeMemory >= s.shape.memory && (s.plain || e.room.Check(s.spec, nil, nil) == fit.Fits)
+	return e.freeCPU() >= s.shape.cpu && e.freeMemory >= s.shape.memory && (s.plain || e.room.Check(s.spec, nil, nil) == fit.Fits)
 }
 
 func (s *search) compare(e *entry, crowding int64) {
@@ -216,9 +233,16 @@ func portion(look int, child, parent *node) int {
 }
 
 // start returns where among n's children or machines to begin. A policy that packs always looks at the same ones first.
-func (s *search) start(n *node, count, look int) int {
+func (s *search) start(n *node, level, count, look int) int {
 	if count == 1 || look >= int(n.machines) || s.policy.kind == packing {
 		return 0
+	}
+
+	// Rows and racks take turns of about one visit for each machine. So the machines in
+	// use at one time fit in the processor's cache, however large the fleet is.
+	if depth := level - len(s.layout.labels); depth > msbDepth && depth <= rackDepth && count <= maxTurnTakers {
+		n.visits++
+		return int((s.layout.firstTurn + n.visits/(uint32(n.machines)/uint32(count))) % uint32(count))
 	}
 	s.random = scramble(s.random + s.number)
 	return int(s.random >> 32 * uint64(count) >> 32)
