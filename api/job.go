@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/twine/twine/structs"
 )
@@ -36,6 +37,18 @@ func (c *Client) JobStatus(
 	ctx context.Context, id structs.JobID, options ReadOptions,
 ) (structs.JobStatus, Meta, error) {
 	return get[structs.JobStatus](ctx, c, jobPath(id), nil, options)
+}
+
+// ExplainJob says why a job's tasks wait, or why the task with the index is where
+// it is. With a nil index and no task waiting, it explains the first that is placed.
+func (c *Client) ExplainJob(
+	ctx context.Context, id structs.JobID, index *int, options ReadOptions,
+) (structs.JobExplanation, Meta, error) {
+	query := url.Values{}
+	if index != nil {
+		query.Set("index", strconv.Itoa(*index))
+	}
+	return get[structs.JobExplanation](ctx, c, jobPath(id)+"/explain", query, options)
 }
 
 // JobStatusWithAllTasks describes a job, with every page of its tasks. The

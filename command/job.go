@@ -21,6 +21,7 @@ func jobCommand() *cli.Command {
 			jobValidateCommand(),
 			jobListCommand(),
 			jobStatusCommand(),
+			jobExplainCommand(),
 			jobLogsCommand(),
 			jobScaleCommand(),
 			jobRestartCommand(),

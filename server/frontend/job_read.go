@@ -61,6 +61,15 @@ func (f *Frontend) JobStatus(id structs.JobID, page structs.Page) (structs.JobSt
 	return view.JobStatus(entitlement, job, page)
 }
 
+// ExplainJob says why a job's tasks wait, or why one is where it is.
+func (f *Frontend) ExplainJob(id structs.JobID, index *int) (structs.JobExplanation, error) {
+	entitlement, job, err := f.job(id)
+	if err != nil {
+		return structs.JobExplanation{}, err
+	}
+	return view.JobExplanation(entitlement, job, index)
+}
+
 func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
 	held, err := f.Replicas.ShardOf(id.Entitlement)
 	if err != nil {

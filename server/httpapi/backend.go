@@ -41,6 +41,8 @@ type Jobs interface {
 	ListJobs(entitlement string, page structs.Page) (jobs []structs.JobSummary, next string, err error)
 	// JobStatus returns one page of the job's tasks.
 	JobStatus(id structs.JobID, page structs.Page) (status structs.JobStatus, next string, err error)
+	// ExplainJob chooses the task itself when index is nil.
+	ExplainJob(id structs.JobID, index *int) (structs.JobExplanation, error)
 	WatchJobs(ctx context.Context) <-chan struct{}
 	WatchJob(ctx context.Context, id structs.JobID) <-chan struct{}
 

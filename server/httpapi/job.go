@@ -26,6 +26,11 @@ func (h *handler) jobRoutes() []route {
 			name: "getJob", path: jobPath, access: accessToken,
 			summary: "Describe a job, with a page of its tasks",
 		}), h.watchJob, h.getJob),
+		read(route{
+			name: "explainJob", path: jobPath + "/explain", access: accessToken,
+			summary: "Say why a job's tasks wait, or why one is where it is",
+			query:   []parameter{{name: "index", kind: kindNumber, most: structs.MaxCount - 1, description: "The task to explain"}},
+		}, h.watchJob, h.explainJob),
 		write(route{
 			name: "deleteJob", method: http.MethodDelete, path: jobPath, access: accessToken,
 			summary: "Stop a job's tasks, then remove the job",
@@ -84,4 +89,12 @@ func (h *handler) getJob(c *call) (status structs.JobStatus, err error) {
 		}
 	}
 	return status, err
+}
+
+func (h *handler) explainJob(c *call) (structs.JobExplanation, error) {
+	id, err := c.jobID()
+	if err != nil {
+		return structs.JobExplanation{}, err
+	}
+	return h.Jobs.ExplainJob(id, c.number("index"))
 }

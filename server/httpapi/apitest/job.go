@@ -80,6 +80,13 @@ func (b *Backend) JobStatus(id structs.JobID, page structs.Page) (status structs
 	return status, next, err
 }
 
+// ExplainJob implements httpapi.Jobs, for a cluster that has no machines.
+func (b *Backend) ExplainJob(id structs.JobID, _ *int) (structs.JobExplanation, error) {
+	status, _, err := b.JobStatus(id, structs.Page{Limit: 1})
+	survey := structs.Survey{Obstacles: []structs.Obstacle{}}
+	return structs.JobExplanation{Name: id.Name, Entitlement: id.Entitlement, Pending: status.Pending, Survey: survey}, err
+}
+
 // WatchJobs implements httpapi.Jobs.
 func (b *Backend) WatchJobs(ctx context.Context) <-chan struct{} { return b.watch(ctx) }
 

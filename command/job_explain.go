@@ -1,0 +1,110 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func jobExplainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "Show why a job's tasks find no machine, or why one is where it is",
+		ArgsUsage: "JOB",
+		Description: describe("While tasks wait, it counts the machines that fall at each test, and says what change "+
+			"would let a task run. Otherwise it shows how one task's machine stands by the job's rules.",
+			"twine job explain web", "twine job explain web -index 2"),
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "index", Usage: "Explain the task with index `N`", HideDefault: true},
+			jsonFlag(),
+		},
+		Action: onJob(explainJob),
+	}
+}
+
+func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
+	var index *int
+	if cmd.IsSet("index") {
+		index = new(cmd.Int("index"))
+	}
+
+	explanation, _, err := client.ExplainJob(ctx, id, index, api.ReadOptions{})
+	switch {
+	case err != nil:
+		return err
+	case out.json:
+		return out.printJSON(explanation)
+	case explanation.Task != nil:
+		return printTaskExplanation(out, explanation.Task)
+	}
+
+	survey := explanation.Survey
+	out.say("Waiting for a machine: %s. One more would fit on %d of %s.",
+		counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))
+	return printSurvey(out, survey)
+}
+
+func printSurvey(out *console, survey structs.Survey) error {
+	if survey.Machines == 0 {
+		out.say("%s", survey.Reason())
+	}
+	if len(survey.Obstacles) == 0 {
+		return nil
+	}
+
+	tests, left := newTable("TEST", "FELL", "LEFT", "REASON"), survey.Machines
+	for _, obstacle := range survey.Obstacles {
+		left -= obstacle.Machines
+		tests.add(obstacle.Test, obstacle.Machines, left, obstacle.Reason)
+	}
+	out.say("")
+	if err := out.printTable(tests); err != nil || survey.Fit > 0 {
+		return err
+	}
+
+	out.say("")
+	out.say("Any one of these would let a task run:")
+	for _, obstacle := range survey.Obstacles {
+		if obstacle.Remedy != "" {
+			out.say("  - %s", obstacle.Remedy)
+		}
+	}
+	out.say("  - add a machine that passes every test")
+	return nil
+}
+
+func printTaskExplanation(out *console, task *structs.TaskExplanation) error {
+	out.say("Task %d is on %s, which has %s of %s cores and %s of %s of memory reserved.", task.Index, task.Machine,
+		task.Reserved.CPU, task.Capacity.CPU, task.Reserved.Memory, task.Capacity.Memory)
+
+	rules, weighted := newTable("RULE", "MET", "WEIGHT"), false
+	for _, rule := range task.Rules {
+		weight := ""
+		if rule.Weight != 0 {
+			weight, weighted = strconv.Itoa(rule.Weight), true
+		}
+		rules.add(rule.Rule, yesNo(rule.Met), weight)
+	}
+	if weighted {
+		out.say("Its preferences weigh %d. The best of the machines that pass the hard rules has %d.", task.Score, task.BestScore)
+	}
+
+	var err error
+	if len(task.Rules) > 0 {
+		out.say("")
+		err = out.printTable(rules)
+	}
+
+	spread := newTable("LEVEL", "DOMAIN", "TASKS THERE", "DOMAINS IN USE")
+	for _, share := range task.Spread {
+		spread.add(share.By, share.Domain, share.Tasks, fmt.Sprintf("%d of %d", share.Used, share.Eligible))
+	}
+	out.say("")
+	return cmp.Or(err, out.printTable(spread))
+}

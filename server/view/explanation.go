@@ -1,0 +1,60 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/scheduler"
+	"github.com/twine/twine/structs"
+)
+
+// JobExplanation says why a job's tasks wait, or why one is where it is. Index may be nil.
+func JobExplanation(entitlement *shard.Entitlement, job *shard.Job, index *int) (structs.JobExplanation, error) {
+	if index != nil && !job.Has(*index) {
+		return structs.JobExplanation{}, structs.Errorf(structs.CodeNotFound,
+			"job %s/%s has no task %d", entitlement.Name, job.Name, *index)
+	}
+
+	explanation := structs.JobExplanation{Name: job.Name, Entitlement: entitlement.Name}
+	machines, version := entitlement.Machines(), job.Newest()
+	if job.Type() != structs.JobSystem {
+		explanation.Pending = countWaiting(job)
+	} else if uncovered := scheduler.Uncovered(entitlement, job); len(uncovered) > 0 && !job.Stopped {
+		explanation.Pending, machines = len(uncovered), slices.Values(uncovered)
+	}
+
+	if index == nil && explanation.Pending == 0 {
+		index = firstPlaced(job)
+	}
+	if index != nil {
+		task := job.Task(*index)
+		version = scheduler.VersionFor(job, task, job.Rollout.State == structs.RolloutHalted)
+		if task.Placed() {
+			explanation.Task = allocator.Why(entitlement, job, *index)
+		}
+	}
+
+	explanation.Survey = allocator.Survey(entitlement, job, version, machines)
+	return explanation, nil
+}
+
+func countWaiting(job *shard.Job) int {
+	waiting := 0
+	for index := 0; index < job.Count && !job.Stopped; index++ {
+		task := job.Task(index)
+		if cause := task.Waiting(); cause == structs.CauseLost || cause == structs.CauseRequire || (!task.Placed() && task.Outcome == "") {
+			waiting++
+		}
+	}
+	return waiting
+}
+
+func firstPlaced(job *shard.Job) *int {
+	for index, task := range job.Tasks() {
+		if task.Placed() {
+			return &index
+		}
+	}
+	return nil
+}
