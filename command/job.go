@@ -22,6 +22,7 @@ func jobCommand() *cli.Command {
 			jobValidateCommand(),
 			jobListCommand(),
 			jobStatusCommand(),
+			jobExplainCommand(),
 			jobLogsCommand(),
 			jobScaleCommand(),
 			jobRestartCommand(),
