@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
@@ -129,4 +130,28 @@ func TestAStreamOutlivesAnElectionAndSendsEachSpecOnce(t *testing.T) {
 	if second.Stamp.Compare(first.Stamp) <= 0 || len(first.Specs) != 1 || len(second.Specs) != 0 {
 		t.Errorf("first %+v, then %+v", first, second)
 	}
+}
+
+func TestNoFrameHoldsMoreSpecsThanCouldFitAtTheirLargest(t *testing.T) {
+	c := newCluster(t, 1)
+	var jobs []structs.Job
+	for i := range 150 {
+		job := service(fmt.Sprint("job", i), 1)
+		job.Command, job.Resources = []string{job.Name}, structs.TaskResources{CPU: 1, Memory: structs.MinMemory}
+		jobs = append(jobs, job)
+	}
+	must(c.client(0).SubmitJobs(t.Context(), jobs, api.WriteOptions{}))(t)
+
+	m, specs := c.joinMachine("m"), 0
+	m.connect(c.host(0))
+	m.await(func(message peer.ServerMessage) bool {
+		inFrame := len(message.Specs)
+		if message.Desired != nil {
+			inFrame = len(message.Desired.Specs)
+		}
+		if specs += inFrame; inFrame*int(structs.MaxJobBytes) > peer.MaxServerFrameBytes {
+			t.Errorf("a frame has %d specs", inFrame)
+		}
+		return specs == len(jobs)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"time"
 
@@ -77,7 +78,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 }
 
 func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
-	var specs map[structs.SpecHash]*structs.TaskSpec
+	specs := map[structs.SpecHash]*structs.TaskSpec{}
 	machine := s.config.Hello.Machine
 
 	for {
@@ -99,11 +100,13 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 		case message.Summons != nil && message.Summons.Machine == machine:
 			s.callbacks.answer(ctx, *message.Summons)
 
+		case message.Specs != nil:
+			maps.Copy(specs, message.Specs)
 		case message.Desired != nil && message.Desired.Machine == machine:
 			if err := fillSpecs(message.Desired, specs); err != nil {
 				return err
 			}
-			specs = message.Desired.Specs
+			specs = maps.Clone(message.Desired.Specs)
 			s.config.Handler.Desired(message.Desired)
 		}
 	}

@@ -36,6 +36,9 @@ type ServerMessage struct {
 	Acks    *Acks          `codec:"acks,omitempty"`
 	Summons *Summons       `codec:"summons,omitempty"`
 
+	// Specs are some of those that the next Desired uses, sent ahead because all would not fit in its frame.
+	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs,omitempty"`
+
 	Simulating *Simulating `codec:"simulating,omitempty"`
 }
 

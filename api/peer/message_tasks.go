@@ -17,7 +17,7 @@ type Desired struct {
 	Returns     uint64       `codec:"returns"`
 	Assignments []Assignment `codec:"assignments"`
 	// Specs holds the assignments' specs. On the wire it leaves out those that
-	// the stream's previous Desired used.
+	// the stream's previous Desired used, or that have been sent ahead since.
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
@@ -177,4 +178,27 @@ func TestTasksUsers(t *testing.T) {
 	must(t, err)
 	named.Exits(0)
 	equal(t, "the uids of a task with a user", uidsOf("named"), all(uid))
+}
+
+// A new stream is sent all of a machine's specs, which here take more than one frame.
+func TestAMachineWithManyJobsGetsThemAllAtOnce(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, 1, 0)
+
+	var jobs []structs.Job
+	for i := range 40 {
+		spec := structs.TaskSpec{
+			Command:   []string{"sleep", strconv.Itoa(3600 + i)},
+			Resources: structs.TaskResources{CPU: 10, Memory: 16 * structs.MiB},
+		}
+		jobs = append(jobs, structs.Job{Name: "job" + strconv.Itoa(i), TaskSpec: spec})
+	}
+	if _, err := c.Client().SubmitJobs(t.Context(), jobs, api.WriteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+
+	c.AddAgent()
+	for _, job := range jobs {
+		c.AwaitJob(job.Name, "running", func(job structs.JobStatus) bool { return job.Running == 1 })
+	}
 }

@@ -14,7 +14,9 @@ import (
 
 const (
 	gossipSeeds = 5
-	syncRetry   = 250 * time.Millisecond
+	// maxSpecsInFrame keeps a frame within its limit even if each spec is as large as a job may be.
+	maxSpecsInFrame = 32
+	syncRetry       = 250 * time.Millisecond
 )
 
 // pusher remembers what a stream has been sent.
@@ -104,7 +106,25 @@ func (p *pusher) sendDesired(id string) error {
 	all := maps.Clone(desired.Specs)
 	maps.DeleteFunc(desired.Specs, func(hash structs.SpecHash, _ *structs.TaskSpec) bool { return p.specs[hash] != nil })
 	p.specs = all
+
+	for len(desired.Specs) > maxSpecsInFrame {
+		if err := p.send(peer.ServerMessage{Specs: takeSpecs(desired)}); err != nil {
+			return err
+		}
+	}
 	return p.send(peer.ServerMessage{Desired: desired})
+}
+
+// takeSpecs removes one frame's worth of specs from a set.
+func takeSpecs(desired *peer.Desired) map[structs.SpecHash]*structs.TaskSpec {
+	taken := map[structs.SpecHash]*structs.TaskSpec{}
+	for hash, spec := range desired.Specs {
+		if len(taken) < maxSpecsInFrame {
+			taken[hash] = spec
+			delete(desired.Specs, hash)
+		}
+	}
+	return taken
 }
 
 func (s *Service) desiredSet(state *root.State, record *broker.Machine) *peer.Desired {
