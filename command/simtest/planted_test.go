@@ -48,6 +48,10 @@ var bugs = []bug{
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
 	{
+		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",
+		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
+	},
+	{
 		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/scheduler.go",
 		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet",
 		wrong: "change.Topic == shard.TopicFleet",

@@ -45,6 +45,10 @@ func TestBadBodiesAreRefusedByNameBeforeTheBackend(t *testing.T) {
 		"unclear unit":  {submit, job(`"resources": {"memory": "256m"}`), invalid, "jobs[0].resources.memory", "256Mi"},
 		"invalid job":   {submit, job(`"type": "btach"`), invalid, "jobs[0].type", `job "web": `},
 		"absurd count":  {submit, job(`"count": 2000000000`), tooBig, "jobs[0].count", "at most"},
+		"bad expression": {
+			submit, job(`"require": ["root", "cpu >"]`),
+			invalid, "jobs[0].require[1]", "at character 5",
+		},
 		"twice": {
 			submit, job(`"count": 1}, {"name": "web", "entitlement": "default", "command": ["x"]`),
 			invalid, "jobs[1].name", "twice",

@@ -126,6 +126,8 @@ func (x *Index) find(id string) (Machine, bool) {
 
 func compareEntries(a, b *entry) int { return cmp.Compare(a.id, b.id) }
 
+func compareDomain(n *node, d *domain) int { return cmp.Compare(n.domain.name, d.name) }
+
 func (l *layout) add(e *entry)    { l.change(e, +1) }
 func (l *layout) remove(e *entry) { l.change(e, -1) }
 
@@ -161,7 +163,7 @@ func (l *layout) changeBelow(n *node, level int, e *entry, by int32) int32 {
 	}
 
 	d := l.enter(level, e, by)
-	at, found := slices.BinarySearchFunc(n.children, d, func(child *node, d *domain) int { return cmp.Compare(child.domain.name, d.name) })
+	at, found := slices.BinarySearchFunc(n.children, d, compareDomain)
 	if !found {
 		n.children = slices.Insert(n.children, at, &node{domain: d})
 	}

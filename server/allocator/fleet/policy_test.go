@@ -11,7 +11,9 @@ import (
 )
 
 // placeSingly places each spec as a job of one task, and returns the choices of those that fit.
-func placeSingly(t *testing.T, policy string, machines []fleet.Machine, specs []*structs.TaskSpec) (choices []fleet.Choice, used structs.Resources) {
+func placeSingly(
+	t *testing.T, policy string, machines []fleet.Machine, specs []*structs.TaskSpec,
+) (choices []fleet.Choice, used structs.Resources) {
 	t.Helper()
 	parsed, err := fleet.ParsePolicy(policy)
 	if err != nil {

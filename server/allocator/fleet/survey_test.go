@@ -39,7 +39,8 @@ func TestSurveyAdvisesOnlyWhatAloneWouldHelp(t *testing.T) {
 }
 
 func TestWhy(t *testing.T) {
-	machines := withRooms(machine("a", "rack=1", 4, 8), machine("b", "rack=1", 8, 8), machine("c", "rack=2", 4, 8), machine("d", "rack=3", 1, 8))
+	machines := withRooms(machine("a", "rack=1", 4, 8), machine("b", "rack=1", 8, 8),
+		machine("c", "rack=2", 4, 8), machine("d", "rack=3", 1, 8))
 	job := request(small, 1)
 	job.Placed = []string{"a", "b"}
 	job.Placement = structs.Placement{Require: []string{"cpu > 1"}, Prefer: map[string]int{"cpu > 4": 20, "rack == '3'": 90}}
