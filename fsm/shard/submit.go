@@ -135,6 +135,6 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 		return true
 	})
 
-	kept := slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool { return !used[version.Number] })
-	job.Versions = append(kept, added)
+	job.Versions = slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool { return !used[version.Number] })
+	job.Versions = append(job.Versions, added)
 }
