@@ -68,7 +68,9 @@ func populate(f *fixture) {
 }
 
 func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
-	bodies := map[string]string{"submitJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`}
+	bodies := map[string]string{
+		"submitJobs": richJobs, "planJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`,
+	}
 	document := loadDocument(t, newFixture(t))
 
 	for _, row := range httpapi.Rows() {
