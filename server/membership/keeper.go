@@ -101,11 +101,12 @@ func (k *Keeper) Run(ctx context.Context) error {
 	var saved uint64
 	var complaint string
 	for tick := time.Tick(upkeepInterval); ; {
-		if state := k.Replicas.Root.Store.State(); state.Cluster != nil {
-			if err := k.checkRemoved(ctx, state); err != nil {
-				return err
-			}
+		state := k.Replicas.Root.Store.State()
+		if err := k.checkRemoved(ctx, state); err != nil {
+			return err
+		}
 
+		if state.Cluster != nil {
 			err := k.upkeep(ctx, state, &saved)
 			if err != nil && err.Error() != complaint && structs.CodeOf(err) != structs.CodeUnavailable {
 				complaint = err.Error()
@@ -138,8 +139,9 @@ func (k *Keeper) checkRemoved(ctx context.Context, state *root.State) error {
 		return nil
 	}
 
-	for _, server := range state.Servers() {
-		if structs.CodeOf(k.ping(ctx, server.ID)) == structs.CodeForbidden {
+	// The group's members are known even when a restart has left the state behind, or empty.
+	for _, member := range k.Replicas.Root.Members() {
+		if member.ID != k.Self.ID && structs.CodeOf(k.ping(ctx, member.ID)) == structs.CodeForbidden {
 			return root.ErrRemoved
 		}
 	}
