@@ -35,6 +35,13 @@ type Job struct {
 	// Count is the number of tasks. A system job has none.
 	Count *int `json:"count,omitempty"`
 
+	// Priority says whose tasks make way for whose, within an entitlement and its children. Higher wins.
+	Priority *int `json:"priority,omitempty"`
+	// Borrow lets tasks run beyond the quota, on capacity that may be recalled.
+	Borrow bool `json:"borrow,omitempty"`
+	// Gang has the tasks that wait placed all or none.
+	Gang bool `json:"gang,omitempty"`
+
 	TaskSpec
 	Placement
 

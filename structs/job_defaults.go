@@ -10,6 +10,7 @@ import (
 // its spec hash, so a change to one replaces tasks when their job is next submitted.
 const (
 	DefaultCount       = 1
+	DefaultPriority    = 50
 	DefaultStopSignal  = "SIGTERM"
 	DefaultStopTimeout = Duration(30 * time.Second)
 	DefaultCPU         = Core / 10
@@ -35,6 +36,7 @@ const (
 func (j Job) WithDefaults() Job {
 	j.Entitlement = cmp.Or(j.Entitlement, DefaultEntitlement)
 	j.Type = cmp.Or(j.Type, JobService)
+	j.Priority = cmp.Or(j.Priority, new(DefaultPriority))
 	j.TaskSpec = j.withDefaults()
 	j.Placement = j.withDefaultRules()
 

@@ -32,6 +32,7 @@ func (j *Job) Problems() []*Error {
 	} else if j.Count != nil {
 		p.add("count", ValidateCount(*j.Count))
 	}
+	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)
 
@@ -40,6 +41,20 @@ func (j *Job) Problems() []*Error {
 			Bytes(len(encoded)), Bytes(MaxJobBytes)))
 	}
 	return p
+}
+
+func (j *Job) validateSharing(p *problems) {
+	if j.Priority != nil {
+		checkRange(p, "priority", *j.Priority, 0, MaxPriority)
+	}
+	if j.Type == JobSystem && j.Borrow {
+		p.invalid("borrow", "does not apply to a system job, which takes no machine")
+	}
+	if j.Type == JobSystem && j.Gang {
+		p.invalid("gang", "does not apply to a system job, which has one task on each machine")
+	} else if j.Gang && j.Count != nil {
+		p.add("count", ValidateGangSize(*j.Count))
+	}
 }
 
 func (j *Job) validateBatch(p *problems) {

@@ -7,6 +7,10 @@ import "time"
 const (
 	// MaxCount bounds the tasks of one job.
 	MaxCount = 1_000_000
+	// MaxGangSize bounds the tasks of a gang, which are placed in one log entry.
+	MaxGangSize = 4096
+	// MaxPriority is the highest priority, and 0 the lowest.
+	MaxPriority = 100
 	// MaxEntitlementTasks bounds the tasks of all an entitlement's jobs together.
 	MaxEntitlementTasks = 10_000_000
 	// MaxJobBytes bounds one job, with its defaults, as JSON.
@@ -63,6 +67,16 @@ func ValidateCount(count int) error {
 		return &Error{Code: CodeInvalid, Field: "count", Message: "count cannot be negative"}
 	case count > MaxCount:
 		err := Errorf(CodeTooLarge, "count is %d, but a job can have at most %d tasks", count, MaxCount)
+		err.Field = "count"
+		return err
+	}
+	return nil
+}
+
+// ValidateGangSize checks the size of a job that is a gang.
+func ValidateGangSize(count int) error {
+	if count > MaxGangSize {
+		err := Errorf(CodeTooLarge, "count is %d, but a gang can have at most %d tasks", count, MaxGangSize)
 		err.Field = "count"
 		return err
 	}

@@ -5,7 +5,7 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job, that are reserved for
 // features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "auto_revert", "autoscale", "canary", "image", "power", "priority",
+	"args", "auto_revert", "autoscale", "canary", "image", "power",
 	"schedule", "scope", "secret_env", "task_control", "to", "volume",
 }
 

@@ -1,0 +1,69 @@
+package structs
+
+// EntitlementSummary is an entitlement's row in a list. A parent's figures include its children's.
+type EntitlementSummary struct {
+	Name   string `json:"name"`
+	Parent string `json:"parent,omitempty"`
+	Shard  string `json:"shard"`
+	Jobs   int    `json:"jobs"`
+
+	// Promised are its quotas.
+	Promised []Quota `json:"promised"`
+	// Held is the machines that it has within its quotas, and Loans those that may be recalled. A child has neither.
+	Held  Amount `json:"held"`
+	Loans Amount `json:"loans"`
+
+	// Used is what its tasks reserve, and Borrowed the part of that which is beyond its quotas.
+	Used     Demand `json:"used"`
+	Borrowed Demand `json:"borrowed"`
+	// Waiting is what its tasks that have no machine ask for.
+	Waiting Demand `json:"waiting"`
+}
+
+// Demand is some tasks, and what they reserve together.
+type Demand struct {
+	Tasks  int   `json:"tasks"`
+	CPU    CPU   `json:"cpu"`
+	Memory Bytes `json:"memory"`
+	GPU    GPU   `json:"gpu"`
+}
+
+// With returns d with so many more tasks that each reserve the resources.
+func (d Demand) With(tasks int, each Resources) Demand {
+	return Demand{d.Tasks + tasks, d.CPU + each.CPU*CPU(tasks), d.Memory + each.Memory*Bytes(tasks), d.GPU + each.GPU*GPU(tasks)}
+}
+
+// EntitlementStatus is an entitlement with how each of its quotas stands.
+type EntitlementStatus struct {
+	EntitlementSummary
+
+	Spec     Entitlement   `json:"spec"`
+	Children []string      `json:"children"`
+	Quotas   []QuotaStatus `json:"quotas"`
+	// Incoming counts the machines that are being recalled for it, and Outgoing those that it is giving back.
+	Incoming int `json:"incoming"`
+	Outgoing int `json:"outgoing"`
+	// Losses has the regions, datacenters and MSBs whose loss would cost it something, the worst first.
+	Losses []DomainLoss `json:"losses"`
+	// Warnings say, for one, that the fleet cannot keep its promise.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// QuotaStatus is one quota against what counts towards it.
+type QuotaStatus struct {
+	Promised Quota  `json:"promised"`
+	Held     Amount `json:"held"`
+	Used     Demand `json:"used"`
+}
+
+// DomainLoss says what the loss of one fault domain would do to an entitlement.
+type DomainLoss struct {
+	Level Level `json:"level"`
+	// Domain is its path, such as "us-east/dc1/msb1".
+	Domain string `json:"domain"`
+	// Machines and Tasks count the entitlement's that are in it.
+	Machines int `json:"machines"`
+	Tasks    int `json:"tasks"`
+	// Short says which of its quotas the rest of the fleet could not cover, or is empty.
+	Short string `json:"short,omitempty"`
+}
