@@ -22,12 +22,26 @@ type JobPlan struct {
 	Stop    int `json:"stop"`
 	Keep    int `json:"keep"`
 
+	// Machines counts the machines that the job's entitlement would take for it.
+	Machines int `json:"machines"`
+	// Preempt has the tasks of other jobs that would be preempted, and Recall
+	// those that would be stopped by the recall of their machines.
+	Preempt []JobTasks `json:"preempt,omitempty"`
+	Recall  []JobTasks `json:"recall,omitempty"`
+
 	// Wait counts the tasks that would find no machine, and Waiting says why.
 	Wait    int    `json:"wait"`
 	Waiting string `json:"waiting,omitempty"`
 	// Halts says why the rollout could not finish.
 	Halts    string   `json:"halts,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// JobTasks is so many of one job's tasks.
+type JobTasks struct {
+	JobID
+
+	Tasks int `json:"tasks"`
 }
 
 // FieldChange is one difference between two specs. Old and New are JSON, or empty where the field is unset.

@@ -10,6 +10,8 @@ const (
 	MachineReady MachineState = "ready"
 	// MachineCordoned keeps its tasks and takes no new ones.
 	MachineCordoned MachineState = "cordoned"
+	// MachineDraining takes no new tasks, and those that it has are leaving.
+	MachineDraining MachineState = "draining"
 	MachineDown     MachineState = "down"
 )
 
@@ -45,6 +47,10 @@ type MachineSummary struct {
 	State MachineState `json:"state"`
 	// Entitlement is empty when the machine is free.
 	Entitlement string `json:"entitlement"`
+	// Loan says that the entitlement holds the machine beyond its promise, so it may be recalled.
+	Loan bool `json:"loan,omitempty"`
+	// Next is the entitlement that the machine is being recalled for.
+	Next string `json:"next,omitempty"`
 	// Profile is empty when the machine has its own settings.
 	Profile string `json:"profile"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".

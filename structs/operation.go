@@ -25,6 +25,8 @@ type Operation struct {
 	ID        string    `json:"id"`
 	Cause     Cause     `json:"cause"`
 	CreatedAt time.Time `json:"created_at"`
+	// Deadline, if set, is when a stop that still waits overrides the budget.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// Started says that the operation has passed the gate.
 	Started bool `json:"started"`
 	// BlockedBy says what holds an operation that has not started.

@@ -46,6 +46,8 @@ type TaskStatus struct {
 	Ports    map[string]int `json:"ports"`
 	// GPUs are the numbers of the task's devices on its machine.
 	GPUs []int `json:"gpus,omitempty"`
+	// Borrowed says that the task runs beyond its entitlement's promise, and may have to make way.
+	Borrowed bool `json:"borrowed,omitempty"`
 
 	Run       RunID     `json:"run,omitzero"`
 	PID       int       `json:"pid,omitempty"`
