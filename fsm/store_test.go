@@ -43,9 +43,11 @@ func (c *add) Apply(step *fsm.Step, s *counters) (any, error) {
 	})
 }
 
-func newStore() *fsm.Store[counters] {
+func newStore() *fsm.Store[counters] { return newStoreNamed("counters") }
+
+func newStoreNamed(name string) *fsm.Store[counters] {
 	return fsm.NewStore(fsm.Schema[counters]{
-		Name: "counters",
+		Name: name,
 		Fork: func(s *counters) *counters {
 			return &counters{values: s.values.Fork(), events: s.events.Fork(), replies: s.replies.Fork()}
 		},
