@@ -47,8 +47,11 @@ type Room struct {
 	Down bool
 	// Users says that the machine can run a task as a named user.
 	Users bool
+	// ForFleet says that this is the room of the machine's fleet tasks, and not its owner's.
+	ForFleet bool
 	// GPUs is shared with the machine's facts, and never written to.
-	GPUs []structs.GPUDevice
+	GPUs     []structs.GPUDevice
+	withheld *Share
 
 	Used    structs.Resources
 	Tasks   int
@@ -116,9 +119,10 @@ func (r *Room) portsFit(spec *structs.TaskSpec, ports []int) bool {
 	if len(ports) != len(spec.Ports) {
 		return false
 	}
+	first, last := r.dynamicPorts()
 	for i, port := range ports {
 		static := spec.Ports[i].Static
-		allowed := port == static || (static == 0 && port >= FirstDynamicPort && port <= LastDynamicPort)
+		allowed := port == static || (static == 0 && port >= first && port <= last)
 		if port == 0 || !allowed || r.holds(port) || slices.Contains(ports[:i], port) {
 			return false
 		}
@@ -138,11 +142,11 @@ func (r *Room) PickPorts(spec *structs.TaskSpec, seed uint64) []int {
 		ports[i] = port.Static
 	}
 
-	const span = LastDynamicPort - FirstDynamicPort + 1
-	tried := uint64(0)
+	first, last := r.dynamicPorts()
+	span, tried := uint64(last-first+1), uint64(0)
 	for i := range ports {
 		for ; ports[i] == 0 && tried < span; tried++ {
-			port := FirstDynamicPort + int((seed%span+tried)%span)
+			port := first + int((seed%span+tried)%span)
 			if !r.holds(port) && !slices.Contains(ports, port) {
 				ports[i] = port
 			}
@@ -153,7 +157,7 @@ func (r *Room) PickPorts(spec *structs.TaskSpec, seed uint64) []int {
 
 func (r *Room) holds(port int) bool {
 	_, found := slices.BinarySearch(r.ports, port)
-	return found
+	return found || r.withheld != nil && slices.Contains(r.withheld.Ports, port)
 }
 
 // With returns the room once a task has been added.
