@@ -13,6 +13,9 @@ type Holding struct {
 	Ports    []int             `json:"ports,omitempty"`
 	GPUs     []int             `json:"gpus,omitempty"`
 	Reserved structs.Resources `json:"reserved"`
+	// Fleet and Grant are those of its Launch.
+	Fleet bool  `json:"fleet,omitempty"`
+	Grant Grant `json:"grant,omitzero"`
 }
 
 // room says whether a new run must wait. The servers see to it that the set
@@ -29,7 +32,7 @@ func (r *Reconciler) room() *room {
 	room := &room{free: r.config.Capacity, gpuHeld: map[int]structs.GPU{}}
 
 	for _, known := range r.runs {
-		if known.stray() || known.live() && known.owner.assignment.Stop {
+		if known.stray() || known.live() && known.owner != nil && known.owner.assignment.Stop {
 			room.leaving = append(room.leaving, known)
 		}
 		if known.live() {
@@ -48,6 +51,9 @@ func (r *Reconciler) room() *room {
 func (room *room) take(launch Launch) string {
 	need := launch.Holding()
 	for _, leaving := range room.leaving {
+		if leaving.fences(launch) {
+			return fmt.Sprintf("waits for %s to stop, which is left from before the machine changed hands", leaving.Key.Task)
+		}
 		if leaving.Key.Task == launch.Key.Task {
 			return "waits for the task's previous run to stop"
 		}
@@ -69,6 +75,12 @@ func (room *room) take(launch Launch) string {
 	}
 	room.book(need)
 	return ""
+}
+
+// fences reports whether a run is left from an earlier grant than the launch's. A shard may give up a
+// machine that it cannot reach, so only the agent can see to it that two owners' tasks never overlap.
+func (r *run) fences(launch Launch) bool {
+	return !launch.Fleet && !r.Holding.Fleet && r.owner == nil && r.Holding.Grant != launch.Grant
 }
 
 func (room *room) book(held Holding) {

@@ -46,13 +46,16 @@ type Launch struct {
 	GPUs []int
 	// Count is the job's size when the task was placed.
 	Count int
+	// Fleet says that the task is of a fleet job. Any other runs under the Grant.
+	Fleet bool
+	Grant Grant
 	// Again says that the run has been asked for before, and may hold its ports already.
 	Again bool
 }
 
 // Holding returns what the run takes, which is to come back in each Run.
 func (l Launch) Holding() Holding {
-	return Holding{Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved()}
+	return Holding{Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved(), Fleet: l.Fleet, Grant: l.Grant}
 }
 
 // PortsByName pairs the spec's ports with their numbers.

@@ -88,8 +88,9 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 
 	// While the machine was off, the task may have moved. A run that was stopped, or
 	// runs that were all removed, show that there was a newer set than the one on disk.
-	outdated := r.bootID != r.config.BootID || p.Ended && p.Exit.Cause == structs.ExitStopped || !r.hasRun(p.Key)
-	if outdated && !r.confirmed {
+	set := r.set(p.Fleet)
+	outdated := set.bootID != r.config.BootID || p.Ended && p.Exit.Cause == structs.ExitStopped || !r.hasRun(p.Key)
+	if outdated && !set.confirmed {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
 	}
@@ -174,6 +175,8 @@ func (r *Reconciler) clearAway(now time.Time) {
 	for i, known := range r.runs {
 		p := known.owner
 		switch {
+		case known.unjudged:
+
 		case known.stray():
 			r.stop(known, Stop{Key: known.Key, Cause: structs.ExitStopped}, now)
 

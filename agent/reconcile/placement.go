@@ -9,12 +9,13 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// placement is one assignment of the set, and how far it has come.
+// placement is one assignment of a set, and how far it has come.
 type placement struct {
 	Record
 
 	assignment peer.Assignment
 	spec       *structs.TaskSpec
+	grant      Grant
 
 	// current is the run that Record.Key names, if the supervisor has it.
 	current *run
@@ -35,7 +36,10 @@ type placement struct {
 }
 
 func (p *placement) launch() Launch {
-	return Launch{Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count}
+	return Launch{
+		Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count,
+		Fleet: p.Fleet, Grant: p.grant,
+	}
 }
 
 // running reports whether the current attempt has a process that nobody has asked to stop.
@@ -60,28 +64,32 @@ func (r *Reconciler) placementOf(key Key) *placement {
 }
 
 func (e Received) apply(r *Reconciler, now time.Time) {
-	r.heard = true
+	set := r.set(e.Desired.Fleet)
+	set.heard = true
 
 	order := 1
-	if r.desired != nil {
-		order = e.Desired.Stamp.Compare(r.desired.Stamp)
+	if set.desired != nil {
+		order = e.Desired.Stamp.Compare(set.desired.Stamp)
 	}
 	if order < 0 {
 		return
 	}
 
-	returned := r.desired != nil && e.Desired.Returns != r.desired.Returns
-	r.disk.dirty = r.disk.dirty || order > 0 || returned || r.bootID != r.config.BootID
-	r.confirmed, r.bootID = true, r.config.BootID
+	returned := set.desired != nil && e.Desired.Returns != set.desired.Returns
+	r.disk.dirty = r.disk.dirty || order > 0 || returned || set.bootID != r.config.BootID
+	set.confirmed, set.bootID = true, r.config.BootID
 
 	r.assign(e.Desired, now)
 	for _, p := range r.placements {
-		p.outbox.repeat = p.outbox.repeat || returned
+		p.outbox.repeat = p.outbox.repeat || returned && p.Fleet == e.Desired.Fleet
 	}
 }
 
-// assign makes the placements those of the set.
+// assign replaces the placements of one set.
 func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
+	set := r.set(desired.Fleet)
+	set.desired = desired
+
 	placements := make([]*placement, 0, len(desired.Assignments))
 	kept := make(map[*placement]bool, len(desired.Assignments))
 
@@ -89,7 +97,7 @@ func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 		key := Key{Task: assignment.Task, Run: structs.RunID{Placement: assignment.Placement}}
 		p := r.placementOf(key)
 		if p == nil {
-			p = &placement{Record: Record{Key: key}}
+			p = &placement{Record: Record{Key: key, Fleet: desired.Fleet}}
 			p.outbox.keepQuiet(now)
 			// The servers have had a report, so an earlier agent had this
 			// placement and its record is gone. Batch work may have run.
@@ -98,16 +106,21 @@ func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 
 		// A stop may come without its spec. An empty one fails any start, for want of a command.
 		p.assignment, p.spec = assignment, cmp.Or(p.spec, desired.Specs[assignment.Spec], &structs.TaskSpec{})
+		p.grant = set.grant()
 		p.outbox.serversHave(assignment.Sequence)
 
 		placements, kept[p] = append(placements, p), true
 	}
 
 	for _, p := range r.placements {
-		if !kept[p] {
+		switch {
+		case kept[p]:
+		case p.Fleet != desired.Fleet:
+			placements = append(placements, p)
+		default:
 			r.unwatch(p)
 		}
 	}
 	slices.SortFunc(placements, func(a, b *placement) int { return a.Key.Compare(b.Key) })
-	r.desired, r.placements = desired, placements
+	r.placements = placements
 }

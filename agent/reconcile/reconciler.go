@@ -7,7 +7,6 @@ package reconcile
 import (
 	"time"
 
-	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -23,21 +22,14 @@ type Config struct {
 type Reconciler struct {
 	config Config
 
-	// desired is nil until a set is stored or received. Until then no run is known to be unwanted.
-	desired    *peer.Desired
-	placements []*placement // in order of key
-	// bootID is the boot in which the servers last confirmed the set.
-	bootID string
-	// confirmed says that a stream has brought this process a set that it accepted.
-	confirmed bool
+	owned, fleet set
+	placements   []*placement // of both sets, in order of key
 
 	runs []*run // in order of key
 	// listed says that the supervisor has told of its runs.
 	listed bool
 
 	streamOpen bool
-	// heard says that a set has told this process which sequences the servers have.
-	heard bool
 
 	disk disk
 	// effects is what the step under way has decided so far.
@@ -47,8 +39,8 @@ type Reconciler struct {
 // New returns the reconciler of an agent that has just started. Stored is the
 // newest Effects.Store that reached the disk, or nil.
 func New(config Config, stored *Stored) *Reconciler {
-	r := &Reconciler{config: config, bootID: config.BootID}
-	if stored != nil && stored.Desired != nil && stored.Desired.Machine == config.Machine {
+	r := &Reconciler{config: config}
+	if stored != nil {
 		r.restore(stored)
 	}
 	return r
@@ -60,7 +52,7 @@ func (r *Reconciler) Step(now time.Time, events ...Event) Effects {
 	for _, event := range events {
 		event.apply(r, now)
 	}
-	if r.desired == nil || r.disk.storing {
+	if r.owned.desired == nil && r.fleet.desired == nil || r.disk.storing {
 		return Effects{}
 	}
 
@@ -77,7 +69,8 @@ func (r *Reconciler) Step(now time.Time, events ...Event) Effects {
 	if r.listed {
 		r.act(now)
 	}
-	r.report(now)
+	r.report(false, now)
+	r.report(true, now)
 
 	effects := r.effects
 	r.effects = Effects{}

@@ -77,14 +77,17 @@ func (e Acked) apply(r *Reconciler, _ time.Time) {
 	}
 }
 
-// report sends what the servers have not acknowledged.
-func (r *Reconciler) report(now time.Time) {
-	if !r.streamOpen || !r.heard {
+// report sends what the servers have not acknowledged of one set.
+func (r *Reconciler) report(fleet bool, now time.Time) {
+	if !r.streamOpen || !r.set(fleet).heard {
 		return
 	}
 
 	var reports []peer.Report
 	for _, p := range r.placements {
+		if p.Fleet != fleet {
+			continue
+		}
 		if r.listed {
 			r.refresh(p, now)
 		}
@@ -97,7 +100,7 @@ func (r *Reconciler) report(now time.Time) {
 	}
 
 	for chunk := range slices.Chunk(reports, peer.MaxReports) {
-		r.effects.Reports = append(r.effects.Reports, peer.Reports{Machine: r.config.Machine, Reports: chunk})
+		r.effects.Reports = append(r.effects.Reports, peer.Reports{Machine: r.config.Machine, Reports: chunk, Fleet: fleet})
 	}
 }
 

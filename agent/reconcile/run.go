@@ -68,6 +68,8 @@ type run struct {
 	stopSentAt time.Time
 	// owner is the placement that the run belongs to, if that is in the set.
 	owner *placement
+	// unjudged says that the run's set has not arrived, so nobody knows whether it is wanted.
+	unjudged bool
 }
 
 func (r *run) live() bool { return r.Exit == nil }
@@ -76,7 +78,7 @@ func (r *run) stopping() bool { return r.Stopping || !r.stopSentAt.IsZero() }
 
 // stray reports whether the run goes on though no placement counts on it.
 func (r *run) stray() bool {
-	return r.live() && (r.owner == nil || r.owner.current != r || r.owner.Ended)
+	return r.live() && !r.unjudged && (r.owner == nil || r.owner.current != r || r.owner.Ended)
 }
 
 func (r *Reconciler) findRun(key Key) (int, bool) {
@@ -161,6 +163,7 @@ func (r *Reconciler) matchRuns() {
 
 	for _, known := range r.runs {
 		p := r.placementOf(known.Key)
+		known.unjudged = p == nil && r.set(known.Holding.Fleet).desired == nil
 		if known.owner = p; p == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twine/twine/api/peer"
@@ -16,12 +17,18 @@ type Stored struct {
 	// BootID is the boot in which the servers last confirmed the set.
 	BootID  string   `codec:"boot_id"`
 	Records []Record `codec:"records,omitempty"`
+
+	// Fleet and FleetBootID are the same for the set of the fleet jobs. Either set may be nil.
+	Fleet       *peer.Desired `codec:"fleet,omitempty"`
+	FleetBootID string        `codec:"fleet_boot_id,omitempty"`
 }
 
 // Record is how far a placement has come.
 type Record struct {
 	// Key names the current attempt.
 	Key Key `codec:"key"`
+	// Fleet says which set the placement is in.
+	Fleet bool `codec:"fleet,omitempty"`
 	// Launched is stored before the attempt is started, in the boot BootID.
 	Launched bool   `codec:"launched,omitempty"`
 	BootID   string `codec:"boot_id,omitempty"`
@@ -43,12 +50,19 @@ type disk struct {
 }
 
 func (r *Reconciler) restore(stored *Stored) {
+	if either := cmp.Or(stored.Desired, stored.Fleet); either == nil || either.Machine != r.config.Machine {
+		return
+	}
 	for _, record := range stored.Records {
 		r.placements = append(r.placements, &placement{Record: record, durable: record.Launched})
 	}
 
-	r.bootID = stored.BootID
-	r.assign(stored.Desired, time.Time{})
+	r.owned.bootID, r.fleet.bootID = stored.BootID, stored.FleetBootID
+	for _, desired := range []*peer.Desired{stored.Desired, stored.Fleet} {
+		if desired != nil {
+			r.assign(desired, time.Time{})
+		}
+	}
 }
 
 // toStore returns the state if it is to be stored now. A failing disk is only
@@ -59,7 +73,7 @@ func (r *Reconciler) toStore(now time.Time) *Stored {
 	}
 	r.disk.dirty, r.disk.storing = false, true
 
-	stored := &Stored{Desired: r.desired, BootID: r.bootID}
+	stored := &Stored{Desired: r.owned.desired, BootID: r.owned.bootID, Fleet: r.fleet.desired, FleetBootID: r.fleet.bootID}
 	for _, p := range r.placements {
 		stored.Records = append(stored.Records, p.Record)
 	}

@@ -34,6 +34,8 @@ type world struct {
 	desired  *peer.Desired
 	reports  map[uint64]peer.Report
 	messages int
+	// asFleet says of each placement whether it was last reported as of the fleet jobs.
+	asFleet map[uint64]bool
 	// noAcks makes the servers take reports and not answer.
 	noAcks bool
 }
@@ -45,6 +47,7 @@ func newWorld(t *testing.T) *world {
 	w := &world{
 		t: t, boot: "first", now: time.Unix(1_900_000_000, 0),
 		runs: map[Key]Run{}, reports: map[uint64]peer.Report{}, desired: &peer.Desired{Machine: "m"},
+		asFleet: map[uint64]bool{},
 	}
 	w.restartAgent()
 	w.step(StreamOpened{})
@@ -230,6 +233,7 @@ func (w *world) commit(message peer.Reports) []Event {
 	var acked Acked
 	for _, report := range message.Reports {
 		line := describe(report)
+		w.asFleet[report.Run.Placement] = message.Fleet
 		if report.Sequence > w.reports[report.Run.Placement].Sequence {
 			w.reports[report.Run.Placement] = report
 		} else {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ const goodbyeWait = 2 * time.Second
 type refusal struct{ cause *structs.Error }
 
 func (r refusal) Error() string { return r.cause.Message }
+
+type specs = map[structs.SpecHash]*structs.TaskSpec
 
 // converse uses one connection until it fails or ctx ends. It never returns nil.
 func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
@@ -78,12 +81,15 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 }
 
 func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
-	specs := map[structs.SpecHash]*structs.TaskSpec{}
+	// Each kind of set may leave out the specs of its own predecessor, and those sent ahead.
+	ahead, previous := specs{}, map[bool]specs{}
 	machine := s.config.Hello.Machine
 
 	for {
 		var message peer.ServerMessage
-		switch err := conn.Receive(&message, peer.StreamTimeout); {
+		err := conn.Receive(&message, peer.StreamTimeout)
+
+		switch desired := cmp.Or(message.Desired, message.FleetDesired); {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			return fmt.Errorf("it has been silent for %s", peer.StreamTimeout)
 		case errors.Is(err, io.EOF):
@@ -101,13 +107,14 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 			s.callbacks.answer(ctx, *message.Summons)
 
 		case message.Specs != nil:
-			maps.Copy(specs, message.Specs)
-		case message.Desired != nil && message.Desired.Machine == machine:
-			if err := fillSpecs(message.Desired, specs); err != nil {
+			maps.Copy(ahead, message.Specs)
+		case desired != nil && desired.Machine == machine:
+			maps.Copy(ahead, previous[desired.Fleet])
+			if err := fillSpecs(desired, ahead); err != nil {
 				return err
 			}
-			specs = maps.Clone(message.Desired.Specs)
-			s.config.Handler.Desired(message.Desired)
+			ahead, previous[desired.Fleet] = specs{}, desired.Specs
+			s.config.Handler.Desired(desired)
 		}
 	}
 }
@@ -127,19 +134,19 @@ func (s *Stream) welcomed(welcome *peer.Welcome) {
 
 // fillSpecs gives a set exactly the specs that it uses. An error ends the
 // stream, and the first set of the next one has them all.
-func fillSpecs(desired *peer.Desired, previous map[structs.SpecHash]*structs.TaskSpec) error {
-	specs := make(map[structs.SpecHash]*structs.TaskSpec, len(desired.Specs))
+func fillSpecs(desired *peer.Desired, previous specs) error {
+	used := make(specs, len(desired.Specs))
 	for _, assignment := range desired.Assignments {
 		switch hash := assignment.Spec; {
 		case previous[hash] != nil:
-			specs[hash] = previous[hash]
+			used[hash] = previous[hash]
 		case desired.Specs[hash] != nil:
-			specs[hash] = desired.Specs[hash]
+			used[hash] = desired.Specs[hash]
 		case !assignment.Stop:
 			return fmt.Errorf("it sent no spec for %s", assignment.Task)
 		}
 	}
 
-	desired.Specs = specs
+	desired.Specs = used
 	return nil
 }

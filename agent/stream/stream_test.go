@@ -13,8 +13,6 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-type specs = map[structs.SpecHash]*structs.TaskSpec
-
 func desired(machine string, sent specs, uses ...structs.SpecHash) peer.ServerMessage {
 	set := &peer.Desired{Machine: machine, Specs: sent}
 	for _, hash := range uses {
@@ -57,6 +55,31 @@ func TestAStreamCarriesSetsReportsAndAGoodbye(t *testing.T) {
 	// The server never hangs up, and the machine stops all the same.
 	m.stop()
 	for next(t, conn).Goodbye == nil {
+	}
+}
+
+func TestEachKindOfSetKeepsItsOwnSpecs(t *testing.T) {
+	t.Parallel()
+	cluster := peertest.NewCluster(t)
+	s := newServer(t, cluster, peertest.Address())
+	m := newMachine(t, cluster, "m1", s.host)
+	m.start(t)
+
+	conn := s.welcome()
+	m.expect(t, "opened")
+
+	send(t, conn, peer.ServerMessage{Specs: specs{"f": {User: "f"}}})
+	for _, sent := range []specs{{"a": {User: "a"}}, nil} {
+		fleet := desired("m1", nil, "f").Desired
+		fleet.Fleet = true
+		send(t, conn, peer.ServerMessage{FleetDesired: fleet})
+		send(t, conn, desired("m1", sent, "a"))
+
+		for _, hash := range []structs.SpecHash{"f", "a"} {
+			if got := receive(t, m.events).(*peer.Desired); got.Fleet != (hash == "f") || got.Specs[hash].User != string(hash) {
+				t.Errorf("got %+v, want the set of %s", got, hash)
+			}
+		}
 	}
 }
 

@@ -36,7 +36,12 @@ type ServerMessage struct {
 	Acks    *Acks          `codec:"acks,omitempty"`
 	Summons *Summons       `codec:"summons,omitempty"`
 
-	// Specs are some of those that the next Desired uses, sent ahead because all would not fit in its frame.
+	// FleetDesired is a set with Fleet, kept apart so that an agent that knows
+	// of one set only does not take it for its owner's.
+	FleetDesired *Desired `codec:"fleet_desired,omitempty"`
+
+	// Specs are some of those that the next set of either kind uses, sent ahead
+	// because all would not fit in its frame.
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs,omitempty"`
 
 	Simulating *Simulating `codec:"simulating,omitempty"`

@@ -6,18 +6,20 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Desired is all that a machine is to run. The first one on a stream reflects
-// every write that was committed before the stream opened.
+// Desired is all that a machine is to run for its owner, or for the fleet jobs. The
+// first of each on a stream reflects every write that was committed before the stream opened.
 type Desired struct {
 	Machine string `codec:"machine"`
-	Stamp   Stamp  `codec:"stamp"`
+	// Fleet marks the set of the fleet jobs. Its stamps are compared only with each other.
+	Fleet bool  `codec:"fleet,omitempty"`
+	Stamp Stamp `codec:"stamp"`
 	// Returns counts the times that the machine came back after being declared
 	// down. When it changes the servers have forgotten the tasks' health, so the
 	// agent reports every placement again, with a new sequence.
 	Returns     uint64       `codec:"returns"`
 	Assignments []Assignment `codec:"assignments"`
 	// Specs holds the assignments' specs. On the wire it leaves out those that
-	// the stream's previous Desired used, or that have been sent ahead since.
+	// the stream's previous Desired of its kind used, or that have been sent ahead since.
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
 }
 
@@ -49,6 +51,8 @@ const MaxReports = 200
 type Reports struct {
 	Machine string   `codec:"machine"`
 	Reports []Report `codec:"reports"`
+	// Fleet says that the placements are of the fleet jobs' set.
+	Fleet bool `codec:"fleet,omitempty"`
 }
 
 // Report is the whole state of one placement, so only the newest one matters.
@@ -84,6 +88,8 @@ type Report struct {
 type Acks struct {
 	Machine string `codec:"machine"`
 	Acks    []Ack  `codec:"acks"`
+	// Fleet is that of the Reports.
+	Fleet bool `codec:"fleet,omitempty"`
 }
 
 // Ack acknowledges a placement's reports up to Sequence.

@@ -45,7 +45,7 @@ func Run(ctx context.Context, config Config) error {
 
 	hosts := slices.Concat(config.Join, credentials.Servers())
 	for turn, complaint := 0, ""; ; turn++ {
-		s := &stream{config: config, credentials: credentials, tasks: newTasks()}
+		s := &stream{config: config, credentials: credentials, tasks: map[bool]*tasks{false: newTasks(), true: newTasks()}}
 		err := s.run(ctx, hosts[turn%len(hosts)])
 		if len(s.servers) > 0 {
 			hosts = slices.Concat(config.Join, s.servers)

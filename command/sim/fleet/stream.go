@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,7 +16,8 @@ type stream struct {
 	config      Config
 	credentials *peer.Credentials
 	conn        *peer.Conn
-	tasks       *tasks
+	// tasks has those of the fleet jobs under true, and the owners' under false.
+	tasks map[bool]*tasks
 
 	// server is the name of the one at the other end, and servers are the hosts of all.
 	server  string
@@ -65,7 +67,7 @@ func (s *stream) beat(ctx context.Context) {
 }
 
 func (s *stream) handle(message peer.ServerMessage) error {
-	switch {
+	switch desired := cmp.Or(message.Desired, message.FleetDesired); {
 	case message.Refusal != nil:
 		return message.Refusal
 
@@ -79,15 +81,22 @@ func (s *stream) handle(message peer.ServerMessage) error {
 	case message.Simulating != nil:
 		return s.addMachines(message.Simulating.Machines)
 
-	case message.Desired != nil:
-		return s.report(message.Desired.Machine, s.tasks.desire(message.Desired, time.Now()))
+	case desired != nil:
+		return s.report(desired.Machine, desired.Fleet, s.tasks[desired.Fleet].desire(desired, time.Now()))
 
 	case message.Acks != nil:
-		s.tasks.acknowledge(message.Acks)
+		s.tasks[message.Acks.Fleet].acknowledge(message.Acks)
 
 	default: // The answer to a heartbeat serves as the timer.
-		for machine, reports := range s.tasks.overdue(time.Now()) {
-			if err := s.report(machine, reports); err != nil {
+		return s.repeatReports()
+	}
+	return nil
+}
+
+func (s *stream) repeatReports() error {
+	for fleet, tasks := range s.tasks {
+		for machine, reports := range tasks.overdue(time.Now()) {
+			if err := s.report(machine, fleet, reports); err != nil {
 				return err
 			}
 		}
@@ -109,9 +118,9 @@ func (s *stream) addMachines(added int) error {
 	return s.send(peer.AgentMessage{Simulate: batch})
 }
 
-func (s *stream) report(machine string, reports []peer.Report) error {
+func (s *stream) report(machine string, fleet bool, reports []peer.Report) error {
 	for part := range slices.Chunk(reports, peer.MaxReports) {
-		if err := s.send(peer.AgentMessage{Reports: &peer.Reports{Machine: machine, Reports: part}}); err != nil {
+		if err := s.send(peer.AgentMessage{Reports: &peer.Reports{Machine: machine, Reports: part, Fleet: fleet}}); err != nil {
 			return err
 		}
 	}

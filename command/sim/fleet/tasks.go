@@ -11,7 +11,7 @@ import (
 // resendAfter is how long a report may go unacknowledged.
 const resendAfter = 5 * time.Second
 
-// tasks decides what the machines of one stream report. It does no I/O.
+// tasks decides what the machines of one stream report of one kind of set. It does no I/O.
 type tasks struct {
 	machines map[string]*machine
 	// waiting has the machines with reports that are not acknowledged.
@@ -22,10 +22,16 @@ type machine struct {
 	stamp   peer.Stamp
 	returns uint64
 	// told has, for each placement that was reported on this stream, whether it was as stopped.
-	told map[uint64]bool
+	told map[placement]bool
 
 	unacknowledged []peer.Report
 	sentAt         time.Time
+}
+
+// placement names one on any machine: a number alone is unique only in its entitlement.
+type placement struct {
+	entitlement string
+	id          uint64
 }
 
 func newTasks() *tasks {
@@ -50,7 +56,8 @@ func (t *tasks) desire(desired *peer.Desired, now time.Time) []peer.Report {
 
 	var reports []peer.Report
 	for _, assignment := range desired.Assignments {
-		asStopped, known := told[assignment.Placement]
+		key := placement{assignment.Task.Entitlement, assignment.Placement}
+		asStopped, known := told[key]
 		settled := assignment.Sequence > 0 && !assignment.Stop
 		if returned || (!settled && (!known || asStopped != assignment.Stop)) {
 			reports = append(reports, report(assignment, now))
@@ -58,9 +65,9 @@ func (t *tasks) desire(desired *peer.Desired, now time.Time) []peer.Report {
 
 		if !settled {
 			if m.told == nil {
-				m.told = map[uint64]bool{}
+				m.told = map[placement]bool{}
 			}
-			m.told[assignment.Placement] = assignment.Stop
+			m.told[key] = assignment.Stop
 		}
 	}
 
@@ -95,7 +102,7 @@ func (t *tasks) acknowledge(acks *peer.Acks) {
 
 	m.unacknowledged = slices.DeleteFunc(m.unacknowledged, func(report peer.Report) bool {
 		return slices.ContainsFunc(acks.Acks, func(ack peer.Ack) bool {
-			return ack.Placement == report.Run.Placement && ack.Sequence >= report.Sequence
+			return ack.Task == report.Task && ack.Placement == report.Run.Placement && ack.Sequence >= report.Sequence
 		})
 	})
 	if len(m.unacknowledged) == 0 {
