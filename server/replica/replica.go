@@ -41,14 +41,15 @@ type Shard struct {
 type Set struct {
 	Root   *Root
 	Shards []*Shard
+	Fleet  *Fleet
 }
 
 // Open starts the replicas, root's in the given empty store. With found, those
 // that have no stored state begin a new cluster.
 func Open(node *consensus.Node, rootStore *root.Store, found bool) (*Set, error) {
-	shardStore := shard.NewStore()
+	shardStore, fleetStore := shard.NewStore(), shard.NewStore()
 
-	rootGroup, err := node.Open(root.Group, rootStore, found)
+	rootGroup, err := node.Open(root.Group, fsm.NewPair(rootStore, fleetStore), found)
 	if err != nil {
 		return nil, fmt.Errorf("opening the root group: %w", err)
 	}
@@ -60,6 +61,7 @@ func Open(node *consensus.Node, rootStore *root.Store, found bool) (*Set, error)
 	return &Set{
 		Root:   &Root{Group: Group{Group: rootGroup, Name: root.Group}, Store: rootStore},
 		Shards: []*Shard{{Group: Group{Group: shardGroup, Name: root.FirstShard}, Store: shardStore}},
+		Fleet:  &Fleet{Store: fleetStore, group: rootGroup},
 	}, nil
 }
 

@@ -99,9 +99,11 @@ func (s *session) dismissIfReplaced(ctx context.Context) {
 	}
 
 	state := s.Replicas.Root.Store.State()
-	if desired := s.desiredSet(state, state.Machines.Get(id)); desired != nil {
-		desired.Assignments, desired.Specs = nil, nil
-		_ = s.send(peer.ServerMessage{Desired: desired})
+	for _, desired := range []*peer.Desired{s.desiredSet(state, state.Machines.Get(id)), s.fleetSet(id)} {
+		if desired != nil {
+			desired.Assignments, desired.Specs = nil, nil
+			_ = s.send(messageOf(desired))
+		}
 	}
 }
 

@@ -15,17 +15,23 @@ type outbox struct {
 	ready chan struct{}
 
 	mutex sync.Mutex
-	// changed are the machines whose desired sets may have changed.
-	changed map[string]struct{}
+	// changed are the desired sets that may have changed.
+	changed map[setID]struct{}
 	acks    []*peer.Acks
 }
 
-func (o *outbox) touch(ids ...string) {
+// setID names one of a machine's two desired sets: its owner's, or that of the fleet jobs.
+type setID struct {
+	machine string
+	fleet   bool
+}
+
+func (o *outbox) touch(ids ...setID) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 
 	if o.changed == nil {
-		o.changed = map[string]struct{}{}
+		o.changed = map[setID]struct{}{}
 	}
 	for _, id := range ids {
 		o.changed[id] = struct{}{}
@@ -43,7 +49,7 @@ func (o *outbox) acknowledge(acks *peer.Acks, machines int) {
 	}
 }
 
-func (o *outbox) take() (changed map[string]struct{}, acks []*peer.Acks) {
+func (o *outbox) take() (changed map[setID]struct{}, acks []*peer.Acks) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 

@@ -26,12 +26,13 @@ type pusher struct {
 	serversRevision uint64
 	// synced has the groups that this server has caught up with since the stream opened.
 	synced map[string]bool
-	specs  map[structs.SpecHash]*structs.TaskSpec
+	// specs has those of the last set of each kind, by its Fleet.
+	specs map[bool]map[structs.SpecHash]*structs.TaskSpec
 }
 
 // push sends the agent all that changes for it, until the stream ends.
 func (s *session) push(ctx context.Context) error {
-	p := &pusher{session: s, synced: map[string]bool{}}
+	p := &pusher{session: s, synced: map[string]bool{}, specs: map[bool]map[structs.SpecHash]*structs.TaskSpec{}}
 
 	for {
 		if err := p.flush(ctx); err != nil {
@@ -58,12 +59,17 @@ func (p *pusher) flush(ctx context.Context) error {
 		}
 	}
 
-	var postponed []string
+	var postponed []setID
 	failed := map[string]bool{}
-	for id := range changed {
-		if !p.catchUp(ctx, id, failed) {
-			postponed = append(postponed, id)
-		} else if err := p.sendDesired(id); err != nil {
+	for set := range changed {
+		catchUp, send := p.catchUp, p.sendDesired
+		if set.fleet {
+			catchUp, send = p.catchUpWithFleet, p.sendFleetSet
+		}
+
+		if !catchUp(ctx, set.machine, failed) {
+			postponed = append(postponed, set)
+		} else if err := send(set.machine); err != nil {
 			return err
 		}
 	}
@@ -102,17 +108,21 @@ func (p *pusher) sendDesired(id string) error {
 	if desired == nil || !p.synced[state.GroupOf(record)] {
 		return nil // Its grant is on its way, and the arrival wakes the stream again.
 	}
+	return p.sendSet(desired)
+}
 
-	all := maps.Clone(desired.Specs)
-	maps.DeleteFunc(desired.Specs, func(hash structs.SpecHash, _ *structs.TaskSpec) bool { return p.specs[hash] != nil })
-	p.specs = all
+// sendSet leaves out the specs that the agent has.
+func (p *pusher) sendSet(desired *peer.Desired) error {
+	sent := p.specs[desired.Fleet]
+	p.specs[desired.Fleet] = maps.Clone(desired.Specs)
+	maps.DeleteFunc(desired.Specs, func(hash structs.SpecHash, _ *structs.TaskSpec) bool { return sent[hash] != nil })
 
 	for len(desired.Specs) > maxSpecsInFrame {
 		if err := p.send(peer.ServerMessage{Specs: takeSpecs(desired)}); err != nil {
 			return err
 		}
 	}
-	return p.send(peer.ServerMessage{Desired: desired})
+	return p.send(messageOf(desired))
 }
 
 // takeSpecs removes one frame's worth of specs from a set.

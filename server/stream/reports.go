@@ -42,7 +42,7 @@ func (s *session) queueReports(message *peer.Reports) error {
 		return structs.Errorf(structs.CodeTooLarge, "a message holds at most %d reports", peer.MaxReports)
 	}
 
-	acks := &peer.Acks{Machine: message.Machine}
+	acks := &peer.Acks{Machine: message.Machine, Fleet: message.Fleet}
 	queued := queuedReports{acks: acks, from: s, machines: len(s.machines)}
 	for _, report := range message.Reports {
 		record := Record(message.Machine, report)
@@ -61,8 +61,13 @@ func (s *session) queueReports(message *peer.Reports) error {
 
 	// A machine that this server takes to be free has no queue, and its reports wait with the agent.
 	state := s.Replicas.Root.Store.State()
+	queue := s.reports[state.GroupOf(state.Machines.Get(message.Machine))]
+	if message.Fleet {
+		queue = s.fleetReports
+	}
+
 	select {
-	case s.reports[state.GroupOf(state.Machines.Get(message.Machine))] <- queued:
+	case queue <- queued:
 		s.countQueued(queued.bytes)
 	default:
 	}
@@ -74,10 +79,18 @@ func (s *session) countQueued(bytes int) {
 	s.ownQueuedBytes.Add(int64(bytes))
 }
 
-// CommitReports logs the reports for a shard until ctx ends. All that arrive during
-// one commit share the next.
+// CommitReports logs the reports for a shard until ctx ends.
 func (s *Service) CommitReports(ctx context.Context, held *replica.Shard) {
-	queue := s.reports[held.Name]
+	s.commitQueue(ctx, held, s.reports[held.Name])
+}
+
+// CommitFleetReports logs the reports of fleet tasks until ctx ends.
+func (s *Service) CommitFleetReports(ctx context.Context) {
+	s.commitQueue(ctx, s.Replicas.Fleet, s.fleetReports)
+}
+
+// commitQueue lets all that arrive during one commit share the next.
+func (s *Service) commitQueue(ctx context.Context, log fsm.Log, queue <-chan queuedReports) {
 	for {
 		var batch []queuedReports
 		select {
@@ -91,11 +104,11 @@ func (s *Service) CommitReports(ctx context.Context, held *replica.Shard) {
 			next := <-queue
 			batch, bytes = append(batch, next), bytes+next.bytes
 		}
-		s.commitBatch(ctx, held, batch)
+		s.commitBatch(ctx, log, batch)
 	}
 }
 
-func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []queuedReports) {
+func (s *Service) commitBatch(ctx context.Context, log fsm.Log, batch []queuedReports) {
 	command := &shard.RecordReports{}
 	for _, queued := range batch {
 		command.Reports = append(command.Reports, queued.records...)
@@ -104,7 +117,7 @@ func (s *Service) commitBatch(ctx context.Context, held *replica.Shard, batch []
 
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	if err := fsm.Commit(ctx, held, fsm.Origin{}, command, nil); err != nil {
+	if err := fsm.Commit(ctx, log, fsm.Origin{}, command, nil); err != nil {
 		s.Logger.Debug("reports were not committed", "error", err)
 		return
 	}

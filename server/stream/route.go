@@ -12,32 +12,37 @@ import (
 
 // RouteRoot wakes the streams that root's changes concern, until ctx ends.
 func (s *Service) RouteRoot(ctx context.Context) {
-	s.route(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers))
+	s.route(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers), false)
 }
 
 // RouteShard wakes the streams that a shard's changes concern, until ctx ends.
 func (s *Service) RouteShard(ctx context.Context, held *replica.Shard) {
-	s.route(ctx, held.Store.Feed(ctx, shard.TopicAssignments))
+	s.route(ctx, held.Store.Feed(ctx, shard.TopicAssignments), false)
 }
 
-func (s *Service) route(ctx context.Context, feed *fsm.Feed) {
+// RouteFleet wakes the streams that the changes of fleet jobs concern, until ctx ends.
+func (s *Service) RouteFleet(ctx context.Context) {
+	s.route(ctx, s.Replicas.Fleet.Store.Feed(ctx, shard.TopicAssignments), true)
+}
+
+func (s *Service) route(ctx context.Context, feed *fsm.Feed, fleet bool) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-feed.Ready:
-			s.deliver(feed.Take())
+			s.deliver(feed.Take(), fleet)
 		}
 	}
 }
 
-func (s *Service) deliver(changes fsm.Changes) {
+func (s *Service) deliver(changes fsm.Changes, fleet bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
 	if changes.Everything {
 		for id, held := range s.holders {
-			held.outbox.touch(id)
+			held.outbox.touch(setID{id, fleet})
 		}
 	}
 
@@ -47,7 +52,7 @@ func (s *Service) deliver(changes fsm.Changes) {
 				held.outbox.touch()
 			}
 		} else if held := s.holders[change.Name]; held != nil {
-			held.outbox.touch(change.Name)
+			held.outbox.touch(setID{change.Name, fleet})
 		}
 	}
 }
@@ -76,7 +81,9 @@ func (s *session) hold(ids ...string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
+	var sets []setID
 	for _, id := range ids {
+		sets = append(sets, setID{id, false}, setID{id, true})
 		old := s.holders[id]
 		if old == s {
 			continue
@@ -86,7 +93,7 @@ func (s *session) hold(ids ...string) {
 		}
 		s.holders[id], s.machines = s, append(s.machines, id)
 	}
-	s.outbox.touch(ids...)
+	s.outbox.touch(sets...)
 }
 
 func (s *Service) holder(machine string) *session {

@@ -38,10 +38,11 @@ type Config struct {
 type Service struct {
 	Config
 
-	// reports has a queue for each shard.
-	reports     map[string]chan queuedReports
-	queuedBytes atomic.Int64
-	shedWarning rate.Sometimes
+	// reports has a queue for each shard, and fleetReports is that of the fleet jobs.
+	reports      map[string]chan queuedReports
+	fleetReports chan queuedReports
+	queuedBytes  atomic.Int64
+	shedWarning  rate.Sometimes
 
 	mutex    sync.Mutex
 	sessions map[*session]struct{}
@@ -53,12 +54,13 @@ type Service struct {
 // NewService returns a Service that accepts agents on the listener.
 func NewService(config Config) *Service {
 	s := &Service{
-		Config:      config,
-		reports:     map[string]chan queuedReports{},
-		sessions:    map[*session]struct{}{},
-		holders:     map[string]*session{},
-		shedWarning: rate.Sometimes{Interval: time.Minute},
-		tickets:     map[string]*ticket{},
+		Config:       config,
+		reports:      map[string]chan queuedReports{},
+		fleetReports: make(chan queuedReports, maxQueuedReports),
+		sessions:     map[*session]struct{}{},
+		holders:      map[string]*session{},
+		shedWarning:  rate.Sometimes{Interval: time.Minute},
+		tickets:      map[string]*ticket{},
 	}
 	for _, shard := range config.Replicas.Shards {
 		s.reports[shard.Name] = make(chan queuedReports, maxQueuedReports)
