@@ -21,7 +21,7 @@ func jobWith(t *testing.T, fields string) Job {
 // A stored hash must match what a later release computes, or every task would be replaced.
 func TestDefaultsAndTheirEncodingAreStable(t *testing.T) {
 	const (
-		task = `"command":["true"],"stop_signal":"SIGTERM","stop_timeout":"30s",` +
+		task = `"priority":50,"command":["true"],"stop_signal":"SIGTERM","stop_timeout":"30s",` +
 			`"resources":{"cpu":0.1,"memory":268435456},`
 		logs    = `"logs":{"max_size":52428800},`
 		restart = `"restart":{"attempts":3,"delay":"1s","max_delay":"30s"},`
@@ -61,6 +61,7 @@ func TestValidJobs(t *testing.T) {
 	for _, fields := range []string{
 		`"count":100000`,
 		`"count":0`,
+		`"type":"system","scope":"fleet"`,
 		`"type":"batch","retries":0,"time_limit":"1h"`,
 		`"resources":{"cpu_max":0.05}`,
 		`"restart":{"delay":"5m"}`,
@@ -82,6 +83,9 @@ func TestInvalidJobs(t *testing.T) {
 		{`"type":"bacth"`, "type", `did you mean "batch"?`},
 		{`"count":-1`, "count", "negative"},
 		{`"type":"system","count":1`, "count", "does not apply"},
+		{`"type":"system","scope":"all"`, "scope", `write "fleet"`},
+		{`"scope":"fleet"`, "scope", "only to a system job"},
+		{`"type":"system","scope":"fleet","resources":{"gpu":1}`, "resources.gpu", "its owner's"},
 		{`"retries":1`, "retries", "only to batch"},
 		{`"time_limit":"1s"`, "time_limit", "only to batch"},
 		{`"type":"batch","checks":[{"command":["x"]}]`, "checks", "do not apply"},

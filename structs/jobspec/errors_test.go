@@ -86,7 +86,6 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	for name, source := range map[string]string{
 		"image":        `job "a" { image = "nginx" }`,
-		"priority":     inJob(`priority = 50`),
 		"power":        inJob(`resources { power = "40W" }`),
 		"to":           inJob(`port "p" { to = 80 }`),
 		"canary":       inJob(`update { canary = 1 }`),

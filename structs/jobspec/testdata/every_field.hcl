@@ -71,4 +71,7 @@ job "report" {
   command    = ["report"]
   retries    = 0
   time_limit = "1h"
+  priority   = 0
+  borrow     = true
+  gang       = true
 }
