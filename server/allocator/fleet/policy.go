@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/expression"
@@ -34,28 +32,19 @@ type Policy struct {
 	program *expression.Program
 }
 
-var oneWord = regexp.MustCompile(`^[\w-]+$`)
-
 // ParsePolicy reads "default", "pack", "spread" or a cost expression, of which the lowest value wins.
 func ParsePolicy(text string) (Policy, error) {
-	switch text {
-	case "", "default":
-		return Policy{}, nil
-	case "pack":
+	switch program, err := expression.Policy(text); {
+	case err != nil:
+		return Policy{}, err
+	case program != nil:
+		return Policy{kind: written, name: text, program: program}, nil
+	case text == expression.PolicyPack:
 		return Policy{kind: packing, name: text}, nil
-	case "spread":
+	case text == expression.PolicySpread:
 		return Policy{kind: spreading, name: text}, nil
 	}
-
-	program, err := expression.Cost(text)
-	switch {
-	case err == nil:
-		return Policy{kind: written, name: text, program: program}, nil
-	case oneWord.MatchString(text):
-		return Policy{}, structs.Errorf(structs.CodeInvalid, "policy %.64q is not default, pack, spread or a cost expression%s",
-			text, structs.DidYouMean(text, []string{"default", "pack", "spread"}))
-	}
-	return Policy{}, fmt.Errorf("policy: %w", err)
+	return Policy{}, nil
 }
 
 // String returns what ParsePolicy reads.
