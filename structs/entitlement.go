@@ -70,6 +70,12 @@ type ApplyRequest struct {
 	Shrink bool `json:"shrink,omitempty"`
 }
 
+// The confirmations of an ApplyRequest. Each is the Field of the CodeConflict that refuses a request for lack of it.
+const (
+	ConfirmOverbook = "overbook"
+	ConfirmShrink   = "shrink"
+)
+
 // ApplyResponse has a change for each entitlement and machine type of the request, in its order.
 type ApplyResponse struct {
 	Entitlements []Applied `json:"entitlements"`

@@ -2,11 +2,11 @@ package structs
 
 import "slices"
 
-// UnsupportedFields are the names, at any depth of a job, that are reserved for
-// features which this version does not have.
+// UnsupportedFields are the names, at any depth of a job or an entitlement, that are
+// reserved for features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "auto_revert", "autoscale", "canary", "image", "power",
-	"schedule", "scope", "secret_env", "task_control", "to", "volume",
+	"args", "auto_revert", "autoscale", "canary", "image", "power", "profile",
+	"schedule", "secret_env", "task_control", "to", "volume",
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.

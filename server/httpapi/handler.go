@@ -26,6 +26,8 @@ type Config struct {
 	Machines Machines
 	Events   Events
 
+	Entitlements Entitlements
+
 	// Gatherer is served at /v1/metrics, beside the API's own metrics.
 	Gatherer prometheus.Gatherer
 	Logger   hclog.Logger

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,7 +94,7 @@ func lineOf(row httpapi.Row) string {
 func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
 	for _, row := range httpapi.Rows() {
 		public := row.Path == "/v1/health" || row.Path == "/v1/openapi.json"
-		adminOnly := row.Name == "removeServer" || row.Name == "resume"
+		adminOnly := slices.Contains([]string{"removeServer", "resume", "applyEntitlements", "deleteEntitlement"}, row.Name)
 
 		for secret, refused := range map[string]bool{
 			"": !public, "wrong-secret": !public, apitest.ViewerSecret: adminOnly, apitest.AdminSecret: false,

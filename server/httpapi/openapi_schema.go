@@ -23,6 +23,9 @@ func ownJSON(t reflect.Type) *openapi3.Schema {
 	case reflect.TypeFor[structs.GPU]():
 		schema = openapi3.NewFloat64Schema()
 		schema.Description = "A number of GPUs, in steps of 0.001"
+	case reflect.TypeFor[structs.RRU]():
+		schema = openapi3.NewFloat64Schema()
+		schema.Description = "A number of relative resource units, in steps of 0.001"
 	case reflect.TypeFor[structs.CustomResources]():
 		schema = openapi3.NewObjectSchema().WithAdditionalProperties(openapi3.NewInt64Schema())
 		schema.Description = "A whole amount of each named resource"

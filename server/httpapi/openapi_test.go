@@ -52,6 +52,7 @@ func conforms(content *openapi3.MediaType, text []byte) error {
 
 func populate(f *fixture) {
 	f.ok("POST /v1/jobs", richJobs)
+	f.ok("POST /v1/entitlements", richEntitlements)
 	f.Update(func(s *apitest.State) {
 		s.Servers = []structs.Server{{Name: "web"}}
 		s.Machines = []structs.MachineStatus{{MachineSummary: structs.MachineSummary{
@@ -70,6 +71,7 @@ func populate(f *fixture) {
 func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 	bodies := map[string]string{
 		"submitJobs": richJobs, "planJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`,
+		"applyEntitlements": richEntitlements,
 	}
 	document := loadDocument(t, newFixture(t))
 

@@ -26,6 +26,11 @@ type State struct {
 	Logs     []structs.LogLine
 	Events   []structs.Event
 
+	Entitlements map[string]structs.EntitlementStatus
+	MachineTypes map[string]structs.MachineType
+
+	// Review gives the warnings or the refusal of an apply. By default it has neither.
+	Review func(structs.ApplyRequest) (warnings []string, refusal error)
 	// Settle is called on a job after each write to it. By default every task is healthy at once.
 	Settle func(*structs.JobStatus)
 	// Refusals are returned, one to each write, before any write succeeds.
@@ -55,6 +60,10 @@ func NewBackend() *Backend {
 		},
 		Jobs:   map[structs.JobID]*structs.JobStatus{},
 		Settle: Succeed,
+
+		Entitlements: map[string]structs.EntitlementStatus{},
+		MachineTypes: map[string]structs.MachineType{},
+		Review:       func(structs.ApplyRequest) ([]string, error) { return nil, nil },
 	}}
 }
 
