@@ -32,6 +32,8 @@ type Job struct {
 	Name        string  `json:"name"`
 	Entitlement string  `json:"entitlement,omitempty"`
 	Type        JobType `json:"type,omitempty"`
+	// Scope is for a system job, and cannot change.
+	Scope JobScope `json:"scope,omitempty"`
 	// Count is the number of tasks. A system job has none.
 	Count *int `json:"count,omitempty"`
 

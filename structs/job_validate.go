@@ -32,6 +32,7 @@ func (j *Job) Problems() []*Error {
 	} else if j.Count != nil {
 		p.add("count", ValidateCount(*j.Count))
 	}
+	j.validateScope(&p)
 	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)

@@ -86,6 +86,7 @@ func TestInvalidJobs(t *testing.T) {
 		{`"type":"system","scope":"all"`, "scope", `write "fleet"`},
 		{`"scope":"fleet"`, "scope", "only to a system job"},
 		{`"type":"system","scope":"fleet","resources":{"gpu":1}`, "resources.gpu", "its owner's"},
+		{`"type":"system","scope":"fleet","priority":90`, "priority", "neither preempts"},
 		{`"retries":1`, "retries", "only to batch"},
 		{`"time_limit":"1s"`, "time_limit", "only to batch"},
 		{`"type":"batch","checks":[{"command":["x"]}]`, "checks", "do not apply"},

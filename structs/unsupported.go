@@ -10,7 +10,7 @@ var UnsupportedFields = []string{
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.
-var UnsupportedBlocks = []string{"entitlement", "power_domain", "profile"}
+var UnsupportedBlocks = []string{"power_domain", "profile"}
 
 // Unsupported returns the refusal of a field, block or flag that this version does not have.
 func Unsupported(name string) error {

@@ -8,6 +8,7 @@ func jobFields(job *structs.Job) []field {
 	return []field{
 		attribute("entitlement", &job.Entitlement, nonZero(text)),
 		attribute("type", &job.Type, nonZero(jobType)),
+		attribute("scope", &job.Scope, nonZero(jobScope)),
 		attribute("count", &job.Count, pointer(wholeNumber)),
 		attribute("priority", &job.Priority, pointer(wholeNumber)),
 		attribute("borrow", &job.Borrow, boolean),

@@ -75,3 +75,9 @@ job "report" {
   borrow     = true
   gang       = true
 }
+
+job "monitor" {
+  type    = "system"
+  scope   = "fleet"
+  command = ["monitor"]
+}
