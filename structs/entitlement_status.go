@@ -1,5 +1,7 @@
 package structs
 
+import "math"
+
 // EntitlementSummary is an entitlement's row in a list. A parent's figures include its children's.
 type EntitlementSummary struct {
 	Name   string `json:"name"`
@@ -30,7 +32,12 @@ type Demand struct {
 
 // With returns d with so many more tasks that each reserve the resources.
 func (d Demand) With(tasks int, each Resources) Demand {
-	return Demand{d.Tasks + tasks, d.CPU + each.CPU*CPU(tasks), d.Memory + each.Memory*Bytes(tasks), d.GPU + each.GPU*GPU(tasks)}
+	// Tasks that wait are bounded by no machine, and may together ask for more bytes than can be counted.
+	memory := Bytes(math.MaxInt64)
+	if tasks <= 0 || each.Memory <= (memory-max(0, d.Memory))/Bytes(tasks) {
+		memory = d.Memory + each.Memory*Bytes(tasks)
+	}
+	return Demand{d.Tasks + tasks, d.CPU + each.CPU*CPU(tasks), memory, d.GPU + each.GPU*GPU(tasks)}
 }
 
 // EntitlementStatus is an entitlement with how each of its quotas stands.

@@ -43,14 +43,16 @@ func (e *Entitlement) Problems() []*Error {
 	}
 	if p.fits("datacenters", len(e.Datacenters), MaxDatacenters, "entries") {
 		for _, pin := range e.Datacenters {
-			for _, name := range strings.SplitN(pin, "/", 2) {
-				p.add("datacenters", validateHostName("datacenter", name, MaxNameLength))
+			if region, name, qualified := strings.Cut(pin, "/"); qualified {
+				p.add("datacenters", validateHostName("region", region, MaxNameLength))
+				pin = name
 			}
+			p.add("datacenters", validateHostName("datacenter", pin, MaxNameLength))
 		}
 	}
 
 	switch {
-	case e.Buffer == "":
+	case e.Buffer == "" || e.Parent != "":
 	case e.Buffer != BufferMSB:
 		p.invalid("buffer", "is %s; the one kind of buffer is %q", quote(e.Buffer), BufferMSB)
 	case len(e.Quotas) == 0:
