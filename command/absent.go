@@ -13,17 +13,20 @@ import (
 // reservedCommands are the names, by parent, that are kept for features which this version may not have.
 var reservedCommands = map[string][]string{
 	"twine": {
-		"entitlement", "maintenance", "power", "profile", "queue", "secret", "service", "token", "ui", "volume",
+		"maintenance", "power", "profile", "queue", "secret", "service", "token", "ui", "volume",
 	},
-	"twine job":      {"exec", "forward", "history", "import", "move", "promote", "revert", "top"},
-	"twine machine":  {"cordon", "drain", "remove", "undrain"},
-	"twine operator": {"snapshot"},
-	"twine shard":    {"create"},
+	"twine entitlement": {"migrate"},
+	"twine job":         {"exec", "forward", "history", "import", "move", "promote", "revert", "top"},
+	"twine machine":     {"cordon", "drain", "remove", "undrain"},
+	"twine operator":    {"snapshot"},
+	"twine shard":       {"create"},
 }
 
 // nomadHabits says what takes the place of commands and flags that users of Nomad type from habit.
 var nomadHabits = map[string]string{
 	"twine node":           `see "twine machine"`,
+	"twine namespace":      `see "twine entitlement"`,
+	"twine quota":          `see "twine entitlement"`,
 	"twine alloc":          `"twine job status" and "twine job logs" show a job's tasks`,
 	"twine server members": `see "twine server list"`,
 	"twine agent -client":  "an agent runs tasks unless it has -server, and then -run-tasks makes it",

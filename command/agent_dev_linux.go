@@ -18,7 +18,7 @@ import (
 
 // runDev runs a cluster of one that leaves nothing behind.
 func (m *member) runDev(ctx context.Context, cmd *cli.Command) (err error) {
-	jobs, err := parseDevJobs(cmd, m.out)
+	files, err := parseDevFiles(cmd, m.out)
 	if err != nil {
 		return err
 	}
@@ -39,37 +39,26 @@ func (m *member) runDev(ctx context.Context, cmd *cli.Command) (err error) {
 		}
 	}
 
-	return m.runIn(ctx, path, func(ctx context.Context) error { return m.presentDev(ctx, jobs) })
+	return m.runIn(ctx, path, func(ctx context.Context) error { return m.presentDev(ctx, files) })
 }
 
-func parseDevJobs(cmd *cli.Command, out *console) ([]structs.Job, error) {
-	entitlement, err := defaultEntitlement()
-	if err != nil {
-		return nil, err
-	}
-
-	var jobs []structs.Job
+// parseDevFiles returns what the files hold together.
+func parseDevFiles(cmd *cli.Command, out *console) (all jobspec.Result, _ error) {
 	for _, path := range cmd.Args().Slice() {
-		result, err := jobspec.Parse(path, jobspec.Options{
-			Vars:        cmd.StringSlice("var"),
-			VarFiles:    cmd.StringSlice("var-file"),
-			Entitlement: entitlement,
-			Stdin:       cmd.Root().Reader,
-		})
+		file, err := parseFile(cmd, out, path, jobspec.Options{})
 		if err != nil {
-			return nil, err
+			return all, err
 		}
 
-		for _, warning := range result.Warnings {
-			out.warn("%s", warning)
-		}
-		jobs = append(jobs, result.Jobs...)
+		all.Jobs = append(all.Jobs, file.Jobs...)
+		all.Entitlements = append(all.Entitlements, file.Entitlements...)
+		all.MachineTypes = append(all.MachineTypes, file.MachineTypes...)
 	}
-	return jobs, nil
+	return all, nil
 }
 
-// presentDev sets the CLI up until ctx ends, runs the jobs, and says what to try.
-func (m *member) presentDev(ctx context.Context, jobs []structs.Job) error {
+// presentDev sets the CLI up until ctx ends, runs the files, and says what to try.
+func (m *member) presentDev(ctx context.Context, files jobspec.Result) error {
 	adminFile := filepath.Join(m.dir.Path, server.AdminFile)
 	config, err := api.LoadConfig(adminFile)
 	if err != nil {
@@ -84,11 +73,11 @@ func (m *member) presentDev(ctx context.Context, jobs []structs.Job) error {
 	}
 
 	// The cluster stays up for a job that fails, so that its status and logs can be read.
-	if err := runDevJobs(ctx, config, m.out, jobs); err != nil && ctx.Err() == nil {
+	if err := runDevFiles(ctx, config, m.out, files); err != nil && ctx.Err() == nil {
 		report(m.out.err, err)
 	}
 	if ctx.Err() == nil {
-		m.suggestNextSteps(jobs)
+		m.suggestNextSteps(files.Jobs)
 	}
 
 	<-ctx.Done()
@@ -96,8 +85,10 @@ func (m *member) presentDev(ctx context.Context, jobs []structs.Job) error {
 	return nil
 }
 
-func runDevJobs(ctx context.Context, config api.Config, out *console, jobs []structs.Job) error {
-	if len(jobs) == 0 {
+// runDevFiles applies the entitlements first, since the jobs may need them and the cluster is new.
+func runDevFiles(ctx context.Context, config api.Config, out *console, files jobspec.Result) error {
+	hasEntitlements := len(countApplied(files)) > 0
+	if len(files.Jobs) == 0 && !hasEntitlements {
 		return nil
 	}
 
@@ -110,7 +101,12 @@ func runDevJobs(ctx context.Context, config api.Config, out *console, jobs []str
 	if err := awaitFirstMachine(ctx, client); err != nil {
 		return err
 	}
-	return runJobs(ctx, client, out, jobs, waitOptions{plain: true})
+	if hasEntitlements {
+		if err := applyEntitlements(ctx, client, out, applyRequestOf(files)); err != nil || len(files.Jobs) == 0 {
+			return err
+		}
+	}
+	return runJobs(ctx, client, out, files.Jobs, waitOptions{plain: true})
 }
 
 // awaitFirstMachine keeps the first jobs from reporting that the cluster has none.
@@ -129,6 +125,9 @@ func (m *member) suggestNextSteps(jobs []structs.Job) {
 	steps := []string{"job run FILE", "machine list"}
 	if len(jobs) > 0 {
 		name := jobs[0].Name
+		if usual, _ := defaultEntitlement(); jobs[0].Entitlement != usual { // It was checked when the files were read.
+			name = jobs[0].ID().String()
+		}
 		steps = append([]string{"job status " + name, "job logs " + name + " -follow"}, steps...)
 	}
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobspec"
 )
 
 func jobPlanCommand() *cli.Command {
@@ -27,7 +28,7 @@ func jobPlanCommand() *cli.Command {
 
 func planJobFile(ctx context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
-	parsed, err := parseJobFile(cmd, out, false)
+	parsed, err := parseFile(cmd, out, cmd.Args().First(), jobspec.Options{Want: jobspec.Jobs})
 	if err != nil {
 		return err
 	}
@@ -80,6 +81,12 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	out.say("  %s", strings.Join(effects, ", "))
 
+	if plan.Machines > 0 {
+		out.say("  %s would take %s", plan.Entitlement, counted(plan.Machines, "machine"))
+	}
+	printVictims(out, plan.Preempt, "be preempted")
+	printVictims(out, plan.Recall, "be stopped by a recall of machines")
+
 	if plan.Waiting != "" {
 		out.say("  waiting: %s", plan.Waiting)
 	}
@@ -88,5 +95,21 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	for _, warning := range plan.Warnings {
 		out.warn("%s: %s", plan.JobID, warning)
+	}
+}
+
+// printVictims says what would become of other jobs' tasks.
+func printVictims(out *console, victims []structs.JobTasks, fate string) {
+	rest := 0
+	for i, victim := range victims {
+		if i < fewJobs {
+			out.say("  %s of %s would %s", counted(victim.Tasks, "task"), victim.JobID, fate)
+		} else {
+			rest += victim.Tasks
+		}
+	}
+
+	if len(victims) > fewJobs {
+		out.say("  %s of %s would %s", counted(rest, "task"), counted(len(victims)-fewJobs, "other job"), fate)
 	}
 }

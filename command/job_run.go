@@ -2,9 +2,7 @@ package command
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -12,22 +10,6 @@ import (
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/jobspec"
 )
-
-func variableFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringSliceFlag{
-			Name: "var", Usage: "Set a variable, as `NAME=VALUE`; may be repeated", Validator: checkAssignments,
-		},
-		&cli.StringSliceFlag{Name: "var-file", Usage: "Set variables from this `FILE`; may be repeated"},
-	}
-}
-
-func checkAssignments(pairs []string) error {
-	if slices.ContainsFunc(pairs, func(pair string) bool { return !strings.Contains(pair, "=") }) {
-		return errors.New("it must be NAME=VALUE")
-	}
-	return nil
-}
 
 func jobRunCommand() *cli.Command {
 	return &cli.Command{
@@ -48,57 +30,47 @@ func jobRunCommand() *cli.Command {
 func jobValidateCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "validate",
-		Usage:     "Check a job file, with no server",
+		Usage:     "Check a file of jobs or entitlements, with no server",
 		ArgsUsage: "FILE",
 		Description: describe(
 			"A variable with no value is taken as unknown, with a warning. With -json, the output is\n"+
-				"the request that \"twine job run\" would send.",
+				"the request that \"twine job run\" would send or, if the file has no job, \"twine entitlement apply\".",
 			"twine job validate web.hcl"),
 		Flags:  append(variableFlags(), jsonFlag()),
-		Action: validateJobFile,
+		Action: validateFile,
 	}
 }
 
-func parseJobFile(cmd *cli.Command, out *console, allowUnset bool) (jobspec.Result, error) {
-	entitlement, err := defaultEntitlement()
-	if err != nil {
-		return jobspec.Result{}, err
-	}
-
-	result, err := jobspec.Parse(cmd.Args().First(), jobspec.Options{
-		Vars:        cmd.StringSlice("var"),
-		VarFiles:    cmd.StringSlice("var-file"),
-		Entitlement: entitlement,
-		AllowUnset:  allowUnset,
-		Stdin:       cmd.Root().Reader,
-	})
-	for _, warning := range result.Warnings {
-		out.warn("%s", warning)
-	}
-	return result, err
-}
-
-func validateJobFile(_ context.Context, cmd *cli.Command) error {
-	out := newConsole(cmd)
-	parsed, err := parseJobFile(cmd, out, true)
+func validateFile(_ context.Context, cmd *cli.Command) error {
+	out, path := newConsole(cmd), cmd.Args().First()
+	parsed, err := parseFile(cmd, out, path, jobspec.Options{AllowUnset: true})
 	if err != nil {
 		return err
 	}
+	if !out.json {
+		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), countApplied(parsed))))
+		return nil
+	}
 
-	switch {
-	case out.json && parsed.Incomplete:
+	// The API takes no request that has both kinds.
+	switch applied := countApplied(parsed); {
+	case parsed.Incomplete && len(parsed.Jobs) == 0:
+		out.warn("the entitlements are left out of the output, because a variable has no value")
+		return out.printJSON(structs.ApplyRequest{})
+	case parsed.Incomplete:
 		out.warn("the jobs are left out of the output, because a variable has no value")
 		return out.printJSON(structs.SubmitRequest{Jobs: []structs.Job{}})
-	case out.json:
-		return out.printJSON(structs.SubmitRequest{Jobs: parsed.Jobs})
+	case len(parsed.Jobs) == 0:
+		return out.printJSON(applyRequestOf(parsed))
+	case len(applied) > 0:
+		out.warn("the output has only the jobs, and not the file's %s", listed(applied))
 	}
-	out.say("%s is valid: %s.", cmd.Args().First(), counted(len(parsed.Jobs), "job"))
-	return nil
+	return out.printJSON(structs.SubmitRequest{Jobs: parsed.Jobs})
 }
 
 func runJobFile(ctx context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
-	parsed, err := parseJobFile(cmd, out, false)
+	parsed, err := parseFile(cmd, out, cmd.Args().First(), jobspec.Options{Want: jobspec.Jobs})
 	if err != nil {
 		return err
 	}

@@ -92,6 +92,13 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)
+	addUnlessDefault(fields, "Priority", status.Spec.Priority, structs.DefaultPriority)
+	if status.Spec.Gang {
+		fields.add("Gang", "yes: its tasks are placed all or none")
+	}
+	if status.Spec.Borrow {
+		fields.add("Borrow", "yes: its tasks may run beyond the quota")
+	}
 	fields.addIf("Tasks", countStates(status, whole))
 	fields.add("Rollout", rollout)
 	fields.addIf("Waiting", status.Waiting)
@@ -137,7 +144,7 @@ func countStates(status structs.JobStatus, whole bool) string {
 // printTasks shows of a batch task when it started or ended, in place of its health and age.
 func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatus, now time.Time) error {
 	columns := newTable(
-		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "WHEN",
+		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "BORROWED", "WHEN",
 	)
 	row := func(task structs.TaskStatus) []any {
 		exit := ""
@@ -151,14 +158,14 @@ func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatu
 		}
 		return []any{
 			task.Index, task.State, healthy, task.Version, task.Machine,
-			strings.Join(endpoints(task), ","), task.Restarts, exit, running, joinNumbers(task.GPUs), when,
+			strings.Join(endpoints(task), ","), task.Restarts, exit, running, joinNumbers(task.GPUs), onlyIf(task.Borrowed, "yes"), when,
 		}
 	}
 
 	if jobType == structs.JobBatch {
-		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "WHEN")
+		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "BORROWED", "WHEN")
 	}
-	return printList(out, tasks, columns, row, "GPUS", "WHEN")
+	return printList(out, tasks, columns, row, "GPUS", "BORROWED", "WHEN")
 }
 
 func startOrEnd(task structs.TaskStatus, now time.Time) string {

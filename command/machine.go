@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,7 +26,8 @@ func machineCommand() *cli.Command {
 				Usage: "List the machines",
 				Description: describe(
 					"CPU, MEMORY and GPU are what tasks reserve, of what is offered. TOPOLOGY leaves out the\n"+
-						"levels that no machine sets.", "twine machine list"),
+						"levels that no machine sets. A LOAN may be recalled, and NEXT is who it is being recalled for.",
+					"twine machine list"),
 				Flags:  []cli.Flag{jsonFlag()},
 				Action: connected(listMachines),
 			},
@@ -36,6 +38,15 @@ func machineCommand() *cli.Command {
 				Description: describe("", "twine machine status host7"),
 				Flags:       []cli.Flag{jsonFlag()},
 				Action:      connected(showMachine),
+			},
+			{
+				Name:  "types",
+				Usage: "List the machine types",
+				Description: describe(
+					"RRU is the speed of one such machine. A machine_type block sets it, with \"twine entitlement\n"+
+						"apply\"; a type that has none counts as 1.", "twine machine types"),
+				Flags:  []cli.Flag{jsonFlag()},
+				Action: connected(listMachineTypes),
 			},
 		},
 	}
@@ -49,19 +60,19 @@ func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *
 
 	place := shortTopology(machines)
 	var flagged []structs.MachineSummary
-	columns := newTable("NAME", "STATE", "ENTITLEMENT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
+	columns := newTable("NAME", "STATE", "ENTITLEMENT", "LOAN", "NEXT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
 		"TYPE", "GPU", "GPU-MODEL")
 	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
 		if len(m.Warnings) > 0 {
 			flagged = append(flagged, m)
 		}
 		return []any{
-			m.Name, m.State, m.Entitlement, m.Address, m.TaskCount,
+			m.Name, m.State, cmp.Or(m.Entitlement, "(free)"), onlyIf(m.Loan, "yes"), m.Next, m.Address, m.TaskCount,
 			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
 			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
 			place(m.Topology), m.Type, gpuUse(m), strings.Join(m.GPUModels, ","),
 		}
-	}, "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL")
+	}, "LOAN", "NEXT", "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL")
 
 	if len(flagged) > 0 {
 		out.warn("machine %s: %s", flagged[0].Name, flagged[0].Warnings[0])
@@ -135,7 +146,8 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("Name", m.Name)
 	fields.add("ID", m.ID)
 	fields.add("State", state)
-	fields.add("Entitlement", m.Entitlement)
+	fields.add("Entitlement", describeOwner(m.MachineSummary))
+	fields.addIf("Recalled for", m.Next)
 	fields.addIf("Profile", m.Profile)
 	fields.add("Address", m.Address)
 	fields.add("Topology", m.Topology)
@@ -153,4 +165,22 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 		fields.add("Warning", warning)
 	}
 	return fields
+}
+
+func describeOwner(m structs.MachineSummary) string {
+	switch {
+	case m.Entitlement == "":
+		return "none: the machine is free"
+	case m.Loan:
+		return m.Entitlement + ", as a loan that may be recalled"
+	}
+	return m.Entitlement
+}
+
+func listMachineTypes(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
+	types, _, err := client.MachineTypes(ctx, api.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	return printList(out, types, newTable("NAME", "RRU"), func(t structs.MachineType) []any { return []any{t.Name, t.RRU} })
 }

@@ -82,6 +82,7 @@ func scriptServer(ts *testscript.TestScript, _ bool, args []string) {
 // furnish gives a cluster machines, events and logs, and lets a job's command say how it fares.
 func furnish(s *apitest.State) {
 	s.Settle = settleByCommand
+	furnishEntitlements(s)
 
 	capacity := structs.Resources{CPU: 8 * structs.Core, Memory: 16 * structs.GiB}
 	share := structs.Resources{CPU: 250, Memory: 256 * structs.MiB}
@@ -89,7 +90,7 @@ func furnish(s *apitest.State) {
 		{
 			MachineSummary: structs.MachineSummary{
 				Name: "m1", State: structs.MachineReady, Entitlement: "default", Topology: "r/d/m/w/k",
-				Address: "10.0.0.1", Capacity: capacity, Reserved: share, TaskCount: 1,
+				Address: "10.0.0.1", Capacity: capacity, Reserved: share, TaskCount: 1, Loan: true, Next: "search",
 			},
 			Facts: structs.Facts{Labels: map[string]string{"note": "\x1b[2Jssd"}},
 			Tasks: []structs.MachineTask{{TaskID: structs.TaskID{Entitlement: "default", Job: "web"}, Reserved: share}},

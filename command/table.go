@@ -98,3 +98,27 @@ func counted(count int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
+
+// onlyIf returns a cell that is empty unless it is shown.
+func onlyIf(shown bool, cell any) any {
+	if !shown {
+		return ""
+	}
+	return cell
+}
+
+func unlessZero[T ~int | ~int64](amount T) any { return onlyIf(amount != 0, amount) }
+
+func ifSet[T any](value *T) any {
+	if value == nil {
+		return ""
+	}
+	return *value
+}
+
+// addUnlessDefault adds a row of a name and its value, unless that is unset or the default.
+func addUnlessDefault[T comparable](t *table, name string, value *T, fallback T) {
+	if value != nil && *value != fallback {
+		t.add(name, *value)
+	}
+}

@@ -126,6 +126,9 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 	}
 	if operation := task.Operation; operation != nil && !operation.Started && operation.BlockedBy != "" {
 		lines = append(lines, fmt.Sprintf("waiting to be %s: %s", fateOf(operation.Cause), operation.BlockedBy))
+		if operation.Deadline.After(now) {
+			lines = append(lines, "the stop overrides the budget in "+age(now, operation.Deadline.Add(time.Second-1)))
+		}
 	}
 
 	// A service that exits with 0 has not failed, but its restart still wants a reason.
@@ -148,6 +151,7 @@ func fateOf(cause structs.Cause) string {
 	fates := map[structs.Cause]string{
 		structs.CauseUpdate: "updated", structs.CauseRestart: "restarted", structs.CauseScaleDown: "removed",
 		structs.CauseFailure: "moved", structs.CauseLost: "replaced",
+		"preempt": "preempted", "recall": "moved off a recalled machine", "quota": "stopped as beyond the quota",
 	}
 	return cmp.Or(fates[cause], "stopped")
 }

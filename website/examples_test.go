@@ -40,34 +40,34 @@ func TestExampleFilesAreValid(t *testing.T) {
 
 var (
 	codeBlock = regexp.MustCompile("(?ms)^ *```(hcl|json)\n(.*?)^ *```")
-	jobBlock  = regexp.MustCompile(`(?m)^\s*job\s+"|\A\s*\{\s*"job":\s*\{`)
+	fileBlock = regexp.MustCompile(`(?m)^\s*(job|entitlement|machine_type)\s+"|\A\s*\{\s*"(job|entitlement|machine_type)":\s*\{`)
 )
 
-// A block of HCL is a job file or, if it has no job, a file of settings. The
-// blocks are read as if they lay beside the examples.
+// A block of HCL is a file of jobs or entitlements or, if it has neither, of settings.
+// The blocks are read as if they lay beside the examples.
 func TestFilesInTheManualAreValid(t *testing.T) {
 	t.Chdir("examples")
 	readme, _ := filepath.Glob("../../README.md")
 
-	jobFiles := 0
+	jobs, entitlements := 0, 0
 	for _, page := range slices.Concat(glob(t, "../docs/*.md"), readme) {
 		for _, match := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
 			language, source := match[1], match[2]
 
-			if jobBlock.MatchString(source) {
-				jobFiles++
+			if fileBlock.MatchString(source) {
 				result, err := jobspec.Parse("-", jobspec.Options{Stdin: strings.NewReader(source)})
 				if err != nil || len(result.Warnings) > 0 {
 					t.Errorf("%s: %v %v in\n%s", page, err, result.Warnings, source)
 				}
+				jobs, entitlements = jobs+len(result.Jobs), entitlements+len(result.Entitlements)
 			} else if language == "hcl" {
 				checkSettings(t, page, source)
 			}
 		}
 	}
 
-	if jobFiles == 0 {
-		t.Error("the manual has no job file")
+	if jobs == 0 || entitlements == 0 {
+		t.Errorf("the manual has %d jobs and %d entitlements", jobs, entitlements)
 	}
 }
 

@@ -91,7 +91,7 @@ func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 		"canary":       inJob(`update { canary = 1 }`),
 		"volume":       inJob(`volume "data" {}`),
 		"task_control": `{"job": {"a": {"command": ["x"], "task_control": {}}}}`,
-		"entitlement":  `entitlement "search" {}`,
+		"profile":      `profile "tuned" {}`,
 	} {
 		_, err := parseText(source, Options{})
 		wantLines(t, err, `"`+name+`" is not supported by this version of Twine`)
@@ -129,7 +129,7 @@ func TestAMissingFileKeepsItsCause(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, path := range []string{"testdata/every_field.hcl", "testdata/every_field.json"} {
+	for _, path := range []string{"testdata/every_field.hcl", "testdata/every_field.json", "testdata/entitlements.hcl"} {
 		text, err := ReadText(path, MaxFileBytes)
 		if err != nil {
 			f.Fatal(err)

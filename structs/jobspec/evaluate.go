@@ -145,7 +145,7 @@ func (r *reader) resolve(scope, name string) (cty.Value, error) {
 
 func undeclared[T any](kind, name string, declared map[string]T) error {
 	hint := structs.DidYouMean(name, slices.Sorted(maps.Keys(declared)))
-	return invalid("the job file declares no %s %s%s", kind, quote(name), hint)
+	return invalid("the file declares no %s %s%s", kind, quote(name), hint)
 }
 
 // repeatedKeys finds a key that an object spells out twice. HCL would keep the last in silence.

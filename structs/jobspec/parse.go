@@ -1,21 +1,32 @@
 // Package jobspec turns the files that users write, in HCL or its JSON syntax,
-// into jobs and settings. It owns their decoding, their variables and the
-// limits that keep a bad file cheap. What makes a job valid is for package
+// into jobs, entitlements and settings. It owns their decoding, their variables and
+// the limits that keep a bad file cheap. What makes them valid is for package
 // structs to say, and jobspec knows nothing of servers.
 package jobspec
 
 import (
 	"io"
 	"path/filepath"
-	"slices"
-
-	"github.com/hashicorp/hcl/v2"
 
 	"github.com/twine/twine/structs"
 )
 
-// Options are the inputs of Parse beside the job file.
+// Kind is what a file is read for. Its blocks of every kind are checked and returned all the same.
+type Kind int
+
+// The kinds.
+const (
+	// Anything is for a file that has at least one job, entitlement or machine type.
+	Anything Kind = iota
+	Jobs
+	// Entitlements is for a file that has at least one entitlement or machine type.
+	Entitlements
+)
+
+// Options are the inputs of Parse beside the file.
 type Options struct {
+	// Want is what the file is refused for lacking.
+	Want Kind
 	// Vars are "NAME=VALUE". They win over VarFiles, and later ones over earlier ones.
 	Vars     []string
 	VarFiles []string
@@ -28,36 +39,40 @@ type Options struct {
 	Stdin io.Reader
 }
 
-// Result is what a job file holds.
+// Result is what a file holds.
 type Result struct {
-	// Jobs are as written, with no defaults, and are valid once they have them.
-	Jobs     []structs.Job
+	// Jobs and Entitlements are as written, with no defaults, and are valid once they have them.
+	Jobs         []structs.Job
+	Entitlements []structs.Entitlement
+	MachineTypes []structs.MachineType
+
 	Warnings []string
-	// Incomplete says that a variable was unset, so Jobs must not be submitted or shown.
+	// Incomplete says that a variable was unset, so what the file holds must not be submitted or shown.
 	Incomplete bool
 }
 
-// Parse reads the job file at path. An error has one line for each fault found,
+// Parse reads the file at path. An error has one line for each fault found,
 // in the form "FILE:LINE:COLUMN: cause", and a structs.Error in its chain.
 func Parse(path string, options Options) (Result, error) {
-	name, text, err := readJobFile(path, options.Stdin)
+	name, text, err := readInput(path, options.Stdin)
 	if err != nil {
 		return Result{}, err
 	}
 
 	r := newReader(filepath.Dir(path))
-	var jobs []structs.Job
+	var result Result
 	if body := r.parse(name, text); body != nil {
-		jobs = r.readFile(name, body, options)
+		result = r.readFile(name, body, options)
 	}
 
 	if err := r.err(); err != nil {
 		return Result{}, err
 	}
-	return Result{Jobs: jobs, Warnings: r.warnings.lines("warnings"), Incomplete: r.incomplete}, nil
+	result.Warnings, result.Incomplete = r.warnings.lines("warnings"), r.incomplete
+	return result, nil
 }
 
-func readJobFile(path string, stdin io.Reader) (name, text string, err error) {
+func readInput(path string, stdin io.Reader) (name, text string, err error) {
 	if path == "-" && stdin != nil {
 		const name = "<stdin>"
 		text, err = decodeText(name, stdin, MaxFileBytes)
@@ -66,56 +81,4 @@ func readJobFile(path string, stdin io.Reader) (name, text string, err error) {
 
 	text, err = ReadText(path, MaxFileBytes)
 	return path, text, err
-}
-
-var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
-	{Type: "job", LabelNames: []string{"name"}},
-	{Type: "variable", LabelNames: []string{"name"}},
-	{Type: "locals"},
-}}
-
-// readFile reads the top level of a job file.
-func (r *reader) readFile(name string, body hcl.Body, options Options) []structs.Job {
-	content := r.content(body, fileSchema, unknownAtTop)
-	blocks := content.Blocks.ByType()
-
-	switch count := len(blocks["job"]); {
-	case count == 0 && !r.failed():
-		r.fail(hcl.Range{Filename: name}, `the file has no job; the least is: job "NAME" { command = ["PROGRAM"] }`)
-	case count > structs.MaxJobsPerRequest:
-		r.tooLarge(hcl.Range{Filename: name}, "the file has %d jobs; the limit is %d",
-			count, structs.MaxJobsPerRequest)
-		return nil
-	}
-
-	r.readVariables(blocks["variable"], options)
-	r.readLocals(blocks["locals"])
-
-	jobs := make([]structs.Job, 0, len(blocks["job"]))
-	seen := make(map[structs.JobID]hcl.Range, cap(jobs))
-	for _, block := range blocks["job"] {
-		if r.stopped() {
-			break
-		}
-
-		job, id := r.readJob(block, options.Entitlement)
-		if first, twice := seen[id]; twice && id.Entitlement != "" {
-			r.fail(block.DefRange, "job %s is already defined at line %d", quote(job.Name), first.Start.Line)
-		}
-		seen[id] = block.DefRange
-		jobs = append(jobs, job)
-	}
-	return jobs
-}
-
-func unknownAtTop(name string, known []string) error {
-	if slices.Contains(structs.UnsupportedBlocks, name) {
-		return structs.Unsupported(name)
-	}
-
-	hint := structs.DidYouMean(name, known)
-	if hint == "" {
-		hint = `; a job's fields go inside job "NAME" { ... }, or in JSON {"job": {"NAME": { ... }}}`
-	}
-	return invalid("%s cannot be at the top of a job file%s", quote(name), hint)
 }

@@ -78,10 +78,10 @@ func preferences(value cty.Value) (map[string]int, error) {
 }
 
 // placeElements notes where each element of a list was written, if it was written out.
-func (j *jobReader) placeElements(attribute *hcl.Attribute, path string) {
+func (b *blockReader) placeElements(attribute *hcl.Attribute, path string) {
 	elements, _ := hcl.ExprList(attribute.Expr)
 	for i, element := range elements[:min(len(elements), structs.MaxRules)] {
-		j.places[fmt.Sprintf("%s[%d]", path, i)] = element.Range()
+		b.places[fmt.Sprintf("%s[%d]", path, i)] = element.Range()
 	}
 }
 

@@ -11,21 +11,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-func gpuModels(value cty.Value) ([]string, error) {
-	if !isList(value) {
-		return nil, errors.New(`a list is needed, such as ["T4", "A100*"]`)
-	}
-
-	var models []string
-	for _, element := range value.Elements() {
-		model, err := text(element)
-		if err != nil {
-			return nil, fmt.Errorf("element %d: %w", len(models), err)
-		}
-		models = append(models, model)
-	}
-	return models, nil
-}
+var gpuModels = texts(`["T4", "A100*"]`)
 
 var customAmount = parsed(func(plain string) (int64, error) {
 	amount, err := strconv.ParseInt(strings.TrimSpace(plain), 10, 64)

@@ -17,18 +17,18 @@ var nomadFields = map[string]string{
 	"update.min_healthy_time": "use min_healthy",
 }
 
-// unknownField refuses a name that is not known in a block of a job. The job's own block has no name.
-func unknownField(block, name string, known []string) error {
-	if hint, found := nomadFields[strings.TrimPrefix(block+"."+name, ".")]; found {
+// unknownField refuses a name that is not known in a block within b's own, which has no name.
+func (b *blockReader) unknownField(block, name string, known []string) error {
+	if hint, found := nomadFields[strings.TrimPrefix(block+"."+name, ".")]; found && b.noun == "job" {
 		return invalid("unknown field %s; %s", quote(name), hint)
 	}
 
-	for _, f := range jobFields(&structs.Job{}) {
+	for _, f := range b.outline() {
 		if f.name == name {
-			return invalid("%s is a field of the job itself, not of its %s block", quote(name), block)
+			return invalid("%s is a field of the %s itself, not of its %s block", quote(name), b.noun, block)
 		}
 	}
-	for _, f := range jobFields(&structs.Job{}) {
+	for _, f := range b.outline() {
 		if f.open == nil {
 			continue
 		}

@@ -84,6 +84,25 @@ func isList(value cty.Value) bool {
 
 func isMap(value cty.Value) bool { return value.Type().IsObjectType() || value.Type().IsMapType() }
 
+// texts decodes a list of them, of which example is one.
+func texts(example string) decoder[[]string] {
+	return func(value cty.Value) ([]string, error) {
+		if !isList(value) {
+			return nil, errors.New("a list is needed, such as " + example)
+		}
+
+		var list []string
+		for _, element := range value.Elements() {
+			decoded, err := text(element)
+			if err != nil {
+				return nil, fmt.Errorf("element %d: %w", len(list), err)
+			}
+			list = append(list, decoded)
+		}
+		return list, nil
+	}
+}
+
 func command(value cty.Value) ([]string, error) {
 	if !isList(value) {
 		return nil, errors.New(`a list is needed, such as ["/bin/sleep", "60"]; ` +

@@ -24,7 +24,7 @@ job "j" { command = [var.a, var.b, var.c, var.d] }`,
 	})
 	wantJSON(t, result.Jobs[0].Command, `["default", "one", "two", "a=${b}"]`)
 	wantJSON(t, result.Warnings, `["none.hcl: the file sets no variable",
-		"two.json:1:26: the job file declares no variable \"dd\"; did you mean \"d\"?"]`)
+		"two.json:1:26: the file declares no variable \"dd\"; did you mean \"d\"?"]`)
 }
 
 func TestAFlagTakesTheKindOfItsVariable(t *testing.T) {
@@ -59,7 +59,7 @@ func TestFaultsOfVariables(t *testing.T) {
 		{``, Options{Vars: []string{"size=big"}}, `variable "size" is of type number`},
 		{`count = var.size`, Options{Vars: []string{"size=1e600000000"}}, "out of range"},
 		{``, Options{VarFiles: []string{"missing.hcl"}}, "cannot read missing.hcl"},
-		{`count = var.sizes`, Options{AllowUnset: true}, `:7:9: the job file declares no variable "sizes"`},
+		{`count = var.sizes`, Options{AllowUnset: true}, `:7:9: the file declares no variable "sizes"`},
 		{`count = size`, Options{AllowUnset: true}, "the variable is var.size"},
 	} {
 		_, err := parseText(source+inJob(test.job), test.options)

@@ -1,0 +1,124 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// shownLosses is for each level, or the regions and datacenters would crowd out the MSBs.
+	shownLosses   = 3
+	shownChildren = 10
+)
+
+func entitlementStatusCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "status",
+		Usage:     "Show what an entitlement is promised, holds, uses and waits for",
+		ArgsUsage: "NAME",
+		Description: describe(fmt.Sprintf(
+			"Held machines are within the promise, and loans may be recalled. Used is what tasks reserve,\n"+
+				"borrowed the part of that beyond the promise, and waiting what tasks with no machine ask for.\n"+
+				"A percentage is of the promise. The last table has the %d regions, datacenters and MSBs each\n"+
+				"whose loss would cost most.", shownLosses),
+			"twine entitlement status search", "twine entitlement status search -json"),
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: onEntitlement(showEntitlement),
+	}
+}
+
+func showEntitlement(ctx context.Context, client *api.Client, out *console, name string) error {
+	status, _, err := client.EntitlementStatus(ctx, name, api.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	if out.json {
+		return out.printJSON(status)
+	}
+
+	if err := out.printTable(entitlementFields(&status)); err != nil {
+		return err
+	}
+	out.say("")
+	if err := out.printTable(capacityTable(&status)); err != nil || len(status.Losses) == 0 {
+		return err
+	}
+	out.say("")
+	return printLosses(out, &status)
+}
+
+func entitlementFields(status *structs.EntitlementStatus) *table {
+	spec := &status.Spec
+	fields := &table{}
+	fields.add("Entitlement", status.Name)
+	fields.addIf("Parent", status.Parent)
+	fields.addIf("Children", nameChildren(status.Children))
+	fields.add("Shard", status.Shard)
+	fields.add("Jobs", status.Jobs)
+
+	switch len(status.Quotas) {
+	case 0:
+		fields.add("Quota", "none: it uses idle capacity, and gives that back when an owner needs it")
+	case 1:
+		fields.add("Quota", "for machines "+status.Quotas[0].Promised.Where())
+	}
+	fields.addIf("Datacenters", strings.Join(spec.Datacenters, ", "))
+	if spec.Buffer == structs.BufferMSB {
+		fields.add("Buffer", "for the loss of any one MSB")
+	}
+
+	fields.addIf("Policy", spec.Policy)
+	addUnlessDefault(fields, "Max priority", spec.MaxPriority, structs.MaxPriority)
+	addUnlessDefault(fields, "Idle timeout", spec.IdleTimeout, structs.DefaultIdleTimeout)
+	addUnlessDefault(fields, "Recall deadline", spec.RecallDeadline, structs.DefaultRecallDeadline)
+
+	if status.Incoming > 0 {
+		fields.add("Incoming", counted(status.Incoming, "machine")+" being recalled for it")
+	}
+	if status.Outgoing > 0 {
+		fields.add("Outgoing", counted(status.Outgoing, "machine")+" being given back")
+	}
+	for _, warning := range status.Warnings {
+		fields.add("Warning", warning)
+	}
+	return fields
+}
+
+func nameChildren(children []string) string {
+	if more := len(children) - shownChildren; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(children[:shownChildren], ", "), more)
+	}
+	return strings.Join(children, ", ")
+}
+
+func printLosses(out *console, status *structs.EntitlementStatus) error {
+	var worst []structs.DomainLoss
+	seen := map[structs.Level]int{}
+	for _, loss := range status.Losses {
+		if seen[loss.Level]++; seen[loss.Level] <= shownLosses {
+			worst = append(worst, loss)
+		}
+	}
+
+	columns := newTable("IF-LOST", "LEVEL", "MACHINES", "TASKS", "PROMISE")
+	err := printList(out, worst, columns, func(loss structs.DomainLoss) []any {
+		promise := ""
+		if loss.Short != "" {
+			promise = "short: " + loss.Short
+		} else if len(status.Quotas) > 0 {
+			promise = "kept"
+		}
+		return []any{loss.Domain, loss.Level, unlessZero(loss.Machines), loss.Tasks, promise}
+	}, "MACHINES", "PROMISE")
+
+	if hidden := len(status.Losses) - len(worst); hidden > 0 {
+		out.say("... and %d more; -json has them all", hidden)
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package command
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobspec"
+)
+
+func variableFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{
+			Name: "var", Usage: "Set a variable, as `NAME=VALUE`; may be repeated", Validator: checkAssignments,
+		},
+		&cli.StringSliceFlag{Name: "var-file", Usage: "Set variables from this `FILE`; may be repeated"},
+	}
+}
+
+func checkAssignments(pairs []string) error {
+	if slices.ContainsFunc(pairs, func(pair string) bool { return !strings.Contains(pair, "=") }) {
+		return errors.New("it must be NAME=VALUE")
+	}
+	return nil
+}
+
+// parseFile reads a file with the command's variables, and names the command for whatever in it is not wanted.
+func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Options) (result jobspec.Result, err error) {
+	if options.Entitlement, err = defaultEntitlement(); err != nil {
+		return result, err
+	}
+	options.Vars, options.VarFiles, options.Stdin = cmd.StringSlice("var"), cmd.StringSlice("var-file"), cmd.Root().Reader
+
+	result, err = jobspec.Parse(path, options)
+	for _, warning := range result.Warnings {
+		out.warn("%s", warning)
+	}
+
+	switch jobs, others := countJobs(result), countApplied(result); {
+	case options.Want == jobspec.Jobs && len(others) > 0:
+		out.warn(`this leaves out the file's %s; see "twine entitlement apply"`, listed(others))
+	case options.Want == jobspec.Entitlements && len(jobs) > 0:
+		out.warn(`this leaves out the file's %s; see "twine job run"`, listed(jobs))
+	}
+	return result, err
+}
+
+func applyRequestOf(file jobspec.Result) structs.ApplyRequest {
+	return structs.ApplyRequest{Entitlements: file.Entitlements, MachineTypes: file.MachineTypes}
+}
+
+func countJobs(file jobspec.Result) []string { return countedIfAny(len(file.Jobs), "job") }
+
+// countApplied counts the blocks that `entitlement apply` takes.
+func countApplied(file jobspec.Result) []string {
+	return slices.Concat(countedIfAny(len(file.Entitlements), "entitlement"), countedIfAny(len(file.MachineTypes), "machine type"))
+}
+
+func countedIfAny(count int, noun string) []string {
+	if count == 0 {
+		return nil
+	}
+	return []string{counted(count, noun)}
+}
+
+// listed returns "a", "a and b" or "a, b and c".
+func listed(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}

@@ -1,0 +1,99 @@
+package jobspec
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/twine/twine/structs"
+)
+
+var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+	{Type: "job", LabelNames: []string{"name"}},
+	{Type: "entitlement", LabelNames: []string{"name"}},
+	{Type: "machine_type", LabelNames: []string{"name"}},
+	{Type: "variable", LabelNames: []string{"name"}},
+	{Type: "locals"},
+}}
+
+var maxBlocks = map[string]int{
+	"job": structs.MaxJobsPerRequest, "entitlement": structs.MaxEntitlements, "machine_type": structs.MaxMachineTypes,
+}
+
+// readFile reads the top level of a file.
+func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
+	blocks := r.content(body, fileSchema, options.Want.unknownAtTop).Blocks.ByType()
+	file := hcl.Range{Filename: name}
+
+	lack := options.Want.lack(len(blocks["job"]) > 0, len(blocks["entitlement"])+len(blocks["machine_type"]) > 0)
+	if lack != "" && !r.failed() {
+		r.fail(file, "%s", lack)
+		return Result{}
+	}
+	for _, header := range fileSchema.Blocks {
+		if most, bounded := maxBlocks[header.Type]; bounded && len(blocks[header.Type]) > most {
+			r.tooLarge(file, "the file has %d %ss; the limit is %d", len(blocks[header.Type]), nounOf(header.Type), most)
+			return Result{}
+		}
+	}
+
+	r.readVariables(blocks["variable"], options)
+	r.readLocals(blocks["locals"])
+
+	readJob := func(block *hcl.Block) (structs.Job, string) { return r.readJob(block, options.Entitlement) }
+	return Result{
+		Jobs:         readEach(r, blocks["job"], readJob),
+		Entitlements: readEach(r, blocks["entitlement"], r.readEntitlement),
+		MachineTypes: readEach(r, blocks["machine_type"], r.readMachineType),
+	}
+}
+
+// readEach reads the blocks of one kind, and refuses two with the same identity. An empty one is unknown.
+func readEach[T any](r *reader, blocks hcl.Blocks, read func(*hcl.Block) (item T, identity string)) []T {
+	items := make([]T, 0, len(blocks))
+	seen := make(map[string]hcl.Range, len(blocks))
+	for _, block := range blocks {
+		if r.stopped() {
+			break
+		}
+
+		item, identity := read(block)
+		if first, twice := seen[identity]; twice && identity != "" {
+			r.fail(block.DefRange, "%s %s is already defined at line %d", nounOf(block.Type), quote(block.Labels[0]), first.Start.Line)
+		}
+		seen[identity] = block.DefRange
+		items = append(items, item)
+	}
+	return items
+}
+
+// lack says why a file has nothing of the kind, or returns "".
+func (k Kind) lack(hasJobs, hasEntitlements bool) string {
+	switch {
+	case (hasJobs && k != Entitlements) || (hasEntitlements && k != Jobs):
+		return ""
+	case hasJobs:
+		return `the file has no entitlement or machine type; its jobs are for "twine job run"`
+	case hasEntitlements:
+		return `the file has no job; its entitlements and machine types are for "twine entitlement apply"`
+	case k == Entitlements:
+		return `the file has no entitlement; the least is: entitlement "NAME" {}`
+	}
+	return `the file has no job; the least is: job "NAME" { command = ["PROGRAM"] }`
+}
+
+func (k Kind) unknownAtTop(name string, known []string) error {
+	if slices.Contains(structs.UnsupportedBlocks, name) {
+		return structs.Unsupported(name)
+	}
+
+	hint := structs.DidYouMean(name, known)
+	switch {
+	case hint != "":
+	case k == Entitlements || name == "quota":
+		hint = `; an entitlement's fields go inside entitlement "NAME" { ... }, or in JSON {"entitlement": {"NAME": { ... }}}`
+	default:
+		hint = `; a job's fields go inside job "NAME" { ... }, or in JSON {"job": {"NAME": { ... }}}`
+	}
+	return invalid("%s cannot be at the top of a file%s", quote(name), hint)
+}
