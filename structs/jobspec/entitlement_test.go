@@ -84,6 +84,7 @@ func TestOneFaultOfAnEntitlementGivesOneLine(t *testing.T) {
 		{`entitlment "a" {}`, `did you mean "entitlement"?`},
 		{`quota { cpu = 1 }`, `go inside entitlement "NAME"`},
 		{`{"entitlement": {"a": {"quotas": []}}}`, `:1:24: unknown field "quotas"; did you mean "quota"?`},
+		{"{\n\"entitlement\": {},\n}", ":2:18: Trailing comma"},
 		{`machine_type "g" { rru = 0 }`, `:1:20: machine type "g": rru is 0; it must be from 0.001`},
 		{`machine_type "g" { rru = "2x" }`, "has a unit"},
 		{`machine_type "g 5" {}`, `:1:14: machine type "g 5": machine type name`},

@@ -26,6 +26,8 @@ func (r *reader) parse(name, text string) hcl.Body {
 	switch isJSON := filepath.Ext(name) == ".json" || strings.HasPrefix(strings.TrimSpace(text), "{"); {
 	case isJSON && r.checkJSONShape(name, source):
 		file, diagnostics = json.Parse(source, name)
+		// After any fault, the parser also complains of line 1 that the root is no object.
+		diagnostics = diagnostics[:min(len(diagnostics), 1)]
 	case !isJSON && r.checkShape(hclsyntax.LexConfig, source, name, hcl.InitialPos):
 		file, diagnostics = hclsyntax.ParseConfig(source, name, hcl.InitialPos)
 	default:
