@@ -59,6 +59,14 @@ type holding struct {
 	count int64
 }
 
+func newClaim(d *demand) *claim {
+	c := &claim{demand: d, got: make([]int64, len(d.terms))}
+	for _, t := range d.terms {
+		c.goal = append(c.goal, t.need)
+	}
+	return c
+}
+
 func (c *claim) met() bool {
 	for i := range c.goal {
 		if reached := c.got[i] >= c.goal[i]; reached == c.either {
@@ -66,13 +74,6 @@ func (c *claim) met() bool {
 		}
 	}
 	return !c.either
-}
-
-// aim sets the goal to the whole promise.
-func (c *claim) aim() {
-	for i, t := range c.terms {
-		c.goal[i] = t.need
-	}
 }
 
 // settle makes the claim content with what it got, which nobody can then take from it.

@@ -7,5 +7,5 @@
 //
 // Where every quota counts machines, the answer is exact: it is a maximum matching. Covering
 // sizes with unlike machines is NP-hard, so there it is a heuristic, backed on small fleets by
-// a search of every assignment. How much a size falls short by is always an estimate.
+// a bounded search of all assignments. How much a size falls short by is always an estimate.
 package promise

@@ -1,9 +1,6 @@
 package promise
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // solver sets machines aside for claims. Every move is in its journal, so that any attempt can be undone.
 type solver struct {
@@ -32,39 +29,21 @@ type move struct {
 // maxEffort bounds the steps of one solver's trades and exhaustive searches.
 const maxEffort = 1_000_000
 
-// solve serves the demands in order: none gets less for the sake of a later one, though it may get other machines.
-func (p *problem) solve(order []*demand, prices []float64) *solver {
-	s := p.serve(order, prices)
-	if s.keepsAll() || !slices.ContainsFunc(order, (*demand).sized) {
-		return s
-	}
-
-	// With sizes the order can matter, and those with the least choice do best to go first.
-	choice := map[*demand]int64{}
-	for _, d := range order {
-		if choice[d] = p.total(d.classes, machines); !d.sized() {
-			choice[d] += int64(p.size)
-		}
-	}
-	order = slices.SortedStableFunc(slices.Values(order), func(a, b *demand) int { return cmp.Compare(choice[a], choice[b]) })
-	if other := p.serve(order, prices); other.keepsAll() {
-		return other
-	}
-	return s
-}
-
-func (p *problem) serve(order []*demand, prices []float64) *solver {
-	s := &solver{
+func (p *problem) newSolver(prices []float64) *solver {
+	return &solver{
 		problem: p, prices: prices, effort: maxEffort,
 		free: slices.Clone(p.counts), available: slices.Clone(p.offering[machines]), holdings: make([][]*holding, len(p.kinds)),
 		search: search{unseen: p.newSet(), open: slices.Clone(p.offering[machines]), yielding: noTier},
 	}
+}
 
+// serve takes the demands in order: none gets less for the sake of a later one, though it may get other machines.
+func (p *problem) serve(order []*demand, prices []float64) *solver {
+	s := p.newSolver(prices)
 	for _, d := range order {
-		c := &claim{demand: d, got: make([]int64, len(d.terms)), goal: make([]int64, len(d.terms))}
+		c := newClaim(d)
 		s.claims = append(s.claims, c)
 
-		c.aim()
 		s.cover(c)
 		c.settle()
 		s.trim(c, noClass)
