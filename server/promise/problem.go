@@ -15,6 +15,22 @@ type Promises struct {
 	MachineTypes []structs.MachineType
 }
 
+// With returns the promises once the entitlements and types have been added, each in place of any of its name.
+func (p Promises) With(entitlements []structs.Entitlement, types []structs.MachineType) Promises {
+	return Promises{
+		Entitlements: replace(p.Entitlements, entitlements, func(e structs.Entitlement) string { return e.Name }),
+		MachineTypes: replace(p.MachineTypes, types, func(t structs.MachineType) string { return t.Name }),
+	}
+}
+
+func replace[T any](old, added []T, name func(T) string) []T {
+	replaced := map[string]bool{}
+	for _, item := range added {
+		replaced[name(item)] = true
+	}
+	return append(slices.DeleteFunc(slices.Clone(old), func(item T) bool { return replaced[name(item)] }), added...)
+}
+
 // problem is some promises, as demands on a fleet's classes.
 type problem struct {
 	*layout

@@ -181,9 +181,9 @@ func TestOnlyNewOrWorseShortfallsCount(t *testing.T) {
 			"z is short by 51 machines in west: it is promised 151 machines, and the fleet has 100 machines there"},
 	})
 
-	slower := promises(top("a", rru(280)))
-	slower.MachineTypes = nil
-	got := text(promise.Review(fleetOf(t, twoRegions...), promises(top("a", rru(280))), slower).Shortfalls)
+	before := promises(top("a", rru(280)), top("b", machines(1)))
+	slower := before.With([]spec{top("b")}, []structs.MachineType{{Name: "fast", RRU: structs.WholeRRU}})
+	got := text(promise.Review(fleetOf(t, twoRegions...), before, slower).Shortfalls)
 	if !strings.HasPrefix(got, "a is short by 80 rru") {
 		t.Errorf("slowing a type down gave %q", got)
 	}
