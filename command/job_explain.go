@@ -47,6 +47,9 @@ func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 	survey := explanation.Survey
 	out.say("Waiting for a machine: %s. One more would fit on %d of %s.",
 		counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))
+	if explanation.Note != "" {
+		out.say("Note: %s.", explanation.Note)
+	}
 	return printSurvey(out, survey)
 }
 

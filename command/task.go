@@ -151,7 +151,7 @@ func fateOf(cause structs.Cause) string {
 	fates := map[structs.Cause]string{
 		structs.CauseUpdate: "updated", structs.CauseRestart: "restarted", structs.CauseScaleDown: "removed",
 		structs.CauseFailure: "moved", structs.CauseLost: "replaced",
-		"preempt": "preempted", "recall": "moved off a recalled machine", "quota": "stopped as beyond the quota",
+		structs.CausePreempt: "preempted", structs.CauseRecall: "moved off a recalled machine", structs.CauseQuota: "stopped as beyond the quota",
 	}
 	return cmp.Or(fates[cause], "stopped")
 }

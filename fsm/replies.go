@@ -39,12 +39,17 @@ func (r *Replies) Fork() Replies {
 
 // Once runs write, unless the step's key has been seen: then it gives the first answer again.
 func (r *Replies) Once(step *Step, write func() (any, error)) (any, error) {
+	return r.OnceFor(step, step.entry.Body, write)
+}
+
+// OnceFor is Once for a command that holds more than the user's request, which is given as body.
+func (r *Replies) OnceFor(step *Step, body []byte, write func() (any, error)) (any, error) {
 	key := step.entry.Key
 	if key == "" {
 		return write()
 	}
 
-	request := sha256.Sum256(append([]byte(step.entry.Kind), step.entry.Body...))
+	request := sha256.Sum256(append([]byte(step.entry.Kind), body...))
 	if first := r.byKey.Get(key); first != nil {
 		if !bytes.Equal(first.Request, request[:]) {
 			return nil, structs.Errorf(structs.CodeConflict,

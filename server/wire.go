@@ -102,21 +102,20 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		s.run(func(ctx context.Context) { alive.Relay(ctx, group, streams.Shed) })
 	}
 
-	granting := &handoff.Loop{Root: rootGroup.Store, Log: rootGroup, Logger: logger.Named("handoff")}
-	s.lead(rootGroup.Group, granting.Grant)
 	s.lead(rootGroup.Group, func(ctx context.Context, term uint64) {
 		alive.Judge(ctx, term, rootGroup.Group, liveness.OfRoot(rootGroup.Store))
 	})
 
 	metrics := scheduler.NewMetrics(s.metrics)
+	pool := &handoff.Pool{Store: rootGroup.Store, Log: rootGroup, Reachable: func() bool { return rootGroup.Leader() != "" }}
 	for _, held := range s.replicas.Shards {
-		adopting := &handoff.Loop{Root: rootGroup.Store, Log: held, Logger: logger.Named("handoff")}
-		scheduling := &scheduler.Loop{Store: held.Store, Log: held, Metrics: metrics, Logger: logger.Named("scheduler")}
+		handing := &handoff.Loop{Name: held.Name, Store: held.Store, Log: held, Pool: pool, Logger: logger.Named("handoff")}
+		scheduling := &scheduler.Loop{Store: held.Store, Log: held, Pool: pool, Metrics: metrics, Logger: logger.Named("scheduler")}
 
 		s.run(func(ctx context.Context) { streams.RouteShard(ctx, held) })
 		s.run(func(ctx context.Context) { streams.CommitReports(ctx, held) })
 		s.lead(held.Group, scheduling.Run)
-		s.lead(held.Group, func(ctx context.Context, term uint64) { adopting.Adopt(ctx, term, held.Name, held.Store) })
+		s.lead(held.Group, handing.Run)
 		s.lead(held.Group, func(ctx context.Context, term uint64) {
 			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))
 		})

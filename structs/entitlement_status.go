@@ -30,6 +30,11 @@ type Demand struct {
 	GPU    GPU   `json:"gpu"`
 }
 
+// Add returns the sum of d and other.
+func (d Demand) Add(other Demand) Demand {
+	return Demand{d.Tasks + other.Tasks, d.CPU + other.CPU, d.Memory + other.Memory, d.GPU + other.GPU}
+}
+
 // With returns d with so many more tasks that each reserve the resources.
 func (d Demand) With(tasks int, each Resources) Demand {
 	// Tasks that wait are bounded by no machine, and may together ask for more bytes than can be counted.

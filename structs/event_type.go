@@ -9,10 +9,12 @@ import (
 var EventTypes = []string{
 	"cluster.founded",
 	"server.joined", "server.updated", "server.removed",
-	"machine.joined", "machine.updated", "machine.granted", "machine.down", "machine.up", "machine.resumed",
+	"entitlement.created", "entitlement.updated", "entitlement.deleted",
+	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
+	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.stopped", "job.deleted",
 	"rollout.completed", "rollout.halted",
-	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.stopped",
+	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.unkillable", "task.omitted",
 	"events.missed",
 }

@@ -10,6 +10,8 @@ type JobExplanation struct {
 	Pending int `json:"pending"`
 	// Survey is of the machines that one more task could use.
 	Survey Survey `json:"survey"`
+	// Note says what the survey does not show, such as that a gang needs room for more tasks than one.
+	Note string `json:"note,omitempty"`
 	// Task is the one that was asked about or, if none was and none waits, the first that is placed.
 	Task *TaskExplanation `json:"task,omitempty"`
 }

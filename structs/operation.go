@@ -18,7 +18,20 @@ const (
 	CauseRequire Cause = "require"
 	// CauseLost replaces a task whose machine is down.
 	CauseLost Cause = "lost"
+	// CauseRecall takes a task off a machine that another entitlement needs.
+	CauseRecall Cause = "recall"
+	// CauseQuota stops a task that is beyond its entitlement's quotas or datacenters, since they changed.
+	CauseQuota Cause = "quota"
+	// CausePreempt makes room for a more important task.
+	CausePreempt Cause = "preempt"
+	// CauseGang stops a task of a batch gang whose other tasks have lost their room.
+	CauseGang Cause = "gang"
+	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
+	CauseRelease Cause = "release"
 )
+
+// Overrides reports whether an operation with the cause has a deadline, past which it overrides the budget.
+func (c Cause) Overrides() bool { return c == CauseRecall || c == CauseQuota || c == CausePreempt }
 
 // Operation is one pending stop of one task. It passes the gate before it happens.
 type Operation struct {
@@ -27,6 +40,8 @@ type Operation struct {
 	CreatedAt time.Time `json:"created_at"`
 	// Deadline, if set, is when a stop that still waits overrides the budget.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// For is the entitlement or job that waits for the task to make way.
+	For string `json:"for,omitempty"`
 	// Started says that the operation has passed the gate.
 	Started bool `json:"started"`
 	// BlockedBy says what holds an operation that has not started.

@@ -34,8 +34,17 @@ type Machine struct {
 	Owner string `codec:"owner,omitempty"`
 	// Epoch rises with each change of owner.
 	Epoch uint64 `codec:"epoch"`
-	// DownSince is set while a free machine is down. An owner's shard keeps its own verdict.
+	// Loan says that it is beyond its owner's promise, and may be recalled.
+	Loan   bool    `codec:"loan,omitempty"`
+	Recall *Recall `codec:"recall,omitempty"`
+	// Amendments rises with each change to those two within a grant.
+	Amendments uint64 `codec:"amendments,omitempty"`
+
+	// DownSince is set while a free machine is down. An owner's shard keeps its own
+	// verdict, and passes it on once the machine's tasks may be replaced.
 	DownSince time.Time `codec:"down_since,omitempty"`
+	// Leaving says that a free machine's agent has announced a restart, and has not been heard since.
+	Leaving bool `codec:"leaving,omitempty"`
 }
 
 // Machines holds the records and their indexes. The zero value is empty.
@@ -44,11 +53,17 @@ type Machines struct {
 	byName fsm.Map[string, *Machine]
 	free   fsm.Map[string, *Machine]
 	pools  pools
+
+	recalled fsm.Map[string, *Machine]
+	accounts fsm.Map[string, account]
 }
 
 // Fork returns a copy that can be changed.
 func (m *Machines) Fork() Machines {
-	return Machines{byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork()}
+	return Machines{
+		byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork(),
+		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(),
+	}
 }
 
 // Get returns the machine with the id, or nil.
@@ -66,6 +81,9 @@ func (m *Machines) NamedAfter(name string) iter.Seq2[string, *Machine] { return 
 // Free yields the machines that have no owner.
 func (m *Machines) Free() iter.Seq[*Machine] { return m.free.Values() }
 
+// FreeCount returns the number of machines that have no owner.
+func (m *Machines) FreeCount() int { return m.free.Len() }
+
 func (m *Machines) put(step *fsm.Step, machine *Machine) {
 	m.Load(machine)
 	step.Changed(fsm.Change{Topic: TopicMachine, Name: machine.ID})
@@ -75,15 +93,24 @@ func (m *Machines) put(step *fsm.Step, machine *Machine) {
 func (m *Machines) Load(machine *Machine) {
 	if old := m.byID.Get(machine.ID); old == nil {
 		m.pools.add(machine.Pool, machine.ID)
-	} else if old.Name != machine.Name {
-		m.byName.Delete(old.Name)
+	} else {
+		m.count(old, -1)
+		if old.Name != machine.Name {
+			m.byName.Delete(old.Name)
+		}
 	}
+	m.count(machine, +1)
 
 	m.byID.Set(machine.ID, machine)
 	m.byName.Set(machine.Name, machine)
-	if machine.Owner == "" {
-		m.free.Set(machine.ID, machine)
+	list(&m.free, machine, machine.Owner == "")
+	list(&m.recalled, machine, machine.Recall != nil)
+}
+
+func list(index *fsm.Map[string, *Machine], machine *Machine, belongs bool) {
+	if belongs {
+		index.Set(machine.ID, machine)
 	} else {
-		m.free.Delete(machine.ID)
+		index.Delete(machine.ID)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"net/netip"
-	"time"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
@@ -71,34 +70,4 @@ func (m *Machines) describe(step *fsm.Step, machine Machine, description Descrip
 func NameTaken(holder *Machine) error {
 	return structs.Errorf(structs.CodeConflict,
 		"the name %q belongs to the machine at %s: give this machine another with -name", holder.Name, holder.Address)
-}
-
-// Grant gives a machine to an entitlement, if it is free, up and still at the epoch.
-func (m *Machines) Grant(step *fsm.Step, id string, epoch uint64, entitlement string) bool {
-	machine := m.free.Get(id)
-	if machine == nil || machine.Epoch != epoch || !machine.DownSince.IsZero() {
-		return false
-	}
-
-	granted := *machine
-	granted.Owner = entitlement
-	granted.Epoch++
-	m.put(step, &granted)
-	return true
-}
-
-// Judge records whether a free machine is down, and reports whether that is news.
-func (m *Machines) Judge(step *fsm.Step, id string, down bool) bool {
-	machine := m.free.Get(id)
-	if machine == nil || down != machine.DownSince.IsZero() {
-		return false
-	}
-
-	judged := *machine
-	judged.DownSince = time.Time{}
-	if down {
-		judged.DownSince = step.Now
-	}
-	m.put(step, &judged)
-	return true
 }

@@ -75,9 +75,8 @@ func (c *Found) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	s.shards.Set(FirstShard, &Shard{Name: FirstShard})
-	s.entitlements.Set(structs.DefaultEntitlement,
-		&Entitlement{Name: structs.DefaultEntitlement, Shard: FirstShard, Epoch: 1})
-	step.Changed(fsm.Change{Topic: TopicEntitlement, Name: structs.DefaultEntitlement})
+	spec := structs.Entitlement{Name: structs.DefaultEntitlement}.WithDefaults()
+	s.putEntitlement(step, &Entitlement{Name: spec.Name, ID: s.Sequence + 1, Spec: spec, Shard: FirstShard, Epoch: 1})
 
 	s.Events.Add(step, structs.Event{
 		Type:    "cluster.founded",

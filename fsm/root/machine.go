@@ -8,7 +8,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &GrantMachines{}, &JudgeMachines{}}
+var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &ClaimMachines{}, &SettleMachines{}, &JudgeMachines{}}
 
 var machineTable = fsm.TableOf("machines",
 	func(s *State) iter.Seq[*broker.Machine] { return s.Machines.All() },
@@ -66,40 +66,6 @@ func changedMeanwhile(name string) error {
 	return structs.Errorf(structs.CodeConflict, "the record of machine %s changed meanwhile", name)
 }
 
-// GrantMachines gives free machines to entitlements. A grant whose machine has
-// changed meanwhile is skipped.
-type GrantMachines struct {
-	Grants []Grant `codec:"grants"`
-}
-
-// Grant is one machine's assignment, decided when the machine was at Epoch.
-type Grant struct {
-	Machine     string `codec:"machine"`
-	Epoch       uint64 `codec:"epoch"`
-	Entitlement string `codec:"entitlement"`
-}
-
-// Kind implements fsm.Command.
-func (*GrantMachines) Kind() string { return "machine.grant" }
-
-// Apply implements fsm.Command.
-func (c *GrantMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	for _, grant := range c.Grants {
-		if s.Entitlement(grant.Entitlement) == nil || !s.Machines.Grant(step, grant.Machine, grant.Epoch, grant.Entitlement) {
-			continue
-		}
-
-		name := s.Machines.Get(grant.Machine).Name
-		s.Events.Add(step, structs.Event{
-			Type:        "machine.granted",
-			Entitlement: grant.Entitlement,
-			Machine:     name,
-			Message:     "machine " + name + " was granted to " + grant.Entitlement,
-		})
-	}
-	return nil, nil
-}
-
 // JudgeMachines records which free machines are down.
 type JudgeMachines struct {
 	Verdicts []fsm.Verdict `codec:"verdicts"`
@@ -111,10 +77,15 @@ func (*JudgeMachines) Kind() string { return "machine.judge" }
 // Apply implements fsm.Command.
 func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	for _, verdict := range c.Verdicts {
+		machine := s.Machines.Get(verdict.Machine)
+		if machine == nil || machine.Owner != "" || (machine.Down() && verdict.Leaving) {
+			continue
+		}
+
 		// A free machine has no tasks to replace, so a hold means nothing here.
 		verdict.Held = false
-		if s.Machines.Judge(step, verdict.Machine, verdict.Down) {
-			s.Events.Add(step, verdict.Event(s.Machines.Get(verdict.Machine).Name))
+		if s.Machines.Judge(step, machine, verdict.Down, verdict.Leaving); verdict.Down != machine.Down() {
+			s.Events.Add(step, verdict.Event(machine.Name))
 		}
 	}
 	return nil, nil

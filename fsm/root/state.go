@@ -8,6 +8,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/structs"
 )
 
 // Group is the name of the root group, which no shard may take.
@@ -19,11 +20,13 @@ type State struct {
 	Cluster  *Cluster
 	Machines broker.Machines
 	Events   fsm.Events
+	Counters
 
 	tokens       fsm.Map[string, *Token]
 	servers      fsm.Map[string, *Server]
 	shards       fsm.Map[string, *Shard]
 	entitlements fsm.Map[string, *Entitlement]
+	machineTypes fsm.Map[string, *structs.MachineType]
 	replies      fsm.Replies
 }
 
@@ -38,9 +41,9 @@ func NewStore() *Store {
 	return fsm.NewStore(fsm.Schema[State]{
 		Name:     "root",
 		Fork:     fork,
-		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands),
+		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
-			clusterTable, tokenTable, serverTable, shardTable, entitlementTable, machineTable,
+			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},
@@ -52,6 +55,8 @@ func fork(s *State) *State {
 		Cluster:      s.Cluster,
 		Machines:     s.Machines.Fork(),
 		Events:       s.Events.Fork(),
+		Counters:     s.Counters,
+		machineTypes: s.machineTypes.Fork(),
 		tokens:       s.tokens.Fork(),
 		servers:      s.servers.Fork(),
 		shards:       s.shards.Fork(),

@@ -56,6 +56,9 @@ func (e *Entitlement) CheckScale(job *Job, count int) error {
 		return structs.Errorf(structs.CodeConflict,
 			"%s/%s is a system job: it has one task on each machine, and cannot be scaled", e.Name, job.Name)
 	}
+	if err := structs.ValidateGangSize(count); err != nil && job.Newest().Spec.Gang {
+		return err
+	}
 	return e.CheckGrowth(count - job.Count)
 }
 
@@ -126,11 +129,12 @@ func (c *StopJob) Apply(step *fsm.Step, s *State) (any, error) {
 	})
 }
 
-// countOnDownMachines counts the tasks that are on a down machine, or were given up on one.
+// countOnDownMachines counts the tasks that are on a down machine, or were given up on one that is not known to be back.
 func (e *Entitlement) countOnDownMachines(job *Job) (count int) {
 	for _, task := range job.Tasks() {
 		_, machine := task.NewestPlacement()
-		if e.Machine(machine).Down() && (task.Placed() || task.Last.State == structs.TaskUnknown) {
+		held := e.Machine(machine)
+		if (held == nil || held.Down()) && (task.Placed() || task.Last.State == structs.TaskUnknown) {
 			count++
 		}
 	}

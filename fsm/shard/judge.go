@@ -43,15 +43,16 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 func (tx *txn) markDown(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
-	machine.DownSince, machine.Held, machine.Leaving = tx.step.Now, verdict.Held, false
+	tx.rejudge(machine, func() { machine.DownSince, machine.Held, machine.Leaving = tx.step.Now, verdict.Held, false })
 	tx.fleetChanged(machine)
 	tx.event(verdict.Event(machine.Name))
 
 	for _, ref := range machine.Tasks {
-		job := tx.editJob(ref.Job)
+		member := tx.open.of(ref.Entitlement)
+		job := member.editJob(ref.Job)
 		task := *job.Task(ref.Index)
 		task.Placement.Unconfirmed = true
-		tx.replaceTask(job, ref.Index, &task)
+		member.replaceTask(job, ref.Index, &task)
 	}
 }
 
@@ -73,16 +74,16 @@ func (tx *txn) markLeaving(id string, leaving bool) {
 
 func (tx *txn) markUp(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
-	machine.DownSince, machine.Held = time.Time{}, false
+	tx.rejudge(machine, func() { machine.DownSince, machine.Held = time.Time{}, false })
 	machine.Returns++
 	tx.fleetChanged(machine)
-	tx.changed(TopicAssignments, machine.ID)
+	tx.setChanged(TopicAssignments, machine.ID)
 	tx.event(verdict.Event(machine.Name))
 }
 
 func (tx *txn) endHold(id string) {
 	machine := tx.editMachine(id)
-	machine.Held = false
+	tx.rejudge(machine, func() { machine.Held = false })
 	tx.fleetChanged(machine)
 	tx.event(structs.Event{
 		Type:    "machine.resumed",
@@ -91,11 +92,17 @@ func (tx *txn) endHold(id string) {
 	})
 }
 
+// rejudge makes a change to whether the machine is lost.
+func (tx *txn) rejudge(machine *Machine, change func()) {
+	tx.recharge(machine, change)
+	tx.setChanged(TopicHandoff, machine.ID)
+}
+
 func (tx *txn) fleetChanged(machine *Machine) {
 	machine.refreshRoom()
-	tx.changed(TopicFleet, "")
+	tx.setChanged(TopicFleet, "")
 	for _, ref := range machine.Tasks {
-		tx.changed(TopicJob, ref.Job)
+		tx.step.Changed(fsm.Change{Topic: TopicJob, Entitlement: ref.Entitlement, Name: ref.Job})
 	}
 }
 
@@ -113,7 +120,7 @@ func (c *Resume) Apply(step *fsm.Step, s *State) (any, error) {
 	return write(step, s, c.Entitlement, func(tx *txn) (any, error) {
 		var names []string
 		for _, machine := range slices.Collect(tx.Machines()) {
-			if machine.Held {
+			if machine.Held && !tx.IsChild() {
 				tx.endHold(machine.ID)
 				names = append(names, machine.Name)
 			}

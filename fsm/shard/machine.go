@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/structs"
 )
@@ -14,11 +13,17 @@ import (
 type Grant struct {
 	ID    string `codec:"id"`
 	Epoch uint64 `codec:"epoch"`
-	// Revision is that of root's record.
+	// Revision rises with each change to the rest.
 	Revision uint64        `codec:"revision"`
 	Name     string        `codec:"name"`
 	Address  string        `codec:"address"`
 	Facts    structs.Facts `codec:"facts"`
+
+	// Loan says that it is beyond the entitlement's promise.
+	Loan bool `codec:"loan,omitempty"`
+	// RecalledFor is the entitlement that waits for it, and Grace how long that lets budgets hold its tasks.
+	RecalledFor string           `codec:"recalled_for,omitempty"`
+	Grace       structs.Duration `codec:"grace,omitempty"`
 }
 
 // Machine is a machine that an entitlement holds.
@@ -33,26 +38,25 @@ type Machine struct {
 	// Returns counts the times that it came back after being declared down.
 	Returns uint64 `codec:"returns,omitempty"`
 
+	// IdleSince is when it arrived, or a task of a service or batch job last left it.
+	IdleSince time.Time `codec:"idle_since,omitempty"`
+	// Returning says that it was idle, and goes back once its system tasks have exited.
+	Returning bool `codec:"returning,omitempty"`
+
 	Room fit.Room `codec:"-"`
 	// Tasks are those placed here, in order.
 	Tasks []TaskRef `codec:"-"`
+	// tenants counts those that are not system tasks.
+	tenants int
 }
 
-// TaskRef names a task within its entitlement.
-type TaskRef struct {
-	Job   string
-	Index int
-}
+// TaskRef names a task.
+type TaskRef = structs.TaskID
 
-func (r TaskRef) compare(other TaskRef) int {
-	return cmp.Or(cmp.Compare(r.Job, other.Job), cmp.Compare(r.Index, other.Index))
+// CompareTasks orders tasks by entitlement, job and index.
+func CompareTasks(a, b TaskRef) int {
+	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Index, b.Index))
 }
-
-var machineTable = fsm.TableOf("machines", (*Entitlement).Machines, func(e *Entitlement, row *Machine) error {
-	row.refreshRoom()
-	e.machines.Set(row.ID, row)
-	return nil
-})
 
 // Down reports whether the machine has been declared down.
 func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
@@ -60,10 +64,16 @@ func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
 // Lost reports whether the machine's tasks may be replaced.
 func (m *Machine) Lost() bool { return m.Down() && !m.Held }
 
+// Idle reports whether the machine has no task that holds it. A system task holds none.
+func (m *Machine) Idle() bool { return m.tenants == 0 }
+
+// Departing reports whether the machine is on its way out of the entitlement, and so takes no new task.
+func (m *Machine) Departing() bool { return m.Returning || m.RecalledFor != "" }
+
 // TasksOf returns how many of the job's tasks are placed here.
-func (m *Machine) TasksOf(job string) int {
-	first, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Job: job}, TaskRef.compare)
-	end, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Job: job, Index: structs.MaxCount}, TaskRef.compare)
+func (m *Machine) TasksOf(entitlement, job string) int {
+	first, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: entitlement, Job: job}, CompareTasks)
+	end, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: entitlement, Job: job, Index: structs.MaxCount}, CompareTasks)
 	return end - first
 }
 
@@ -75,18 +85,30 @@ func (m *Machine) fork() *Machine {
 
 func (m *Machine) refreshRoom() {
 	m.Room.Offer(&m.Facts)
-	m.Room.Down = m.Down() || m.Leaving
+	m.Room.Down = m.Down() || m.Leaving || m.Departing()
 }
 
-func (m *Machine) hold(job *Job, index int, task *Task) {
-	ref := TaskRef{Job: job.Name, Index: index}
-	at, _ := slices.BinarySearchFunc(m.Tasks, ref, TaskRef.compare)
+// hold gives a task that has been placed its room and its part of the quotas. All three must be the caller's own.
+func (e *Entitlement) hold(m *Machine, job *Job, index int, task *Task) {
+	ref := TaskRef{Entitlement: e.Name, Job: job.Name, Index: index}
+	at, _ := slices.BinarySearchFunc(m.Tasks, ref, CompareTasks)
 	m.Tasks = slices.Insert(m.Tasks, at, ref)
 	m.Room = m.Room.With(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
+
+	e.charge(m, job, task, +1)
+	if job.Type() != structs.JobSystem {
+		m.tenants++
+	}
 }
 
-func (m *Machine) release(job *Job, index int, task *Task) {
-	at, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Job: job.Name, Index: index}, TaskRef.compare)
+// vacate undoes hold.
+func (tx *txn) vacate(m *Machine, job *Job, index int, task *Task) {
+	at, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: tx.Name, Job: job.Name, Index: index}, CompareTasks)
 	m.Tasks = slices.Delete(m.Tasks, at, at+1)
 	m.Room = m.Room.Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
+
+	tx.charge(m, job, task, -1)
+	if job.Type() != structs.JobSystem {
+		m.tenants, m.IdleSince = m.tenants-1, tx.step.Now
+	}
 }

@@ -21,6 +21,9 @@ type Queuing struct {
 
 	Target Target
 	Cause  structs.Cause
+	// Grace is the time to its deadline, and For is who waits. Only a cause that overrides has them.
+	Grace structs.Duration
+	For   string
 }
 
 // placed returns a copy of the target's task, if the target is its placement.
@@ -47,6 +50,9 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	if queuing.Cause != "" {
 		task.Operation = &Operation{ID: tx.newID(), Cause: queuing.Cause, CreatedAt: tx.step.Now}
 	}
+	if queuing.Cause.Overrides() {
+		task.Operation.Deadline, task.Operation.For = tx.step.Now.Add(queuing.Grace.Std()), queuing.For
+	}
 	job.setTask(queuing.Target.Index, &task)
 	return true
 }
@@ -60,11 +66,21 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	}
 
-	if !job.Stopped {
-		// An unconfirmed task may well be serving, so its stop is not known to be free.
-		if task.Placement.Unconfirmed || (task.Healthy() && !job.CanSpare(job.Tally.Healthy)) {
+	switch machine := tx.Machine(task.Placement.Machine); {
+	case job.Stopped:
+	case task.Placement.Unconfirmed:
+		return false // It may well be serving, so its stop is not known to be free.
+	case task.Waiting() == structs.CauseRelease:
+		if job.Type() != structs.JobSystem || !machine.Departing() {
 			return false
 		}
+	case task.Waiting() == structs.CauseRecall && machine.RecalledFor == "":
+		return false
+	case !task.Healthy() || job.CanSpare(job.Tally.Healthy):
+	case !task.Operation.Overdue(tx.step.Now):
+		return false
+	default:
+		tx.forcedEvent(job, target.Index, machine, task.Operation)
 	}
 
 	started := *task.Operation
@@ -72,10 +88,17 @@ func (tx *txn) start(job *Job, target Target) bool {
 	task.Operation, task.UnavailableSince = &started, tx.step.Now
 	tx.replaceTask(job, target.Index, &task)
 
-	tx.changed(TopicAssignments, task.Placement.Machine)
+	tx.setChanged(TopicAssignments, task.Placement.Machine)
 	tx.taskEvent("task.stopping", job, target.Index, task.Placement.Machine,
 		fmt.Sprintf("is being stopped (%s)", started.Cause))
 	return true
+}
+
+// forcedEvent is never left out, however many tasks change at once.
+func (tx *txn) forcedEvent(job *Job, index int, machine *Machine, operation *Operation) {
+	id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
+	message := fmt.Sprintf("task %s on %s is stopped beyond its budget, at the deadline of its %s", id, machine.Name, operation.Cause)
+	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
 }
 
 // drop gives up a task that will not be replaced: an unwanted one on a down machine,
@@ -100,9 +123,10 @@ func (tx *txn) drop(job *Job, target Target) bool {
 }
 
 // MayDrop reports whether a task whose newest placement is on the machine may be given up.
+// The machine is nil if it has left the entitlement.
 func (j *Job) MayDrop(index int, machine *Machine) bool {
 	if !j.Task(index).Placed() {
-		return j.Type() == structs.JobSystem && !j.Stopped && machine.Down()
+		return j.Type() == structs.JobSystem && !j.Stopped && (machine == nil || machine.Down() || machine.Departing())
 	}
 	return !j.Wants(index) && (machine.Lost() || (j.Stopped && machine.Down()))
 }

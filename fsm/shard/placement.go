@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/structs"
 )
 
@@ -21,13 +20,12 @@ type Placing struct {
 	Ports   []int
 	// GPUs are the numbers of the task's devices, in rising order.
 	GPUs []int
+	// Borrowed puts the task beyond its quotas.
+	Borrowed bool
 }
 
-// place commits a placement if the task still wants it and it still fits.
-func (tx *txn) place(job *Job, placing Placing) bool {
-	if !tx.mayPlace(job, placing) {
-		return false
-	}
+// place commits a placement that has been admitted.
+func (tx *txn) place(job *Job, placing Placing) {
 	if job.Task(placing.Index).Placed() {
 		tx.abandon(job, placing.Index)
 	}
@@ -36,7 +34,7 @@ func (tx *txn) place(job *Job, placing Placing) bool {
 	retried := task.Last != nil && task.Last.Failed && task.Version == placing.Version
 	task.Version = placing.Version
 	task.Placement = Placement{
-		ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, GPUs: placing.GPUs, Count: job.Count,
+		ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, GPUs: placing.GPUs, Count: job.Count, Borrowed: placing.Borrowed,
 	}
 	task.RetryAt, task.UnavailableSince = time.Time{}, tx.step.Now
 	if retried {
@@ -46,30 +44,9 @@ func (tx *txn) place(job *Job, placing Placing) bool {
 	}
 
 	job.setTask(placing.Index, &task)
-	tx.editMachine(placing.Machine).hold(job, placing.Index, &task)
-	tx.changed(TopicAssignments, placing.Machine)
+	tx.hold(tx.editMachine(placing.Machine), job, placing.Index, &task)
+	tx.setChanged(TopicAssignments, placing.Machine)
 	tx.taskEvent("task.placed", job, placing.Index, placing.Machine, fmt.Sprintf("was placed at version %d", task.Version))
-	return true
-}
-
-func (tx *txn) mayPlace(job *Job, placing Placing) bool {
-	task, version, machine := job.Task(placing.Index), job.Version(placing.Version), tx.Machine(placing.Machine)
-	newest, _ := task.NewestPlacement()
-
-	switch {
-	case version == nil || machine == nil || placing.Index >= structs.MaxCount:
-		return false
-	case !job.Wants(placing.Index) || task.Outcome != "" || newest != placing.After:
-		return false
-	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Lost()):
-		return false
-	case job.Type() == structs.JobSystem && machine.TasksOf(job.Name) > 0:
-		return false
-	}
-
-	spec := &version.Spec.TaskSpec
-	return len(placing.Ports) == len(spec.Ports) && len(placing.GPUs) == spec.Resources.GPU.Devices() &&
-		machine.Room.Check(spec, placing.Ports, placing.GPUs) == fit.Fits
 }
 
 // abandon gives up a placement on a machine that cannot be asked to stop it. The
@@ -90,12 +67,12 @@ func (tx *txn) abandon(job *Job, index int) {
 
 // unplace ends the task's placement and frees what it held.
 func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
-	placement := task.Placement
-	tx.editMachine(placement.Machine).release(job, index, task)
-	tx.changed(TopicAssignments, placement.Machine)
-	tx.changed(TopicRoom, "")
+	placement, machine := task.Placement, tx.editMachine(task.Placement.Machine)
+	tx.vacate(machine, job, index, task)
+	tx.setChanged(TopicAssignments, placement.Machine)
+	tx.setChanged(TopicRoom, "")
 
-	if index >= job.Count && job.Type() != structs.JobSystem {
+	if system := job.Type() == structs.JobSystem; (system && machine.Departing()) || (!system && index >= job.Count) {
 		job.setTask(index, nil)
 		return
 	}
@@ -104,6 +81,8 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	task.Last = &Ended{
 		Run:     structs.RunID{Placement: placement.ID, Attempt: placement.Run.Attempt},
 		Machine: placement.Machine,
+		Name:    machine.Name,
+		Address: machine.Address,
 		State:   placement.Run.State,
 		Exit:    placement.Run.Exit,
 		Failed:  failed,
@@ -128,5 +107,5 @@ func (tx *txn) replaceTask(job *Job, index int, task *Task) {
 	}
 
 	job.setTask(index, task)
-	tx.changed(TopicMachine, task.Placement.Machine)
+	tx.setChanged(TopicMachine, task.Placement.Machine)
 }

@@ -9,6 +9,8 @@ import (
 // step is checked again, and those that still hold are kept. It answers with a PlanResult.
 type Plan struct {
 	Jobs []JobPlan `codec:"jobs"`
+	// Returns come after the jobs.
+	Returns []Return `codec:"returns,omitempty"`
 }
 
 // JobPlan is the decisions for one job. Its steps apply in the order of its fields.
@@ -18,10 +20,11 @@ type JobPlan struct {
 	ID       uint64 `codec:"id"`
 	Revision int    `codec:"revision"`
 
-	Queue []Queuing `codec:"queue,omitempty"`
-	Start []Target  `codec:"start,omitempty"`
-	Drop  []Target  `codec:"drop,omitempty"`
-	Place []Placing `codec:"place,omitempty"`
+	Queue  []Queuing  `codec:"queue,omitempty"`
+	Start  []Target   `codec:"start,omitempty"`
+	Drop   []Target   `codec:"drop,omitempty"`
+	Charge []Charging `codec:"charge,omitempty"`
+	Place  []Placing  `codec:"place,omitempty"`
 
 	// Rollout, if set, ends the rollout, for the Reason. A job that is being deleted goes when it completes.
 	Rollout structs.RolloutState `codec:"rollout,omitempty"`
@@ -34,12 +37,15 @@ func (c *Plan) Steps() int {
 	for _, job := range c.Jobs {
 		steps += job.Steps()
 	}
+	for _, given := range c.Returns {
+		steps += len(given.Machines)
+	}
 	return steps
 }
 
 // Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
-	steps := len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Place)
+	steps := len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
 	if p.Rollout != "" {
 		steps++
 	}
@@ -48,9 +54,10 @@ func (p *JobPlan) Steps() int {
 
 // PlanResult counts the steps that were kept.
 type PlanResult struct {
-	Kept    int `codec:"kept"`
-	Placed  int `codec:"placed"`
-	Started int `codec:"started"`
+	Kept     int `codec:"kept"`
+	Placed   int `codec:"placed"`
+	Started  int `codec:"started"`
+	Released int `codec:"released"`
 }
 
 // Kind implements fsm.Command.
@@ -73,13 +80,25 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		queued := keep(job, plan.Queue, tx.queue)
 		started := keep(job, plan.Start, tx.start)
 		dropped := keep(job, plan.Drop, tx.drop)
-		placed := keep(job, plan.Place, tx.place)
+		charged := tx.chargeAll(job, plan.Charge)
+		placed := tx.placeAll(job, plan.Place)
 
 		result.Placed += placed
 		result.Started += started
-		result.Kept += queued + started + dropped + placed
+		result.Kept += queued + started + dropped + charged + placed
 		if tx.endRollout(job, plan.Rollout, plan.Reason) {
 			result.Kept++
+		}
+	}
+
+	for _, given := range c.Returns {
+		for _, id := range given.Machines {
+			if tx := open.of(given.Entitlement); tx != nil && tx.giveBack(id) {
+				result.Kept++
+				if tx.Machine(id) == nil {
+					result.Released++
+				}
+			}
 		}
 	}
 	return result, nil

@@ -79,7 +79,7 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 		if task.Operation == nil || task.Operation.Cause != structs.CauseFailure {
 			return false
 		}
-		if placedAt := time.UnixMicro(int64(task.Placement.ID)); tx.step.Now.Sub(placedAt) > forgiveAfter {
+		if tx.step.Now.Sub(task.PlacedAt()) > forgiveAfter {
 			task.Failures = 0
 		}
 

@@ -12,8 +12,10 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// The topics of a shard's changes. Each change names its entitlement.
+// The topics of a shard's changes. Each change names its entitlement. For those about machines, that is their owner.
 const (
+	// TopicTerms changes when an entitlement arrives, changes, is closed or goes.
+	TopicTerms fsm.Topic = "terms"
 	// TopicJob changes with a job or its tasks.
 	TopicJob fsm.Topic = "job"
 	// TopicMachine changes with anything that a machine's status shows. Its name is the machine's id.
@@ -22,13 +24,18 @@ const (
 	TopicAssignments fsm.Topic = "assignments"
 	// TopicRoom changes when resources have been freed.
 	TopicRoom fsm.Topic = "room"
-	// TopicFleet changes when a machine arrives, goes down, returns or has new facts.
+	// TopicFleet changes when a machine arrives, leaves, goes down, returns or has new facts or terms.
 	TopicFleet fsm.Topic = "fleet"
+	// TopicHandoff changes with what root must be told of a machine. Its name is the machine's id.
+	TopicHandoff fsm.Topic = "handoff"
 )
 
 // State is one immutable version of a shard's state.
 type State struct {
-	entitlements fsm.Map[string, *Entitlement]
+	// RootSeen is root's sequence at the newest reading of it that has been adopted.
+	RootSeen uint64
+
+	accounts fsm.Map[string, *Account]
 }
 
 // Store holds a shard's state.
@@ -37,18 +44,29 @@ type Store = fsm.Store[State]
 // Command is a change to a shard's state.
 type Command = fsm.Command[State]
 
+var rootSeenTable = fsm.TableOf("root_seen",
+	func(s *State) iter.Seq[uint64] { return func(yield func(uint64) bool) { yield(s.RootSeen) } },
+	func(s *State, row uint64) error {
+		s.RootSeen = row
+		return nil
+	})
+
+var accountTable = fsm.MapTable("entitlements",
+	func(s *State) *fsm.Map[string, *Account] { return &s.accounts },
+	func(account *Account) string { return account.Name })
+
 // NewStore returns an empty store.
 func NewStore() *Store {
-	tables := []fsm.Table[State]{fsm.TableOf("entitlements", (*State).Entitlements, loadEntitlement)}
+	tables := []fsm.Table[State]{rootSeenTable, accountTable}
 	for _, table := range entitlementTables {
 		tables = append(tables, acrossEntitlements(table))
 	}
 
 	return fsm.NewStore(fsm.Schema[State]{
 		Name: "shard",
-		Fork: func(s *State) *State { return &State{entitlements: s.entitlements.Fork()} },
+		Fork: func(s *State) *State { return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork()} },
 		Commands: []Command{
-			&Adopt{}, &JudgeMachines{}, &Resume{},
+			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{},
 			&Plan{}, &RecordReports{},
 		},
@@ -57,10 +75,40 @@ func NewStore() *Store {
 }
 
 // Entitlement returns the named entitlement, or nil.
-func (s *State) Entitlement(name string) *Entitlement { return s.entitlements.Get(name) }
+func (s *State) Entitlement(name string) *Entitlement { return s.handle(s.accounts.Get(name)) }
+
+func (s *State) handle(account *Account) *Entitlement {
+	owner := account
+	if account != nil && account.Spec.Parent != "" {
+		owner = s.accounts.Get(account.Spec.Parent)
+	}
+	if owner == nil {
+		return nil
+	}
+	return &Entitlement{Account: account, MachineSet: &owner.set, Owner: owner, state: s}
+}
 
 // Entitlements yields the entitlements in the order of their names.
-func (s *State) Entitlements() iter.Seq[*Entitlement] { return s.entitlements.Values() }
+func (s *State) Entitlements() iter.Seq[*Entitlement] {
+	return func(yield func(*Entitlement) bool) {
+		for account := range s.accounts.Values() {
+			if entitlement := s.handle(account); entitlement != nil && !yield(entitlement) {
+				return
+			}
+		}
+	}
+}
+
+// Owners yields the entitlements that are not children, in the order of their names.
+func (s *State) Owners() iter.Seq[*Entitlement] {
+	return func(yield func(*Entitlement) bool) {
+		for account := range s.accounts.Values() {
+			if account.Spec.Parent == "" && !yield(s.handle(account)) {
+				return
+			}
+		}
+	}
+}
 
 // Job returns a job and its entitlement, or nil for either that does not exist.
 func (s *State) Job(id structs.JobID) (*Entitlement, *Job) {
@@ -73,9 +121,9 @@ func (s *State) Job(id structs.JobID) (*Entitlement, *Job) {
 
 // Machine returns the machine with the id and the entitlement that holds it, or nils.
 func (s *State) Machine(id string) (*Entitlement, *Machine) {
-	for entitlement := range s.Entitlements() {
-		if machine := entitlement.Machine(id); machine != nil {
-			return entitlement, machine
+	for account := range s.accounts.Values() {
+		if machine := account.set.Machine(id); machine != nil {
+			return s.handle(account), machine
 		}
 	}
 	return nil, nil

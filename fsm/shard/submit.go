@@ -36,8 +36,17 @@ func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 
 // CheckSubmit says why the jobs cannot be submitted. Servers ask before the log, and the shard again.
 func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
+	if e.Closed() {
+		return structs.Errorf(structs.CodeConflict, "entitlement %s is being deleted", e.Name)
+	}
+
 	growth := 0
 	for _, spec := range specs {
+		if *spec.Priority > e.MaxPriority() {
+			return structs.Errorf(structs.CodeForbidden, "job %s has the priority %d, and entitlement %s allows %d at most: set priority",
+				spec.ID(), *spec.Priority, e.Name, e.MaxPriority())
+		}
+
 		old := e.Job(spec.Name)
 		if old == nil {
 			growth += countOf(spec)
@@ -51,6 +60,8 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 		}
 		if countOf(spec) != old.SubmittedCount {
 			growth += countOf(spec) - old.Count
+		} else if err := structs.ValidateGangSize(old.Count); err != nil && spec.Gang {
+			return fmt.Errorf("job %s has been scaled: %w", spec.ID(), err)
 		}
 	}
 	return e.CheckGrowth(growth)
@@ -113,7 +124,15 @@ func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 
 	change := tx.beginRollout(job, true)
 	change.Outcome = structs.OutcomeCreated
+	if spec.Type == structs.JobSystem && tx.MachineCount() == 0 {
+		change.Warnings = []string{tx.NoMachines()}
+	}
 	return change
+}
+
+// NoMachines says why a system job has no task while its entitlement holds no machine.
+func (e *Entitlement) NoMachines() string {
+	return "entitlement " + e.Owner.Name + ` holds no machine now, and a system job takes none; scope = "fleet" puts a job on every machine`
 }
 
 // addVersion makes the spec the newest, and drops the versions that nothing uses.

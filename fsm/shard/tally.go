@@ -12,6 +12,9 @@ type Tally struct {
 	Unconfirmed int
 	Succeeded   int
 	Failed      int
+	Borrowed    int
+	// Preempted counts the tasks that have an operation with that cause.
+	Preempted int
 }
 
 func (t *Tally) count(task *Task, sign int) {
@@ -31,6 +34,8 @@ func (t *Tally) count(task *Task, sign int) {
 	add(&t.Unconfirmed, task.Placement.Unconfirmed)
 	add(&t.Succeeded, task.Outcome == structs.TaskSucceeded)
 	add(&t.Failed, task.Outcome == structs.TaskFailed)
+	add(&t.Borrowed, task.Placement.Borrowed)
+	add(&t.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
 }
 
 // Size returns the number of tasks that the job's budget is measured against. A

@@ -41,6 +41,8 @@ type Placement struct {
 	GPUs    []int  `codec:"gpus,omitempty"`
 	// Count is the job's size at the time.
 	Count int `codec:"count"`
+	// Borrowed says that it counts against no quota, and gives way to any task that does.
+	Borrowed bool `codec:"borrowed,omitempty"`
 
 	RestartWanted bool `codec:"restart_wanted,omitempty"`
 	// Unconfirmed is set from when the machine is declared down until its agent reports the task again.
@@ -67,8 +69,11 @@ type Run struct {
 
 // Ended is a placement that is over.
 type Ended struct {
-	Run     structs.RunID     `codec:"run"`
-	Machine string            `codec:"machine"`
+	Run     structs.RunID `codec:"run"`
+	Machine string        `codec:"machine"`
+	// Name and Address are the machine's, which may since have left the entitlement.
+	Name    string            `codec:"name"`
+	Address string            `codec:"address"`
 	State   structs.TaskState `codec:"state"`
 	Exit    *structs.Exit     `codec:"exit,omitempty"`
 	// Failed says that the task is better tried on another machine.
@@ -80,11 +85,22 @@ type Operation struct {
 	ID        uint64        `codec:"id"`
 	Cause     structs.Cause `codec:"cause"`
 	CreatedAt time.Time     `codec:"created_at"`
+	// Deadline, if set, is when it overrides the budget, and For is who waits for that: an entitlement or a job.
+	Deadline time.Time `codec:"deadline,omitempty"`
+	For      string    `codec:"for,omitempty"`
 	// Started says that it has passed the gate. The agent is then told to stop the task.
 	Started bool `codec:"started,omitempty"`
 }
 
 var unplacedTask Task
+
+// Overdue reports whether the operation may override the budget.
+func (o *Operation) Overdue(now time.Time) bool {
+	return o != nil && !o.Deadline.IsZero() && !now.Before(o.Deadline)
+}
+
+// PlacedAt returns about when the task's placement began.
+func (t *Task) PlacedAt() time.Time { return time.UnixMicro(int64(t.Placement.ID)) }
 
 // Placed reports whether the task holds a machine's resources.
 func (t *Task) Placed() bool { return t.Placement.ID != 0 }
@@ -170,7 +186,7 @@ func loadTask(e *Entitlement, row taskRow) error {
 		if slices.ContainsFunc(task.Placement.GPUs, func(number int) bool { return number < 0 || number >= structs.MaxGPUs }) {
 			return fmt.Errorf("task %d of job %q holds a GPU that no machine can have", row.Index, row.Job)
 		}
-		machine.hold(job, row.Index, task)
+		e.hold(machine, job, row.Index, task)
 	}
 	return nil
 }

@@ -16,10 +16,10 @@ const maxTaskEvents = 50
 type txn struct {
 	*Entitlement
 
-	step        *fsm.Step
-	ownJobs     map[string]*Job
-	ownMachines map[string]*Machine
-	taskEvents  int
+	step       *fsm.Step
+	open       *txns
+	ownJobs    map[string]*Job
+	taskEvents int
 }
 
 // txns opens at most one txn for each entitlement that a command touches.
@@ -27,31 +27,28 @@ type txns struct {
 	step  *fsm.Step
 	state *State
 	open  map[string]*txn
+	// machines are the command's own copies, which the txns of a family share.
+	machines map[string]*Machine
 }
 
 func begin(step *fsm.Step, state *State) *txns {
-	return &txns{step: step, state: state, open: map[string]*txn{}}
+	return &txns{step: step, state: state, open: map[string]*txn{}, machines: map[string]*Machine{}}
 }
 
-// of returns the txn of the named entitlement, or nil if the shard lacks it.
+// of returns the txn of the named entitlement, or nil if the shard lacks it. A child's opens its parent's too.
 func (t *txns) of(name string) *txn {
 	if tx := t.open[name]; tx != nil {
 		return tx
 	}
-	entitlement := t.state.Entitlement(name)
-	if entitlement == nil {
+	account := t.state.accounts.Get(name)
+	if account == nil || (account.Spec.Parent != "" && t.of(account.Spec.Parent) == nil) {
 		return nil
 	}
 
-	tx := &txn{
-		Entitlement: entitlement.fork(),
-		step:        t.step,
-		ownJobs:     map[string]*Job{},
-		ownMachines: map[string]*Machine{},
-	}
-	t.state.entitlements.Set(name, tx.Entitlement)
-	t.open[name] = tx
-	return tx
+	account = account.fork()
+	t.state.accounts.Set(name, account)
+	t.open[name] = &txn{Entitlement: t.state.handle(account), step: t.step, open: t, ownJobs: map[string]*Job{}}
+	return t.open[name]
 }
 
 // write runs a user's write to an entitlement, once for its idempotency key.
@@ -65,6 +62,11 @@ func write(step *fsm.Step, state *State, entitlement string, apply func(*txn) (a
 
 func (tx *txn) changed(topic fsm.Topic, name string) {
 	tx.step.Changed(fsm.Change{Topic: topic, Entitlement: tx.Name, Name: name})
+}
+
+// setChanged notes a change to the machines, which is their owner's.
+func (tx *txn) setChanged(topic fsm.Topic, name string) {
+	tx.step.Changed(fsm.Change{Topic: topic, Entitlement: tx.Owner.Name, Name: name})
 }
 
 // newID returns an id greater than all before it. Ids follow the clock, so that
@@ -94,14 +96,14 @@ func (tx *txn) putJob(job *Job) {
 
 // editMachine returns the command's own copy of a machine that exists.
 func (tx *txn) editMachine(id string) *Machine {
-	if machine := tx.ownMachines[id]; machine != nil {
+	if machine := tx.open.machines[id]; machine != nil {
 		return machine
 	}
 
 	machine := tx.Machine(id).fork()
-	tx.ownMachines[id] = machine
+	tx.open.machines[id] = machine
 	tx.machines.Set(id, machine)
-	tx.changed(TopicMachine, id)
+	tx.setChanged(TopicMachine, id)
 	return machine
 }
 

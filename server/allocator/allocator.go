@@ -1,50 +1,159 @@
-// Package allocator chooses machines for a shard's tasks. It keeps a fleet.Index in step
-// with each entitlement, and puts jobs' records to it as requests. It is a pure core: it
-// reads no clock and commits nothing. Why a task needs a machine is the scheduler's business.
+// Package allocator chooses machines for a shard's tasks: among those that their entitlement
+// holds, from the free pool, by recalling them from others, or by preempting lesser tasks. It
+// keeps a fleet.Index in step with each owner's machines, and puts jobs' records to it as requests.
+//
+// It is a pure core: it reads no clock and commits nothing. Why a task needs a machine is the scheduler's business.
 package allocator
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 
-	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
-// Allocator plans placements on one version of an entitlement. It remembers what it
-// has planned, so that all the placings of one Allocator fit together.
+// Scene is what one plan for an owner and its children is made on.
+type Scene struct {
+	Owner *shard.Entitlement
+	// Root is nil where there is no pool, and Reachable says whether it can be asked for machines now.
+	Root      *root.State
+	Reachable bool
+	// System are the family's system jobs, for which a machine that is taken keeps room.
+	System []*shard.Job
+}
+
+// Allocator plans placements in one Scene. It remembers what it has planned, so that all of that fits together.
 type Allocator struct {
-	entitlement *shard.Entitlement
-	mirror      *mirror
-	policy      fleet.Policy
+	Scene
 
-	// planned has the machines of each job's placings, and taken all of them.
-	planned  map[string][]string
-	taken    map[string]bool
+	mirror   *mirror
+	pool     *pool
 	caughtUp bool
+
+	books
+	// planned has the machines of each job's placings, and touched all whose room has been changed.
+	planned map[structs.JobID][]string
+	touched map[string]bool
+	// housing is worked out from planned when it is asked for.
+	housing map[string]bool
+	// coming are the machines in the index that the owner has to wait for.
+	coming map[string]bool
+	// lesser is nil until a task is to preempt.
+	lesser *lesser
 }
 
-// Place chooses machines for a batch of a job's tasks, which are all to run the
-// version, by that version's rules. It returns a placing for each task that fits.
-func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int) []shard.Placing {
-	choices := a.index().Place(a.request(job, version, indexes))
+// books is what has been planned, apart from the machines' room.
+type books struct {
+	ledger shard.Ledger
+	// headroom is nil where there is no pool.
+	headroom *root.Headroom
+	claim    root.Claim
+	// victims are the tasks that are to make way.
+	victims []shard.TaskRef
+}
 
-	placings := make([]shard.Placing, len(choices))
-	for i, choice := range choices {
-		placings[i] = a.plan(job, version, indexes[choice.Task], choice)
+func (b *books) copy() books {
+	copied := *b
+	copied.ledger = b.ledger.Copy()
+	if b.headroom != nil {
+		copied.headroom = b.headroom.Copy()
 	}
-	return placings
+	return copied
 }
 
-// PlaceOn plans a task on one given machine, if it fits there.
+// Begin returns an Allocator that has planned nothing. It ends the owner's last
+// one, whose placings count from now on only if the scene has them.
+func (x *Indexes) Begin(scene Scene) *Allocator {
+	name := scene.Owner.Name
+	a := &Allocator{
+		Scene: scene, mirror: x.mirrorOf(name), pool: &x.pool,
+		planned: map[structs.JobID][]string{}, touched: map[string]bool{}, coming: map[string]bool{},
+	}
+
+	a.claim.Entitlement = name
+	if scene.Root != nil && scene.Root.Entitlement(name) != nil {
+		a.headroom = scene.Root.Headroom(name)
+	}
+	return a
+}
+
+// Claim returns what root must grant or recall for the plan.
+func (a *Allocator) Claim() root.Claim { return a.claim }
+
+// Attempt calls plan, and undoes all that it planned for the job unless it reports success.
+func (a *Allocator) Attempt(job *shard.Job, plan func() bool) bool {
+	mark, before, placed := a.index().Mark(), a.copy(), a.planned[idOf(job)]
+	if plan() {
+		a.index().Keep(mark)
+		return true
+	}
+
+	a.index().Rewind(mark)
+	a.books, a.planned[idOf(job)] = before, placed
+	if a.lesser != nil {
+		a.lesser.reset(a.victims)
+	}
+	return false
+}
+
+// Place chooses machines for a batch of a job's tasks, which are all to run the version, by that version's
+// rules: within the quotas if it can, and else beyond them if the job borrows. It also returns the tasks that fit nowhere.
+func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
+	left = indexes
+	for _, borrowed := range a.ways(job) {
+		if len(left) == 0 {
+			break
+		}
+
+		tasks, request := left, a.request(job, version, left)
+		a.limitsFor(job, version, borrowed).offerFree(request)
+		choices := a.index().Place(request)
+
+		for _, choice := range choices {
+			placings = append(placings, a.plan(job, version, tasks[choice.Task], choice, borrowed))
+		}
+		left = unchosen(tasks, choices)
+	}
+	return placings, left
+}
+
+// ways returns, in the order in which they are tried, whether a task is borrowed.
+func (a *Allocator) ways(job *shard.Job) []bool {
+	if job.Newest().Spec.Borrow && a.member(job).Bounded() {
+		return []bool{false, true}
+	}
+	return []bool{false}
+}
+
+func unchosen(tasks []int, choices []fleet.Choice) (left []int) {
+	for i, index := range tasks {
+		if len(choices) > 0 && choices[0].Task == i {
+			choices = choices[1:]
+		} else {
+			left = append(left, index)
+		}
+	}
+	return left
+}
+
+// PlaceOn plans a system task on one given machine, if it fits there.
 func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, machine *shard.Machine) (shard.Placing, bool) {
 	a.refresh(machine)
+	limits := a.limitsFor(job, version, a.member(job).BarsLoan(machine.Loan))
+	if !limits.Allows(describe(machine)) {
+		return shard.Placing{}, false
+	}
+
 	choice, fits := a.index().PlaceOn(machine.ID, &version.Spec.TaskSpec, seed(job, index))
 	if !fits {
 		return shard.Placing{}, false
 	}
-	return a.plan(job, version, index, choice), true
+	limits.Use(describe(machine))
+	return a.plan(job, version, index, choice, limits.borrowed), true
 }
 
 // Meets reports whether the machine meets all that the job's newest version requires.
@@ -58,34 +167,16 @@ func Meets(programs *fleet.Programs, job *shard.Job, machine *shard.Machine) boo
 	return len(require) == 0 || programs.Unmet(require, describe(machine)) < 0
 }
 
-// FitsInstead reports whether the job's newest version would have room where a task is, once that has gone.
-func (a *Allocator) FitsInstead(job *shard.Job, task *shard.Task) bool {
-	machine := a.entitlement.Machine(task.Placement.Machine)
-	room := &machine.Room
-	if a.taken[machine.ID] {
-		room = a.index().Room(machine.ID)
-	}
+func idOf(job *shard.Job) structs.JobID { return job.Newest().Spec.ID() }
 
-	freed := room.Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
-	return freed.Check(&job.Newest().Spec.TaskSpec, nil, nil) == fit.Fits
-}
-
-// Replaceable says which of some tasks, taken in order, would find a machine for the job's
-// newest version if each gave up the one that it has. It plans nothing.
-func (a *Allocator) Replaceable(job *shard.Job, indexes []int) []bool {
-	holdings := make([]fleet.Holding, len(indexes))
-	for i, index := range indexes {
-		if task := job.Task(index); task.Placed() {
-			a.refresh(a.entitlement.Machine(task.Placement.Machine))
-			holdings[i] = fleet.Holding{Spec: job.SpecOf(task), Ports: task.Placement.Ports, GPUs: task.Placement.GPUs}
-		}
-	}
-	return a.index().Try(a.request(job, job.Newest(), indexes), holdings)
+// member returns the job's entitlement.
+func (a *Allocator) member(job *shard.Job) *shard.Entitlement {
+	return a.Owner.Relative(job.Newest().Spec.Entitlement)
 }
 
 func (a *Allocator) index() *fleet.Index {
 	if !a.caughtUp {
-		a.mirror.catchUp(a.entitlement)
+		a.mirror.catchUp(a.Owner)
 		a.caughtUp = true
 	}
 	return a.mirror.index
@@ -93,14 +184,16 @@ func (a *Allocator) index() *fleet.Index {
 
 // refresh makes sure of a machine, because the state may be newer than the changes that have been noticed.
 func (a *Allocator) refresh(machine *shard.Machine) {
-	if !a.taken[machine.ID] {
+	if !a.touched[machine.ID] {
 		a.index().Set(describe(machine))
 	}
 }
 
 func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []int) *fleet.Request {
-	request := newRequest(a.entitlement, job, version, a.planned)
-	request.Policy, request.Tasks = a.policy, make([]fleet.Task, len(indexes))
+	member := a.member(job)
+	request := newRequest(member, job, version, a.planned)
+	request.Policy = a.mirror.policy(cmp.Or(member.Spec.Policy, a.Owner.Spec.Policy))
+	request.Tasks = make([]fleet.Task, len(indexes))
 
 	for i, index := range indexes {
 		task := job.Task(index)
@@ -112,17 +205,40 @@ func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []in
 	return request
 }
 
-func (a *Allocator) plan(job *shard.Job, version *shard.Version, index int, choice fleet.Choice) shard.Placing {
-	a.planned[job.Name] = append(a.planned[job.Name], choice.Machine)
-	a.taken[choice.Machine] = true
-	a.mirror.doubt(choice.Machine)
-
+func (a *Allocator) plan(job *shard.Job, version *shard.Version, index int, choice fleet.Choice, borrowed bool) shard.Placing {
+	a.occupy(job, choice.Machine)
 	after, _ := job.Task(index).NewestPlacement()
 	return shard.Placing{
 		Index: index, After: after, Version: version.Number,
-		Machine: choice.Machine, Ports: choice.Ports, GPUs: choice.GPUs,
+		Machine: choice.Machine, Ports: choice.Ports, GPUs: choice.GPUs, Borrowed: borrowed,
 	}
 }
+
+// occupy notes that a task of the job has been given room in the index.
+func (a *Allocator) occupy(job *shard.Job, machine string) {
+	id := idOf(job)
+	a.planned[id] = append(a.planned[id], machine)
+	a.touched[machine], a.housing = true, nil
+	a.mirror.doubt(machine)
+}
+
+// Houses reports whether the plan has given a task that holds machines room on this one, now or for later.
+func (a *Allocator) Houses(machine string) bool {
+	if a.housing == nil {
+		a.housing = map[string]bool{}
+		for id, machines := range a.planned {
+			if a.Owner.Relative(id.Entitlement).Job(id.Name).Type() != structs.JobSystem {
+				for _, machine := range machines {
+					a.housing[machine] = true
+				}
+			}
+		}
+	}
+	return a.housing[machine]
+}
+
+// MachinesOf returns the machines on which the plan has given the job's tasks room, now or for later.
+func (a *Allocator) MachinesOf(job *shard.Job) []string { return slices.Clone(a.planned[idOf(job)]) }
 
 // seed differs for each placement. So ports are not reused at once, and a task that
 // found its port taken by some other program gets a different one the next time.
@@ -131,17 +247,17 @@ func seed(job *shard.Job, index int) uint64 {
 	return rand.NewPCG(max(job.ID, after), uint64(index)).Uint64()
 }
 
-func newRequest(entitlement *shard.Entitlement, job *shard.Job, version *shard.Version, planned map[string][]string) *fleet.Request {
+func newRequest(member *shard.Entitlement, job *shard.Job, version *shard.Version, planned map[structs.JobID][]string) *fleet.Request {
 	machinesOf := func(name string) []string {
 		var ids []string
-		if job := entitlement.Job(name); job != nil {
+		if job := member.Job(name); job != nil {
 			for _, task := range job.Tasks() {
 				if task.Placed() {
 					ids = append(ids, task.Placement.Machine)
 				}
 			}
 		}
-		return append(ids, planned[name]...)
+		return append(ids, planned[structs.JobID{Entitlement: member.Name, Name: name}]...)
 	}
 
 	rules := version.Spec.Placement
@@ -152,8 +268,4 @@ func newRequest(entitlement *shard.Entitlement, job *shard.Job, version *shard.V
 		}
 	}
 	return request
-}
-
-func describe(machine *shard.Machine) fleet.Machine {
-	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: &machine.Room}
 }

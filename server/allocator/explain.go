@@ -1,33 +1,160 @@
 package allocator
 
 import (
+	"fmt"
 	"iter"
 
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
-// Survey says how some of an entitlement's machines fare against one more task of the version.
-// It is worked out when someone asks, so a job that waits costs the leader and the log nothing.
-func Survey(entitlement *shard.Entitlement, job *shard.Job, version *shard.Version, machines iter.Seq[*shard.Machine]) structs.Survey {
-	return fleet.Survey(describeAll(machines), newRequest(entitlement, job, version, nil))
+// All that is here is worked out when someone asks, so a job that waits costs the leader and the log nothing.
+// Root's state may be nil, where there is no pool.
+
+// Survey says how all the machines, whoever has them, fare against one more task of the version.
+func Survey(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) structs.Survey {
+	barrier := newBarrier(member, job, version)
+	machines := barrier.held(member.Machines())
+
+	if pool != nil && pool.Entitlement(member.Owner.Name) != nil {
+		barrier.headroom = pool.Headroom(member.Owner.Name)
+		for record := range pool.Machines.All() {
+			if member.Machine(record.ID) == nil {
+				machines = append(machines, barrier.other(record))
+			}
+		}
+	}
+	return fleet.Survey(machines, newRequest(member, job, version, nil))
 }
 
-// Why says how the machine of a task that is placed stands by the rules of the task's version.
-func Why(entitlement *shard.Entitlement, job *shard.Job, index int) *structs.TaskExplanation {
-	task := job.Task(index)
-	request := newRequest(entitlement, job, job.Version(task.Version), nil)
+// SurveyOn is Survey for some of the entitlement's own machines.
+func SurveyOn(member *shard.Entitlement, job *shard.Job, version *shard.Version, machines iter.Seq[*shard.Machine]) structs.Survey {
+	return fleet.Survey(newBarrier(member, job, version).held(machines), newRequest(member, job, version, nil))
+}
 
-	why := fleet.Why(describeAll(entitlement.Machines()), request, describe(entitlement.Machine(task.Placement.Machine)))
+// Room returns how many of some tasks of a job could be placed together now.
+func Room(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, indexes []int) int {
+	var fresh Indexes
+	placings, _ := fresh.Begin(Scene{Owner: member.Relative(member.Owner.Name), Root: pool, Reachable: true}).Place(job, version, indexes)
+	return len(placings)
+}
+
+// Why says how the machine of a task that is placed stands, among the entitlement's, by the rules of the task's version.
+func Why(member *shard.Entitlement, job *shard.Job, index int) *structs.TaskExplanation {
+	var machines []fleet.Machine
+	for machine := range member.Machines() {
+		machines = append(machines, describe(machine))
+	}
+
+	task := job.Task(index)
+	why := fleet.Why(machines, newRequest(member, job, job.Version(task.Version), nil), describe(member.Machine(task.Placement.Machine)))
 	why.Index = index
 	return &why
 }
 
-func describeAll(machines iter.Seq[*shard.Machine]) []fleet.Machine {
-	var all []fleet.Machine
+// barrier says what, apart from its room and the job's rules, keeps a task off a machine.
+type barrier struct {
+	member   *shard.Entitlement
+	job      *shard.Job
+	amount   structs.Amount
+	ledger   shard.Ledger
+	headroom *root.Headroom
+	// worded has the bars that have been put in words, since many machines share each.
+	worded map[shard.Refusal]*fleet.Bar
+}
+
+func newBarrier(member *shard.Entitlement, job *shard.Job, version *shard.Version) *barrier {
+	return &barrier{member: member, job: job, amount: shard.AmountOf(&version.Spec.TaskSpec), worded: map[shard.Refusal]*fleet.Bar{}}
+}
+
+var (
+	barDeparting = &fleet.Bar{Test: "departing", Reason: "is|are leaving the entitlement"}
+	barIncoming  = &fleet.Bar{Test: "incoming", Reason: "is|are being recalled for it, within the budgets of the tasks there"}
+	barOthers    = &fleet.Bar{Test: "owner", Reason: "is|are held by other entitlements", Remedy: "add a machine"}
+	barOthersOwn = &fleet.Bar{
+		Test: "owner", Reason: "is|are held by other entitlements", Remedy: "add a machine, or promise the entitlement one with a quota",
+	}
+)
+
+func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) {
 	for machine := range machines {
-		all = append(all, describe(machine))
+		described := describe(machine)
+		if described.Bar = b.quota(&machine.Facts, machine.Loan); machine.Departing() {
+			room := machine.Room
+			room.Down = machine.Down() || machine.Leaving
+			described.Room, described.Bar = &room, barDeparting
+		}
+		all = append(all, described)
 	}
 	return all
+}
+
+func (b *barrier) other(record *broker.Machine) fleet.Machine {
+	machine, owner := Vacant(record), b.member.Owner.Name
+	machine.Room.Down = record.Down() || record.Leaving
+
+	if record.Recall != nil && record.Recall.For == owner {
+		machine.Bar = barIncoming
+		return machine
+	}
+
+	admitted := b.headroom.Admits(&record.Facts) || (record.Owner == owner && !record.Loan)
+	switch machine.Bar = b.quota(&record.Facts, !admitted); {
+	case machine.Bar != nil || record.Owner == "" || record.Owner == owner:
+	case admitted:
+		machine.Bar = barOthers
+	default:
+		machine.Bar = barOthersOwn
+	}
+	return machine
+}
+
+func (b *barrier) quota(facts *structs.Facts, loan bool) *fleet.Bar {
+	if b.member.MayBorrow(b.job, loan) && b.member.Pins(facts) {
+		return nil
+	}
+
+	// What the tasks use is the more telling reason, where the machines are at their bound too.
+	refusal := b.ledger.Check(b.member, facts, false, b.amount)
+	if refusal.Short == "" && b.member.BarsLoan(loan) {
+		quotas := b.member.Owner.Spec.Quotas
+		refusal = shard.Refusal{Short: shard.ShortLoan, Account: b.member.Owner}
+		refusal.Quota = &quotas[structs.QuotaFor(quotas, facts.Topology.Region, facts.Type)]
+	}
+
+	if refusal.Short != "" && b.worded[refusal] == nil {
+		b.worded[refusal] = word(refusal)
+	}
+	return b.worded[refusal]
+}
+
+func word(refusal shard.Refusal) *fleet.Bar {
+	name, quota := refusal.Account.Name, refusal.Quota
+	switch refusal.Short {
+	case shard.ShortDatacenter:
+		return &fleet.Bar{Test: "datacenter", Reason: "is|are outside the datacenters of " + name, Remedy: "add a datacenter to " + name}
+	case shard.ShortPlace:
+		return &fleet.Bar{
+			Test: "place", Reason: "is|are of a region or type that " + name + " has no quota for",
+			Remedy: "give " + name + " a quota there, or set borrow = true",
+		}
+	}
+
+	state := "which it has reached"
+	switch refusal.Short {
+	case "cpu":
+		state = fmt.Sprintf("of which %s cpu is used", refusal.Used.CPU)
+	case "memory":
+		state = fmt.Sprintf("of which %s of memory is used", refusal.Used.Memory)
+	case "gpu":
+		state = fmt.Sprintf("of which %s gpu is used", refusal.Used.GPU)
+	}
+	return &fleet.Bar{
+		Test:   "quota",
+		Reason: fmt.Sprintf("is|are beyond the quota of %s %s (%s), %s", name, quota.Where(), quota.Size(), state),
+		Remedy: fmt.Sprintf("raise the quota of %s %s, or set borrow = true", name, quota.Where()),
+	}
 }

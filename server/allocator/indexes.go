@@ -7,65 +7,69 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Indexes holds an index of machines for each entitlement of a shard, from one plan to
-// the next. All that it holds can be rebuilt from the state. The zero value is ready.
+// Indexes holds an index of machines for each owner in a shard, and one of the free machines,
+// from one plan to the next. All that it holds can be rebuilt from the state. The zero value is ready.
 type Indexes struct {
 	mirrors map[string]*mirror
+	pool    pool
 }
 
-// mirror is an index that equals its entitlement, except in the machines that are in doubt.
+// mirror is an index that equals its source, except in the machines that are in doubt.
 type mirror struct {
 	// index is nil until a plan needs it.
 	index    *fleet.Index
 	programs fleet.Programs
+	policies map[string]fleet.Policy
 
 	doubted []string
 	inDoubt map[string]bool
 }
 
-// Notice must be given every change of shard.TopicMachine.
+// Notice must be given every change of shard.TopicMachine and shard.TopicTerms.
 func (x *Indexes) Notice(changes fsm.Changes) {
 	if changes.Everything {
 		x.mirrors = nil
 	}
 	for _, change := range changes.List {
-		if m := x.mirrors[change.Entitlement]; m != nil && change.Topic == shard.TopicMachine {
+		switch m := x.mirrors[change.Entitlement]; {
+		case m == nil:
+		case change.Topic == shard.TopicMachine:
 			m.doubt(change.Name)
+		case change.Topic == shard.TopicTerms:
+			m.policies = nil
 		}
 	}
 }
 
-// Begin returns an Allocator that has planned nothing. It ends the entitlement's last
-// one, whose placings count from now on only if the entitlement has them.
-func (x *Indexes) Begin(entitlement *shard.Entitlement, policy fleet.Policy) *Allocator {
+// Forget drops the index of an owner that is gone.
+func (x *Indexes) Forget(owner string) { delete(x.mirrors, owner) }
+
+func (x *Indexes) mirrorOf(owner string) *mirror {
 	if x.mirrors == nil {
 		x.mirrors = map[string]*mirror{}
 	}
-	if x.mirrors[entitlement.Name] == nil {
-		x.mirrors[entitlement.Name] = &mirror{inDoubt: map[string]bool{}}
+	if x.mirrors[owner] == nil {
+		x.mirrors[owner] = &mirror{}
 	}
-
-	return &Allocator{
-		entitlement: entitlement, mirror: x.mirrors[entitlement.Name], policy: policy,
-		planned: map[string][]string{}, taken: map[string]bool{},
-	}
+	return x.mirrors[owner]
 }
 
 func (m *mirror) doubt(machine string) {
-	if m.index != nil && !m.inDoubt[machine] {
-		m.inDoubt[machine] = true
-		m.doubted = append(m.doubted, machine)
+	if m.index == nil || m.inDoubt[machine] {
+		return
 	}
+	if m.inDoubt == nil {
+		m.inDoubt = map[string]bool{}
+	}
+	m.inDoubt[machine] = true
+	m.doubted = append(m.doubted, machine)
 }
 
-func (m *mirror) catchUp(entitlement *shard.Entitlement) {
-	if m.index == nil {
-		m.index = build(entitlement)
-	}
-
+// resolve brings the machines in doubt in line with what find says of them.
+func (m *mirror) resolve(find func(id string) (fleet.Machine, bool)) {
 	for _, id := range m.doubted {
-		if machine := entitlement.Machine(id); machine != nil {
-			m.index.Set(describe(machine))
+		if machine, belongs := find(id); belongs {
+			m.index.Set(machine)
 		} else {
 			m.index.Remove(id)
 		}
@@ -74,15 +78,46 @@ func (m *mirror) catchUp(entitlement *shard.Entitlement) {
 	m.doubted = m.doubted[:0]
 }
 
-func build(entitlement *shard.Entitlement) *fleet.Index {
+func (m *mirror) catchUp(owner *shard.Entitlement) {
+	if m.index == nil {
+		m.index = build(owner)
+	}
+	m.resolve(func(id string) (fleet.Machine, bool) {
+		if machine := owner.Machine(id); machine != nil {
+			return describe(machine), true
+		}
+		return fleet.Machine{}, false
+	})
+}
+
+// policy returns the default for a text that does not parse. The API refuses those, so it could only come from a newer server.
+func (m *mirror) policy(text string) fleet.Policy {
+	policy, known := m.policies[text]
+	if !known && text != "" {
+		if m.policies == nil {
+			m.policies = map[string]fleet.Policy{}
+		}
+		policy, _ = fleet.ParsePolicy(text)
+		m.policies[text] = policy
+	}
+	return policy
+}
+
+func build(owner *shard.Entitlement) *fleet.Index {
 	index := fleet.New()
-	for machine := range entitlement.Machines() {
+	for machine := range owner.Machines() {
 		index.Set(describe(machine))
 	}
-	for job := range entitlement.Jobs() {
-		if job.Type() != structs.JobSystem {
-			index.Expect(&job.Newest().Spec.TaskSpec, job.Tally.Placed)
+	for member := range owner.Family() {
+		for job := range member.Jobs() {
+			if job.Type() != structs.JobSystem {
+				index.Expect(&job.Newest().Spec.TaskSpec, job.Tally.Placed)
+			}
 		}
 	}
 	return index
+}
+
+func describe(machine *shard.Machine) fleet.Machine {
+	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: &machine.Room, Loan: machine.Loan}
 }

@@ -24,7 +24,8 @@ func (f *Frontend) PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.
 			if err != nil {
 				return nil, err
 			}
-			if planned[name], err = preview.Plan(ctx, held.Store, time.Now(), byEntitlement[name]); err != nil {
+			stage := preview.Stage{Root: f.Replicas.Root.Store, Shard: held.Store, Name: held.Name}
+			if planned[name], err = preview.Plan(ctx, stage, time.Now(), byEntitlement[name]); err != nil {
 				return nil, err
 			}
 		}

@@ -1,10 +1,12 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -58,7 +60,7 @@ func (f *Frontend) JobStatus(id structs.JobID, page structs.Page) (structs.JobSt
 	if err != nil {
 		return structs.JobStatus{}, "", err
 	}
-	return view.JobStatus(entitlement, job, page)
+	return view.JobStatus(f.Replicas.Root.Store.State(), entitlement, job, page)
 }
 
 // ExplainJob says why a job's tasks wait, or why one is where it is.
@@ -67,7 +69,7 @@ func (f *Frontend) ExplainJob(id structs.JobID, index *int) (structs.JobExplanat
 	if err != nil {
 		return structs.JobExplanation{}, err
 	}
-	return view.JobExplanation(entitlement, job, index)
+	return view.JobExplanation(f.Replicas.Root.Store.State(), entitlement, job, index)
 }
 
 func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
@@ -90,7 +92,11 @@ func (f *Frontend) WatchJobs(ctx context.Context) <-chan struct{} {
 
 // WatchJob signals when a job's status may have changed. Why its tasks wait depends on the machines.
 func (f *Frontend) WatchJob(ctx context.Context, id structs.JobID) <-chan struct{} {
-	return f.watch(ctx, nil,
+	owner := id.Entitlement
+	if record := f.Replicas.Root.Store.State().Entitlement(owner); record != nil {
+		owner = cmp.Or(record.Spec.Parent, owner)
+	}
+	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}},
 		fsm.Change{Topic: shard.TopicJob, Entitlement: id.Entitlement, Name: id.Name},
-		fsm.Change{Topic: shard.TopicFleet, Entitlement: id.Entitlement})
+		fsm.Change{Topic: shard.TopicFleet, Entitlement: owner})
 }

@@ -29,7 +29,9 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value), labels...)
 	}
 
-	machines := map[structs.MachineState]int{structs.MachineReady: 0, structs.MachineCordoned: 0, structs.MachineDown: 0}
+	machines := map[structs.MachineState]int{
+		structs.MachineReady: 0, structs.MachineCordoned: 0, structs.MachineDraining: 0, structs.MachineDown: 0,
+	}
 	for record := range f.Replicas.Root.Store.State().Machines.All() {
 		machines[view.MachineState(f.Replicas.Standing(record))]++
 	}

@@ -40,6 +40,8 @@ func (g *Gate) Allows(task *shard.Task, cause structs.Cause) bool {
 		return true
 	case task.Placement.Unconfirmed:
 		return false
+	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
+		return true
 	case g.halted && rolls(cause):
 		return false
 	case !task.Healthy():

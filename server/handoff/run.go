@@ -7,68 +7,79 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/fsm"
-	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 )
 
-// setback is the pause after a command that was not committed.
-const setback = 100 * time.Millisecond
+const (
+	// Setback is the pause after a step that was not committed, or that has to wait for root.
+	Setback = 100 * time.Millisecond
+	// rootTimeout bounds the wait for root, so that a shard goes on without it.
+	rootTimeout = time.Second
+)
 
-// Loop runs the hand-off steps of one group, whose log it writes to.
+// Pool is root, as a shard's leader reaches it.
+type Pool struct {
+	Store *root.Store
+	Log   fsm.Log
+	// Reachable says whether root seems to have a leader.
+	Reachable func() bool
+}
+
+// Commit sends root a command. The shard's term means nothing there, so each command has preconditions of its own.
+func (p *Pool) Commit(ctx context.Context, command root.Command, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, rootTimeout)
+	defer cancel()
+	return fsm.Commit(ctx, p.Log, fsm.Origin{}, command, result)
+}
+
+// Loop runs the hand-off steps of one shard.
 type Loop struct {
-	Root   *root.Store
+	Name   string
+	Store  *shard.Store
 	Log    fsm.Log
+	Pool   *Pool
 	Logger hclog.Logger
 }
 
-// Grant does root's part for one term of its leadership, until ctx ends.
-func (l *Loop) Grant(ctx context.Context, term uint64) {
-	changed := make(chan struct{}, 1)
-	l.Root.Watch(ctx, changed, fsm.Change{Topic: broker.TopicMachine})
+// Run commits steps for one term of the shard's leadership, until ctx ends.
+func (l *Loop) Run(ctx context.Context, term uint64) {
+	rootFeed, shardFeed, core := l.Pool.Store.Feed(ctx, RootTopics...), l.Store.Feed(ctx, ShardTopics...), NewSteward(l.Name)
 
-	l.run(ctx, changed, func() []byte {
-		if grants := Grants(l.Root.State()); grants != nil {
-			return fsm.Encode(fsm.Origin{Term: term}, grants)
-		}
-		return nil
-	})
-}
-
-// Adopt does the named shard's part for one term of its leadership, until ctx ends.
-func (l *Loop) Adopt(ctx context.Context, term uint64, name string, store *shard.Store) {
-	feed, core := l.Root.Feed(ctx, Topics...), NewAdopter(name)
-
-	l.run(ctx, feed.Ready, func() []byte {
-		changes := feed.Take()
-		state := l.Root.State()
-		core.Notice(state, changes)
-
-		if adopt := core.Next(state, store.State()); adopt != nil {
-			return fsm.Encode(fsm.Origin{Term: term}, adopt)
-		}
-		return nil
-	})
-}
-
-// run commits each entry that next gives, and waits for a change when it gives none.
-func (l *Loop) run(ctx context.Context, changed <-chan struct{}, next func() []byte) {
 	for ctx.Err() == nil {
-		var retry <-chan time.Time
+		ofRoot, ofShard := rootFeed.Take(), shardFeed.Take()
+		pool, held := l.Pool.Store.State(), l.Store.State()
+		core.Notice(pool, held, ofRoot, ofShard)
 
-		if entry := next(); entry != nil {
-			err := fsm.CommitEntry(ctx, l.Log, entry, nil)
+		step, owed := core.Next(pool, held, l.Pool.Reachable())
+		if !step.None() {
+			err := l.commit(ctx, term, core, step)
 			if err == nil {
 				continue
 			}
 			l.Logger.Debug("a hand-off step was not committed", "error", err)
-			retry = time.After(setback)
 		}
 
+		var retry <-chan time.Time
+		if owed || !step.None() {
+			retry = time.After(Setback)
+		}
 		select {
 		case <-ctx.Done():
-		case <-changed:
+		case <-rootFeed.Ready:
+		case <-shardFeed.Ready:
 		case <-retry:
 		}
 	}
+}
+
+func (l *Loop) commit(ctx context.Context, term uint64, core *Steward, step Step) error {
+	if step.Shard != nil {
+		return fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, step.Shard, nil)
+	}
+
+	var sequence uint64
+	err := l.Pool.Commit(ctx, step.Root, &sequence)
+	core.Settled(sequence)
+	return err
 }

@@ -130,20 +130,20 @@ func (s *Service) Present(ctx context.Context, machine *broker.Machine) (bool, e
 }
 
 // Leave tells the leader that the machine's agent is stopping, and expects to be back.
-// For a machine that may have tasks it tells the log too, which outlasts the leader.
+// It tells the log too, which outlasts the leader.
 func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 	group := s.replicas.Root.Store.State().GroupOf(machine)
-	_, err := callLeader(ctx, s, group, hearMethod, groupBeats{Group: group, Beats: Beats{Leaving: []string{machine.ID}}})
+	_, _ = callLeader(ctx, s, group, hearMethod, groupBeats{Group: group, Beats: Beats{Leaving: []string{machine.ID}}})
 
-	held := s.replicas.Shard(group)
-	if held == nil {
-		return err
+	subject := OfRoot(s.replicas.Root.Store)
+	if held := s.replicas.Shard(group); held != nil {
+		subject = OfShard(held.Store)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	verdicts := []fsm.Verdict{{Machine: machine.ID, Leaving: true}}
-	return fsm.CommitEntry(ctx, held, OfShard(held.Store).Entry(fsm.Origin{}, verdicts), nil)
+	return fsm.CommitEntry(ctx, s.replicas.Group(group), subject.Entry(fsm.Origin{}, verdicts), nil)
 }
 
 func callLeader[Request, Response any](

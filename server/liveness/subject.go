@@ -21,7 +21,7 @@ func OfRoot(store *root.Store) Subject {
 	return Subject{
 		Machines: func(yield func(Standing) bool) {
 			for machine := range store.State().Machines.Free() {
-				if !yield(Standing{ID: machine.ID, DownSince: machine.DownSince}) {
+				if !yield(Standing{ID: machine.ID, DownSince: machine.DownSince, Leaving: machine.Leaving}) {
 					return
 				}
 			}
@@ -36,7 +36,7 @@ func OfRoot(store *root.Store) Subject {
 func OfShard(store *shard.Store) Subject {
 	return Subject{
 		Machines: func(yield func(Standing) bool) {
-			for entitlement := range store.State().Entitlements() {
+			for entitlement := range store.State().Owners() {
 				for machine := range entitlement.Machines() {
 					if !yield(Standing{
 						ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Leaving: machine.Leaving,

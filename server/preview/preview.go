@@ -1,5 +1,5 @@
-// Package preview says what submitting jobs would do. It runs the real scheduler on a
-// private copy of a shard's state, with agents that do at once what they are told. It
+// Package preview says what submitting jobs or applying entitlements would do. It runs the real scheduler
+// and hand-off on private copies of the states, with agents that do at once what they are told. It
 // commits nothing, and reads no clock.
 package preview
 
@@ -15,122 +15,108 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// rehearsal is the private copy.
-type rehearsal struct {
-	store *shard.Store
-	now   time.Time
-}
-
 // Plan returns a plan for each of an entitlement's jobs, which have their defaults.
-func Plan(ctx context.Context, store *shard.Store, now time.Time, jobs []structs.Job) ([]structs.JobPlan, error) {
-	r := &rehearsal{store: store.Copy(), now: now}
-	before, entitlement := r.store.State(), jobs[0].Entitlement
+func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) ([]structs.JobPlan, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	r := rehearse(ctx, stage, now)
+	before := r.Shard.State()
 
 	var changes []structs.JobChange
-	if err := r.apply(&shard.SubmitJobs{Entitlement: entitlement, Jobs: jobs}, &changes); err != nil {
+	if err := apply(r.Shard, now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: jobs}, &changes); err != nil {
 		return nil, err
 	}
-	submitted := r.store.State()
+	submitted := r.Shard.State()
 
-	if err := r.rollOut(ctx, jobs); err != nil {
+	displaced, err := r.rollOut(ctx, jobs)
+	if err != nil {
 		return nil, err
 	}
 
-	plans := make([]structs.JobPlan, len(jobs))
+	plans, recalls := make([]structs.JobPlan, len(jobs)), displaced[submitted.Entitlement(jobs[0].Entitlement).Owner.Name].list()
 	for i, change := range changes {
-		plans[i] = describe(change, before, submitted, r.store.State())
+		plans[i] = describe(change, before, submitted, r.view())
+		plans[i].Preempt = displaced[change.String()].list()
+		if plans[i].Machines > 0 {
+			plans[i].Recall, recalls = recalls, nil // The jobs share the machines, so the first that needs any answers for all.
+		}
 	}
 	return plans, nil
 }
 
-func (r *rehearsal) apply(command shard.Command, result any) error {
-	entry := fsm.Entry{Index: r.store.Applied() + 1, Time: r.now, Data: fsm.Encode(fsm.Origin{}, command)}
-	answers, err := r.store.Apply([]fsm.Entry{entry})
-	if err != nil {
-		return err
-	}
-	return fsm.DecodeAnswer(answers[0], result)
-}
-
-// rollOut runs the scheduler on the jobs until it has nothing more to do.
-func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) error {
+// rollOut runs the scheduler on the jobs until it has nothing more to do. It returns the
+// tasks that made way, by the job or entitlement that they did it for.
+func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string]tally, error) {
 	// A rollout of one task at a time would take as many rounds as there are tasks.
 	hurried := slices.Clone(jobs)
-	var changes fsm.Changes
 	for i := range hurried {
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
 		}
-		changes.List = append(changes.List, fsm.Change{Topic: shard.TopicJob, Entitlement: jobs[i].Entitlement, Name: jobs[i].Name})
 	}
-	if err := r.apply(&shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
-		return err
+	if err := apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
+		return nil, err
 	}
 
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	feed, core := r.store.Feed(ctx, scheduler.Topics...), scheduler.New()
-	feed.Take() // Other jobs are left out: they have had their turn.
-
-	for ; ctx.Err() == nil; changes = feed.Take() {
-		core.Notice(r.store.State(), changes)
-		plan := core.Plan(r.store.State(), r.now)
-		if plan == nil {
-			return nil
+	displaced := map[string]tally{}
+	r.after = r.obey
+	r.before = func(plan *shard.Plan) error {
+		for _, steps := range plan.Jobs {
+			for i, queuing := range steps.Queue {
+				if steps.Queue[i].Grace = 0; queuing.For != "" && displaced[queuing.For] == nil {
+					displaced[queuing.For] = tally{}
+				}
+			}
 		}
-
-		var result shard.PlanResult
-		if err := r.apply(plan, &result); err != nil || result.Kept == 0 {
-			return err
+		for waiter, tasks := range displaced {
+			tasks.count(plan, func(queuing shard.Queuing) bool { return queuing.For == waiter })
 		}
-		if err := r.apply(r.obey(plan), nil); err != nil {
-			return err
-		}
+		return nil
 	}
-	return structs.Errorf(structs.CodeTooLarge, "the jobs could not be planned in time: plan fewer tasks at once")
+
+	r.scheduler.Notice(r.view(), rivals(r.Shard.State()), fsm.Changes{}, r.now)
+	return displaced, r.run(ctx)
 }
 
-// obey returns the reports of agents that have carried a plan out.
-func (r *rehearsal) obey(plan *shard.Plan) *shard.RecordReports {
-	reports := &shard.RecordReports{}
-	for _, steps := range plan.Jobs {
-		_, job := r.store.State().Job(steps.Job)
-		report := func(index int, run shard.Run) {
-			task := job.Task(index)
-			run.Sequence = task.Placement.Run.Sequence + 1
-			reports.Reports = append(reports.Reports, shard.Report{
-				Machine:   task.Placement.Machine,
-				Task:      structs.TaskID{Entitlement: steps.Job.Entitlement, Job: steps.Job.Name, Index: index},
-				Placement: task.Placement.ID,
-				Run:       run,
-				Final:     task.Stopping(),
-			})
-		}
-
-		for _, target := range steps.Start {
-			report(target.Index, shard.Run{State: structs.TaskStopped})
-		}
-		for _, placing := range steps.Place {
-			report(placing.Index, shard.Run{State: structs.TaskRunning, Healthy: true})
+// rivals returns, as changes, what else bears on who gets room: the jobs that wait for some, and the machines that are idle.
+func rivals(state *shard.State) (changes fsm.Changes) {
+	for entitlement := range state.Entitlements() {
+		for job := range entitlement.Jobs() {
+			if !job.Stopped && (job.Type() == structs.JobSystem || job.Tally.Placed+job.Tally.Succeeded+job.Tally.Failed < job.Count) {
+				changes.List = append(changes.List, fsm.Change{Topic: shard.TopicJob, Entitlement: entitlement.Name, Name: job.Name})
+			}
 		}
 	}
-	return reports
+	for owner := range state.Owners() {
+		for machine := range owner.Machines() {
+			if machine.Idle() {
+				changes.List = append(changes.List, fsm.Change{Topic: shard.TopicMachine, Entitlement: owner.Name, Name: machine.ID})
+			}
+		}
+	}
+	return changes
 }
 
-func describe(change structs.JobChange, before, submitted, after *shard.State) structs.JobPlan {
+func describe(change structs.JobChange, before, submitted *shard.State, after scheduler.View) structs.JobPlan {
 	plan := structs.JobPlan{
 		JobID: change.JobID, Outcome: change.Outcome, Version: change.Version,
 		Warnings: change.Warnings, Changes: []structs.FieldChange{},
 	}
 
 	_, old := before.Job(change.JobID)
-	_, wanted := submitted.Job(change.JobID)
+	had, wanted := submitted.Job(change.JobID)
 	if old != nil {
 		plan.Changes = diff(specOf(old), specOf(wanted))
 	}
 
-	entitlement, job := after.Job(change.JobID)
+	entitlement, job := after.Shard.Job(change.JobID)
+	taken := map[string]bool{}
 	for index := range max(job.Span(), wanted.Span()) {
+		if machine := job.Task(index).Placement.Machine; machine != "" && had.Machine(machine) == nil {
+			taken[machine] = true
+		}
+
 		switch was, is := wanted.Task(index).Placement.ID, job.Task(index).Placement.ID; {
 		case was == 0 && is != 0:
 			plan.Start++
@@ -143,8 +129,8 @@ func describe(change structs.JobChange, before, submitted, after *shard.State) s
 		}
 	}
 
-	status, _, _ := view.JobStatus(entitlement, job, structs.Page{Limit: 1}) // Only a page token can be refused.
-	plan.Wait, plan.Waiting = status.Pending, status.Waiting
+	status, _, _ := view.JobStatus(after.Root, entitlement, job, structs.Page{Limit: 1}) // Only a page token can be refused.
+	plan.Machines, plan.Wait, plan.Waiting = len(taken), status.Pending, status.Waiting
 	plan.Halts = haltOf(wanted, status, plan)
 	return plan
 }

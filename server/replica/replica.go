@@ -101,8 +101,7 @@ func (s *Set) ShardOf(entitlement string) (*Shard, error) {
 
 	record := state.Entitlement(entitlement)
 	if record == nil {
-		return nil, structs.Errorf(structs.CodeNotFound, "entitlement %q does not exist: use %q",
-			entitlement, structs.DefaultEntitlement)
+		return nil, root.NoEntitlement(entitlement)
 	}
 	return s.Shard(record.Shard), nil
 }
@@ -115,7 +114,7 @@ func (s *Set) Await(ctx context.Context, entitlement string) bool {
 	changed := make(chan struct{}, 1)
 	s.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicEntitlement})
 	for _, held := range s.Shards {
-		held.Store.Watch(ctx, changed, fsm.Change{Topic: shard.TopicFleet})
+		held.Store.Watch(ctx, changed, fsm.Change{Topic: shard.TopicTerms})
 	}
 
 	for {

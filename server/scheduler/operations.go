@@ -17,16 +17,17 @@ type stop struct {
 
 // planOperations gives each task the operation that it should have, and starts those that the gate allows.
 func (p *planner) planOperations() {
-	var surplus, others []stop
+	var surplus, evicted, others []stop
 
 	for index, task := range p.job.Tasks() {
 		if p.bytes <= 0 {
 			break
 		}
 
-		cause := p.causeOf(index, task)
+		queuing := p.operationOf(index, task)
+		cause := queuing.Cause
 		if task.Placed() && !task.Stopping() && task.Waiting() != cause {
-			p.plan.Queue = append(p.plan.Queue, shard.Queuing{Target: target(index, task), Cause: cause})
+			p.plan.Queue = append(p.plan.Queue, queuing)
 			p.bytes -= stepBytes
 		}
 
@@ -36,6 +37,8 @@ func (p *planner) planOperations() {
 			p.bytes -= stepBytes
 		case cause == "" || cause == structs.CauseLost || task.Stopping():
 			// A lost task's operation starts with the placing that replaces it.
+		case cause.Overrides():
+			evicted = append(evicted, stop{index, task, cause})
 		case cause == structs.CauseScaleDown:
 			surplus = append(surplus, stop{index, task, cause})
 		default:
@@ -45,12 +48,24 @@ func (p *planner) planOperations() {
 
 	// Surplus tasks go first and from the top, so that the budget is not spent on tasks that are to stay.
 	slices.Reverse(surplus)
-	if stops := slices.Concat(surplus, others); len(stops) > 0 {
+	if stops := slices.Concat(surplus, evicted, others); len(stops) > 0 {
 		p.startAllowed(stops)
 	}
 }
 
-// causeOf returns the weightiest reason to stop a task, or "".
+// operationOf returns the operation that a task should have. One that someone waits for comes before its job's own, since it has a deadline.
+func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuing) {
+	if !p.job.Stopped {
+		queuing = p.evictionOf(index, task)
+	}
+	if queuing.Cause == "" {
+		queuing.Cause = p.causeOf(index, task)
+	}
+	queuing.Target = target(index, task)
+	return queuing
+}
+
+// causeOf returns the job's own weightiest reason to stop a task, or "".
 func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 	switch {
 	case !task.Placed():
@@ -61,6 +76,8 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseScaleDown
 	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
 		return structs.CauseLost
+	case p.stranded():
+		return structs.CauseGang
 	case outOfRestarts(p.job, task) && p.job.Type() != structs.JobSystem:
 		// A system task has nowhere to move, and giving up its placement could only lose it its room.
 		return structs.CauseFailure
@@ -98,12 +115,19 @@ func (p *planner) startAllowed(stops []stop) {
 
 		// With no agent to carry it out, a stop would only hold the budget.
 		away := next.cause != structs.CauseStop && p.machineOf(next.task).Leaving
-		if away || !admit.Allows(next.task, next.cause) {
+		if away {
+			continue
+		}
+		if !admit.Allows(next.task, next.cause) {
+			if next.task.Waiting() == next.cause && next.cause.Overrides() {
+				p.reached(next.task.Operation.Deadline)
+			}
 			continue
 		}
 
 		if p.needsRoom(next) && !replaceable[next.index] {
-			unfit, p.wantsRoom = next, true
+			unfit = next
+			p.wantRoom()
 			continue
 		}
 

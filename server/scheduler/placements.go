@@ -25,18 +25,47 @@ func placingBytes(version *shard.Version) int {
 	return stepBytes + portBytes*len(version.Spec.Ports) + version.Spec.Resources.GPU.Devices()
 }
 
+// batch is tasks that need a machine for one version.
+type batch struct {
+	version *shard.Version
+	indexes []int
+}
+
 // placeWaitingTasks places the tasks of a service or batch job that have no machine, or a lost one.
 func (p *planner) placeWaitingTasks() {
-	if p.job.Stopped {
+	gang := p.job.Newest().Spec.Gang
+	if p.job.Stopped || (gang && !p.gangReady()) {
 		return
 	}
 
+	batches := p.waitingTasks(gang)
+	if gang && len(batches) > 0 {
+		p.placeGang(batches)
+		return
+	}
+
+	var unplaced []batch
+	for _, b := range batches {
+		placings, left := p.allocator.Place(p.job, b.version, b.indexes)
+		if p.addPlacings(placings); len(left) > 0 {
+			unplaced = append(unplaced, batch{b.version, left})
+		}
+	}
+
+	for _, b := range unplaced {
+		p.makeRoom(b.version, b.indexes)
+		p.waits.machines = p.allocator.MachinesOf(p.job)[len(p.plan.Place):]
+	}
+}
+
+// waitingTasks returns as many of the tasks that need a machine as the entry has room for, or all.
+func (p *planner) waitingTasks(all bool) (batches []batch) {
 	// Operations may have used up the entry. A replacement must not wait for them.
 	bytes := max(p.bytes, maxPlanBytes/4)
 	byVersion := map[int][]int{}
 
-	for index := 0; index < p.job.Count && bytes > 0; index++ {
-		if task := p.job.Task(index); p.needsMachine(task) {
+	for index := 0; index < p.job.Count && (bytes > 0 || all); index++ {
+		if task := p.job.Task(index); p.entitlement.Unhoused(task) && p.reached(task.RetryAt) {
 			version := VersionFor(p.job, task, p.halted())
 			byVersion[version.Number] = append(byVersion[version.Number], index)
 			bytes -= placingBytes(version)
@@ -44,20 +73,16 @@ func (p *planner) placeWaitingTasks() {
 	}
 
 	for _, number := range slices.Sorted(maps.Keys(byVersion)) {
-		version, indexes := p.job.Version(number), byVersion[number]
-		placings := p.allocator.Place(p.job, version, indexes)
-
-		p.plan.Place = append(p.plan.Place, placings...)
-		p.bytes -= len(placings) * placingBytes(version)
-		p.wantsRoom = p.wantsRoom || len(placings) < len(indexes)
+		batches = append(batches, batch{p.job.Version(number), byVersion[number]})
 	}
+	return batches
 }
 
-func (p *planner) needsMachine(task *shard.Task) bool {
-	if task.Placed() {
-		return task.Placement.Unconfirmed && p.machineOf(task).Lost()
+func (p *planner) addPlacings(placings []shard.Placing) {
+	p.plan.Place = append(p.plan.Place, placings...)
+	for _, placing := range placings {
+		p.bytes -= placingBytes(p.job.Version(placing.Version))
 	}
-	return task.Outcome == "" && p.reached(task.RetryAt)
 }
 
 // placeOnEveryMachine gives each machine that is up one task of a system job. A task
@@ -84,14 +109,14 @@ func (p *planner) placeOnEveryMachine() {
 		}
 
 		task := p.job.Task(index)
-		if bytes <= 0 || machine.Down() || task.Placed() || !p.allocator.Meets(p.job, machine) || !p.reached(task.RetryAt) {
+		if bytes <= 0 || task.Placed() || !covers(p.entitlement, machine) || !p.allocator.Meets(p.job, machine) || !p.reached(task.RetryAt) {
 			continue
 		}
 
 		version := VersionFor(p.job, task, p.halted())
 		placing, fits := p.allocator.PlaceOn(p.job, version, index, machine)
 		if !fits {
-			p.wantsRoom = true
+			p.makeRoomOn(machine, version, index)
 			continue
 		}
 
@@ -103,12 +128,32 @@ func (p *planner) placeOnEveryMachine() {
 	}
 }
 
+// makeRoomOn has lesser tasks make way for a system task.
+func (p *planner) makeRoomOn(machine *shard.Machine, version *shard.Version, index int) {
+	waits := p.wantRoom()
+	if len(waits.machines) == maxPreempting || machine.Room.Down {
+		return
+	}
+	if victims, left := p.allocator.Preempt(p.job, version, []int{index}, machine); len(left) == 0 {
+		waits.victims, waits.machines = append(waits.victims, victims...), append(waits.machines, machine.ID)
+	}
+}
+
+// covers reports whether the entitlement's system jobs are to have a task on the machine, if it meets their require.
+func covers(entitlement *shard.Entitlement, machine *shard.Machine) bool {
+	if machine.Down() || machine.Departing() {
+		return false
+	}
+	short := (&shard.Ledger{}).Check(entitlement, &machine.Facts, false, structs.Amount{}).Short
+	return short == "" || (short == shard.ShortPlace && entitlement.BarsLoan(machine.Loan))
+}
+
 // Uncovered returns the machines that are up, meet a system job's require, and have no task of it.
 func Uncovered(entitlement *shard.Entitlement, job *shard.Job) []*shard.Machine {
 	var machines []*shard.Machine
 	var programs fleet.Programs
 	for machine := range entitlement.Machines() {
-		if !machine.Down() && machine.TasksOf(job.Name) == 0 && allocator.Meets(&programs, job, machine) {
+		if machine.TasksOf(entitlement.Name, job.Name) == 0 && covers(entitlement, machine) && allocator.Meets(&programs, job, machine) {
 			machines = append(machines, machine)
 		}
 	}

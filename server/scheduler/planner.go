@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
@@ -17,21 +16,24 @@ const (
 
 // planner makes the plan of one job at one moment.
 type planner struct {
+	*pass
+
 	entitlement *shard.Entitlement
 	job         *shard.Job
-	allocator   *allocator.Allocator
-	now         time.Time
 
 	plan shard.JobPlan
 	// bytes is the room left in the log entry.
 	bytes int
-	// wantsRoom says that a task fits nowhere, and wake is when time alone changes the plan.
-	wantsRoom bool
-	wake      time.Time
+	// waits is set if a task fits nowhere, and waited if one did not at the job's last turn.
+	waits, waited *vigil
+	// searched says that others' machines have been searched in this turn.
+	searched bool
+	// wake is when time alone changes the plan.
+	wake time.Time
 }
 
-func planJob(entitlement *shard.Entitlement, job *shard.Job, alloc *allocator.Allocator, now time.Time, bytes int) *planner {
-	p := &planner{entitlement: entitlement, job: job, allocator: alloc, now: now, bytes: bytes}
+func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *vigil) *planner {
+	p := &planner{pass: in, entitlement: entitlement, job: job, waited: waited, bytes: in.bytes}
 	p.plan = shard.JobPlan{
 		Job:      structs.JobID{Entitlement: entitlement.Name, Name: job.Name},
 		ID:       job.ID,
@@ -58,12 +60,11 @@ func (p *planner) reached(at time.Time) bool {
 	if !p.now.Before(at) {
 		return true
 	}
-	if p.wake.IsZero() || at.Before(p.wake) {
-		p.wake = at
-	}
+	p.wake = earlier(p.wake, at)
 	return false
 }
 
+// machineOf returns the machine of the task's newest placement. That is nil only for a task that is not placed.
 func (p *planner) machineOf(task *shard.Task) *shard.Machine {
 	_, id := task.NewestPlacement()
 	return p.entitlement.Machine(id)

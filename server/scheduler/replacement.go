@@ -21,7 +21,8 @@ func (p *planner) misplaced(task *shard.Task) bool {
 
 // leftOver reports whether a task is the record of a system task on a machine that the job no longer covers.
 func (p *planner) leftOver(task *shard.Task) bool {
-	return p.job.Type() == structs.JobSystem && !p.job.Stopped && !task.Placed() && p.misplaced(task)
+	return p.job.Type() == structs.JobSystem && !p.job.Stopped && !task.Placed() &&
+		(p.machineOf(task) == nil || !covers(p.entitlement, p.machineOf(task)) || p.misplaced(task))
 }
 
 // needsRoom reports whether a stop must wait until its replacement would fit. A task that
@@ -42,13 +43,13 @@ func (p *planner) replaceable(stops []stop, admit *gate.Gate) map[int]bool {
 	fits := map[int]bool{}
 	var tried []int
 
-	system := p.job.Type() == structs.JobSystem
+	system, instead := p.job.Type() == structs.JobSystem, p.allocator.Instead(p.job)
 	for _, s := range stops {
 		if !p.needsRoom(s) || !admit.Allows(s.task, s.cause) {
 			continue
 		}
 
-		fits[s.index] = !p.mayBeBarred(s) && p.allocator.FitsInstead(p.job, s.task)
+		fits[s.index] = !p.mayBeBarred(s) && instead.Fits(s.task)
 		if !fits[s.index] && !system && len(tried) < maxTried {
 			tried = append(tried, s.index)
 		}
@@ -82,7 +83,7 @@ func (p *planner) onTheirWay() []int {
 		case task.Stopping():
 			stopping = append(stopping, index)
 		case len(waiting) == maxTried:
-		case !task.Placed() && task.Outcome == "", task.Placement.Unconfirmed && p.machineOf(task).Lost():
+		case p.entitlement.Unhoused(task):
 			waiting = append(waiting, index)
 		}
 	}
@@ -90,14 +91,16 @@ func (p *planner) onTheirWay() []int {
 }
 
 func (p *planner) haltUnfit(unfit stop) {
-	machines := p.entitlement.Machines()
+	var survey structs.Survey
+	newest := p.job.Newest()
 	if p.job.Type() == structs.JobSystem {
-		machines = slices.Values([]*shard.Machine{p.machineOf(unfit.task)})
+		survey = allocator.SurveyOn(p.entitlement, p.job, newest, slices.Values([]*shard.Machine{p.machineOf(unfit.task)}))
+	} else {
+		survey = allocator.Survey(p.view.Root, p.entitlement, p.job, newest)
 	}
 
-	// With no reason, the room was only taken by this same plan, and the next one looks again.
-	newest := p.job.Newest()
-	switch reason := allocator.Survey(p.entitlement, p.job, newest, machines).Reason(); {
+	// With no reason, the room was only taken by this same plan or is root's to give, and a later plan looks again.
+	switch reason := survey.Reason(); {
 	case reason == "":
 	case unfit.cause == structs.CauseRequire:
 		p.halt("task %d is on a machine that does not meet require, and goes on there until another has room: %s", unfit.index, reason)

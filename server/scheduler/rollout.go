@@ -73,8 +73,8 @@ func (p *planner) judgeUnplaced() bool {
 		if p.job.Tally.Known >= p.job.Count {
 			return true
 		}
-	} else if p.job.Size() > 0 && len(Uncovered(p.entitlement, p.job)) == 0 {
-		return true
+	} else if (p.job.Size() > 0 || p.view.Root != nil) && len(Uncovered(p.entitlement, p.job)) == 0 {
+		return true // Where machines come and go with other jobs, having none is no fault.
 	}
 
 	if p.overdue(time.Time{}) && p.job.Tally.Placed == p.job.Tally.Known {

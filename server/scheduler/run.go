@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"context"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -9,46 +11,89 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/handoff"
 )
 
-// setback is the pause after a plan of which nothing was committed, so that no
-// disagreement with the shard can turn into a busy loop.
-const setback = 50 * time.Millisecond
+// maxLanes bounds the lanes of a shard, since each may keep an index of the free machines.
+const maxLanes = 4
 
 // Loop runs the scheduler of one shard.
 type Loop struct {
-	Store   *shard.Store
-	Log     fsm.Log
+	Store *shard.Store
+	Log   fsm.Log
+	// Pool is nil for a shard whose machines are all given to it.
+	Pool    *handoff.Pool
 	Metrics *Metrics
 	Logger  hclog.Logger
 }
 
 // Run plans and commits for one term of leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
-	feed, core := l.Store.Feed(ctx, Topics...), New()
+	var running sync.WaitGroup
+	lanes := min(maxLanes, runtime.GOMAXPROCS(0))
+	for number := range lanes {
+		running.Go(func() { l.runLane(ctx, term, New(Lane{Number: number, Of: lanes})) })
+	}
+	running.Wait()
+}
+
+func (l *Loop) runLane(ctx context.Context, term uint64, core *Scheduler) {
+	feed, rootFeed := l.Store.Feed(ctx, Topics...), &fsm.Feed{}
+	if l.Pool != nil {
+		rootFeed = l.Pool.Store.Feed(ctx, RootTopics...)
+	}
 
 	for ctx.Err() == nil {
-		changes := feed.Take()
-		state, began := l.Store.State(), time.Now()
-		core.Notice(state, changes)
+		ofShard, ofRoot := feed.Take(), rootFeed.Take()
+		view, began := l.view(), time.Now()
+		core.Notice(view, ofShard, ofRoot, began)
 
-		plan := core.Plan(state, began)
-		if plan == nil {
-			wait(ctx, feed.Ready, core.Wake())
-			continue
-		}
+		switch step := core.Next(view, began); {
+		case step.Claim != nil:
+			l.Metrics.planning.Observe(time.Since(began).Seconds())
+			result := l.claim(ctx, step.Claim)
+			core.Claimed(result, time.Now())
 
-		l.Metrics.planning.Observe(time.Since(began).Seconds())
-		core.Revisit(plan)
-		kept := l.commit(ctx, term, plan)
-		if kept < plan.Steps() {
-			core.Setback()
-		}
-		if kept == 0 {
-			wait(ctx, nil, time.Now().Add(setback))
+		case step.Plan != nil:
+			l.Metrics.planning.Observe(time.Since(began).Seconds())
+			kept := l.commit(ctx, term, step.Plan)
+			core.Committed(view, step.Plan, kept, time.Now())
+
+		default:
+			var due <-chan time.Time
+			if wake := core.Wake(); !wake.IsZero() {
+				due = time.After(time.Until(wake))
+			}
+			select {
+			case <-ctx.Done():
+			case <-feed.Ready:
+			case <-rootFeed.Ready:
+			case <-due:
+			}
 		}
 	}
+}
+
+func (l *Loop) view() View {
+	if l.Pool == nil {
+		return View{Shard: l.Store.State()}
+	}
+	return View{Shard: l.Store.State(), Root: l.Pool.Store.State(), Reachable: l.Pool.Reachable()}
+}
+
+// claim returns root's answer, or nil.
+func (l *Loop) claim(ctx context.Context, claim *root.ClaimMachines) *root.ClaimResult {
+	var result root.ClaimResult
+	if err := l.Pool.Commit(ctx, claim, &result); err != nil {
+		l.Logger.Debug("a claim was not committed", "error", err)
+		return nil
+	}
+
+	l.Metrics.grants.Add(float64(len(result.Granted)))
+	l.Metrics.conflicts.Add(float64(claim.Steps() - result.Kept))
+	return &result
 }
 
 // commit returns how many of the plan's steps are known to have been kept.
@@ -61,28 +106,15 @@ func (l *Loop) commit(ctx context.Context, term uint64, plan *shard.Plan) int {
 
 	l.Metrics.placements.Add(float64(result.Placed))
 	l.Metrics.operations.Add(float64(result.Started))
+	l.Metrics.returns.Add(float64(result.Released))
 	l.Metrics.conflicts.Add(float64(plan.Steps() - result.Kept))
 	return result.Kept
 }
 
-// wait returns at a signal, or at a time that is not zero.
-func wait(ctx context.Context, signal <-chan struct{}, until time.Time) {
-	var due <-chan time.Time
-	if !until.IsZero() {
-		due = time.After(time.Until(until))
-	}
-
-	select {
-	case <-ctx.Done():
-	case <-signal:
-	case <-due:
-	}
-}
-
 // Metrics counts the work of a server's schedulers.
 type Metrics struct {
-	planning                          prometheus.Histogram
-	placements, operations, conflicts prometheus.Counter
+	planning                                           prometheus.Histogram
+	placements, operations, conflicts, grants, returns prometheus.Counter
 }
 
 // NewMetrics registers the scheduler's metrics.
@@ -101,5 +133,7 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 		placements: counter("twine_scheduler_placements_total", "Tasks that were placed on a machine."),
 		operations: counter("twine_scheduler_operations_total", "Operations that passed the gate."),
 		conflicts:  counter("twine_scheduler_conflicts_total", "Planned steps that no longer held when committed."),
+		grants:     counter("twine_scheduler_machines_taken_total", "Free machines that were granted for tasks."),
+		returns:    counter("twine_scheduler_machines_released_total", "Machines that were given back, idle or recalled."),
 	}
 }

@@ -1,226 +1,231 @@
 // Package scheduler drives the lifecycle of jobs: it compares what each job is to be
-// with its tasks, and plans the operations and placements that close the gap.
+// with its tasks, and plans the operations and placements that close the gap. It claims
+// from root the machines that those need, and gives back the ones that fall idle.
 //
 // Scheduler is a pure core, and Run is its loop. It asks the gate which tasks may
 // stop and the allocator where tasks go, and knows nothing of agents or streams.
 package scheduler
 
 import (
-	"cmp"
-	"maps"
+	"hash/fnv"
 	"slices"
 	"time"
 
-	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
-	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
-
-// Topics are the changes that a Scheduler must be told of.
-var Topics = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine}
 
 // maxPlanBytes is about the most that one plan takes in the log.
 const maxPlanBytes = 256 << 10
 
+const (
+	// adoptionTimeout bounds how long a plan waits for the machines that root has granted to reach the shard.
+	adoptionTimeout = 3 * time.Second
+	// rootRetry is how long root is left alone after a claim that failed, and how often a look is taken while it is away.
+	rootRetry = 500 * time.Millisecond
+	// Pause follows a step of which nothing was kept, so that no disagreement can turn into a busy loop.
+	Pause = 50 * time.Millisecond
+)
+
+// View is the state that a Scheduler works on.
+type View struct {
+	Shard *shard.State
+	// Root is nil where there is no pool: no machine is then claimed or given back.
+	Root *root.State
+	// Reachable says that root seems to have a leader.
+	Reachable bool
+}
+
+// Lane is the part of a shard that one Scheduler plans for. Lanes share nothing, so they run in parallel,
+// and root settles it when two want the same free machine. An owner and its children are in one lane,
+// which is why rules that span tasks need no second check at the commit. The zero value is the whole shard.
+type Lane struct{ Number, Of int }
+
+func (l Lane) has(owner string) bool {
+	if l.Of <= 1 {
+		return true
+	}
+	hash := fnv.New32a()
+	hash.Write([]byte(owner))
+	return int(hash.Sum32()%uint32(l.Of)) == l.Number
+}
+
+// Step is one command, for root or for the shard. The zero value means that there is none.
+type Step struct {
+	Claim *root.ClaimMachines
+	Plan  *shard.Plan
+}
+
 // Scheduler knows which jobs need another look. All that it holds can be rebuilt
 // from the state, so a new leader starts with an empty one.
 type Scheduler struct {
-	// queue has each job at most once, however often it changes.
-	queue  []structs.JobID
-	queued jobSet
-
-	wantRoom jobSet
-	system   jobSet
-	timers   map[structs.JobID]time.Time
-	// wantNear has, for each job that wants room, the jobs that it would be near.
-	wantNear map[structs.JobID][]structs.Affinity
+	lane     Lane
+	families map[string]*family
+	// due are the families that need a pass, each at most once.
+	due    []*family
+	timers map[structs.JobID]time.Time
 
 	indexes allocator.Indexes
+	// pending is a plan that waits for its claim.
+	pending *pending
+	// pausedUntil holds back the next plan, and shunUntil the next claim.
+	pausedUntil, shunUntil time.Time
+	// cutOff says that root could not be reached at the last look, which was at looked.
+	cutOff bool
+	looked time.Time
+	// expiry is when borrowers may have free machines that are now kept for owners.
+	expiry time.Time
 }
 
-type jobSet map[structs.JobID]struct{}
+type pending struct {
+	Step
 
-func (s jobSet) set(id structs.JobID, member bool) {
-	if member {
-		s[id] = struct{}{}
-	} else {
-		delete(s, id)
-	}
-}
-
-func (s jobSet) has(id structs.JobID) bool {
-	_, member := s[id]
-	return member
-}
-
-func jobOf(change fsm.Change) structs.JobID {
-	return structs.JobID{Entitlement: change.Entitlement, Name: change.Name}
-}
-
-func compareJobs(a, b structs.JobID) int {
-	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
+	result   root.ClaimResult
+	deadline time.Time
 }
 
 // New returns a Scheduler with nothing to do.
-func New() *Scheduler {
-	return &Scheduler{
-		queued: jobSet{}, wantRoom: jobSet{}, system: jobSet{},
-		timers: map[structs.JobID]time.Time{}, wantNear: map[structs.JobID][]structs.Affinity{},
+func New(lane Lane) *Scheduler {
+	return &Scheduler{lane: lane, families: map[string]*family{}, timers: map[structs.JobID]time.Time{}}
+}
+
+// Next returns the next step. The caller commits it, and calls Claimed or Committed before it asks again.
+func (s *Scheduler) Next(view View, now time.Time) Step {
+	if s.pending != nil {
+		if now.Before(s.pending.deadline) && !s.pending.arrived(view) {
+			return Step{}
+		}
+
+		plan := s.pending.Plan
+		if s.pending = nil; plan.Steps() > 0 {
+			return Step{Plan: plan}
+		}
+	}
+	if now.Before(s.pausedUntil) {
+		return Step{}
+	}
+	s.pausedUntil = time.Time{}
+
+	switch step := s.plan(s.reach(view, now), now); {
+	case len(step.Claim.Claims) > 0:
+		s.pending = &pending{Step: step}
+		return Step{Claim: step.Claim}
+	case step.Plan.Steps() > 0:
+		return Step{Plan: step.Plan}
+	case len(s.due) > 0:
+		s.pausedUntil = now.Add(Pause)
+	}
+	return Step{}
+}
+
+// arrived reports whether the view shows all that root has answered.
+func (p *pending) arrived(view View) bool {
+	p.result.Granted = slices.DeleteFunc(p.result.Granted, func(ticket root.Ticket) bool {
+		return slices.ContainsFunc(p.Claim.Claims, func(claim root.Claim) bool {
+			owner := view.Shard.Entitlement(claim.Entitlement)
+			return owner != nil && owner.Machine(ticket.Machine) != nil && owner.Machine(ticket.Machine).Epoch >= ticket.Epoch
+		})
+	})
+	return len(p.result.Granted) == 0 && view.Root.Sequence >= p.result.Sequence
+}
+
+// reach returns the view with what the Scheduler itself knows of whether root can be asked.
+func (s *Scheduler) reach(view View, now time.Time) View {
+	if view.Root == nil {
+		return view
+	}
+
+	view.Reachable = view.Reachable && !now.Before(s.shunUntil) && view.Root.Sequence >= view.Shard.RootSeen
+	if s.cutOff && view.Reachable {
+		s.reconsider()
+	}
+	s.cutOff, s.looked = !view.Reachable, now
+	return view
+}
+
+// Claimed takes root's answer to a claim, or nil if there was none.
+func (s *Scheduler) Claimed(result *root.ClaimResult, now time.Time) {
+	if result == nil {
+		s.shunUntil, s.cutOff = now.Add(rootRetry), true
+	} else {
+		s.pending.result, s.pending.deadline = *result, now.Add(adoptionTimeout)
+	}
+	if result == nil || result.Kept < s.pending.Claim.Steps() {
+		s.reconsider()
+	}
+	if result != nil && result.Kept == 0 {
+		s.pausedUntil = now.Add(Pause)
 	}
 }
 
-// Notice queues the jobs that the changes may concern. The order gives freed or new
-// room first to system jobs, then to the job that freed it, then to those that wait.
-func (s *Scheduler) Notice(state *shard.State, changes fsm.Changes) {
-	s.indexes.Notice(changes)
-	if changes.Everything {
-		for entitlement := range state.Entitlements() {
-			for job := range entitlement.Jobs() {
-				s.enqueue(structs.JobID{Entitlement: entitlement.Name, Name: job.Name})
-			}
-		}
-	}
-
-	for _, change := range changes.List {
-		if change.Topic == shard.TopicFleet {
-			s.enqueueOf(s.system, change.Entitlement)
-		}
-		if id := jobOf(change); change.Topic == shard.TopicJob && s.system.has(id) {
-			s.enqueue(id)
-		}
-	}
-	for _, change := range changes.List {
-		if change.Topic == shard.TopicJob {
-			s.enqueue(jobOf(change))
-		}
-	}
-	for _, change := range changes.List {
-		if change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet {
-			s.enqueueOf(s.wantRoom, change.Entitlement)
-		}
-	}
-	s.enqueueFollowers()
-}
-
-// enqueueFollowers queues the jobs that wait to be near one that is queued, which may have a new machine.
-func (s *Scheduler) enqueueFollowers() {
-	for _, id := range slices.SortedFunc(maps.Keys(s.wantNear), compareJobs) {
-		for _, near := range s.wantNear[id] {
-			if _, changed := s.queued[structs.JobID{Entitlement: id.Entitlement, Name: near.Job}]; changed && near.Required {
-				s.enqueue(id)
-			}
-		}
-	}
-}
-
-// Revisit queues the jobs of a plan that may not have been committed.
-func (s *Scheduler) Revisit(plan *shard.Plan) {
+// Committed takes the number of a plan's steps that are known to have been kept.
+func (s *Scheduler) Committed(view View, plan *shard.Plan, kept int, now time.Time) {
 	for _, job := range plan.Jobs {
-		s.enqueue(job.Job)
+		s.enqueue(view.Shard, job.Job)
+	}
+
+	// Jobs that wait may have lost to a placement that never happened, which no change would announce.
+	if kept < plan.Steps() {
+		s.reconsider()
+	}
+	if kept == 0 {
+		s.pausedUntil = now.Add(Pause)
 	}
 }
 
-// Setback queues the jobs that wait for room, after a plan that was not committed whole.
-// They may have lost to a placement that never happened, which no change would announce.
-func (s *Scheduler) Setback() {
-	for _, id := range slices.SortedFunc(maps.Keys(s.wantRoom), compareJobs) {
-		s.enqueue(id)
+// plan gives each family that is due its pass, as far as one log entry goes.
+func (s *Scheduler) plan(view View, now time.Time) Step {
+	s.enqueueDue(view.Shard, now)
+	if view.Root != nil {
+		s.indexes.Reconsider(view.Root)
 	}
-}
 
-func (s *Scheduler) enqueue(id structs.JobID) {
-	if !s.queued.has(id) {
-		s.queued.set(id, true)
-		s.queue = append(s.queue, id)
-	}
-}
-
-func (s *Scheduler) enqueueOf(jobs jobSet, entitlement string) {
-	for _, id := range slices.SortedFunc(maps.Keys(jobs), compareJobs) {
-		if id.Entitlement == entitlement {
-			s.enqueue(id)
-		}
-	}
-}
-
-// Plan returns the next batch of decisions, or nil when there is nothing to do. The
-// caller commits it, or calls Revisit, before it asks again.
-func (s *Scheduler) Plan(state *shard.State, now time.Time) *shard.Plan {
-	s.enqueueDue(now)
-
-	plan, bytes := &shard.Plan{}, maxPlanBytes
-	allocators := map[string]*allocator.Allocator{}
-
-	for len(s.queue) > 0 && bytes > 0 {
-		id := s.queue[0]
-		s.queue = s.queue[1:]
-		s.queued.set(id, false)
-
-		entitlement, job := state.Job(id)
-		if job == nil {
-			s.remember(id, &planner{})
-			continue
-		}
-		if allocators[id.Entitlement] == nil {
-			allocators[id.Entitlement] = s.indexes.Begin(entitlement, fleet.Policy{})
+	step, bytes := Step{Claim: &root.ClaimMachines{}, Plan: &shard.Plan{}}, maxPlanBytes
+	for range len(s.due) {
+		if bytes <= 0 {
+			break
 		}
 
-		// A job that did not get to finish comes back, because its commit changes it.
-		planned := planJob(entitlement, job, allocators[id.Entitlement], now, bytes)
-		s.remember(id, planned)
-		if planned.plan.Steps() > 0 {
-			plan.Jobs = append(plan.Jobs, planned.plan)
-			bytes = planned.bytes - jobBytes
+		f := s.due[0]
+		s.due, f.due = s.due[1:], false
+		if owner := view.Shard.Entitlement(f.name); owner != nil && !owner.IsChild() {
+			bytes = s.pass(f, view, owner, now, bytes, step)
+		} else {
+			delete(s.families, f.name)
+			s.indexes.Forget(f.name)
 		}
 	}
-
-	if len(plan.Jobs) == 0 {
-		return nil
-	}
-	return plan
+	return step
 }
 
-func (s *Scheduler) enqueueDue(now time.Time) {
-	var due []structs.JobID
-	for id, at := range s.timers {
-		if !at.After(now) {
-			due = append(due, id)
-		}
-	}
-
-	slices.SortFunc(due, compareJobs)
-	for _, id := range due {
-		delete(s.timers, id)
-		s.enqueue(id)
-	}
-}
-
-func (s *Scheduler) remember(id structs.JobID, planned *planner) {
-	s.wantRoom.set(id, planned.wantsRoom)
-	s.system.set(id, planned.job != nil && planned.job.Type() == structs.JobSystem)
-
-	if planned.wantsRoom && len(planned.job.Newest().Spec.Near) > 0 {
-		s.wantNear[id] = planned.job.Newest().Spec.Near
-	} else {
-		delete(s.wantNear, id)
-	}
-
-	if planned.wake.IsZero() {
-		delete(s.timers, id)
-	} else {
-		s.timers[id] = planned.wake
-	}
-}
-
-// Wake returns when Plan may have work even if nothing changes, or the zero time.
+// Wake returns when Next may have a step even if nothing changes, or the zero time.
 func (s *Scheduler) Wake() time.Time {
-	var first time.Time
+	switch {
+	case s.pending != nil:
+		return s.pending.deadline
+	case !s.pausedUntil.IsZero():
+		return s.pausedUntil
+	}
+
+	first := s.expiry
+	if s.cutOff {
+		first = earlier(first, s.looked.Add(rootRetry))
+	}
 	for _, at := range s.timers {
-		if first.IsZero() || at.Before(first) {
-			first = at
-		}
+		first = earlier(first, at)
+	}
+	for _, f := range s.families {
+		first = earlier(first, f.idle.due)
 	}
 	return first
+}
+
+// earlier returns the earlier of two times, of which the zero time is never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
 }

@@ -35,13 +35,13 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 	}
 
 	for _, ref := range machine.Tasks {
-		job := entitlement.Job(ref.Job)
+		job := entitlement.JobOf(ref)
 		task := job.Task(ref.Index)
 		version := job.Version(task.Version)
 
 		desired.Specs[version.Hash] = &version.Spec.TaskSpec
 		desired.Assignments = append(desired.Assignments, peer.Assignment{
-			Task:      structs.TaskID{Entitlement: owner, Job: ref.Job, Index: ref.Index},
+			Task:      ref,
 			Placement: task.Placement.ID,
 			Spec:      version.Hash,
 			Ports:     task.Placement.Ports,

@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/scheduler"
@@ -10,7 +11,7 @@ import (
 )
 
 // JobExplanation says why a job's tasks wait, or why one is where it is. Index may be nil.
-func JobExplanation(entitlement *shard.Entitlement, job *shard.Job, index *int) (structs.JobExplanation, error) {
+func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard.Job, index *int) (structs.JobExplanation, error) {
 	if index != nil && !job.Has(*index) {
 		return structs.JobExplanation{}, structs.Errorf(structs.CodeNotFound,
 			"job %s/%s has no task %d", entitlement.Name, job.Name, *index)
@@ -35,7 +36,19 @@ func JobExplanation(entitlement *shard.Entitlement, job *shard.Job, index *int) 
 		}
 	}
 
-	explanation.Survey = allocator.Survey(entitlement, job, version, machines)
+	if job.Type() == structs.JobSystem {
+		explanation.Survey = allocator.SurveyOn(entitlement, job, version, machines)
+	} else {
+		explanation.Survey = allocator.Survey(pool, entitlement, job, version)
+	}
+
+	v := &jobView{pool: pool, entitlement: entitlement, job: job}
+	switch reason := v.explain(version, explanation.Survey); {
+	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
+		explanation.Note = entitlement.NoMachines()
+	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
+		explanation.Note = reason
+	}
 	return explanation, nil
 }
 

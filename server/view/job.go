@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/gate"
@@ -59,14 +60,15 @@ func jobState(job *shard.Job) structs.JobState {
 
 // jobView describes one job's tasks.
 type jobView struct {
+	pool        *root.State
 	entitlement *shard.Entitlement
 	job         *shard.Job
 	// noRoom remembers, for each version, why it fits on no machine.
 	noRoom map[int]string
 }
 
-// JobStatus returns a job with a page of its tasks, and where the next page starts.
-func JobStatus(entitlement *shard.Entitlement, job *shard.Job, page structs.Page) (structs.JobStatus, string, error) {
+// JobStatus returns a job with a page of its tasks, and where the next page starts. Root's state is nil where there is no pool.
+func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job, page structs.Page) (structs.JobStatus, string, error) {
 	first := 0
 	if page.After != "" {
 		last, err := strconv.Atoi(page.After)
@@ -76,7 +78,7 @@ func JobStatus(entitlement *shard.Entitlement, job *shard.Job, page structs.Page
 		first = last + 1
 	}
 
-	v := &jobView{entitlement: entitlement, job: job, noRoom: map[int]string{}}
+	v := &jobView{pool: pool, entitlement: entitlement, job: job, noRoom: map[int]string{}}
 	status := structs.JobStatus{JobSummary: JobSummary(entitlement, job), Spec: job.Newest().Spec, Tasks: []structs.TaskStatus{}}
 	if job.Type() != structs.JobSystem {
 		status.Spec.Count = &job.SubmittedCount
@@ -120,22 +122,15 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		uncovered := scheduler.Uncovered(v.entitlement, job)
 		status.Pending = len(uncovered)
 		if len(uncovered) > 0 {
-			status.Waiting = allocator.Survey(v.entitlement, job, job.Newest(), slices.Values(uncovered)).Reason()
+			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.entitlement, job, job.Newest(), slices.Values(uncovered)))
+		} else if v.pool != nil && v.entitlement.MachineCount() == 0 {
+			status.Waiting = v.entitlement.NoMachines()
 		} else if job.Size() == 0 {
-			status.Waiting = v.whyNoRoom(job.Newest())
+			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
 	case status.Pending > 0:
 		status.Waiting = v.whyNoRoom(job.Newest())
 	}
-}
-
-func (v *jobView) whyNoRoom(version *shard.Version) string {
-	reason, known := v.noRoom[version.Number]
-	if !known {
-		reason = allocator.Survey(v.entitlement, v.job, version, v.entitlement.Machines()).Reason()
-		v.noRoom[version.Number] = reason
-	}
-	return reason
 }
 
 func (v *jobView) blocker(task *shard.Task) string {

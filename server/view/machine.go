@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -14,8 +13,10 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
-	case machine.Held != nil && machine.Held.Leaving:
+	case machine.Record.Leaving || (machine.Held != nil && machine.Held.Leaving):
 		return structs.MachineCordoned
+	case machine.Held != nil && machine.Held.Departing():
+		return structs.MachineDraining
 	}
 	return structs.MachineReady
 }
@@ -27,6 +28,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Name:        record.Name,
 		State:       MachineState(machine),
 		Entitlement: record.Owner,
+		Loan:        record.Loan,
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
 		Simulated:   record.Simulated(),
@@ -40,15 +42,19 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		}
 	}
 
+	if record.Recall != nil {
+		summary.Next = record.Recall.For
+	}
+	if MachineState(machine) == structs.MachineCordoned {
+		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
+	}
+
 	held := machine.Held
 	if held == nil {
 		return summary
 	}
 	summary.Reserved, summary.TaskCount = held.Room.Used, len(held.Tasks)
 
-	if held.Leaving {
-		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
-	}
 	if held.Held {
 		summary.Warnings = append(summary.Warnings,
 			"it vanished with many others, so its tasks are not replaced until `twine operator resume`")
@@ -58,9 +64,9 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	}
 	summary.Warnings = append(summary.Warnings, lostGPUs(held)...)
 	for _, ref := range held.Tasks {
-		if machine.Entitlement.Job(ref.Job).Task(ref.Index).Placement.Run.Unkillable {
+		if machine.Entitlement.JobOf(ref).Task(ref.Index).Placement.Run.Unkillable {
 			summary.Warnings = append(summary.Warnings,
-				fmt.Sprintf("a process of task %s outlives SIGKILL", taskID(machine.Entitlement, ref)))
+				fmt.Sprintf("a process of task %s outlives SIGKILL", ref))
 		}
 	}
 	return summary
@@ -81,10 +87,10 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 	}
 
 	for _, ref := range machine.Held.Tasks {
-		job := machine.Entitlement.Job(ref.Job)
+		job := machine.Entitlement.JobOf(ref)
 		task := job.Task(ref.Index)
 		status.Tasks = append(status.Tasks, structs.MachineTask{
-			TaskID:   taskID(machine.Entitlement, ref),
+			TaskID:   ref,
 			State:    task.State(),
 			Healthy:  task.Healthy(),
 			Reserved: job.SpecOf(task).Resources.Reserved(),
@@ -92,8 +98,4 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 		})
 	}
 	return status
-}
-
-func taskID(entitlement *shard.Entitlement, ref shard.TaskRef) structs.TaskID {
-	return structs.TaskID{Entitlement: entitlement.Name, Job: ref.Job, Index: ref.Index}
 }

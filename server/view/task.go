@@ -33,6 +33,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	machine := v.entitlement.Machine(placement.Machine)
 
 	status.State, status.Healthy = task.State(), task.Healthy()
+	status.Borrowed = v.entitlement.Borrows(task)
 	status.Machine, status.Address, status.GPUs = machine.Name, machine.Address, placement.GPUs
 	for i, port := range v.job.SpecOf(task).Ports {
 		status.Ports[port.Name] = placement.Ports[i]
@@ -61,6 +62,8 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 			ID:        "op-" + strconv.FormatUint(operation.ID, 10),
 			Cause:     operation.Cause,
 			CreatedAt: operation.CreatedAt,
+			Deadline:  operation.Deadline,
+			For:       operation.For,
 			Started:   operation.Started,
 		}
 		if !operation.Started {
@@ -78,8 +81,7 @@ func (v *jobView) describeEnded(task *shard.Task, status *structs.TaskStatus) {
 		return
 	}
 
-	machine := v.entitlement.Machine(last.Machine)
-	status.Machine, status.Address, status.Run = machine.Name, machine.Address, last.Run
+	status.Machine, status.Address, status.Run = last.Name, last.Address, last.Run
 	status.Restarts += last.Run.Attempt
 	if last.State == structs.TaskUnknown {
 		status.State = structs.TaskUnknown
@@ -96,9 +98,8 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 
 	if last := task.Last; last != nil {
 		status.Restarts += last.Run.Attempt
-		if v.job.Type() == structs.JobSystem {
-			home := []*shard.Machine{v.entitlement.Machine(last.Machine)}
-			status.Reason = allocator.Survey(v.entitlement, v.job, version, slices.Values(home)).Reason()
+		if home := v.entitlement.Machine(last.Machine); v.job.Type() == structs.JobSystem && home != nil {
+			status.Reason = allocator.SurveyOn(v.entitlement, v.job, version, slices.Values([]*shard.Machine{home})).Reason()
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
 			status.Reason = "waits to be tried again; its last run " + last.Exit.Message

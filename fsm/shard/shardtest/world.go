@@ -19,13 +19,20 @@ type World struct {
 // New returns a World with the named machines, each of 4 cores and 4GiB. A machine's id is its name.
 func New(t testing.TB, machines ...string) *World {
 	w := &World{Log: fsmtest.NewLog(t, shard.NewStore)}
+	w.SetTerms(structs.Entitlement{Name: structs.DefaultEntitlement})
 	w.AddMachines(machines...)
 	return w
 }
 
+// SetTerms creates or changes an entitlement.
+func (w *World) SetTerms(spec structs.Entitlement, children ...string) {
+	terms := &shard.Terms{Name: spec.Name, ID: 1, Epoch: 1, Revision: w.Applied() + 1, Spec: spec.WithDefaults(), Children: children}
+	w.Do(&shard.Adopt{Entitlement: spec.Name, Terms: terms}, nil)
+}
+
 // AddMachines grants the default entitlement more machines.
 func (w *World) AddMachines(names ...string) {
-	adopt := &shard.Adopt{Entitlement: structs.DefaultEntitlement, Epoch: 1}
+	adopt := &shard.Adopt{Entitlement: structs.DefaultEntitlement}
 	for _, name := range names {
 		facts := structs.Facts{Capacity: structs.Resources{CPU: 4 * structs.Core, Memory: 4 * structs.GiB}}
 		adopt.Grants = append(adopt.Grants, shard.Grant{ID: name, Name: name, Epoch: 1, Revision: 1, Facts: facts})

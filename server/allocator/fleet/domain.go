@@ -8,9 +8,10 @@ import (
 
 // Places in structs.Levels.
 const (
-	msbDepth     = 2
-	rackDepth    = 4
-	machineDepth = 5
+	datacenterDepth = 1
+	msbDepth        = 2
+	rackDepth       = 4
+	machineDepth    = 5
 )
 
 // tally counts the tasks of the job that is being placed, in a domain or on a machine.
@@ -41,6 +42,8 @@ type domain struct {
 
 	name     string
 	machines int
+	// twin is the same domain in the index that takes machines from this one, for the tally's request.
+	twin *domain
 	// vacant are a rack's entries that no machine has.
 	vacant []*entry
 }

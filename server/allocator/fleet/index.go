@@ -22,6 +22,10 @@ type Machine struct {
 	Facts *structs.Facts
 	// Room is what it offers and what its tasks hold. Nil means that it is up and empty.
 	Room *fit.Room
+	// Loan is for Limits to read.
+	Loan bool
+	// Bar is for a survey: it says why a task may not use the machine, whatever its room.
+	Bar *Bar
 }
 
 // Index holds machines, with what has been placed on them. It is not safe for concurrent use.
@@ -38,6 +42,9 @@ type Index struct {
 	classes classes
 	// clock numbers requests and searches, so that what one notes needs no clearing for the next.
 	clock uint64
+	// journal has the changes since the first of so many marks.
+	journal []change
+	marks   int
 	// fetched keeps the compiler from dropping the reads of fetch.
 	fetched int
 }
@@ -67,6 +74,7 @@ type detail struct {
 	room    fit.Room
 	name    string
 	facts   *structs.Facts
+	loan    bool
 }
 
 // New returns an Index with no machines.
@@ -85,13 +93,13 @@ func (x *Index) Set(machine Machine) {
 
 	e := x.entries[machine.ID]
 	if e != nil && e.name == machine.Name && e.room.Down == room.Down && reflect.DeepEqual(e.facts, machine.Facts) {
-		e.facts, e.room = machine.Facts, room
+		e.facts, e.room, e.loan = machine.Facts, room, machine.Loan
 		e.refresh()
 		return
 	}
 
 	x.Remove(machine.ID)
-	d := detail{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room}
+	d := detail{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room, loan: machine.Loan}
 	x.enterDomains(&d)
 
 	e = d.domains[rackDepth].newEntry()
@@ -139,6 +147,17 @@ func (x *Index) Room(id string) *fit.Room {
 	return nil
 }
 
+// Len returns the number of machines.
+func (x *Index) Len() int { return len(x.entries) }
+
+// Machine returns a machine, with a Room as that method does, or false if it is unknown.
+func (x *Index) Machine(id string) (Machine, bool) {
+	if e := x.entries[id]; e != nil {
+		return e.machine(), true
+	}
+	return Machine{}, false
+}
+
 // Expect tells the default policy of tasks that were placed by other means than this Index.
 func (x *Index) Expect(spec *structs.TaskSpec, tasks int) {
 	x.mix.count(x.mix.shapeOf(&spec.Resources), tasks)
@@ -151,5 +170,5 @@ func (e *entry) refresh() {
 }
 
 func (e *entry) machine() Machine {
-	return Machine{ID: e.id, Name: e.name, Facts: e.facts, Room: &e.room}
+	return Machine{ID: e.id, Name: e.name, Facts: e.facts, Room: &e.room, Loan: e.loan}
 }

@@ -15,8 +15,10 @@ const maxLayouts = 64
 // each score, whose levels are the labels to spread by and then the topology. It does
 // not depend on what machines hold, so placing a task changes no layout.
 type layout struct {
-	key   string
-	rules *rules
+	key string
+	// passing says that it serves one request, and that the Index does not keep it up to date.
+	passing bool
+	rules   *rules
 	// firstTurn differs between layouts, so that new ones do not all begin with the same racks.
 	firstTurn uint32
 	// tiers has the highest score first.
@@ -54,18 +56,20 @@ type node struct {
 }
 
 // layoutFor returns the layout of a request's rules. One that depends on where other
-// jobs are is good for only that request.
-func (x *Index) layoutFor(request *Request) *layout {
+// jobs are is good for only that request. Those jobs' machines are in home.
+func (x *Index) layoutFor(request *Request, home *Index) *layout {
 	placement := &request.Placement
 	if len(placement.Near)+len(placement.Apart) > 0 {
-		return x.newLayout(request)
+		l := x.newLayout(request, home)
+		l.passing = true
+		return l
 	}
 
 	key := layoutKey(placement)
 	at := slices.IndexFunc(x.layouts, func(l *layout) bool { return l.key == key })
 	if at < 0 {
 		at = min(len(x.layouts), maxLayouts-1)
-		x.layouts = append(x.layouts[:at], x.newLayout(request))
+		x.layouts = append(x.layouts[:at], x.newLayout(request, home))
 		x.layouts[at].key = key
 	}
 
@@ -87,8 +91,8 @@ func layoutKey(placement *structs.Placement) string {
 	return key
 }
 
-func (x *Index) newLayout(request *Request) *layout {
-	l := &layout{rules: newRules(request, &x.programs, x.find), firstTurn: uint32(scramble(x.clock) >> 40)}
+func (x *Index) newLayout(request *Request, home *Index) *layout {
+	l := &layout{rules: newRules(request, &x.programs, home.Machine), firstTurn: uint32(scramble(x.clock) >> 40)}
 	topology := make([]bool, machineDepth+1)
 
 	for _, spread := range request.Placement.Spread {
@@ -115,13 +119,6 @@ func (x *Index) newLayout(request *Request) *layout {
 		l.add(e)
 	}
 	return l
-}
-
-func (x *Index) find(id string) (Machine, bool) {
-	if e := x.entries[id]; e != nil {
-		return e.machine(), true
-	}
-	return Machine{}, false
 }
 
 func compareEntries(a, b *entry) int { return cmp.Compare(a.id, b.id) }
@@ -187,14 +184,17 @@ func (l *layout) enter(level int, e *entry, by int32) *domain {
 		return e.domains[level-len(l.labels)]
 	}
 
-	domains, value := l.labels[level].domains, e.facts.Labels[l.labels[level].name]
-	if domains[value] == nil {
-		domains[value] = &domain{name: value}
-	}
-
-	d := domains[value]
+	d := l.labels[level].domain(e)
 	if d.machines += int(by); d.machines == 0 {
-		delete(domains, value)
+		delete(l.labels[level].domains, d.name)
 	}
 	return d
+}
+
+func (l labelLevel) domain(e *entry) *domain {
+	value := e.facts.Labels[l.name]
+	if l.domains[value] == nil {
+		l.domains[value] = &domain{name: value}
+	}
+	return l.domains[value]
 }

@@ -20,6 +20,10 @@ type Request struct {
 	Placed []string
 	// Others has the same for each job that Near and Apart name.
 	Others map[string][]string
+
+	// Limits and Pool may be nil.
+	Limits Limits
+	Pool   *Pool
 }
 
 // Task is one task of a Request. The zero value will do.
@@ -51,16 +55,15 @@ func (x *Index) Place(request *Request) []Choice {
 		best := s.choose(task)
 		if best.entry == nil {
 			// Only a limit can turn out differently for a later task, which leaves another domain.
-			if !s.metLimit {
+			if !s.metLimit && (s.taker == nil || s.taker.search == nil || !s.taker.search.metLimit) {
 				break
 			}
 			continue
 		}
 
-		choice := best.entry.take(request.Spec, task.Seed, best.device)
+		choice := s.settle(best, task)
 		choice.Task = i
 		choices = append(choices, choice)
-		s.count(best.entry, 1, 1)
 	}
 
 	x.mix.count(s.shape, len(choices))
@@ -73,10 +76,19 @@ func (x *Index) PlaceOn(id string, spec *structs.TaskSpec, seed uint64) (Choice,
 	if e == nil || e.room.Check(spec, nil, nil) != fit.Fits {
 		return Choice{}, false
 	}
-	return e.take(spec, seed, anyDevice), true
+	return x.take(e, spec, seed, anyDevice), true
 }
 
-func (e *entry) take(spec *structs.TaskSpec, seed uint64, device int) Choice {
+// settle gives a task the machine that has been chosen.
+func (s *search) settle(best candidate, task Task) Choice {
+	s.count(best.entry, 1, 1)
+	if s.bounds != nil {
+		s.bounds.Use(best.entry.machine())
+	}
+	return s.index.take(best.entry, s.spec, task.Seed, best.device)
+}
+
+func (x *Index) take(e *entry, spec *structs.TaskSpec, seed uint64, device int) Choice {
 	choice := Choice{Machine: e.id, Ports: e.room.PickPorts(spec, scramble(seed))}
 	if device == anyDevice {
 		choice.GPUs = e.room.PickGPUs(spec)
@@ -84,14 +96,13 @@ func (e *entry) take(spec *structs.TaskSpec, seed uint64, device int) Choice {
 		choice.GPUs = []int{device}
 	}
 
-	e.room = e.room.With(spec, choice.Ports, choice.GPUs)
-	e.refresh()
+	x.setRoom(e, e.room.With(spec, choice.Ports, choice.GPUs))
 	return choice
 }
 
-func (x *Index) newSearch(request *Request) *search {
+func (x *Index) beginSearch(request *Request, home *Index) *search {
 	spec := request.Spec
-	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request), shape: x.mix.shapeOf(&spec.Resources)}
+	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request, home), shape: x.mix.shapeOf(&spec.Resources)}
 	s.plain = spec.Resources.GPU == 0 && spec.Resources.Custom == "" && spec.User == "" &&
 		!slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
 	s.look = max(leastLook, s.policy.look(x)/max(1, len(request.Tasks)))
@@ -100,6 +111,15 @@ func (x *Index) newSearch(request *Request) *search {
 	x.mix.refreshIfDue()
 	s.restart()
 	s.request = s.number
+	return s
+}
+
+func (x *Index) newSearch(request *Request) *search {
+	s := x.beginSearch(request, x)
+	s.bounds = request.Limits
+	if request.Pool != nil && request.Pool.Index.Len() > 0 {
+		s.taker = &taker{Pool: request.Pool, request: request}
+	}
 
 	for _, id := range request.Placed {
 		if e := x.entries[id]; e != nil && e.room.Down {
@@ -141,9 +161,7 @@ func (s *search) count(e *entry, live, held int32) {
 		d.add(s.request, live, held)
 	}
 	for _, label := range s.layout.labels {
-		if d := label.domains[e.facts.Labels[label.name]]; d != nil {
-			d.add(s.request, live, held)
-		}
+		label.domain(e).add(s.request, live, held)
 	}
 }
 
@@ -153,11 +171,26 @@ func (s *search) choose(task Task) candidate {
 	if task.Leaves != "" && s.limited {
 		if left := s.index.entries[task.Leaves]; left != nil {
 			s.count(left, 0, -1)
-			s.restart()
+			s.restartAll()
 			defer s.count(left, 0, +1)
 		}
 	}
 
+	best := s.findAvoiding(task)
+	switch {
+	case s.taker == nil:
+		return best
+	case best.entry == nil || best.entry.id != task.Avoid:
+		return s.improve(best, task)
+	}
+
+	if taken := s.improve(candidate{}, task); taken.entry != nil {
+		return taken
+	}
+	return best
+}
+
+func (s *search) findAvoiding(task Task) candidate {
 	if task.Avoid != "" {
 		if avoided := s.index.entries[task.Avoid]; avoided != nil {
 			avoided.closed = s.number

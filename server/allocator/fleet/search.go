@@ -22,6 +22,10 @@ type search struct {
 	spec   *structs.TaskSpec
 	shape  *shape
 	policy Policy
+	bounds Limits
+	// taker is set if there is a pool to take from. In the search of that pool, home is the search that takes.
+	taker *taker
+	home  *search
 	// plain says that a machine with the cpu and memory almost surely fits, so only the best gets the whole check.
 	plain bool
 	look  int
@@ -40,6 +44,7 @@ type search struct {
 // candidate is a machine that has room. Less crowding is better, and then less cost.
 type candidate struct {
 	entry    *entry
+	score    int
 	crowding int64
 	offer
 }
@@ -60,6 +65,15 @@ func (s *search) restart() {
 	s.number = s.index.clock
 }
 
+// restartAll forgets the progress in the pool too.
+func (s *search) restartAll() {
+	s.restart()
+	if t := s.taker; t != nil && t.search != nil {
+		t.search.restart()
+		t.spare, t.exhausted = candidate{}, false
+	}
+}
+
 // open returns the node's weight that is not known to be closed.
 func (s *search) open(n *node) int32 {
 	if n.search != s.number {
@@ -77,6 +91,7 @@ func (s *search) find(seed uint64) candidate {
 				break
 			}
 			if !s.plain || s.best.entry.room.Check(s.spec, nil, nil) == fit.Fits {
+				s.best.score = t.score
 				return s.best
 			}
 			s.best.entry.closed = s.number
@@ -125,15 +140,16 @@ func (s *search) visitChildren(n *node, level, look int, crowding int64) (seen i
 		if weight <= 0 {
 			continue
 		}
-		live, held := child.domain.counts(s.request)
-		own := s.crowding(level, live, weight)
+		own, held := s.crowdingOf(level, child.domain, weight)
 
 		switch {
 		case held >= s.limits[level]:
-			child.progress, s.metLimit = progress{search: s.number, lost: child.weight}, true
+			child.progress, s.metLimit = progress{search: s.number, floor: math.MaxInt64, lost: child.weight}, true
 		case own > n.floor:
 			next = min(next, own)
 			continue
+		case s.bounds != nil && s.shut(level, child.domain):
+			child.progress = progress{search: s.number, floor: math.MaxInt64, lost: child.weight}
 		default:
 			seen += s.visit(child, level+1, portion(look, child, n), crowding+own)
 		}
@@ -163,7 +179,7 @@ func (s *search) visitMachines(n *node, level, look int, crowding int64) (seen i
 		}
 
 		live, held := e.counts(s.request)
-		own := s.crowding(level, live, 1)
+		own := s.crowding(level, int64(live), 1)
 		switch full := held >= s.limits[level]; {
 		case full || !s.hasRoom(e):
 			e.closed, s.metLimit = s.number, s.metLimit || full
@@ -199,7 +215,8 @@ func (s *search) lose(n *node, childLevel int, weight int32) {
 }
 
 func (s *search) hasRoom(e *entry) bool {
-	return e.freeCPU() >= s.shape.cpu && e.freeMemory >= s.shape.memory && (s.plain || e.room.Check(s.spec, nil, nil) == fit.Fits)
+	return e.freeCPU() >= s.shape.cpu && e.freeMemory >= s.shape.memory &&
+		(s.plain || e.room.Check(s.spec, nil, nil) == fit.Fits) && (s.bounds == nil || s.bounds.Allows(e.machine()))
 }
 
 func (s *search) compare(e *entry, crowding int64) {
@@ -207,21 +224,36 @@ func (s *search) compare(e *entry, crowding int64) {
 	if best.entry != nil && crowding > best.crowding {
 		return
 	}
-	if offer := s.offer(e); best.entry == nil || crowding < best.crowding || offer.cost < best.cost {
+
+	offer := s.offer(e)
+	if s.home != nil && e.hasGPUs && s.shape.gpu == 0 {
+		offer.cost += idleGPUCost
+	}
+	if best.entry == nil || crowding < best.crowding || offer.cost < best.cost {
 		*best = candidate{entry: e, crowding: crowding, offer: offer}
 	}
 }
 
+// crowdingOf returns a domain's crowding, and how many of the job's tasks count against its limit.
+func (s *search) crowdingOf(level int, d *domain, weight int32) (crowding int64, held int32) {
+	if s.home == nil {
+		live, held := d.counts(s.request)
+		return s.crowding(level, int64(live), weight), held
+	}
+	live, held, machines := s.around(level, d)
+	return s.crowding(level, int64(live)*taskWeight+int64(machines), weight), held
+}
+
 // crowding is tasks for each unit of weight. Always taking the least gives every domain
 // one task before any has two, and none more than its proportion, rounded up.
-func (s *search) crowding(level int, tasks, weight int32) int64 {
+func (s *search) crowding(level int, tasks int64, weight int32) int64 {
 	switch {
 	case tasks == 0 || level >= s.spreadLevels:
 		return 0
 	case weight == 1:
-		return int64(tasks) << 24
+		return tasks << 24
 	}
-	return int64(tasks) << 24 / int64(weight)
+	return tasks << 24 / int64(weight)
 }
 
 // portion returns a child's part of what its parent may look at.

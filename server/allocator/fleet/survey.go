@@ -15,17 +15,25 @@ type stage int
 
 const (
 	stageDown stage = iota
+	stageBar
 	stageRequire
 	stageAffinity
 	stageRoom
 	stageSpread
 )
 
+// Bar is a reason, from outside this package, why a task may not use a machine. Its
+// Reason begins with the verb for one machine and for several, as in "is|are on loan".
+type Bar struct {
+	Test, Reason, Remedy string
+}
+
 // test is one way to fail. At is the rule's place in its list.
 type test struct {
 	stage  stage
 	at     int
 	misfit fit.Misfit
+	bar    Bar
 }
 
 // fallen is the machines that fail a test first.
@@ -96,7 +104,8 @@ func Survey(machines []Machine, request *Request) structs.Survey {
 	}
 
 	inOrder := func(a, b test) int {
-		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.at, b.at), cmp.Compare(a.misfit, b.misfit))
+		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.at, b.at), cmp.Compare(a.misfit, b.misfit),
+			cmp.Compare(b.bar.Test, a.bar.Test), cmp.Compare(a.bar.Reason, b.bar.Reason))
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(fell), inOrder) {
 		obstacle := s.describe(t, fell[t])
@@ -113,6 +122,9 @@ func (s *surveyor) appendFailed(failed []test, machine Machine) []test {
 	room := *machine.Room
 	if room.Down {
 		failed, room.Down = append(failed, test{stage: stageDown}), false
+	}
+	if machine.Bar != nil {
+		failed = append(failed, test{stage: stageBar, bar: *machine.Bar})
 	}
 
 	for i, condition := range s.require {
@@ -157,6 +169,9 @@ func (s *surveyor) describe(t test, f *fallen) structs.Obstacle {
 	switch t.stage {
 	case stageDown:
 		return structs.Obstacle{Test: "down", Reason: "is|are down", Remedy: "bring back a machine that is down"}
+
+	case stageBar:
+		return structs.Obstacle{Test: t.bar.Test, Reason: t.bar.Reason, Remedy: t.bar.Remedy}
 
 	case stageRequire:
 		return structs.Obstacle{

@@ -14,6 +14,8 @@ const maxTrialFailures = 64
 type Holding struct {
 	Spec        *structs.TaskSpec
 	Ports, GPUs []int
+	// Count, if set, gives the task's part of the limits back when called with -1, and takes it again with +1.
+	Count func(sign int)
 }
 
 // Try says which of the request's tasks would find a machine, one after another, and leaves
@@ -23,30 +25,27 @@ func (x *Index) Try(request *Request, holdings []Holding) []bool {
 	s, fits := x.newSearch(request), make([]bool, len(request.Tasks))
 	s.look = leastLook
 
-	var undo journal
-	defer undo.rewind(0)
+	defer x.Rewind(x.Mark())
 
 	failures, exhausted := 0, false
 	for i, task := range request.Tasks {
-		mark, held, left := len(undo), holdings[i], x.entries[task.Leaves]
+		mark, held, left := len(x.journal), holdings[i], x.entries[task.Leaves]
 		if held.Spec != nil && left != nil {
-			undo.note(left)
-			left.room = left.room.Without(held.Spec, held.Ports, held.GPUs)
-			left.refresh()
-			s.restart()
+			x.setRoom(left, left.room.Without(held.Spec, held.Ports, held.GPUs))
+			held.count(-1)
+			s.restartAll()
 		} else if exhausted {
 			continue
 		}
 
 		best := s.choose(task)
 		if fits[i], exhausted = best.entry != nil, best.entry == nil; fits[i] {
-			undo.note(best.entry)
-			best.entry.take(request.Spec, task.Seed, best.device)
-			s.count(best.entry, 1, 1)
+			s.settle(best, task)
 			continue
 		}
 
-		undo.rewind(mark)
+		x.undo(mark)
+		held.count(+1)
 		if failures++; failures == maxTrialFailures {
 			break
 		}
@@ -54,20 +53,66 @@ func (x *Index) Try(request *Request, holdings []Holding) []bool {
 	return fits
 }
 
-// journal has the rooms of machines as they were before each change.
-type journal []before
-
-type before struct {
-	entry *entry
-	room  fit.Room
+func (h Holding) count(sign int) {
+	if h.Count != nil {
+		h.Count(sign)
+	}
 }
 
-func (j *journal) note(e *entry) { *j = append(*j, before{entry: e, room: e.room}) }
+// change is one thing to undo: a machine's room as it was, or a machine that was taken from a pool.
+type change struct {
+	entry *entry
+	room  fit.Room
 
-func (j *journal) rewind(length int) {
-	for _, was := range slices.Backward((*j)[length:]) {
-		was.entry.room = was.room
-		was.entry.refresh()
+	pool  *Index
+	taken Machine
+}
+
+// Mark is a point that an Index can go back to.
+type Mark int
+
+// Mark begins to keep track of what is placed and taken. Each Mark is ended by Rewind or Keep, the latest first.
+func (x *Index) Mark() Mark {
+	x.marks++
+	return Mark(len(x.journal))
+}
+
+// Rewind undoes all that has been placed, reserved or taken from a pool since the mark.
+func (x *Index) Rewind(mark Mark) {
+	x.undo(int(mark))
+	x.Keep(mark)
+}
+
+// Keep ends a mark, and undoes nothing.
+func (x *Index) Keep(Mark) {
+	if x.marks--; x.marks == 0 {
+		x.journal = nil
 	}
-	*j = (*j)[:length]
+}
+
+func (x *Index) undo(length int) {
+	for _, was := range slices.Backward(x.journal[length:]) {
+		if was.pool != nil {
+			x.Remove(was.taken.ID)
+			was.pool.Set(was.taken)
+		} else {
+			was.entry.room = was.room
+			was.entry.refresh()
+		}
+	}
+	x.journal = x.journal[:length]
+}
+
+func (x *Index) note(c change) {
+	if x.marks > 0 {
+		x.journal = append(x.journal, c)
+	}
+}
+
+func (x *Index) setRoom(e *entry, room fit.Room) {
+	if x.marks > 0 {
+		x.note(change{entry: e, room: e.room})
+	}
+	e.room = room
+	e.refresh()
 }

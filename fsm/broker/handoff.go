@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Recall asks a machine's owner to drain and release it.
+type Recall struct {
+	// For is the entitlement that gets it next.
+	For string `codec:"for"`
+	// Grace is how long its tasks' budgets are honoured.
+	Grace structs.Duration `codec:"grace"`
+}
+
+// At returns the machine with the id if it is still at the epoch, or nil.
+func (m *Machines) At(id string, epoch uint64) *Machine {
+	if machine := m.Get(id); machine != nil && machine.Epoch == epoch {
+		return machine
+	}
+	return nil
+}
+
+// Down reports whether the machine has been declared down.
+func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
+
+// Available reports whether the machine is free, and has an agent to start tasks.
+func (m *Machine) Available() bool { return m.Owner == "" && !m.Down() && !m.Leaving }
+
+// Assign gives a machine to an entitlement, or with none frees it, at a higher epoch.
+func (m *Machines) Assign(step *fsm.Step, machine *Machine, entitlement string, loan bool) {
+	assigned := *machine
+	assigned.Owner, assigned.Loan, assigned.Recall = entitlement, loan, nil
+	assigned.Epoch++
+	m.put(step, &assigned)
+}
+
+// Amend changes the terms of a grant.
+func (m *Machines) Amend(step *fsm.Step, machine *Machine, loan bool, recall *Recall) {
+	amended := *machine
+	amended.Loan, amended.Recall = loan, recall
+	amended.Amendments++
+	m.put(step, &amended)
+}
+
+// Judge records whether a machine is down and whether its agent is stopped. It returns the record as it is then.
+func (m *Machines) Judge(step *fsm.Step, machine *Machine, down, leaving bool) *Machine {
+	if down == machine.Down() && leaving == machine.Leaving {
+		return machine
+	}
+
+	judged := *machine
+	judged.Leaving = leaving
+	if !down {
+		judged.DownSince = time.Time{}
+	} else if !machine.Down() {
+		judged.DownSince = step.Now
+	}
+	m.put(step, &judged)
+	return &judged
+}

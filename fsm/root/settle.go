@@ -1,0 +1,86 @@
+package root
+
+import (
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+)
+
+// SettleMachines is what a shard tells root of the machines of one entitlement. A step
+// whose machine has changed hands is skipped. Its steps apply in the order of its fields. It answers with the Sequence.
+type SettleMachines struct {
+	Entitlement string `codec:"entitlement"`
+	// Lost are down, and their tasks may be replaced. Found are up again.
+	Lost  []Ticket `codec:"lost,omitempty"`
+	Found []Ticket `codec:"found,omitempty"`
+	// Release gives machines back. Only this ends a grant.
+	Release []Release `codec:"release,omitempty"`
+	// Lend turns machines that are beyond the promise into loans, and Own does the reverse for those that it has room for.
+	Lend []Ticket `codec:"lend,omitempty"`
+	Own  []Ticket `codec:"own,omitempty"`
+}
+
+// Release is a machine that its shard has given up, with the shard's last verdict on it.
+type Release struct {
+	Ticket  Ticket `codec:"ticket"`
+	Down    bool   `codec:"down,omitempty"`
+	Leaving bool   `codec:"leaving,omitempty"`
+}
+
+// Steps returns the number of decisions in the command.
+func (c *SettleMachines) Steps() int {
+	return len(c.Lost) + len(c.Found) + len(c.Release) + len(c.Lend) + len(c.Own)
+}
+
+// Kind implements fsm.Command.
+func (*SettleMachines) Kind() string { return "machine.settle" }
+
+// Apply implements fsm.Command.
+func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
+	if s.Sequence++; s.Entitlement(c.Entitlement) == nil {
+		return s.Sequence, nil
+	}
+
+	news := &handoffNews{step: step, state: s}
+	each := func(tickets []Ticket, apply func(*broker.Machine)) {
+		for _, ticket := range tickets {
+			if machine := s.Machines.At(ticket.Machine, ticket.Epoch); machine != nil && machine.Owner == c.Entitlement {
+				apply(machine)
+			}
+		}
+	}
+
+	each(c.Lost, func(machine *broker.Machine) { s.Machines.Judge(step, machine, true, false) })
+	each(c.Found, func(machine *broker.Machine) { s.Machines.Judge(step, machine, false, false) })
+	for _, release := range c.Release {
+		each([]Ticket{release.Ticket}, func(machine *broker.Machine) { news.release(machine, release) })
+	}
+	each(c.Lend, func(machine *broker.Machine) {
+		if !machine.Loan {
+			s.Machines.Amend(step, machine, true, machine.Recall)
+			news.announce("machine.updated", machine, c.Entitlement, "is beyond the quota of "+c.Entitlement+", and is now a loan")
+		}
+	})
+
+	headroom := s.Headroom(c.Entitlement)
+	each(c.Own, func(machine *broker.Machine) {
+		if machine.Loan && machine.Recall == nil && !machine.Down() && headroom.Admits(&machine.Facts) {
+			headroom.Count(&machine.Facts, +1)
+			s.Machines.Amend(step, machine, false, nil)
+			news.announce("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
+		}
+	})
+
+	news.sumUp()
+	return s.Sequence, nil
+}
+
+// release frees a machine. One that was recalled goes straight on, so that its old holder cannot take it again.
+func (n *handoffNews) release(machine *broker.Machine, release Release) {
+	s, recall := n.state, machine.Recall
+	n.announce("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
+
+	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Leaving), "", false)
+	if free := s.Machines.Get(machine.ID); recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts) {
+		n.grant(free, recall.For, false)
+	}
+}

@@ -1,0 +1,127 @@
+package allocator
+
+import (
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/structs"
+)
+
+// limits are the quotas and pins of one request, as they bear on the machines that are held.
+type limits struct {
+	*Allocator
+
+	of       *shard.Entitlement
+	spec     *structs.TaskSpec
+	amount   structs.Amount
+	borrowed bool
+	// patient allows the machines that are coming.
+	patient bool
+}
+
+func (a *Allocator) limitsFor(job *shard.Job, version *shard.Version, borrowed bool) *limits {
+	spec := &version.Spec.TaskSpec
+	return &limits{Allocator: a, of: a.member(job), spec: spec, amount: shard.AmountOf(spec), borrowed: borrowed}
+}
+
+func (l *limits) Opens(region, datacenter string) bool {
+	if datacenter != "" {
+		return l.of.PinsDatacenter(region, datacenter)
+	}
+	return l.borrowed || l.ledger.OpenIn(l.of, region, l.amount)
+}
+
+func (l *limits) Allows(machine fleet.Machine) bool {
+	return (l.patient || !l.coming[machine.ID]) && l.allowsAs(machine.Facts, machine.Loan)
+}
+
+func (l *limits) allowsAs(facts *structs.Facts, loan bool) bool {
+	if l.borrowed {
+		return l.of.Pins(facts)
+	}
+	return l.ledger.Check(l.of, facts, loan, l.amount).Short == ""
+}
+
+func (l *limits) Use(machine fleet.Machine) {
+	if !l.borrowed {
+		l.ledger.Enter(l.of, machine.Facts, l.amount)
+	}
+}
+
+// mayLoan reports whether the task may have a machine that is beyond the promise.
+func (l *limits) mayLoan() bool { return l.borrowed || !l.of.BarsLoan(true) }
+
+// offerFree puts the limits on a request, and lets it take free machines.
+func (l *limits) offerFree(request *fleet.Request) {
+	if l.of.Bounded() || len(l.coming) > 0 {
+		request.Limits = l
+	}
+	if l.headroom == nil || !l.Reachable || l.Root.Machines.FreeCount() == 0 || (!l.mayLoan() && !l.headroom.OpenIn("")) {
+		return
+	}
+
+	// A task that borrows is there on sufferance, so it takes no machine merely for its spread.
+	free := freeLimits{l}
+	request.Pool = &fleet.Pool{Index: l.pool.free(l.Root), Limits: free, Take: free.take, Frugal: l.borrowed}
+}
+
+// freeLimits are the same limits, as they bear on free machines.
+type freeLimits struct{ *limits }
+
+func (l freeLimits) Opens(region, datacenter string) bool {
+	return l.limits.Opens(region, datacenter) && (l.mayLoan() || l.headroom.OpenIn(region))
+}
+
+func (l freeLimits) Allows(machine fleet.Machine) bool {
+	loan := !l.headroom.Admits(machine.Facts)
+	if _, promised := l.pool.promised[machine.ID]; loan && promised {
+		return false
+	}
+
+	// Root may have taken back a machine that the shard, as this server knows it, still has.
+	return l.allowsAs(machine.Facts, loan) && l.index().Room(machine.ID) == nil
+}
+
+func (l freeLimits) take(machine fleet.Machine) fleet.Machine {
+	ticket := root.TicketOf(l.Root.Machines.Get(machine.ID))
+	if machine.Loan = !l.headroom.Admits(machine.Facts); machine.Loan {
+		l.claim.Borrow = append(l.claim.Borrow, ticket)
+	} else {
+		l.claim.Own = append(l.claim.Own, ticket)
+		l.headroom.Count(machine.Facts, +1)
+	}
+
+	l.pool.doubt(machine.ID)
+	return l.furnish(machine)
+}
+
+// furnish returns a new machine with the room of its system tasks taken, as far as that leaves room for the task that it is for.
+func (l *limits) furnish(machine fleet.Machine) fleet.Machine {
+	l.mirror.doubt(machine.ID)
+
+	for _, job := range l.System {
+		spec := &job.Newest().Spec
+		if job.Stopped || machine.Room.Check(&spec.TaskSpec, nil, nil) != fit.Fits || l.mirror.programs.Unmet(spec.Require, machine) >= 0 {
+			continue
+		}
+
+		room := machine.Room.With(&spec.TaskSpec, machine.Room.PickPorts(&spec.TaskSpec, 0), machine.Room.PickGPUs(&spec.TaskSpec))
+		if room.Check(l.spec, nil, nil) == fit.Fits {
+			machine.Room = &room
+		}
+	}
+	return machine
+}
+
+// Need returns what the owner could use another machine for, if a task of the version fits nowhere.
+func (a *Allocator) Need(job *shard.Job, version *shard.Version) (need root.Need, could bool) {
+	need = root.Need{Resources: version.Spec.Resources, Require: version.Spec.Require}
+	for _, borrowed := range a.ways(job) {
+		if l := a.limitsFor(job, version, borrowed); a.headroom != nil && (borrowed || a.ledger.OpenIn(l.of, "", l.amount)) {
+			need.Loan = need.Loan || l.mayLoan()
+			could = need.Loan || a.headroom.OpenIn("")
+		}
+	}
+	return need, could
+}

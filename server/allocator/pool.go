@@ -1,0 +1,173 @@
+package allocator
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/structs"
+)
+
+// firstRefusal is how long a machine that becomes free is kept from borrowers, if an owner waits for one like it.
+const firstRefusal = 2 * time.Second
+
+// pool is what a planner keeps of root's state.
+type pool struct {
+	// The mirror's index has the machines that are available.
+	mirror
+
+	// waiting are the entitlements that have needs.
+	waiting map[string]bool
+	// promised are the free machines that no borrower takes before the time.
+	promised map[string]time.Time
+	// arriving are the machines that root has granted to the shard, and that it may not have adopted yet.
+	arriving map[string]bool
+}
+
+// NoticeRoot must be given every change of broker.TopicMachine, root.TopicNeeds and root.TopicEntitlement.
+func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.Changes, now time.Time) {
+	p := &x.pool
+	if changes.Everything || p.waiting == nil {
+		*p = pool{waiting: map[string]bool{}, promised: map[string]time.Time{}, arriving: map[string]bool{}}
+		for record := range state.Entitlements() {
+			p.noteNeeds(state, record.Name)
+		}
+		for machine := range state.Machines.All() {
+			p.noteArrival(held, machine)
+		}
+	}
+
+	for _, change := range changes.List {
+		if change.Topic != broker.TopicMachine {
+			p.noteNeeds(state, change.Name)
+		}
+	}
+
+	owners := x.Waiting(state, "", false)
+	for _, change := range changes.List {
+		if machine := state.Machines.Get(change.Name); change.Topic == broker.TopicMachine && machine != nil {
+			p.doubt(machine.ID)
+			p.noteArrival(held, machine)
+			if machine.Available() && owners.Any() && owners.Want(Vacant(machine)) {
+				p.promised[machine.ID] = now.Add(firstRefusal)
+			}
+		}
+	}
+	maps.DeleteFunc(p.arriving, func(id string, _ bool) bool { return !isArriving(held, state.Machines.Get(id)) })
+}
+
+func (p *pool) noteNeeds(state *root.State, name string) {
+	if record := state.Entitlement(name); record != nil && len(record.Needs) > 0 {
+		p.waiting[name] = true
+	} else {
+		delete(p.waiting, name)
+	}
+}
+
+func (p *pool) noteArrival(held *shard.State, machine *broker.Machine) {
+	if isArriving(held, machine) {
+		p.arriving[machine.ID] = true
+	}
+}
+
+// Expect says that a plan counts on machines for an owner. The states may be newer than the changes
+// that have been noticed, and such a machine must not slip out of sight on its way from root to the shard.
+func (x *Indexes) Expect(state *root.State, held *shard.State, owner string, machines []string) {
+	for _, id := range machines {
+		x.mirrorOf(owner).doubt(id)
+		if state != nil && state.Machines.Get(id) != nil {
+			x.pool.noteArrival(held, state.Machines.Get(id))
+		}
+	}
+}
+
+func isArriving(held *shard.State, machine *broker.Machine) bool {
+	owner := held.Entitlement(machine.Owner)
+	if owner == nil || machine.Down() || machine.Recall != nil || owner.Machine(machine.ID) != nil {
+		return false
+	}
+	released := owner.Released(machine.ID)
+	return released == nil || released.Epoch < machine.Epoch
+}
+
+// Expire lets borrowers have the machines that no owner has taken in time. It reports whether there were any, and when it is next due.
+func (x *Indexes) Expire(now time.Time) (some bool, next time.Time) {
+	for id, until := range x.pool.promised {
+		if !until.After(now) {
+			delete(x.pool.promised, id)
+			some = true
+		} else if next.IsZero() || until.Before(next) {
+			next = until
+		}
+	}
+	return some, next
+}
+
+// Reconsider puts the machines that plans have taken from the pool back in, unless root has granted them. It comes before each plan.
+func (x *Indexes) Reconsider(state *root.State) {
+	x.pool.resolve(func(id string) (fleet.Machine, bool) {
+		machine := state.Machines.Get(id)
+		return Vacant(machine), machine.Available()
+	})
+}
+
+func (p *pool) free(state *root.State) *fleet.Index {
+	if p.index == nil {
+		p.index = fleet.New()
+		for machine := range state.Machines.Free() {
+			if machine.Available() {
+				p.index.Set(Vacant(machine))
+			}
+		}
+	}
+	return p.index
+}
+
+// Vacant returns a machine as an entitlement would get it.
+func Vacant(machine *broker.Machine) fleet.Machine {
+	room := &fit.Room{}
+	room.Offer(&machine.Facts)
+	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: room}
+}
+
+// Waiters are entitlements that wait for machines.
+type Waiters struct {
+	headrooms []*root.Headroom
+	borrowers bool
+	programs  *fleet.Programs
+}
+
+// Waiting returns the entitlements that wait, other than the named one. Borrowers says whether a wish for a loan counts.
+func (x *Indexes) Waiting(state *root.State, except string, borrowers bool) Waiters {
+	waiters := Waiters{borrowers: borrowers, programs: &x.pool.programs}
+	for _, name := range slices.Sorted(maps.Keys(x.pool.waiting)) {
+		if name != except {
+			waiters.headrooms = append(waiters.headrooms, state.Headroom(name))
+		}
+	}
+	return waiters
+}
+
+// Any reports whether anyone waits.
+func (w Waiters) Any() bool { return len(w.headrooms) > 0 }
+
+// Want reports whether any of them may take the machine, and has a task that would fit it once it is empty.
+func (w Waiters) Want(machine fleet.Machine) bool {
+	topology := &machine.Facts.Topology
+	for _, headroom := range w.headrooms {
+		admitted, pinned := headroom.Admits(machine.Facts), headroom.Spec.Pins(topology.Region, topology.Datacenter)
+		for _, need := range headroom.Needs {
+			if (admitted || (need.Loan && w.borrowers && pinned)) && w.programs.Unmet(need.Require, machine) < 0 &&
+				machine.Room.Check(&structs.TaskSpec{Resources: need.Resources}, nil, nil) == fit.Fits {
+				return true
+			}
+		}
+	}
+	return false
+}

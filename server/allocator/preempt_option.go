@@ -1,0 +1,202 @@
+package allocator
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// option is a machine, with the victims whose going would let a task run there.
+type option struct {
+	machine *shard.Machine
+	victims []tenant
+	cost    cost
+}
+
+// cost is the harm of an option. Tasks that are going anyway cost nothing. The zero value is none.
+type cost struct {
+	// highest is above zero, and rises with the rank of the most important victim.
+	highest int
+	// tasks counts the victims, and with one of a batch gang all of that gang.
+	tasks int
+	// crowding keeps the job spread, among options that are otherwise equal.
+	crowding int
+}
+
+func (c cost) less(other cost) bool {
+	return cmp.Or(cmp.Compare(c.highest, other.highest), cmp.Compare(c.tasks, other.tasks), cmp.Compare(c.crowding, other.crowding)) < 0
+}
+
+// optionOn returns the option on a machine, or nil if the task could not run there whoever went.
+func (p *preemption) optionOn(machine *shard.Machine) *option {
+	if p.only == nil && !p.vetter.Passes(machine.ID) {
+		return nil
+	}
+
+	found := &option{machine: machine}
+	if !p.clearRoom(found) || !p.clearQuota(found) {
+		return nil
+	}
+
+	gangs := map[*shard.Job]bool{}
+	for _, victim := range found.victims {
+		switch {
+		case victim.going(structs.CausePreempt):
+			continue
+		case !victim.job.Newest().Spec.Gang || victim.job.Type() != structs.JobBatch:
+			found.cost.tasks++
+		case !gangs[victim.job]:
+			gangs[victim.job], found.cost.tasks = true, found.cost.tasks+victim.job.Tally.Placed
+		}
+		found.cost.highest = max(found.cost.highest, int(victim.rank)+borrowedBelow+1)
+		found.cost.crowding = p.vetter.Crowding(machine.ID)
+	}
+	return found
+}
+
+// clearRoom finds the victims on the machine. It goes no higher in rank than it must, and then
+// takes few: all up to that rank, less each that can be spared, the most important and the smallest first.
+func (p *preemption) clearRoom(found *option) bool {
+	fits := func(room fit.Room) bool { return room.Check(p.spec, nil, nil) == fit.Fits }
+	start := p.roomLater(found.machine.ID)
+
+	room, here := start, p.on(found.machine)
+	var gone []tenant
+	for i, t := range here {
+		if fits(room) && (i == 0 || t.rank != here[i-1].rank || t.going(structs.CausePreempt) != here[i-1].going(structs.CausePreempt)) {
+			break
+		}
+		room, gone = t.vacate(room), append(gone, t)
+	}
+	if !fits(room) {
+		return false
+	}
+
+	slices.SortStableFunc(gone, func(a, b tenant) int {
+		return cmp.Or(falseFirst(a.going(structs.CausePreempt), b.going(structs.CausePreempt)), cmp.Compare(b.rank, a.rank),
+			cmp.Compare(a.share(&start), b.share(&start)), cmp.Compare(a.task.Placement.ID, b.task.Placement.ID))
+	})
+	for _, t := range gone {
+		if back := room.With(t.job.SpecOf(t.task), t.task.Placement.Ports, t.task.Placement.GPUs); fits(back) {
+			room = back
+		} else {
+			found.victims = append(found.victims, t)
+		}
+	}
+	return true
+}
+
+// on returns the tenants of a machine that have not been chosen yet, the first to go first.
+func (p *preemption) on(machine *shard.Machine) []tenant {
+	if p.byMachine == nil {
+		p.byMachine = map[string][]tenant{}
+		for _, t := range p.tenants {
+			p.byMachine[t.task.Placement.Machine] = append(p.byMachine[t.task.Placement.Machine], t)
+		}
+	}
+	p.byMachine[machine.ID] = slices.DeleteFunc(p.byMachine[machine.ID], func(t tenant) bool { return p.lesser.chosen[t.ref] })
+	return p.byMachine[machine.ID]
+}
+
+// share returns the largest part of any of a machine's resources that the task has, in millionths.
+func (t *tenant) share(room *fit.Room) int64 {
+	part := func(amount, whole int64) int64 { return int64(1e6 * float64(amount) / float64(max(1, whole))) }
+	has, all := &t.job.SpecOf(t.task).Resources, &room.Capacity
+	return max(part(int64(has.CPU), int64(all.CPU)), part(int64(has.Memory), int64(all.Memory)), part(int64(has.GPU), int64(all.GPU)))
+}
+
+// clearQuota adds victims, from any machine, until the task is within its quotas.
+func (p *preemption) clearQuota(found *option) bool {
+	facts, loan := &found.machine.Facts, found.machine.Loan
+	if p.borrowed || !p.of.Bounded() {
+		return p.of.Pins(facts)
+	}
+
+	ledger := p.future.Copy()
+	for _, victim := range found.victims {
+		ledger.Count(victim.member, victim.job, victim.task, -1)
+	}
+
+	refusal := ledger.Check(p.of, facts, loan, p.amount)
+	for _, t := range p.tenants {
+		if refusal.Quota == nil {
+			break
+		}
+		if p.lesser.chosen[t.ref] || slices.ContainsFunc(found.victims, func(v tenant) bool { return v.ref == t.ref }) {
+			continue
+		}
+
+		// It is a victim only if its going frees some of what is short.
+		ledger.Count(t.member, t.job, t.task, -1)
+		if after := ledger.Check(p.of, facts, loan, p.amount); eases(refusal, after) {
+			refusal, found.victims = after, append(found.victims, t)
+		} else {
+			ledger.Count(t.member, t.job, t.task, +1)
+		}
+	}
+	return refusal.Short == ""
+}
+
+func eases(before, after shard.Refusal) bool {
+	if after.Quota != before.Quota || after.Short != before.Short {
+		return true
+	}
+	switch before.Short {
+	case "cpu":
+		return after.Used.CPU < before.Used.CPU
+	case "memory":
+		return after.Used.Memory < before.Used.Memory
+	}
+	return after.Used.GPU < before.Used.GPU
+}
+
+// lesser is what the preemptions of one plan share.
+type lesser struct {
+	// groups are the family's jobs that have tasks to lose, by the lowest rank that one may have.
+	groups []group
+	chosen map[shard.TaskRef]bool
+	// rooms are those of machines as they will be, where that is not what the index says.
+	rooms map[string]fit.Room
+}
+
+type group struct {
+	member *shard.Entitlement
+	job    *shard.Job
+	lowest Rank
+}
+
+func newLesser(owner *shard.Entitlement) *lesser {
+	l := &lesser{}
+	for member := range owner.Family() {
+		for job := range member.Jobs() {
+			if job.Tally.Placed > 0 && job.Type() != structs.JobSystem {
+				mayBeBorrowed := job.Tally.Borrowed > 0 || (job.Newest().Spec.Borrow && member.BarsLoan(true))
+				l.groups = append(l.groups, group{member, job, RankOf(member, job, mayBeBorrowed)})
+			}
+		}
+	}
+
+	slices.SortStableFunc(l.groups, func(a, b group) int { return cmp.Compare(a.lowest, b.lowest) })
+	l.reset(nil)
+	return l
+}
+
+// reset goes back to when only these victims had been chosen.
+func (l *lesser) reset(victims []shard.TaskRef) {
+	l.chosen, l.rooms = map[shard.TaskRef]bool{}, map[string]fit.Room{}
+	for _, ref := range victims {
+		l.chosen[ref] = true
+	}
+}
+
+// upTo returns the groups that may have a task below the rank or, with equal, at it.
+func (l *lesser) upTo(rank Rank, equal bool) []group {
+	if equal {
+		rank++
+	}
+	end, _ := slices.BinarySearchFunc(l.groups, rank, func(g group, rank Rank) int { return cmp.Compare(g.lowest, rank) })
+	return l.groups[:end]
+}

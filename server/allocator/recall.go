@@ -1,0 +1,140 @@
+package allocator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator/fleet"
+)
+
+// Await keeps room for tasks on the machines that are on their way to the owner. It returns the tasks that those have no room for.
+func (a *Allocator) Await(job *shard.Job, version *shard.Version, indexes []int) (left []int) {
+	if a.headroom == nil {
+		return indexes
+	}
+
+	var incoming []*broker.Machine
+	for machine := range a.Root.Machines.Recalled() {
+		if machine.Recall.For == a.Owner.Name && !machine.Down() {
+			incoming = append(incoming, machine)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(a.pool.arriving)) {
+		if machine := a.Root.Machines.Get(id); machine.Owner == a.Owner.Name {
+			incoming = append(incoming, machine)
+		}
+	}
+	return a.reserve(job, version, indexes, incoming, nil)
+}
+
+// MayRecall reports whether the owner is short of its promise, and others have machines.
+func (a *Allocator) MayRecall() bool {
+	return a.headroom != nil && a.headroom.OpenIn("") && a.Root.Machines.HeldByOthers(a.Owner.Name)
+}
+
+// Recall asks for others' machines, as few and as lightly loaded as will do, and keeps
+// room on them for the tasks. It returns the tasks that it found none for.
+func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int) (left []int) {
+	limits := a.limitsFor(job, version, false)
+	suits := func(machine *broker.Machine) bool {
+		if machine.Owner == "" || machine.Owner == a.Owner.Name || !a.headroom.Admits(&machine.Facts) || !limits.allowsAs(&machine.Facts, false) {
+			return false
+		}
+		vacant := Vacant(machine)
+		return vacant.Room.Check(limits.spec, nil, nil) == fit.Fits && a.mirror.programs.Unmet(version.Spec.Require, vacant) < 0
+	}
+
+	var loans []*broker.Machine
+	for machine := range a.Root.Machines.All() {
+		if machine.Loan && a.obtainable(machine) && suits(machine) {
+			loans = append(loans, machine)
+		}
+	}
+
+	if left = a.reserve(job, version, indexes, a.lightestFirst(loans), &a.claim.Recall); len(left) == 0 {
+		return nil
+	}
+	return a.reserve(job, version, left, a.swappable(suits), &a.claim.Swap)
+}
+
+// obtainable reports whether a machine is up, and nobody has spoken for it.
+func (a *Allocator) obtainable(machine *broker.Machine) bool {
+	return !machine.Down() && !machine.Leaving && machine.Recall == nil && a.index().Room(machine.ID) == nil
+}
+
+// lightestFirst sorts machines by their tasks, as far as this shard knows those. One whose agent is away could not be drained.
+func (a *Allocator) lightestFirst(machines []*broker.Machine) []*broker.Machine {
+	load := make(map[string]int, len(machines))
+	machines = slices.DeleteFunc(machines, func(machine *broker.Machine) bool {
+		load[machine.ID] = 1
+		if holder := a.Owner.Relative(machine.Owner); holder != nil && holder.Machine(machine.ID) != nil {
+			held := holder.Machine(machine.ID)
+			load[machine.ID] = len(held.Tasks)
+			return held.Down() || held.Leaving
+		}
+		return false
+	})
+
+	slices.SortStableFunc(machines, func(x, y *broker.Machine) int { return cmp.Compare(load[x.ID], load[y.ID]) })
+	return machines
+}
+
+// reserve keeps room for tasks on machines that are coming, and takes more of those from the offered ones, the first
+// ones first. Each that it takes is added to the claim's list, unless that is nil: then they count for the owner already.
+func (a *Allocator) reserve(job *shard.Job, version *shard.Version, indexes []int, offered []*broker.Machine, list *[]root.Ticket) []int {
+	if len(offered) == 0 && len(a.coming) == 0 {
+		return indexes
+	}
+
+	limits := a.limitsFor(job, version, false)
+	limits.patient = true
+	others := otherLimits{limits: limits, list: list}
+	pool := &fleet.Pool{Index: fleet.New(), Limits: others, Take: others.take, Frugal: true}
+
+	for batch := 1; len(indexes) > 0; batch *= 2 {
+		next := offered[:min(batch, len(offered))]
+		for _, machine := range next {
+			if a.index().Room(machine.ID) == nil {
+				pool.Index.Set(Vacant(machine))
+			}
+		}
+
+		request := a.request(job, version, indexes)
+		request.Limits, request.Pool = limits, pool
+		choices := a.index().Place(request)
+		for _, choice := range choices {
+			a.occupy(job, choice.Machine)
+		}
+
+		indexes = unchosen(indexes, choices)
+		if offered = offered[len(next):]; len(offered) == 0 {
+			break
+		}
+	}
+	return indexes
+}
+
+// otherLimits are a request's limits, as they bear on machines that others hold.
+type otherLimits struct {
+	*limits
+
+	list *[]root.Ticket
+}
+
+func (l otherLimits) Allows(machine fleet.Machine) bool {
+	return (l.list == nil || l.headroom.Admits(machine.Facts)) && l.allowsAs(machine.Facts, false)
+}
+
+func (l otherLimits) take(machine fleet.Machine) fleet.Machine {
+	if l.list != nil {
+		*l.list = append(*l.list, root.TicketOf(l.Root.Machines.Get(machine.ID)))
+		l.headroom.Count(machine.Facts, +1)
+	}
+	l.coming[machine.ID] = true
+	return l.furnish(machine)
+}

@@ -1,0 +1,66 @@
+package allocator
+
+import (
+	"github.com/twine/twine/fsm/fit"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator/fleet"
+)
+
+// Instead says, for one task after another, whether a job's newest version would have room where the task is.
+type Instead struct {
+	*Allocator
+
+	job *shard.Job
+	// trial has the growth of the tasks that were found to fit.
+	trial shard.Ledger
+}
+
+// Instead begins such a series. It plans nothing.
+func (a *Allocator) Instead(job *shard.Job) *Instead {
+	return &Instead{Allocator: a, job: job, trial: a.ledger.Copy()}
+}
+
+// Fits reports whether the newest version would have room and quota where a task is, once that has gone.
+func (i *Instead) Fits(task *shard.Task) bool {
+	machine, member, next := i.Owner.Machine(task.Placement.Machine), i.member(i.job), &i.job.Newest().Spec.TaskSpec
+	room := &machine.Room
+	if i.touched[machine.ID] {
+		room = i.index().Room(machine.ID)
+	}
+
+	freed := room.Without(i.job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
+	if freed.Check(next, nil, nil) != fit.Fits {
+		return false
+	}
+	if !member.Bounded() || member.MayBorrow(i.job, machine.Loan) {
+		return true
+	}
+
+	i.trial.Count(member, i.job, task, -1)
+	if i.trial.Check(member, &machine.Facts, machine.Loan, shard.AmountOf(next)).Short != "" {
+		i.trial.Count(member, i.job, task, +1)
+		return false
+	}
+	i.trial.Enter(member, &machine.Facts, shard.AmountOf(next))
+	return true
+}
+
+// Replaceable says which of some tasks, taken in order, would find a machine for the job's
+// newest version if each gave up the one that it has. It plans nothing.
+func (a *Allocator) Replaceable(job *shard.Job, indexes []int) []bool {
+	before, member := a.copy(), a.member(job)
+	defer func() { a.books = before }()
+
+	holdings := make([]fleet.Holding, len(indexes))
+	for i, index := range indexes {
+		if task := job.Task(index); task.Placed() {
+			a.refresh(a.Owner.Machine(task.Placement.Machine))
+			holdings[i] = fleet.Holding{Spec: job.SpecOf(task), Ports: task.Placement.Ports, GPUs: task.Placement.GPUs}
+			holdings[i].Count = func(sign int) { a.ledger.Count(member, job, task, sign) }
+		}
+	}
+
+	request, ways := a.request(job, job.Newest(), indexes), a.ways(job)
+	a.limitsFor(job, job.Newest(), ways[len(ways)-1]).offerFree(request)
+	return a.index().Try(request, holdings)
+}

@@ -1,0 +1,52 @@
+package scheduler
+
+import (
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// evictionOf returns the operation of a task that must give up its machine, its room or its quota
+// to someone else, or one with no cause. A task that can stay by borrowing is made to.
+func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
+	if !task.Placed() || task.Placement.Unconfirmed || task.Stopping() {
+		return shard.Queuing{}
+	}
+
+	switch machine := p.machineOf(task); {
+	case p.job.Type() == structs.JobSystem && machine.Departing():
+		if machine.Idle() { // It serves the other tasks until the last has gone.
+			return shard.Queuing{Cause: structs.CauseRelease}
+		}
+		return shard.Queuing{}
+	case machine.RecalledFor != "":
+		return shard.Queuing{Cause: structs.CauseRecall, Grace: machine.Grace, For: machine.RecalledFor}
+	}
+
+	evicted, chosen := p.evictions[shard.TaskRef{Entitlement: p.entitlement.Name, Job: p.job.Name, Index: index}]
+	chosen = chosen && evicted.placement == task.Placement.ID
+	switch {
+	case chosen && evicted.by != (structs.JobID{}):
+		return shard.Queuing{Cause: structs.CausePreempt, Grace: evicted.grace, For: evicted.by.String()}
+	case p.beyondQuota(index, task, chosen):
+		return shard.Queuing{Cause: structs.CauseQuota, Grace: *p.entitlement.Spec.RecallDeadline}
+	}
+	return shard.Queuing{}
+}
+
+func (p *planner) beyondQuota(index int, task *shard.Task, surplus bool) bool {
+	if !p.entitlement.Bounded() {
+		return false
+	}
+
+	barred := p.allocator.Barred(p.entitlement, p.job, task)
+	switch {
+	case barred == "" && !surplus:
+		return false
+	case barred == shard.ShortDatacenter || !p.entitlement.MayBorrow(p.job, p.machineOf(task).Loan):
+		return true
+	case !task.Placement.Borrowed:
+		p.plan.Charge = append(p.plan.Charge, shard.Charging{Target: target(index, task), Borrowed: true})
+		p.bytes -= stepBytes
+	}
+	return false
+}

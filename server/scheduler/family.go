@@ -1,0 +1,156 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// family is what the scheduler remembers of an owner and its children.
+type family struct {
+	name string
+	due  bool
+
+	// queue has each job at most once, however often it changes.
+	queue  []structs.JobID
+	queued jobSet
+
+	system jobSet
+	// borrowing are the jobs that have borrowed tasks, and freed says that there may be quota for those.
+	borrowing jobSet
+	freed     bool
+
+	// waiting are the jobs that want room, and keepers those of them for which some is being made.
+	// That room is stored nowhere: keepers come first in every pass, and take it anew.
+	waiting map[structs.JobID]*vigil
+	keepers jobSet
+	// evictions are the tasks that are to make way, for a job that waits or to bring the rest within the quotas.
+	evictions map[shard.TaskRef]eviction
+	surplus   []shard.TaskRef
+
+	idle idleMachines
+}
+
+// vigil is what is remembered of a job while it wants room.
+type vigil struct {
+	since time.Time
+	// nextSearch is the earliest that others' machines are searched again.
+	nextSearch time.Time
+	// need is set if its entitlement could take another machine for it.
+	need *root.Need
+	near []structs.Affinity
+
+	// machines are where room is kept for it, and victims who are to give that up.
+	machines []string
+	victims  []shard.TaskRef
+	// stranded says that it is a batch gang of which a part has no room, and none in sight.
+	stranded bool
+}
+
+type eviction struct {
+	placement uint64
+	// by is the job that preempts the task, or zero for one that is beyond its quota.
+	by    structs.JobID
+	grace structs.Duration
+}
+
+type jobSet map[structs.JobID]struct{}
+
+func (s jobSet) set(id structs.JobID, member bool) {
+	if member {
+		s[id] = struct{}{}
+	} else {
+		delete(s, id)
+	}
+}
+
+func (s jobSet) has(id structs.JobID) bool {
+	_, member := s[id]
+	return member
+}
+
+func newFamily(name string) *family {
+	return &family{
+		name: name, queued: jobSet{}, system: jobSet{}, borrowing: jobSet{}, keepers: jobSet{},
+		waiting: map[structs.JobID]*vigil{}, evictions: map[shard.TaskRef]eviction{}, idle: idleMachines{ids: map[string]bool{}},
+	}
+}
+
+func (f *family) enqueue(id structs.JobID) {
+	if !f.queued.has(id) {
+		f.queued.set(id, true)
+		f.queue = append(f.queue, id)
+	}
+}
+
+// enqueueFollowers queues the jobs that wait to be near one that is queued, which may have a new machine.
+func (f *family) enqueueFollowers() {
+	var followers []structs.JobID
+	for id, waits := range f.waiting {
+		if slices.ContainsFunc(waits.near, func(near structs.Affinity) bool {
+			return near.Required && f.queued.has(structs.JobID{Entitlement: id.Entitlement, Name: near.Job})
+		}) {
+			followers = append(followers, id)
+		}
+	}
+
+	slices.SortFunc(followers, compareJobs)
+	for _, id := range followers {
+		f.enqueue(id)
+	}
+}
+
+// evict replaces the tasks that are to make way for one purpose, and queues the jobs of those that are spared or new.
+func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, purpose eviction) {
+	if len(before)+len(now) == 0 {
+		return
+	}
+
+	changed := map[shard.TaskRef]bool{}
+	for _, ref := range before {
+		if f.evictions[ref].by == purpose.by {
+			delete(f.evictions, ref)
+			changed[ref] = true
+		}
+	}
+	for _, ref := range now {
+		task := owner.JobOf(ref).Task(ref.Index)
+		purpose.placement = task.Placement.ID
+		f.evictions[ref], changed[ref] = purpose, !changed[ref]
+	}
+
+	for _, ref := range slices.SortedFunc(maps.Keys(changed), shard.CompareTasks) {
+		if changed[ref] {
+			f.enqueue(structs.JobID{Entitlement: ref.Entitlement, Name: ref.Job})
+		}
+	}
+}
+
+// kept returns the machines on which room is kept for jobs that wait.
+func (f *family) kept() map[string]bool {
+	machines := map[string]bool{}
+	for id := range f.keepers {
+		for _, machine := range f.waiting[id].machines {
+			machines[machine] = true
+		}
+	}
+	return machines
+}
+
+// turn is a job's place in a pass.
+type turn struct {
+	id     structs.JobID
+	member *shard.Entitlement
+	job    *shard.Job
+	// class puts system jobs first, and keepers next. Within a class, the higher rank comes first.
+	class, rank int
+}
+
+func compareTurns(a, b turn) int {
+	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(b.rank, a.rank))
+}

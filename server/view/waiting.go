@@ -1,0 +1,60 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/structs"
+)
+
+// whyNoRoom says why tasks of the version have no machine, or is "" if they are about to get one.
+func (v *jobView) whyNoRoom(version *shard.Version) string {
+	reason, known := v.noRoom[version.Number]
+	if !known {
+		reason = v.explain(version, allocator.Survey(v.pool, v.entitlement, v.job, version))
+		v.noRoom[version.Number] = reason
+	}
+	return reason
+}
+
+// explain puts a survey in words, with what it cannot see: that others are making way, or that a gang needs more room than one task.
+func (v *jobView) explain(version *shard.Version, survey structs.Survey) string {
+	if victims := v.victims(); victims == 1 {
+		return "1 task is being preempted for it"
+	} else if victims > 1 {
+		return fmt.Sprintf("%d tasks are being preempted for it", victims)
+	}
+	if survey.Fit == 0 || !v.job.Newest().Spec.Gang {
+		return survey.Reason()
+	}
+
+	var waiting []int
+	for index := range v.job.Count {
+		if v.entitlement.Unhoused(v.job.Task(index)) {
+			waiting = append(waiting, index)
+		}
+	}
+	if room := allocator.Room(v.pool, v.entitlement, v.job, version, waiting); room < len(waiting) {
+		return fmt.Sprintf("a gang is placed all or none, and there is room and quota for only %d of its %d tasks", room, len(waiting))
+	}
+	return ""
+}
+
+// victims counts the tasks that are being preempted for the job.
+func (v *jobView) victims() (count int) {
+	id := v.job.Newest().Spec.ID().String()
+	for member := range v.entitlement.Family() {
+		for job := range member.Jobs() {
+			if job.Tally.Preempted == 0 {
+				continue
+			}
+			for _, task := range job.Tasks() {
+				if task.Operation != nil && task.Operation.Cause == structs.CausePreempt && task.Operation.For == id {
+					count++
+				}
+			}
+		}
+	}
+	return count
+}
