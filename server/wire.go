@@ -123,19 +123,20 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 }
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
-	s.metrics.MustRegister(front)
+	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
-		Auth:     s.enroller.Tokens,
-		Cluster:  front,
-		Jobs:     front,
-		Plans:    front,
-		Logs:     front,
-		Machines: front,
-		Events:   front,
-		Gatherer: s.metrics,
-		Logger:   logger,
+		Auth:         s.enroller.Tokens,
+		Cluster:      front,
+		Jobs:         front,
+		Plans:        front,
+		Logs:         front,
+		Machines:     front,
+		Events:       front,
+		Entitlements: front,
+		Gatherer:     s.metrics,
+		Logger:       logger,
 	})
 	api := httpapi.NewServer(handler, &tls.Config{
 		MinVersion:     tls.VersionTLS12,

@@ -41,6 +41,8 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 		}
 		changes = append(changes, committed...)
 	}
+
+	warnOfNamesakes(changes, f.entitlements())
 	return changes, nil
 }
 

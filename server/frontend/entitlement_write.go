@@ -1,0 +1,109 @@
+package frontend
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
+)
+
+// settleTimeout bounds the wait for root and a shard to agree on a write that is committed. They do so by themselves anyway.
+const settleTimeout = 3 * time.Second
+
+// ApplyEntitlements creates or replaces entitlements and machine types, all or none.
+func (f *Frontend) ApplyEntitlements(ctx context.Context, key string, request structs.ApplyRequest) (structs.ApplyResponse, error) {
+	var response structs.ApplyResponse
+	if err := f.CheckWrite(); err != nil {
+		return response, err
+	}
+
+	command := &root.ApplyEntitlements{Entitlements: request.Entitlements, MachineTypes: request.MachineTypes}
+	if size := structs.Bytes(len(fsm.Marshal(command))); size > maxPartBytes {
+		return response, structs.Errorf(structs.CodeTooLarge,
+			"these entitlements take %s, and at most %s can be applied together: split them up", size, structs.Bytes(maxPartBytes))
+	}
+
+	var err error
+	for tried := false; ; tried = true {
+		if err := f.Replicas.Sync(ctx); err != nil {
+			return response, err
+		}
+		state := f.Replicas.Root.Store.State()
+		if tried && state.Promises == command.Basis {
+			return response, err
+		}
+
+		var warnings []string
+		if warnings, err = f.checkApply(ctx, state, request); err != nil {
+			return response, err
+		}
+
+		// Root refuses the command as unavailable if other promises were made since the checks, which are then made again.
+		command.Basis = state.Promises
+		if err = fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, &response); err == nil {
+			response.Warnings = warnings
+			f.settle(ctx, func(state *root.State) bool { return f.hasAdopted(state, request.Entitlements) })
+		}
+		if structs.CodeOf(err) != structs.CodeUnavailable {
+			return response, err
+		}
+	}
+}
+
+// hasAdopted reports whether the shards have root's present terms of the entitlements and of their parents.
+func (f *Frontend) hasAdopted(state *root.State, specs []structs.Entitlement) bool {
+	lags := func(name string) bool {
+		record := state.Entitlement(name)
+		if record == nil {
+			return false
+		}
+		held := f.adopted(record)
+		return held == nil || held.Revision < record.Revision
+	}
+	return !slices.ContainsFunc(specs, func(spec structs.Entitlement) bool { return lags(spec.Name) || lags(spec.Parent) })
+}
+
+// DeleteEntitlement closes an entitlement that has no jobs and no children. It goes once its machines are back in the pool.
+func (f *Frontend) DeleteEntitlement(ctx context.Context, key, name string) error {
+	held, err := f.route(ctx, name, func(e *shard.Entitlement) error { return e.CheckClose() })
+	if err != nil {
+		return err
+	}
+	record := f.Replicas.Root.Store.State().Entitlement(name)
+	if record == nil {
+		return nil
+	}
+
+	if err := fsm.Commit(ctx, held.Impatient(), fsm.Origin{Key: key + "/0"}, &shard.CloseEntitlement{Entitlement: name}, nil); err != nil {
+		return err
+	}
+
+	// A parent can be deleted next only once its shard knows that the child has gone.
+	f.settle(ctx, func(state *root.State) bool {
+		now := state.Entitlement(name)
+		return (now == nil || now.ID != record.ID) && f.hasAdopted(state, []structs.Entitlement{{Name: record.Spec.Parent}})
+	})
+	return nil
+}
+
+// settle waits a short while for a condition on root's and the shards' entitlements.
+func (f *Frontend) settle(ctx context.Context, done func(*root.State) bool) {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+
+	changed := f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}}, fsm.Change{Topic: shard.TopicTerms})
+	if f.Replicas.Root.Sync(ctx) != nil {
+		return
+	}
+	for !done(f.Replicas.Root.Store.State()) {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

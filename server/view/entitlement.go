@@ -1,0 +1,139 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/promise"
+	"github.com/twine/twine/structs"
+)
+
+// Entitlement is an entitlement as root and its shard together know it.
+type Entitlement struct {
+	Root   *root.State
+	Record *root.Entitlement
+	// Held is nil until the shard has adopted it.
+	Held *shard.Entitlement
+}
+
+// Summary returns the entitlement's row in a list.
+func (e Entitlement) Summary() structs.EntitlementSummary {
+	record := e.Record
+	summary := structs.EntitlementSummary{Name: record.Name, Parent: record.Spec.Parent, Shard: record.Shard, Promised: record.Promise}
+	if e.Held == nil {
+		return summary
+	}
+
+	usage := e.Held.Usage()
+	summary.Used, summary.Borrowed = usage.Total, usage.Borrowed
+	for _, member := range e.members() {
+		summary.Jobs += member.JobCount()
+		for job := range member.Jobs() {
+			summary.Waiting = summary.Waiting.With(waiting(member, job), job.Newest().Spec.Resources.Reserved())
+		}
+	}
+
+	for machine := range e.machines {
+		if amount := e.Root.Amount(&machine.Facts); machine.Loan {
+			summary.Loans = summary.Loans.Add(amount)
+		} else {
+			summary.Held = summary.Held.Add(amount)
+		}
+	}
+	return summary
+}
+
+// members returns the entitlement and its children.
+func (e Entitlement) members() []*shard.Entitlement {
+	if e.Held.IsChild() {
+		return []*shard.Entitlement{e.Held}
+	}
+	return slices.Collect(e.Held.Family())
+}
+
+// machines yields those that count for the entitlement. A child has none.
+func (e Entitlement) machines(yield func(*shard.Machine) bool) {
+	if e.Held == nil || e.Held.IsChild() {
+		return
+	}
+	for machine := range e.Held.Machines() {
+		if !machine.Lost() && !yield(machine) {
+			return
+		}
+	}
+}
+
+// waiting counts the job's tasks that have no machine, or one that is lost. A system job asks for none.
+func waiting(entitlement *shard.Entitlement, job *shard.Job) int {
+	tally := job.Tally
+	if job.Stopped || job.Type() == structs.JobSystem || (tally.Running == job.Count && tally.Known == job.Count) {
+		return 0
+	}
+
+	count := job.Count
+	for index, task := range job.Tasks() {
+		housed := task.Placed() && !entitlement.Machine(task.Placement.Machine).Lost()
+		if job.Wants(index) && (housed || task.Outcome != "") {
+			count--
+		}
+	}
+	return count
+}
+
+// Status returns the entitlement with how each of its quotas stands.
+func (e Entitlement) Status(outlook promise.Outlook) structs.EntitlementStatus {
+	status := structs.EntitlementStatus{
+		EntitlementSummary: e.Summary(), Spec: e.Record.Spec, Children: e.Record.Children,
+		Quotas: e.quotas(), Losses: e.losses(outlook.Losses),
+	}
+
+	for machine := range e.Root.Machines.Recalled() {
+		if machine.Recall.For == e.Record.Name {
+			status.Incoming++
+		}
+	}
+	for machine := range e.machines {
+		if machine.Departing() {
+			status.Outgoing++
+		}
+	}
+
+	if e.Held != nil && e.Held.Closed() {
+		status.Warnings = append(status.Warnings, "it is being deleted, and goes once its machines are back in the pool")
+	}
+	status.Warnings = append(status.Warnings, Shortfalls(outlook.Shortfalls)...)
+	return status
+}
+
+func (e Entitlement) quotas() []structs.QuotaStatus {
+	promised := e.Record.Promise
+	quotas := make([]structs.QuotaStatus, len(promised))
+	for i, quota := range promised {
+		quotas[i].Promised = quota
+	}
+	if e.Held == nil {
+		return quotas
+	}
+
+	for machine := range e.machines {
+		if at := structs.QuotaFor(promised, machine.Facts.Topology.Region, machine.Facts.Type); at >= 0 && !machine.Loan {
+			quotas[at].Held = quotas[at].Held.Add(e.Root.Amount(&machine.Facts))
+		}
+	}
+
+	// Without quotas of its own, it is promised its children's, and it is their use that counts.
+	users := []*shard.Entitlement{e.Held}
+	if len(e.Held.Spec.Quotas) == 0 {
+		users = e.members()
+	}
+	for _, user := range users {
+		for i, used := range user.Usage().ByQuota {
+			own := &user.Spec.Quotas[i]
+			if at := slices.IndexFunc(promised, func(q structs.Quota) bool { return q.Region == own.Region && q.Type == own.Type }); at >= 0 {
+				quotas[at].Used = quotas[at].Used.Add(used)
+			}
+		}
+	}
+	return quotas
+}
