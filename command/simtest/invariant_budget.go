@@ -18,7 +18,7 @@ var (
 func watchBudget(v invariant) {
 	v.on.changed.add(func(c *change) {
 		for _, held := range c.stopping {
-			if !held.job.Stopped && typeOf(held.job) != structs.JobBatch {
+			if !held.job.Stopped && held.in(c.after).Operation.Cause != structs.CauseRelease && typeOf(held.job) != structs.JobBatch {
 				v.checkStart(held, c.after.Job(held.job.Name))
 			}
 		}
@@ -27,7 +27,7 @@ func watchBudget(v invariant) {
 	v.on.planned.add(func(p planning) {
 		for _, plan := range p.plan.Jobs {
 			if _, job := p.state.Job(plan.Job); !job.Stopped && typeOf(job) != structs.JobBatch {
-				v.checkPlannedStarts(job, plan.Start, p.now)
+				v.checkPlannedStarts(job, plan, p.now)
 			}
 		}
 	})
@@ -48,7 +48,7 @@ func (v invariant) checkStart(held holder, after *shard.Job) {
 	}
 }
 
-func (v invariant) checkPlannedStarts(job *shard.Job, starts []shard.Target, now time.Time) {
+func (v invariant) checkPlannedStarts(job *shard.Job, plan shard.JobPlan, now time.Time) {
 	available := func(task *shard.Task) bool {
 		if !isHealthy(task) {
 			return false
@@ -58,11 +58,11 @@ func (v invariant) checkPlannedStarts(job *shard.Job, starts []shard.Target, now
 	}
 
 	left := countTasks(job, available)
-	for _, start := range starts {
+	for _, start := range plan.Start {
 		if !available(job.Task(start.Index)) {
 			continue
 		}
-		if left--; left < fewestAllowed(job) {
+		if left--; plannedCause(job, plan, start) != structs.CauseRelease && left < fewestAllowed(job) {
 			v.fail("the plan to stop %s[%d] leaves %d available tasks, and the budget keeps %d",
 				job.Name, start.Index, left, fewestAllowed(job))
 		}

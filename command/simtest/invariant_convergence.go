@@ -76,10 +76,11 @@ func (w *world) complaint() string {
 	}
 
 	// A scheduler that looks at everything finds whatever the leader's was never woken for.
-	fresh := scheduler.New()
-	fresh.Notice(w.ledger.state, fsm.Changes{Everything: true})
-	if plan := fresh.Plan(w.ledger.state, w.shard.leader.server.clock()); plan != nil || !fresh.Wake().IsZero() {
-		return fmt.Sprintf("the scheduler is not idle: it has the plan %+v and wakes at %v", plan, fresh.Wake())
+	fresh, now, all := scheduler.New(scheduler.Lane{}), w.shard.leader.server.clock(), fsm.Changes{Everything: true}
+	view := scheduler.View{Shard: w.ledger.state, Root: w.ledger.pool, Reachable: true}
+	fresh.Notice(view, all, all, now)
+	if step := fresh.Next(view, now); step != (scheduler.Step{}) || !fresh.Wake().IsZero() {
+		return fmt.Sprintf("the scheduler is not idle: it has the claim %+v and the plan %+v, and wakes at %v", step.Claim, step.Plan, fresh.Wake())
 	}
 	return ""
 }
@@ -88,10 +89,8 @@ func (w *world) machineComplaint(m *machine) string {
 	e, record := w.ledger.state.Machine(m.id)
 
 	switch {
-	case m.scrapped && record == nil:
-		return ""
 	case record == nil:
-		return "has not reached the shard"
+		return w.freeComplaint(m)
 	case isDown(record) != m.scrapped:
 		return fmt.Sprintf("is dead: %t, and counts as down: %t", m.scrapped, isDown(record))
 	case record.Held:
@@ -105,6 +104,26 @@ func (w *world) machineComplaint(m *machine) string {
 		return "has facts that the shard has not learnt"
 	}
 	return processComplaint(m, e)
+}
+
+func (w *world) freeComplaint(m *machine) string {
+	switch record := w.ledger.pool.Machines.Get(m.id); {
+	case record == nil && m.scrapped:
+	case record == nil:
+		return "has not joined"
+	case record.Owner != "":
+		return "has not reached the shard"
+	case record.DownSince.IsZero() == m.scrapped:
+		return fmt.Sprintf("is free, is dead: %t, and counts as down: %t", m.scrapped, !m.scrapped)
+	case m.scrapped:
+	case record.Leaving:
+		return "is free and back, and still counts as leaving"
+	case !reflect.DeepEqual(record.Facts, m.facts):
+		return "has facts that root has not learnt"
+	case len(m.supervisor.runs) > 0:
+		return fmt.Sprintf("is free, and keeps the run %v", m.supervisor.runs[0].Key)
+	}
+	return ""
 }
 
 // resumeIfMassive is the operator. After a smaller loss the hold must end by itself.

@@ -89,7 +89,7 @@ func (s *settling) taskComplaint(task *shard.Task, wanted bool) string {
 	case task.Outcome == structs.TaskFailed:
 		s.hindered = true
 		return ""
-	case hasPlace(s.e, s.nextSpec(task), task):
+	case hasPlace(s.w.ledger.pool, s.e, s.nextSpec(task), task):
 		return "waits although a machine has room"
 	}
 	return s.hinder(markWaitsForRoom)
@@ -105,7 +105,6 @@ func (s *settling) systemComplaint() string {
 		}
 	}
 
-	up := 0
 	for machine := range s.e.Machines() {
 		if isDown(machine) {
 			continue
@@ -113,7 +112,6 @@ func (s *settling) systemComplaint() string {
 		if !meets(machine, newestOf(s.job)) && homes[machine.ID] == nil {
 			continue
 		}
-		up++
 
 		switch task := cmp.Or(homes[machine.ID], &shard.Task{}); {
 		case isPlaced(task):
@@ -129,7 +127,6 @@ func (s *settling) systemComplaint() string {
 		}
 	}
 
-	s.hindered = s.hindered || up == 0
 	return ""
 }
 
@@ -141,7 +138,7 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		if system {
 			return misplaced || hasRoom(s.e, machine, &newest.TaskSpec, task)
 		}
-		return hasPlace(s.e, newest, task)
+		return hasPlace(s.w.ledger.pool, s.e, newest, task)
 	}
 
 	switch {
@@ -164,7 +161,7 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 
 // statusComplaint checks that the job's status explains each wait.
 func (s *settling) statusComplaint() string {
-	status, _, err := view.JobStatus(s.e, s.job, structs.Page{Limit: 100})
+	status, _, err := view.JobStatus(s.w.ledger.pool, s.e, s.job, structs.Page{Limit: 100})
 	if err != nil {
 		return "has no status: " + err.Error()
 	}

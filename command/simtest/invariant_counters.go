@@ -15,7 +15,7 @@ func watchCounters(v invariant) {
 	v.on.restored.add(func(r *replica) {
 		if state, ofShard := r.state().(*shard.State); ofShard {
 			for e := range state.Entitlements() {
-				v.recount(&shard.Entitlement{}, e)
+				v.recount(nobody, e)
 			}
 		}
 	})
@@ -67,7 +67,7 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	for _, held := range all {
 		if held.record.Placement.Machine == machine.ID {
 			total.add(held.spec(), held.record.Placement.Ports)
-			refs = append(refs, shard.TaskRef{Job: held.task.Job, Index: held.task.Index})
+			refs = append(refs, held.task)
 		}
 	}
 
@@ -75,7 +75,7 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
-	unattended := isDown(machine) || machine.Leaving
+	unattended := isDown(machine) || machine.Leaving || isDeparting(machine)
 	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != unattended {
 		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
 	}

@@ -3,6 +3,7 @@ package simtest
 import (
 	"slices"
 
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -19,10 +20,13 @@ func watchRules(v invariant) {
 		planned := whereabouts{}
 		for _, plan := range p.plan.Jobs {
 			e, job := p.state.Job(plan.Job)
-			v.checkMoves(e, job, plan)
+			v.checkMoves(p.pool, e, job, plan)
 
 			for _, placing := range plan.Place {
 				spec, machine := &job.Version(placing.Version).Spec, e.Machine(placing.Machine)
+				if machine == nil {
+					machine = vacant(p.pool.Machines.Get(placing.Machine))
+				}
 				if typeOf(job) == structs.JobSystem {
 					spec = newestOf(job)
 				}
@@ -42,19 +46,15 @@ func watchRules(v invariant) {
 	})
 }
 
-func (v invariant) checkMoves(e *shard.Entitlement, job *shard.Job, plan shard.JobPlan) {
+func (v invariant) checkMoves(pool *root.State, e *shard.Entitlement, job *shard.Job, plan shard.JobPlan) {
 	for _, target := range plan.Start {
 		task := job.Task(target.Index)
-		cause := task.Waiting()
-		if at := slices.IndexFunc(plan.Queue, func(q shard.Queuing) bool { return q.Target == target }); at >= 0 {
-			cause = plan.Queue[at].Cause
-		}
 
 		switch {
-		case cause != structs.CauseRequire:
+		case plannedCause(job, plan, target) != structs.CauseRequire:
 		case meets(e.Machine(task.Placement.Machine), newestOf(job)):
 			v.fail("task %d of %s is to leave a machine that meets require", target.Index, job.Name)
-		case typeOf(job) != structs.JobSystem && !mayFindPlace(e, job):
+		case typeOf(job) != structs.JobSystem && !mayFindPlace(pool, e, job):
 			v.fail("task %d of %s is to leave its machine, and no other would take it", target.Index, job.Name)
 		default:
 			v.mark(markLeavesMachine)
@@ -62,10 +62,18 @@ func (v invariant) checkMoves(e *shard.Entitlement, job *shard.Job, plan shard.J
 	}
 }
 
+// plannedCause returns the cause for which a plan stops a task.
+func plannedCause(job *shard.Job, plan shard.JobPlan, target shard.Target) structs.Cause {
+	if at := slices.IndexFunc(plan.Queue, func(q shard.Queuing) bool { return q.Target == target }); at >= 0 {
+		return plan.Queue[at].Cause
+	}
+	return job.Task(target.Index).Operation.Cause
+}
+
 // mayFindPlace counts the room of the job's own tasks as free, because some of them may be on their way out.
-func mayFindPlace(e *shard.Entitlement, job *shard.Job) bool {
-	return slices.ContainsFunc(slices.Collect(e.Machines()), func(m *shard.Machine) bool {
+func mayFindPlace(pool *root.State, e *shard.Entitlement, job *shard.Job) bool {
+	return slices.ContainsFunc(withinReach(pool, e), func(m *shard.Machine) bool {
 		spec := newestOf(job)
-		return !isDown(m) && meets(m, spec) && (m.TasksOf(job.Name) > 0 || hasRoom(e, m, &spec.TaskSpec, nil))
+		return !isDown(m) && meets(m, spec) && (m.TasksOf(e.Name, job.Name) > 0 || hasRoom(e, m, &spec.TaskSpec, nil))
 	})
 }

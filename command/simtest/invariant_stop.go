@@ -19,11 +19,11 @@ var (
 // stops a process but an operation, the loss of its machine, a time limit or a failing check.
 func watchStops(v invariant) {
 	v.on.changed.add(func(c *change) {
-		if c.entry.fenced() && c.before != c.after {
+		if c.entry.fenced() && c.before.Account != c.after.Account {
 			v.fail("entry %d was decided by a deposed leader, and took effect", c.entry.Index)
 		}
 		for _, held := range c.stopping {
-			v.checkCause(held, held.in(c.after).Operation.Cause)
+			v.checkCause(held, c.before.Machine(held.record.Placement.Machine), held.in(c.after).Operation.Cause)
 		}
 		for _, held := range c.ended {
 			v.checkEnd(held, c.before.Machine(held.record.Placement.Machine))
@@ -32,7 +32,7 @@ func watchStops(v invariant) {
 	v.on.stopped.add(v.checkOrder)
 }
 
-func (v invariant) checkCause(held holder, cause structs.Cause) {
+func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs.Cause) {
 	job, task := held.job, held.record
 
 	holds := false
@@ -50,6 +50,8 @@ func (v invariant) checkCause(held holder, cause structs.Cause) {
 		v.mark(markMoved)
 	case structs.CauseRequire:
 		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
+	case structs.CauseRelease:
+		holds = typeOf(job) == structs.JobSystem && isDeparting(machine)
 	case structs.CauseLost:
 	}
 

@@ -1,7 +1,6 @@
 package simtest
 
 import (
-	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
@@ -24,9 +23,17 @@ var (
 // declared up only on its own word, and that a mass loss is held.
 func watchVerdicts(v invariant) {
 	v.on.judged.add(func(j judging) {
-		unheld, fleet := 0, 0
+		// Root's judge has no machine of the shard's, and holds none.
+		held, unheld, fleet := &shard.State{}, 0, 0
+		if j.judge.log.group == v.shard {
+			held = j.judge.log.server.shardStore.State()
+		}
+		for owner := range held.Owners() {
+			fleet += owner.MachineCount()
+		}
+
 		for _, verdict := range j.verdicts {
-			e, machine := v.ledger.state.Machine(verdict.Machine)
+			_, machine := held.Machine(verdict.Machine)
 			_, wasHeard := j.judge.heard[verdict.Machine]
 
 			switch {
@@ -39,9 +46,9 @@ func watchVerdicts(v invariant) {
 			default:
 				v.checkSilence(j.judge, verdict.Machine)
 				v.checkLoggedGoodbye(j.judge, machine)
-				v.markIf(verdict.Held, markHeld)
+				v.markIf(machine != nil && verdict.Held, markHeld)
 				if machine != nil && !verdict.Held {
-					unheld, fleet = unheld+1, len(slices.Collect(e.Machines()))
+					unheld++
 				}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -14,6 +15,7 @@ import (
 type ledger struct {
 	w     *world
 	state *shard.State
+	pool  *root.State
 	stays map[stay]*history
 }
 
@@ -54,8 +56,11 @@ type holder struct {
 	record *shard.Task
 }
 
+// nobody is an entitlement before it exists.
+var nobody = &shard.Entitlement{Account: &shard.Account{}, MachineSet: &shard.MachineSet{}}
+
 func newLedger(w *world) *ledger {
-	l := &ledger{w: w, state: &shard.State{}, stays: map[stay]*history{}}
+	l := &ledger{w: w, state: &shard.State{}, pool: &root.State{}, stays: map[stay]*history{}}
 	w.on.committed.add(l.note)
 	return l
 }
@@ -63,6 +68,7 @@ func newLedger(w *world) *ledger {
 func (l *ledger) note(committed *entry) {
 	state, ofShard := committed.state.(*shard.State)
 	if !ofShard {
+		l.pool, _ = committed.state.(*root.State)
 		return
 	}
 
@@ -70,7 +76,7 @@ func (l *ledger) note(committed *entry) {
 	l.state = state
 	for after := range state.Entitlements() {
 		c := &change{entry: committed, after: after}
-		c.before = cmp.Or(before.Entitlement(after.Name), &shard.Entitlement{})
+		c.before = cmp.Or(before.Entitlement(after.Name), nobody)
 		l.compare(c)
 		l.w.on.changed.fire(c)
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -62,6 +64,8 @@ func isHealthy(task *shard.Task) bool {
 
 func isDown(machine *shard.Machine) bool { return !machine.DownSince.IsZero() }
 
+func isDeparting(machine *shard.Machine) bool { return machine.Returning || machine.RecalledFor != "" }
+
 func countTasks(job *shard.Job, counts func(*shard.Task) bool) (count int) {
 	for _, task := range job.Tasks() {
 		if counts(task) {
@@ -82,6 +86,26 @@ func fewestAllowed(job *shard.Job) int {
 		return size - max(1, size*budget.Percent/100)
 	}
 	return size - budget.Tasks
+}
+
+// vacant returns a machine as an entitlement would get it.
+func vacant(record *broker.Machine) *shard.Machine {
+	return &shard.Machine{Grant: shard.Grant{ID: record.ID, Name: record.Name, Facts: record.Facts}}
+}
+
+func isFree(record *broker.Machine) bool {
+	return record.Owner == "" && record.DownSince.IsZero() && !record.Leaving
+}
+
+// withinReach returns the machines that an entitlement holds, and those that are free.
+func withinReach(pool *root.State, e *shard.Entitlement) []*shard.Machine {
+	machines := slices.Collect(e.Machines())
+	for record := range pool.Machines.All() {
+		if isFree(record) {
+			machines = append(machines, vacant(record))
+		}
+	}
+	return machines
 }
 
 // load is what some tasks or processes take of one machine.

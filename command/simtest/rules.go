@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -110,9 +111,9 @@ func (where whereabouts) barred(machine *shard.Machine, spec *structs.Job) strin
 }
 
 // hasPlace reports whether some machine would take a task of the spec in place of the given one.
-func hasPlace(e *shard.Entitlement, spec *structs.Job, instead *shard.Task) bool {
+func hasPlace(pool *root.State, e *shard.Entitlement, spec *structs.Job, instead *shard.Task) bool {
 	where := whereaboutsIn(e, instead)
-	return slices.ContainsFunc(slices.Collect(e.Machines()), func(m *shard.Machine) bool {
+	return slices.ContainsFunc(withinReach(pool, e), func(m *shard.Machine) bool {
 		return hasRoom(e, m, &spec.TaskSpec, instead) && where.barred(m, spec) == ""
 	})
 }

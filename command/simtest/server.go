@@ -74,12 +74,11 @@ func (s *server) crash() {
 }
 
 func (s *server) leadRoot(leading *life, term uint64) {
-	s.startGranting(leading, term)
 	s.startJudging(leading, term, s.root, liveness.OfRoot(s.rootStore))
 }
 
 func (s *server) leadShard(leading *life, term uint64) {
-	s.startAdopting(leading, term)
+	s.startHanding(leading, term)
 	s.startScheduling(leading, term)
 	s.startJudging(leading, term, s.shard, liveness.OfShard(s.shardStore))
 }

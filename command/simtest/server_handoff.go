@@ -4,64 +4,75 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
-	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/handoff"
 )
 
-// handOffSetback is the pause after a step that was refused.
-const handOffSetback = 100 * time.Millisecond
+// rootTimeout is how long a shard's leader waits for root's answer.
+const rootTimeout = time.Second
 
-func (s *server) startGranting(leading *life, term uint64) {
-	changed := make(chan struct{}, 1)
-	s.rootStore.Watch(untilDropped, changed, fsm.Change{Topic: broker.TopicMachine})
-	fsm.Signal(changed)
+var markRootSilent = newMark("a shard's leader gives up waiting for root")
 
-	s.runHandOff(leading, s.root, changed, func() *proposal {
-		if grants := handoff.Grants(s.rootStore.State()); grants != nil {
-			return newProposal(fsm.Origin{Term: term}, grants)
-		}
-		return nil
+// askRoot sends root a command from a shard's leader. Whether or not it is answered, it may be committed, and more than once.
+func (s *server) askRoot(leading *life, command root.Command, result any, done func(answered bool)) {
+	s.root.proposeWithin(leading, rootTimeout, newProposal(fsm.Origin{}, command), func(answer []byte) {
+		s.w.markIf(answer == nil, markRootSilent)
+		done(answer != nil && fsm.DecodeAnswer(answer, result) == nil)
 	})
 }
 
-func (s *server) startAdopting(leading *life, term uint64) {
-	feed, core := s.rootStore.Feed(untilDropped, handoff.Topics...), handoff.NewAdopter(s.shard.group.name)
+// handing is the loop around the real steward, for one term.
+type handing struct {
+	server *server
+	life   *life
+	term   uint64
 
-	s.runHandOff(leading, s.shard, feed.Ready, func() *proposal {
-		changes := feed.Take()
-		state := s.rootStore.State()
-		core.Notice(state, changes)
-
-		if adopt := core.Next(state, s.shardStore.State()); adopt != nil {
-			return newProposal(fsm.Origin{Term: term}, adopt)
-		}
-		return nil
-	})
+	core                *handoff.Steward
+	rootFeed, shardFeed *fsm.Feed
+	busy                bool
+	alarm               alarm
 }
 
-// runHandOff commits each step that next gives, and waits for a change when it gives none.
-func (s *server) runHandOff(leading *life, log *replica, changed <-chan struct{}, next func() *proposal) {
-	busy := false
-
-	var pass func()
-	pass = func() {
-		step := next()
-		if busy = step != nil; !busy {
-			return
-		}
-
-		log.propose(leading, step, func(answer []byte) {
-			if fsm.DecodeAnswer(answer, nil) == nil {
-				pass()
-			} else {
-				leading.after(handOffSetback, pass)
-			}
-		})
-	}
+func (s *server) startHanding(leading *life, term uint64) {
+	l := &handing{server: s, life: leading, term: term, core: handoff.NewSteward(s.shard.group.name)}
+	l.rootFeed, l.shardFeed = s.rootStore.Feed(untilDropped, handoff.RootTopics...), s.shardStore.Feed(untilDropped, handoff.ShardTopics...)
 
 	s.addLoop(leading, func() {
-		if !busy && signalled(changed) {
-			pass()
+		if !l.busy && (signalled(l.rootFeed.Ready) || signalled(l.shardFeed.Ready)) {
+			l.pass()
 		}
 	})
+}
+
+func (l *handing) pass() {
+	s := l.server
+	ofRoot, ofShard := l.rootFeed.Take(), l.shardFeed.Take()
+	pool, held := s.rootStore.State(), s.shardStore.State()
+	l.core.Notice(pool, held, ofRoot, ofShard)
+
+	step, owed := l.core.Next(pool, held, s.root.known != nil)
+	l.busy, l.alarm = !step.None(), alarm{}
+
+	switch {
+	case step.Shard != nil:
+		s.shard.propose(l.life, newProposal(fsm.Origin{Term: l.term}, step.Shard), func(answer []byte) {
+			l.goOn(fsm.DecodeAnswer(answer, nil) == nil)
+		})
+	case step.Root != nil:
+		var sequence uint64
+		s.askRoot(l.life, step.Root, &sequence, func(answered bool) {
+			l.core.Settled(sequence)
+			l.goOn(answered)
+		})
+	case owed:
+		l.goOn(false)
+	}
+}
+
+func (l *handing) goOn(atOnce bool) {
+	if l.busy = false; atOnce {
+		l.pass()
+	} else {
+		l.alarm.set(l.life, l.life.clock().Add(handoff.Setback), l.pass)
+	}
 }

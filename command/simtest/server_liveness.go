@@ -1,6 +1,8 @@
 package simtest
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -10,6 +12,7 @@ import (
 // judge is the loop around the real tracker, for one term.
 type judge struct {
 	life    *life
+	log     *replica
 	tracker *liveness.Tracker
 
 	// began, heard and left are the true times of the term's start and of each machine's news.
@@ -24,12 +27,13 @@ type judging struct {
 }
 
 func (s *server) startJudging(leading *life, term uint64, log *replica, subject liveness.Subject) {
-	j := &judge{life: leading, tracker: liveness.NewTracker(s.clock()), began: s.w.now}
+	j := &judge{life: leading, log: log, tracker: liveness.NewTracker(s.clock()), began: s.w.now}
 	j.heard, j.left = map[string]time.Duration{}, map[string]time.Duration{}
 	s.judges[log] = j
 
 	var pass func()
 	pass = func() {
+		j.forgetOthers(subject)
 		verdicts := j.tracker.Judge(subject.Machines, s.clock())
 		if len(verdicts) == 0 {
 			leading.after(liveness.JudgeInterval, pass)
@@ -41,6 +45,13 @@ func (s *server) startJudging(leading *life, term uint64, log *replica, subject 
 		log.propose(leading, proposed, func([]byte) { leading.after(liveness.JudgeInterval, pass) })
 	}
 	pass()
+}
+
+// forgetOthers drops the goodbyes of machines that have left the group. One that comes back has been heard elsewhere.
+func (j *judge) forgetOthers(subject liveness.Subject) {
+	maps.DeleteFunc(j.left, func(id string, _ time.Duration) bool {
+		return !slices.ContainsFunc(slices.Collect(subject.Machines), func(m liveness.Standing) bool { return m.ID == id })
+	})
 }
 
 func verdictProposal(subject liveness.Subject, origin fsm.Origin, verdicts []fsm.Verdict) *proposal {

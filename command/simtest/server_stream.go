@@ -21,10 +21,9 @@ type session struct {
 
 	changed chan struct{}
 	owner   string
-	// synced is the replica that has confirmed its place with the leader, and need is
-	// how many entries it must hold before the first set.
-	synced *replica
-	need   int
+	// synced has the replicas that have confirmed their place with the leader, each with
+	// how many entries it must hold before its first set.
+	synced map[*replica]int
 	// stalled says that a set was lost. On TCP nothing then arrives after it.
 	stalled bool
 	heardAt time.Duration
@@ -52,6 +51,7 @@ func (s *server) accept(far *connection) *session {
 	s.shed(func(old *session) bool { return old.machine == m })
 
 	held := &session{server: s, machine: m, life: s.life.child(), far: far, changed: make(chan struct{}, 1)}
+	held.synced = map[*replica]int{}
 	s.rootStore.Watch(untilDropped, held.changed, fsm.Change{Topic: broker.TopicMachine, Name: m.id})
 	fsm.Signal(held.changed)
 
@@ -90,11 +90,11 @@ func (s *session) send(deliver func()) bool {
 }
 
 func (s *session) push() {
-	if s.synced != nil && s.synced.applied < s.need || !signalled(s.changed) {
+	server, id := s.server, s.machine.id
+	if server.root.applied < s.synced[server.root] || server.shard.applied < s.synced[server.shard] || !signalled(s.changed) {
 		return
 	}
 
-	server, id := s.server, s.machine.id
 	state := server.rootStore.State()
 	record, log := state.Machines.Get(id), server.replicaFor(id)
 	if record.Owner != s.owner {
@@ -102,7 +102,7 @@ func (s *session) push() {
 		server.shardStore.Watch(untilDropped, s.changed,
 			fsm.Change{Topic: shard.TopicAssignments, Entitlement: record.Owner, Name: id})
 	}
-	if s.synced != log {
+	if _, synced := s.synced[log]; !synced {
 		s.sync(log)
 		return
 	}
@@ -123,7 +123,7 @@ func (s *session) push() {
 func (s *session) sync(log *replica) {
 	wait := syncRetry
 	if log.inTouch() {
-		s.synced, s.need, wait = log, len(log.group.entries), 0
+		s.synced[log], wait = len(log.group.entries), 0
 	}
 
 	s.life.after(wait, func() {
@@ -147,12 +147,11 @@ func (s *session) goodbye() {
 	server, id := s.server, s.machine.id
 	log := server.replicaFor(id)
 	server.relays[log].tellLeader(liveness.Beats{Leaving: []string{id}})
-	if log != server.shard {
-		s.end()
-		return
-	}
 
-	verdicts := []fsm.Verdict{{Machine: id, Leaving: true}}
-	proposed := verdictProposal(liveness.OfShard(server.shardStore), fsm.Origin{}, verdicts)
+	subject := liveness.OfRoot(server.rootStore)
+	if log == server.shard {
+		subject = liveness.OfShard(server.shardStore)
+	}
+	proposed := verdictProposal(subject, fsm.Origin{}, []fsm.Verdict{{Machine: id, Leaving: true}})
 	log.proposeWithin(s.life, leaveTimeout, proposed, func([]byte) { s.end() })
 }

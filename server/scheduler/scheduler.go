@@ -120,6 +120,9 @@ func (s *Scheduler) Next(view View, now time.Time) Step {
 	return Step{}
 }
 
+// Pending returns the plan that was made with the claim which Next has just returned.
+func (s *Scheduler) Pending() *shard.Plan { return s.pending.Plan }
+
 // arrived reports whether the view shows all that root has answered.
 func (p *pending) arrived(view View) bool {
 	p.result.Granted = slices.DeleteFunc(p.result.Granted, func(ticket root.Ticket) bool {
