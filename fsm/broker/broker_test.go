@@ -34,19 +34,23 @@ func TestPoolsAreBoundedAndLinkedByTheirSeeds(t *testing.T) {
 	}
 }
 
-func TestAMachineHasOneOwner(t *testing.T) {
-	machines := fleet(t, 1)
-	before := machines.Fork()
-	after := before.Fork()
+func TestAForkKeepsItsOwnersAndHoldings(t *testing.T) {
+	before := fleet(t, 2)
+	before.Assign(&fsm.Step{}, before.Get("m0"), "a", false)
 
-	if after.Grant(&fsm.Step{}, "m0", 5, "a") {
-		t.Error("a grant decided at another epoch was made")
+	after := before.Fork()
+	after.Assign(&fsm.Step{}, after.Get("m1"), "a", true)
+	after.Amend(&fsm.Step{}, after.Get("m0"), false, &broker.Recall{For: "b"})
+
+	counts := func(machines *broker.Machines, entitlement string) (owned, loans int) {
+		for _, holding := range machines.Holdings(entitlement) {
+			owned, loans = owned+holding.Owned.Machines, loans+holding.Loans.Machines
+		}
+		return owned, loans
 	}
-	if !after.Grant(&fsm.Step{}, "m0", 0, "a") || after.Grant(&fsm.Step{}, "m0", 1, "b") {
-		t.Error("only the first grant must be made")
-	}
-	if got := after.Get("m0"); got.Owner != "a" || got.Epoch != 1 || before.Get("m0").Owner != "" {
-		t.Errorf("got %+v, and the fork before has %+v", got, before.Get("m0"))
+	got := fmt.Sprint(counts(before, "a")) + ", " + fmt.Sprint(counts(&after, "a")) + ", " + fmt.Sprint(counts(&after, "b"))
+	if got != "1 0, 0 1, 1 0" || before.FreeCount() != 1 || after.FreeCount() != 0 {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -16,6 +16,9 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	facts := structs.Facts{Capacity: structs.Resources{CPU: 1500, Memory: structs.GiB}, Labels: map[string]string{"disk": "ssd"}}
 	simulated := root.SimulatedMachine{ID: "s", Description: broker.Description{Name: "sim", Facts: facts}}
 
+	apply := applying(log, promised("org", 1), structs.Entitlement{Name: "kid", Parent: "org"}, promised("gone", 1))
+	apply.MachineTypes = []structs.MachineType{{Name: "gen5", RRU: 1500}}
+
 	for _, command := range []root.Command{
 		&root.JoinServer{Server: server("y", "two", "10.0.0.2")},
 		&root.JoinServer{Server: server("x", "three", "10.0.0.3")},
@@ -23,7 +26,13 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.RemoveServer{Name: "three"},
 		&root.RegisterMachine{ID: "m", KeyID: "k", Description: broker.Description{Name: "web", Address: "10.0.1.1", Facts: facts}},
 		&root.RegisterSimulated{KeyID: "f", Machines: []root.SimulatedMachine{simulated}},
-		&root.GrantMachines{Grants: []root.Grant{{Machine: "m", Entitlement: "default"}}},
+		apply,
+		&root.RemoveEntitlement{Name: "gone", Revision: 4},
+		&root.ClaimMachines{Claims: []root.Claim{
+			{Entitlement: "default", Borrow: at("m", 0)},
+			{Entitlement: "org", Recall: at("m", 1), SetNeeds: true, Needs: []root.Need{{Require: []string{"true"}}}},
+		}},
+		&root.SettleMachines{Entitlement: "default", Lost: at("m", 1)},
 		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "s", Down: true}}},
 	} {
 		log.Do(command, nil)
@@ -32,7 +41,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	contents := func(state *root.State) []any {
 		return []any{
 			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
-			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()),
+			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()), slices.Collect(state.MachineTypes()), state.Counters,
 		}
 	}
 	for name, store := range log.Fixtures(root.NewStore) {

@@ -33,8 +33,16 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.Judge(fsm.Verdict{Machine: "a", Down: true, Held: true})
 	w.Do(&shard.Resume{Entitlement: "default"}, nil)
 
+	w.AddMachines("idle")
+	w.Do(&shard.Plan{Returns: []shard.Return{{Entitlement: "default", Machines: []string{"idle"}}}}, nil)
+	w.SetTerms(structs.Entitlement{Name: "kid", Parent: "default", Quotas: []structs.Quota{{CPU: new(structs.Core)}}})
+	w.Do(&shard.CloseEntitlement{Entitlement: "kid"}, nil)
+
 	for name, store := range w.Fixtures(shard.NewStore) {
 		stored := store.State().Entitlement("default")
+		if kid := store.State().Entitlement("kid"); !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
+			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
+		}
 		for _, want := range []*shard.Job{w.Job("web"), w.Job("once")} {
 			got := stored.Job(want.Name)
 			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||

@@ -18,7 +18,7 @@ func TestDevicesAreCheckedAtCommitAndHeldAcrossARestore(t *testing.T) {
 		GPUs:     []structs.GPUDevice{{Number: 0, Model: "T4"}, {Number: 1, Model: "T4"}},
 	}
 	grant := shard.Grant{ID: "a", Name: "a", Epoch: 1, Revision: 1, Facts: facts}
-	w.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Epoch: 1, Grants: []shard.Grant{grant}}, nil)
+	w.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Grants: []shard.Grant{grant}}, nil)
 
 	job := shardtest.Service("web", 4)
 	job.Resources.GPU, job.Resources.Custom = 600, "fpga=2"

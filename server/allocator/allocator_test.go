@@ -8,12 +8,11 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/server/allocator"
-	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
 func begin(w *shardtest.World) *allocator.Allocator {
-	return new(allocator.Indexes).Begin(w.Entitlement(), fleet.Policy{})
+	return new(allocator.Indexes).Begin(allocator.Scene{Owner: w.Entitlement()})
 }
 
 func TestTasksSpreadAndThenPreferEmptyMachines(t *testing.T) {
@@ -24,7 +23,8 @@ func TestTasksSpreadAndThenPreferEmptyMachines(t *testing.T) {
 	w.Submit(shardtest.Service("web", 5))
 
 	job, got := w.Job("web"), map[string]int{}
-	for _, placing := range begin(w).Place(job, job.Newest(), []int{0, 1, 2, 3, 4}) {
+	placings, _ := begin(w).Place(job, job.Newest(), []int{0, 1, 2, 3, 4})
+	for _, placing := range placings {
 		got[placing.Machine]++
 	}
 	if want := map[string]int{"a": 1, "b": 2, "c": 2}; !maps.Equal(got, want) {
@@ -43,12 +43,12 @@ func TestJobsPlannedTogetherFitTogether(t *testing.T) {
 	plan := begin(w)
 	for name, want := range map[string]int{"one": 2, "two": 2} {
 		job := w.Job(name)
-		placings := plan.Place(job, job.Newest(), []int{0, 1})
+		placings, _ := plan.Place(job, job.Newest(), []int{0, 1})
 		if kept := w.Plan(name, shard.JobPlan{Place: placings}); kept != want {
 			t.Errorf("the shard kept %d placings of %s", kept, name)
 		}
 	}
-	if job := w.Job("one"); len(plan.Place(job, job.Newest(), []int{2})) != 0 {
+	if _, left := plan.Place(w.Job("one"), w.Job("one").Newest(), []int{2}); len(left) != 1 {
 		t.Error("planned a fifth core on a machine with four")
 	}
 }
@@ -71,7 +71,7 @@ func TestExplain(t *testing.T) {
 	late.Ports, late.Resources.Memory = holder.Ports, 2*structs.GiB
 	w.Submit(late)
 	explain := func() string {
-		return allocator.Survey(w.Entitlement(), w.Job("late"), w.Job("late").Newest(), w.Entitlement().Machines()).Reason()
+		return allocator.Survey(nil, w.Entitlement(), w.Job("late"), w.Job("late").Newest()).Reason()
 	}
 
 	if got := explain(); got != "" {

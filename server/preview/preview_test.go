@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/preview"
 	"github.com/twine/twine/structs"
 )
@@ -36,7 +37,7 @@ func plan(t *testing.T, w *shardtest.World, jobs ...structs.Job) []structs.JobPl
 	}
 
 	before := w.Hash()
-	plans, err := preview.Plan(t.Context(), w.Store, w.Now, jobs)
+	plans, err := preview.Plan(t.Context(), preview.Stage{Shard: w.Store}, w.Now, jobs)
 	if err != nil || w.Hash() != before {
 		t.Fatalf("planning failed or changed the state: %v", err)
 	}
@@ -98,7 +99,49 @@ func TestPlanningEndsWithItsRequest(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 
-	if _, err := preview.Plan(ctx, w.Store, w.Now, []structs.Job{web(3, structs.GiB).WithDefaults()}); err == nil {
+	if _, err := preview.Plan(ctx, preview.Stage{Shard: w.Store}, w.Now, []structs.Job{web(3, structs.GiB).WithDefaults()}); err == nil {
 		t.Error("an unfinished plan was given as the answer")
 	}
+}
+
+func stageOf(w *pooltest.World) preview.Stage {
+	return preview.Stage{Root: w.Root.Store, Shard: w.Shard.Store, Name: "first"}
+}
+
+func TestAPlanNamesWhatWouldBePreemptedAndRecalled(t *testing.T) {
+	w := pooltest.New(t)
+	w.Join("east", "a", "b")
+	w.Apply(pooltest.Machines("team", 2))
+	low := pooltest.Service("team/low", 1, 4)
+	low.Priority = new(10)
+	w.Run(low)
+	w.Run(pooltest.Service("guest", 4, 1))
+	before := w.String()
+
+	plans, err := preview.Plan(t.Context(), stageOf(w), w.Shard.Now, []structs.Job{pooltest.Service("team/web", 3, 4).WithDefaults()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := plans[0]
+	if plan.Start != 2 || plan.Wait != 1 || plan.Machines != 1 ||
+		!slices.Equal(plan.Preempt, []structs.JobTasks{{JobID: pooltest.ID("team/low"), Tasks: 1}}) ||
+		!slices.Equal(plan.Recall, []structs.JobTasks{{JobID: pooltest.ID("guest"), Tasks: 4}}) {
+		t.Errorf("got %#v", plan)
+	}
+	w.Expect(before)
+}
+
+func TestAShrinkSaysWhatWouldStop(t *testing.T) {
+	w := pooltest.New(t)
+	w.Join("east", "a", "b")
+	w.Apply(pooltest.Cores("team", 8))
+	w.Run(pooltest.Service("team/web", 6, 1))
+
+	for cores, want := range map[int][]structs.JobTasks{6: nil, 5: {{JobID: pooltest.ID("team/web"), Tasks: 1}}} {
+		stops, err := preview.Stops(t.Context(), stageOf(w), w.Shard.Now, *w.Applying(pooltest.Cores("team", cores)))
+		if err != nil || !slices.Equal(stops, want) {
+			t.Errorf("with %d cores: got %#v, %v", cores, stops, err)
+		}
+	}
+	w.Expect("a:team[web web web] b:team[web web web]")
 }

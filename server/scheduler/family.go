@@ -131,6 +131,37 @@ func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, pu
 	}
 }
 
+// resume makes keepers of the jobs for which an earlier leader has begun to preempt, so that the room is still theirs.
+func (f *family) resume(owner *shard.Entitlement) {
+	for member := range owner.Family() {
+		for job := range member.Jobs() {
+			if job.Tally.Preempted > 0 {
+				f.resumeVictims(member, job)
+			}
+		}
+	}
+}
+
+func (f *family) resumeVictims(member *shard.Entitlement, job *shard.Job) {
+	for index, task := range job.Tasks() {
+		if task.Operation == nil || task.Operation.Cause != structs.CausePreempt {
+			continue
+		}
+		by, err := structs.ParseJobID(task.Operation.For, "")
+		if err != nil {
+			continue
+		}
+
+		if f.waiting[by] == nil {
+			f.waiting[by] = &vigil{}
+		}
+		ref := shard.TaskRef{Entitlement: member.Name, Job: job.Name, Index: index}
+		f.waiting[by].victims = append(f.waiting[by].victims, ref)
+		f.evictions[ref] = eviction{placement: task.Placement.ID, by: by}
+		f.keepers.set(by, true)
+	}
+}
+
 // kept returns the machines on which room is kept for jobs that wait.
 func (f *family) kept() map[string]bool {
 	machines := map[string]bool{}
@@ -149,8 +180,10 @@ type turn struct {
 	job    *shard.Job
 	// class puts system jobs first, and keepers next. Within a class, the higher rank comes first.
 	class, rank int
+	// gang is the id of a job that is one, and else the highest. So within a rank, gangs come first, by age.
+	gang uint64
 }
 
 func compareTurns(a, b turn) int {
-	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(b.rank, a.rank))
+	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(b.rank, a.rank), cmp.Compare(a.gang, b.gang))
 }

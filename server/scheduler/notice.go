@@ -49,6 +49,7 @@ func (s *Scheduler) noticeEverything(state *shard.State) {
 	for owner := range state.Owners() {
 		if f := s.familyOf(state, owner.Name); f != nil {
 			s.enqueueFamily(f, owner)
+			f.resume(owner)
 			for machine := range owner.Machines() {
 				f.idle.note(machine.ID, machine)
 			}
@@ -67,7 +68,11 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 
 	switch change.Topic {
 	case shard.TopicMachine:
-		if f.idle.note(change.Name, state.Entitlement(f.name).Machine(change.Name)) {
+		switch machine := state.Entitlement(f.name).Machine(change.Name); {
+		case !f.idle.note(change.Name, machine):
+		case machine.Departing():
+			s.enqueueAll(f, sortedJobs(f.system))
+		default:
 			s.schedule(f)
 		}
 	case shard.TopicTerms:

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -76,22 +77,31 @@ func (p *pass) takeTurns() (turns []turn) {
 			return false
 		}
 
-		next := turn{id: id, class: 2}
-		if next.member, next.job = p.view.Shard.Job(id); next.job == nil || next.member.Owner.Name != p.name {
-			next.job, next.class = nil, 0
-		} else if next.rank = int(allocator.RankOf(next.member, next.job, false)); next.job.Type() == structs.JobSystem {
-			next.class = 0
-			p.system.set(id, true)
-		} else if p.keepers.has(id) {
-			next.class = 1
-		}
-
-		turns = append(turns, next)
+		turns = append(turns, p.turnOf(id))
 		return true
 	})
 
 	slices.SortStableFunc(turns, compareTurns)
 	return turns
+}
+
+func (p *pass) turnOf(id structs.JobID) turn {
+	member, job := p.view.Shard.Job(id)
+	if job == nil || member.Owner.Name != p.name {
+		return turn{id: id}
+	}
+
+	next := turn{id: id, member: member, job: job, class: 2, rank: int(allocator.RankOf(member, job, false)), gang: math.MaxUint64}
+	if job.Newest().Spec.Gang {
+		next.gang = job.ID
+	}
+	if job.Type() == structs.JobSystem {
+		next.class = 0
+		p.system.set(id, true)
+	} else if p.keepers.has(id) {
+		next.class = 1
+	}
+	return next
 }
 
 func (p *pass) putBack(turns []turn) {

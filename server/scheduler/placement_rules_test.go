@@ -8,6 +8,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/structs"
 )
 
@@ -21,7 +22,7 @@ func (s *story) label(machine, name, value string) {
 	grant := s.Entitlement().Machine(machine).Grant
 	grant.Revision++
 	grant.Facts.Labels = map[string]string{name: value}
-	s.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Epoch: 1, Grants: []shard.Grant{grant}}, nil)
+	s.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Grants: []shard.Grant{grant}}, nil)
 }
 
 func TestChangedRulesRestartNothing(t *testing.T) {
@@ -120,7 +121,7 @@ func TestAPlanThatIsNotCommittedHoldsNoRoom(t *testing.T) {
 	s := tell(t, job, "a")
 	s.Do(&shard.ScaleJob{Job: shardtest.ID("web"), Count: 1}, nil)
 
-	s.core.Notice(s.State(), s.feed.Take())
-	s.core.Revisit(s.core.Plan(s.State(), s.Now))
+	s.core.Committed(scheduler.View{Shard: s.State()}, s.next(), 0, s.Now)
+	s.Pass(scheduler.Pause)
 	s.expect(structs.RolloutRunning, "v1@a:starting")
 }

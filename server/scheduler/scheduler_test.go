@@ -25,7 +25,7 @@ type story struct {
 
 func tell(t *testing.T, job structs.Job, machines ...string) *story {
 	w := shardtest.New(t, machines...)
-	s := &story{World: w, core: scheduler.New(), feed: w.Feed(t.Context(), scheduler.Topics...), job: job}
+	s := &story{World: w, core: scheduler.New(scheduler.Lane{}), feed: w.Feed(t.Context(), scheduler.Topics...), job: job}
 	s.Submit(job)
 	s.settle()
 	return s
@@ -41,12 +41,17 @@ func serving(t *testing.T, job structs.Job, machines ...string) *story {
 	return s
 }
 
+func (s *story) next() *shard.Plan {
+	view := scheduler.View{Shard: s.State()}
+	s.core.Notice(view, s.feed.Take(), fsm.Changes{}, s.Now)
+	return s.core.Next(view, s.Now).Plan
+}
+
 // settle commits plans until there is none. A step that the shard refuses would loop for ever.
 func (s *story) settle() (plans int) {
 	s.T.Helper()
 	for ; ; plans++ {
-		s.core.Notice(s.State(), s.feed.Take())
-		plan := s.core.Plan(s.State(), s.Now)
+		plan := s.next()
 		if plan == nil {
 			return plans
 		}
@@ -226,11 +231,11 @@ func TestAJobThatLostToAVoidPlanGetsItsTurn(t *testing.T) {
 	s.Submit(rival)
 	s.Submit(job)
 
-	s.core.Notice(s.State(), s.feed.Take())
-	plan := s.core.Plan(s.State(), s.Now)
+	plan := s.next()
 	s.Do(&shard.StopJob{Job: shardtest.ID("rival")}, nil)
 	s.Do(plan, nil)
-	s.core.Setback()
+	s.core.Committed(scheduler.View{Shard: s.State()}, plan, 0, s.Now)
+	s.Pass(scheduler.Pause)
 	s.expect("running", "v1@a:starting")
 }
 
@@ -377,7 +382,7 @@ func TestAHugeJobIsPlacedInBoundedEntriesAndStarvesNoOther(t *testing.T) {
 	job.Resources = structs.TaskResources{CPU: 1, Memory: 4 * structs.MiB}
 
 	w := shardtest.New(t, machines...)
-	s := &story{World: w, core: scheduler.New(), feed: w.Feed(t.Context(), scheduler.Topics...)}
+	s := &story{World: w, core: scheduler.New(scheduler.Lane{}), feed: w.Feed(t.Context(), scheduler.Topics...)}
 	s.Submit(job)
 	s.Submit(shardtest.Service("yours", 1))
 	s.settle()

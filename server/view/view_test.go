@@ -35,7 +35,7 @@ func TestEachTaskSaysWhyItWaitsOrDied(t *testing.T) {
 	var status structs.JobStatus
 	for page := (structs.Page{Limit: 2}); len(got) == 0 || page.After != ""; {
 		var err error
-		if status, page.After, err = view.JobStatus(w.Entitlement(), w.Job("web"), page); err != nil {
+		if status, page.After, err = view.JobStatus(nil, w.Entitlement(), w.Job("web"), page); err != nil {
 			t.Fatal(err)
 		}
 		for _, task := range status.Tasks {
