@@ -89,6 +89,9 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields := &table{}
 	fields.add("Job", structs.JobID{Entitlement: status.Entitlement, Name: status.Name})
 	fields.add("Type", status.Type)
+	if status.Spec.Scope != "" {
+		fields.add("Scope", status.Spec.Scope)
+	}
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)

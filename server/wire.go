@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/founding"
 	"github.com/twine/twine/server/frontend"
 	"github.com/twine/twine/server/handoff"
@@ -107,6 +108,8 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 	})
 
 	metrics := scheduler.NewMetrics(s.metrics)
+	s.runFleetJobs(streams, metrics)
+
 	pool := &handoff.Pool{Store: rootGroup.Store, Log: rootGroup, Reachable: func() bool { return rootGroup.Leader() != "" }}
 	for _, held := range s.replicas.Shards {
 		handing := &handoff.Loop{Name: held.Name, Store: held.Store, Log: held, Pool: pool, Logger: logger.Named("handoff")}
@@ -120,6 +123,18 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))
 		})
 	}
+}
+
+// runFleetJobs starts for the fleet jobs' store, which is in root's group, what a shard has for its own.
+func (s *Server) runFleetJobs(streams *stream.Service, metrics *scheduler.Metrics) {
+	logger, fleet := s.config.Logger.Named("fleet"), s.replicas.Fleet
+	scheduling := &scheduler.Loop{Store: fleet.Store, Log: fleet, Metrics: metrics, Logger: logger}
+	mirroring := &fleetjob.Loop{Replicas: s.replicas, Logger: logger}
+
+	s.run(streams.RouteFleet)
+	s.run(streams.CommitFleetReports)
+	s.lead(s.replicas.Root.Group, scheduling.Run)
+	s.lead(s.replicas.Root.Group, mirroring.Run)
 }
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {

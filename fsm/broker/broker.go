@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/structs"
 )
 
@@ -37,7 +38,9 @@ type Machine struct {
 	// Loan says that it is beyond its owner's promise, and may be recalled.
 	Loan   bool    `codec:"loan,omitempty"`
 	Recall *Recall `codec:"recall,omitempty"`
-	// Amendments rises with each change to those two within a grant.
+	// Share is what fleet jobs take of it, or nil.
+	Share *fit.Share `codec:"share,omitempty"`
+	// Amendments rises with each change to those three within a grant.
 	Amendments uint64 `codec:"amendments,omitempty"`
 
 	// DownSince is set while a free machine is down. An owner's shard keeps its own

@@ -8,7 +8,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &ClaimMachines{}, &SettleMachines{}, &JudgeMachines{}}
+var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &ClaimMachines{}, &SettleMachines{}, &JudgeMachines{}, &SetShares{}}
 
 var machineTable = fsm.TableOf("machines",
 	func(s *State) iter.Seq[*broker.Machine] { return s.Machines.All() },
@@ -44,7 +44,9 @@ func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
 	switch old := s.Machines.Get(c.ID); {
 	case old == nil && c.Revision == 0:
 		s.machineEvent(step, "machine.joined", name, "joined from "+address)
-		return nil, s.Machines.Add(step, c.ID, c.KeyID, c.Description)
+		err := s.Machines.Add(step, c.ID, c.KeyID, c.Description)
+		s.awaitShare(step, c.ID)
+		return nil, err
 
 	case old != nil && old.KeyID == c.KeyID && old.Matches(c.Description):
 		return nil, nil

@@ -34,6 +34,7 @@ func (c *RegisterSimulated) Apply(step *fsm.Step, s *State) (any, error) {
 		switch old := s.Machines.Get(machine.ID); {
 		case old == nil:
 			err = s.Machines.AddSimulated(step, machine.ID, c.KeyID, machine.Description)
+			s.awaitShare(step, machine.ID)
 		case old.KeyID == c.KeyID && old.Matches(machine.Description):
 			continue
 		case old.Revision != machine.Revision:

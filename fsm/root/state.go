@@ -21,6 +21,8 @@ type State struct {
 	Machines broker.Machines
 	Events   fsm.Events
 	Counters
+	// FleetJobs says that there are some, so that each machine has a share to be worked out.
+	FleetJobs bool
 
 	tokens       fsm.Map[string, *Token]
 	servers      fsm.Map[string, *Server]
@@ -43,7 +45,7 @@ func NewStore() *Store {
 		Fork:     fork,
 		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
-			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable,
+			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},
@@ -56,6 +58,7 @@ func fork(s *State) *State {
 		Machines:     s.Machines.Fork(),
 		Events:       s.Events.Fork(),
 		Counters:     s.Counters,
+		FleetJobs:    s.FleetJobs,
 		machineTypes: s.machineTypes.Fork(),
 		tokens:       s.tokens.Fork(),
 		servers:      s.servers.Fork(),

@@ -24,6 +24,10 @@ type Grant struct {
 	// RecalledFor is the entitlement that waits for it, and Grace how long that lets budgets hold its tasks.
 	RecalledFor string           `codec:"recalled_for,omitempty"`
 	Grace       structs.Duration `codec:"grace,omitempty"`
+
+	// Share is what fleet jobs take of it. Fleet marks the copy in their own store, which has all of it.
+	Share *fit.Share `codec:"share,omitempty"`
+	Fleet bool       `codec:"fleet,omitempty"`
 }
 
 // Machine is a machine that an entitlement holds.
@@ -85,6 +89,8 @@ func (m *Machine) fork() *Machine {
 
 func (m *Machine) refreshRoom() {
 	m.Room.Offer(&m.Facts)
+	m.Room.Withhold(m.Share)
+	m.Room.ForFleet = m.Fleet
 	m.Room.Down = m.Down() || m.Leaving || m.Departing()
 }
 

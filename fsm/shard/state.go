@@ -68,7 +68,7 @@ func NewStore() *Store {
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{},
-			&Plan{}, &RecordReports{},
+			&Plan{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{},
 		},
 		Tables: tables,
 	})

@@ -132,6 +132,9 @@ func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 
 // NoMachines says why a system job has no task while its entitlement holds no machine.
 func (e *Entitlement) NoMachines() string {
+	if e.Owner.Name == Everyone {
+		return "the cluster has no machine yet"
+	}
 	return "entitlement " + e.Owner.Name + ` holds no machine now, and a system job takes none; scope = "fleet" puts a job on every machine`
 }
 

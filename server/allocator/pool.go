@@ -133,6 +133,7 @@ func (p *pool) free(state *root.State) *fleet.Index {
 func Vacant(machine *broker.Machine) fleet.Machine {
 	room := &fit.Room{}
 	room.Offer(&machine.Facts)
+	room.Withhold(machine.Share)
 	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: room}
 }
 

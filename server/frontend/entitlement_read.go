@@ -50,7 +50,7 @@ func (f *Frontend) WatchEntitlements(ctx context.Context) <-chan struct{} {
 }
 
 func (f *Frontend) viewOf(state *root.State, record *root.Entitlement) view.Entitlement {
-	return view.Entitlement{Root: state, Record: record, Held: f.adopted(record)}
+	return view.Entitlement{Root: state, Record: record, Held: f.adopted(record), Fleet: f.Replicas.Fleet.Store.State()}
 }
 
 // adopted returns the shard's state of an entitlement, or nil. That of a deleted one of the same name does not count.

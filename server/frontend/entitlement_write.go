@@ -77,6 +77,9 @@ func (f *Frontend) DeleteEntitlement(ctx context.Context, key, name string) erro
 	if record == nil {
 		return nil
 	}
+	if err := f.checkNoFleetJobs(ctx, name); err != nil {
+		return err
+	}
 
 	if err := fsm.Commit(ctx, held.Impatient(), fsm.Origin{Key: key + "/0"}, &shard.CloseEntitlement{Entitlement: name}, nil); err != nil {
 		return err

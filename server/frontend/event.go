@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
@@ -24,6 +25,9 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 		histories := []view.History{{Events: &f.Replicas.Root.Store.State().Events}}
 		for _, entitlement := range f.entitlements() {
 			histories = append(histories, view.History{Entitlement: entitlement.Name, Events: &entitlement.Events})
+		}
+		for member := range fleetjob.Members(f.Replicas.Fleet.Store.State()) {
+			histories = append(histories, view.History{Entitlement: member.Name, Fleet: true, Events: &member.Events})
 		}
 
 		if events := reader.Read(histories); first || len(events) > 0 {

@@ -41,10 +41,11 @@ func (f *Frontend) Sync(ctx context.Context) (stale bool) {
 	return f.Replicas.Sync(ctx) != nil
 }
 
-// watch returns a channel that signals the changes, from root and from every shard, until ctx ends.
+// watch returns a channel that signals the changes, from root, every shard and the fleet jobs, until ctx ends.
 func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...fsm.Change) chan struct{} {
 	changed := make(chan struct{}, 1)
 	f.Replicas.Root.Store.Watch(ctx, changed, ofRoot...)
+	f.Replicas.Fleet.Store.Watch(ctx, changed, ofShards...)
 	for _, held := range f.Replicas.Shards {
 		held.Store.Watch(ctx, changed, ofShards...)
 	}

@@ -23,16 +23,17 @@ func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobS
 	jobs = []structs.JobSummary{}
 	lastEntitlement, lastJob, _ := strings.Cut(page.After, "/")
 
-	for _, entitlement := range f.entitlements() {
-		if entitlement.Name < lastEntitlement || (only != "" && entitlement.Name != only) {
+	for _, homes := range f.homes() {
+		name := homes[0].Name
+		if name < lastEntitlement || (only != "" && name != only) {
 			continue
 		}
 
 		after := ""
-		if entitlement.Name == lastEntitlement {
+		if name == lastEntitlement {
 			after = lastJob
 		}
-		for _, job := range entitlement.JobsAfter(after) {
+		for entitlement, job := range jobsAfter(homes, after) {
 			if len(jobs) == page.Limit {
 				last := jobs[len(jobs)-1]
 				return jobs, last.Entitlement + "/" + last.Name, nil
@@ -60,7 +61,7 @@ func (f *Frontend) JobStatus(id structs.JobID, page structs.Page) (structs.JobSt
 	if err != nil {
 		return structs.JobStatus{}, "", err
 	}
-	return view.JobStatus(f.Replicas.Root.Store.State(), entitlement, job, page)
+	return view.JobStatus(f.poolOf(entitlement), entitlement, job, page)
 }
 
 // ExplainJob says why a job's tasks wait, or why one is where it is.
@@ -69,10 +70,14 @@ func (f *Frontend) ExplainJob(id structs.JobID, index *int) (structs.JobExplanat
 	if err != nil {
 		return structs.JobExplanation{}, err
 	}
-	return view.JobExplanation(f.Replicas.Root.Store.State(), entitlement, job, index)
+	return view.JobExplanation(f.poolOf(entitlement), entitlement, job, index)
 }
 
 func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
+	if member, job := f.Replicas.Fleet.Store.State().Job(id); job != nil {
+		return member, job, nil
+	}
+
 	held, err := f.Replicas.ShardOf(id.Entitlement)
 	if err != nil {
 		return nil, nil, err
@@ -98,5 +103,6 @@ func (f *Frontend) WatchJob(ctx context.Context, id structs.JobID) <-chan struct
 	}
 	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}},
 		fsm.Change{Topic: shard.TopicJob, Entitlement: id.Entitlement, Name: id.Name},
-		fsm.Change{Topic: shard.TopicFleet, Entitlement: owner})
+		fsm.Change{Topic: shard.TopicFleet, Entitlement: owner},
+		fsm.Change{Topic: shard.TopicFleet, Entitlement: shard.Everyone})
 }

@@ -3,6 +3,7 @@ package frontend
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/twine/twine/fsm"
@@ -17,23 +18,21 @@ const maxPartBytes = 400 << 10
 // SubmitJobs creates or updates jobs. All are checked before any is committed. A
 // request too large for one log entry is committed in parts, each once for the key.
 func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error) {
-	byEntitlement := groupByEntitlement(jobs)
-	shards := map[string]*replica.Shard{}
+	byHome, logs := groupByHome(jobs), map[home]fsm.Log{}
 	for _, job := range jobs {
-		if shards[job.Entitlement] != nil {
-			continue
+		if at := homeOf(job); logs[at] == nil {
+			log, err := f.routeSubmit(ctx, at, byHome[at])
+			if err != nil {
+				return nil, err
+			}
+			logs[at] = log
 		}
-		held, err := f.route(ctx, job.Entitlement, func(e *shard.Entitlement) error { return e.CheckSubmit(byEntitlement[e.Name]) })
-		if err != nil {
-			return nil, err
-		}
-		shards[job.Entitlement] = held
 	}
 
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
 		var committed []structs.JobChange
-		err := fsm.Commit(ctx, shards[part.Entitlement].Impatient(), fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
+		err := fsm.Commit(ctx, logs[homeOf(part.Jobs[0])], fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
 		if err != nil && i > 0 {
 			return nil, fmt.Errorf("the first %d jobs were submitted, but not the rest: %w", len(changes), err)
 		} else if err != nil {
@@ -42,19 +41,11 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 		changes = append(changes, committed...)
 	}
 
-	warnOfNamesakes(changes, f.entitlements())
+	warnOfNamesakes(changes, slices.Concat(f.homes()...))
 	return changes, nil
 }
 
-func groupByEntitlement(jobs []structs.Job) map[string][]structs.Job {
-	grouped := map[string][]structs.Job{}
-	for _, job := range jobs {
-		grouped[job.Entitlement] = append(grouped[job.Entitlement], job)
-	}
-	return grouped
-}
-
-// split cuts jobs, in order, into commands of one entitlement and bounded size.
+// split cuts jobs, in order, into commands of one home and bounded size.
 func split(jobs []structs.Job) []*shard.SubmitJobs {
 	var parts []*shard.SubmitJobs
 	var part *shard.SubmitJobs
@@ -62,7 +53,7 @@ func split(jobs []structs.Job) []*shard.SubmitJobs {
 
 	for _, job := range jobs {
 		size := len(fsm.Marshal(job))
-		if part == nil || part.Entitlement != job.Entitlement || bytes+size > maxPartBytes {
+		if part == nil || homeOf(part.Jobs[0]) != homeOf(job) || bytes+size > maxPartBytes {
 			part, bytes = &shard.SubmitJobs{Entitlement: job.Entitlement}, 0
 			parts = append(parts, part)
 		}
@@ -96,9 +87,7 @@ func (f *Frontend) DeleteJob(ctx context.Context, key string, id structs.JobID) 
 	return f.change(ctx, key, id, &shard.StopJob{Job: id, Delete: true}, nil)
 }
 
-// change commits a command about one job. Whether the job exists is left to the
-// shard, which alone can tell a repeated delete from a wrong name.
-func (f *Frontend) change(
+func (f *Frontend) changeInShard(
 	ctx context.Context, key string, id structs.JobID, command shard.Command, check func(*shard.Entitlement) error,
 ) (change structs.JobChange, err error) {
 	held, err := f.route(ctx, id.Entitlement, check)

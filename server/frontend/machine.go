@@ -44,5 +44,6 @@ func (f *Frontend) WatchMachine(ctx context.Context, name string) <-chan struct{
 		return f.WatchMachines(ctx)
 	}
 	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine, Name: record.ID}},
-		fsm.Change{Topic: shard.TopicMachine, Entitlement: record.Owner, Name: record.ID})
+		fsm.Change{Topic: shard.TopicMachine, Entitlement: record.Owner, Name: record.ID},
+		fsm.Change{Topic: shard.TopicMachine, Entitlement: shard.Everyone, Name: record.ID})
 }

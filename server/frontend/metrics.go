@@ -39,8 +39,9 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 		gauge(machinesGauge, count, string(state))
 	}
 
-	for _, entitlement := range f.entitlements() {
-		jobs, tasks, halted := countJobs(entitlement)
+	for _, homes := range f.homes() {
+		entitlement := homes[0]
+		jobs, tasks, halted := countJobs(homes)
 		gauge(haltedGauge, halted, entitlement.Name)
 		for state, count := range jobs {
 			gauge(jobsGauge, count, entitlement.Name, string(state))
@@ -51,14 +52,14 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func countJobs(entitlement *shard.Entitlement) (jobs map[structs.JobState]int, tasks map[string]int, halted int) {
+func countJobs(homes []*shard.Entitlement) (jobs map[structs.JobState]int, tasks map[string]int, halted int) {
 	jobs = map[structs.JobState]int{
 		structs.JobPending: 0, structs.JobRunning: 0, structs.JobStopping: 0,
 		structs.JobStopped: 0, structs.JobSucceeded: 0, structs.JobFailed: 0,
 	}
 	tasks = map[string]int{"wanted": 0, "placed": 0, "running": 0, "healthy": 0}
 
-	for job := range entitlement.Jobs() {
+	for entitlement, job := range jobsAfter(homes, "") {
 		summary := view.JobSummary(entitlement, job)
 		jobs[summary.State]++
 		tasks["placed"] += summary.Placed

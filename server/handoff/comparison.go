@@ -113,6 +113,7 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 		Address:  machine.Address,
 		Facts:    machine.Facts,
 		Loan:     machine.Loan,
+		Share:    machine.Share,
 	}
 	if machine.Recall != nil {
 		grant.RecalledFor, grant.Grace = machine.Recall.For, machine.Recall.Grace

@@ -50,7 +50,7 @@ func (s *Strangers) CheckWrite() error {
 	stranger, recent := s.last, time.Since(s.dialed) < strangerLasts
 	s.mutex.Unlock()
 
-	if !recent || len(s.Replicas.Root.Store.State().Servers()) > 1 {
+	if state := s.Replicas.Root.Store.State(); !recent || len(state.Servers()) > 1 || state.FleetJobs {
 		return nil
 	}
 	for _, held := range s.Replicas.Shards {

@@ -13,6 +13,9 @@ type Standing struct {
 	// Entitlement and Held are nil while no shard holds the machine.
 	Entitlement *shard.Entitlement
 	Held        *shard.Machine
+	// Everyone and Fleet are the same in the store of the fleet jobs, and nil while that does not know the machine.
+	Everyone *shard.Entitlement
+	Fleet    *shard.Machine
 }
 
 // Standing looks a machine up in its owner's shard.
@@ -21,6 +24,7 @@ func (s *Set) Standing(record *broker.Machine) Standing {
 	if held, err := s.ShardOf(record.Owner); err == nil {
 		standing.Entitlement, standing.Held = held.Store.State().Machine(record.ID)
 	}
+	standing.Everyone, standing.Fleet = s.Fleet.Store.State().Machine(record.ID)
 	return standing
 }
 
@@ -34,3 +38,6 @@ func (s Standing) DownSince() time.Time {
 
 // Down reports whether the machine has been declared down.
 func (s Standing) Down() bool { return !s.DownSince().IsZero() }
+
+// Leaving reports whether the machine's agent has announced a restart, and has not been heard since.
+func (s Standing) Leaving() bool { return s.Record.Leaving || (s.Held != nil && s.Held.Leaving) }

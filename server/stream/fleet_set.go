@@ -7,7 +7,6 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/fleetjob"
 )
 
 // fleetSyncTimeout keeps a root that is in trouble from holding up the sets of a shard that is well.
@@ -16,7 +15,7 @@ const fleetSyncTimeout = time.Second
 // FleetSet returns all that a machine is to run for the fleet jobs, by one replica of their store. It
 // returns nil if the replica does not know the machine, as in a cluster that has never had such a job.
 func FleetSet(generation uint64, store *shard.Store, id string) *peer.Desired {
-	desired := DesiredSet(generation, store, fleetjob.Everyone, id)
+	desired := DesiredSet(generation, store, shard.Everyone, id)
 	if desired != nil {
 		desired.Fleet = true
 	}

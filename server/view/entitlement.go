@@ -15,6 +15,8 @@ type Entitlement struct {
 	Record *root.Entitlement
 	// Held is nil until the shard has adopted it.
 	Held *shard.Entitlement
+	// Fleet is the state of the fleet jobs, or nil. They count as its jobs, and use none of its quota.
+	Fleet *shard.State
 }
 
 // Summary returns the entitlement's row in a list.
@@ -28,7 +30,7 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 	usage := e.Held.Usage()
 	summary.Used, summary.Borrowed = usage.Total, usage.Borrowed
 	for _, member := range e.members() {
-		summary.Jobs += member.JobCount()
+		summary.Jobs += member.JobCount() + e.fleetJobs(member.Name)
 		for job := range member.Jobs() {
 			summary.Waiting = summary.Waiting.With(waiting(member, job), job.Newest().Spec.Resources.Reserved())
 		}
@@ -42,6 +44,13 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 		}
 	}
 	return summary
+}
+
+func (e Entitlement) fleetJobs(name string) int {
+	if e.Fleet == nil || e.Fleet.Entitlement(name) == nil {
+		return 0
+	}
+	return e.Fleet.Entitlement(name).JobCount()
 }
 
 // members returns the entitlement and its children.

@@ -12,7 +12,17 @@ import (
 // History is the events of one entitlement or, with no name, of root.
 type History struct {
 	Entitlement string
-	Events      *fsm.Events
+	// Fleet marks the history of the entitlement's fleet jobs, which is kept apart.
+	Fleet  bool
+	Events *fsm.Events
+}
+
+// key names the history in a cursor.
+func (h History) key() string {
+	if h.Fleet {
+		return h.Entitlement + "/fleet"
+	}
+	return h.Entitlement
 }
 
 // EventReader reads several histories as one. Its cursor is a position in each, which
@@ -83,20 +93,20 @@ func (r *EventReader) Read(histories []History) []structs.Event {
 const missedType = "events.missed"
 
 func (r *EventReader) unread(history History) []pending {
-	position, dropped := r.positions[history.Entitlement], history.Events.Dropped()
+	position, dropped := r.positions[history.key()], history.Events.Dropped()
 
 	var queue []pending
 	for sequence, event := range history.Events.After(position) {
 		if len(queue) == 0 && r.resumed && position < dropped {
 			message := fmt.Sprintf("%d events are no longer kept, and were not read", dropped-position)
 			missed := structs.Event{Time: event.Time, Type: missedType, Entitlement: history.Entitlement, Message: message}
-			queue = append(queue, pending{history: history.Entitlement, sequence: dropped, event: missed})
+			queue = append(queue, pending{history: history.key(), sequence: dropped, event: missed})
 		}
-		queue = append(queue, pending{history: history.Entitlement, sequence: sequence, event: event})
+		queue = append(queue, pending{history: history.key(), sequence: sequence, event: event})
 	}
 
 	if !r.resumed {
-		r.positions[history.Entitlement] = dropped
+		r.positions[history.key()] = dropped
 	}
 	return queue
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -13,7 +14,7 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
-	case machine.Record.Leaving || (machine.Held != nil && machine.Held.Leaving):
+	case machine.Leaving():
 		return structs.MachineCordoned
 	case machine.Held != nil && machine.Held.Departing():
 		return structs.MachineDraining
@@ -49,11 +50,12 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
 	}
 
+	addFleetTasks(&summary, machine)
 	held := machine.Held
 	if held == nil {
 		return summary
 	}
-	summary.Reserved, summary.TaskCount = held.Room.Used, len(held.Tasks)
+	summary.Reserved, summary.TaskCount = summary.Reserved.Add(held.Room.Used), summary.TaskCount+len(held.Tasks)
 
 	if held.Held {
 		summary.Warnings = append(summary.Warnings,
@@ -63,13 +65,17 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		summary.Warnings = append(summary.Warnings, "it now offers less "+short+" than its tasks have reserved")
 	}
 	summary.Warnings = append(summary.Warnings, lostGPUs(held)...)
-	for _, ref := range held.Tasks {
-		if machine.Entitlement.JobOf(ref).Task(ref.Index).Placement.Run.Unkillable {
-			summary.Warnings = append(summary.Warnings,
-				fmt.Sprintf("a process of task %s outlives SIGKILL", ref))
+	summary.Warnings = append(summary.Warnings, unkillable(machine.Entitlement, held)...)
+	return summary
+}
+
+func unkillable(owner *shard.Entitlement, machine *shard.Machine) (warnings []string) {
+	for _, ref := range machine.Tasks {
+		if owner.JobOf(ref).Task(ref.Index).Placement.Run.Unkillable {
+			warnings = append(warnings, fmt.Sprintf("a process of task %s outlives SIGKILL", ref))
 		}
 	}
-	return summary
+	return warnings
 }
 
 // MachineStatus returns a machine with its facts and tasks.
@@ -82,14 +88,21 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 		Facts:          machine.Record.Facts,
 		Tasks:          []structs.MachineTask{},
 	}
-	if machine.Held == nil {
-		return status
+	status.Tasks = appendTasks(status.Tasks, machine.Entitlement, machine.Held)
+	status.Tasks = appendTasks(status.Tasks, machine.Everyone, machine.Fleet)
+	return status
+}
+
+// appendTasks adds the tasks of a machine, which may be nil.
+func appendTasks(tasks []structs.MachineTask, owner *shard.Entitlement, machine *shard.Machine) []structs.MachineTask {
+	if machine == nil {
+		return tasks
 	}
 
-	for _, ref := range machine.Held.Tasks {
-		job := machine.Entitlement.JobOf(ref)
+	for _, ref := range machine.Tasks {
+		job := owner.JobOf(ref)
 		task := job.Task(ref.Index)
-		status.Tasks = append(status.Tasks, structs.MachineTask{
+		tasks = append(tasks, structs.MachineTask{
 			TaskID:   ref,
 			State:    task.State(),
 			Healthy:  task.Healthy(),
@@ -97,5 +110,5 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 			GPUs:     task.Placement.GPUs,
 		})
 	}
-	return status
+	return tasks
 }
