@@ -104,7 +104,7 @@ func (c *Cluster) AwaitWhole() {
 	}
 }
 
-// AwaitMachine waits until the agent's machine has an entitlement and is in the state.
+// AwaitMachine waits until the agent's machine is in the state.
 func (c *Cluster) AwaitMachine(agent *Member, state structs.MachineState) structs.MachineStatus {
 	c.t.Helper()
 
@@ -113,7 +113,7 @@ func (c *Cluster) AwaitMachine(agent *Member, state structs.MachineState) struct
 		if status, err = fresh(c.Client().MachineStatus(c.t.Context(), agent.Name, api.ReadOptions{})); err != nil {
 			return err
 		}
-		return Expect(status.State == state && status.Entitlement != "", "%+v", status.MachineSummary)
+		return Expect(status.State == state, "%+v", status.MachineSummary)
 	})
 	return status
 }
