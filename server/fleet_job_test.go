@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -124,6 +125,48 @@ func TestFleetJobsComeOffWhatMachinesOffer(t *testing.T) {
 	c.joinMachine("new").connect(c.host(0))
 	awaitJob(t, client, "monitor", "is on the new machine", func(s structs.JobStatus) bool { return s.Placed == 3 })
 	awaitJob(t, client, "web", "has half of it", func(s structs.JobStatus) bool { return s.Placed == 5 && s.Pending == 1 })
+}
+
+// awaitFleetTask returns the machine's one fleet task, once that is or is not to stop.
+func (m *machine) awaitFleetTask(stop bool) peer.Assignment {
+	m.t.Helper()
+	return m.await(func(got peer.ServerMessage) bool {
+		return got.FleetDesired != nil && len(got.FleetDesired.Assignments) == 1 && got.FleetDesired.Assignments[0].Stop == stop
+	}).FleetDesired.Assignments[0]
+}
+
+func TestAFleetJobsUpdateKeepsItsBudgetAndPassesOverAStoppedAgent(t *testing.T) {
+	c := newCluster(t, 1)
+	client, monitor := c.client(0), fleetJob("monitor", structs.Core/10)
+	monitor.Disruption.MaxUnavailable = structs.Budget{Tasks: 1}
+	created := submit(t, client, monitor)
+
+	var machines []*machine
+	for _, name := range []string{"a", "b", "c"} {
+		m := c.joinMachine(name)
+		m.connect(c.host(0))
+		task := m.awaitFleetTask(false)
+		m.send(peer.AgentMessage{Reports: &peer.Reports{Machine: m.hello.Machine, Fleet: true, Reports: []peer.Report{{
+			Task: task.Task, Run: structs.RunID{Placement: task.Placement}, Sequence: 1, State: structs.TaskRunning, Healthy: true,
+		}}}})
+		m.await(func(got peer.ServerMessage) bool { return got.Acks != nil && got.Acks.Fleet })
+		machines = append(machines, m)
+	}
+	awaitRollout(t, client, created)
+
+	machines[0].send(peer.AgentMessage{Goodbye: &peer.Goodbye{Machine: machines[0].hello.Machine}})
+	awaitJob(t, client, "monitor", "knows of the stopped agent", func(s structs.JobStatus) bool {
+		return strings.Contains(s.Tasks[0].Reason, "is stopped")
+	})
+
+	monitor.Command = []string{"watch"}
+	submit(t, client, monitor)
+	machines[1].awaitFleetTask(true)
+
+	status := must(client.JobStatusWithAllTasks(t.Context(), jobID("monitor")))(t)
+	if status.Healthy != 2 || status.Tasks[2].Operation.BlockedBy == "" {
+		t.Errorf("during the update, the job is %+v", status)
+	}
 }
 
 func TestAnEntitlementWithAFleetJobIsNotDeleted(t *testing.T) {
