@@ -61,16 +61,25 @@ func TestStopEndsChildrenThatResist(t *testing.T) {
 	equal(t, "whether any process is left", harness.AnyAlive(family), false)
 }
 
-func TestSystemJobReachesAMachineThatJoinsLater(t *testing.T) {
+func TestSystemJobFollowsItsEntitlementsMachinesAndHoldsNone(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, 1, 2)
-	c.RunJobs(job(c, "watch", idle, `type = "system"`, quickly)).Exits(0)
-	first := takeSnapshot(t, c, "watch")
+	apply(c, `entitlement "default" { idle_timeout = "1s" }`).Exits(0)
+	c.RunJobs(job(c, "watch", idle, `type = "system"`, quickly)).Exits(0).Says("holds no machine")
 
-	late := c.AddAgent()
-	status := c.AwaitJob("watch", "has three tasks", func(now structs.JobStatus) bool { return now.Healthy == 3 })
-	equal(t, "the new task's machine", processOf(t, c, status.Tasks[2]).Getenv("TWINE_MACHINE"), late.Name)
-	equalLists(t, "the tasks' processes", c.Tasks(), append(first.processes, late.Tasks()[0]))
+	awaitTasks := func(count int) structs.JobStatus {
+		return c.AwaitJob("watch", "follows", func(now structs.JobStatus) bool { return now.Healthy == count && now.Count == count })
+	}
+	c.RunJobs(job(c, "web", idle, tasks(1), quickly)).Exits(0)
+	first := awaitTasks(1).Tasks[0]
+	equal(t, "the task's machine", first.Machine, c.Job("web").Tasks[0].Machine)
+
+	c.Twine("job", "scale", "web", "2")
+	equal(t, "the first task's pid", awaitTasks(2).Tasks[0].PID, first.PID)
+
+	c.Twine("job", "stop", "web")
+	awaitOwners(c, map[string]int{"": 2}, nil)
+	awaitTasks(0)
 }
 
 func TestCrashingTaskBacksOffAndThenMoves(t *testing.T) {

@@ -54,7 +54,7 @@ func checkReturnsEmpty(t *testing.T, c *harness.Cluster, returned *harness.Membe
 	c.AwaitGone(returned.TaskProcesses()...)
 
 	// Once the machine has run something new, it has dealt with all that it was told before.
-	c.RunJobs(job(c, "probe", idle, `type = "system"`, `resources { memory = "32MiB" }`, quickly)).Exits(0)
+	c.RunJobs(job(c, "probe", idle, `require = ["name == '`+returned.Name+`'"]`, tasks(1), quickly)).Exits(0)
 	c.Twine("job", "delete", "probe")
 	equalLists(t, "the processes on "+returned.Name, returned.TaskProcesses(), nil)
 

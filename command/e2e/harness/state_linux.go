@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
@@ -152,12 +153,15 @@ func (c *Cluster) RootLeader() *Member {
 	return c.Member(name)
 }
 
-// JobID names a job of the default entitlement.
+// JobID reads "ENTITLEMENT/NAME", or the name of a job of the default entitlement.
 func JobID(name string) structs.JobID {
+	if entitlement, job, qualified := strings.Cut(name, "/"); qualified {
+		return structs.JobID{Entitlement: entitlement, Name: job}
+	}
 	return structs.JobID{Entitlement: structs.DefaultEntitlement, Name: name}
 }
 
-// Job returns the status of a job of the default entitlement, once a leader can vouch for it.
+// Job returns the status of a job, once a leader can vouch for it.
 func (c *Cluster) Job(name string) structs.JobStatus {
 	c.t.Helper()
 	return c.AwaitJob(name, "can be read", func(structs.JobStatus) bool { return true })
