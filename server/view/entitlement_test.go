@@ -30,7 +30,8 @@ func TestALostMachineCountsForNothingAndItsTasksWait(t *testing.T) {
 
 	w.Judge(fsm.Verdict{Machine: "b", Down: true})
 	got := entitlementOf(w).Status(promise.Outlook{})
-	if got.Held.Machines != 1 || got.Quotas[0].Held.Machines != 1 || got.Used.Tasks != 1 || got.Waiting.Tasks != 1 || got.Losses[0].Tasks != 1 {
+	if got.Held.Machines != 1 || got.Quotas[0].Held.Machines != 1 ||
+		got.Used.Tasks != 1 || got.Waiting.Tasks != 1 || got.Losses[0].Tasks != 1 {
 		t.Errorf("after a loss: %+v", got)
 	}
 }
