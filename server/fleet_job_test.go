@@ -181,7 +181,8 @@ func TestAnEntitlementWithAFleetJobIsNotDeleted(t *testing.T) {
 	must(client.ApplyEntitlements(t.Context(), request, api.WriteOptions{}))(t)
 	submit(t, client, monitor)
 
-	if err := client.DeleteEntitlement(t.Context(), "ops", api.WriteOptions{}); err == nil || !strings.Contains(err.Error(), "jobs (monitor)") {
+	err := client.DeleteEntitlement(t.Context(), "ops", api.WriteOptions{})
+	if err == nil || !strings.Contains(err.Error(), "jobs (monitor)") {
 		t.Errorf("the delete gave %v", err)
 	}
 	if status, _, _ := client.EntitlementStatus(t.Context(), "ops", api.ReadOptions{}); status.Jobs != 1 {

@@ -8,7 +8,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-var machineCommands = []Command{&RegisterMachine{}, &RegisterSimulated{}, &ClaimMachines{}, &SettleMachines{}, &JudgeMachines{}, &SetShares{}}
+var machineCommands = []Command{
+	&RegisterMachine{}, &RegisterSimulated{}, &ClaimMachines{}, &SettleMachines{}, &JudgeMachines{}, &SetShares{},
+}
 
 var machineTable = fsm.TableOf("machines",
 	func(s *State) iter.Seq[*broker.Machine] { return s.Machines.All() },

@@ -67,7 +67,8 @@ func (c *cluster) settle() {
 }
 
 func (c *cluster) register(id string, cores structs.CPU, disk string) {
-	facts := structs.Facts{Capacity: structs.Resources{CPU: cores * structs.Core, Memory: structs.GiB}, Labels: map[string]string{"disk": disk}}
+	facts := structs.Facts{Capacity: structs.Resources{CPU: cores * structs.Core, Memory: structs.GiB}}
+	facts.Labels = map[string]string{"disk": disk}
 	command := &root.RegisterMachine{ID: id, Description: broker.Description{Name: id, Address: "10.0.0.1", Facts: facts}}
 	if old := c.root.State().Machines.Get(id); old != nil {
 		command.Revision = old.Revision
