@@ -70,8 +70,10 @@ func TestAnAgentSpeaksOnlyForItsOwnMachine(t *testing.T) {
 		}
 	}
 
+	// Reports are taken only from a machine that the shard holds.
 	other.connect(c.host(0))
-	other.awaitTasks(0)
+	must(c.client(0).ScaleJob(t.Context(), jobID("web"), 2, api.WriteOptions{}))(t)
+	other.awaitTasks(1)
 	other.report(assignment)
 	if status := must(c.client(0).JobStatusWithAllTasks(t.Context(), jobID("web")))(t); status.Running != 0 {
 		t.Error("a report on another machine's task was taken")

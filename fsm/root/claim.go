@@ -127,7 +127,7 @@ func (c *claiming) withdraw(machine *broker.Machine) bool {
 		return false
 	}
 	c.state.Machines.Amend(c.step, machine, machine.Loan, nil)
-	c.announce("machine.updated", machine, machine.Owner, "stays with "+machine.Owner+", since "+c.name+" no longer needs it")
+	c.event("machine.updated", machine, machine.Owner, "stays with "+machine.Owner+", since "+c.name+" no longer needs it")
 	return true
 }
 
@@ -152,7 +152,7 @@ func (c *claiming) recall(machine *broker.Machine) bool {
 
 	c.headroom.Count(&machine.Facts, +1)
 	c.state.Machines.Amend(c.step, machine, machine.Loan, &broker.Recall{For: c.name, Grace: *c.headroom.Spec.RecallDeadline})
-	c.announce("machine.recalled", machine, machine.Owner, "is being recalled from "+machine.Owner+" for "+c.name)
+	c.event("machine.recalled", machine, machine.Owner, "is being recalled from "+machine.Owner+" for "+c.name)
 	return true
 }
 
@@ -173,10 +173,10 @@ func (n *handoffNews) grant(machine *broker.Machine, entitlement string, loan bo
 	if loan {
 		what += ", on loan"
 	}
-	n.announce("machine.granted", machine, entitlement, what)
+	n.event("machine.granted", machine, entitlement, what)
 }
 
-func (n *handoffNews) announce(kind string, machine *broker.Machine, entitlement, what string) {
+func (n *handoffNews) event(kind string, machine *broker.Machine, entitlement, what string) {
 	if n.events++; n.events <= maxMachineEvents {
 		message := "machine " + machine.Name + " " + what
 		n.state.Events.Add(n.step, structs.Event{Type: kind, Entitlement: entitlement, Machine: machine.Name, Message: message})

@@ -57,7 +57,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	each(c.Lend, func(machine *broker.Machine) {
 		if !machine.Loan {
 			s.Machines.Amend(step, machine, true, machine.Recall)
-			news.announce("machine.updated", machine, c.Entitlement, "is beyond the quota of "+c.Entitlement+", and is now a loan")
+			news.event("machine.updated", machine, c.Entitlement, "is beyond the quota of "+c.Entitlement+", and is now a loan")
 		}
 	})
 
@@ -66,7 +66,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 		if machine.Loan && machine.Recall == nil && !machine.Down() && headroom.Admits(&machine.Facts) {
 			headroom.Count(&machine.Facts, +1)
 			s.Machines.Amend(step, machine, false, nil)
-			news.announce("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
+			news.event("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
 		}
 	})
 
@@ -77,7 +77,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 // release frees a machine. One that was recalled goes straight on, so that its old holder cannot take it again.
 func (n *handoffNews) release(machine *broker.Machine, release Release) {
 	s, recall := n.state, machine.Recall
-	n.announce("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
+	n.event("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
 
 	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Leaving), "", false)
 	if free := s.Machines.Get(machine.ID); recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts) {
