@@ -115,3 +115,23 @@ func TestARepeatedApplyGetsItsFirstAnswerAndUndoesNothing(t *testing.T) {
 		t.Errorf("got %+v, %v", again, err)
 	}
 }
+
+func TestAParentWithNoQuotaIsPromisedItsChildrensTogether(t *testing.T) {
+	log := founded(t)
+	promise := func(name, region string, cpu structs.CPU) (sums string) {
+		log.Do(applying(log, structs.Entitlement{Name: name, Parent: "default", Quotas: []structs.Quota{{Region: region, CPU: &cpu}}}), nil)
+		for _, quota := range log.State().Entitlement("default").Promise {
+			sums += quota.Size() + " " + quota.Where() + ";"
+		}
+		return sums
+	}
+
+	promise("a", "east", 1000)
+	promise("b", "west", 2000)
+	if got := promise("c", "east", 4000); got != "cpu 5 in east;cpu 2 in west;" {
+		t.Error(got)
+	}
+	if got := promise("d", "", 8000); got != "cpu 15 anywhere;" {
+		t.Error(got)
+	}
+}

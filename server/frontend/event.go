@@ -24,10 +24,10 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 	for first := true; ; first = false {
 		histories := []view.History{{Events: &f.Replicas.Root.Store.State().Events}}
 		for _, entitlement := range f.entitlements() {
-			histories = append(histories, view.History{Entitlement: entitlement.Name, Events: &entitlement.Events})
+			histories = append(histories, view.History{Entitlement: entitlement.Name, ID: entitlement.ID, Events: &entitlement.Events})
 		}
 		for member := range fleetjob.Members(f.Replicas.Fleet.Store.State()) {
-			histories = append(histories, view.History{Entitlement: member.Name, Fleet: true, Events: &member.Events})
+			histories = append(histories, view.History{Entitlement: member.Name, ID: member.ID, Fleet: true, Events: &member.Events})
 		}
 
 		if events := reader.Read(histories); first || len(events) > 0 {

@@ -3,6 +3,7 @@ package view
 import (
 	"encoding/base64"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/twine/twine/fsm"
@@ -12,6 +13,8 @@ import (
 // History is the events of one entitlement or, with no name, of root.
 type History struct {
 	Entitlement string
+	// ID tells the entitlement from a deleted one of the same name, whose events had the same numbers.
+	ID uint64
 	// Fleet marks the history of the entitlement's fleet jobs, which is kept apart.
 	Fleet  bool
 	Events *fsm.Events
@@ -19,10 +22,11 @@ type History struct {
 
 // key names the history in a cursor.
 func (h History) key() string {
+	key := strconv.FormatUint(h.ID, 36)
 	if h.Fleet {
-		return h.Entitlement + "/fleet"
+		key += "/" + h.Entitlement
 	}
-	return h.Entitlement
+	return key
 }
 
 // EventReader reads several histories as one. Its cursor is a position in each, which
@@ -57,6 +61,8 @@ type pending struct {
 
 // Read returns the matching events that the reader has not passed, oldest first.
 func (r *EventReader) Read(histories []History) []structs.Event {
+	r.keepOnly(histories)
+
 	var queues [][]pending
 	matches := 0
 	for _, history := range histories {
@@ -89,6 +95,17 @@ func (r *EventReader) Read(histories []History) []structs.Event {
 	return events
 }
 
+// keepOnly forgets the histories that are gone, so that a cursor does not grow for ever.
+func (r *EventReader) keepOnly(histories []History) {
+	kept := make(map[string]uint64, len(r.positions))
+	for _, history := range histories {
+		if position, known := r.positions[history.key()]; known {
+			kept[history.key()] = position
+		}
+	}
+	r.positions = kept
+}
+
 // missedType is the event that stands for those that were dropped before a reader got to them.
 const missedType = "events.missed"
 
@@ -105,7 +122,7 @@ func (r *EventReader) unread(history History) []pending {
 		queue = append(queue, pending{history: history.key(), sequence: sequence, event: event})
 	}
 
-	if !r.resumed {
+	if !r.resumed && dropped > 0 {
 		r.positions[history.key()] = dropped
 	}
 	return queue

@@ -89,14 +89,14 @@ func TestThePreviousRunMayBeOnAnotherMachine(t *testing.T) {
 }
 
 func TestEventsResumeFromACursorAndOwnUpToAGap(t *testing.T) {
-	w := shardtest.New(t)
+	w, id := shardtest.New(t), uint64(1)
 	read := func(query structs.EventQuery) []structs.Event {
 		t.Helper()
 		reader, err := view.NewEventReader(query)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return reader.Read([]view.History{{Events: &fsm.Events{}}, {Entitlement: "default", Events: &w.Entitlement().Events}})
+		return reader.Read([]view.History{{Events: &fsm.Events{}}, {Entitlement: "default", ID: id, Events: &w.Entitlement().Events}})
 	}
 	for _, name := range []string{"a", "b", "c"} {
 		w.Submit(shardtest.Service(name, 0))
@@ -109,6 +109,12 @@ func TestEventsResumeFromACursorAndOwnUpToAGap(t *testing.T) {
 	if rest := read(structs.EventQuery{After: tail[0].Cursor}); len(rest) != 1 || rest[0].Job != "c" {
 		t.Errorf("after b came %+v", rest)
 	}
+
+	id++
+	if all := read(structs.EventQuery{After: tail[1].Cursor}); len(all) != 3 {
+		t.Errorf("of a new entitlement with the old name, a reader got %+v", all)
+	}
+	id--
 
 	for count := range fsm.MaxEvents {
 		w.Do(&shard.ScaleJob{Job: shardtest.ID("a"), Count: count + 1}, nil)
