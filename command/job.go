@@ -26,6 +26,7 @@ func jobCommand() *cli.Command {
 			jobLogsCommand(),
 			jobScaleCommand(),
 			jobRestartCommand(),
+			jobMoveCommand(),
 			jobStopCommand(),
 			jobDeleteCommand(),
 		},

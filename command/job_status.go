@@ -76,6 +76,8 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	rollout := string(status.Rollout.State)
 	switch {
 	case status.Rollout.State != structs.RolloutRunning:
+	case status.Move != nil && !isStopped(status.JobSummary):
+		rollout = "moving for " + age(status.Rollout.StartedAt, now)
 	case isStopped(status.JobSummary):
 		rollout = fmt.Sprintf("stopping for %s, %s", age(status.Rollout.StartedAt, now), describeCounts(&status))
 	default:
@@ -103,6 +105,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 		fields.add("Borrow", "yes: its tasks may run beyond the quota")
 	}
 	fields.addIf("Tasks", countStates(status, whole))
+	fields.addIf("Move", describeMove(status.JobSummary))
 	fields.add("Rollout", rollout)
 	fields.addIf("Waiting", status.Waiting)
 	fields.addIf("Blocked", status.Blocked)

@@ -17,6 +17,7 @@ import (
 	"github.com/twine/twine/server/httpapi"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/membership"
+	"github.com/twine/twine/server/move"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/stream"
 )
@@ -119,6 +120,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		s.run(func(ctx context.Context) { streams.CommitReports(ctx, held) })
 		s.lead(held.Group, scheduling.Run)
 		s.lead(held.Group, handing.Run)
+		s.lead(held.Group, (&move.Loop{Store: held.Store, Log: held, Logger: logger.Named("move")}).Run)
 		s.lead(held.Group, func(ctx context.Context, term uint64) {
 			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))
 		})
@@ -146,6 +148,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Cluster:      front,
 		Jobs:         front,
 		Plans:        front,
+		Moves:        front,
 		Logs:         front,
 		Machines:     front,
 		Events:       front,

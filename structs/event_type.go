@@ -13,6 +13,7 @@ var EventTypes = []string{
 	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.stopped", "job.deleted",
+	"job.moving", "job.moved", "job.stayed",
 	"rollout.completed", "rollout.halted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.unkillable", "task.omitted",

@@ -32,7 +32,7 @@ const (
 	RolloutHalted RolloutState = "halted"
 )
 
-// Rollout is the progress of the latest run, scale, restart, stop or delete.
+// Rollout is the progress of the latest run, scale, restart, move, stop or delete.
 type Rollout struct {
 	// Revision rises with each such change to the job.
 	Revision  int          `json:"revision"`
@@ -56,6 +56,9 @@ type JobSummary struct {
 	Healthy   int `json:"healthy"`
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
+
+	// Move is set while the job is in two entitlements. The counts above are then of the tasks in this one.
+	Move *JobMove `json:"move,omitempty"`
 
 	Rollout   Rollout   `json:"rollout"`
 	CreatedAt time.Time `json:"created_at"`

@@ -26,6 +26,8 @@ const (
 	CausePreempt Cause = "preempt"
 	// CauseGang stops a task of a batch gang whose other tasks have lost their room.
 	CauseGang Cause = "gang"
+	// CauseMove stops a task that is to start in another entitlement.
+	CauseMove Cause = "move"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )

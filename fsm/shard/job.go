@@ -30,6 +30,8 @@ type Job struct {
 	// Deleting says that the job is stopped, and goes once its tasks have exited.
 	Deleting bool            `codec:"deleting,omitempty"`
 	Rollout  structs.Rollout `codec:"rollout"`
+	// Move is set while the job is on its way to or from another entitlement.
+	Move *Move `codec:"move,omitempty"`
 
 	Tally Tally `codec:"-"`
 	tasks taskList
@@ -83,7 +85,7 @@ func (j *Job) Span() int { return max(j.Count, j.tasks.span()) }
 
 // Wants reports whether the job is to have a task with the index.
 func (j *Job) Wants(index int) bool {
-	return !j.Stopped && index >= 0 && (index < j.Count || j.Type() == structs.JobSystem)
+	return !j.Stopped && index >= 0 && (index < j.Count || j.Type() == structs.JobSystem) && j.Holds(index) && !j.Leaving()
 }
 
 // RunsNewest reports whether a task that has been placed runs what the newest version says.

@@ -52,6 +52,9 @@ func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 // CheckScale says why a job cannot have the count. Servers ask before the log, and the shard again.
 func (e *Entitlement) CheckScale(job *Job, count int) error {
+	if err := e.checkSettled(job); err != nil {
+		return err
+	}
 	if job.Type() == structs.JobSystem {
 		return structs.Errorf(structs.CodeConflict,
 			"%s/%s is a system job: it has one task on each machine, and cannot be scaled", e.Name, job.Name)
@@ -75,6 +78,9 @@ func (*RestartJob) Kind() string { return "job.restart" }
 // Apply implements fsm.Command.
 func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 	return writeJob(step, s, c.Job, func(tx *txn, job *Job) (any, error) {
+		if err := tx.checkSettled(job); err != nil {
+			return nil, err
+		}
 		if job.Deleting || (job.Stopped && len(c.Indexes) > 0) {
 			return nil, structs.Errorf(structs.CodeConflict, "job %s is stopped: start it with `twine job run`", c.Job)
 		}
@@ -153,7 +159,7 @@ func NoTask(id structs.JobID, index int) error {
 
 // Has reports whether the job has a task with the index, placed or not.
 func (j *Job) Has(index int) bool {
-	return index >= 0 && (index < j.Count || j.tasks.get(index) != nil)
+	return index >= 0 && (index < j.Count || j.tasks.get(index) != nil) && j.Holds(index)
 }
 
 func writeJob(step *fsm.Step, s *State, id structs.JobID, apply func(*txn, *Job) (any, error)) (any, error) {

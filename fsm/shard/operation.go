@@ -76,6 +76,8 @@ func (tx *txn) start(job *Job, target Target) bool {
 		}
 	case task.Waiting() == structs.CauseRecall && machine.RecalledFor == "":
 		return false
+	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
+		return false
 	case !task.Healthy() || job.CanSpare(job.Tally.Healthy):
 	case !task.Operation.Overdue(tx.step.Now):
 		return false

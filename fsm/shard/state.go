@@ -68,6 +68,7 @@ func NewStore() *Store {
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{},
+			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{},
 		},
 		Tables: tables,

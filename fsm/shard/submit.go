@@ -53,6 +53,9 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 			continue
 		}
 
+		if err := e.checkSettled(old); err != nil {
+			return err
+		}
 		if old.Type() != spec.Type {
 			return structs.Errorf(structs.CodeConflict,
 				"job %s is a %s job and cannot become a %s job: delete it first, or choose another name",

@@ -55,5 +55,9 @@ func (j *Job) MaxUnavailable() int { return j.Newest().Spec.Disruption.MaxUnavai
 // tasks. Surplus tasks count as available, so a scale-down never takes the only
 // healthy ones.
 func (j *Job) CanSpare(available int) bool {
+	if j.Move != nil && j.Type() != structs.JobBatch {
+		// Only the giver spends the budget, so the count that it has of the taker's tasks is never spent twice.
+		return j.Move.Joined && available+j.Move.Available-1 >= j.Count-j.MaxUnavailable()
+	}
 	return j.Type() == structs.JobBatch || available-1 >= j.Size()-j.MaxUnavailable()
 }

@@ -79,11 +79,13 @@ func (f *Frontend) RestartJob(ctx context.Context, key string, id structs.JobID,
 
 // StopJob stops a job's tasks, and keeps the job.
 func (f *Frontend) StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
+	id = f.lastingHalf(ctx, id)
 	return f.change(ctx, key, id, &shard.StopJob{Job: id}, nil)
 }
 
 // DeleteJob stops a job's tasks, and then removes the job.
 func (f *Frontend) DeleteJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
+	id = f.lastingHalf(ctx, id)
 	return f.change(ctx, key, id, &shard.StopJob{Job: id, Delete: true}, nil)
 }
 

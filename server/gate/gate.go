@@ -22,7 +22,7 @@ type Gate struct {
 	healthy   int
 }
 
-// New returns the gate of a job. While halted, it lets no task be replaced by another version or restarted.
+// New returns the gate of a job. While halted, it lets no task be replaced by another version, restarted or moved.
 func New(job *shard.Job, now time.Time, halted bool) *Gate {
 	gate := &Gate{job: job, now: now, halted: halted, healthy: job.Tally.Healthy}
 	for _, task := range job.Tasks() {
@@ -64,7 +64,7 @@ func (g *Gate) Spend(task *shard.Task) {
 }
 
 func rolls(cause structs.Cause) bool {
-	return cause == structs.CauseUpdate || cause == structs.CauseRestart
+	return cause == structs.CauseUpdate || cause == structs.CauseRestart || cause == structs.CauseMove
 }
 
 // Blocker says what holds the task's waiting operation. The task is on the machine.
@@ -83,6 +83,11 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
 	case job.Rollout.State == structs.RolloutHalted && rolls(cause):
 		return "the rollout is halted"
+	case job.Move != nil && !job.Move.Giving:
+		return "the disruption budget is kept for the tasks that have yet to leave " + job.Move.Partner
+	case job.Move != nil:
+		return fmt.Sprintf("the disruption budget: max_unavailable is %d, and %d of %d tasks are unavailable here and in %s",
+			job.MaxUnavailable(), down-job.Move.Available, job.Size(), job.Move.Partner)
 	case !job.CanSpare(job.Tally.Healthy) && job.Tally.Placed < job.Size():
 		return fmt.Sprintf("the disruption budget: max_unavailable is %d, and %d of %d tasks are unavailable; "+
 			"if some find no machine, scale the job down or raise max_unavailable", job.MaxUnavailable(), down, job.Size())

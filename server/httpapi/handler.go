@@ -22,6 +22,7 @@ type Config struct {
 	Cluster  Cluster
 	Jobs     Jobs
 	Plans    Plans
+	Moves    Moves
 	Logs     Logs
 	Machines Machines
 	Events   Events

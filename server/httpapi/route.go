@@ -48,6 +48,7 @@ func (h *handler) table() []route {
 		h.shardRoutes(),
 		h.jobRoutes(),
 		h.planRoutes(),
+		h.moveRoutes(),
 		h.logRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),

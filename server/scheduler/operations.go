@@ -48,6 +48,7 @@ func (p *planner) planOperations() {
 
 	// Surplus tasks go first and from the top, so that the budget is not spent on tasks that are to stay.
 	slices.Reverse(surplus)
+	p.orderMove(others)
 	if stops := slices.Concat(surplus, evicted, others); len(stops) > 0 {
 		p.startAllowed(stops)
 	}
@@ -72,7 +73,9 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return ""
 	case p.job.Stopped:
 		return structs.CauseStop
-	case !p.job.Wants(index):
+	case p.job.MovesOut(task):
+		return structs.CauseMove
+	case !p.job.Wants(index) && p.job.Move == nil:
 		return structs.CauseScaleDown
 	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
 		return structs.CauseLost

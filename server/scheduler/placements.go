@@ -65,7 +65,7 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 	byVersion := map[int][]int{}
 
 	for index := 0; index < p.job.Count && (bytes > 0 || all); index++ {
-		if task := p.job.Task(index); p.entitlement.Unhoused(task) && p.reached(task.RetryAt) {
+		if task := p.job.Task(index); p.job.Wants(index) && p.entitlement.Unhoused(task) && p.reached(task.RetryAt) {
 			version := VersionFor(p.job, task, p.halted())
 			byVersion[version.Number] = append(byVersion[version.Number], index)
 			bytes -= placingBytes(version)

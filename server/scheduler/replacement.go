@@ -82,7 +82,7 @@ func (p *planner) onTheirWay() []int {
 		switch task := p.job.Task(index); {
 		case task.Stopping():
 			stopping = append(stopping, index)
-		case len(waiting) == maxTried:
+		case len(waiting) == maxTried || !p.job.Wants(index):
 		case p.entitlement.Unhoused(task):
 			waiting = append(waiting, index)
 		}

@@ -11,6 +11,9 @@ import (
 // judgeRollout completes or halts the job's rollout when it is time to.
 func (p *planner) judgeRollout() {
 	switch tally := p.job.Tally; {
+	case p.job.Move != nil:
+		p.judgeHalf()
+
 	case p.job.Stopped:
 		if tally.Placed == 0 {
 			p.complete()
@@ -69,6 +72,9 @@ func (p *planner) judgeHealth() {
 
 // judgeUnplaced reports whether every task has been placed at least once.
 func (p *planner) judgeUnplaced() bool {
+	if p.job.Move != nil {
+		return false
+	}
 	if p.job.Type() != structs.JobSystem {
 		if p.job.Tally.Known >= p.job.Count {
 			return true

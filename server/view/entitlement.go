@@ -76,11 +76,11 @@ func (e Entitlement) machines(yield func(*shard.Machine) bool) {
 // waiting counts the job's tasks that have no machine, or one that is lost. A system job asks for none.
 func waiting(entitlement *shard.Entitlement, job *shard.Job) int {
 	tally := job.Tally
-	if job.Stopped || job.Type() == structs.JobSystem || (tally.Running == job.Count && tally.Known == job.Count) {
+	if job.Stopped || job.Leaving() || job.Type() == structs.JobSystem || (tally.Running == job.Count && tally.Known == job.Count) {
 		return 0
 	}
 
-	count := job.Count
+	count := job.HeldCount()
 	for index, task := range job.Tasks() {
 		housed := task.Placed() && !entitlement.Machine(task.Placement.Machine).Lost()
 		if job.Wants(index) && (housed || task.Outcome != "") {

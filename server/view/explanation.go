@@ -54,7 +54,10 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 
 func countWaiting(job *shard.Job) int {
 	waiting := 0
-	for index := 0; index < job.Count && !job.Stopped; index++ {
+	for index := range job.Count {
+		if !job.Wants(index) {
+			continue
+		}
 		task := job.Task(index)
 		if cause := task.Waiting(); cause == structs.CauseLost || cause == structs.CauseRequire || (!task.Placed() && task.Outcome == "") {
 			waiting++

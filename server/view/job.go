@@ -17,11 +17,12 @@ import (
 
 // JobSummary returns a job's row in a list.
 func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSummary {
-	count := job.Count
+	count := job.HeldCount()
 	if job.Type() == structs.JobSystem {
 		count = job.Tally.Known
 	}
 
+	succeeded, failed := outcomes(job)
 	return structs.JobSummary{
 		Name:        job.Name,
 		Entitlement: entitlement.Name,
@@ -32,8 +33,9 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Placed:      job.Tally.Placed,
 		Running:     job.Tally.Running,
 		Healthy:     job.Tally.Healthy,
-		Succeeded:   job.Tally.Succeeded,
-		Failed:      job.Tally.Failed,
+		Succeeded:   succeeded,
+		Failed:      failed,
+		Move:        entitlement.MoveStatus(job),
 		Rollout:     job.Rollout,
 		CreatedAt:   job.CreatedAt,
 	}
@@ -100,7 +102,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 // survey fills in what takes a look at every task.
 func (v *jobView) survey(status *structs.JobStatus) {
 	job := v.job
-	status.Pending = job.Count
+	status.Pending = job.HeldCount()
 
 	for index, task := range job.Tasks() {
 		settled := task.Placed() || task.Outcome != ""
@@ -116,7 +118,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 	}
 
 	switch {
-	case job.Stopped:
+	case job.Stopped || job.Leaving():
 		status.Pending = 0
 	case job.Type() == structs.JobSystem:
 		uncovered := scheduler.Uncovered(v.entitlement, job)

@@ -1,0 +1,115 @@
+package frontend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/preview"
+	"github.com/twine/twine/structs"
+)
+
+// maxAffinityWarnings bounds the warnings about other jobs that name a job which moves.
+const maxAffinityWarnings = 10
+
+// MoveJob rolls a job into another entitlement. Of a job that is moving, either half may be named.
+// The answer names the half that gives.
+func (f *Frontend) MoveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error) {
+	if err := f.Replicas.Sync(ctx); err != nil {
+		return structs.JobChange{}, err
+	}
+
+	// Whether the job exists is left to the shard, which alone can tell a repeated request from a wrong name.
+	var warnings []string
+	switch from, job, err := f.job(id); {
+	case err != nil:
+	case job.Move == nil:
+		if warnings, err = f.checkMove(ctx, from, job, request); err != nil {
+			return structs.JobChange{}, err
+		}
+	case request.To == id.Entitlement:
+		id.Entitlement = job.Move.Partner
+	}
+
+	change, err := f.changeInShard(ctx, key, id, &shard.MoveJob{Job: id, To: request.To}, nil)
+	change.Warnings = append(change.Warnings, warnings...)
+	return change, err
+}
+
+// checkMove refuses a move that could not begin or, unless it is forced, finish. It returns the warnings about one that may.
+func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *shard.Job, request structs.MoveRequest) ([]string, error) {
+	if err := from.CheckDeparture(job, request.To); err != nil {
+		return nil, err
+	}
+
+	spec := job.Newest().Spec
+	spec.Entitlement = request.To
+	held, err := f.route(ctx, request.To, func(to *shard.Entitlement) error { return to.CheckArrival(spec, job.Count) })
+	if err != nil {
+		return nil, err
+	}
+	if err := checkScopes(f.Replicas.Fleet.Store, []structs.Job{spec}); err != nil {
+		return nil, err
+	}
+
+	if !request.Force {
+		id := structs.JobID{Entitlement: from.Name, Name: job.Name}
+		stage := preview.Stage{Root: f.Replicas.Root.Store, Shard: held.Store, Name: held.Name}
+
+		// The rest of the request's time is for the commit.
+		rehearsing, cancel := context.WithTimeout(ctx, syncTimeout)
+		defer cancel()
+
+		switch obstacle, err := preview.Move(rehearsing, stage, time.Now(), id, request.To); {
+		case err != nil && errors.Is(rehearsing.Err(), context.DeadlineExceeded):
+			return nil, structs.Errorf(structs.CodeTooLarge, "whether job %s fits in %s could not be worked out in time: -force skips that",
+				id, request.To)
+		case err != nil:
+			return nil, err
+		case obstacle != "":
+			return nil, structs.Errorf(structs.CodeConflict, "job %s would not fit in %s, and -force moves it all the same; %s",
+				id, request.To, obstacle)
+		}
+	}
+	return affinityWarnings(from, job), nil
+}
+
+// affinityWarnings tells of the near and apart rules that a move cuts, since those name jobs of one entitlement.
+func affinityWarnings(from *shard.Entitlement, job *shard.Job) (warnings []string) {
+	for other := range from.Jobs() {
+		switch {
+		case other == job:
+		case len(warnings) == maxAffinityWarnings:
+			return warnings
+		case names(job, other):
+			warnings = append(warnings, fmt.Sprintf("its near or apart names job %s, which stays in %s and will not count", other.Name, from.Name))
+		case names(other, job):
+			warnings = append(warnings, fmt.Sprintf("job %s/%s names it in near or apart, and will no longer find it", from.Name, other.Name))
+		}
+	}
+	return warnings
+}
+
+func names(job, other *shard.Job) bool {
+	spec, named := &job.Newest().Spec, func(affinity structs.Affinity) bool { return affinity.Job == other.Name }
+	return slices.ContainsFunc(spec.Near, named) || slices.ContainsFunc(spec.Apart, named)
+}
+
+// lastingHalf returns the half of a moving job that will be left, or else id. A stop of
+// either half stops both, but only that one is there to show when the stop is complete.
+func (f *Frontend) lastingHalf(ctx context.Context, id structs.JobID) structs.JobID {
+	if _, job, err := f.job(id); err != nil || job.Move == nil || f.Sync(ctx) {
+		return id
+	}
+
+	if _, job, err := f.job(id); err == nil && job.Move != nil && job.Move.Giving {
+		partner := structs.JobID{Entitlement: job.Move.Partner, Name: id.Name}
+		if _, taker, err := f.job(partner); err == nil && taker.Move != nil && taker.Move.ID == job.Move.ID {
+			return partner
+		}
+	}
+	return id
+}

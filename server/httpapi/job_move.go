@@ -1,0 +1,31 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/twine/twine/structs"
+)
+
+// Moves rolls jobs between entitlements.
+type Moves interface {
+	// MoveJob gets a request whose entitlement has a valid name.
+	MoveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error)
+}
+
+func (h *handler) moveRoutes() []route {
+	return []route{write(route{
+		name: "moveJob", method: http.MethodPost, path: jobPath + "/move", access: accessToken,
+		summary: "Roll a job into another entitlement",
+	}, onJob(h.moveJob))}
+}
+
+func (h *handler) moveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error) {
+	if request.To == "" {
+		return structs.JobChange{}, refuse(structs.CodeInvalid, "to", `to is missing; send {"to": "ENTITLEMENT"}`)
+	}
+	if err := structs.ValidateName("entitlement", request.To); err != nil {
+		return structs.JobChange{}, refuse(structs.CodeInvalid, "to", "%v", err)
+	}
+	return h.Moves.MoveJob(ctx, key, id, request)
+}

@@ -1,0 +1,128 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/move"
+	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// maxMoveRounds bounds a rehearsal's work: a job that would take more rounds gets a larger budget.
+	maxMoveRounds = 20
+	// patience is longer than any rehearsal winds its clock on.
+	patience = structs.Duration(24 * time.Hour)
+)
+
+// Move says why a job would find no room in another entitlement of the same shard, or "" if it would.
+// It rehearses the move a budget at a time, so a machine that the job frees counts only from when it is free.
+func Move(ctx context.Context, stage Stage, now time.Time, id structs.JobID, to string) (obstacle string, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	r := rehearse(ctx, stage, now)
+	_, job := r.Shard.State().Job(id)
+	if job == nil || job.Stopped {
+		return "", nil
+	}
+
+	if err := r.hurry(id, job); err != nil {
+		return "", err
+	}
+	if err := apply(r.Shard, now, &shard.MoveJob{Job: id, To: to}, nil); err != nil {
+		return "", err
+	}
+
+	arrived := structs.JobID{Entitlement: to, Name: id.Name}
+	if err := r.rollOver(ctx, id, arrived); err != nil {
+		return "", err
+	}
+	return r.obstacle(arrived), nil
+}
+
+// hurry spares a move its waits: a service's tasks are available at once, and batch work that runs has finished.
+func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
+	if job.Type() == structs.JobService {
+		spec := job.Newest().Spec
+		spec.Count, spec.Priority = &job.SubmittedCount, new(r.Shard.State().Entitlement(id.Entitlement).Priority(job))
+		spec.Disruption.MaxUnavailable = structs.Budget{Tasks: max(job.MaxUnavailable(), job.Count/maxMoveRounds)}
+		spec.Update = structs.Update{MinHealthy: new(structs.Duration(0)), Deadline: patience}
+		return apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
+	}
+
+	reports, exit := &shard.RecordReports{}, &structs.Exit{Cause: structs.ExitByItself, Code: new(0), At: r.now}
+	for index, task := range job.Tasks() {
+		if task.Placed() {
+			reports.Reports = append(reports.Reports, shard.Report{
+				Machine:   task.Placement.Machine,
+				Task:      structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index},
+				Placement: task.Placement.ID,
+				Run:       shard.Run{Sequence: task.Placement.Run.Sequence + 1, State: structs.TaskSucceeded, Exit: exit},
+				Final:     true,
+			})
+		}
+	}
+	return apply(r.Shard, r.now, reports, nil)
+}
+
+// rollOver runs the move and the scheduler in turn, until the move has no further step.
+func (r *rehearsal) rollOver(ctx context.Context, from, to structs.JobID) error {
+	r.after = r.obey
+	r.before = func(plan *shard.Plan) error {
+		// Other jobs make way at once. The job itself keeps its budget, or the move would seem to work by breaking it.
+		for _, steps := range plan.Jobs {
+			for i := range steps.Queue {
+				if steps.Queue[i].Grace = 0; steps.Job == from || steps.Job == to {
+					steps.Queue[i].Grace = patience
+				}
+			}
+		}
+		return nil
+	}
+	r.scheduler.Notice(r.view(), rivals(r.Shard.State()), fsm.Changes{}, r.now)
+
+	for scheduled := false; ; {
+		step, _ := move.Step(r.Shard.State(), from, r.now)
+		if step == nil {
+			step, _ = move.Step(r.Shard.State(), to, r.now)
+		}
+
+		var err error
+		switch {
+		case step != nil:
+			err, scheduled = apply(r.Shard, r.now, step, nil), false
+		case scheduled:
+			return nil
+		default:
+			err, scheduled = r.run(ctx), true
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *rehearsal) obstacle(id structs.JobID) string {
+	after := r.view()
+	entitlement, job := after.Shard.Job(id)
+	if job == nil {
+		return ""
+	}
+
+	// Batch tasks take turns, so room for one is enough.
+	status, _, _ := view.JobStatus(after.Root, entitlement, job, structs.Page{Limit: 1}) // Only a page token can be refused.
+	if status.Pending == 0 || (job.Type() == structs.JobBatch && status.Placed > 0) {
+		return ""
+	}
+
+	obstacle := fmt.Sprintf("only %d of its %d tasks would find room", status.Placed, job.Count)
+	if status.Waiting != "" {
+		obstacle += ": " + status.Waiting
+	}
+	return obstacle
+}
