@@ -44,6 +44,8 @@ type Allocator struct {
 	coming map[string]bool
 	// lesser is nil until a task is to preempt.
 	lesser *lesser
+	// outgoing is the task whose replacement is being planned while it still runs, or nil.
+	outgoing *tenant
 }
 
 // books is what has been planned, apart from the machines' room.
@@ -200,6 +202,13 @@ func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []in
 		request.Tasks[i] = fleet.Task{Seed: seed(job, index), Leaves: task.Placement.Machine}
 		if task.Last != nil && task.Last.Failed {
 			request.Tasks[i].Avoid = task.Last.Machine
+		}
+	}
+	if a.outgoing != nil {
+		at := slices.Index(request.Placed, a.outgoing.task.Placement.Machine)
+		request.Placed = slices.Delete(request.Placed, at, at+1)
+		for i := range request.Tasks {
+			request.Tasks[i].Leaves = ""
 		}
 	}
 	return request

@@ -16,10 +16,7 @@ const enoughOptions = 64
 // Preempt chooses tasks that are to make way for those of a job, and keeps their room and quota for
 // it. It returns the victims, and the tasks that no victims would help. Only, if set, is the one machine that will do.
 func (a *Allocator) Preempt(job *shard.Job, version *shard.Version, indexes []int, only *shard.Machine) (victims []shard.TaskRef, left []int) {
-	if a.lesser == nil {
-		a.lesser = newLesser(a.Owner)
-	}
-
+	a.openLesser()
 	before, ways := len(a.victims), a.ways(job)
 	if only != nil {
 		ways = []bool{a.member(job).BarsLoan(only.Loan)}
@@ -30,6 +27,12 @@ func (a *Allocator) Preempt(job *shard.Job, version *shard.Version, indexes []in
 		indexes = p.run(version, indexes)
 	}
 	return slices.Clone(a.victims[before:]), indexes
+}
+
+func (a *Allocator) openLesser() {
+	if a.lesser == nil {
+		a.lesser = newLesser(a.Owner)
+	}
 }
 
 // preemption makes room for like tasks.
@@ -133,7 +136,6 @@ func (p *preemption) choose() (best *option) {
 }
 
 func (p *preemption) settle(chosen *option, seed uint64) {
-	id := chosen.machine.ID
 	for _, victim := range chosen.victims {
 		at := victim.task.Placement.Machine
 		p.lesser.rooms[at] = victim.vacate(p.roomLater(at))
@@ -142,28 +144,33 @@ func (p *preemption) settle(chosen *option, seed uint64) {
 		p.future.Count(victim.member, victim.job, victim.task, -1)
 	}
 
-	room := p.roomLater(id)
-	ports, gpus := room.PickPorts(p.spec, seed), room.PickGPUs(p.spec)
-	p.lesser.rooms[id] = room.With(p.spec, ports, gpus)
-	p.vetter.Reserve(id, ports, gpus)
-	p.occupy(p.job, id)
-
-	if p.Use(describe(chosen.machine)); !p.borrowed {
+	if p.keep(p.vetter, p.job, chosen.machine, seed); !p.borrowed {
 		p.future.Enter(p.of, &chosen.machine.Facts, p.amount)
 	}
 }
 
+// keep holds room and quota on a machine for a task that will fit there later.
+func (l *limits) keep(vetter fleet.Vetter, job *shard.Job, machine *shard.Machine, seed uint64) {
+	room := l.roomLater(machine.ID)
+	ports, gpus := room.PickPorts(l.spec, seed), room.PickGPUs(l.spec)
+	l.lesser.rooms[machine.ID] = room.With(l.spec, ports, gpus)
+
+	vetter.Reserve(machine.ID, ports, gpus)
+	l.occupy(job, machine.ID)
+	l.Use(describe(machine))
+}
+
 // roomLater returns a machine's room once the victims have gone, and the tasks that they go for have come.
-func (p *preemption) roomLater(id string) fit.Room {
-	if room, known := p.lesser.rooms[id]; known {
+func (a *Allocator) roomLater(id string) fit.Room {
+	if room, known := a.lesser.rooms[id]; known {
 		return room
 	}
 
-	p.refresh(p.Owner.Machine(id))
-	room := *p.index().Room(id)
-	for _, ref := range p.Owner.Machine(id).Tasks {
-		if p.lesser.chosen[ref] {
-			victim := p.tenant(ref)
+	a.refresh(a.Owner.Machine(id))
+	room := *a.index().Room(id)
+	for _, ref := range a.Owner.Machine(id).Tasks {
+		if a.lesser.chosen[ref] {
+			victim := a.tenant(ref)
 			room = victim.vacate(room)
 		}
 	}

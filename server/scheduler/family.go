@@ -48,6 +48,8 @@ type vigil struct {
 	// machines are where room is kept for it, and victims who are to give that up.
 	machines []string
 	victims  []shard.TaskRef
+	// ahead says that some of that room is for the replacements of tasks that still run.
+	ahead bool
 	// stranded says that it is a batch gang of which a part has no room, and none in sight.
 	stranded bool
 }

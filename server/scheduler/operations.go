@@ -109,7 +109,6 @@ func (p *planner) startAllowed(stops []stop) {
 
 	// Queuing may have used up the entry, and the rollout should not wait for all of it.
 	p.bytes = max(p.bytes, stepBytes)
-	var unfit stop
 
 	for _, next := range stops {
 		if p.bytes <= 0 {
@@ -129,7 +128,7 @@ func (p *planner) startAllowed(stops []stop) {
 		}
 
 		if p.needsRoom(next) && !replaceable[next.index] {
-			unfit = next
+			p.unfit = append(p.unfit, next)
 			p.wantRoom()
 			continue
 		}
@@ -137,10 +136,5 @@ func (p *planner) startAllowed(stops []stop) {
 		admit.Spend(next.task)
 		p.plan.Start = append(p.plan.Start, target(next.index, next.task))
 		p.bytes -= stepBytes
-	}
-
-	atRest := p.plan.Steps() == len(p.plan.Queue) && p.job.Tally.Healthy == p.job.Tally.Placed
-	if unfit.task != nil && atRest && p.job.Rollout.State == structs.RolloutRunning {
-		p.haltUnfit(unfit)
 	}
 }

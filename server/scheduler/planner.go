@@ -26,6 +26,8 @@ type planner struct {
 	bytes int
 	// waits is set if a task fits nowhere, and waited if one did not at the job's last turn.
 	waits, waited *vigil
+	// unfit are the stops that the gate allows, and whose replacements have no room.
+	unfit []stop
 	// searched says that others' machines have been searched in this turn.
 	searched bool
 	// wake is when time alone changes the plan.
@@ -47,6 +49,9 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 		p.placeOnEveryMachine()
 	} else {
 		p.placeWaitingTasks()
+	}
+	if len(p.unfit) > 0 || (waited != nil && waited.ahead) {
+		p.planAhead()
 	}
 	return p
 }

@@ -178,3 +178,39 @@ func TestAGangRecallsMachinesOnlyIfThatMakesItWhole(t *testing.T) {
 	w.Wait(2 * time.Second)
 	w.Expect("a:ml[train] b:ml[train] c:default?[filler]")
 }
+
+func TestAnUpdateThatGrowsPreemptsBeforeItStopsAnything(t *testing.T) {
+	w := pool(t, "a")
+	db := ranked(pooltest.Service("db", 1, 2), 90)
+	db.Spread = []structs.Spread{{By: "machine", MaxPer: 1}}
+	w.Run(db)
+	w.Run(pooltest.Batch("work", 9, 1))
+
+	db.Resources.CPU, w.Slow["work"], w.Slow["db"] = 3*structs.Core, true, true
+	w.Run(db)
+	if w.Expect("a:default?[db! work work!]"); w.Job("db").Task(0).Stopping() {
+		t.Fatal("the task was stopped before there was room for its replacement")
+	}
+
+	w.Slow["work"] = false
+	w.Wait(time.Second)
+	w.Expect("a:default?[db! work]")
+
+	w.Slow["db"] = false
+	w.Wait(3 * time.Second)
+	if w.Expect("a:default?[db work]"); w.Job("db").Rollout.State != structs.RolloutComplete {
+		t.Errorf("got %+v", w.Job("db").Rollout)
+	}
+}
+
+func TestAnUpdateThatGrowsPreemptsForQuota(t *testing.T) {
+	w := pool(t, "a")
+	w.Apply(pooltest.Cores("team", 3))
+	w.Run(ranked(pooltest.Service("team/db", 1, 1), 90))
+	w.Run(pooltest.Batch("team/work", 9, 1))
+
+	w.Run(ranked(pooltest.Service("team/db", 1, 2), 90))
+	if w.Expect("a:team[db work]"); w.Job("team/db").Task(0).Version != 2 {
+		t.Errorf("got %+v", w.Job("team/db").Rollout)
+	}
+}

@@ -198,3 +198,27 @@ func TestWithRootAwayAShardGoesOnWithTheMachinesThatItHas(t *testing.T) {
 	w.Wait(time.Second)
 	w.Expect("a:default?[web web web web] b:default?[web]")
 }
+
+func TestAnUpdateThatGrowsRecallsAMachineBeforeItStopsAnything(t *testing.T) {
+	w := pool(t, "a")
+	w.Apply(pooltest.Machines("owner", 2))
+	w.Run(pooltest.Service("owner/db", 2, 2))
+	w.Join("east/dc1", "b")
+	w.Run(pooltest.Batch("guest", 9, 4))
+
+	w.Slow["guest"], w.Slow["db"] = true, true
+	w.Run(pooltest.Service("owner/db", 2, 3))
+	if w.Expect("a:owner[db! db!] b:default?>owner[guest!]"); w.Job("owner/db").Tally.Healthy != 2 {
+		t.Fatal("a task was stopped before there was room for its replacement")
+	}
+
+	w.Slow["guest"] = false
+	w.Wait(time.Minute)
+	w.Expect("a:owner[db! db!] b:owner[]")
+
+	w.Slow["db"] = false
+	w.Wait(5 * time.Second)
+	if w.Expect("a:owner[db] b:owner[db]"); w.Job("owner/db").Rollout.State != structs.RolloutComplete {
+		t.Errorf("got %+v", w.Job("owner/db").Rollout)
+	}
+}
