@@ -37,7 +37,7 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 	}
 
 	found := &option{machine: machine}
-	if !p.clearRoom(found) || !p.clearQuota(found) {
+	if !p.clearRoom(found) || !p.clearQuota(found) || (p.only != nil && p.leavesIdle(found)) {
 		return nil
 	}
 
@@ -55,6 +55,19 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 		found.cost.crowding = p.vetter.Crowding(machine.ID)
 	}
 	return found
+}
+
+// leavesIdle reports whether an option takes the last task that holds some machine. A system task must not
+// do that: the machine would go back to the pool, the victim would take it again, and so on for ever.
+func (p *preemption) leavesIdle(found *option) bool {
+	stays := func(ref shard.TaskRef) bool {
+		job := p.Owner.JobOf(ref)
+		return job.Type() != structs.JobSystem && !job.Task(ref.Index).Stopping() && !p.lesser.chosen[ref] &&
+			!slices.ContainsFunc(found.victims, func(victim tenant) bool { return victim.ref == ref })
+	}
+	return slices.ContainsFunc(found.victims, func(victim tenant) bool {
+		return !slices.ContainsFunc(p.Owner.Machine(victim.task.Placement.Machine).Tasks, stays)
+	})
 }
 
 // clearRoom finds the victims on the machine. It goes no higher in rank than it must, and then
