@@ -104,7 +104,7 @@ func (p *planner) gangReady() bool {
 	ready := p.job.Type() != structs.JobBatch || len(p.plan.Start) == 0
 	for index := range p.job.Count {
 		task := p.job.Task(index)
-		if p.job.HoldsUpGang(task) || (!task.Placed() && task.Outcome == "" && !p.reached(task.RetryAt)) {
+		if (p.job.HoldsUpGang(task) && !p.entitlement.Unhoused(task)) || (!task.Placed() && task.Outcome == "" && !p.reached(task.RetryAt)) {
 			ready = false
 		}
 	}
