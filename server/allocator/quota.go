@@ -79,8 +79,14 @@ func (a *Allocator) Regularize(job *shard.Job, most int) (steps []shard.Charging
 			continue
 		}
 
-		a.ledger.Enter(member, &a.Owner.Machine(task.Placement.Machine).Facts, shard.AmountOf(job.SpecOf(task)))
-		steps = append(steps, shard.Charging{Target: shard.Target{Index: index, Placement: task.Placement.ID}})
+		steps = append(steps, a.Charge(job, index))
 	}
 	return steps
+}
+
+// Charge plans that a borrowed task, which nothing bars, counts against its quotas.
+func (a *Allocator) Charge(job *shard.Job, index int) shard.Charging {
+	task := job.Task(index)
+	a.ledger.Enter(a.member(job), &a.Owner.Machine(task.Placement.Machine).Facts, shard.AmountOf(job.SpecOf(task)))
+	return shard.Charging{Target: shard.Target{Index: index, Placement: task.Placement.ID}}
 }

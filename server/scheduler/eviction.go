@@ -41,6 +41,11 @@ func (p *planner) beyondQuota(index int, task *shard.Task, surplus bool) bool {
 	barred := p.allocator.Barred(p.entitlement, p.job, task)
 	switch {
 	case barred == "" && !surplus:
+		// One that may no longer borrow takes its quota now, before a task that waits does.
+		if task.Placement.Borrowed && !p.job.Newest().Spec.Borrow {
+			p.plan.Charge = append(p.plan.Charge, p.allocator.Charge(p.job, index))
+			p.bytes -= stepBytes
+		}
 		return false
 	case barred == shard.ShortDatacenter || !p.entitlement.MayBorrow(p.job, p.machineOf(task).Loan):
 		return true

@@ -177,8 +177,8 @@ func (p *pass) rememberVigil(next turn, before, after *vigil) {
 func (p *pass) regularize() {
 	for _, id := range sortedJobs(p.borrowing) {
 		_, job := p.view.Shard.Job(id)
-		if job == nil || (!p.freed && !p.planned.has(id)) {
-			continue
+		if job == nil || (!p.freed && !p.planned.has(id)) || (p.planned.has(id) && !job.Newest().Spec.Borrow) {
+			continue // A job that does not borrow has seen to that in its turn.
 		}
 
 		if steps := p.allocator.Regularize(job, max(1, p.bytes/stepBytes)); len(steps) > 0 {
