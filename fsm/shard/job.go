@@ -77,7 +77,7 @@ func (j *Job) Task(index int) *Task {
 	return &unplacedTask
 }
 
-// Tasks yields, in order, the tasks that have ever been placed.
+// Tasks yields, in order, the tasks that have ever been placed, or have moved in.
 func (j *Job) Tasks() iter.Seq2[int, *Task] { return j.tasks.all() }
 
 // Span returns a number above the index of every task, placed or not.

@@ -70,7 +70,7 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 		case err != nil:
 			return nil, err
 		case obstacle != "":
-			return nil, structs.Errorf(structs.CodeConflict, "job %s would not fit in %s, and -force moves it all the same; %s",
+			return nil, structs.Errorf(structs.CodeConflict, "job %s does not fit in %s (-force goes on anyway): %s",
 				id, request.To, obstacle)
 		}
 	}

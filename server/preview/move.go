@@ -42,7 +42,7 @@ func Move(ctx context.Context, stage Stage, now time.Time, id structs.JobID, to 
 	if err := r.rollOver(ctx, id, arrived); err != nil {
 		return "", err
 	}
-	return r.obstacle(arrived), nil
+	return r.obstacle(id, arrived), nil
 }
 
 // hurry spares a move its waits: a service's tasks are available at once, and batch work that runs has finished.
@@ -107,9 +107,9 @@ func (r *rehearsal) rollOver(ctx context.Context, from, to structs.JobID) error 
 	}
 }
 
-func (r *rehearsal) obstacle(id structs.JobID) string {
+func (r *rehearsal) obstacle(from, to structs.JobID) string {
 	after := r.view()
-	entitlement, job := after.Shard.Job(id)
+	entitlement, job := after.Shard.Job(to)
 	if job == nil {
 		return ""
 	}
@@ -120,9 +120,21 @@ func (r *rehearsal) obstacle(id structs.JobID) string {
 		return ""
 	}
 
-	obstacle := fmt.Sprintf("only %d of its %d tasks would find room", status.Placed, job.Count)
-	if status.Waiting != "" {
+	obstacle := fmt.Sprintf("it would halt with %d of %d tasks placed there", status.Placed, job.Count)
+	switch _, giver := after.Shard.Job(from); {
+	case giver != nil && isRecalled(giver, entitlement.Owner.Name):
+		obstacle += ": the machines that it needs are its own, and max_unavailable does not let it empty one"
+	case status.Waiting != "":
 		obstacle += ": " + status.Waiting
 	}
 	return obstacle
+}
+
+func isRecalled(job *shard.Job, owner string) bool {
+	for _, task := range job.Tasks() {
+		if task.Waiting() == structs.CauseRecall && task.Operation.For == owner {
+			return true
+		}
+	}
+	return false
 }
