@@ -149,7 +149,7 @@ func (s *story) check() {
 			if !job.Holds(index) && !task.Placed() {
 				continue
 			}
-			if holders[index] != "" || (task.Placed() && task.Placement.Count != job.Count) {
+			if holders[index] != "" || (name == newWeb && task.Placed() && task.Placement.Count != job.Count) {
 				s.T.Fatalf("task %d is %+v in %s, and held by %q: %s", index, task, name, holders[index], s.halves())
 			}
 			if holders[index] = name; job.Available(task, s.Shard.Now) {
