@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// maxMoveRounds bounds a rehearsal's work: a job that would take more rounds gets a larger budget.
+	// Each round of a move looks at every task. A job that would take more rounds or looks is rehearsed with a larger budget.
 	maxMoveRounds = 20
+	maxMoveLooks  = 20_000
 	// patience is longer than any rehearsal winds its clock on.
 	patience = structs.Duration(24 * time.Hour)
 )
@@ -48,9 +49,9 @@ func Move(ctx context.Context, stage Stage, now time.Time, id structs.JobID, to 
 // hurry spares a move its waits: a service's tasks are available at once, and batch work that runs has finished.
 func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
 	if job.Type() == structs.JobService {
-		spec := job.Newest().Spec
+		spec, rounds := job.Newest().Spec, max(1, min(maxMoveRounds, maxMoveLooks/max(1, job.Count)))
 		spec.Count, spec.Priority = &job.SubmittedCount, new(r.Shard.State().Entitlement(id.Entitlement).Priority(job))
-		spec.Disruption.MaxUnavailable = structs.Budget{Tasks: max(job.MaxUnavailable(), job.Count/maxMoveRounds)}
+		spec.Disruption.MaxUnavailable = structs.Budget{Tasks: max(job.MaxUnavailable(), job.Count/rounds)}
 		spec.Update = structs.Update{MinHealthy: new(structs.Duration(0)), Deadline: patience}
 		return apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
 	}
