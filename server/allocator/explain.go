@@ -37,8 +37,17 @@ func SurveyOn(member *shard.Entitlement, job *shard.Job, version *shard.Version,
 
 // Room returns how many of some tasks of a job could be placed together now.
 func Room(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, indexes []int) int {
+	scene := Scene{Owner: member.Relative(member.Owner.Name), Root: pool, Reachable: true}
+	for relative := range member.Family() {
+		for other := range relative.Jobs() {
+			if other.Type() == structs.JobSystem {
+				scene.System = append(scene.System, other)
+			}
+		}
+	}
+
 	var fresh Indexes
-	placings, _ := fresh.Begin(Scene{Owner: member.Relative(member.Owner.Name), Root: pool, Reachable: true}).Place(job, version, indexes)
+	placings, _ := fresh.Begin(scene).Place(job, version, indexes)
 	return len(placings)
 }
 
