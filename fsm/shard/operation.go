@@ -40,9 +40,14 @@ func (t *Task) Waiting() structs.Cause {
 	return t.Operation.Cause
 }
 
+// Awaits reports whether the task is as the queuing would leave it. An eviction for someone else is another, with a deadline of its own.
+func (t *Task) Awaits(queuing Queuing) bool {
+	return t.Waiting() == queuing.Cause && (!queuing.Cause.Overrides() || t.Operation.For == queuing.For)
+}
+
 func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	task, ok := job.placed(queuing.Target)
-	if !ok || task.Stopping() || task.Waiting() == queuing.Cause {
+	if !ok || task.Stopping() || task.Awaits(queuing) {
 		return false
 	}
 

@@ -26,7 +26,7 @@ func (p *planner) planOperations() {
 
 		queuing := p.operationOf(index, task)
 		cause := queuing.Cause
-		if task.Placed() && !task.Stopping() && task.Waiting() != cause {
+		if task.Placed() && !task.Stopping() && !task.Awaits(queuing) {
 			p.plan.Queue = append(p.plan.Queue, queuing)
 			p.bytes -= stepBytes
 		}
@@ -37,6 +37,8 @@ func (p *planner) planOperations() {
 			p.bytes -= stepBytes
 		case cause == "" || cause == structs.CauseLost || task.Stopping():
 			// A lost task's operation starts with the placing that replaces it.
+		case cause.Overrides() && task.Waiting() == cause && !task.Awaits(queuing):
+			// The gate would go by the deadline that is being replaced.
 		case cause.Overrides():
 			evicted = append(evicted, stop{index, task, cause})
 		case cause == structs.CauseScaleDown:
