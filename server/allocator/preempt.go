@@ -58,7 +58,16 @@ func (p *preemption) run(version *shard.Version, indexes []int) (left []int) {
 		return indexes
 	}
 
-	p.vetter = p.index().Vet(p.request(p.job, version, nil))
+	// A task that is replaced gives up its place on a lost machine, which max_per would otherwise hold against it.
+	request := p.request(p.job, version, nil)
+	for _, index := range indexes {
+		lost := &p.job.Task(index).Placement
+		if at := slices.Index(request.Placed, lost.Machine); lost.Unconfirmed && at >= 0 {
+			request.Placed = slices.Delete(request.Placed, at, at+1)
+		}
+	}
+
+	p.vetter = p.index().Vet(request)
 	p.future = p.ledger.Copy()
 	for _, ref := range p.victims {
 		victim := p.tenant(ref)
