@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
@@ -156,6 +157,18 @@ func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, m
 	}
 	limits.Use(describe(machine))
 	return a.plan(job, version, index, choice, limits.borrowed), true
+}
+
+// CrowdsOut reports whether a system task on the machine would take the room that another task has there.
+func (a *Allocator) CrowdsOut(machine *shard.Machine, system, other *structs.TaskSpec) bool {
+	a.refresh(machine)
+	room := a.index().Room(machine.ID)
+	if room.Check(system, nil, nil) != fit.Fits || room.Check(other, nil, nil) != fit.Fits {
+		return false
+	}
+
+	left := room.With(system, room.PickPorts(system, 0), room.PickGPUs(system))
+	return left.Check(other, nil, nil) != fit.Fits
 }
 
 // Meets reports whether the machine meets all that the job's newest version requires.

@@ -36,6 +36,8 @@ func (s *Scheduler) Notice(view View, ofShard, ofRoot fsm.Changes, now time.Time
 	for _, change := range ofShard.List {
 		if change.Topic != shard.TopicJob {
 			s.noticeFamily(state, change)
+		} else if f := s.familyOf(state, change.Entitlement); f != nil {
+			s.noticeSystemJob(f, structs.JobID{Entitlement: change.Entitlement, Name: change.Name})
 		}
 	}
 
@@ -82,6 +84,13 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 		fallthrough
 	default:
 		f.freed = true
+		s.enqueueAll(f, sortedJobs(f.waiting))
+	}
+}
+
+// noticeSystemJob wakes the jobs that wait, because a system job that shrinks or stops leaves more of a free machine to them.
+func (s *Scheduler) noticeSystemJob(f *family, id structs.JobID) {
+	if f.system.has(id) {
 		s.enqueueAll(f, sortedJobs(f.waiting))
 	}
 }

@@ -166,6 +166,11 @@ func (p *pass) rememberVigil(next turn, before, after *vigil) {
 	p.evict(p.owner, was.victims, is.victims, purpose)
 
 	p.keepers.set(next.id, len(is.machines) > 0)
+	if len(is.machines) < len(was.machines) && !p.system.has(next.id) {
+		for _, id := range sortedJobs(p.system) {
+			p.enqueue(id) // It may have left alone the room that is no longer kept.
+		}
+	}
 	p.waitsChanged = true
 	p.idle.all = p.idle.all || len(was.machines) > 0
 	if is.stranded && !was.stranded {

@@ -114,6 +114,11 @@ func (p *planner) placeOnEveryMachine() {
 		}
 
 		version := VersionFor(p.job, task, p.halted())
+		if p.crowdsOut(machine, version) {
+			p.wantRoom()
+			continue
+		}
+
 		placing, fits := p.allocator.PlaceOn(p.job, version, index, machine)
 		if !fits {
 			p.makeRoomOn(machine, version, index)

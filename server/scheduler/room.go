@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
@@ -66,6 +67,16 @@ func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, u
 	victims, unhelped := p.allocator.Preempt(p.job, version, tried, nil)
 	waits.victims = append(waits.victims, victims...)
 	return left[len(tried)-len(unhelped):], undecided
+}
+
+// crowdsOut reports whether a system task would leave no room on an idle machine for the job that the machine
+// was taken for. The machine would then go back unused, and be taken again.
+func (p *planner) crowdsOut(machine *shard.Machine, version *shard.Version) bool {
+	return machine.Idle() && slices.ContainsFunc(sortedJobs(p.keepers), func(id structs.JobID) bool {
+		_, keeper := p.view.Shard.Job(id)
+		return keeper != nil && keeper.Type() != structs.JobSystem && slices.Contains(p.waiting[id].machines, machine.ID) &&
+			p.allocator.CrowdsOut(machine, &version.Spec.TaskSpec, &keeper.Newest().Spec.TaskSpec)
+	})
 }
 
 // placeGang places all of a gang's waiting tasks, or none. It keeps room only when there will be room for all.
