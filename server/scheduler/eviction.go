@@ -34,7 +34,7 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 }
 
 func (p *planner) beyondQuota(index int, task *shard.Task, surplus bool) bool {
-	if !p.entitlement.Bounded() {
+	if !p.entitlement.Bounded() && !task.Placement.Borrowed {
 		return false
 	}
 
