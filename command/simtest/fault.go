@@ -8,7 +8,7 @@ var faults = []func(*world){
 	forceElection, crashServer, crashAllServers, freezeServer, lagFollower, compactLog,
 	crashAgent, flapAgent, crashAgentWhileStoring, restartAgent,
 	fillDisk, restartFromOldState, damageAgentState, crashSupervisor, crashSupervisorWhileStarting,
-	rebootMachine, scrapMachine, loseManyMachines,
+	rebootMachine, strandMachine, scrapMachine, loseManyMachines,
 	killProcess, sickenProcess, wedgeProcess, failStarts,
 }
 
@@ -34,6 +34,8 @@ func (w *world) planFaults(storm time.Duration) {
 			w.faultSoon()
 		})
 	}
+
+	w.planAmbushes()
 
 	// Some seeds also strike at machines in the middle of a stop, and at leaders in the middle of a decision.
 	eagerness := oneOf(w, 0, 0, 5, 15)

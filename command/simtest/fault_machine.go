@@ -9,6 +9,25 @@ func rebootMachine(w *world) {
 	}
 }
 
+// strandMachine cuts a machine off for long enough to be given up, with processes that are slow to die once
+// it is back. By then it may have another owner.
+func strandMachine(w *world) {
+	m, outage := w.victim(), w.between(15*time.Second, 30*time.Second)
+	if all := w.processes(); len(all) > 0 {
+		m = oneOf(w, all...).machine
+	}
+	for r := range m.processes() {
+		r.stuckUntil = w.now + outage + 30*time.Second
+	}
+
+	var links []link
+	for place := range serverCount + len(w.machines) {
+		links = append(links, link{from: m.place, to: place}, link{from: place, to: m.place})
+	}
+	w.tracef("%s is stranded for %s", m.name, outage)
+	w.undoAfter(outage, w.network.cut(links))
+}
+
 // scrapMachine is a death that healing does not undo.
 func scrapMachine(w *world) {
 	if m := w.victim(); m.power.alive() {

@@ -1,5 +1,7 @@
 package simtest
 
+import "time"
+
 // someServer is the shard's leader more often than not.
 func (w *world) someServer() *server {
 	return oneOf(w, w.shard.leader.server, oneOf(w, w.servers...))
@@ -15,7 +17,9 @@ func crashAllServers(w *world) {
 	}
 }
 
-func (w *world) takeDown(s *server) {
+func (w *world) takeDown(s *server) { w.takeDownFor(s, w.outage()) }
+
+func (w *world) takeDownFor(s *server, outage time.Duration) {
 	if !s.life.alive() {
 		return
 	}
@@ -24,7 +28,7 @@ func (w *world) takeDown(s *server) {
 		s.compact()
 	}
 	s.crash()
-	w.undoAfter(w.outage(), s.start)
+	w.undoAfter(outage, s.start)
 }
 
 // freezeServer is SIGSTOP: the server keeps its memory, and wakes to a world that has gone on.

@@ -9,6 +9,9 @@ type hooks struct {
 	applied  hook[replay]
 	restored hook[*replica]
 
+	// moved is a step of a hand-off.
+	moved hook[move]
+
 	// planned and judged are a leader's decisions, before they reach the log.
 	planned hook[planning]
 	judged  hook[judging]
@@ -21,7 +24,8 @@ type hooks struct {
 	stopped hook[*run]
 	ended   hook[*run]
 
-	// healed may let time pass. After it comes finished.
+	// healed may let time pass, and tells waited now and then what is still going on. After it comes finished.
+	waited   hook[string]
 	healed   hook[struct{}]
 	finished hook[struct{}]
 }

@@ -15,8 +15,9 @@ var (
 
 // batchTask names a task of one job, and not of a later job of the same name.
 type batchTask struct {
-	job   uint64
-	index int
+	entitlement string
+	job         uint64
+	index       int
 }
 
 // watchBatch checks that a placement of batch work has one process, that success is recorded only if it
@@ -31,7 +32,7 @@ func watchBatch(v invariant) {
 		if past := v.ledger.of(r); past.batch {
 			v.markIf(r.Exit.Cause == structs.ExitLost, markBatchCodeLost)
 
-			task := batchTask{job: past.job, index: r.Key.Task.Index}
+			task := batchTask{entitlement: r.Key.Task.Entitlement, job: past.job, index: r.Key.Task.Index}
 			if r.Exit.Cause == structs.ExitByItself && *r.Exit.Code == 0 && !past.givenUp {
 				succeeded[task] = past
 			}
@@ -41,7 +42,7 @@ func watchBatch(v invariant) {
 	v.on.changed.add(func(c *change) {
 		noteAsks(c, asked)
 		for _, held := range c.ended {
-			job, task := c.after.Job(held.job.Name), batchTask{job: held.job.ID, index: held.task.Index}
+			job, task := c.after.Job(held.job.Name), batchTask{entitlement: c.after.Name, job: held.job.ID, index: held.task.Index}
 			recorded := job != nil && job.Task(task.index).Outcome == structs.TaskSucceeded
 			if recorded && succeeded[task] != v.ledger.stays[held.stay] {
 				v.fail("%s is recorded as a success, which its process was not", held.stay)
@@ -51,7 +52,7 @@ func watchBatch(v invariant) {
 
 	v.on.started.add(func(r *run) {
 		past := v.ledger.of(r)
-		task := batchTask{job: past.job, index: r.Key.Task.Index}
+		task := batchTask{entitlement: r.Key.Task.Entitlement, job: past.job, index: r.Key.Task.Index}
 
 		switch done := succeeded[task]; {
 		case !past.batch:
@@ -84,7 +85,7 @@ func noteAsks(c *change, asked map[batchTask]uint64) {
 		for index := range old.Tasks() {
 			restarted := restart != nil && (len(restart.Indexes) == 0 || slices.Contains(restart.Indexes, index))
 			if newWork || restarted || index >= job.Count {
-				asked[batchTask{job: job.ID, index: index}] = c.entry.Index
+				asked[batchTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.Index
 			}
 		}
 	}

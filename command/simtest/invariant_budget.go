@@ -1,54 +1,134 @@
 package simtest
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
 
 var (
-	markBudgetSpent = newMark("an operation takes the last of a budget")
-	markFreeStop    = newMark("a task that is down is replaced although the budget is spent")
+	markBudgetSpent  = newMark("an operation takes the last of a budget")
+	markForced       = newMark("a task is stopped beyond its budget, at a deadline")
+	markRecallSpends = newMark("a recall takes the last of a budget")
+	markFreeStop     = newMark("a task that is down is replaced although the budget is spent")
 )
 
 // watchBudget checks that no operation takes a job below its budget: as it is committed, by
 // the tasks that are healthy, and as it is planned, by those that have been so for min_healthy
-// or are yet to be replaced.
+// or are yet to be replaced. The only exceptions are an eviction whose deadline has passed,
+// which must be announced, and a system task whose machine is leaving.
 func watchBudget(v invariant) {
+	b := &budgets{invariant: v, queued: map[queuing]time.Time{}, graces: map[string]time.Duration{}}
+	v.on.committed.add(b.noteGraces)
+
 	v.on.changed.add(func(c *change) {
+		b.noteQueued(c)
 		for _, held := range c.stopping {
 			if !held.job.Stopped && held.in(c.after).Operation.Cause != structs.CauseRelease && typeOf(held.job) != structs.JobBatch {
-				v.checkStart(held, c.after.Job(held.job.Name))
+				b.checkStart(held, c)
 			}
 		}
 	})
 
 	v.on.planned.add(func(p planning) {
 		for _, plan := range p.plan.Jobs {
-			if _, job := p.state.Job(plan.Job); !job.Stopped && typeOf(job) != structs.JobBatch {
-				v.checkPlannedStarts(job, plan, p.now)
+			if e, job := p.state.Job(plan.Job); !job.Stopped && typeOf(job) != structs.JobBatch {
+				b.checkPlannedStarts(e, job, plan, p.now)
 			}
 		}
 	})
 }
 
-func (v invariant) checkStart(held holder, after *shard.Job) {
-	left, fewest := countTasks(after, isHealthy), fewestAllowed(held.job)
+// budgets keeps its own record of deadlines.
+type budgets struct {
+	invariant
+
+	// queued has when each eviction was first stored, and graces the shortest recall_deadline that each entitlement has had.
+	queued map[queuing]time.Time
+	graces map[string]time.Duration
+}
+
+type queuing struct {
+	stay      stay
+	operation uint64
+}
+
+func (b *budgets) noteGraces(committed *entry) {
+	if pool, ofRoot := committed.state.(*root.State); ofRoot {
+		for record := range pool.Entitlements() {
+			if least, known := b.graces[record.Name]; !known || record.Spec.RecallDeadline.Std() < least {
+				b.graces[record.Name] = record.Spec.RecallDeadline.Std()
+			}
+		}
+	}
+}
+
+func (b *budgets) noteQueued(c *change) {
+	for held := range holders(c.after) {
+		if operation := held.record.Operation; operation != nil && b.queued[queuing{held.stay, operation.ID}].IsZero() {
+			b.queued[queuing{held.stay, operation.ID}] = c.entry.Time
+		}
+	}
+}
+
+// overdue reports whether an operation is an eviction that has waited for as long as the one whom it is for allows.
+func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time) bool {
+	waiter, _, _ := strings.Cut(cmp.Or(operation.For, held.task.Entitlement), "/")
+	queued := b.queued[queuing{held.stay, operation.ID}]
+	return evicts(operation.Cause) && !queued.IsZero() && now.Sub(queued) >= b.graces[waiter]
+}
+
+func exempt(c *change, held holder) bool {
+	return held.in(c.after).Operation.Cause == structs.CauseRelease || announcesForce(c, held)
+}
+
+func announcesForce(c *change, held holder) bool {
+	var last uint64
+	for sequence := range c.before.Events.After(0) {
+		last = sequence
+	}
+
+	for _, event := range c.after.Events.After(last) {
+		if event.Type == "task.forced" && event.Job == held.task.Job && *event.Task == held.task.Index {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *budgets) checkStart(held holder, c *change) {
+	v, left, fewest := b.invariant, countTasks(c.after.Job(held.job.Name), isHealthy), fewestAllowed(held.job)
+
+	// A forced stop of the same entry may come after one that the budget allowed.
+	for _, other := range c.stopping {
+		if other.job == held.job && other.stay != held.stay && isHealthy(other.record) && exempt(c, other) {
+			left++
+		}
+	}
 
 	switch {
 	case held.record.Placement.Unconfirmed:
 		v.fail("%s is stopped while nobody knows whether it serves", held.stay)
 	case !isHealthy(held.record):
 		v.markIf(left < fewest, markFreeStop)
+	case announcesForce(c, held):
+		if !b.overdue(held, *held.in(c.after).Operation, c.entry.Time) {
+			v.fail("%s is forced to stop, and no deadline has passed: %+v", held.stay, *held.in(c.after).Operation)
+		}
+		v.mark(markForced)
 	case left < fewest:
 		v.fail("stopping %s leaves %d healthy tasks, and the budget keeps %d", held.stay, left, fewest)
 	default:
 		v.markIf(left == fewest, markBudgetSpent)
+		v.markIf(left == fewest && held.in(c.after).Operation.Cause == structs.CauseRecall, markRecallSpends)
 	}
 }
 
-func (v invariant) checkPlannedStarts(job *shard.Job, plan shard.JobPlan, now time.Time) {
+func (b *budgets) checkPlannedStarts(e *shard.Entitlement, job *shard.Job, plan shard.JobPlan, now time.Time) {
 	available := func(task *shard.Task) bool {
 		if !isHealthy(task) {
 			return false
@@ -62,8 +142,10 @@ func (v invariant) checkPlannedStarts(job *shard.Job, plan shard.JobPlan, now ti
 		if !available(job.Task(start.Index)) {
 			continue
 		}
-		if left--; plannedCause(job, plan, start) != structs.CauseRelease && left < fewestAllowed(job) {
-			v.fail("the plan to stop %s[%d] leaves %d available tasks, and the budget keeps %d",
+		operation := plannedOperation(job, plan, start)
+		excused := operation.Cause == structs.CauseRelease || b.overdue(holderOf(e, job, start.Index), operation, now)
+		if left--; !excused && left < fewestAllowed(job) {
+			b.fail("the plan to stop %s[%d] leaves %d available tasks, and the budget keeps %d",
 				job.Name, start.Index, left, fewestAllowed(job))
 		}
 	}

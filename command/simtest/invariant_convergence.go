@@ -29,7 +29,7 @@ func watchConvergence(v invariant) {
 			v.runFor(rest / 2)
 
 			complaint := v.unrest()
-			if complaint == "" {
+			if v.on.waited.fire(complaint); complaint == "" {
 				complaint = v.complaint()
 			}
 			if complaint == "" {
@@ -67,20 +67,35 @@ func (w *world) complaint() string {
 		}
 	}
 
+	if complaint := w.poolComplaint(); complaint != "" {
+		return complaint
+	}
+
 	for e := range w.ledger.state.Entitlements() {
 		for job := range e.Jobs() {
 			if complaint := (&settling{w: w, e: e, job: job}).complaint(); complaint != "" {
-				return "job " + job.Name + " " + complaint
+				return "job " + e.Name + "/" + job.Name + " " + complaint
 			}
 		}
 	}
 
-	// A scheduler that looks at everything finds whatever the leader's was never woken for.
+	return w.schedulerComplaint()
+}
+
+// schedulerComplaint has a new scheduler look at everything, which finds whatever the leader's was never woken for.
+// Its first look at a job that waits leaves others' machines alone, so it gets a second.
+func (w *world) schedulerComplaint() string {
 	fresh, now, all := scheduler.New(scheduler.Lane{}), w.shard.leader.server.clock(), fsm.Changes{Everything: true}
 	view := scheduler.View{Shard: w.ledger.state, Root: w.ledger.pool, Reachable: true}
 	fresh.Notice(view, all, all, now)
-	if step := fresh.Next(view, now); step != (scheduler.Step{}) || !fresh.Wake().IsZero() {
-		return fmt.Sprintf("the scheduler is not idle: it has the claim %+v and the plan %+v, and wakes at %v", step.Claim, step.Plan, fresh.Wake())
+
+	for _, at := range []time.Time{now, now.Add(time.Second)} {
+		if step := fresh.Next(view, at); step != (scheduler.Step{}) {
+			return fmt.Sprintf("a new scheduler has the claim %+v and the plan %+v", step.Claim, step.Plan)
+		}
+	}
+	if wake := fresh.Wake(); !wake.IsZero() {
+		return fmt.Sprintf("a new scheduler wakes at %v", wake)
 	}
 	return ""
 }
@@ -94,7 +109,7 @@ func (w *world) machineComplaint(m *machine) string {
 	case isDown(record) != m.scrapped:
 		return fmt.Sprintf("is dead: %t, and counts as down: %t", m.scrapped, isDown(record))
 	case record.Held:
-		w.resumeIfMassive()
+		w.resumeIfMassive(e)
 		return "is held"
 	case m.scrapped:
 		return ""
@@ -127,7 +142,7 @@ func (w *world) freeComplaint(m *machine) string {
 }
 
 // resumeIfMassive is the operator. After a smaller loss the hold must end by itself.
-func (w *world) resumeIfMassive() {
+func (w *world) resumeIfMassive(e *shard.Entitlement) {
 	known, dead := 0, 0
 	for _, m := range w.machines {
 		if _, record := w.ledger.state.Machine(m.id); record != nil {
@@ -140,7 +155,7 @@ func (w *world) resumeIfMassive() {
 
 	if isMassive(dead, known) {
 		w.mark(markResumed)
-		w.users.resume()
+		w.users.resume(e.Name)
 	}
 }
 
@@ -148,7 +163,7 @@ func (w *world) resumeIfMassive() {
 func processComplaint(m *machine, e *shard.Entitlement) string {
 	unmatched := slices.Clone(m.supervisor.runs)
 
-	for held := range holders(e) {
+	for held := range tenants(e) {
 		if held.record.Placement.Machine != m.id {
 			continue
 		}
@@ -160,8 +175,9 @@ func processComplaint(m *machine, e *shard.Entitlement) string {
 		switch {
 		case r == nil || !r.live || toldToStop(held.record):
 			return fmt.Sprintf("does not run %s, which is stored as %+v", held.stay, *held.record)
-		case !reflect.DeepEqual(r.spec, held.spec()) || !slices.Equal(r.ports, held.record.Placement.Ports):
-			return fmt.Sprintf("runs %s with another spec or other ports", held.stay)
+		case !reflect.DeepEqual(r.spec, held.spec()) || !slices.Equal(r.ports, held.record.Placement.Ports) ||
+			!slices.Equal(r.Holding.GPUs, held.record.Placement.GPUs):
+			return fmt.Sprintf("runs %s with another spec, or other ports or GPUs", held.stay)
 		case reported.PID != r.PID || isHealthy(held.record) != (r.serves() || len(r.spec.Checks) == 0):
 			return fmt.Sprintf("has not told the truth of %s, which is stored as %+v", held.stay, *held.record)
 		}

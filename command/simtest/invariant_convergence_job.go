@@ -3,6 +3,7 @@ package simtest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/view"
@@ -11,6 +12,8 @@ import (
 
 var (
 	markWaitsForRoom   = newMark("at rest, a task waits for room")
+	markWaitsForQuota  = newMark("at rest, a task waits for quota")
+	markGangWaits      = newMark("at rest, a gang waits")
 	markWaitsForBudget = newMark("at rest, an operation waits for the budget")
 	markWaitsForFit    = newMark("at rest, a task goes on because its new version would not fit")
 	markHaltStands     = newMark("at rest, a rollout stays halted")
@@ -51,8 +54,8 @@ func (s *settling) halted() bool { return s.job.Rollout.State == structs.Rollout
 
 // nextSpec returns what a task would run if it were placed. A halted rollout spreads no further.
 func (s *settling) nextSpec(task *shard.Task) *structs.Job {
-	if s.halted() && task.Version != 0 && typeOf(s.job) != structs.JobBatch {
-		return &s.job.Version(task.Version).Spec
+	if number := cmp.Or(task.Version, s.job.Proven); s.halted() && number != 0 && typeOf(s.job) != structs.JobBatch {
+		return &s.job.Version(number).Spec
 	}
 	return newestOf(s.job)
 }
@@ -89,10 +92,45 @@ func (s *settling) taskComplaint(task *shard.Task, wanted bool) string {
 	case task.Outcome == structs.TaskFailed:
 		s.hindered = true
 		return ""
-	case hasPlace(s.w.ledger.pool, s.e, s.nextSpec(task), task):
-		return "waits although a machine has room"
 	}
+	return s.waitingComplaint(task)
+}
+
+// waitingComplaint checks that a promise is met whenever the fleet can meet it.
+func (s *settling) waitingComplaint(task *shard.Task) string {
+	p, spec, waiting := s.prospect(task), s.nextSpec(task), unhoused(s.e, s.job)
+
+	if newestOf(s.job).Gang && len(waiting) > 1 {
+		alike := !slices.ContainsFunc(waiting, func(index int) bool { return s.nextSpec(s.job.Task(index)) != spec })
+		if alike && p.housesGang(spec, len(waiting)) {
+			return "waits although its whole gang has room"
+		}
+		return s.hinder(markGangWaits)
+	}
+
+	if remedy := p.remedy(spec); remedy != "" {
+		return "waits although " + remedy
+	}
+	s.w.markIf(slices.ContainsFunc(p.withinReach(), func(m *shard.Machine) bool { return p.hasRoom(m, spec) && !p.allows(m, spec) }), markWaitsForQuota)
 	return s.hinder(markWaitsForRoom)
+}
+
+func (s *settling) prospect(instead *shard.Task) *prospect {
+	return newProspect(s.w.ledger.pool, s.e, s.job, instead)
+}
+
+// hosts reports whether a system job has room and quota on a machine, in place of a task that may be nil.
+func (s *settling) hosts(machine *shard.Machine, spec *structs.Job, instead *shard.Task) bool {
+	p := s.prospect(instead)
+	return p.hasRoom(machine, spec) && p.allows(machine, spec)
+}
+
+// covers reports whether a system job is meant to run on a machine, if there is room and quota.
+func (s *settling) covers(machine *shard.Machine) bool {
+	placed := !slices.ContainsFunc(accounts(s.e), func(account *shard.Account) bool {
+		return len(account.Spec.Quotas) > 0 && quotaOf(account.Spec.Quotas, &machine.Facts) < 0
+	})
+	return meets(machine, newestOf(s.job)) && mayRunIn(s.e, machine) && (placed || closedLoan(s.e, machine))
 }
 
 func (s *settling) systemComplaint() string {
@@ -109,7 +147,7 @@ func (s *settling) systemComplaint() string {
 		if isDown(machine) {
 			continue
 		}
-		if !meets(machine, newestOf(s.job)) && homes[machine.ID] == nil {
+		if !s.covers(machine) && homes[machine.ID] == nil {
 			continue
 		}
 
@@ -118,9 +156,9 @@ func (s *settling) systemComplaint() string {
 			if complaint := s.runningComplaint(task, true); complaint != "" {
 				return fmt.Sprintf("has a task on %s, which %s: %+v", machine.Name, complaint, *task)
 			}
-		case !meets(machine, newestOf(s.job)):
-			return "keeps the record of a task on " + machine.Name + ", which does not meet require"
-		case hasRoom(s.e, machine, &s.nextSpec(task).TaskSpec, nil):
+		case !s.covers(machine):
+			return "keeps the record of a task on " + machine.Name + ", which is not for it"
+		case s.hosts(machine, s.nextSpec(task), nil):
 			return "has no task on " + machine.Name + ", which has room"
 		default:
 			s.hinder(markWaitsForRoom)
@@ -136,9 +174,9 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 	misplaced := !meets(machine, newest) && (system || !outdated(job, task))
 	fits := func() bool {
 		if system {
-			return misplaced || hasRoom(s.e, machine, &newest.TaskSpec, task)
+			return misplaced || s.hosts(machine, newest, task)
 		}
-		return hasPlace(s.w.ledger.pool, s.e, newest, task)
+		return s.prospect(task).hasPlace(newest)
 	}
 
 	switch {
@@ -189,6 +227,7 @@ func (s *settling) rolloutComplaint(tasksAreWell bool) string {
 		if file.Type != structs.JobSystem {
 			file.Count = new(s.job.SubmittedCount)
 		}
+		file.Priority = new(min(*file.Priority, *s.e.Spec.MaxPriority, *s.e.Owner.Spec.MaxPriority))
 		s.w.users.run(file)
 		return "halts again and again, for no lasting reason"
 	case s.job.Rollout.State != structs.RolloutComplete:

@@ -35,7 +35,17 @@ func (v invariant) recount(before, after *shard.Entitlement) {
 		v.fail("entitlement %s does not count the %d tasks that its jobs want", after.Name, wanted)
 	}
 
-	held := slices.Collect(holders(after))
+	spent := spendingIn(after, nil)
+	for at, used := range after.Usage().ByQuota {
+		if sum := spent[quotaKey{after.Name, at}]; sum != (structs.Amount{CPU: used.CPU, Memory: used.Memory, GPU: used.GPU}) {
+			v.fail("entitlement %s counts %+v against quota %d, and has %+v", after.Name, used, at, sum)
+		}
+	}
+	if after.Spec.Parent != "" {
+		return
+	}
+
+	held := slices.Collect(tenants(after))
 	for machine := range after.Machines() {
 		v.recountMachine(machine, held, before)
 	}
@@ -57,6 +67,8 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Unconfirmed, placement.Unconfirmed)
 		add(&tally.Succeeded, task.Outcome == structs.TaskSucceeded)
 		add(&tally.Failed, task.Outcome == structs.TaskFailed)
+		add(&tally.Borrowed, placement.Borrowed)
+		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
 	}
 	return tally
 }
@@ -66,10 +78,12 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	var refs []shard.TaskRef
 	for _, held := range all {
 		if held.record.Placement.Machine == machine.ID {
-			total.add(held.spec(), held.record.Placement.Ports)
+			total.add(held.spec(), held.record.Placement.Ports, held.record.Placement.GPUs)
 			refs = append(refs, held.task)
 		}
 	}
+
+	slices.SortFunc(refs, shard.CompareTasks)
 
 	room := machine.Room
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {

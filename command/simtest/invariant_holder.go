@@ -46,7 +46,7 @@ func (v invariant) checkListedOnce(e *shard.Entitlement, held holder) {
 	for machine := range e.Machines() {
 		for _, ref := range machine.Tasks {
 			switch {
-			case ref.Job != held.task.Job:
+			case ref.Entitlement != e.Name || ref.Job != held.task.Job:
 			case ref.Index == held.task.Index:
 				listed = append(listed, machine.ID)
 			case typeOf(held.job) == structs.JobSystem && machine.ID == held.record.Placement.Machine:

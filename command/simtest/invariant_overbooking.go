@@ -1,5 +1,7 @@
 package simtest
 
+import "github.com/twine/twine/structs"
+
 // watchOverbooking checks that neither placements nor processes take more than a machine has, or one port twice.
 func watchOverbooking(v invariant) {
 	v.on.changed.add(func(c *change) {
@@ -10,7 +12,7 @@ func watchOverbooking(v invariant) {
 			if excess := total.excess(machine.Facts.Capacity); excess != "" {
 				v.fail("with %s on %s, %s", held.stay, machine.Name, excess)
 			}
-			if isDown(machine) || held.spec().User != "" && !machine.Facts.Root {
+			if isDown(machine) || isDeparting(c.before.Machine(machine.ID)) || held.spec().User != "" && !machine.Facts.Root || !hasItsGPUs(held) {
 				v.fail("%s is on %s, which cannot run it", held.stay, machine.Name)
 			}
 		}
@@ -19,10 +21,20 @@ func watchOverbooking(v invariant) {
 	v.on.started.add(func(started *run) {
 		var total load
 		for r := range started.machine.processes() {
-			total.add(r.spec, r.ports)
+			total.add(r.spec, r.ports, r.Holding.GPUs)
 		}
 		if excess := total.excess(started.machine.facts.Capacity); excess != "" {
 			v.fail("with the process of %v on %s, %s", started.Key, started.machine.name, excess)
 		}
 	})
+}
+
+func hasItsGPUs(held holder) bool {
+	lacking := held.spec().Resources.GPU
+	for _, number := range held.record.Placement.GPUs {
+		if suits(held.machine().Facts.GPUs[number], held.spec()) {
+			lacking -= min(lacking, structs.WholeGPU)
+		}
+	}
+	return lacking == 0
 }

@@ -17,7 +17,7 @@ var (
 // stops a task for require only if its machine does not meet that and another would take it.
 func watchRules(v invariant) {
 	v.on.planned.add(func(p planning) {
-		planned := whereabouts{}
+		planned := map[structs.JobID][]*shard.Machine{}
 		for _, plan := range p.plan.Jobs {
 			e, job := p.state.Job(plan.Job)
 			v.checkMoves(p.pool, e, job, plan)
@@ -32,15 +32,17 @@ func watchRules(v invariant) {
 				}
 
 				where := whereaboutsIn(e, job.Task(placing.Index))
-				for name, machines := range planned {
-					where[name] = append(where[name], machines...)
+				for id, machines := range planned {
+					if id.Entitlement == e.Name {
+						where[id.Name] = append(where[id.Name], machines...)
+					}
 				}
 				if rule := where.barred(machine, spec); rule != "" {
 					v.fail("task %d of %s is planned on %s, against its %s", placing.Index, job.Name, machine.Name, rule)
 				}
 
 				v.markIf(slices.ContainsFunc(spec.Near, func(a structs.Affinity) bool { return a.Required }), markPlacedNear)
-				planned[job.Name] = append(planned[job.Name], machine)
+				planned[plan.Job] = append(planned[plan.Job], machine)
 			}
 		}
 	})
@@ -51,7 +53,7 @@ func (v invariant) checkMoves(pool *root.State, e *shard.Entitlement, job *shard
 		task := job.Task(target.Index)
 
 		switch {
-		case plannedCause(job, plan, target) != structs.CauseRequire:
+		case plannedOperation(job, plan, target).Cause != structs.CauseRequire:
 		case meets(e.Machine(task.Placement.Machine), newestOf(job)):
 			v.fail("task %d of %s is to leave a machine that meets require", target.Index, job.Name)
 		case typeOf(job) != structs.JobSystem && !mayFindPlace(pool, e, job):
@@ -62,18 +64,16 @@ func (v invariant) checkMoves(pool *root.State, e *shard.Entitlement, job *shard
 	}
 }
 
-// plannedCause returns the cause for which a plan stops a task.
-func plannedCause(job *shard.Job, plan shard.JobPlan, target shard.Target) structs.Cause {
+// plannedOperation returns the operation by which a plan stops a task.
+func plannedOperation(job *shard.Job, plan shard.JobPlan, target shard.Target) shard.Operation {
 	if at := slices.IndexFunc(plan.Queue, func(q shard.Queuing) bool { return q.Target == target }); at >= 0 {
-		return plan.Queue[at].Cause
+		return shard.Operation{Cause: plan.Queue[at].Cause, For: plan.Queue[at].For}
 	}
-	return job.Task(target.Index).Operation.Cause
+	return *job.Task(target.Index).Operation
 }
 
-// mayFindPlace counts the room of the job's own tasks as free, because some of them may be on their way out.
+// mayFindPlace counts the room and quota of the job's own tasks as free, because some of them may be on their way out.
 func mayFindPlace(pool *root.State, e *shard.Entitlement, job *shard.Job) bool {
-	return slices.ContainsFunc(withinReach(pool, e), func(m *shard.Machine) bool {
-		spec := newestOf(job)
-		return !isDown(m) && meets(m, spec) && (m.TasksOf(e.Name, job.Name) > 0 || hasRoom(e, m, &spec.TaskSpec, nil))
-	})
+	p, spec := newProspect(pool, e, job, nil).without(func(held holder) bool { return held.job == job }), newestOf(job)
+	return slices.ContainsFunc(p.withinReach(), func(m *shard.Machine) bool { return meets(m, spec) && p.hasRoom(m, spec) })
 }

@@ -52,6 +52,10 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
 	case structs.CauseRelease:
 		holds = typeOf(job) == structs.JobSystem && isDeparting(machine)
+	case structs.CauseRecall:
+		holds = machine.RecalledFor != ""
+	case structs.CauseQuota, structs.CausePreempt, structs.CauseGang:
+		holds = true // These rest on other tasks, so they are checked as they are planned.
 	case structs.CauseLost:
 	}
 

@@ -33,25 +33,29 @@ type intents struct {
 	jobs map[structs.JobID]*intent
 	// answers has the first answer to each key that took effect.
 	answers map[string][]byte
+	// takers has the id of the entitlement that took each. Its keys go with it when it is deleted.
+	takers map[string]uint64
 }
 
 // watchWrites checks that the jobs are always what the writes say, and that a repeated write changes nothing.
 func watchWrites(v invariant) {
-	m := &intents{invariant: v, jobs: map[structs.JobID]*intent{}, answers: map[string][]byte{}}
+	m := &intents{invariant: v, jobs: map[structs.JobID]*intent{}, answers: map[string][]byte{}, takers: map[string]uint64{}}
 
 	v.on.changed.add(func(c *change) {
 		key := c.entry.origin.Key
-		if first, repeated := m.answers[key]; repeated {
-			m.checkRepeat(c, first)
-		} else if key != "" && fsm.DecodeAnswer(c.entry.answer, nil) == nil {
-			m.answers[key] = c.entry.answer
+		switch {
+		case key == "" || v.users.sent[key].entitlement != c.after.Name:
+		case m.takers[key] == c.after.ID:
+			m.checkRepeat(c, m.answers[key])
+		case fsm.DecodeAnswer(c.entry.answer, nil) == nil:
+			m.answers[key], m.takers[key] = c.entry.answer, c.after.ID
 			m.take(key, c.entry.command)
 		}
 		m.compare(c)
 	})
 
 	v.on.answered.add(func(request *write) {
-		if fsm.DecodeAnswer(request.answer, nil) == nil && !bytes.Equal(request.answer, m.answers[request.key]) {
+		if request.apply == nil && fsm.DecodeAnswer(request.answer, nil) == nil && !bytes.Equal(request.answer, m.answers[request.key]) {
 			v.fail("%s was acknowledged with an answer that its first commit did not give", request.key)
 		}
 	})

@@ -33,6 +33,8 @@ func (s stay) String() string { return fmt.Sprintf("%s placement %d", s.task, s.
 type history struct {
 	job   uint64
 	batch bool
+	// owner is the entitlement that held the machine.
+	owner string
 	// placed is its start, stopped is that of its operation, and ended is its end.
 	placed, stopped, ended uint64
 	// givenUp says that it ended without its machine's word.
@@ -52,6 +54,7 @@ type change struct {
 type holder struct {
 	stay
 
+	member *shard.Entitlement
 	job    *shard.Job
 	record *shard.Task
 }
@@ -68,7 +71,9 @@ func newLedger(w *world) *ledger {
 func (l *ledger) note(committed *entry) {
 	state, ofShard := committed.state.(*shard.State)
 	if !ofShard {
+		before, _ := committed.before.(*root.State)
 		l.pool, _ = committed.state.(*root.State)
+		l.noteRootMoves(before, l.pool)
 		return
 	}
 
@@ -77,7 +82,12 @@ func (l *ledger) note(committed *entry) {
 	for after := range state.Entitlements() {
 		c := &change{entry: committed, after: after}
 		c.before = cmp.Or(before.Entitlement(after.Name), nobody)
+		if c.before.Account == after.Account && c.before.Owner == after.Owner {
+			continue
+		}
+
 		l.compare(c)
+		l.noteShardMoves(c)
 		l.w.on.changed.fire(c)
 	}
 }
@@ -98,7 +108,7 @@ func (l *ledger) compare(c *change) {
 
 	for held := range holders(c.after) {
 		if held.in(c.before) == nil {
-			l.stays[held.stay] = &history{job: held.job.ID, batch: typeOf(held.job) == structs.JobBatch, placed: index}
+			l.stays[held.stay] = &history{job: held.job.ID, batch: typeOf(held.job) == structs.JobBatch, owner: c.after.Owner.Name, placed: index}
 			c.begun = append(c.begun, held)
 		}
 	}

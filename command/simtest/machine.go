@@ -36,6 +36,10 @@ type machine struct {
 	fullDisks int
 }
 
+const mostGPUs = 2
+
+var gpuModels = []string{"A100", "T4"}
+
 func newMachine(w *world, number int) *machine {
 	name := fmt.Sprintf("machine-%d", number)
 	m := &machine{host: host{w: w, name: name, place: serverCount + number}, id: name}
@@ -43,6 +47,11 @@ func newMachine(w *world, number int) *machine {
 	m.facts.Capacity = structs.Resources{
 		CPU:    oneOf(w, structs.Core, 2*structs.Core, 4*structs.Core),
 		Memory: oneOf(w, structs.GiB, 2*structs.GiB, 4*structs.GiB),
+	}
+	m.facts.Type, m.facts.Topology.Region = oneOf(w, machineTypes...), oneOf(w, regions[0], oneOf(w, regions...))
+	for number := range oneOf(w, 0, 0, 0, 1, mostGPUs) {
+		m.facts.GPUs = append(m.facts.GPUs, structs.GPUDevice{Number: number, Model: oneOf(w, gpuModels...)})
+		m.facts.Capacity.GPU += structs.WholeGPU
 	}
 	m.relocate()
 	m.supervisor.machine = m

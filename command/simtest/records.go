@@ -1,13 +1,11 @@
 package simtest
 
 import (
-	"fmt"
 	"iter"
 	"reflect"
 	"slices"
 
 	"github.com/twine/twine/fsm/broker"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -20,15 +18,47 @@ func holders(e *shard.Entitlement) iter.Seq[holder] {
 	return func(yield func(holder) bool) {
 		for job := range e.Jobs() {
 			for index, task := range job.Tasks() {
-				id := structs.TaskID{Entitlement: e.Name, Job: job.Name, Index: index}
-				held := holder{stay: stay{task: id, placement: task.Placement.ID}, job: job, record: task}
-				if isPlaced(task) && !yield(held) {
+				if isPlaced(task) && !yield(holderOf(e, job, index)) {
 					return
 				}
 			}
 		}
 	}
 }
+
+func holderOf(e *shard.Entitlement, job *shard.Job, index int) holder {
+	id, task := structs.TaskID{Entitlement: e.Name, Job: job.Name, Index: index}, job.Task(index)
+	return holder{stay: stay{task: id, placement: task.Placement.ID}, member: e, job: job, record: task}
+}
+
+// family yields the entitlements that share an entitlement's machines.
+func family(e *shard.Entitlement) iter.Seq[*shard.Entitlement] {
+	return func(yield func(*shard.Entitlement) bool) {
+		for _, name := range entitlementNames {
+			if e == nobody || name != e.Owner.Name && parents[name] != e.Owner.Name {
+				continue
+			}
+			if member := e.Relative(name); member != nil && !yield(member) {
+				return
+			}
+		}
+	}
+}
+
+// tenants yields the tasks that are placed on an entitlement's machines, whichever of the family they belong to.
+func tenants(e *shard.Entitlement) iter.Seq[holder] {
+	return func(yield func(holder) bool) {
+		for member := range family(e) {
+			for held := range holders(member) {
+				if !yield(held) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (h holder) machine() *shard.Machine { return h.member.Machine(h.record.Placement.Machine) }
 
 // in returns the task's record in another version of its entitlement, or nil if it lacks this placement there.
 func (h holder) in(e *shard.Entitlement) *shard.Task {
@@ -64,6 +94,8 @@ func isHealthy(task *shard.Task) bool {
 
 func isDown(machine *shard.Machine) bool { return !machine.DownSince.IsZero() }
 
+func isLost(machine *shard.Machine) bool { return isDown(machine) && !machine.Held }
+
 func isDeparting(machine *shard.Machine) bool { return machine.Returning || machine.RecalledFor != "" }
 
 func countTasks(job *shard.Job, counts func(*shard.Task) bool) (count int) {
@@ -95,64 +127,4 @@ func vacant(record *broker.Machine) *shard.Machine {
 
 func isFree(record *broker.Machine) bool {
 	return record.Owner == "" && record.DownSince.IsZero() && !record.Leaving
-}
-
-// withinReach returns the machines that an entitlement holds, and those that are free.
-func withinReach(pool *root.State, e *shard.Entitlement) []*shard.Machine {
-	machines := slices.Collect(e.Machines())
-	for record := range pool.Machines.All() {
-		if isFree(record) {
-			machines = append(machines, vacant(record))
-		}
-	}
-	return machines
-}
-
-// load is what some tasks or processes take of one machine.
-type load struct {
-	used  structs.Resources
-	ports []int
-}
-
-func (l *load) add(spec *structs.TaskSpec, ports []int) {
-	l.used.CPU += spec.Resources.CPU
-	l.used.Memory += spec.Resources.Memory
-	l.ports = append(l.ports, ports...)
-}
-
-// excess says what there is too much of, or is empty.
-func (l *load) excess(capacity structs.Resources) string {
-	if l.used.CPU > capacity.CPU || l.used.Memory > capacity.Memory {
-		return fmt.Sprintf("%+v is taken, of %+v", l.used, capacity)
-	}
-	for i, port := range l.ports {
-		if slices.Contains(l.ports[:i], port) {
-			return fmt.Sprintf("port %d is taken twice", port)
-		}
-	}
-	return ""
-}
-
-// loadOn adds up the placements on a machine, but for one that may be left out.
-func loadOn(e *shard.Entitlement, machine string, except *shard.Task) (total load) {
-	for held := range holders(e) {
-		if held.record.Placement.Machine == machine && held.record != except {
-			total.add(held.spec(), held.record.Placement.Ports)
-		}
-	}
-	return total
-}
-
-// hasRoom reports whether a task could be placed on a machine, once another that may be nil has left.
-func hasRoom(e *shard.Entitlement, machine *shard.Machine, spec *structs.TaskSpec, leaving *shard.Task) bool {
-	var static []int
-	for _, port := range spec.Ports {
-		if port.Static != 0 {
-			static = append(static, port.Static)
-		}
-	}
-
-	total := loadOn(e, machine.ID, leaving)
-	total.add(spec, static)
-	return !isDown(machine) && (spec.User == "" || machine.Facts.Root) && total.excess(machine.Facts.Capacity) == ""
 }

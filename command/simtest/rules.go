@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -19,7 +18,7 @@ var conditions = map[string]func(*structs.Facts) bool{
 
 // relocate gives the machine a place and labels, as an operator may between two boots.
 func (m *machine) relocate() {
-	m.facts.Topology = structs.Topology{Datacenter: oneOf(m.w, "east", "east", "west"), Rack: oneOf(m.w, "r1", "r2", "r3")}
+	m.facts.Topology.Datacenter, m.facts.Topology.Rack = oneOf(m.w, "east", "east", "west"), oneOf(m.w, "r1", "r2", "r3")
 	m.facts.Labels = oneOf(m.w, nil, map[string]string{"disk": "hdd"}, map[string]string{"disk": "ssd"}, map[string]string{"disk": "ssd"})
 }
 
@@ -27,8 +26,8 @@ func (u *users) withRules(file structs.Job) structs.Job {
 	w, written := u.w, slices.Sorted(maps.Keys(conditions))
 	level := func() structs.Level { return oneOf[structs.Level](w, "datacenter", "rack", "machine", "disk") }
 	affinity := func() []structs.Affinity {
-		if other := oneOf(w, jobNames...); other != file.Name && u.files[other] != nil {
-			return []structs.Affinity{{Job: other, By: level(), Required: w.chance(60)}}
+		if other := oneOf(w, u.jobs...); other.Entitlement == file.Entitlement && other.Name != file.Name {
+			return []structs.Affinity{{Job: other.Name, By: level(), Required: w.chance(60)}}
 		}
 		return nil
 	}
@@ -63,7 +62,7 @@ func meets(machine *shard.Machine, spec *structs.Job) bool {
 func together(a, b *shard.Machine, level structs.Level) bool {
 	switch level {
 	case "datacenter":
-		return a.Facts.Topology.Datacenter == b.Facts.Topology.Datacenter
+		return a.Facts.Topology.Region == b.Facts.Topology.Region && a.Facts.Topology.Datacenter == b.Facts.Topology.Datacenter
 	case "rack":
 		return a.Facts.Topology == b.Facts.Topology
 	case "machine":
@@ -108,12 +107,4 @@ func (where whereabouts) barred(machine *shard.Machine, spec *structs.Job) strin
 		return "apart"
 	}
 	return ""
-}
-
-// hasPlace reports whether some machine would take a task of the spec in place of the given one.
-func hasPlace(pool *root.State, e *shard.Entitlement, spec *structs.Job, instead *shard.Task) bool {
-	where := whereaboutsIn(e, instead)
-	return slices.ContainsFunc(withinReach(pool, e), func(m *shard.Machine) bool {
-		return hasRoom(e, m, &spec.TaskSpec, instead) && where.barred(m, spec) == ""
-	})
 }

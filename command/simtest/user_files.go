@@ -15,15 +15,18 @@ var jobNames = []string{"web", "api", "cache", "report", "monitor"}
 var jobTypes = map[string]structs.JobType{"report": structs.JobBatch, "monitor": structs.JobSystem}
 
 // nextFile returns a job file: a new one, an edit of the last, or an earlier one again.
-func (u *users) nextFile(name string) structs.Job {
-	w, earlier := u.w, u.files[name]
+func (u *users) nextFile(id structs.JobID) structs.Job {
+	w, earlier := u.w, u.files[id]
 	if len(earlier) == 0 || w.chance(5) {
-		file := structs.Job{Name: name, Type: cmp.Or(jobTypes[name], structs.JobService)}
+		file := structs.Job{Entitlement: id.Entitlement, Name: id.Name, Type: cmp.Or(jobTypes[id.Name], structs.JobService)}
 		if w.chance(10) {
 			file.Type = oneOf(w, structs.JobService, structs.JobBatch, structs.JobSystem)
 		}
 		if w.chance(30) {
 			file = u.withRules(file)
+		}
+		if u.shared {
+			file = u.withStanding(file)
 		}
 		return u.withCount(u.withPolicy(u.withProgram(u.withNeeds(file))))
 	}
@@ -31,6 +34,8 @@ func (u *users) nextFile(name string) structs.Job {
 	switch last, roll := earlier[len(earlier)-1], w.number(1, 100); {
 	case roll <= 15:
 		return u.withRules(last)
+	case roll <= 25 && u.shared:
+		return u.withStanding(last)
 	case roll <= 50:
 		return u.withProgram(last)
 	case roll <= 65:
@@ -70,6 +75,12 @@ func (u *users) withNeeds(file structs.Job) structs.Job {
 	file.Resources.CPU = structs.Core / oneOf[structs.CPU](w, 10, 10, 4, 4, 2, 1)
 	file.Resources.Memory = structs.MiB * oneOf[structs.Bytes](w, 64, 128, 128, 256, 256, 512, 512, 1024, 3072)
 
+	file.Resources.GPU, file.Resources.GPUModels = 0, nil
+	if w.chance(12) {
+		file.Resources.GPU = structs.WholeGPU / 2 * oneOf[structs.GPU](w, 1, 1, 2, 4)
+		file.Resources.GPUModels = oneOf(w, nil, nil, gpuModels[:1])
+	}
+
 	file.Ports, file.User = nil, ""
 	if w.chance(60) {
 		file.Ports = append(file.Ports, structs.Port{Name: "http"})
@@ -85,7 +96,7 @@ func (u *users) withNeeds(file structs.Job) structs.Job {
 
 func (u *users) withProgram(file structs.Job) structs.Job {
 	w := u.w
-	release := strconv.Itoa(len(u.files[file.Name]))
+	release := strconv.Itoa(len(u.files[file.ID()]))
 	file.StopTimeout = new(oneOf(w, seconds(0, 1, 4)...))
 
 	if file.Type == structs.JobBatch {

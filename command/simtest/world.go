@@ -41,7 +41,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 		w.servers = append(w.servers, newServer(w, i))
 	}
 	// Only the larger fleets can lose enough machines to count as a mass loss.
-	for i := range oneOf(w, 1, 2, 3, 3, 4, 5, 6, 8) {
+	for i := range oneOf(w, 1, 2, 3, 3, 4, 5, 6, 8, 8) {
 		w.machines = append(w.machines, newMachine(w, i))
 	}
 	return w
