@@ -61,6 +61,8 @@ func TestBadBodiesAreRefusedByNameBeforeTheBackend(t *testing.T) {
 
 		"scale to nothing": {scale, `{}`, invalid, "count", "missing"},
 		"scale below zero": {scale, `{"count": -1}`, invalid, "count", "negative"},
+		"move to nowhere":  {"POST /v1/jobs/default/web/move", `{}`, invalid, "to", "missing"},
+		"move to no name":  {"POST /v1/jobs/default/web/move", `{"to": "a/b"}`, invalid, "to", "entitlement"},
 		"absurd scale":     {scale, `{"count": 2000000000}`, tooBig, "count", "at most"},
 		"negative index":   {restart, `{"indexes": [-1]}`, invalid, "indexes", "-1"},
 		"many indexes":     {restart, `{"indexes": [` + strings.Repeat("0,", 2e6) + `0]}`, tooBig, "", "values"},

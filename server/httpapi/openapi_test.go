@@ -71,7 +71,7 @@ func populate(f *fixture) {
 func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 	bodies := map[string]string{
 		"submitJobs": richJobs, "planJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`,
-		"applyEntitlements": richEntitlements,
+		"applyEntitlements": richEntitlements, "moveJob": `{"to": "search", "force": true}`,
 	}
 	document := loadDocument(t, newFixture(t))
 

@@ -163,7 +163,8 @@ func (s *story) check() {
 	}
 }
 
-// halves shows each as "ENTITLEMENT ROLLOUT TASKS". A task is "." if elsewhere, "+" if healthy, "-" with no machine, or its state's initial.
+// halves shows each as "ENTITLEMENT ROLLOUT TASKS".
+// A task is "." if elsewhere, "+" if healthy, "-" with no machine, or its state's initial.
 func (s *story) halves() string {
 	var halves []string
 	for _, name := range []string{oldWeb, newWeb} {
