@@ -85,6 +85,9 @@ func (a *Account) JobCount() int { return a.jobs.Len() }
 // IsChild reports whether the entitlement is a quota on another's machines.
 func (e *Entitlement) IsChild() bool { return e.Account != e.Owner }
 
+// Promised reports whether the entitlement is a child with a quota, which promises it room on its parent's machines.
+func (e *Entitlement) Promised() bool { return e.IsChild() && len(e.Spec.Quotas) > 0 }
+
 // Family yields the entitlements that share its machines: their owner, and then its children.
 func (e *Entitlement) Family() iter.Seq[*Entitlement] {
 	return func(yield func(*Entitlement) bool) {

@@ -46,6 +46,9 @@ func (tx *txn) place(job *Job, placing Placing) {
 	job.setTask(placing.Index, &task)
 	tx.hold(tx.editMachine(placing.Machine), job, placing.Index, &task)
 	tx.setChanged(TopicAssignments, placing.Machine)
+	if tx.Promised() && !placing.Borrowed && tx.Machine(placing.Machine).Loan {
+		tx.setChanged(TopicHandoff, placing.Machine)
+	}
 	tx.taskEvent("task.placed", job, placing.Index, placing.Machine, fmt.Sprintf("was placed at version %d", task.Version))
 }
 
@@ -86,6 +89,9 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 		State:   placement.Run.State,
 		Exit:    placement.Run.Exit,
 		Failed:  failed,
+	}
+	if task.Operation != nil {
+		task.Last.Cause = task.Operation.Cause
 	}
 	task.Placement, task.Operation, task.UnavailableSince = Placement{}, nil, tx.step.Now
 	job.setTask(index, task)

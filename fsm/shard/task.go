@@ -76,6 +76,8 @@ type Ended struct {
 	Address string            `codec:"address"`
 	State   structs.TaskState `codec:"state"`
 	Exit    *structs.Exit     `codec:"exit,omitempty"`
+	// Cause is that of the operation that ended it, if one did.
+	Cause structs.Cause `codec:"cause,omitempty"`
 	// Failed says that the task is better tried on another machine.
 	Failed bool `codec:"failed,omitempty"`
 }

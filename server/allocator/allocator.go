@@ -45,6 +45,8 @@ type Allocator struct {
 	coming map[string]bool
 	// lesser is nil until a task is to preempt.
 	lesser *lesser
+	// others is nil until a task is to recall.
+	others *others
 	// outgoing is the task whose replacement is being planned while it still runs, or nil.
 	outgoing *tenant
 }
@@ -106,6 +108,14 @@ func (a *Allocator) Attempt(job *shard.Job, plan func() bool) bool {
 // Place chooses machines for a batch of a job's tasks, which are all to run the version, by that version's
 // rules: within the quotas if it can, and else beyond them if the job borrows. It also returns the tasks that fit nowhere.
 func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
+	if placings, left = a.place(job, version, indexes); len(left) == 0 {
+		return placings, nil
+	}
+	sooner, left := a.forgo(job, version, left)
+	return append(placings, sooner...), left
+}
+
+func (a *Allocator) place(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
 	left = indexes
 	for _, borrowed := range a.ways(job) {
 		if len(left) == 0 {

@@ -148,7 +148,7 @@ type Waiters struct {
 func (x *Indexes) Waiting(state *root.State, except string, borrowers bool) Waiters {
 	waiters := Waiters{borrowers: borrowers, programs: &x.pool.programs}
 	for _, name := range slices.Sorted(maps.Keys(x.pool.waiting)) {
-		if name != except {
+		if name != except && state.Entitlement(name) != nil {
 			waiters.headrooms = append(waiters.headrooms, state.Headroom(name))
 		}
 	}

@@ -29,6 +29,11 @@ func (a *Allocator) Preempt(job *shard.Job, version *shard.Version, indexes []in
 	return slices.Clone(a.victims[before:]), indexes
 }
 
+// Demotes reports whether a victim need give up only its quota, and can stay by borrowing.
+func (a *Allocator) Demotes(victim shard.TaskRef) bool {
+	return a.lesser != nil && a.lesser.demoted[victim]
+}
+
 func (a *Allocator) openLesser() {
 	if a.lesser == nil {
 		a.lesser = newLesser(a.Owner)
@@ -145,10 +150,12 @@ func (p *preemption) choose() (best *option) {
 }
 
 func (p *preemption) settle(chosen *option, seed uint64) {
-	for _, victim := range chosen.victims {
-		at := victim.task.Placement.Machine
-		p.lesser.rooms[at] = victim.vacate(p.roomLater(at))
-		p.lesser.chosen[victim.ref] = true
+	for i, victim := range slices.Concat(chosen.victims, chosen.demoted) {
+		demoted := i >= len(chosen.victims)
+		if at := victim.task.Placement.Machine; !demoted {
+			p.lesser.rooms[at] = victim.vacate(p.roomLater(at))
+		}
+		p.lesser.chosen[victim.ref], p.lesser.demoted[victim.ref] = true, demoted
 		p.victims = append(p.victims, victim.ref)
 		p.future.Count(victim.member, victim.job, victim.task, -1)
 	}
@@ -178,7 +185,7 @@ func (a *Allocator) roomLater(id string) fit.Room {
 	a.refresh(a.Owner.Machine(id))
 	room := *a.index().Room(id)
 	for _, ref := range a.Owner.Machine(id).Tasks {
-		if a.lesser.chosen[ref] {
+		if a.lesser.chosen[ref] && !a.lesser.demoted[ref] {
 			victim := a.tenant(ref)
 			room = victim.vacate(room)
 		}

@@ -13,6 +13,8 @@ import (
 type option struct {
 	machine *shard.Machine
 	victims []tenant
+	// demoted give up only their quota, and stay as borrowed.
+	demoted []tenant
 	cost    cost
 }
 
@@ -144,10 +146,12 @@ func (p *preemption) clearQuota(found *option) bool {
 
 		// It is a victim only if its going frees some of what is short.
 		ledger.Count(t.member, t.job, t.task, -1)
-		if after := ledger.Check(p.of, facts, loan, p.amount); eases(refusal, after) {
-			refusal, found.victims = after, append(found.victims, t)
-		} else {
+		if after := ledger.Check(p.of, facts, loan, p.amount); !eases(refusal, after) {
 			ledger.Count(t.member, t.job, t.task, +1)
+		} else if refusal = after; t.job.Newest().Spec.Borrow {
+			found.demoted = append(found.demoted, t)
+		} else {
+			found.victims = append(found.victims, t)
 		}
 	}
 	return refusal.Short == ""
@@ -170,7 +174,8 @@ func eases(before, after shard.Refusal) bool {
 type lesser struct {
 	// groups are the family's jobs that have tasks to lose, by the lowest rank that one may have.
 	groups []group
-	chosen map[shard.TaskRef]bool
+	// chosen are all the victims, and demoted those of them that keep their room.
+	chosen, demoted map[shard.TaskRef]bool
 	// rooms are those of machines as they will be, where that is not what the index says.
 	rooms map[string]fit.Room
 }
@@ -182,7 +187,7 @@ type group struct {
 }
 
 func newLesser(owner *shard.Entitlement) *lesser {
-	l := &lesser{}
+	l := &lesser{demoted: map[shard.TaskRef]bool{}}
 	for member := range owner.Family() {
 		for job := range member.Jobs() {
 			if job.Tally.Placed > 0 && job.Type() != structs.JobSystem {

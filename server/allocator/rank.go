@@ -20,7 +20,7 @@ func RankOf(member *shard.Entitlement, job *shard.Job, borrowed bool) Rank {
 	switch {
 	case borrowed:
 		return rank - borrowedBelow
-	case member.IsChild() && len(member.Spec.Quotas) > 0:
+	case member.Promised():
 		return rank + 1
 	}
 	return rank

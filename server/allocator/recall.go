@@ -1,7 +1,7 @@
 package allocator
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -18,18 +18,81 @@ func (a *Allocator) Await(job *shard.Job, version *shard.Version, indexes []int)
 		return indexes
 	}
 
-	var incoming []*broker.Machine
-	for machine := range a.Root.Machines.Recalled() {
-		if machine.Recall.For == a.Owner.Name && !machine.Down() {
-			incoming = append(incoming, machine)
-		}
-	}
+	incoming := a.incoming()
 	for _, id := range slices.Sorted(maps.Keys(a.pool.arriving)) {
 		if machine := a.Root.Machines.Get(id); machine.Owner == a.Owner.Name {
 			incoming = append(incoming, machine)
 		}
 	}
 	return a.reserve(job, version, indexes, incoming, nil)
+}
+
+// incoming returns the machines that are being recalled for the owner, and are still wanted.
+func (a *Allocator) incoming() (machines []*broker.Machine) {
+	for machine := range a.Root.Machines.Recalled() {
+		if machine.Recall.For == a.Owner.Name && !machine.Down() && !slices.Contains(a.claim.Withdraw, root.TicketOf(machine)) {
+			machines = append(machines, machine)
+		}
+	}
+	return machines
+}
+
+// forgo places tasks on free machines instead of waiting for recalled ones, which use up the promise meanwhile.
+func (a *Allocator) forgo(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
+	if a.headroom == nil || !a.Reachable || a.Root.Machines.FreeCount() == 0 {
+		return nil, indexes
+	}
+
+	for _, machine := range a.incoming() {
+		if len(indexes) == 0 || a.index().Room(machine.ID) != nil {
+			continue
+		}
+
+		owned := len(a.claim.Own)
+		if !a.Attempt(job, func() bool {
+			a.headroom.Count(&machine.Facts, -1)
+			a.claim.Withdraw = append(a.claim.Withdraw, root.TicketOf(machine))
+
+			// A smaller machine is no gain, unless it is enough.
+			placed, rest := a.place(job, version, indexes)
+			if len(a.claim.Own) == owned ||
+				(len(rest) > 0 && machine.Facts.Capacity.Exceeds(a.Root.Machines.Get(a.claim.Own[owned].Machine).Facts.Capacity) != "") {
+				return false
+			}
+			placings, indexes = append(placings, placed...), rest
+			return true
+		}) {
+			break
+		}
+	}
+	return placings, indexes
+}
+
+// others is what the recalls of one plan share, so that the fleet is gone through once however many jobs wait.
+type others struct {
+	// loans has the lightest first.
+	loans         []*broker.Machine
+	spares, owned []*kind
+	// fruitless are the kinds of task that no machine suits.
+	fruitless map[string]bool
+}
+
+func (a *Allocator) survey() *others {
+	if a.others == nil {
+		a.others = &others{fruitless: map[string]bool{}}
+		a.others.spares, a.others.owned = a.kinds()
+		a.chain(a.others.spares, a.others.owned)
+
+		for _, k := range a.others.spares {
+			for _, machine := range k.machines {
+				if machine.Loan {
+					a.others.loans = append(a.others.loans, machine)
+				}
+			}
+		}
+		a.others.loans = a.lightestFirst(a.others.loans)
+	}
+	return a.others
 }
 
 // MayRecall reports whether the owner is short of its promise, and others have machines.
@@ -40,23 +103,33 @@ func (a *Allocator) MayRecall() bool {
 // Recall asks for others' machines, as few and as lightly loaded as will do, and keeps
 // room on them for the tasks. It returns the tasks that it found none for.
 func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int) (left []int) {
-	limits := a.limitsFor(job, version, false)
+	limits, found := a.limitsFor(job, version, false), a.survey()
+	like := fmt.Sprint(limits.of.Name, limits.spec.Resources, limits.spec.Ports, limits.spec.User, version.Spec.Require)
+	if found.fruitless[like] {
+		return indexes
+	}
+
+	found.fruitless[like] = true
 	suits := func(machine *broker.Machine) bool {
 		if machine.Owner == "" || machine.Owner == a.Owner.Name || !a.headroom.Admits(&machine.Facts) || !limits.allowsAs(&machine.Facts, false) {
 			return false
 		}
 		vacant := Vacant(machine)
-		return vacant.Room.Check(limits.spec, nil, nil) == fit.Fits && a.mirror.programs.Unmet(version.Spec.Require, vacant) < 0
+		if vacant.Room.Check(limits.spec, nil, nil) != fit.Fits || a.mirror.programs.Unmet(version.Spec.Require, vacant) >= 0 {
+			return false
+		}
+		found.fruitless[like] = false
+		return true
 	}
 
 	var loans []*broker.Machine
-	for machine := range a.Root.Machines.All() {
-		if machine.Loan && a.obtainable(machine) && suits(machine) {
+	for _, machine := range found.loans {
+		if a.obtainable(machine) && suits(machine) {
 			loans = append(loans, machine)
 		}
 	}
 
-	if left = a.reserve(job, version, indexes, a.lightestFirst(loans), &a.claim.Recall); len(left) == 0 {
+	if left = a.reserve(job, version, indexes, loans, &a.claim.Recall); len(left) == 0 {
 		return nil
 	}
 	return a.reserve(job, version, left, a.swappable(suits), &a.claim.Swap)
@@ -67,20 +140,20 @@ func (a *Allocator) obtainable(machine *broker.Machine) bool {
 	return !machine.Down() && !machine.Leaving && machine.Recall == nil && a.index().Room(machine.ID) == nil
 }
 
-// lightestFirst sorts machines by their tasks, as far as this shard knows those. One whose agent is away could not be drained.
+// lightestFirst sorts machines by their weight, as far as this shard knows that. One whose agent is away could not be drained.
 func (a *Allocator) lightestFirst(machines []*broker.Machine) []*broker.Machine {
-	load := make(map[string]int, len(machines))
+	load := make(map[string]Weight, len(machines))
 	machines = slices.DeleteFunc(machines, func(machine *broker.Machine) bool {
-		load[machine.ID] = 1
+		load[machine.ID] = Weight{tasks: 1}
 		if holder := a.Owner.Relative(machine.Owner); holder != nil && holder.Machine(machine.ID) != nil {
 			held := holder.Machine(machine.ID)
-			load[machine.ID] = len(held.Tasks)
+			load[machine.ID] = WeightOf(holder, held)
 			return held.Down() || held.Leaving
 		}
 		return false
 	})
 
-	slices.SortStableFunc(machines, func(x, y *broker.Machine) int { return cmp.Compare(load[x.ID], load[y.ID]) })
+	slices.SortStableFunc(machines, func(x, y *broker.Machine) int { return load[x.ID].Compare(load[y.ID]) })
 	return machines
 }
 

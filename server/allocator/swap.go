@@ -32,20 +32,22 @@ func (k *kind) facts() *structs.Facts { return &k.machines[0].Facts }
 
 // swappable returns the machines that suit, and whose owners would lose nothing of their promises without them.
 func (a *Allocator) swappable(suits func(*broker.Machine) bool) []*broker.Machine {
-	spares, owned := a.kinds()
-	a.chain(spares, owned)
+	spares, owned := a.survey().spares, a.survey().owned
 
 	var found []*broker.Machine
 	for _, k := range owned {
 		// If the quota would take a spare machine, it is the job that is particular, and that is no reason to unseat an owner.
 		like := func(spare *kind) bool {
-			return a.headroom.Admits(spare.facts()) && a.standsIn(a.headroom, spare.facts(), k.facts())
+			return a.headroom.Admits(spare.facts()) && a.standsIn(a.headroom, spare.facts(), k.facts()) &&
+				slices.ContainsFunc(spare.machines, a.obtainable)
 		}
 		if k.spare == nil || slices.ContainsFunc(spares, like) {
 			continue
 		}
 
-		suitable := a.lightestFirst(slices.DeleteFunc(slices.Clone(k.machines), func(machine *broker.Machine) bool { return !suits(machine) }))
+		suitable := a.lightestFirst(slices.DeleteFunc(slices.Clone(k.machines), func(machine *broker.Machine) bool {
+			return !a.obtainable(machine) || !suits(machine)
+		}))
 		taken := max(0, min(len(suitable), k.spare.left))
 		found, k.spare.left = append(found, suitable[:taken]...), k.spare.left-taken
 	}

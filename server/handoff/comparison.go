@@ -96,7 +96,7 @@ func (c *comparison) compareMachines() (*shard.Adopt, *root.SettleMachines) {
 			settle.Lost = append(settle.Lost, root.TicketOf(record))
 		case !held.Lost() && record.Down():
 			settle.Found = append(settle.Found, root.TicketOf(record))
-		default:
+		case !c.exchange(settle, record, held):
 			delete(c.suspects, id)
 		}
 	}

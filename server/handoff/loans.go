@@ -1,11 +1,12 @@
 package handoff
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
@@ -19,12 +20,41 @@ func (c *comparison) reclassify(settle *root.SettleMachines) {
 		return
 	}
 
-	for _, machine := range c.busiestFirst(true) {
+	for _, machine := range c.heaviestFirst(true) {
 		if len(settle.Own) < maxMachines && headroom.Admits(&machine.Facts) {
 			headroom.Count(&machine.Facts, +1)
 			settle.Own = append(settle.Own, root.TicketOf(machine))
 		}
 	}
+}
+
+// exchange has a parent with no quota own a loan on which a child's promised task runs, in place of a machine that has none such.
+func (c *comparison) exchange(settle *root.SettleMachines, record *broker.Machine, held *shard.Machine) bool {
+	if len(c.record.Spec.Quotas) > 0 || !record.Loan || held.Room.Down || !allocator.WeightOf(c.held, held).Promised {
+		return false
+	}
+	if settle.Steps() > 0 {
+		return true // It stays a suspect until it can be judged by a state that shows those.
+	}
+
+	headroom := c.pool.Headroom(c.record.Name)
+	if headroom.Admits(&record.Facts) {
+		settle.Own = append(settle.Own, root.TicketOf(record))
+		return true
+	}
+
+	for other := range c.held.Machines() {
+		owned := c.pool.Machines.At(other.ID, other.Epoch)
+		if owned == nil || owned.Loan || owned.Recall != nil || owned.Down() || allocator.WeightOf(c.held, other).Promised {
+			continue
+		}
+		if headroom.Count(&owned.Facts, -1); headroom.Admits(&record.Facts) {
+			settle.Lend, settle.Own = append(settle.Lend, root.TicketOf(owned)), append(settle.Own, root.TicketOf(record))
+			return true
+		}
+		headroom.Count(&owned.Facts, +1)
+	}
+	return false
 }
 
 // mayBeOver is a quick test that most entitlements fail.
@@ -45,7 +75,7 @@ func mayBeOver(headroom *root.Headroom) bool {
 // surplus returns the owned machines that are beyond the promise. Whether a machine was within a quota of cpu,
 // memory or gpu depends on which came before it, so all stay if there is any order in which they could have come.
 func (c *comparison) surplus(headroom *root.Headroom) (tickets []root.Ticket) {
-	owned := c.busiestFirst(false)
+	owned := c.heaviestFirst(false)
 	unexplained := slices.Clone(owned)
 
 	for before := -1; before != len(unexplained); {
@@ -59,7 +89,7 @@ func (c *comparison) surplus(headroom *root.Headroom) (tickets []root.Ticket) {
 		})
 	}
 
-	// Of the rest, the busiest stay. What is still counted is on its way, and comes after those that are here.
+	// Of the rest, the heaviest stay. What is still counted is on its way, and comes after those that are here.
 	clear(headroom.Held)
 	for _, machine := range unexplained {
 		if headroom.Admits(&machine.Facts) {
@@ -71,17 +101,17 @@ func (c *comparison) surplus(headroom *root.Headroom) (tickets []root.Ticket) {
 	return tickets
 }
 
-// busiestFirst returns the machines that count as the entitlement's loans, or as its own.
-func (c *comparison) busiestFirst(loans bool) []*broker.Machine {
+// heaviestFirst returns the machines that count as the entitlement's loans, or as its own.
+func (c *comparison) heaviestFirst(loans bool) []*broker.Machine {
 	var machines []*broker.Machine
-	load := map[string]int{}
+	load := map[string]allocator.Weight{}
 	for held := range c.held.Machines() {
 		record := c.pool.Machines.At(held.ID, held.Epoch)
 		if record != nil && record.Loan == loans && record.Recall == nil && !record.Down() {
-			machines, load[held.ID] = append(machines, record), len(held.Tasks)
+			machines, load[held.ID] = append(machines, record), allocator.WeightOf(c.held, held)
 		}
 	}
 
-	slices.SortStableFunc(machines, func(a, b *broker.Machine) int { return cmp.Compare(load[b.ID], load[a.ID]) })
+	slices.SortStableFunc(machines, func(a, b *broker.Machine) int { return load[b.ID].Compare(load[a.ID]) })
 	return machines
 }

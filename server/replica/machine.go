@@ -22,7 +22,9 @@ type Standing struct {
 func (s *Set) Standing(record *broker.Machine) Standing {
 	standing := Standing{Record: record}
 	if held, err := s.ShardOf(record.Owner); err == nil {
-		standing.Entitlement, standing.Held = held.Store.State().Machine(record.ID)
+		if owner := held.Store.State().Entitlement(record.Owner); owner != nil && owner.Machine(record.ID) != nil {
+			standing.Entitlement, standing.Held = owner, owner.Machine(record.ID)
+		}
 	}
 	standing.Everyone, standing.Fleet = s.Fleet.Store.State().Machine(record.ID)
 	return standing

@@ -25,7 +25,7 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 	evicted, chosen := p.evictions[shard.TaskRef{Entitlement: p.entitlement.Name, Job: p.job.Name, Index: index}]
 	chosen = chosen && evicted.placement == task.Placement.ID
 	switch {
-	case chosen && evicted.by != (structs.JobID{}):
+	case chosen && evicted.by != (structs.JobID{}) && !evicted.borrows:
 		return shard.Queuing{Cause: structs.CausePreempt, Grace: evicted.grace, For: evicted.by.String()}
 	case p.beyondQuota(index, task, chosen):
 		return shard.Queuing{Cause: structs.CauseQuota, Grace: *p.entitlement.Spec.RecallDeadline}

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -50,6 +49,8 @@ type vigil struct {
 	victims  []shard.TaskRef
 	// ahead says that some of that room is for the replacements of tasks that still run.
 	ahead bool
+	// boxedIn says that it fits no machine that is held, and that the promise has room for no other.
+	boxedIn bool
 	// stranded says that it is a batch gang of which a part has no room, and none in sight.
 	stranded bool
 }
@@ -59,6 +60,8 @@ type eviction struct {
 	// by is the job that preempts the task, or zero for one that is beyond its quota.
 	by    structs.JobID
 	grace structs.Duration
+	// borrows says that only its quota is wanted, and that it can stay by borrowing.
+	borrows bool
 }
 
 type jobSet map[structs.JobID]struct{}
@@ -108,7 +111,7 @@ func (f *family) enqueueFollowers() {
 }
 
 // evict replaces the tasks that are to make way for one purpose, and queues the jobs of those that are spared or new.
-func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, purpose eviction) {
+func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, purpose eviction, borrows func(shard.TaskRef) bool) {
 	if len(before)+len(now) == 0 {
 		return
 	}
@@ -122,8 +125,8 @@ func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, pu
 	}
 	for _, ref := range now {
 		task := owner.JobOf(ref).Task(ref.Index)
-		purpose.placement = task.Placement.ID
-		f.evictions[ref], changed[ref] = purpose, !changed[ref]
+		purpose.placement, purpose.borrows = task.Placement.ID, borrows(ref)
+		f.evictions[ref], changed[ref] = purpose, !changed[ref] || purpose.borrows
 	}
 
 	for _, ref := range slices.SortedFunc(maps.Keys(changed), shard.CompareTasks) {
@@ -173,19 +176,4 @@ func (f *family) kept() map[string]bool {
 		}
 	}
 	return machines
-}
-
-// turn is a job's place in a pass.
-type turn struct {
-	id     structs.JobID
-	member *shard.Entitlement
-	job    *shard.Job
-	// class puts system jobs first, and keepers next. Within a class, the higher rank comes first.
-	class, rank int
-	// gang is the id of a job that is one, and else the highest. So within a rank, gangs come first, by age.
-	gang uint64
-}
-
-func compareTurns(a, b turn) int {
-	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(b.rank, a.rank), cmp.Compare(a.gang, b.gang))
 }

@@ -70,8 +70,11 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 
 	switch change.Topic {
 	case shard.TopicMachine:
-		switch machine := state.Entitlement(f.name).Machine(change.Name); {
+		switch machine, wasIdle := state.Entitlement(f.name).Machine(change.Name), f.idle.ids[change.Name]; {
 		case !f.idle.note(change.Name, machine):
+			if wasIdle && len(f.system) > 0 {
+				s.enqueueAll(f, sortedJobs(f.system)) // They may have kept off it for another task's sake.
+			}
 		case machine.Departing():
 			s.enqueueAll(f, sortedJobs(f.system))
 		default:

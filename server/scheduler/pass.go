@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -42,7 +41,7 @@ func (s *Scheduler) pass(f *family, view View, owner *shard.Entitlement, now tim
 	p.begin()
 	if f.freed {
 		surplus := p.allocator.Surplus()
-		f.evict(owner, f.surplus, surplus, eviction{grace: *owner.Spec.RecallDeadline})
+		f.evict(owner, f.surplus, surplus, eviction{grace: *owner.Spec.RecallDeadline}, p.allocator.Demotes)
 		f.surplus = surplus
 	}
 
@@ -72,36 +71,18 @@ func (s *Scheduler) pass(f *family, view View, owner *shard.Entitlement, now tim
 
 // takeTurns removes from the queue, in order, the jobs that can still have a turn in this pass.
 func (p *pass) takeTurns() (turns []turn) {
+	lowestKeeper := p.lowestKeeper()
 	p.queue = slices.DeleteFunc(p.queue, func(id structs.JobID) bool {
 		if p.bytes <= 0 || p.planned.has(id) {
 			return false
 		}
 
-		turns = append(turns, p.turnOf(id))
+		turns = append(turns, p.turnOf(id, lowestKeeper))
 		return true
 	})
 
 	slices.SortStableFunc(turns, compareTurns)
 	return turns
-}
-
-func (p *pass) turnOf(id structs.JobID) turn {
-	member, job := p.view.Shard.Job(id)
-	if job == nil || member.Owner.Name != p.name {
-		return turn{id: id}
-	}
-
-	next := turn{id: id, member: member, job: job, class: 2, rank: int(allocator.RankOf(member, job, false)), gang: math.MaxUint64}
-	if job.Newest().Spec.Gang {
-		next.gang = job.ID
-	}
-	if job.Type() == structs.JobSystem {
-		next.class = 0
-		p.system.set(id, true)
-	} else if p.keepers.has(id) {
-		next.class = 1
-	}
-	return next
 }
 
 func (p *pass) putBack(turns []turn) {
@@ -163,16 +144,11 @@ func (p *pass) rememberVigil(next turn, before, after *vigil) {
 	if next.job != nil {
 		purpose.grace = *next.member.Spec.RecallDeadline
 	}
-	p.evict(p.owner, was.victims, is.victims, purpose)
+	p.evict(p.owner, was.victims, is.victims, purpose, p.allocator.Demotes)
 
 	p.keepers.set(next.id, len(is.machines) > 0)
-	if len(is.machines) < len(was.machines) && !p.system.has(next.id) {
-		for _, id := range sortedJobs(p.system) {
-			p.enqueue(id) // It may have left alone the room that is no longer kept.
-		}
-	}
 	p.waitsChanged = true
-	p.idle.all = p.idle.all || len(was.machines) > 0
+	p.idle.all = p.idle.all || len(was.machines) > 0 || (is.boxedIn && !was.boxedIn)
 	if is.stranded && !was.stranded {
 		p.enqueue(next.id)
 	}

@@ -49,6 +49,7 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 		p.placeOnEveryMachine()
 	} else {
 		p.placeWaitingTasks()
+		p.keepForRetries()
 	}
 	if len(p.unfit) > 0 || (waited != nil && waited.ahead) {
 		p.planAhead()

@@ -83,7 +83,7 @@ func (p *planner) judgeUnplaced() bool {
 		return true // Where machines come and go with other jobs, having none is no fault.
 	}
 
-	if p.overdue(time.Time{}) && p.job.Tally.Placed == p.job.Tally.Known {
+	if p.overdue(time.Time{}) && !p.roomComes() && p.job.Tally.Placed == p.job.Tally.Known {
 		p.halt("some tasks found no machine within the deadline of %s", p.job.Newest().Spec.Update.Deadline)
 	}
 	return false
@@ -98,6 +98,7 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 	case task.Placed() && outOfRestarts(p.job, task) && run.Exit != nil:
 		p.halt("task %d keeps failing: %s", index, run.Exit.Message)
 	case task.Healthy() || !p.overdue(task.UnavailableSince):
+	case !task.Placed() && p.roomComes():
 	case !task.Placed():
 		p.halt("task %d found no machine within the deadline of %s", index, deadline)
 	case run.Note != "":
@@ -118,6 +119,11 @@ func (p *planner) judgeOutgoing(index int, task *shard.Task) {
 	case task.Stopping() && p.overdue(task.UnavailableSince.Add(p.job.SpecOf(task).StopTimeout.Std())):
 		p.halt("task %d did not stop within its stop_timeout and the deadline of %s", index, deadline)
 	}
+}
+
+// roomComes reports whether others are making way for the job, which has a deadline of its own.
+func (p *planner) roomComes() bool {
+	return p.waited != nil && len(p.waited.machines)+len(p.waited.victims) > 0
 }
 
 // overdue reports whether a wait that began then, or with the rollout, has passed the deadline.

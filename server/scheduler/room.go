@@ -37,6 +37,7 @@ func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, u
 	if couldTake {
 		waits.need = &need
 	}
+	waits.boxedIn = !couldTake && !p.job.Newest().Spec.Gang
 
 	if left = p.allocator.Await(p.job, version, indexes); len(left) == 0 {
 		return nil, false
@@ -69,13 +70,20 @@ func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, u
 	return left[len(tried)-len(unhelped):], undecided
 }
 
-// crowdsOut reports whether a system task would leave no room on an idle machine for the job that the machine
-// was taken for. The machine would then go back unused, and be taken again.
+// crowdsOut reports whether a system task would leave no room on an idle machine for a task that wants one. The machine
+// may have been taken for that task, or have had it until its update. It would go back unused, and be taken again.
 func (p *planner) crowdsOut(machine *shard.Machine, version *shard.Version) bool {
-	return machine.Idle() && slices.ContainsFunc(sortedJobs(p.keepers), func(id structs.JobID) bool {
-		_, keeper := p.view.Shard.Job(id)
-		return keeper != nil && keeper.Type() != structs.JobSystem && slices.Contains(p.waiting[id].machines, machine.ID) &&
-			p.allocator.CrowdsOut(machine, &version.Spec.TaskSpec, &keeper.Newest().Spec.TaskSpec)
+	if !machine.Idle() || p.allocator.Houses(machine.ID) {
+		return false
+	}
+
+	return slices.ContainsFunc(slices.Concat(sortedJobs(p.waiting), sortedJobs(p.queued)), func(id structs.JobID) bool {
+		_, job := p.view.Shard.Job(id)
+		if job == nil || job.Type() == structs.JobSystem || job.Stopped {
+			return false
+		}
+		housed := job.Tally.Placed - job.Tally.Unconfirmed + job.Tally.Succeeded + job.Tally.Failed
+		return (housed < job.Count || p.keepers.has(id)) && p.allocator.CrowdsOut(machine, &version.Spec.TaskSpec, &job.Newest().Spec.TaskSpec)
 	})
 }
 
@@ -106,7 +114,32 @@ func (p *planner) placeGang(batches []batch) {
 		p.waits.machines = p.allocator.MachinesOf(p.job)
 	default:
 		p.waits.victims = nil
-		p.waits.stranded = !undecided && p.job.Type() == structs.JobBatch && p.job.Tally.Placed > p.job.Tally.Unconfirmed
+		p.waits.stranded = !undecided && p.job.Type() == structs.JobBatch && p.job.Tally.Placed > p.job.Tally.Unconfirmed && p.lostMember()
+	}
+}
+
+// lostMember reports whether a task that needs a machine has had one. A gang that has only been scaled up goes on as it is.
+func (p *planner) lostMember() bool {
+	for index, task := range p.job.Tasks() {
+		if p.job.Wants(index) && p.entitlement.Unhoused(task) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepForRetries keeps the machines that failed tasks have left from going back while those back off.
+func (p *planner) keepForRetries() {
+	if p.job.Stopped || p.job.Tally.Known == p.job.Tally.Placed+p.job.Tally.Succeeded+p.job.Tally.Failed {
+		return
+	}
+	for _, task := range p.job.Tasks() {
+		if task.Placed() || task.Outcome != "" || !p.now.Before(task.RetryAt) {
+			continue
+		}
+		if machine := p.machineOf(task); machine != nil && !machine.Room.Down {
+			p.wantRoom().machines = append(p.wantRoom().machines, machine.ID)
+		}
 	}
 }
 

@@ -67,7 +67,7 @@ func (p *pass) tidy(claim *root.Claim) {
 		return
 	}
 	for machine := range p.view.Root.Machines.Recalled() {
-		if machine.Recall.For == p.name && !kept[machine.ID] {
+		if machine.Recall.For == p.name && !kept[machine.ID] && !slices.Contains(claim.Withdraw, root.TicketOf(machine)) {
 			claim.Withdraw = append(claim.Withdraw, root.TicketOf(machine))
 		}
 	}
@@ -87,13 +87,15 @@ func (p *pass) returnIdle(kept map[string]bool) {
 
 	given := shard.Return{Entitlement: p.name}
 	waiters := p.scheduler.indexes.Waiting(p.view.Root, p.name, true)
+	boxedIn := slices.ContainsFunc(slices.Collect(maps.Values(p.waiting)), func(waits *vigil) bool { return waits.boxedIn })
+
 	for i, id := range ids {
 		if len(given.Machines) == maxReturns {
 			p.idle.fresh = ids[i:]
 			p.scheduler.schedule(p.family)
 			break
 		}
-		if machine := p.owner.Machine(id); machine != nil && machine.Idle() && p.shouldReturn(machine, kept, waiters) {
+		if machine := p.owner.Machine(id); machine != nil && machine.Idle() && p.shouldReturn(machine, kept, waiters, boxedIn) {
 			given.Machines = append(given.Machines, id)
 		}
 	}
@@ -104,7 +106,8 @@ func (p *pass) returnIdle(kept map[string]bool) {
 	}
 }
 
-func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiters allocator.Waiters) bool {
+// shouldReturn decides on an idle machine. For a job that is boxed in, it only takes up quota that a better one could have.
+func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiters allocator.Waiters, boxedIn bool) bool {
 	switch {
 	case machine.Held:
 		return false
@@ -115,7 +118,7 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 	}
 
 	due := machine.IdleSince.Add(p.owner.Spec.IdleTimeout.Std())
-	if p.owner.Closed() || !p.now.Before(due) {
+	if p.owner.Closed() || boxedIn || !p.now.Before(due) {
 		return true
 	}
 	if record := p.view.Root.Machines.Get(machine.ID); record != nil && !machine.Room.Down && waiters.Want(allocator.Vacant(record)) {
