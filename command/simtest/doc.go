@@ -6,9 +6,9 @@
 // surrounds them: the replicated logs, the network, the thin loops, supervisors,
 // processes and users. It must not know of sockets, files or the real clock.
 //
-// A run has users and faults for a while, then heals and must converge. Invariants
-// watch it through hooks. They work from the stored records and the simulated
-// processes, and never ask the product whether it is right.
+// A run has users, who change jobs and entitlements, and faults for a while. Then it heals
+// and must converge. Invariants watch it through hooks. They work from the stored records
+// and the simulated processes, and never ask the product whether it is right.
 //
 // A new fault or invariant is a file of its own, and a line in fault.go or invariant.go.
 //

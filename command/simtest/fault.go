@@ -8,7 +8,7 @@ var faults = []func(*world){
 	forceElection, crashServer, crashAllServers, freezeServer, lagFollower, compactLog,
 	crashAgent, flapAgent, crashAgentWhileStoring, restartAgent,
 	fillDisk, restartFromOldState, damageAgentState, crashSupervisor, crashSupervisorWhileStarting,
-	rebootMachine, strandMachine, scrapMachine, loseManyMachines,
+	rebootMachine, strandMachine, scrapMachine, loseManyMachines, loseManyMachines,
 	killProcess, sickenProcess, wedgeProcess, failStarts,
 }
 

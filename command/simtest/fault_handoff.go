@@ -31,9 +31,12 @@ var ambushMarks = func() map[ambush]Mark {
 func (w *world) planAmbushes() {
 	// Every seed has many claims, and only some get as far as a recall.
 	common := oneOf(w, 0, 0, 5, 15)
-	eagerness := map[handOffStep]int{stepRecall: 25, stepNotice: 25, stepDrain: 15, stepRegrant: 70}
+	eagerness := map[handOffStep]int{stepRecall: 25, stepNotice: 25, stepDrain: 30, stepRegrant: 70}
 
 	w.on.moved.add(func(moved move) {
+		if moved.step == stepRecall && !w.trouble.healed && w.chance(15) {
+			strand(moved.machine)
+		}
 		if w.trouble.healed || !w.chance(cmp.Or(eagerness[moved.step], common)) {
 			return
 		}

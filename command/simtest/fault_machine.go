@@ -9,13 +9,12 @@ func rebootMachine(w *world) {
 	}
 }
 
-// strandMachine cuts a machine off for long enough to be given up, with processes that are slow to die once
+func strandMachine(w *world) { strand(w.victim()) }
+
+// strand cuts a machine off for long enough to be given up, with processes that are slow to die once
 // it is back. By then it may have another owner.
-func strandMachine(w *world) {
-	m, outage := w.victim(), w.between(15*time.Second, 30*time.Second)
-	if all := w.processes(); len(all) > 0 {
-		m = oneOf(w, all...).machine
-	}
+func strand(m *machine) {
+	w, outage := m.w, m.w.between(15*time.Second, 30*time.Second)
 	for r := range m.processes() {
 		r.stuckUntil = w.now + outage + 30*time.Second
 	}
@@ -47,7 +46,7 @@ func loseManyMachines(w *world) {
 		return
 	}
 
-	outage, scrapped := w.between(10*time.Second, time.Minute), oneOf(w, 0, 30, 100)
+	outage, scrapped := w.between(10*time.Second, time.Minute), oneOf(w, 0, 30, 100, 100)
 	for _, m := range w.machines {
 		if m.power.alive() && w.chance(85) {
 			m.die()

@@ -12,6 +12,7 @@ import (
 var (
 	markIdleReturned = newMark("a machine goes back after its idle_timeout")
 	markIdleWanted   = newMark("an idle machine goes back early, because another entitlement waits")
+	markIdleTraded   = newMark("an idle machine goes back early, so that the promise has room for one that fits")
 )
 
 // idleSlack covers an election, and the waits of a plan for root.
@@ -64,6 +65,8 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 		v.mark(markIdleReturned)
 	case wanted:
 		v.mark(markIdleWanted)
+	case len(promiseTo(p.pool, e.Name).quotas) > 0 && anyWaits(e):
+		v.mark(markIdleTraded)
 	default:
 		v.fail("%s gives %s back after %s, and nobody waits", e.Name, machine.Name, p.now.Sub(machine.IdleSince))
 	}

@@ -28,7 +28,7 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 var bugs = []bug{
 	{
 		name: "the shard trusts a plan to keep the budget", invariant: "budget", file: "fsm/shard/operation.go",
-		right: " || (task.Healthy() && !job.CanSpare(job.Tally.Healthy))",
+		right: "case !task.Healthy() || job.CanSpare(job.Tally.Healthy):", wrong: "case task.Placed():",
 	},
 	{
 		name: "the fit check forgets the ports in use", invariant: "no-overbooking", file: "fsm/fit/fit.go",
@@ -41,7 +41,15 @@ var bugs = []bug{
 	{
 		name: "a rebooted agent does not wait for the servers", invariant: "confirm-after-reboot",
 		file:  "agent/reconcile/lifecycle.go",
-		right: "if outdated && !r.confirmed {", wrong: "if outdated && !r.listed {",
+		right: "if outdated && !set.confirmed {", wrong: "if outdated && !r.listed {",
+	},
+	{
+		name: "the agent starts a new owner's task beside the old owner's", invariant: "one-owner",
+		file: "agent/reconcile/admission.go", right: "if leaving.fences(launch) {", wrong: "if false {",
+	},
+	{
+		name: "root trusts a claim to keep within the promise", invariant: "quotas", file: "fsm/root/claim.go",
+		right: " || (!loan && !c.headroom.Admits(&machine.Facts))",
 	},
 }
 
@@ -52,9 +60,40 @@ var moreBugs = []bug{
 		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
 	},
 	{
-		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/scheduler.go",
-		right: "change.Topic == shard.TopicRoom || change.Topic == shard.TopicFleet",
-		wrong: "change.Topic == shard.TopicFleet",
+		name: "freed room wakes no waiting job", invariant: "convergence", file: "server/scheduler/notice.go",
+		right: "shard.TopicJob, shard.TopicRoom, ", wrong: "shard.TopicJob, ",
+	},
+	{
+		name: "an owner never recalls a loan", invariant: "convergence", file: "server/allocator/recall.go",
+		right: "if machine.Loan && a.obtainable(machine)", wrong: "if false && a.obtainable(machine)",
+	},
+	{
+		name: "an owner never swaps", invariant: "convergence", file: "server/allocator/swap.go",
+		right: "	a.chain(spares, owned)\n",
+	},
+	{
+		name: "the shard adopts an old reading of root", invariant: "one-owner", file: "fsm/shard/adopt.go",
+		right: ", released != nil && grant.Epoch <= released.Epoch:", wrong: ", released != nil && grant.Epoch < released.Epoch:",
+	},
+	{
+		name: "a child's task is not counted against its parent", invariant: "quotas", file: "fsm/shard/ledger.go",
+		right: "		l.enter(e, e.Owner, facts, task)\n",
+	},
+	{
+		name: "the shard keeps a part of a gang", invariant: "whole-gangs", file: "fsm/shard/admission.go",
+		right: " || (job.Newest().Spec.Gang && !tx.admitsGang(job, placings))",
+	},
+	{
+		name: "priorities are upside down", invariant: "fair-evictions", file: "server/allocator/rank.go",
+		right: "rank := Rank(2 * member.Priority(job))", wrong: "rank := Rank(2 * (structs.MaxPriority - member.Priority(job)))",
+	},
+	{
+		name: "an eviction's deadline has no grace", invariant: "budget", file: "fsm/shard/operation.go",
+		right: "tx.step.Now.Add(queuing.Grace.Std())", wrong: "tx.step.Now",
+	},
+	{
+		name: "an idle machine sets no timer", invariant: "idle-machines", file: "server/scheduler/tidy.go",
+		right: "	p.idle.due = earlier(p.idle.due, due)\n",
 	},
 	{
 		name: "a snapshot leaves out the idempotency keys", invariant: "writes-once", file: "fsm/shard/entitlement.go",

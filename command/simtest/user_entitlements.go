@@ -29,6 +29,9 @@ func (u *users) planEntitlements(storm time.Duration) []string {
 	}
 	u.terms[names[0]] = u.nextTerms(names[0])
 	u.apply(names...)
+	if w.chance(4) {
+		w.after(time.Second, u.planGangQueue)
+	}
 
 	for range w.number(0, 5) {
 		name := oneOf(w, names...)
