@@ -59,7 +59,7 @@ type preemption struct {
 }
 
 func (p *preemption) run(version *shard.Version, indexes []int) (left []int) {
-	if len(indexes) == 0 || !p.gather() {
+	if len(indexes) == 0 || !p.gather(version) {
 		return indexes
 	}
 
@@ -90,9 +90,16 @@ func (p *preemption) run(version *shard.Version, indexes []int) (left []int) {
 }
 
 // gather lists the tenants and machines, and reports whether there is anyone to preempt.
-func (p *preemption) gather() bool {
+func (p *preemption) gather(version *shard.Version) bool {
 	gang := p.job.Newest().Spec.Gang
 	for _, group := range p.lesser.upTo(p.rank, gang) {
+		// Without a task that it must be near, it could not use the room, and the victim would come back to be preempted again.
+		if group.member.Name == p.of.Name && slices.ContainsFunc(version.Spec.Near, func(near structs.Affinity) bool {
+			return near.Required && near.Job == group.job.Name
+		}) {
+			continue
+		}
+
 		for index, task := range group.job.Tasks() {
 			if !task.Placed() || task.Placement.Unconfirmed || group.job == p.job {
 				continue
