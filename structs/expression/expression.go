@@ -47,13 +47,16 @@ type Program struct {
 
 // Condition compiles an expression about a machine that is true or false.
 func Condition(source string) (*Program, error) {
-	return compile(source, machineVariables, expr.AsBool())
+	return compile(source, machineVariables, expr.AsBool(), "it must be true or false, so compare it with something")
 }
 
 // Cost compiles an expression that gives a number, and also sees what a placement would leave free.
-func Cost(source string) (*Program, error) { return compile(source, costVariables, expr.AsFloat64()) }
+func Cost(source string) (*Program, error) {
+	return compile(source, costVariables, expr.AsFloat64(),
+		"it must give a number, and the lowest wins; for a condition, write CONDITION ? 0 : 1")
+}
 
-func compile(source string, variables []*variable, result expr.Option) (*Program, error) {
+func compile(source string, variables []*variable, result expr.Option, wrongResult string) (*Program, error) {
 	switch {
 	case strings.TrimSpace(source) == "":
 		return nil, structs.Errorf(structs.CodeInvalid, "the expression is empty")
@@ -63,30 +66,35 @@ func compile(source string, variables []*variable, result expr.Option) (*Program
 
 	tree, err := parser.Parse(source)
 	if err != nil {
-		return nil, refusal(source, err)
+		return nil, refusal(source, err, syntaxHint(source))
 	}
 	p := &Program{source: source, results: map[string]any{}}
-	if err := p.inspect(tree.Node, variables); err != nil {
+	hint, err := p.inspect(tree.Node, variables)
+	if err != nil {
 		return nil, err
 	}
 
-	options := []expr.Option{expr.Env(p.environment(&Input{Facts: &structs.Facts{}})), result, expr.DisableAllBuiltins()}
+	options := []expr.Option{expr.Env(p.environment(&Input{Facts: &structs.Facts{}})), expr.DisableAllBuiltins()}
 	for _, name := range functions {
 		options = append(options, expr.EnableBuiltin(name))
 	}
-	if p.compiled, err = expr.Compile(source, options...); err != nil {
-		return nil, refusal(source, err)
+	if p.compiled, err = expr.Compile(source, append(options, result)...); err == nil {
+		return p, nil
 	}
-	return p, nil
+
+	if _, err := expr.Compile(source, options...); err != nil {
+		return nil, refusal(source, err, hint)
+	}
+	return nil, refusal(source, errors.New(wrongResult), "")
 }
 
 // refusal words an error as one line, which counts characters from 1.
-func refusal(source string, err error) error {
+func refusal(source string, err error, hint string) error {
 	var located *file.Error
 	if errors.As(err, &located) {
-		return structs.Errorf(structs.CodeInvalid, "at character %d of %.120q: %s", located.From+1, source, located.Message)
+		return structs.Errorf(structs.CodeInvalid, "at character %d of %.120q: %s%s", located.From+1, source, located.Message, hint)
 	}
-	return structs.Errorf(structs.CodeInvalid, "in %.120q: %v", source, err)
+	return structs.Errorf(structs.CodeInvalid, "in %.120q: %v%s", source, err, hint)
 }
 
 // String returns the expression as it was written.

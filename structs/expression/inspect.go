@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"fmt"
 	"regexp/syntax"
 	"slices"
@@ -22,20 +23,22 @@ type inspector struct {
 
 	terms, patternSteps, labelUses int
 	fault                          *file.Error
+	// hint is advice for the case that the types turn out not to match.
+	hint string
 }
 
-func (p *Program) inspect(root ast.Node, variables []*variable) error {
+func (p *Program) inspect(root ast.Node, variables []*variable) (hint string, err error) {
 	in := &inspector{program: p, variables: variables}
 	ast.Walk(&root, in)
 	p.allLabels = in.labelUses > len(p.labels)
 
 	if in.terms > MaxTerms {
-		return structs.Errorf(structs.CodeTooLarge, "the expression has %d terms; the limit is %d", in.terms, MaxTerms)
+		return "", structs.Errorf(structs.CodeTooLarge, "the expression has %d terms; the limit is %d", in.terms, MaxTerms)
 	}
 	if in.fault != nil {
-		return refusal(p.source, in.fault)
+		return "", refusal(p.source, in.fault, "")
 	}
-	return nil
+	return in.hint, nil
 }
 
 // Visit implements ast.Visitor.
@@ -72,7 +75,9 @@ func (in *inspector) read(node *ast.IdentifierNode) {
 	at := slices.Index(names, node.Value)
 	if at < 0 {
 		hint := structs.DidYouMean(node.Value, names)
-		if hint == "" {
+		if node.Value == "dc" {
+			hint = `; did you mean "datacenter"?`
+		} else if hint == "" {
 			hint = "; text goes in quotes, and a label is labels.NAME"
 		}
 		in.refuse(node, "unknown name %.64q%s", node.Value, hint)
@@ -97,6 +102,8 @@ func (in *inspector) readLabel(labels, name ast.Node) {
 }
 
 func (in *inspector) operate(node *ast.BinaryNode) {
+	in.hint = cmp.Or(in.hint, labelHint(node))
+
 	switch node.Operator {
 	case "..":
 		in.refuse(node, "there are no ranges; compare with >= and <=")

@@ -19,7 +19,7 @@ func TestABadPolicyIsAProblemOfItsEntitlement(t *testing.T) {
 	for text, want := range map[string]string{
 		"Pack":                             `did you mean "pack"?`,
 		"1 + fre_cpu":                      "at character 5",
-		"cpu > 1":                          "expected float",
+		"cpu > 1":                          "it must give a number",
 		" ":                                "empty",
 		strings.Repeat("1+", 2000) + "cpu": "the limit is 2048",
 	} {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/twine/twine/structs"
 )
@@ -76,6 +77,11 @@ func (b *blockReader) readAttribute(attribute *hcl.Attribute, path string, f fie
 	b.places[path] = attribute.NameRange
 	if path == "require" {
 		b.placeElements(attribute, path)
+		if where := unquotedRule(attribute.Expr); where != nil {
+			b.fail(*where, `%srequire: each expression goes in double quotes, such as ["labels.disk == 'ssd'"]`, b.subject())
+			b.unsure = append(b.unsure, path)
+			return
+		}
 	}
 
 	switch value := b.evaluate(attribute.Expr); {
@@ -89,6 +95,26 @@ func (b *blockReader) readAttribute(attribute *hcl.Attribute, path string, f fie
 			b.unsure = append(b.unsure, path)
 		}
 	}
+}
+
+// unquotedRule finds an element of a list that reads a machine's facts as if they were the file's values.
+func unquotedRule(expression hcl.Expression) *hcl.Range {
+	list, native := expression.(*hclsyntax.TupleConsExpr)
+	if !native {
+		return nil
+	}
+
+	for _, element := range list.Exprs {
+		if _, compares := element.(*hclsyntax.BinaryOpExpr); !compares {
+			continue
+		}
+		for _, reference := range element.Variables() {
+			if scope := reference.RootName(); scope != "var" && scope != "local" {
+				return element.Range().Ptr()
+			}
+		}
+	}
+	return nil
 }
 
 func (b *blockReader) subject() string { return b.noun + " " + quote(b.name) + ": " }
