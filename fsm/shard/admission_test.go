@@ -105,8 +105,10 @@ func TestOnlyAnIdleMachineIsReleasedAndItsOldGrantStaysDead(t *testing.T) {
 
 func TestAPriorityAboveTheCeilingIsRefused(t *testing.T) {
 	w := shardtest.New(t)
-	w.SetTerms(structs.Entitlement{Name: "default", MaxPriority: new(49)})
-	err := w.Try(fsm.Origin{}, &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{cores("web", 1, 1).WithDefaults()}}, nil)
+	w.SetTerms(structs.Entitlement{Name: "default", MaxPriority: new(48)})
+	job := cores("web", 1, 1)
+	job.Priority = new(49)
+	err := w.Try(fsm.Origin{}, &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{job.WithDefaults()}}, nil)
 	if structs.CodeOf(err) != structs.CodeForbidden {
 		t.Errorf("got %v", err)
 	}

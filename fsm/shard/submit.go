@@ -29,6 +29,10 @@ func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 		changes := make([]structs.JobChange, len(c.Jobs))
 		for i, spec := range c.Jobs {
 			changes[i] = tx.submit(spec)
+			if *spec.Priority > tx.MaxPriority() {
+				changes[i].Warnings = append(changes[i].Warnings, fmt.Sprintf(
+					"it has the priority %d in place of %d, since entitlement %s allows no more", tx.MaxPriority(), *spec.Priority, tx.Name))
+			}
 		}
 		return changes, nil
 	})
@@ -42,7 +46,8 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 
 	growth := 0
 	for _, spec := range specs {
-		if *spec.Priority > e.MaxPriority() {
+		// A job that sets none has the default, which the ceiling lowers.
+		if *spec.Priority > e.MaxPriority() && *spec.Priority != structs.DefaultPriority {
 			return structs.Errorf(structs.CodeForbidden, "job %s has the priority %d, and entitlement %s allows %d at most: set priority",
 				spec.ID(), *spec.Priority, e.Name, e.MaxPriority())
 		}
