@@ -100,7 +100,8 @@ func TestAnEntitlementIsUsableAtOnceAndShowsHowItStands(t *testing.T) {
 	}
 
 	worst := structs.DomainLoss{Level: "region", Domain: "region1", Machines: 2, Tasks: 8, Short: "2 machines anywhere, by 2 machines"}
-	if len(status.Losses) != 9 || status.Losses[0] != worst {
+	unrelated := func(loss structs.DomainLoss) bool { return loss.Machines == 0 }
+	if status.Losses[0] != worst || slices.ContainsFunc(status.Losses, unrelated) {
 		t.Errorf("with every machine promised, the losses are %+v", status.Losses)
 	}
 
@@ -185,7 +186,7 @@ func TestAShrinkThatStopsTasksNeedsConfirming(t *testing.T) {
 	awaitRollout(t, c.client, c.run("search", "web", 16))
 
 	smaller := request(ofMachines("search", 3))
-	c.refuse(smaller, structs.ConfirmShrink, "4 tasks", "search/web")
+	c.refuse(smaller, structs.ConfirmShrink, "4 tasks", "search/web", "by force after recall_deadline")
 	if status := c.status("search"); *status.Promised[0].Machines != 4 {
 		t.Errorf("a refusal left %+v", status)
 	}

@@ -68,6 +68,8 @@ type ApplyRequest struct {
 	Overbook bool `json:"overbook,omitempty"`
 	// Shrink accepts that running tasks will be stopped.
 	Shrink bool `json:"shrink,omitempty"`
+	// DryRun asks for the answer, or the refusal, and changes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // The confirmations of an ApplyRequest. Each is the Field of the CodeConflict that refuses a request for lack of it.
@@ -80,7 +82,9 @@ const (
 type ApplyResponse struct {
 	Entitlements []Applied `json:"entitlements"`
 	MachineTypes []Applied `json:"machine_types"`
-	Warnings     []string  `json:"warnings,omitempty"`
+	// Changes has, by name, the fields that differ in each entitlement that is updated.
+	Changes  map[string][]FieldChange `json:"changes,omitempty"`
+	Warnings []string                 `json:"warnings,omitempty"`
 }
 
 // Applied says what a request did to one named thing.

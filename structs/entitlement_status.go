@@ -55,6 +55,8 @@ type EntitlementStatus struct {
 	// Incoming counts the machines that are being recalled for it, and Outgoing those that it is giving back.
 	Incoming int `json:"incoming"`
 	Outgoing int `json:"outgoing"`
+	// Short says that the machines which are up cannot keep its promise, or a child's parent's, even with no loss.
+	Short bool `json:"short,omitempty"`
 	// Losses has the regions, datacenters and MSBs whose loss would cost it something, the worst first.
 	Losses []DomainLoss `json:"losses"`
 	// Warnings say, for one, that the fleet cannot keep its promise.
@@ -76,6 +78,6 @@ type DomainLoss struct {
 	// Machines and Tasks count the entitlement's that are in it.
 	Machines int `json:"machines"`
 	Tasks    int `json:"tasks"`
-	// Short says which of its quotas the rest of the fleet could not cover, or is empty.
+	// Short says which of its quotas the rest of the fleet could not cover, or is empty. A child has its parent's.
 	Short string `json:"short,omitempty"`
 }

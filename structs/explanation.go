@@ -12,6 +12,9 @@ type JobExplanation struct {
 	Survey Survey `json:"survey"`
 	// Note says what the survey does not show, such as that a gang needs room for more tasks than one.
 	Note string `json:"note,omitempty"`
+	// Remedies are changes that would each let a task run. Gang says that several must be placed together, so that one may not do.
+	Remedies []string `json:"remedies,omitempty"`
+	Gang     bool     `json:"gang,omitempty"`
 	// Task is the one that was asked about or, if none was and none waits, the first that is placed.
 	Task *TaskExplanation `json:"task,omitempty"`
 }

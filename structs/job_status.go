@@ -48,6 +48,8 @@ type JobSummary struct {
 	Type        JobType  `json:"type"`
 	State       JobState `json:"state"`
 	Version     int      `json:"version"`
+	// Scope is that of its spec.
+	Scope JobScope `json:"scope,omitempty"`
 	// Count is the job's size, which a stop keeps. For a system job it is the number of its tasks.
 	Count int `json:"count"`
 	// Placed counts the tasks that hold a machine's resources.
@@ -76,6 +78,8 @@ type JobStatus struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Blocked says what holds the job's operations at the gate.
 	Blocked string `json:"blocked,omitempty"`
+	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
+	LoweredPriority *int `json:"lowered_priority,omitempty"`
 
 	Spec  Job          `json:"spec"`
 	Tasks []TaskStatus `json:"tasks"`

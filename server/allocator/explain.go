@@ -1,7 +1,6 @@
 package allocator
 
 import (
-	"fmt"
 	"iter"
 
 	"github.com/twine/twine/fsm/broker"
@@ -72,11 +71,16 @@ type barrier struct {
 	ledger   shard.Ledger
 	headroom *root.Headroom
 	// worded has the bars that have been put in words, since many machines share each.
-	worded map[shard.Refusal]*fleet.Bar
+	worded map[barKey]*fleet.Bar
+}
+
+type barKey struct {
+	refusal shard.Refusal
+	hasGPU  bool
 }
 
 func newBarrier(member *shard.Entitlement, job *shard.Job, version *shard.Version) *barrier {
-	return &barrier{member: member, job: job, amount: shard.AmountOf(&version.Spec.TaskSpec), worded: map[shard.Refusal]*fleet.Bar{}}
+	return &barrier{member: member, job: job, amount: shard.AmountOf(&version.Spec.TaskSpec), worded: map[barKey]*fleet.Bar{}}
 }
 
 var (
@@ -134,36 +138,9 @@ func (b *barrier) quota(facts *structs.Facts, loan bool) *fleet.Bar {
 		refusal.Quota = &quotas[structs.QuotaFor(quotas, facts.Topology.Region, facts.Type)]
 	}
 
-	if refusal.Short != "" && b.worded[refusal] == nil {
-		b.worded[refusal] = word(refusal)
+	key := barKey{refusal, facts.Capacity.GPU > 0}
+	if refusal.Short != "" && b.worded[key] == nil {
+		b.worded[key] = b.word(refusal, key.hasGPU)
 	}
-	return b.worded[refusal]
-}
-
-func word(refusal shard.Refusal) *fleet.Bar {
-	name, quota := refusal.Account.Name, refusal.Quota
-	switch refusal.Short {
-	case shard.ShortDatacenter:
-		return &fleet.Bar{Test: "datacenter", Reason: "is|are outside the datacenters of " + name, Remedy: "add a datacenter to " + name}
-	case shard.ShortPlace:
-		return &fleet.Bar{
-			Test: "place", Reason: "is|are of a region or type that " + name + " has no quota for",
-			Remedy: "give " + name + " a quota there, or set borrow = true",
-		}
-	}
-
-	state := "which it has reached"
-	switch refusal.Short {
-	case "cpu":
-		state = fmt.Sprintf("of which %s cpu is used", refusal.Used.CPU)
-	case "memory":
-		state = fmt.Sprintf("of which %s of memory is used", refusal.Used.Memory)
-	case "gpu":
-		state = fmt.Sprintf("of which %s gpu is used", refusal.Used.GPU)
-	}
-	return &fleet.Bar{
-		Test:   "quota",
-		Reason: fmt.Sprintf("is|are beyond the quota of %s %s (%s), %s", name, quota.Where(), quota.Size(), state),
-		Remedy: fmt.Sprintf("raise the quota of %s %s, or set borrow = true", name, quota.Where()),
-	}
+	return b.worded[key]
 }

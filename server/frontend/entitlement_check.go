@@ -19,6 +19,9 @@ import (
 // maxShrunk bounds the jobs that one message names.
 const maxShrunk = 10
 
+const howStopped = "; tasks are stopped within their jobs' disruption budgets, and by force after recall_deadline, " +
+	"and start again if there is room"
+
 // checkApply refuses a request that does not suit the state, or lacks a confirmation. What is confirmed becomes a warning.
 func (f *Frontend) checkApply(ctx context.Context, state *root.State, request structs.ApplyRequest) (warnings []string, err error) {
 	if err := state.CheckApply(request.Entitlements, request.MachineTypes); err != nil {
@@ -46,9 +49,9 @@ func (f *Frontend) checkApply(ctx context.Context, state *root.State, request st
 	case len(stops) == 0:
 		return warnings, nil
 	case !request.Shrink:
-		return nil, unconfirmed(structs.ConfirmShrink, "this would stop "+describeStops(stops))
+		return nil, unconfirmed(structs.ConfirmShrink, "this would stop "+describeStops(stops)+howStopped)
 	}
-	return append(warnings, "this stops "+describeStops(stops)), nil
+	return append(warnings, "this stops "+describeStops(stops)+howStopped), nil
 }
 
 func unconfirmed(confirmation, message string) error {

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/twine/twine/fsm/shard"
@@ -52,4 +53,14 @@ func warnOfNamesakes(changes []structs.JobChange, entitlements []*shard.Entitlem
 				"this is a new job beside %s; to bring a job from another entitlement, use `twine job move`", strings.Join(others, ", ")))
 		}
 	}
+}
+
+// namesakes returns a few jobs of the same name in other entitlements.
+func (f *Frontend) namesakes(id structs.JobID) (others []string) {
+	for _, entitlement := range slices.Concat(f.homes()...) {
+		if entitlement.Name != id.Entitlement && entitlement.Job(id.Name) != nil && len(others) < maxNamesakes {
+			others = append(others, entitlement.Name+"/"+id.Name)
+		}
+	}
+	return others
 }

@@ -65,7 +65,8 @@ func (f *Frontend) adopted(record *root.Entitlement) *shard.Entitlement {
 func (f *Frontend) machinesUp(state *root.State) *promise.Fleet {
 	fleet := &promise.Fleet{}
 	for record := range state.Machines.All() {
-		if !record.Down() {
+		// Root is not told of a machine that its shard holds after a mass loss.
+		if !record.Down() && !f.Replicas.Standing(record).Down() {
 			fleet.Add(record.Facts.Topology, record.Facts.Type, record.Facts.Capacity)
 		}
 	}

@@ -42,10 +42,15 @@ func (f *Frontend) ApplyEntitlements(ctx context.Context, key string, request st
 			return response, err
 		}
 
+		foreseen := foresee(state, request)
+		if foreseen.Warnings = slices.Concat(warnings, f.oversights(state, request)); request.DryRun {
+			return foreseen, nil
+		}
+
 		// Root refuses the command as unavailable if other promises were made since the checks, which are then made again.
 		command.Basis = state.Promises
 		if err = fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, &response); err == nil {
-			response.Warnings = warnings
+			response.Changes, response.Warnings = foreseen.Changes, foreseen.Warnings
 			f.settle(ctx, func(state *root.State) bool { return f.hasAdopted(state, request.Entitlements) })
 		}
 		if structs.CodeOf(err) != structs.CodeUnavailable {

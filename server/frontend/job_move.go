@@ -41,6 +41,10 @@ func (f *Frontend) MoveJob(ctx context.Context, key string, id structs.JobID, re
 
 // checkMove refuses a move that could not begin or, unless it is forced, finish. It returns the warnings about one that may.
 func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *shard.Job, request structs.MoveRequest) ([]string, error) {
+	if job.Newest().Spec.Scope == structs.ScopeFleet {
+		return nil, structs.Errorf(structs.CodeConflict,
+			"job %s/%s is a fleet job, which runs on every machine and cannot move: delete it, and run it in %s", from.Name, job.Name, request.To)
+	}
 	if err := from.CheckDeparture(job, request.To); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package frontend
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/server/preview"
@@ -30,7 +32,28 @@ func (f *Frontend) PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.
 		}
 		plans[i], planned[at] = planned[at][0], planned[at][1:]
 	}
+	f.warnOfNames(jobs, plans)
 	return plans, nil
+}
+
+// warnOfNames warns, in each job's plan, of its namesakes and of the jobs that it names and that do not exist.
+func (f *Frontend) warnOfNames(jobs []structs.Job, plans []structs.JobPlan) {
+	changes, exists := make([]structs.JobChange, len(plans)), map[structs.JobID]bool{}
+	for i, plan := range plans {
+		changes[i], exists[plan.JobID] = structs.JobChange{JobID: plan.JobID, Outcome: plan.Outcome}, true
+	}
+	warnOfNamesakes(changes, slices.Concat(f.homes()...))
+
+	for i, job := range jobs {
+		warnings := changes[i].Warnings
+		for _, affinity := range slices.Concat(job.Near, job.Apart) {
+			id := structs.JobID{Entitlement: job.Entitlement, Name: affinity.Job}
+			if _, _, err := f.findJob(id); err != nil && !exists[id] {
+				warnings = append(warnings, fmt.Sprintf("its near or apart names job %s, which does not exist", id))
+			}
+		}
+		plans[i].Warnings = append(plans[i].Warnings, slices.Compact(warnings)...)
+	}
 }
 
 // stage returns the stores in which jobs of one home would be scheduled.

@@ -73,7 +73,18 @@ func (f *Frontend) ExplainJob(id structs.JobID, index *int) (structs.JobExplanat
 	return view.JobExplanation(f.poolOf(entitlement), entitlement, job, index)
 }
 
+// job is findJob with an error that names the job's namesakes.
 func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
+	entitlement, job, err := f.findJob(id)
+	if structs.CodeOf(err) == structs.CodeNotFound {
+		if others := f.namesakes(id); len(others) > 0 {
+			err = structs.Errorf(structs.CodeNotFound, "job %s does not exist: did you mean %s?", id, strings.Join(others, " or "))
+		}
+	}
+	return entitlement, job, err
+}
+
+func (f *Frontend) findJob(id structs.JobID) (*shard.Entitlement, *shard.Job, error) {
 	if member, job := f.Replicas.Fleet.Store.State().Job(id); job != nil {
 		return member, job, nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// diff lists the fields in which two specs differ, in the order of their paths.
-func diff(old, wanted structs.Job) []structs.FieldChange {
+// Diff lists the fields in which two specs differ, in the order of their paths.
+func Diff[Spec structs.Job | structs.Entitlement](old, wanted Spec) []structs.FieldChange {
 	was, is := fieldsOf(old), fieldsOf(wanted)
 	both := maps.Clone(was)
 	maps.Copy(both, is)
@@ -27,7 +27,7 @@ func diff(old, wanted structs.Job) []structs.FieldChange {
 }
 
 // fieldsOf returns the JSON of each of a spec's values, by its path.
-func fieldsOf(spec structs.Job) map[string]string {
+func fieldsOf(spec any) map[string]string {
 	var tree any
 	decoder := json.NewDecoder(strings.NewReader(encode(spec)))
 	decoder.UseNumber()
@@ -65,6 +65,6 @@ func encode(value any) string {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // A job holds nothing that JSON cannot express.
+	_ = encoder.Encode(value) // A spec holds nothing that JSON cannot express.
 	return strings.TrimSuffix(text.String(), "\n")
 }

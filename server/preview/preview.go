@@ -107,7 +107,7 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 	_, old := before.Job(change.JobID)
 	had, wanted := submitted.Job(change.JobID)
 	if old != nil {
-		plan.Changes = diff(specOf(old), specOf(wanted))
+		plan.Changes = Diff(specOf(old), specOf(wanted))
 	}
 
 	entitlement, job := after.Shard.Job(change.JobID)

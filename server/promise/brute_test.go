@@ -227,7 +227,17 @@ func TestALossLeavesShortExactlyWhomBruteForceDoes(t *testing.T) {
 			for depth, domain := range promise.DomainsOf(m.Place) {
 				rest := slices.DeleteFunc(slices.Clone(all), func(m machine) bool { return promise.DomainsOf(m.Place)[depth] == domain })
 				worse := lacks(rest) > now
-				if worse != (outlook.Losses[domain] != "") {
+				used := map[int]bool{}
+				for _, lost := range all {
+					at := structs.QuotaFor(specs[last].Quotas, lost.Place.Region, lost.Type)
+					if at >= 0 && promise.DomainsOf(lost.Place)[depth] == domain && specs[last].Pins(lost.Place.Region, lost.Place.Datacenter) {
+						used[at] = true
+					}
+				}
+
+				// Where the domain serves only some of the quotas, the sum does not tell whose shortfall it is.
+				shown := outlook.Losses[domain] != ""
+				if (shown && (!worse || len(used) == 0)) || (!shown && worse && len(used) == len(specs[last].Quotas)) {
 					t.Fatalf("the loss of %v gives %q", domain, outlook.Losses[domain])
 				}
 				holds = holds && (!worse || domain.Level != promise.LevelMSB)

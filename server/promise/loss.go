@@ -134,8 +134,9 @@ func (s *solver) deepened(c *claim, missing []int64, lost map[int]int64) (shortf
 		shortfall := s.shortfall(c.demand, &c.terms[i], amount)
 		shortfall.already = already
 		for class, count := range lost {
-			shortfall.fleet -= count * s.gain(&c.terms[i], class)
+			shortfall.gone += count * s.gain(&c.terms[i], class)
 		}
+		shortfall.fleet -= shortfall.gone
 		shortfalls = append(shortfalls, shortfall)
 	}
 	return shortfalls

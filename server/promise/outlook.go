@@ -11,7 +11,10 @@ import (
 type Outlook struct {
 	// Shortfalls are what cannot be kept now, or else what its buffer does not cover.
 	Shortfalls []Shortfall
-	// Losses says, of each domain whose loss would leave it shorter, which quotas and by how much.
+	// Short says that the promise cannot be kept even with no loss.
+	Short bool
+	// Losses says, of each domain whose loss would leave it shorter, which quotas and by how much. A domain
+	// with no machine for a quota does not count, though its loss may send others after that quota's machines.
 	Losses map[Domain]string
 }
 
@@ -38,6 +41,7 @@ func Assess(fleet *Fleet, promises Promises, entitlement string) Outlook {
 		}
 		s := p.solve(p.lastly(own), p.prices())
 		outlook.Shortfalls = s.shortfalls(own)
+		outlook.Short = len(outlook.Shortfalls) > 0
 
 		if ofMSBs := outlook.noteLosses(s); spec.Buffer != "" && len(outlook.Shortfalls) == 0 {
 			outlook.Shortfalls = deepest(ofMSBs)
@@ -55,7 +59,9 @@ func (o *Outlook) noteLosses(s *solver) (ofMSBs []Shortfall) {
 	for _, domain := range domains {
 		var parts []string
 		for _, shortfall := range losses[domain] {
-			parts = append(parts, shortfall.brief())
+			if shortfall.gone > 0 {
+				parts = append(parts, shortfall.brief())
+			}
 		}
 		if len(parts) > 0 {
 			o.Losses[domain] = strings.Join(parts, "; ")

@@ -235,3 +235,18 @@ func TestAssess(t *testing.T) {
 		t.Errorf("with no promise there is %+v", outlook)
 	}
 }
+
+func TestALossIsBlamedOnlyForWhatItTakes(t *testing.T) {
+	fleet := fleetOf(t, group{1, "east/dc1/m1", "", 8, 8}, group{2, "east/dc1/m2", "", 8, 0}, group{3, "west/dc1/m1", "", 8, 0})
+	west, small := promise.Domain{Level: "region", Path: "west"}, promise.Domain{Level: "msb", Path: "east/dc1/m1"}
+
+	outlook := promise.Assess(fleet, promises(top("ml", gpus(8)), top("web", machines(5))), "ml")
+	if outlook.Losses[west] != "" || outlook.Losses[small] == "" || outlook.Short {
+		t.Errorf("the one machine with GPUs is in the east, yet: %+v", outlook)
+	}
+
+	outlook = promise.Assess(fleet, promises(top("web", machines(10))), "web")
+	if got := outlook.Losses[small]; got != "10 machines anywhere, by 1 machine more" || !outlook.Short {
+		t.Errorf("a promise that is short already has %+v", outlook)
+	}
+}

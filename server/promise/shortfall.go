@@ -24,6 +24,8 @@ type Shortfall struct {
 	// lost is the domain whose loss would cause it, and already is what is missing even without that.
 	lost    Domain
 	already int64
+	// gone is what the machines that would do offer in the lost domain.
+	gone int64
 	// overdrawn says that it is the parent's quotas that do not cover its children.
 	overdrawn bool
 	// detail names the rivals for the machines, or says what the fleet has instead.
@@ -64,8 +66,13 @@ func (s Shortfall) String() string {
 }
 
 // brief says which quota is short and by how much, for a table that names the entitlement and the loss.
+// It blames the loss for no more than it takes, and for nothing that is missing without it.
 func (s Shortfall) brief() string {
-	return fmt.Sprintf("%s %s, by %s", s.resource.format(s.promised), s.where, s.resource.format(s.missing))
+	text := fmt.Sprintf("%s %s, by %s", s.resource.format(s.promised), s.where, s.resource.format(min(s.missing-s.already, s.gone)))
+	if s.already > 0 {
+		text += " more"
+	}
+	return text
 }
 
 // shortfalls returns what the claims that pass the test are missing.

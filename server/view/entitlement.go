@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/twine/twine/fsm/root"
@@ -61,13 +62,13 @@ func (e Entitlement) members() []*shard.Entitlement {
 	return slices.Collect(e.Held.Family())
 }
 
-// machines yields those that count for the entitlement. A child has none.
+// machines yields those of the entitlement that are up. A child has none.
 func (e Entitlement) machines(yield func(*shard.Machine) bool) {
 	if e.Held == nil || e.Held.IsChild() {
 		return
 	}
 	for machine := range e.Held.Machines() {
-		if !machine.Lost() && !yield(machine) {
+		if !machine.Down() && !yield(machine) {
 			return
 		}
 	}
@@ -94,7 +95,7 @@ func waiting(entitlement *shard.Entitlement, job *shard.Job) int {
 func (e Entitlement) Status(outlook promise.Outlook) structs.EntitlementStatus {
 	status := structs.EntitlementStatus{
 		EntitlementSummary: e.Summary(), Spec: e.Record.Spec, Children: e.Record.Children,
-		Quotas: e.quotas(), Losses: e.losses(outlook.Losses),
+		Quotas: e.quotas(), Losses: e.losses(outlook.Losses), Short: outlook.Short,
 	}
 
 	for machine := range e.Root.Machines.Recalled() {
@@ -111,8 +112,35 @@ func (e Entitlement) Status(outlook promise.Outlook) structs.EntitlementStatus {
 	if e.Held != nil && e.Held.Closed() {
 		status.Warnings = append(status.Warnings, "it is being deleted, and goes once its machines are back in the pool")
 	}
+	if vanished := e.vanished(); vanished != "" {
+		status.Warnings = append(status.Warnings, vanished)
+	}
 	status.Warnings = append(status.Warnings, Shortfalls(outlook.Shortfalls)...)
 	return status
+}
+
+// vanished tells of the machines that are down after a mass loss, and are still waited for. A child has its parent's.
+func (e Entitlement) vanished() string {
+	if e.Held == nil {
+		return ""
+	}
+
+	count := 0
+	for machine := range e.Held.Machines() {
+		if machine.Held {
+			count++
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+
+	effect := "keep their tasks"
+	if len(e.Record.Promise)+len(e.Held.Owner.Spec.Quotas) > 0 {
+		effect += " and still use up the quota"
+	}
+	return fmt.Sprintf("a mass loss took down %d of the machines of %s; they %s until they return or `twine operator resume`",
+		count, e.Held.Owner.Name, effect)
 }
 
 func (e Entitlement) quotas() []structs.QuotaStatus {

@@ -18,8 +18,11 @@ const (
 
 // losses returns what the loss of each domain would do, given those that would leave the promise short.
 func (e Entitlement) losses(short map[promise.Domain]string) []structs.DomainLoss {
-	byDomain := e.exposure()
+	byDomain, outlasts := e.exposure(), e.outlasts()
 	for domain, text := range short {
+		if outlasts(domain) {
+			continue
+		}
 		loss := byDomain[domain]
 		loss.Short = text
 		byDomain[domain] = loss
@@ -45,6 +48,46 @@ func (e Entitlement) losses(short map[promise.Domain]string) []structs.DomainLos
 	return worst
 }
 
+// outlasts returns a test of whether the machines that are held outside a domain fill every quota. No other
+// promise can take those, however short a loss leaves it. A child stands or falls with its parent.
+func (e Entitlement) outlasts() func(promise.Domain) bool {
+	quotas := e.Record.Promise
+	if parent := e.Root.Entitlement(e.Record.Spec.Parent); parent != nil {
+		quotas = parent.Promise
+	}
+	if e.Held == nil {
+		return func(promise.Domain) bool { return false }
+	}
+
+	type share struct {
+		quota  int
+		domain promise.Domain
+	}
+	total, within := make([]structs.Amount, len(quotas)), map[share]structs.Amount{}
+	for machine := range e.Held.Machines() {
+		at := structs.QuotaFor(quotas, machine.Facts.Topology.Region, machine.Facts.Type)
+		if at < 0 || machine.Loan || machine.Down() {
+			continue
+		}
+
+		amount := e.Root.Amount(&machine.Facts)
+		total[at] = total[at].Add(amount)
+		for _, domain := range promise.DomainsOf(machine.Facts.Topology) {
+			within[share{at, domain}] = within[share{at, domain}].Add(amount)
+		}
+	}
+
+	least := structs.Amount{Machines: 1, RRU: 1, CPU: 1, Memory: 1, GPU: 1}
+	return func(domain promise.Domain) bool {
+		for at := range quotas {
+			if quotas[at].Admits(total[at].Add(within[share{at, domain}].Times(-1)), least) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
 // exposure counts the entitlement's machines and tasks in each domain. A child's machines are those that have its tasks.
 func (e Entitlement) exposure() map[promise.Domain]structs.DomainLoss {
 	byDomain := map[promise.Domain]structs.DomainLoss{}
@@ -59,7 +102,7 @@ func (e Entitlement) exposure() map[promise.Domain]structs.DomainLoss {
 				tasks++
 			}
 		}
-		if machine.Lost() || (e.Held.IsChild() && tasks == 0) {
+		if machine.Down() || (e.Held.IsChild() && tasks == 0) {
 			continue
 		}
 

@@ -68,3 +68,25 @@ func TestAnEntitlementThatItsShardLacksHasOnlyItsPromise(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAMachineThatIsWaitedForIsDownAndUsesUpTheQuota(t *testing.T) {
+	w := shardtest.New(t, "a", "b")
+	w.Judge(fsm.Verdict{Machine: "b", Down: true, Held: true})
+
+	got := entitlementOf(w).Status(promise.Outlook{})
+	want := "[a mass loss took down 1 of the machines of default; they keep their tasks and still use up the quota " +
+		"until they return or `twine operator resume`]"
+	if got.Held.Machines != 1 || got.Losses[0].Machines != 1 || fmt.Sprint(got.Warnings) != want {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestAFullQuotaOutlastsTheLossOfWhatItDoesNotHold(t *testing.T) {
+	outlook := promise.Outlook{Losses: map[promise.Domain]string{{Level: promise.LevelRegion, Path: "elsewhere"}: "short"}}
+	if first := entitlementOf(shardtest.New(t, "a", "b")).Status(outlook).Losses[0]; first.Short != "" {
+		t.Errorf("with both its machines: %+v", first)
+	}
+	if first := entitlementOf(shardtest.New(t, "a")).Status(outlook).Losses[0]; first.Short == "" {
+		t.Errorf("with one of two: %+v", first)
+	}
+}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
@@ -47,7 +48,10 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
-		explanation.Note = reason
+		explanation.Note = strings.TrimPrefix(reason, explanation.Survey.Reason()+"; ")
+	}
+	if explanation.Task == nil {
+		explanation.Gang, explanation.Remedies = len(v.gangWaiting()) > 1, v.remedies(version, explanation.Survey)
 	}
 	return explanation, nil
 }

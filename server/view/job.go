@@ -27,6 +27,7 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Name:        job.Name,
 		Entitlement: entitlement.Name,
 		Type:        job.Type(),
+		Scope:       job.Newest().Spec.Scope,
 		State:       jobState(job),
 		Version:     job.Newest().Number,
 		Count:       count,
@@ -84,6 +85,9 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 	status := structs.JobStatus{JobSummary: JobSummary(entitlement, job), Spec: job.Newest().Spec, Tasks: []structs.TaskStatus{}}
 	if job.Type() != structs.JobSystem {
 		status.Spec.Count = &job.SubmittedCount
+	}
+	if priority := entitlement.Priority(job); priority < *status.Spec.Priority {
+		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
 

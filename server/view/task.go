@@ -33,7 +33,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	machine := v.entitlement.Machine(placement.Machine)
 
 	status.State, status.Healthy = task.State(), task.Healthy()
-	status.Borrowed = v.entitlement.Borrows(task)
+	status.Borrowed = v.entitlement.Borrows(task) && v.job.Newest().Spec.Borrow
 	status.Machine, status.Address, status.GPUs = machine.Name, machine.Address, placement.GPUs
 	for i, port := range v.job.SpecOf(task).Ports {
 		status.Ports[port.Name] = placement.Ports[i]
@@ -103,6 +103,9 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
 			status.Reason = "waits to be tried again; its last run " + last.Exit.Message
+		}
+		if status.Reason == "" && last.Cause == structs.CausePreempt {
+			status.Reason = "was preempted, and waits for room that is not kept for more important tasks"
 		}
 	}
 	status.Reason = cmp.Or(status.Reason, "being placed")

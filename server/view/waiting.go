@@ -25,20 +25,39 @@ func (v *jobView) explain(version *shard.Version, survey structs.Survey) string 
 	} else if victims > 1 {
 		return fmt.Sprintf("%d tasks are being preempted for it", victims)
 	}
-	if survey.Fit == 0 || !v.job.Newest().Spec.Gang {
+	if survey.Fit == 0 {
+		if waiting := len(v.gangWaiting()); waiting > 1 {
+			return fmt.Sprintf("%s; a gang is placed all or none, so all its %d tasks need room", survey.Reason(), waiting)
+		}
 		return survey.Reason()
 	}
 
-	var waiting []int
+	if room, waiting := v.gangRoom(version); room < waiting {
+		return fmt.Sprintf("a gang is placed all or none, and there is room and quota for only %d of its %d tasks", room, waiting)
+	}
+	return ""
+}
+
+// gangWaiting returns the tasks that must be placed together, which are none unless the job is a gang.
+func (v *jobView) gangWaiting() (waiting []int) {
+	if !v.job.Newest().Spec.Gang {
+		return nil
+	}
 	for index := range v.job.Count {
 		if v.entitlement.Unhoused(v.job.Task(index)) {
 			waiting = append(waiting, index)
 		}
 	}
-	if room := allocator.Room(v.pool, v.entitlement, v.job, version, waiting); room < len(waiting) {
-		return fmt.Sprintf("a gang is placed all or none, and there is room and quota for only %d of its %d tasks", room, len(waiting))
+	return waiting
+}
+
+// gangRoom returns for how many of a gang's waiting tasks there is room, and how many wait.
+func (v *jobView) gangRoom(version *shard.Version) (room, waiting int) {
+	indexes := v.gangWaiting()
+	if len(indexes) == 0 {
+		return 0, 0
 	}
-	return ""
+	return allocator.Room(v.pool, v.entitlement, v.job, version, indexes), len(indexes)
 }
 
 // victims counts the tasks that are being preempted for the job.

@@ -108,7 +108,7 @@ func Survey(machines []Machine, request *Request) structs.Survey {
 			cmp.Compare(b.bar.Test, a.bar.Test), cmp.Compare(a.bar.Reason, b.bar.Reason))
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(fell), inOrder) {
-		obstacle := s.describe(t, fell[t])
+		obstacle := s.describe(t, fell[t], machines)
 		obstacle.Machines, obstacle.Reason = fell[t].machines, subject(fell[t].machines, obstacle.Reason)
 		if fell[t].curable == 0 {
 			obstacle.Remedy = ""
@@ -165,7 +165,7 @@ func (f *fallen) add(t test, room *fit.Room, spec *structs.TaskSpec, alone bool)
 	}
 }
 
-func (s *surveyor) describe(t test, f *fallen) structs.Obstacle {
+func (s *surveyor) describe(t test, f *fallen, all []Machine) structs.Obstacle {
 	switch t.stage {
 	case stageDown:
 		return structs.Obstacle{Test: "down", Reason: "is|are down", Remedy: "bring back a machine that is down"}
@@ -187,6 +187,6 @@ func (s *surveyor) describe(t test, f *fallen) structs.Obstacle {
 		return describeSpread(t.at, s.request.Placement.Spread[t.at])
 	}
 
-	reason, remedy := describeMisfit(t.misfit, s.request.Spec, f)
+	reason, remedy := describeMisfit(t.misfit, s.request.Spec, f, all)
 	return structs.Obstacle{Test: string(t.misfit), Reason: reason, Remedy: remedy}
 }

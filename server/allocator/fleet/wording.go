@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -110,11 +111,16 @@ func largestGPU(room *fit.Room, wanted *structs.TaskResources) structs.GPU {
 	return max(untouched, share)
 }
 
-func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen) (predicate, remedy string) {
+func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []Machine) (predicate, remedy string) {
 	wanted := &spec.Resources
+	lower := func(name string, curable any) string {
+		if f.mostCurable <= 0 {
+			return ""
+		}
+		return fmt.Sprintf("lower %s to %v", name, curable)
+	}
 	short := func(name string, needs, free, curable any) (string, string) {
-		return fmt.Sprintf("has|have too little %s (the task needs %v, and at most %v is free)", name, needs, free),
-			fmt.Sprintf("lower %s to %v", name, curable)
+		return fmt.Sprintf("has|have too little %s (the task needs %v, and at most %v is free)", name, needs, free), lower(name, curable)
 	}
 
 	switch misfit {
@@ -126,9 +132,9 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen) (predi
 	case fit.GPUsTaken:
 		return short("gpu", wanted.GPU, structs.GPU(f.mostFree), structs.GPU(f.mostCurable))
 	case fit.TooFewGPUs:
-		return fmt.Sprintf("has|have fewer than %s GPUs that would do", wanted.GPU), "lower gpu to " + structs.GPU(f.mostCurable).String()
+		return fmt.Sprintf("has|have fewer than %s GPUs that would do", wanted.GPU), lower("gpu", structs.GPU(f.mostCurable))
 	case fit.NoGPU:
-		return "has|have no GPU", "ask for no gpu"
+		return "has|have no GPU", ""
 	case fit.NoGPUModel:
 		return "has|have no GPU of model " + strings.Join(wanted.GPUModels, " or "), "drop gpu_models"
 	case fit.NoUsers:
@@ -140,6 +146,9 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen) (predi
 	}
 
 	name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
+	if !slices.ContainsFunc(all, func(machine Machine) bool { return machine.Facts.Capacity.Custom.Get(name) > 0 }) {
+		return "has|have no " + name + " (no machine here offers any; an agent does with -resource)", ""
+	}
 	return short(name, wanted.Custom.Get(name), f.mostFree, f.mostCurable)
 }
 

@@ -57,6 +57,11 @@ func (b *Backend) ApplyEntitlements(
 			return refusal
 		}
 
+		entitlements, types := s.Entitlements, s.MachineTypes
+		if request.DryRun {
+			entitlements, types = maps.Clone(entitlements), maps.Clone(types)
+		}
+
 		for _, spec := range request.Entitlements {
 			status := structs.EntitlementStatus{Spec: spec, EntitlementSummary: structs.EntitlementSummary{
 				Name: spec.Name, Parent: spec.Parent, Shard: "first", Promised: spec.Quotas,
@@ -64,10 +69,10 @@ func (b *Backend) ApplyEntitlements(
 			for _, quota := range spec.Quotas {
 				status.Quotas = append(status.Quotas, structs.QuotaStatus{Promised: quota})
 			}
-			response.Entitlements = append(response.Entitlements, put(s.Entitlements, spec.Name, status))
+			response.Entitlements = append(response.Entitlements, put(entitlements, spec.Name, status))
 		}
 		for _, machineType := range request.MachineTypes {
-			response.MachineTypes = append(response.MachineTypes, put(s.MachineTypes, machineType.Name, machineType))
+			response.MachineTypes = append(response.MachineTypes, put(types, machineType.Name, machineType))
 		}
 		return nil
 	})
