@@ -67,7 +67,8 @@ func listEntitlements(ctx context.Context, _ *cli.Command, client *api.Client, o
 		return cmp.Or(cmp.Compare(cmp.Or(a.Parent, a.Name), cmp.Or(b.Parent, b.Name)), cmp.Compare(a.Parent, b.Parent))
 	})
 
-	columns := newTable("NAME", "PARENT", "JOBS", "PROMISED", "HELD", "LOANS", "TASKS", "BORROWED", "WAITING", "CPU", "MEMORY", "GPU")
+	columns := newTable(
+		"NAME", "PARENT", "JOBS", "PROMISED", "HELD", "LOANS", "TASKS", "BORROWED", "WAITING", "CPU", "MEMORY", "GPU", "REGIONS")
 	return printList(out, entitlements, columns, func(e structs.EntitlementSummary) []any {
 		var held, loans any = e.Held.Machines, e.Loans.Machines
 		if e.Parent != "" {
@@ -75,9 +76,19 @@ func listEntitlements(ctx context.Context, _ *cli.Command, client *api.Client, o
 		}
 		return []any{
 			e.Name, e.Parent, e.Jobs, sumOfQuotas(e.Promised), held, loans,
-			e.Used.Tasks, e.Borrowed.Tasks, e.Waiting.Tasks, e.Used.CPU, e.Used.Memory, unlessZero(e.Used.GPU),
+			e.Used.Tasks, e.Borrowed.Tasks, e.Waiting.Tasks, e.Used.CPU, e.Used.Memory, unlessZero(e.Used.GPU), regionsOf(e.Promised),
 		}
-	}, "PARENT", "GPU")
+	}, "PARENT", "GPU", "REGIONS")
+}
+
+// regionsOf returns a text such as "east,west", which is empty for quotas that are for anywhere.
+func regionsOf(quotas []structs.Quota) string {
+	var regions []string
+	for _, quota := range quotas {
+		regions = append(regions, quota.Region)
+	}
+	slices.Sort(regions)
+	return strings.Join(slices.Compact(regions), ",")
 }
 
 // sumOfQuotas returns a text with no spaces, such as "machines=200,gpu=8".

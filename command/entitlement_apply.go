@@ -11,7 +11,7 @@ import (
 	"github.com/twine/twine/structs/jobspec"
 )
 
-// fewApplied is how many entitlements, or machine types, get a line each.
+// fewApplied is how many entitlements, or machine types, get a line each even if no field of theirs changes.
 const fewApplied = 20
 
 func entitlementApplyCommand() *cli.Command {
@@ -27,6 +27,7 @@ func entitlementApplyCommand() *cli.Command {
 		Flags: append(variableFlags(),
 			&cli.BoolFlag{Name: structs.ConfirmOverbook, Usage: "Accept promises that the fleet cannot keep"},
 			&cli.BoolFlag{Name: structs.ConfirmShrink, Usage: "Accept that running tasks will be stopped"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "Show what would change or be refused, and change nothing"},
 			jsonFlag()),
 		Action: applyFile,
 	}
@@ -41,6 +42,7 @@ func applyFile(ctx context.Context, cmd *cli.Command) error {
 
 	request := applyRequestOf(parsed)
 	request.Overbook, request.Shrink = cmd.Bool(structs.ConfirmOverbook), cmd.Bool(structs.ConfirmShrink)
+	request.DryRun = cmd.Bool("dry-run")
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
@@ -53,10 +55,13 @@ func applyEntitlements(ctx context.Context, client *api.Client, out *console, re
 		return explainWrite(ctx, offerConfirmation(err))
 	}
 
-	reportApplied(out, "machine type", response.MachineTypes)
-	reportApplied(out, "entitlement", response.Entitlements)
+	reportApplied(out, "machine type", response.MachineTypes, nil)
+	reportApplied(out, "entitlement", response.Entitlements, response.Changes)
 	for _, warning := range response.Warnings {
 		out.warn("%s", warning)
+	}
+	if request.DryRun {
+		out.say("This was a dry run: nothing was changed.")
 	}
 
 	if out.json {
@@ -74,12 +79,13 @@ func offerConfirmation(err error) error {
 	return err
 }
 
-func reportApplied(out *console, noun string, all []structs.Applied) {
+func reportApplied(out *console, noun string, all []structs.Applied, changes map[string][]structs.FieldChange) {
 	outcomes := map[structs.Outcome]int{}
 	for _, applied := range all {
 		outcomes[applied.Outcome]++
-		if len(all) <= fewApplied {
+		if len(all) <= fewApplied || len(changes[applied.Name]) > 0 {
 			out.say("%s %s: %s", noun, applied.Name, applied.Outcome)
+			printChanges(out, changes[applied.Name])
 		}
 	}
 

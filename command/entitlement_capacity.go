@@ -14,6 +14,8 @@ type capacityRows struct {
 
 	// holdsMachines is false for a child.
 	holdsMachines bool
+	// uncapped says that tasks may use more than is promised, so their use is no share of it.
+	uncapped bool
 	// showsRRU and showsGPU are false where those columns would say nothing.
 	showsRRU, showsGPU bool
 }
@@ -24,6 +26,7 @@ func capacityTable(status *structs.EntitlementStatus) *table {
 	rows := &capacityRows{
 		table:         *newTable("QUOTA", "CAPACITY", "MACHINES", "RRU", "CPU", "MEMORY", "GPU", "TASKS"),
 		holdsMachines: status.Parent == "",
+		uncapped:      onlyChildrenHaveQuotas(status),
 		showsRRU: machines.RRU != structs.RRU(machines.Machines)*structs.WholeRRU ||
 			slices.ContainsFunc(status.Promised, func(quota structs.Quota) bool { return quota.RRU != nil }),
 		showsGPU: machines.GPU > 0 || status.Used.GPU > 0 || status.Waiting.GPU > 0 ||
@@ -76,6 +79,9 @@ func (r *capacityRows) addMachines(name, what string, held structs.Amount, promi
 }
 
 func (r *capacityRows) addTasks(name, what string, used structs.Demand, promise structs.Quota) {
+	if r.uncapped {
+		promise = structs.Quota{}
+	}
 	r.add(name, what, "", "", against(used.CPU, promise.CPU), against(used.Memory, promise.Memory),
 		onlyIf(r.showsGPU, against(used.GPU, promise.GPU)), used.Tasks)
 }

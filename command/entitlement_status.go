@@ -62,11 +62,14 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	fields.add("Shard", status.Shard)
 	fields.add("Jobs", status.Jobs)
 
-	switch len(status.Quotas) {
-	case 0:
+	switch {
+	case len(status.Quotas) == 0:
 		fields.add("Quota", "none: it uses idle capacity, and gives that back when an owner needs it")
-	case 1:
-		fields.add("Quota", "for machines "+status.Quotas[0].Promised.Where())
+	case onlyChildrenHaveQuotas(status):
+		fields.add("Quota", "none of its own: it is promised the sum of its children's, and may use idle capacity beyond that")
+	case len(status.Quotas) == 1:
+		quota := &status.Quotas[0].Promised
+		fields.add("Quota", quota.Size()+", "+quota.Where())
 	}
 	fields.addIf("Datacenters", strings.Join(spec.Datacenters, ", "))
 	if spec.Buffer == structs.BufferMSB {
@@ -90,8 +93,13 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	return fields
 }
 
+// onlyChildrenHaveQuotas reports whether what the entitlement is promised is no ceiling.
+func onlyChildrenHaveQuotas(status *structs.EntitlementStatus) bool {
+	return len(status.Spec.Quotas) == 0 && len(status.Children) > 0
+}
+
 func nameChildren(children []string) string {
-	if more := len(children) - shownChildren; more > 0 {
+	if more := len(children) - shownChildren; more > 1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(children[:shownChildren], ", "), more)
 	}
 	return strings.Join(children, ", ")
@@ -106,16 +114,27 @@ func printLosses(out *console, status *structs.EntitlementStatus) error {
 		}
 	}
 
-	columns := newTable("IF-LOST", "LEVEL", "MACHINES", "TASKS", "PROMISE")
+	if len(worst) == len(status.Losses)-1 {
+		worst = status.Losses
+	}
+
+	heading := "PROMISE"
+	if status.Parent != "" {
+		heading = "PARENT-PROMISE"
+	}
+	columns := newTable("IF-LOST", "LEVEL", "MACHINES", "TASKS", heading)
 	err := printList(out, worst, columns, func(loss structs.DomainLoss) []any {
 		promise := ""
-		if loss.Short != "" {
+		switch {
+		case loss.Short != "":
 			promise = "short: " + loss.Short
-		} else if len(status.Quotas) > 0 {
+		case status.Short:
+			promise = "no worse"
+		case len(status.Quotas) > 0:
 			promise = "kept"
 		}
 		return []any{loss.Domain, loss.Level, unlessZero(loss.Machines), loss.Tasks, promise}
-	}, "MACHINES", "PROMISE")
+	}, "MACHINES", heading)
 
 	if hidden := len(status.Losses) - len(worst); hidden > 0 {
 		out.say("... and %d more; -json has them all", hidden)

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,9 @@ func furnishEntitlements(s *apitest.State) {
 			Name: "search", Shard: "first", Jobs: 3, Promised: []structs.Quota{east, west},
 			Held: machine.Times(19), Loans: machine, Used: tasks(260), Borrowed: tasks(10), Waiting: tasks(5),
 		},
-		Spec:     structs.Entitlement{Buffer: structs.BufferMSB, Policy: "pack", MaxPriority: new(80)}.WithDefaults(),
+		Spec: structs.Entitlement{
+			Quotas: []structs.Quota{east, west}, Buffer: structs.BufferMSB, Policy: "pack", MaxPriority: new(80),
+		}.WithDefaults(),
 		Children: []string{"crawl"}, Incoming: 2, Outgoing: 1, Warnings: []string{"the fleet is short\x1b[2J"},
 		Quotas: []structs.QuotaStatus{
 			{Promised: east, Held: machine.Times(15), Used: tasks(200)}, {Promised: west, Held: machine.Times(4), Used: tasks(50)},
@@ -107,10 +110,36 @@ func TestManyAppliedAndManyChildrenAreSummedUp(t *testing.T) {
 	applied[0].Outcome, applied[1].Outcome, applied[2].Outcome = structs.OutcomeCreated, structs.OutcomeUpdated, structs.OutcomeUpdated
 
 	var text strings.Builder
-	if reportApplied(&console{out: &text}, "entitlement", applied); text.String() != "21 entitlements: 1 created, 2 updated, 0 unchanged\n" {
+	applied[1].Name = "ads"
+	reportApplied(&console{out: &text}, "entitlement", applied, map[string][]structs.FieldChange{"ads": {{Field: "policy", New: `"pack"`}}})
+	if text.String() != "entitlement ads: updated\n  + policy = \"pack\"\n21 entitlements: 1 created, 2 updated, 0 unchanged\n" {
 		t.Errorf("got %q", &text)
 	}
 	if got := nameChildren(strings.Split("abcdefghijkl", "")); !strings.HasSuffix(got, "i, j and 2 more") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestALossTableSaysWhosePromiseItIsAndHidesNoLoneRow(t *testing.T) {
+	status := structs.EntitlementStatus{Short: true, Losses: slices.Repeat([]structs.DomainLoss{{Level: "msb"}}, shownLosses+1)}
+	status.Parent = "search"
+
+	var text strings.Builder
+	if err := printLosses(&console{out: &text}, &status); err != nil {
+		t.Fatal(err)
+	}
+	if got := text.String(); !strings.Contains(got, "PARENT-PROMISE\n") || strings.Count(got, "no worse\n") != shownLosses+1 {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestUseIsNoShareOfAPromiseThatIsNoCeiling(t *testing.T) {
+	status := structs.EntitlementStatus{
+		Children: []string{"ads"}, Quotas: []structs.QuotaStatus{{Promised: structs.Quota{CPU: new(4 * structs.Core)}}},
+	}
+	status.Used.CPU = 7 * structs.Core
+	if got := fmt.Sprint(entitlementFields(&status), capacityTable(&status)); strings.Contains(got, "%") ||
+		!strings.Contains(got, "none of its own") {
+		t.Error(got)
 	}
 }

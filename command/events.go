@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 )
 
 const recentEvents = 50
+
+var eventTypeWidth = len(slices.MaxFunc(structs.EventTypes, func(a, b string) int { return len(a) - len(b) }))
 
 func eventsCommand() *cli.Command {
 	return &cli.Command{
@@ -75,6 +78,10 @@ func warnOfUnknownSubjects(ctx context.Context, client *api.Client, out *console
 		_, _, err := client.JobStatus(ctx, id, api.ReadOptions{Limit: 1})
 		warnIfUnknown("job "+id.String(), err, structs.EventQuery{Entitlement: id.Entitlement, Job: id.Name})
 	}
+	if query.Entitlement != "" && query.Job == "" {
+		_, _, err := client.EntitlementStatus(ctx, query.Entitlement, api.ReadOptions{})
+		warnIfUnknown("entitlement "+query.Entitlement, err, structs.EventQuery{Entitlement: query.Entitlement})
+	}
 	if query.Machine != "" {
 		_, _, err := client.MachineStatus(ctx, query.Machine, api.ReadOptions{})
 		warnIfUnknown("machine "+query.Machine, err, structs.EventQuery{Machine: query.Machine})
@@ -127,7 +134,7 @@ func printEvent(w io.Writer, event structs.Event) {
 		subject += fmt.Sprintf("[%d]", *event.Task)
 	}
 
-	line := fmt.Sprintf("%s  %-18s  %-24s  %s",
-		event.Time.Local().Format(time.RFC3339), event.Type, subject, event.Message)
+	line := fmt.Sprintf("%s  %-*s  %-24s  %s",
+		event.Time.Local().Format(time.RFC3339), eventTypeWidth, event.Type, subject, event.Message)
 	_, _ = fmt.Fprintln(w, printable(line))
 }

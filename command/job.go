@@ -68,12 +68,20 @@ func listJobs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 	now := time.Now()
 	columns := newTable(
 		"NAME", "ENTITLEMENT", "TYPE", "STATE", "VERSION",
-		"COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE",
+		"COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE", "SCOPE", "MOVING",
 	)
 	return printList(out, jobs, columns, func(j structs.JobSummary) []any {
 		return []any{
 			j.Name, j.Entitlement, j.Type, j.State, j.Version,
-			j.Count, j.Running, j.Healthy, j.Rollout.State, age(j.CreatedAt, now),
+			j.Count, j.Running, j.Healthy, j.Rollout.State, age(j.CreatedAt, now), j.Scope, moveOf(j),
 		}
-	})
+	}, "SCOPE", "MOVING")
+}
+
+// moveOf returns "FROM->TO" for either half of a job that is moving.
+func moveOf(job structs.JobSummary) string {
+	if job.Move == nil {
+		return ""
+	}
+	return job.Move.From + "->" + job.Move.To
 }

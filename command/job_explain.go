@@ -44,19 +44,35 @@ func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 		return printTaskExplanation(out, explanation.Task)
 	}
 
+	return printWaiting(out, explanation)
+}
+
+func printWaiting(out *console, explanation structs.JobExplanation) error {
 	survey := explanation.Survey
 	out.say("Waiting for a machine: %s. One more would fit on %d of %s.",
 		counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))
 	if explanation.Note != "" {
 		out.say("Note: %s.", explanation.Note)
+	} else if survey.Machines == 0 {
+		out.say("%s", survey.Reason())
 	}
-	return printSurvey(out, survey)
+	if err := printSurvey(out, survey); err != nil || len(explanation.Remedies) == 0 {
+		return err
+	}
+
+	out.say("")
+	if explanation.Gang {
+		out.say("These would help, though the gang may need more than one:")
+	} else {
+		out.say("Any one of these would let a task run:")
+	}
+	for _, remedy := range explanation.Remedies {
+		out.say("  - %s", remedy)
+	}
+	return nil
 }
 
 func printSurvey(out *console, survey structs.Survey) error {
-	if survey.Machines == 0 {
-		out.say("%s", survey.Reason())
-	}
 	if len(survey.Obstacles) == 0 {
 		return nil
 	}
@@ -67,19 +83,7 @@ func printSurvey(out *console, survey structs.Survey) error {
 		tests.add(obstacle.Test, obstacle.Machines, left, obstacle.Reason)
 	}
 	out.say("")
-	if err := out.printTable(tests); err != nil || survey.Fit > 0 {
-		return err
-	}
-
-	out.say("")
-	out.say("Any one of these would let a task run:")
-	for _, obstacle := range survey.Obstacles {
-		if obstacle.Remedy != "" {
-			out.say("  - %s", obstacle.Remedy)
-		}
-	}
-	out.say("  - add a machine that passes every test")
-	return nil
+	return out.printTable(tests)
 }
 
 func printTaskExplanation(out *console, task *structs.TaskExplanation) error {

@@ -102,7 +102,7 @@ func (w *moveWait) await(ctx context.Context, out *console, options waitOptions)
 		return nil // The move has run nothing, so it is not the move that failed.
 	}
 	if deadline, bounded := waiting.Deadline(); bounded {
-		options.timeout = max(time.Until(deadline).Round(time.Millisecond), time.Millisecond)
+		options.spent = options.timeout - max(time.Until(deadline), time.Nanosecond)
 	}
 	return await(ctx, w.client, out, []structs.JobChange{{JobID: w.to, Revision: arrived.Rollout.Revision}}, options)
 }

@@ -56,16 +56,7 @@ func printPlan(out *console, plan structs.JobPlan) {
 		out.say("%s: would be %s, version %d", plan.JobID, plan.Outcome, plan.Version)
 	}
 
-	for _, change := range plan.Changes {
-		switch {
-		case change.Old == "":
-			out.say("  + %s = %s", change.Field, change.New)
-		case change.New == "":
-			out.say("  - %s = %s", change.Field, change.Old)
-		default:
-			out.say("  ~ %s = %s -> %s", change.Field, change.Old, change.New)
-		}
-	}
+	printChanges(out, plan.Changes)
 
 	var effects []string
 	for _, effect := range []struct {
@@ -95,6 +86,19 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	for _, warning := range plan.Warnings {
 		out.warn("%s: %s", plan.JobID, warning)
+	}
+}
+
+func printChanges(out *console, changes []structs.FieldChange) {
+	for _, change := range changes {
+		switch {
+		case change.Old == "":
+			out.say("  + %s = %s", change.Field, change.New)
+		case change.New == "":
+			out.say("  - %s = %s", change.Field, change.Old)
+		default:
+			out.say("  ~ %s = %s -> %s", change.Field, change.Old, change.New)
+		}
 	}
 }
 

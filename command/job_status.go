@@ -97,7 +97,11 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)
-	addUnlessDefault(fields, "Priority", status.Spec.Priority, structs.DefaultPriority)
+	if lowered := status.LoweredPriority; lowered != nil {
+		fields.add("Priority", fmt.Sprintf("%d, lowered from %v by max_priority", *lowered, ifSet(status.Spec.Priority)))
+	} else {
+		addUnlessDefault(fields, "Priority", status.Spec.Priority, structs.DefaultPriority)
+	}
 	if status.Spec.Gang {
 		fields.add("Gang", "yes: its tasks are placed all or none")
 	}

@@ -28,7 +28,10 @@ func machineCommand() *cli.Command {
 					"CPU, MEMORY and GPU are what tasks reserve, of what is offered. TOPOLOGY leaves out the\n"+
 						"levels that no machine sets. A LOAN may be recalled, and NEXT is who it is being recalled for.",
 					"twine machine list"),
-				Flags:  []cli.Flag{jsonFlag()},
+				Flags: []cli.Flag{
+					&cli.StringFlag{Name: "entitlement", Usage: "Only the machines that the entitlement with this `NAME` holds"},
+					jsonFlag(),
+				},
 				Action: connected(listMachines),
 			},
 			{
@@ -41,7 +44,7 @@ func machineCommand() *cli.Command {
 			},
 			{
 				Name:  "types",
-				Usage: "List the machine types",
+				Usage: "List the machine types that are described or reported",
 				Description: describe(
 					"RRU is the speed of one such machine. A machine_type block sets it, with \"twine entitlement\n"+
 						"apply\"; a type that has none counts as 1.", "twine machine types"),
@@ -52,8 +55,8 @@ func machineCommand() *cli.Command {
 	}
 }
 
-func listMachines(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
-	machines, err := client.AllMachines(ctx)
+func listMachines(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	machines, err := machinesOf(ctx, client, out, cmd.String("entitlement"))
 	if err != nil {
 		return err
 	}
@@ -175,12 +178,4 @@ func describeOwner(m structs.MachineSummary) string {
 		return m.Entitlement + ", as a loan that may be recalled"
 	}
 	return m.Entitlement
-}
-
-func listMachineTypes(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
-	types, _, err := client.MachineTypes(ctx, api.ReadOptions{})
-	if err != nil {
-		return err
-	}
-	return printList(out, types, newTable("NAME", "RRU"), func(t structs.MachineType) []any { return []any{t.Name, t.RRU} })
 }

@@ -35,7 +35,8 @@ func resume(ctx context.Context, _ *cli.Command, client *api.Client, out *consol
 	case len(response.Machines) == 0:
 		out.say("Nothing was paused.")
 	default:
-		out.say("Replacing the tasks of %s.", counted(len(response.Machines), "machine"))
+		out.say("Gave up on %s. What is gone now uses no quota, and any tasks there are being replaced.",
+			counted(len(response.Machines), "machine"))
 	}
 	return nil
 }

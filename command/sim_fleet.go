@@ -24,7 +24,8 @@ func simFleetCommand() *cli.Command {
 		Usage: "Join simulated machines to a cluster, until stopped",
 		Description: describe(
 			"The servers need -allow-simulated. Any job may be placed on these machines, and its tasks\n"+
-				"then report running with no process, so use a cluster that is only for trying things.",
+				"then report running with no process, so use a cluster that is only for trying things.\n"+
+				"Regions are named region1, region2 and so on; in each are dc1, dc2..., and in each of those msb1, msb2...",
 			"twine sim fleet -join 10.0.0.1 -token-file agent.token -machines 5000 -cpu 32 -memory 64GiB"),
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "join", Usage: "The name or address of a server, a `HOST`; may be repeated"},
@@ -32,6 +33,9 @@ func simFleetCommand() *cli.Command {
 			countFlag("machines", "Simulate `N` machines", 100, fleet.MaxMachines),
 			&cli.StringFlag{Name: "cpu", Usage: "Each offers so many `CORES`", Value: "32"},
 			&cli.StringFlag{Name: "memory", Usage: "Each offers this `SIZE` of memory", Value: "64GiB"},
+			&cli.StringSliceFlag{Name: "gpu", Usage: "Each offers GPUs, as `MODEL=COUNT`; may be repeated"},
+			&cli.StringSliceFlag{Name: "resource", Usage: "Each offers a custom resource, `NAME=AMOUNT`; may be repeated"},
+			&cli.StringFlag{Name: "type", Usage: "The `NAME` of their kind of machine, such as gen5"},
 			&cli.StringSliceFlag{Name: "label", Usage: "Label each with `KEY=VALUE`; may be repeated"},
 			&cli.StringFlag{Name: "prefix", Usage: "Start their names with `TEXT`", Value: "sim"},
 			countFlag("regions", "Spread them over `N` regions", 1, maxFleetDomains),
@@ -58,13 +62,7 @@ func runFleet(ctx context.Context, cmd *cli.Command) error {
 		Regions:     cmd.Int("regions"),
 		Datacenters: cmd.Int("datacenters"),
 		MSBs:        cmd.Int("msbs"),
-		Facts: structs.Facts{
-			Capacity: structs.Resources{CPU: options.cpu, Memory: options.memory},
-			Labels:   options.labels,
-			Arch:     runtime.GOARCH,
-			Root:     true,
-			Version:  version,
-		},
+		Facts:       simulatedFacts(options),
 	}
 	if err := structs.ValidateMemberName("machine", shape.Machine(0).Name); err != nil {
 		return usageErrorf("-prefix: %w", err)
@@ -89,16 +87,34 @@ func runFleet(ctx context.Context, cmd *cli.Command) error {
 	return err
 }
 
+func simulatedFacts(options *agentOptions) structs.Facts {
+	return structs.Facts{
+		Capacity: structs.Resources{
+			CPU: options.cpu, Memory: options.memory, GPU: structs.GPU(len(options.gpus)) * structs.WholeGPU, Custom: options.custom,
+		},
+		GPUs:    options.gpus,
+		Type:    options.machineType,
+		Labels:  options.labels,
+		Arch:    runtime.GOARCH,
+		Root:    true,
+		Version: version,
+	}
+}
+
 // fleetOptions reads the flags that mean the same as an agent's.
 func fleetOptions(cmd *cli.Command) (*agentOptions, error) {
 	options := &agentOptions{}
 	for _, flag := range options.flags() {
 		var values []string
 		switch flag.name {
-		case "join", "label":
+		case "join", "label", "gpu", "resource":
 			values = cmd.StringSlice(flag.name)
 		case "cpu", "memory":
 			values = []string{cmd.String(flag.name)}
+		case "type":
+			if cmd.IsSet(flag.name) {
+				values = []string{cmd.String(flag.name)}
+			}
 		}
 
 		for _, value := range values {

@@ -24,7 +24,7 @@ func simPackCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "machines", Usage: "Read the machines from this CSV `FILE`"},
 			&cli.StringFlag{Name: "tasks", Usage: "Read the tasks from this CSV `FILE`"},
-			&cli.StringFlag{Name: "out", Usage: "Write where each task went to this CSV `FILE`"},
+			&cli.StringFlag{Name: "out", Usage: "Also write where each task went to this CSV `FILE`"},
 			&cli.StringFlag{Name: "policy", Usage: "Place by the policy `NAME`: default, pack, spread or a cost expression"},
 			jsonFlag(),
 		},
@@ -53,12 +53,14 @@ func packFiles(_ context.Context, cmd *cli.Command) error {
 
 	placements, summary := pack.Pack(machines, tasks, policy)
 
-	var text bytes.Buffer
-	if err := pack.Write(&text, placements); err != nil {
-		return err
-	}
-	if err := os.WriteFile(cmd.String("out"), text.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("-out: %w", err)
+	if path := cmd.String("out"); path != "" {
+		var text bytes.Buffer
+		if err := pack.Write(&text, placements); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text.Bytes(), 0o666); err != nil {
+			return fmt.Errorf("-out: %w", err)
+		}
 	}
 
 	if out.json {
@@ -68,7 +70,7 @@ func packFiles(_ context.Context, cmd *cli.Command) error {
 }
 
 func checkPackFiles(cmd *cli.Command) error {
-	for _, flag := range []string{"machines", "tasks", "out"} {
+	for _, flag := range []string{"machines", "tasks"} {
 		if cmd.String(flag) == "" {
 			return usageErrorf("-%s FILE is missing\n%s", flag, seeHelp(cmd))
 		}

@@ -21,6 +21,8 @@ const fewJobs = 8
 type waitOptions struct {
 	detach  bool
 	timeout time.Duration
+	// spent is the part of the timeout that an earlier wait has used, and is less than all of it.
+	spent time.Duration
 	// plain never redraws, for a terminal that something else writes to as well.
 	plain bool
 	// stop says that the changes are to end every task.
@@ -61,7 +63,7 @@ func await(
 
 	tracker := newTracker(changes, options.removal, newProgress(out, options.plain))
 	tracker.stop = options.stop
-	err := tracker.follow(ctx, client, options.timeout)
+	err := tracker.follow(ctx, client, options.timeout-options.spent)
 	tracker.progress.finish(err != nil)
 
 	switch failure := explainFailures(ctx, client, tracker.jobs); {

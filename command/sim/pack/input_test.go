@@ -59,7 +59,7 @@ func TestFaultsNameTheFileTheLineAndTheCause(t *testing.T) {
 		"":                                      ":1: the file does not start with a header",
 		"a,1,1GiB,0,\n" + header:                ":1: the file does not start with a header",
 		"name,cpu\n":                            `:1: the header has no column "memory"`,
-		"name,cpu,memory,gpus\n":                `:1: the header has no column "gpu", and has "gpus"`,
+		"name,cpu,memory,gpus\n":                `:1: the header has no column "gpu", and has "gpus", which may be meant for it: rename`,
 		"name,cpu,memory,CPU\n":                 `:1: the header has the column "cpu" twice`,
 		header + "\na,1,512,0,":                 `:3: memory: "512" has no unit`,
 		header + "a,,1GiB,0,":                   `:2: cpu: "" is not a number of cores`,

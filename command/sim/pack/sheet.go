@@ -135,6 +135,9 @@ func (s *sheet) readHeader(header []string, line int) error {
 	for column, place := range s.places {
 		switch {
 		case place >= 0:
+		case len(s.ignored) > 0 && column >= gpuColumn:
+			return s.errorf(line, "the header has no column %q, and has %.40q, which may be meant for it: "+
+				"rename or remove that, or add a column %[1]q, whose cells may be empty", columns[column], s.ignored[0])
 		case len(s.ignored) > 0:
 			return s.errorf(line, "the header has no column %q, and has %.40q, which is not one of %s",
 				columns[column], s.ignored[0], strings.Join(columns[:], ", "))
