@@ -30,8 +30,8 @@ var ambushMarks = func() map[ambush]Mark {
 // planAmbushes has some seeds crash a party as a step is committed: before anyone has heard of it, or while the next is on its way.
 func (w *world) planAmbushes() {
 	// Every seed has many claims, and only some get as far as a recall.
-	common := oneOf(w, 0, 0, 5, 15)
-	eagerness := map[handOffStep]int{stepRecall: 25, stepNotice: 25, stepDrain: 30, stepRegrant: 70}
+	common := oneOf(w, 0, 0, 10, 20)
+	eagerness := map[handOffStep]int{stepRecall: 25, stepNotice: 45, stepDrain: 30, stepRegrant: 100}
 
 	w.on.moved.add(func(moved move) {
 		if moved.step == stepRecall && !w.trouble.healed && w.chance(15) {

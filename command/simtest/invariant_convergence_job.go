@@ -111,7 +111,8 @@ func (s *settling) waitingComplaint(task *shard.Task) string {
 	if remedy := p.remedy(spec); remedy != "" {
 		return "waits although " + remedy
 	}
-	s.w.markIf(slices.ContainsFunc(p.withinReach(), func(m *shard.Machine) bool { return p.hasRoom(m, spec) && !p.allows(m, spec) }), markWaitsForQuota)
+	lacksQuota := func(machine *shard.Machine) bool { return p.hasRoom(machine, spec) && !p.allows(machine, spec) }
+	s.w.markIf(slices.ContainsFunc(p.withinReach(), lacksQuota), markWaitsForQuota)
 	return s.hinder(markWaitsForRoom)
 }
 

@@ -12,7 +12,8 @@ func watchOverbooking(v invariant) {
 			if excess := total.excess(machine.Facts.Capacity); excess != "" {
 				v.fail("with %s on %s, %s", held.stay, machine.Name, excess)
 			}
-			if isDown(machine) || isDeparting(c.before.Machine(machine.ID)) || held.spec().User != "" && !machine.Facts.Root || !hasItsGPUs(held) {
+			closed := isDown(machine) || isDeparting(c.before.Machine(machine.ID))
+			if closed || held.spec().User != "" && !machine.Facts.Root || !hasItsGPUs(held) {
 				v.fail("%s is on %s, which cannot run it", held.stay, machine.Name)
 			}
 		}

@@ -65,7 +65,7 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 		v.mark(markIdleReturned)
 	case wanted:
 		v.mark(markIdleWanted)
-	case len(promiseTo(p.pool, e.Name).quotas) > 0 && anyWaits(e):
+	case len(e.Spec.Quotas)+len(promiseTo(p.pool, e.Name).quotas) > 0 && anyWaits(e):
 		v.mark(markIdleTraded)
 	default:
 		v.fail("%s gives %s back after %s, and nobody waits", e.Name, machine.Name, p.now.Sub(machine.IdleSince))

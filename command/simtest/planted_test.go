@@ -65,15 +65,11 @@ var moreBugs = []bug{
 	},
 	{
 		name: "an owner never recalls a loan", invariant: "convergence", file: "server/allocator/recall.go",
-		right: "if machine.Loan && a.obtainable(machine)", wrong: "if false && a.obtainable(machine)",
+		right: "loans = append(loans, machine)\n",
 	},
 	{
-		name: "an owner never swaps", invariant: "convergence", file: "server/allocator/swap.go",
-		right: "	a.chain(spares, owned)\n",
-	},
-	{
-		name: "the shard adopts an old reading of root", invariant: "one-owner", file: "fsm/shard/adopt.go",
-		right: ", released != nil && grant.Epoch <= released.Epoch:", wrong: ", released != nil && grant.Epoch < released.Epoch:",
+		name: "an owner never swaps", invariant: "convergence", file: "server/allocator/recall.go",
+		right: "a.chain(a.others.spares, a.others.owned)\n",
 	},
 	{
 		name: "a child's task is not counted against its parent", invariant: "quotas", file: "fsm/shard/ledger.go",

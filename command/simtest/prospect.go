@@ -96,7 +96,10 @@ func (p *prospect) remedy(spec *structs.Job) string {
 	}
 
 	rank := rankOf(p.e, p.job, false)
-	cleared := p.without(func(held holder) bool { return held.job != p.job && held.mayBePreempted() && held.rank() < rank })
+	cleared := p.without(func(held holder) bool {
+		needed := slices.ContainsFunc(spec.Near, func(near structs.Affinity) bool { return near.Required && p.e.Job(near.Job) == held.job })
+		return held.job != p.job && !needed && held.mayBePreempted() && held.rank() < rank
+	})
 	for machine := range p.e.Machines() {
 		if cleared.promises(machine, spec) {
 			return "less important tasks could make room on " + machine.Name

@@ -29,7 +29,7 @@ func (u *users) planEntitlements(storm time.Duration) []string {
 	}
 	u.terms[names[0]] = u.nextTerms(names[0])
 	u.apply(names...)
-	if w.chance(4) {
+	if w.chance(7) {
 		w.after(time.Second, u.planGangQueue)
 	}
 
