@@ -56,6 +56,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"agent":   {"api", "structs"},
 		"api":     {"structs"},
 		"fsm":     {"structs"},
+		"website": {"api", "structs"},
 	}
 	wiring := []string{"server", "agent", "command"}
 
@@ -94,6 +95,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"fsm/*.go", "fsm/broker/*.go", "fsm/fit/*.go", "fsm/root/*.go", "fsm/shard/*.go", "agent/reconcile/*.go",
 		"server/allocator/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go",
+		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go",
 	}
 

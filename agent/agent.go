@@ -123,7 +123,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
 		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral,
-		Handler: loop, ServeLogs: loop.serveLogs, Logger: config.Logger,
+		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), Logger: config.Logger,
 	})
 	if err != nil {
 		return err

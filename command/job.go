@@ -27,6 +27,7 @@ func jobCommand() *cli.Command {
 			jobScaleCommand(),
 			jobRestartCommand(),
 			jobMoveCommand(),
+			jobForceCommand(),
 			jobStopCommand(),
 			jobDeleteCommand(),
 		},

@@ -126,6 +126,12 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 	}
 	if operation := task.Operation; operation != nil && !operation.Started && operation.BlockedBy != "" {
 		lines = append(lines, fmt.Sprintf("waiting to be %s: %s", fateOf(operation.Cause), operation.BlockedBy))
+		if operation.AskAgainAt.After(now) {
+			lines = append(lines, "the controller is asked again in "+age(now, operation.AskAgainAt.Add(time.Second-1)))
+		}
+		if until := operation.ApprovalDeadline; until.After(now) && !until.Equal(operation.Deadline) {
+			lines = append(lines, "the controller is overruled in "+age(now, until.Add(time.Second-1))+", or by `twine job force`")
+		}
 		if operation.Deadline.After(now) {
 			lines = append(lines, "the stop overrides the budget in "+age(now, operation.Deadline.Add(time.Second-1)))
 		}

@@ -2,13 +2,16 @@ package server
 
 import (
 	"context"
+	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
 	"net/http"
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/auth"
 	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/founding"
@@ -18,8 +21,11 @@ import (
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/membership"
 	"github.com/twine/twine/server/move"
+	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/stream"
+	"github.com/twine/twine/server/taskcontrol"
+	"github.com/twine/twine/structs"
 )
 
 // drainTimeout is how long requests get to finish when the server stops.
@@ -110,6 +116,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 
 	metrics := scheduler.NewMetrics(s.metrics)
 	s.runFleetJobs(streams, metrics)
+	s.callControllers(streams)
 
 	pool := &handoff.Pool{Store: rootGroup.Store, Log: rootGroup, Reachable: func() bool { return rootGroup.Leader() != "" }}
 	for _, held := range s.replicas.Shards {
@@ -124,6 +131,28 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		s.lead(held.Group, func(ctx context.Context, term uint64) {
 			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))
 		})
+	}
+}
+
+// callControllers has each store's leader ask the controllers of its jobs.
+func (s *Server) callControllers(streams *stream.Service) {
+	key := func() ed25519.PrivateKey {
+		return ed25519.NewKeyFromSeed(s.replicas.Root.Store.State().Cluster.ControlKeys[0])
+	}
+	phone, metrics := &taskcontrol.Phone{Agents: streams, Key: key}, taskcontrol.NewMetrics(s.metrics)
+
+	start := func(group replica.Group, store *shard.Store, log fsm.Log) {
+		loop := &taskcontrol.Loop{Store: store, Log: log, Phone: phone, Metrics: metrics, Logger: s.config.Logger.Named("control")}
+		s.lead(group, func(ctx context.Context, term uint64) {
+			if s.replicas.Await(ctx, structs.DefaultEntitlement) {
+				loop.Run(ctx, term)
+			}
+		})
+	}
+
+	start(s.replicas.Root.Group, s.replicas.Fleet.Store, s.replicas.Fleet)
+	for _, held := range s.replicas.Shards {
+		start(held.Group, held.Store, held)
 	}
 }
 
@@ -149,6 +178,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Jobs:         front,
 		Plans:        front,
 		Moves:        front,
+		Control:      front,
 		Logs:         front,
 		Machines:     front,
 		Events:       front,

@@ -32,6 +32,8 @@ type Entitlement struct {
 	Buffer string `json:"buffer,omitempty"`
 	// MaxPriority is the highest priority that its jobs may have.
 	MaxPriority *int `json:"max_priority,omitempty"`
+	// MaxDelay is the longest that any of its jobs' controllers may refuse a stop.
+	MaxDelay *Duration `json:"max_delay,omitempty"`
 	// Policy is "default", "pack", "spread" or a cost expression. Unset, a child has its parent's.
 	Policy string `json:"policy,omitempty"`
 
@@ -44,6 +46,7 @@ type Entitlement struct {
 // WithDefaults returns the entitlement with each unset field that applies to it filled in.
 func (e Entitlement) WithDefaults() Entitlement {
 	e.MaxPriority = cmp.Or(e.MaxPriority, new(MaxPriority))
+	e.MaxDelay = cmp.Or(e.MaxDelay, new(DefaultDelayCeiling))
 	e.RecallDeadline = cmp.Or(e.RecallDeadline, new(DefaultRecallDeadline))
 	if e.Parent == "" {
 		e.IdleTimeout = cmp.Or(e.IdleTimeout, new(DefaultIdleTimeout))

@@ -13,10 +13,10 @@ func entitlementWith(t *testing.T, fields string) Entitlement {
 }
 
 func TestEntitlementDefaultsKeepZerosAndSuitAChild(t *testing.T) {
-	const zeros = `"max_priority":0,"idle_timeout":"0s","recall_deadline":"0s"`
+	const zeros = `"max_priority":0,"max_delay":"0s","idle_timeout":"0s","recall_deadline":"0s"`
 	for fields, want := range map[string]string{
-		`"quotas":[{"gpu":0}]`: `"quotas":[{"gpu":0}],"max_priority":100,"idle_timeout":"25s","recall_deadline":"10m"`,
-		`"parent":"b"`:         `"parent":"b","max_priority":100,"recall_deadline":"10m"`,
+		`"quotas":[{"gpu":0}]`: `"quotas":[{"gpu":0}],"max_priority":100,"max_delay":"24h","idle_timeout":"25s","recall_deadline":"10m"`,
+		`"parent":"b"`:         `"parent":"b","max_priority":100,"max_delay":"24h","recall_deadline":"10m"`,
 		zeros:                  zeros,
 	} {
 		entitlement := entitlementWith(t, fields)

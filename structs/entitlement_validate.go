@@ -65,6 +65,9 @@ func (e *Entitlement) Problems() []*Error {
 	if e.IdleTimeout != nil {
 		checkRange(&p, "idle_timeout", *e.IdleTimeout, 0, MaxDuration)
 	}
+	if e.MaxDelay != nil {
+		checkRange(&p, "max_delay", *e.MaxDelay, 0, MaxDuration)
+	}
 	if e.RecallDeadline != nil {
 		checkRange(&p, "recall_deadline", *e.RecallDeadline, 0, MaxDuration)
 	}

@@ -47,6 +47,9 @@ type Job struct {
 	TaskSpec
 	Placement
 
+	// TaskControl, if set, is asked before any of the job's tasks is stopped.
+	TaskControl *TaskControl `json:"task_control,omitempty"`
+
 	// Retries is how often a failed batch task is run again.
 	Retries *int `json:"retries,omitempty"`
 	// Disruption and Update are for service and system jobs.
@@ -59,7 +62,7 @@ func (j *Job) ID() JobID { return JobID{Entitlement: j.Entitlement, Name: j.Name
 
 // Disruption bounds how much of a job Twine may stop at once.
 type Disruption struct {
-	// MaxUnavailable counts tasks that are down from all causes together.
+	// MaxUnavailable counts tasks that are down from all causes together. With a remote controller it has no default.
 	MaxUnavailable Budget `json:"max_unavailable,omitzero"`
 }
 

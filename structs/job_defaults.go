@@ -38,6 +38,7 @@ func (j Job) WithDefaults() Job {
 	j.Type = cmp.Or(j.Type, JobService)
 	j.Priority = cmp.Or(j.Priority, new(DefaultPriority))
 	j.TaskSpec = j.withDefaults()
+	j.TaskControl = j.TaskControl.withDefaults()
 	j.Placement = j.withDefaultRules()
 
 	if j.Type != JobSystem {
@@ -52,7 +53,9 @@ func (j Job) WithDefaults() Job {
 	j.Restart.Delay = cmp.Or(j.Restart.Delay, min(DefaultRestartDelay, cmp.Or(j.Restart.MaxDelay, MaxDuration)))
 	j.Restart.MaxDelay = cmp.Or(j.Restart.MaxDelay, max(DefaultRestartMaxDelay, j.Restart.Delay))
 
-	j.Disruption.MaxUnavailable = cmp.Or(j.Disruption.MaxUnavailable, Budget{Tasks: DefaultMaxUnavailable})
+	if !j.TaskControl.Remote() {
+		j.Disruption.MaxUnavailable = cmp.Or(j.Disruption.MaxUnavailable, Budget{Tasks: DefaultMaxUnavailable})
+	}
 	j.Update.MinHealthy = cmp.Or(j.Update.MinHealthy, new(DefaultMinHealthy))
 	j.Update.Deadline = cmp.Or(j.Update.Deadline, DefaultUpdateDeadline)
 	return j

@@ -36,6 +36,9 @@ func (j *Job) Problems() []*Error {
 	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)
+	if j.TaskControl != nil {
+		j.TaskControl.validate(&p, j)
+	}
 
 	if encoded, _ := json.Marshal(j); len(encoded) > MaxJobBytes { // A Job holds nothing that JSON cannot express.
 		p.add("", Errorf(CodeTooLarge, "the job is %s as JSON; the limit is %s",
@@ -95,6 +98,7 @@ func (j *Job) validateLongRunning(p *problems) {
 
 	const budgetField = "disruption.max_unavailable"
 	switch budget := j.Disruption.MaxUnavailable; {
+	case budget == Budget{} && j.TaskControl.Remote():
 	case budget.Percent == 0:
 		checkRange(p, budgetField, budget.Tasks, 1, MaxCount)
 	case budget.Tasks != 0:

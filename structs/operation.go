@@ -32,6 +32,9 @@ const (
 	CauseRelease Cause = "release"
 )
 
+// Rolls reports whether an operation with the cause is a step of a rollout, and so waits while that is halted.
+func (c Cause) Rolls() bool { return c == CauseUpdate || c == CauseRestart || c == CauseMove }
+
 // Overrides reports whether an operation with the cause has a deadline, past which it overrides the budget.
 func (c Cause) Overrides() bool { return c == CauseRecall || c == CauseQuota || c == CausePreempt }
 
@@ -46,6 +49,10 @@ type Operation struct {
 	For string `json:"for,omitempty"`
 	// Started says that the operation has passed the gate.
 	Started bool `json:"started"`
+	// ApprovalDeadline is set while a controller holds it. It is when the controller is overruled,
+	// and AskAgainAt when that has asked to be called again, if that is far off.
+	ApprovalDeadline time.Time `json:"approval_deadline,omitzero"`
+	AskAgainAt       time.Time `json:"ask_again_at,omitzero"`
 	// BlockedBy says what holds an operation that has not started.
 	BlockedBy string `json:"blocked_by,omitempty"`
 }

@@ -6,7 +6,7 @@ import "slices"
 // reserved for features which this version does not have.
 var UnsupportedFields = []string{
 	"args", "auto_revert", "autoscale", "canary", "image", "power", "profile",
-	"schedule", "secret_env", "task_control", "to", "volume",
+	"schedule", "secret_env", "to", "volume",
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.

@@ -15,7 +15,7 @@ import (
 const (
 	// maxCalls bounds the calls that are served at once.
 	maxCalls = 64
-	// maxCallbacks leaves room beyond them for connections that only say no.
+	// maxCallbacks leaves room beyond them for commands, and for connections that only say no.
 	maxCallbacks = 2 * maxCalls
 )
 
@@ -23,6 +23,7 @@ const (
 type callbacks struct {
 	dialer    *peer.Dialer
 	serveLogs func(context.Context, peer.LogsCall, func(peer.LogBatch) error) error
+	exec      func(context.Context, peer.ExecCall) peer.ExecResult
 	logger    hclog.Logger
 
 	count   atomic.Int32
@@ -57,10 +58,15 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 		return err
 	}
 	var call peer.Call
-	if err := conn.Receive(&call, peer.StreamTimeout); err != nil || call.Logs == nil {
+	if err := conn.Receive(&call, peer.StreamTimeout); err != nil {
 		return err
 	}
-	if busy {
+	switch {
+	case call.Exec != nil:
+		return conn.Send(c.exec(ctx, *call.Exec), peer.StreamTimeout) // Readers of logs do not keep it waiting.
+	case call.Logs == nil:
+		return nil
+	case busy:
 		return refuseLogs(conn, call.Logs, fmt.Sprintf("its machine already serves %d readers of logs", maxCalls))
 	}
 

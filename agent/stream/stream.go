@@ -49,7 +49,9 @@ type Config struct {
 	Handler Handler
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
-	Logger    hclog.Logger
+	// Exec runs a command in a task. Several may run at once.
+	Exec   func(ctx context.Context, call peer.ExecCall) peer.ExecResult
+	Logger hclog.Logger
 }
 
 // Stream is a machine's link to its cluster.
@@ -78,7 +80,7 @@ func New(config Config) (*Stream, error) {
 		reports: make(chan peer.Reports, maxQueuedReports),
 		said:    map[string]bool{},
 	}
-	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, logger: config.Logger}
+	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, logger: config.Logger}
 
 	var err error
 	if s.pool, err = newPool(config, s.hosts, s.open.Load); err != nil {

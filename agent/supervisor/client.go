@@ -125,13 +125,13 @@ func (c *Client) RemovePlacement(ctx context.Context, task structs.TaskID, place
 // ctx ends. The error is CodeInvalid if the command could not be started. Any
 // other error, such as CodeConflict for a run with no main process or
 // CodeUnavailable for a supervisor that died, says nothing about the command.
-func (c *Client) Exec(ctx context.Context, key Key, command []string, timeout time.Duration) (ExecResult, error) {
+func (c *Client) Exec(ctx context.Context, key Key, command []string, timeout time.Duration, env ...string) (ExecResult, error) {
 	session, err := c.connected(ctx)
 	if err != nil {
 		return ExecResult{}, err
 	}
 
-	answer, err := session.call(ctx, request{Exec: &execRequest{Key: key, Command: command, Timeout: timeout}})
+	answer, err := session.call(ctx, request{Exec: &execRequest{Key: key, Command: command, Env: env, Timeout: timeout}})
 	if err != nil {
 		return ExecResult{}, err
 	}

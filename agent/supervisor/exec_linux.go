@@ -34,6 +34,7 @@ func (s *server) exec(ctx context.Context, req execRequest) (*ExecResult, error)
 	var output []byte
 	command, err := r.command(req.Command, progress.Dir, progress.User)
 	if err == nil {
+		command.Env = append(command.Env, req.Env...)
 		status, output, err = r.sandbox.Exec(ctx, command, MaxExecOutput)
 	}
 

@@ -54,6 +54,7 @@ type stopRequest struct {
 type execRequest struct {
 	Key     Key           `json:"key"`
 	Command []string      `json:"command"`
+	Env     []string      `json:"env,omitempty"`
 	Timeout time.Duration `json:"timeout_ns"`
 }
 

@@ -1,6 +1,10 @@
 package peer
 
-import "github.com/twine/twine/structs"
+import (
+	"time"
+
+	"github.com/twine/twine/structs"
+)
 
 // Callback is the agent's first frame on a connection that a Summons asked for.
 // The server answers with one Call.
@@ -11,6 +15,24 @@ type Callback struct {
 // Call is what the server wants of the agent. One field is set.
 type Call struct {
 	Logs *LogsCall `codec:"logs,omitempty"`
+	Exec *ExecCall `codec:"exec,omitempty"`
+}
+
+// ExecCall runs a short command in a task, as its user and within its limits. The agent answers with one ExecResult.
+type ExecCall struct {
+	Run     TaskRun  `codec:"run"`
+	Command []string `codec:"command"`
+	// Env is added to the task's own, as "NAME=VALUE".
+	Env     []string      `codec:"env,omitempty"`
+	Timeout time.Duration `codec:"timeout"`
+}
+
+// ExecResult is how a command ended or, with a Problem, why it did not run.
+type ExecResult struct {
+	Code     int    `codec:"code"`
+	TimedOut bool   `codec:"timed_out,omitempty"`
+	Output   string `codec:"output,omitempty"`
+	Problem  string `codec:"problem,omitempty"`
 }
 
 // LogsCall asks for the logs of runs on one machine. The agent answers with

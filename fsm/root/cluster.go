@@ -21,6 +21,8 @@ type Cluster struct {
 	// pose as a server. The first of each list is used to send.
 	ServerGossipKeys  [][]byte `codec:"server_gossip_keys"`
 	MachineGossipKeys [][]byte `codec:"machine_gossip_keys"`
+	// ControlKeys are Ed25519 seeds. The first signs the calls to controllers.
+	ControlKeys [][]byte `codec:"control_keys"`
 
 	// ServersRevision rises when a server joins, moves or is removed.
 	ServersRevision uint64 `codec:"servers_revision"`

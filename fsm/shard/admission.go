@@ -71,7 +71,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 		return false
 	case !job.Wants(placing.Index) || task.Outcome != "" || newest != placing.After:
 		return false
-	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Lost()):
+	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Lost() || tx.Withholds(job, task, tx.step.Now)):
 		return false
 	case job.Type() == structs.JobSystem && machine.TasksOf(tx.Name, job.Name) > 0:
 		return false

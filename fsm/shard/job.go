@@ -33,6 +33,8 @@ type Job struct {
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
 
+	Control Control `codec:"control,omitempty"`
+
 	Tally Tally `codec:"-"`
 	tasks taskList
 }

@@ -1,7 +1,9 @@
 package shard
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/twine/twine/structs"
 )
@@ -71,7 +73,10 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	}
 
+	consent, overBudget := tx.Consent(job, &task, task.Waiting(), tx.step.Now), false
 	switch machine := tx.Machine(task.Placement.Machine); {
+	case consent == Withheld:
+		return false
 	case job.Stopped:
 	case task.Placement.Unconfirmed:
 		return false // It may well be serving, so its stop is not known to be free.
@@ -83,15 +88,20 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
 		return false
-	case !task.Healthy() || job.CanSpare(job.Tally.Healthy):
+	case !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
 	case !task.Operation.Overdue(tx.step.Now):
 		return false
 	default:
-		tx.forcedEvent(job, target.Index, machine, task.Operation)
+		overBudget = true
 	}
 
 	started := *task.Operation
-	started.Started = true
+	if started.Started = true; consent != Approved {
+		started.Approval.Until = time.Time{}
+	}
+	if overBudget || consent == Overruled {
+		tx.forcedEvent(job, target.Index, &task, consent, overBudget)
+	}
 	task.Operation, task.UnavailableSince = &started, tx.step.Now
 	tx.replaceTask(job, target.Index, &task)
 
@@ -102,9 +112,17 @@ func (tx *txn) start(job *Job, target Target) bool {
 }
 
 // forcedEvent is never left out, however many tasks change at once.
-func (tx *txn) forcedEvent(job *Job, index int, machine *Machine, operation *Operation) {
-	id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
-	message := fmt.Sprintf("task %s on %s is stopped beyond its budget, at the deadline of its %s", id, machine.Name, operation.Cause)
+func (tx *txn) forcedEvent(job *Job, index int, task *Task, consent Consent, overBudget bool) {
+	how := "without its controller's approval"
+	if overBudget && consent == Overruled {
+		how += " and beyond its budget"
+	} else if overBudget {
+		how = "beyond its budget"
+	}
+
+	id, machine := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}, tx.Machine(task.Placement.Machine)
+	message := fmt.Sprintf("task %s on %s is stopped (%s) %s, %s",
+		id, machine.Name, task.Operation.Cause, how, cmp.Or(task.Operation.Approval.Overruled, "at the deadline"))
 	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
 }
 
@@ -121,7 +139,7 @@ func (tx *txn) drop(job *Job, target Target) bool {
 	switch {
 	case !task.Placed():
 		job.setTask(target.Index, nil)
-	case task.Operation != nil:
+	case task.Operation != nil && !tx.Withholds(job, task, tx.step.Now):
 		tx.abandon(job, target.Index)
 	default:
 		return false

@@ -58,6 +58,10 @@ func (tx *txn) abandon(job *Job, index int) {
 	task := *job.Task(index)
 	machine := tx.Machine(task.Placement.Machine)
 
+	if task.Waiting() != "" && tx.Consent(job, &task, task.Waiting(), tx.step.Now) == Overruled {
+		tx.forcedEvent(job, index, &task, Overruled, false)
+	}
+
 	task.Placement.Run.State = structs.TaskUnknown
 	task.Placement.Run.Exit = &structs.Exit{
 		Cause:   structs.ExitLost,
@@ -72,6 +76,12 @@ func (tx *txn) abandon(job *Job, index int) {
 func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	placement, machine := task.Placement, tx.editMachine(task.Placement.Machine)
 	tx.vacate(machine, job, index, task)
+	if job.Task(index).Healthy() {
+		job.noteLoss(false)
+	}
+	if task.Operation != nil {
+		job.noteCompletion(index, task.Operation)
+	}
 	tx.setChanged(TopicAssignments, placement.Machine)
 	tx.setChanged(TopicRoom, "")
 
@@ -105,6 +115,10 @@ func (tx *txn) replaceTask(job *Job, index int, task *Task) {
 		task.Placement.HealthySince = tx.step.Now
 	case !task.Healthy():
 		task.Placement.HealthySince = time.Time{}
+	}
+
+	if old.Healthy() && (!task.Healthy() || old.Placement.Run.Attempt != task.Placement.Run.Attempt) {
+		job.noteLoss(task.Stopping() && job.Stands(task.Operation))
 	}
 
 	// Only a task that had become available starts a new deadline, so one that flaps still meets its first.

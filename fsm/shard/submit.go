@@ -167,4 +167,5 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 
 	job.Versions = slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool { return !used[version.Number] })
 	job.Versions = append(job.Versions, added)
+	job.noteLoss(false)
 }

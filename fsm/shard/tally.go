@@ -48,8 +48,11 @@ func (j *Job) Size() int {
 	return j.Count
 }
 
-// MaxUnavailable returns the job's disruption budget in tasks.
-func (j *Job) MaxUnavailable() int { return j.Newest().Spec.Disruption.MaxUnavailable.Of(j.Size()) }
+// MaxUnavailable returns the job's disruption budget in tasks. A job that leaves
+// that to its controller has one, for the stops that are made without approval.
+func (j *Job) MaxUnavailable() int {
+	return max(1, j.Newest().Spec.Disruption.MaxUnavailable.Of(j.Size()))
+}
 
 // CanSpare reports whether the budget allows stopping one of so many available
 // tasks. Surplus tasks count as available, so a scale-down never takes the only

@@ -90,6 +90,7 @@ type Operation struct {
 	// Deadline, if set, is when it overrides the budget, and For is who waits for that: an entitlement or a job.
 	Deadline time.Time `codec:"deadline,omitempty"`
 	For      string    `codec:"for,omitempty"`
+	Approval Approval  `codec:"approval,omitempty"`
 	// Started says that it has passed the gate. The agent is then told to stop the task.
 	Started bool `codec:"started,omitempty"`
 }

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
@@ -83,7 +84,7 @@ func (tx *txn) editJob(name string) *Job {
 	}
 
 	job := *tx.Job(name)
-	job.tasks = job.tasks.fork()
+	job.tasks, job.Control.Completed = job.tasks.fork(), slices.Clip(job.Control.Completed)
 	tx.putJob(&job)
 	return &job
 }

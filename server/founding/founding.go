@@ -7,6 +7,7 @@ package founding
 
 import (
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -79,6 +80,7 @@ func Begin(dir string, now time.Time) (*Charter, error) {
 		Authorities:       []root.Authority{root.Authority(authority)},
 		ServerGossipKeys:  [][]byte{random(gossipKeyBytes)},
 		MachineGossipKeys: [][]byte{random(gossipKeyBytes)},
+		ControlKeys:       [][]byte{random(ed25519.SeedSize)},
 	}}
 
 	secret, admin := auth.NewAPIToken("admin", structs.RoleAdmin)

@@ -1,4 +1,5 @@
-// Package gate decides which operations may start. Every stop of a task passes it.
+// Package gate decides which operations may start. Every stop of a task passes it: its
+// controller must agree or have been overruled, and its job's budget must have room.
 // It is a pure core, and knows nothing of where a stopped task runs next.
 //
 // The shard checks the budget again as it commits, counting every healthy task. The
@@ -15,16 +16,17 @@ import (
 
 // Gate admits the operations of one job at one moment, and spends its budget as it goes.
 type Gate struct {
-	job       *shard.Job
-	now       time.Time
-	halted    bool
-	available int
-	healthy   int
+	entitlement *shard.Entitlement
+	job         *shard.Job
+	now         time.Time
+	halted      bool
+	available   int
+	healthy     int
 }
 
 // New returns the gate of a job. While halted, it lets no task be replaced by another version, restarted or moved.
-func New(job *shard.Job, now time.Time, halted bool) *Gate {
-	gate := &Gate{job: job, now: now, halted: halted, healthy: job.Tally.Healthy}
+func New(entitlement *shard.Entitlement, job *shard.Job, now time.Time, halted bool) *Gate {
+	gate := &Gate{entitlement: entitlement, job: job, now: now, halted: halted, healthy: job.Tally.Healthy}
 	for _, task := range job.Tasks() {
 		if job.Available(task, now) {
 			gate.available++
@@ -35,6 +37,16 @@ func New(job *shard.Job, now time.Time, halted bool) *Gate {
 
 // Allows reports whether the task may be stopped for the cause.
 func (g *Gate) Allows(task *shard.Task, cause structs.Cause) bool {
+	consent := g.entitlement.Consent(g.job, task, cause, g.now)
+	return consent != shard.Withheld && g.passes(task, cause, g.job.SkipsBudget(consent))
+}
+
+// Affords reports whether the task could be stopped for the cause, within the budget, if its controller agreed.
+func (g *Gate) Affords(task *shard.Task, cause structs.Cause) bool {
+	return g.passes(task, cause, false)
+}
+
+func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) bool {
 	switch {
 	case cause == structs.CauseStop:
 		return true
@@ -42,8 +54,10 @@ func (g *Gate) Allows(task *shard.Task, cause structs.Cause) bool {
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
-	case g.halted && rolls(cause):
+	case g.halted && cause.Rolls():
 		return false
+	case skipsBudget:
+		return true
 	case !task.Healthy():
 		return true // It is down already, so a broken rollout never blocks its own fix.
 	case g.job.Available(task, g.now):
@@ -63,10 +77,6 @@ func (g *Gate) Spend(task *shard.Task) {
 	}
 }
 
-func rolls(cause structs.Cause) bool {
-	return cause == structs.CauseUpdate || cause == structs.CauseRestart || cause == structs.CauseMove
-}
-
 // Blocker says what holds the task's waiting operation. The task is on the machine.
 func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 	cause := task.Waiting()
@@ -81,7 +91,7 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "the agent of machine " + machine.Name + " is stopped"
 	case task.Placement.Unconfirmed:
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
-	case job.Rollout.State == structs.RolloutHalted && rolls(cause):
+	case Halts(job, cause):
 		return "the rollout is halted"
 	case job.Move != nil && !job.Move.Giving:
 		return "the disruption budget is kept for the tasks that have yet to leave " + job.Move.Partner

@@ -24,12 +24,12 @@ func TestGate(t *testing.T) {
 	w.Healthy("web", 8)
 	job := w.Job("web")
 
-	halted := gate.New(job, w.Now, true)
+	halted := gate.New(w.Entitlement(), job, w.Now, true)
 	if halted.Allows(job.Task(9), structs.CauseUpdate) || !halted.Allows(job.Task(9), structs.CauseFailure) {
 		t.Error("a halt must hold updates, and only those")
 	}
 
-	open := gate.New(job, w.Now, false)
+	open := gate.New(w.Entitlement(), job, w.Now, false)
 	for _, step := range []struct {
 		index int
 		cause structs.Cause

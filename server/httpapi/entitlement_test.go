@@ -30,7 +30,7 @@ func TestApplyHandsOnDefaultsAndConfirmations(t *testing.T) {
 	}
 
 	const want = `{"entitlements":[{"name":"a","quotas":[{"machines":0}],"max_priority":100,` +
-		`"idle_timeout":"25s","recall_deadline":"10m"}],"shrink":true}`
+		`"max_delay":"24h","idle_timeout":"25s","recall_deadline":"10m"}],"shrink":true}`
 	if encoded, _ := json.Marshal(got); string(encoded) != want {
 		t.Errorf("the backend got %s", encoded)
 	}

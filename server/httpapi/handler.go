@@ -23,6 +23,7 @@ type Config struct {
 	Jobs     Jobs
 	Plans    Plans
 	Moves    Moves
+	Control  Control
 	Logs     Logs
 	Machines Machines
 	Events   Events

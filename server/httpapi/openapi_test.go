@@ -71,6 +71,7 @@ func populate(f *fixture) {
 func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 	bodies := map[string]string{
 		"submitJobs": richJobs, "planJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`,
+		"forceJob":          `{"indexes": [0], "over_budget": true}`,
 		"applyEntitlements": richEntitlements, "moveJob": `{"to": "search", "force": true}`,
 	}
 	document := loadDocument(t, newFixture(t))

@@ -49,6 +49,7 @@ func (h *handler) table() []route {
 		h.jobRoutes(),
 		h.planRoutes(),
 		h.moveRoutes(),
+		h.controlRoutes(),
 		h.logRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),

@@ -12,6 +12,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/scheduler"
+	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/structs"
 )
 
@@ -30,10 +31,17 @@ type World struct {
 	Slow map[string]bool
 	// Twice commits each command of the cores a second time.
 	Twice bool
+	// Controller answers the calls of TaskControl. It leaves one open by returning nil.
+	Controller func(*taskcontrol.Call) *taskcontrol.Outcome
+	// Committed, if set, sees each plan once it has been committed.
+	Committed func(*shard.Plan)
 
 	scheduler *scheduler.Scheduler
 	steward   *handoff.Steward
 	feeds     [4]*fsm.Feed
+
+	caller      *taskcontrol.Caller
+	controlFeed *fsm.Feed
 }
 
 // New returns a founded cluster with no machines.
@@ -49,6 +57,7 @@ func New(t testing.TB) *World {
 func (w *World) Elect() {
 	ctx := w.T.Context()
 	w.scheduler, w.steward = scheduler.New(scheduler.Lane{}), handoff.NewSteward(root.FirstShard)
+	w.caller, w.controlFeed = taskcontrol.NewCaller(), w.Shard.Feed(ctx, taskcontrol.Topics...)
 	w.feeds = [4]*fsm.Feed{
 		w.Shard.Feed(ctx, scheduler.Topics...), w.Root.Feed(ctx, scheduler.RootTopics...),
 		w.Root.Feed(ctx, handoff.RootTopics...), w.Shard.Feed(ctx, handoff.ShardTopics...),
@@ -67,7 +76,7 @@ func (w *World) Settle() {
 }
 
 // Step commits one command, and reports whether there was any.
-func (w *World) Step() bool { return w.handOff() || w.schedule() || w.report() }
+func (w *World) Step() bool { return w.handOff() || w.schedule() || w.report() || w.consult() }
 
 // Wait lets time pass, and wakes the scheduler whenever it has asked for that.
 func (w *World) Wait(duration time.Duration) {
@@ -78,6 +87,9 @@ func (w *World) Wait(duration time.Duration) {
 		}
 
 		wake := w.scheduler.Wake()
+		if call := w.caller.Wake(); wake.IsZero() || (!call.IsZero() && call.Before(wake)) {
+			wake = call
+		}
 		switch {
 		case wake.IsZero() || wake.After(end):
 			wake = end
@@ -127,6 +139,9 @@ func (w *World) schedule() bool {
 			w.T.Errorf("the shard kept %d steps of %+v", result.Kept, step.Plan)
 		}
 		w.scheduler.Committed(view, step.Plan, result.Kept, now)
+		if w.Committed != nil {
+			w.Committed(step.Plan)
+		}
 
 	default:
 		return false

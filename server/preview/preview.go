@@ -48,9 +48,10 @@ func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) (
 // rollOut runs the scheduler on the jobs until it has nothing more to do. It returns the
 // tasks that made way, by the job or entitlement that they did it for.
 func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string]tally, error) {
-	// A rollout of one task at a time would take as many rounds as there are tasks.
+	// A rollout of one task at a time would take as many rounds as there are tasks, and no controller is asked about a rehearsal.
 	hurried := slices.Clone(jobs)
 	for i := range hurried {
+		hurried[i].TaskControl = nil
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
 		}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
@@ -13,6 +14,14 @@ type stop struct {
 	index int
 	task  *shard.Task
 	cause structs.Cause
+}
+
+// turn is the stop's place in its controller's answer.
+func (s stop) turn() int {
+	if s.task.Operation == nil {
+		return 0
+	}
+	return s.task.Operation.Approval.Turn
 }
 
 // planOperations gives each task the operation that it should have, and starts those that the gate allows.
@@ -32,6 +41,7 @@ func (p *planner) planOperations() {
 		}
 
 		switch {
+		case task.Placement.Unconfirmed && !task.Stopping() && p.entitlement.Consent(p.job, task, cause, p.now) == shard.Withheld:
 		case (task.Placement.Unconfirmed || !task.Placed()) && p.job.MayDrop(index, p.machineOf(task)), p.leftOver(task):
 			p.plan.Drop = append(p.plan.Drop, target(index, task))
 			p.bytes -= stepBytes
@@ -106,7 +116,10 @@ func outOfRestarts(job *shard.Job, task *shard.Task) bool {
 }
 
 func (p *planner) startAllowed(stops []stop) {
-	admit := gate.New(p.job, p.now, p.halted())
+	admit := gate.New(p.entitlement, p.job, p.now, p.halted())
+	if p.job.Newest().Spec.TaskControl.Remote() {
+		slices.SortStableFunc(stops, func(a, b stop) int { return cmp.Compare(a.turn(), b.turn()) })
+	}
 	replaceable := p.replaceable(stops, admit)
 
 	// Queuing may have used up the entry, and the rollout should not wait for all of it.
@@ -123,7 +136,7 @@ func (p *planner) startAllowed(stops []stop) {
 			continue
 		}
 		if !admit.Allows(next.task, next.cause) {
-			if next.task.Waiting() == next.cause && next.cause.Overrides() {
+			if next.task.Waiting() == next.cause && !next.task.Operation.Deadline.IsZero() {
 				p.reached(next.task.Operation.Deadline)
 			}
 			continue

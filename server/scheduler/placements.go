@@ -65,7 +65,7 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 	byVersion := map[int][]int{}
 
 	for index := 0; index < p.job.Count && (bytes > 0 || all); index++ {
-		if task := p.job.Task(index); p.job.Wants(index) && p.entitlement.Unhoused(task) && p.reached(task.RetryAt) {
+		if task := p.job.Task(index); p.job.Wants(index) && p.entitlement.Unhoused(task) && !p.withheld(task) && p.reached(task.RetryAt) {
 			version := VersionFor(p.job, task, p.halted())
 			byVersion[version.Number] = append(byVersion[version.Number], index)
 			bytes -= placingBytes(version)
@@ -76,6 +76,11 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 		batches = append(batches, batch{p.job.Version(number), byVersion[number]})
 	}
 	return batches
+}
+
+// withheld reports whether the controller delays the replacement of a lost task. Its operation must be the one that the task keeps.
+func (p *planner) withheld(task *shard.Task) bool {
+	return task.Placed() && !task.Stopping() && p.entitlement.Consent(p.job, task, structs.CauseLost, p.now) == shard.Withheld
 }
 
 func (p *planner) addPlacings(placings []shard.Placing) {

@@ -140,6 +140,15 @@ func (v *jobView) survey(status *structs.JobStatus) {
 }
 
 func (v *jobView) blocker(task *shard.Task) string {
+	if gate.AwaitsApproval(v.entitlement, v.job, task) {
+		if refusal := gate.Refusal(v.job, task); refusal != "" {
+			return refusal
+		}
+		if v.job.Stopped || v.job.CanSpare(v.job.Tally.Healthy) {
+			return "its task_control command is yet to answer"
+		}
+	}
+
 	moving := task.Waiting() == structs.CauseRequire && v.job.Type() != structs.JobSystem
 	if moving && v.whyNoRoom(v.job.Newest()) != "" {
 		return "its machine does not meet require, and no other has room (" + v.whyNoRoom(v.job.Newest()) + ")"

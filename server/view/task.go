@@ -3,10 +3,10 @@ package view
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/gate"
 	"github.com/twine/twine/structs"
 )
 
@@ -59,7 +59,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 
 	if operation := task.Operation; operation != nil {
 		status.Operation = &structs.Operation{
-			ID:        "op-" + strconv.FormatUint(operation.ID, 10),
+			ID:        structs.OperationID(operation.ID),
 			Cause:     operation.Cause,
 			CreatedAt: operation.CreatedAt,
 			Deadline:  operation.Deadline,
@@ -68,6 +68,9 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 		}
 		if !operation.Started {
 			status.Operation.BlockedBy = v.blocker(task)
+		}
+		if !operation.Started && gate.AwaitsApproval(v.entitlement, v.job, task) {
+			status.Operation.ApprovalDeadline, status.Operation.AskAgainAt = v.entitlement.StopsBy(v.job, operation), v.job.Control.RetryAt
 		}
 	}
 }

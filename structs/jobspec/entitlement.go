@@ -19,6 +19,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("policy", &entitlement.Policy, nonZero(text)),
 		attribute("idle_timeout", &entitlement.IdleTimeout, pointer(duration)),
 		attribute("recall_deadline", &entitlement.RecallDeadline, pointer(duration)),
+		attribute("max_delay", &entitlement.MaxDelay, pointer(duration)),
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),
 	}

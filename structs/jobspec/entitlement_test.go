@@ -29,7 +29,7 @@ func TestEntitlementsInBothSyntaxesAndAsWindowsSavesThem(t *testing.T) {
 			wantJSON(t, result.MachineTypes, `[{"name": "gen4", "rru": 1}, {"name": "gen5", "rru": 1.5}]`)
 			wantJSON(t, result.Entitlements, `[
 				{"name": "search", "datacenters": ["dc1", "us-east/dc2"], "buffer": "msb", "max_priority": 80,
-				 "policy": "free_cpu / cpu", "idle_timeout": "0s", "recall_deadline": "5m", "quotas": [
+				 "policy": "free_cpu / cpu", "idle_timeout": "0s", "recall_deadline": "5m", "max_delay": "2h", "quotas": [
 					{"region": "us-east", "type": "gen5", "machines": 7, "rru": 250.5},
 					{"region": "eu-west", "cpu": 64, "memory": 1649267441664, "gpu": 0}]},
 				{"name": "ranking", "parent": "search", "quotas": [{"gpu": 2.5}]}]`)

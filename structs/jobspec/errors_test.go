@@ -85,13 +85,13 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 
 func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	for name, source := range map[string]string{
-		"image":        `job "a" { image = "nginx" }`,
-		"power":        inJob(`resources { power = "40W" }`),
-		"to":           inJob(`port "p" { to = 80 }`),
-		"canary":       inJob(`update { canary = 1 }`),
-		"volume":       inJob(`volume "data" {}`),
-		"task_control": `{"job": {"a": {"command": ["x"], "task_control": {}}}}`,
-		"profile":      `profile "tuned" {}`,
+		"image":     `job "a" { image = "nginx" }`,
+		"power":     inJob(`resources { power = "40W" }`),
+		"to":        inJob(`port "p" { to = 80 }`),
+		"canary":    inJob(`update { canary = 1 }`),
+		"volume":    inJob(`volume "data" {}`),
+		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
+		"profile":   `profile "tuned" {}`,
 	} {
 		_, err := parseText(source, Options{})
 		wantLines(t, err, `"`+name+`" is not supported by this version of Twine`)

@@ -1,6 +1,10 @@
 package jobspec
 
-import "github.com/twine/twine/structs"
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/twine/twine/structs"
+)
 
 // jobFields says what a job block may hold, and where each part goes. The names
 // are those of the job's JSON, by which a problem is traced back to its line.
@@ -32,6 +36,7 @@ func jobFields(job *structs.Job) []field {
 		block("restart", &job.Restart, restartFields),
 		block("logs", &job.Logs, logFields),
 		block("disruption", &job.Disruption, disruptionFields),
+		optionalBlock("task_control", &job.TaskControl, taskControlFields),
 		block("update", &job.Update, updateFields),
 	}
 }
@@ -78,6 +83,23 @@ func logFields(logs *structs.LogLimits) []field {
 
 func disruptionFields(disruption *structs.Disruption) []field {
 	return []field{attribute("max_unavailable", &disruption.MaxUnavailable, budget)}
+}
+
+func taskControlFields(control *structs.TaskControl) []field {
+	onDeadline := func(value cty.Value) (structs.OnDeadline, error) {
+		name, err := text(value)
+		return structs.OnDeadline(name), err
+	}
+	return []field{
+		attribute("command", &control.Command, command),
+		attribute("url", &control.URL, text),
+		attribute("job", &control.Job, text),
+		attribute("port", &control.Port, text),
+		attribute("path", &control.Path, text),
+		attribute("timeout", &control.Timeout, nonZero(duration)),
+		attribute("max_delay", &control.MaxDelay, nonZero(duration)),
+		attribute("on_deadline", &control.OnDeadline, nonZero(onDeadline)),
+	}
 }
 
 func updateFields(update *structs.Update) []field {

@@ -35,6 +35,14 @@ func block[T any](name string, into *T, fields func(*T) []field) field {
 	return field{name: name, open: func([]string) (string, []field) { return name, fields(into) }}
 }
 
+// optionalBlock leaves its pointer nil unless the file has the block.
+func optionalBlock[T any](name string, into **T, fields func(*T) []field) field {
+	return field{name: name, open: func([]string) (string, []field) {
+		*into = new(T)
+		return name, fields(*into)
+	}}
+}
+
 // blocks may be repeated. They fill the list that the job's JSON calls list.
 func blocks[T any](name, list string, into *[]T, fields func(*T) []field) field {
 	unnamed := namedBlocks(name, list, into, func(item *T, _ string) []field { return fields(item) })

@@ -14,6 +14,7 @@ entitlement "search" {
   policy          = "free_cpu / cpu"
   idle_timeout    = "0s"
   recall_deadline = "5m"
+  max_delay       = "2h"
 
   quota {
     region   = "us-east"

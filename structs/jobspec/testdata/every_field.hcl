@@ -59,6 +59,7 @@ job "web" {
     max_delay = "1m"
   }
   logs { max_size = "1MB" }
+  task_control { command = ["./may-i-stop", "${port.http}"] }
   disruption { max_unavailable = "10%" }
   update {
     min_healthy = "5s"
@@ -74,10 +75,21 @@ job "report" {
   priority   = 0
   borrow     = true
   gang       = true
+
+  task_control {
+    job         = "boss"
+    port        = "http"
+    path        = "/decide"
+    timeout     = "5s"
+    max_delay   = "2h"
+    on_deadline = "alert"
+  }
 }
 
 job "monitor" {
   type    = "system"
   scope   = "fleet"
   command = ["monitor"]
+
+  task_control { url = "https://boss.example.com/" }
 }
