@@ -28,6 +28,7 @@ type ControlRequest struct {
 	// AdvanceNotices is empty, since this version plans no maintenance.
 	AdvanceNotices []struct{} `json:"advance_notices"`
 	// Unhealthy has the index of each task that does not serve: starting, stopping, failing, lost or without a machine.
+	// A new one counts until it has been healthy for min_healthy.
 	Unhealthy []int `json:"unhealthy"`
 }
 

@@ -120,6 +120,9 @@ func (tx *txn) announce(job *Job, task *Task, report Report) {
 	switch {
 	case running && (old.State != structs.TaskRunning || old.Attempt != run.Attempt):
 		event("task.started", "is running")
+		if run.Healthy && len(job.SpecOf(task).Checks) > 0 {
+			event("task.healthy", "is healthy")
+		}
 	case running && run.Healthy && !old.Healthy:
 		event("task.healthy", "is healthy")
 	case running && !run.Healthy && old.Healthy:

@@ -117,7 +117,11 @@ func TestAControllerApprovesAnySubsetAndHearsWhatHappened(t *testing.T) {
 	}
 
 	s.Slow["db"] = false
-	s.Wait(time.Minute)
+	for _, want := range [][]int{{0, 2}, {}} {
+		if s.Wait(1500 * time.Millisecond); !slices.Equal(s.calls[len(s.calls)-1].Request.Unhealthy, want) {
+			t.Errorf("around min_healthy, the last call was %+v", s.calls[len(s.calls)-1].Request)
+		}
+	}
 	s.Elect()
 	s.Wait(time.Minute)
 	s.expect("new old new")

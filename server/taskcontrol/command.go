@@ -60,12 +60,12 @@ func (t *turn) runCommands(waiting []int) {
 		}
 	}
 	if len(due) > len(t.calls) {
-		t.awaitBudget()
+		t.awaitAvailable()
 	}
 }
 
-// awaitBudget has the job looked at again when a task becomes available, which no change announces.
-func (t *turn) awaitBudget() {
+// awaitAvailable has the job looked at again when a task becomes available, which no change announces.
+func (t *turn) awaitAvailable() {
 	for _, task := range t.job.Tasks() {
 		if task.Healthy() {
 			t.reached(t.job.AvailableAt(task))

@@ -47,6 +47,7 @@ func (t *turn) callRemote(waiting []int) {
 		r.turns++
 	}
 
+	t.awaitAvailable()
 	call := t.compose(waiting)
 	url, unreachable := t.address()
 	digest := digestOf(call, url, t.job)
@@ -111,7 +112,7 @@ func (t *turn) compose(waiting []int) *Call {
 		request.Completed = append(request.Completed, structs.ControlOperation{ID: structs.OperationID(done.ID), Task: done.Index, Cause: done.Cause})
 	}
 	for index := range job.Span() {
-		if task := job.Task(index); job.Has(index) && !task.Healthy() && task.Outcome == "" {
+		if task := job.Task(index); job.Has(index) && !job.Available(task, t.now) && task.Outcome == "" {
 			request.Unhealthy = append(request.Unhealthy, index)
 		}
 	}
