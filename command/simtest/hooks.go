@@ -15,6 +15,8 @@ type hooks struct {
 	// planned and judged are a leader's decisions, before they reach the log.
 	planned hook[planning]
 	judged  hook[judging]
+	// approved is a controller's yes, before its answer is on its way.
+	approved hook[approval]
 	// answered is a write whose user has had an answer.
 	answered hook[*write]
 

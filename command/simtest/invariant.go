@@ -16,6 +16,7 @@ var invariants = []struct {
 	{"fair-evictions", watchEvictions},
 	{"idle-machines", watchIdleMachines},
 	{"budget", watchBudget},
+	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},

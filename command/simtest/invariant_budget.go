@@ -20,7 +20,7 @@ var (
 // watchBudget checks that no operation takes a job below its budget: as it is committed, by
 // the tasks that are healthy, and as it is planned, by those that have been so for min_healthy
 // or are yet to be replaced. The only exceptions are an eviction whose deadline has passed,
-// which must be announced, and a system task whose machine is leaving.
+// which must be announced, a system task whose machine is leaving, and an approved stop of a job that states no budget.
 func watchBudget(v invariant) {
 	b := &budgets{invariant: v, queued: map[queuing]time.Time{}, graces: map[string]time.Duration{}}
 	v.on.committed.add(b.noteGraces)
@@ -82,8 +82,10 @@ func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time)
 	return evicts(operation.Cause) && !queued.IsZero() && now.Sub(queued) >= b.graces[waiter]
 }
 
-func exempt(c *change, held holder) bool {
-	return held.in(c.after).Operation.Cause == structs.CauseRelease || announcesForce(c, held)
+func (b *budgets) exempt(c *change, held holder) bool {
+	operation := held.in(c.after).Operation
+	return operation.Cause == structs.CauseRelease || b.approvals.freesOfBudget(held.job, operation) ||
+		(announcesForce(c, held) && b.overdue(held, *operation, c.entry.Time))
 }
 
 func announcesForce(c *change, held holder) bool {
@@ -105,7 +107,7 @@ func (b *budgets) checkStart(held holder, c *change) {
 
 	// A forced stop of the same entry may come after one that the budget allowed.
 	for _, other := range c.stopping {
-		if other.job == held.job && other.stay != held.stay && isHealthy(other.record) && exempt(c, other) {
+		if other.job == held.job && other.stay != held.stay && isHealthy(other.record) && b.exempt(c, other) {
 			left++
 		}
 	}
@@ -115,11 +117,10 @@ func (b *budgets) checkStart(held holder, c *change) {
 		v.fail("%s is stopped while nobody knows whether it serves", held.stay)
 	case !isHealthy(held.record):
 		v.markIf(left < fewest, markFreeStop)
-	case announcesForce(c, held):
-		if !b.overdue(held, *held.in(c.after).Operation, c.entry.Time) {
-			v.fail("%s is forced to stop, and no deadline has passed: %+v", held.stay, *held.in(c.after).Operation)
-		}
-		v.mark(markForced)
+	case b.exempt(c, held):
+		v.markIf(announcesForce(c, held), markForced)
+	case announcesForce(c, held) && newestOf(held.job).TaskControl == nil:
+		v.fail("%s is forced to stop, and no deadline has passed: %+v", held.stay, *held.in(c.after).Operation)
 	case left < fewest:
 		v.fail("stopping %s leaves %d healthy tasks, and the budget keeps %d", held.stay, left, fewest)
 	default:
@@ -143,7 +144,8 @@ func (b *budgets) checkPlannedStarts(e *shard.Entitlement, job *shard.Job, plan 
 			continue
 		}
 		operation := plannedOperation(job, plan, start)
-		excused := operation.Cause == structs.CauseRelease || b.overdue(holderOf(e, job, start.Index), operation, now)
+		excused := operation.Cause == structs.CauseRelease || b.overdue(holderOf(e, job, start.Index), operation, now) ||
+			b.approvals.freesOfBudget(job, &operation)
 		if left--; !excused && left < fewestAllowed(job) {
 			b.fail("the plan to stop %s[%d] leaves %d available tasks, and the budget keeps %d",
 				job.Name, start.Index, left, fewestAllowed(job))

@@ -28,7 +28,11 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 var bugs = []bug{
 	{
 		name: "the shard trusts a plan to keep the budget", invariant: "budget", file: "fsm/shard/operation.go",
-		right: "case !task.Healthy() || job.CanSpare(job.Tally.Healthy):", wrong: "case task.Placed():",
+		right: "job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):", wrong: "task.Placed():",
+	},
+	{
+		name: "an answer counts though a task has failed since its call", invariant: "approvals", file: "fsm/shard/consult.go",
+		right: "fresh := answer.Losses == control.Losses", wrong: "fresh := true",
 	},
 	{
 		name: "the fit check forgets the ports in use", invariant: "no-overbooking", file: "fsm/fit/fit.go",

@@ -80,6 +80,7 @@ func (s *server) leadRoot(leading *life, term uint64) {
 func (s *server) leadShard(leading *life, term uint64) {
 	s.startHanding(leading, term)
 	s.startScheduling(leading, term)
+	s.startControlling(leading, term)
 	s.startJudging(leading, term, s.shard, liveness.OfShard(s.shardStore))
 }
 

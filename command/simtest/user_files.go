@@ -129,12 +129,12 @@ func (u *users) withPolicy(file structs.Job) structs.Job {
 	w := u.w
 	if file.Type == structs.JobBatch {
 		file.Retries = new(w.number(0, 2))
-		return file
+		return u.withController(file)
 	}
 
 	file.Disruption.MaxUnavailable = oneOf(w,
 		structs.Budget{Tasks: 1}, structs.Budget{Tasks: 1}, structs.Budget{Tasks: 2}, structs.Budget{Percent: 50})
 	file.Update.MinHealthy = new(oneOf(w, seconds(0, 0.5, 3)...))
 	file.Update.Deadline = oneOf(w, seconds(8, 25)...)
-	return file
+	return u.withController(file)
 }

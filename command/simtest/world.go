@@ -22,10 +22,11 @@ type world struct {
 	users    *users
 	trouble  trouble
 
-	on     hooks
-	ledger *ledger
-	marks  map[Mark]bool
-	trace  io.Writer
+	on        hooks
+	ledger    *ledger
+	approvals approvals
+	marks     map[Mark]bool
+	trace     io.Writer
 }
 
 const serverCount = 3

@@ -91,7 +91,7 @@ func (e *Entitlement) Consent(job *Job, task *Task, cause structs.Cause, now tim
 	switch {
 	case control == nil || (!control.Remote() && !task.Answers()):
 		return Unasked
-	case task.Waiting() != cause:
+	case cause == "" || task.Waiting() != cause:
 		return Withheld
 	case job.Stands(operation) && now.Before(operation.Approval.Until):
 		return Approved

@@ -189,10 +189,27 @@ func (w *conversation) heard(job *shard.Job, call *Call, outcome Outcome, now ti
 	r.calling, r.again = false, now.Add(wait)
 
 	control := &job.Control
-	withdraws := slices.ContainsFunc(call.Request.Request, func(asked structs.ControlOperation) bool { return asked.Approved })
 	tells := !answer.Failed && len(call.Request.Completed) > 0
 	differs := answer.Reason != control.Reason || answer.Failed != control.Failed || answer.RetryAfter > 0 || !control.RetryAt.IsZero()
-	if len(answer.Ack) > 0 || withdraws || tells || differs {
+	if tells || differs || !repeats(job, answer.Ack, now) {
 		w.news.Answer = &answer
 	}
+}
+
+// repeats reports whether the approvals are those that stand already, in their order, and will for a good while yet.
+func repeats(job *shard.Job, acks []shard.Ticket, now time.Time) bool {
+	standing := 0
+	for index, task := range job.Tasks() {
+		if task.Waiting() == "" || !job.Stands(task.Operation) {
+			continue
+		}
+
+		approval := &task.Operation.Approval
+		if approval.Turn >= len(acks) || acks[approval.Turn] != (shard.Ticket{Index: index, Operation: task.Operation.ID}) ||
+			approval.Until.Sub(now) < 2*renewAfter {
+			return false
+		}
+		standing++
+	}
+	return standing == len(acks)
 }
