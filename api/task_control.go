@@ -8,7 +8,9 @@ import (
 )
 
 // ForceJob overrules a job's controller for the stops that wait now.
-func (c *Client) ForceJob(ctx context.Context, id structs.JobID, request structs.ForceRequest, options WriteOptions) (structs.JobChange, error) {
+func (c *Client) ForceJob(
+	ctx context.Context, id structs.JobID, request structs.ForceRequest, options WriteOptions,
+) (structs.JobChange, error) {
 	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/force", request, options)
 }
 

@@ -173,7 +173,8 @@ func TestPrioritiesAndGangsShareOneMachine(t *testing.T) {
 
 	sized := "resources {\ncpu = 1\nmemory = \"32MiB\"\n}"
 	script := `echo $TWINE_TASK_INDEX >> $SHARED/starts; ` + idle
-	c.RunJobs(job(c, "train", script, sized, `entitlement = "lab"`, `type = "batch"`, "count = 2", "gang = true", "retries = 0"), "-detach").Exits(0)
+	train := job(c, "train", script, sized, `entitlement = "lab"`, `type = "batch"`, "count = 2", "gang = true", "retries = 0")
+	c.RunJobs(train, "-detach").Exits(0)
 	awaitStarts := func(want int) {
 		c.Await("the gang has started", func() error {
 			return harness.Expect(len(sharedLines(c, "starts")) == want, "its starts are %v", sharedLines(c, "starts"))

@@ -54,7 +54,8 @@ func watchApprovals(v invariant) {
 			a.latest = c.entry.Time
 		}
 		for job := range c.before.Jobs() {
-			if spec := newestOf(job); spec.TaskControl != nil && (shortest[spec.ID()] == 0 || spec.TaskControl.MaxDelay.Std() < shortest[spec.ID()]) {
+			spec := newestOf(job)
+			if spec.TaskControl != nil && (shortest[spec.ID()] == 0 || spec.TaskControl.MaxDelay.Std() < shortest[spec.ID()]) {
 				shortest[spec.ID()] = spec.TaskControl.MaxDelay.Std()
 			}
 		}

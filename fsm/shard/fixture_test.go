@@ -40,7 +40,8 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 
 	for name, store := range w.Fixtures(shard.NewStore) {
 		stored := store.State().Entitlement("default")
-		if kid := store.State().Entitlement("kid"); !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
+		kid := store.State().Entitlement("kid")
+		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
 			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
 		}
 		for _, want := range []*shard.Job{w.Job("web"), w.Job("once")} {

@@ -15,7 +15,9 @@ const enoughOptions = 64
 
 // Preempt chooses tasks that are to make way for those of a job, and keeps their room and quota for
 // it. It returns the victims, and the tasks that no victims would help. Only, if set, is the one machine that will do.
-func (a *Allocator) Preempt(job *shard.Job, version *shard.Version, indexes []int, only *shard.Machine) (victims []shard.TaskRef, left []int) {
+func (a *Allocator) Preempt(
+	job *shard.Job, version *shard.Version, indexes []int, only *shard.Machine,
+) (victims []shard.TaskRef, left []int) {
 	a.openLesser()
 	before, ways := len(a.victims), a.ways(job)
 	if only != nil {

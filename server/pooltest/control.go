@@ -1,8 +1,6 @@
 package pooltest
 
 import (
-	"github.com/twine/twine/fsm"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/structs"
@@ -31,10 +29,11 @@ func (w *World) Answer(call *taskcontrol.Call, outcome taskcontrol.Outcome) {
 
 // ExitStopping has those tasks of a slow job exit that have been told to stop, and whose machines are up.
 func (w *World) ExitStopping(name string) {
-	reports, run := &shard.RecordReports{}, shard.Run{State: structs.TaskStopped, Exit: &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}}
+	reports := &shard.RecordReports{}
+	run := shard.Run{State: structs.TaskStopped, Exit: &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}}
 	for index, task := range w.Job(name).Tasks() {
 		if task.Stopping() && !task.Placement.Unconfirmed {
-			reports.Reports = append(reports.Reports, reportOf(shard.TaskRef{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}, task, run))
+			reports.Reports = append(reports.Reports, reportOf(refOf(name, index), task, run))
 		}
 	}
 	w.Shard.Do(reports, nil)
@@ -42,10 +41,6 @@ func (w *World) ExitStopping(name string) {
 
 // Sicken reports a task as running and unhealthy, or as healthy again.
 func (w *World) Sicken(name string, index int, sick bool) {
-	ref := shard.TaskRef{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}
-	report := reportOf(ref, w.Job(name).Task(index), shard.Run{State: structs.TaskRunning, Healthy: !sick})
+	report := reportOf(refOf(name, index), w.Job(name).Task(index), shard.Run{State: structs.TaskRunning, Healthy: !sick})
 	w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{report}}, nil)
 }
-
-// JudgeFree returns the command that passes the verdicts on those of the machines that are free.
-func JudgeFree(verdicts []fsm.Verdict) root.Command { return &root.JudgeMachines{Verdicts: verdicts} }

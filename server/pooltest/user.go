@@ -64,6 +64,10 @@ func ID(name string) structs.JobID {
 	return id
 }
 
+func refOf(name string, index int) shard.TaskRef {
+	return shard.TaskRef{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}
+}
+
 // Service returns a service of so many tasks, each of so many cores.
 func Service(name string, count, cores int) structs.Job {
 	job := structs.Job{Name: ID(name).Name, Entitlement: ID(name).Entitlement, Count: &count}
@@ -104,8 +108,7 @@ func (w *World) Finish(name string, code int, indexes ...int) {
 	w.T.Helper()
 	run := shard.Run{State: structs.TaskSucceeded, Exit: &structs.Exit{Cause: structs.ExitByItself, Code: &code, At: w.Shard.Now}}
 	for _, index := range indexes {
-		ref := shard.TaskRef{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}
-		w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{reportOf(ref, w.Job(name).Task(index), run)}}, nil)
+		w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{reportOf(refOf(name, index), w.Job(name).Task(index), run)}}, nil)
 	}
 	w.Settle()
 }

@@ -66,7 +66,8 @@ func (p *planner) planOperations() {
 	}
 }
 
-// operationOf returns the operation that a task should have. One that someone waits for comes before its job's own, since it has a deadline.
+// operationOf returns the operation that a task should have.
+// One that someone waits for comes before its job's own, since it has a deadline.
 func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuing) {
 	if !p.job.Stopped {
 		queuing = p.evictionOf(index, task)

@@ -129,7 +129,8 @@ func TestNoMachineIsRecalledThatTheJobsRulesWouldNotUse(t *testing.T) {
 func TestOwnersSwapSoThatEveryPromiseIsKept(t *testing.T) {
 	w := pooltest.New(t)
 	w.JoinAs("east", func(facts *structs.Facts) { facts.Type = "fast" }, "a")
-	w.Apply(structs.Entitlement{Name: "eastern", Quotas: []structs.Quota{{Region: "east", Machines: new(1)}}}, pooltest.Machines("anywhere", 1))
+	eastern := structs.Entitlement{Name: "eastern", Quotas: []structs.Quota{{Region: "east", Machines: new(1)}}}
+	w.Apply(eastern, pooltest.Machines("anywhere", 1))
 	w.Run(pooltest.Service("eastern/e", 1, 4))
 	w.Join("east", "b")
 	w.Run(pooltest.Service("anywhere/n", 1, 4))

@@ -299,7 +299,8 @@ func TestEveryCauseIsPutToTheController(t *testing.T) {
 
 		bring(s)
 		s.Wait(5 * time.Minute)
-		if last := s.calls[len(s.calls)-1].Request; !slices.Equal(placements(), before) || len(last.Request) == 0 || last.Request[0].Cause != cause {
+		last := s.calls[len(s.calls)-1].Request
+		if !slices.Equal(placements(), before) || len(last.Request) == 0 || last.Request[0].Cause != cause {
 			t.Fatalf("%s: the last call was %+v: %s", cause, last, s)
 		}
 

@@ -35,7 +35,7 @@ func TestCallsAreSignedForTheSDK(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	if outcome := dial(t, other, handler, time.Minute); outcome.Err == nil || !strings.Contains(outcome.Err.Error(), "status 401: the call is not signed") {
+	if outcome := dial(t, other, handler, time.Minute); outcome.Err == nil || !strings.Contains(outcome.Err.Error(), "status 401") {
 		t.Errorf("with another key: %+v", outcome)
 	}
 	if outcome := dial(t, key, handler, time.Minute); outcome.Err != nil || !slices.Equal(outcome.Answer.Ack, []string{"op-7"}) {

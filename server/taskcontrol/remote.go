@@ -109,7 +109,8 @@ func (t *turn) compose(waiting []int) *Call {
 	}
 
 	for _, done := range job.Control.Completed {
-		request.Completed = append(request.Completed, structs.ControlOperation{ID: structs.OperationID(done.ID), Task: done.Index, Cause: done.Cause})
+		completed := structs.ControlOperation{ID: structs.OperationID(done.ID), Task: done.Index, Cause: done.Cause}
+		request.Completed = append(request.Completed, completed)
 	}
 	for index := range job.Span() {
 		if task := job.Task(index); job.Has(index) && !job.Available(task, t.now) && task.Outcome == "" {

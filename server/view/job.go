@@ -127,11 +127,12 @@ func (v *jobView) survey(status *structs.JobStatus) {
 	case job.Type() == structs.JobSystem:
 		uncovered := scheduler.Uncovered(v.entitlement, job)
 		status.Pending = len(uncovered)
-		if len(uncovered) > 0 {
+		switch {
+		case len(uncovered) > 0:
 			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.entitlement, job, job.Newest(), slices.Values(uncovered)))
-		} else if v.pool != nil && v.entitlement.MachineCount() == 0 {
+		case v.pool != nil && v.entitlement.MachineCount() == 0:
 			status.Waiting = v.entitlement.NoMachines()
-		} else if job.Size() == 0 {
+		case job.Size() == 0:
 			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
 	case status.Pending > 0:

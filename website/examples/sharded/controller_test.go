@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/taskcontrol"
@@ -59,7 +60,7 @@ func failMSB(w *pooltest.World, msbs int) {
 	for i := 0; i < 1100; i += msbs {
 		verdicts = append(verdicts, fsm.Verdict{Machine: fmt.Sprintf("m%d", i), Down: true})
 	}
-	w.Root.Do(pooltest.JudgeFree(verdicts), nil)
+	w.Root.Do(&root.JudgeMachines{Verdicts: verdicts}, nil)
 	w.Shard.Do(&shard.JudgeMachines{Verdicts: verdicts}, nil)
 }
 
