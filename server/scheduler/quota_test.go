@@ -277,3 +277,13 @@ func TestAParentsQuotaBoundsItsChildrenTogether(t *testing.T) {
 	w.Expect("a:org[x x y]")
 	expectWaiting(w, "two/y", "beyond the quota of org")
 }
+
+func TestAnEntitlementsPolicyMayBeACostExpression(t *testing.T) {
+	for policy, want := range map[string]string{"cpu": "a:team?[web] b:", "-cpu": "a: b:team?[web]"} {
+		w := pool(t, "a")
+		w.JoinAs("east/dc1", func(facts *structs.Facts) { facts.Capacity.CPU = 64 * structs.Core }, "b")
+		w.Apply(structs.Entitlement{Name: "team", Policy: policy})
+		w.Run(pooltest.Service("team/web", 1, 1))
+		w.Expect(want)
+	}
+}
