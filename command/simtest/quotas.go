@@ -125,6 +125,10 @@ type promise struct {
 }
 
 func promiseTo(pool *root.State, name string) *promise {
+	if pool.Entitlement(name) == nil {
+		return &promise{pool: pool, spec: &structs.Entitlement{Name: name}} // A leader's copy of root may lag behind its shard.
+	}
+
 	p := &promise{pool: pool, spec: &pool.Entitlement(name).Spec}
 	if p.quotas = p.spec.Quotas; len(p.quotas) == 0 {
 		for child := range pool.Entitlements() {
