@@ -17,7 +17,6 @@ var reservedCommands = map[string][]string{
 	},
 	"twine entitlement": {"migrate"},
 	"twine job":         {"exec", "forward", "history", "import", "promote", "revert", "top"},
-	"twine machine":     {"cordon", "drain", "remove", "undrain"},
 	"twine operator":    {"snapshot"},
 	"twine shard":       {"create"},
 }

@@ -18,9 +18,9 @@ import (
 func machineCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "machine",
-		Usage:       "List and inspect machines",
+		Usage:       "List, drain and remove machines",
 		Description: describe(`"twine agent" adds one.`, "twine machine list"),
-		Commands: []*cli.Command{
+		Commands: append([]*cli.Command{
 			{
 				Name:  "list",
 				Usage: "List the machines",
@@ -51,7 +51,7 @@ func machineCommand() *cli.Command {
 				Flags:  []cli.Flag{jsonFlag()},
 				Action: connected(listMachineTypes),
 			},
-		},
+		}, drainCommands()...),
 	}
 }
 
@@ -64,7 +64,7 @@ func listMachines(ctx context.Context, cmd *cli.Command, client *api.Client, out
 	place := shortTopology(machines)
 	var flagged []structs.MachineSummary
 	columns := newTable("NAME", "STATE", "ENTITLEMENT", "LOAN", "NEXT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
-		"TYPE", "GPU", "GPU-MODEL")
+		"TYPE", "GPU", "GPU-MODEL", "REASON")
 	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
 		if len(m.Warnings) > 0 {
 			flagged = append(flagged, m)
@@ -73,9 +73,9 @@ func listMachines(ctx context.Context, cmd *cli.Command, client *api.Client, out
 			m.Name, m.State, cmp.Or(m.Entitlement, "(free)"), onlyIf(m.Loan, "yes"), m.Next, m.Address, m.TaskCount,
 			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
 			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
-			place(m.Topology), m.Type, gpuUse(m), strings.Join(m.GPUModels, ","),
+			place(m.Topology), m.Type, gpuUse(m), strings.Join(m.GPUModels, ","), m.Unavailable.Reason(),
 		}
-	}, "LOAN", "NEXT", "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL")
+	}, "LOAN", "NEXT", "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL", "REASON")
 
 	if len(flagged) > 0 {
 		out.warn("machine %s: %s", flagged[0].Name, flagged[0].Warnings[0])
@@ -120,13 +120,13 @@ func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 	}
 
 	out.say("")
-	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS")
+	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS", "BLOCKED-BY")
 	return printList(out, machine.Tasks, columns, func(t structs.MachineTask) []any {
 		return []any{
 			t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory,
-			joinNumbers(t.GPUs),
+			joinNumbers(t.GPUs), t.BlockedBy,
 		}
-	}, "GPUS")
+	}, "GPUS", "BLOCKED-BY")
 }
 
 func machineFields(m structs.MachineStatus, now time.Time) *table {
@@ -149,6 +149,7 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("Name", m.Name)
 	fields.add("ID", m.ID)
 	fields.add("State", state)
+	addUnavailability(fields, m, now)
 	fields.add("Entitlement", describeOwner(m.MachineSummary))
 	fields.addIf("Recalled for", m.Next)
 	fields.addIf("Profile", m.Profile)

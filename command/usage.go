@@ -76,6 +76,7 @@ func explainFlagError(_ context.Context, cmd *cli.Command, err error, _ bool) er
 func checkArguments(_ context.Context, cmd *cli.Command) error {
 	wanted, given := strings.Fields(cmd.ArgsUsage), cmd.Args().Slice()
 	switch {
+	case cmd.ArgsUsage == someNames:
 	case len(given) < len(wanted):
 		return usageErrorf("%s is missing\nUsage: %s", wanted[len(given)], synopsis(cmd))
 	case len(given) > len(wanted):

@@ -179,6 +179,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Plans:        front,
 		Moves:        front,
 		Control:      front,
+		Drains:       front,
 		Logs:         front,
 		Machines:     front,
 		Events:       front,

@@ -12,6 +12,7 @@ var EventTypes = []string{
 	"entitlement.created", "entitlement.updated", "entitlement.deleted",
 	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
+	"machine.cordoned", "machine.draining", "machine.drained", "machine.undrained", "machine.removed",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.stopped", "job.forced", "job.deleted",
 	"job.moving", "job.moved", "job.stayed",
 	"control.failed", "control.overdue",

@@ -51,6 +51,9 @@ type MachineSummary struct {
 	Loan bool `json:"loan,omitempty"`
 	// Next is the entitlement that the machine is being recalled for.
 	Next string `json:"next,omitempty"`
+	// Unavailable says why it is out of service. Drained says that its drain is over: the processes have exited.
+	Unavailable Unavailabilities `json:"unavailable,omitempty"`
+	Drained     bool             `json:"drained,omitempty"`
 	// Profile is empty when the machine has its own settings.
 	Profile string `json:"profile"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
@@ -89,4 +92,8 @@ type MachineTask struct {
 	Reserved Resources `json:"reserved"`
 	// GPUs are the numbers of its devices.
 	GPUs []int `json:"gpus,omitempty"`
+	// Fleet says that it is of a fleet job.
+	Fleet bool `json:"fleet,omitempty"`
+	// BlockedBy says what keeps it on a machine that is draining.
+	BlockedBy string `json:"blocked_by,omitempty"`
 }

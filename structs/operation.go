@@ -28,6 +28,8 @@ const (
 	CauseGang Cause = "gang"
 	// CauseMove stops a task that is to start in another entitlement.
 	CauseMove Cause = "move"
+	// CauseDrain takes a task off a machine that is being drained.
+	CauseDrain Cause = "drain"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )
@@ -35,8 +37,10 @@ const (
 // Rolls reports whether an operation with the cause is a step of a rollout, and so waits while that is halted.
 func (c Cause) Rolls() bool { return c == CauseUpdate || c == CauseRestart || c == CauseMove }
 
-// Overrides reports whether an operation with the cause has a deadline, past which it overrides the budget.
-func (c Cause) Overrides() bool { return c == CauseRecall || c == CauseQuota || c == CausePreempt }
+// Overrides reports whether an operation with the cause may have a deadline, past which it overrides the budget.
+func (c Cause) Overrides() bool {
+	return c == CauseRecall || c == CauseQuota || c == CausePreempt || c == CauseDrain
+}
 
 // Operation is one pending stop of one task. It passes the gate before it happens.
 type Operation struct {

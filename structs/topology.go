@@ -34,6 +34,30 @@ func (t *Topology) levels() []*string {
 // ParseTopology reads a place by position, "us-east/dc1/msb1/row1/rack1", or by
 // name, "dc=a,rack=r7". A level that is left out is DefaultTopologyLevel.
 func ParseTopology(text string) (Topology, error) {
+	topology, err := parseLevels(text)
+	if err != nil {
+		return Topology{}, err
+	}
+
+	for _, level := range topology.levels() {
+		*level = cmp.Or(*level, DefaultTopologyLevel)
+	}
+	return topology, nil
+}
+
+// within reports whether t has each level that the place sets.
+func (t Topology) within(place Topology) bool {
+	own := t.levels()
+	for i, level := range place.levels() {
+		if *level != "" && *level != *own[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// parseLevels is ParseTopology that leaves empty the levels which are left out.
+func parseLevels(text string) (Topology, error) {
 	values := strings.Split(text, "/")
 	if strings.Contains(text, "=") {
 		var err error
@@ -51,7 +75,6 @@ func ParseTopology(text string) (Topology, error) {
 		if i < len(values) {
 			*level = strings.TrimSpace(values[i])
 		}
-		*level = cmp.Or(*level, DefaultTopologyLevel)
 	}
 
 	if err := topology.validate(); err != nil {

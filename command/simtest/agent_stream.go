@@ -34,6 +34,8 @@ func (a *agent) dial() {
 
 	switch {
 	case !w.network.linked(a.life, s.life):
+	case s.rootStore.State().Machines.Removed(m.id) != nil:
+		s.dismiss(a)
 	case !m.enrolled:
 		a.enroll(s)
 	default:

@@ -36,6 +36,8 @@ func (l *ledger) noteRootMoves(before, after *root.State) {
 		var step handOffStep
 		switch old, now := before.Machines.Get(m.id), after.Machines.Get(m.id); {
 		case old == nil || old == now:
+		case now == nil:
+			step = stepRootRelease
 		case old.Owner == "" && now.Owner != "":
 			step = stepClaim
 		case old.Owner != "" && now.Owner == "":

@@ -15,6 +15,7 @@ var invariants = []struct {
 	{"whole-gangs", watchGangs},
 	{"fair-evictions", watchEvictions},
 	{"idle-machines", watchIdleMachines},
+	{"drains", watchDrains},
 	{"budget", watchBudget},
 	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},

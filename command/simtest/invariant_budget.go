@@ -77,6 +77,10 @@ func (b *budgets) noteQueued(c *change) {
 
 // overdue reports whether an operation is an eviction that has waited for as long as the one whom it is for allows.
 func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time) bool {
+	if operation.Cause == structs.CauseDrain {
+		return pastDeadline(held.machine(), now)
+	}
+
 	waiter, _, _ := strings.Cut(cmp.Or(operation.For, held.task.Entitlement), "/")
 	queued := b.queued[queuing{held.stay, operation.ID}]
 	return evicts(operation.Cause) && !queued.IsZero() && now.Sub(queued) >= b.graces[waiter]

@@ -124,6 +124,8 @@ func (w *world) machineComplaint(m *machine) string {
 func (w *world) freeComplaint(m *machine) string {
 	switch record := w.ledger.pool.Machines.Get(m.id); {
 	case record == nil && m.scrapped:
+	case record == nil && w.ledger.pool.Machines.Removed(m.id) != nil:
+		return removedComplaint(m)
 	case record == nil:
 		return "has not joined"
 	case record.Owner != "":

@@ -181,6 +181,8 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 	}
 
 	switch {
+	case wanted && !system && drains(machine.Unavailable):
+		return s.drainComplaint(task)
 	case wanted && !outdated(job, task) && !task.Placement.RestartWanted && !misplaced:
 		s.hindered = s.hindered || !isHealthy(task)
 		if task.Operation != nil {

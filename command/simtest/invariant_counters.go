@@ -69,6 +69,7 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Failed, task.Outcome == structs.TaskFailed)
 		add(&tally.Borrowed, placement.Borrowed)
 		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
+		add(&tally.Drained, toldToStop(task) && task.Operation.Cause == structs.CauseDrain)
 	}
 	return tally
 }
@@ -89,7 +90,7 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
-	unattended := isDown(machine) || machine.Leaving || isDeparting(machine)
+	unattended := isDown(machine) || machine.Leaving || isDeparting(machine) || len(machine.Unavailable) > 0
 	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != unattended {
 		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
 	}

@@ -48,7 +48,7 @@ func watchEvictions(v invariant) {
 
 // evicts reports whether the cause is one that may override a budget at its deadline.
 func evicts(cause structs.Cause) bool {
-	return slices.Contains([]structs.Cause{structs.CauseRecall, structs.CauseQuota, structs.CausePreempt}, cause)
+	return slices.Contains([]structs.Cause{structs.CauseRecall, structs.CauseQuota, structs.CausePreempt, structs.CauseDrain}, cause)
 }
 
 func (v invariant) checkEviction(state *shard.State, held holder, operation shard.Operation) {
@@ -100,6 +100,6 @@ func (v invariant) checkPreemption(victim holder, e *shard.Entitlement, job *sha
 func wantsRoom(e *shard.Entitlement, job *shard.Job) bool {
 	return len(unhoused(e, job)) > 0 || countTasks(job, func(task *shard.Task) bool {
 		return isPlaced(task) && (task.Operation != nil || outdated(job, task) || task.Placement.RestartWanted ||
-			!meets(e.Machine(task.Placement.Machine), newestOf(job)))
+			drains(e.Machine(task.Placement.Machine).Unavailable) || !meets(e.Machine(task.Placement.Machine), newestOf(job)))
 	}) > 0
 }

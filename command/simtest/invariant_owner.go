@@ -45,7 +45,9 @@ func watchOwners(v invariant) {
 // checkCopies checks that what an entitlement holds in the shard is its own in root, by the same grant. So no other holds it.
 func (v invariant) checkCopies(e *shard.Entitlement) {
 	for machine := range e.Machines() {
-		if record := v.ledger.pool.Machines.Get(machine.ID); record.Owner != e.Name || record.Epoch != machine.Epoch {
+		if record := v.ledger.pool.Machines.Get(machine.ID); record == nil {
+			v.fail("%s holds %s, which root has removed", e.Name, machine.Name)
+		} else if record.Owner != e.Name || record.Epoch != machine.Epoch {
 			v.fail("%s holds %s at epoch %d, and root says that it is with %q at epoch %d",
 				e.Name, machine.Name, machine.Epoch, record.Owner, record.Epoch)
 		}

@@ -60,7 +60,7 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 	}
 
 	switch {
-	case isDeparting(machine) || e.ClosedAt == e.Revision:
+	case isDeparting(machine) || drains(machine.Unavailable) || e.ClosedAt == e.Revision:
 	case p.now.Sub(machine.IdleSince) >= e.Spec.IdleTimeout.Std():
 		v.mark(markIdleReturned)
 	case wanted:
@@ -125,6 +125,10 @@ func (w *world) ownerComplaint(e *shard.Entitlement) string {
 		switch record := w.ledger.pool.Machines.Get(machine.ID); {
 		case record.Loan != machine.Loan || isLost(machine) == record.DownSince.IsZero():
 			return fmt.Sprintf("has %+v, and root has %+v", *machine, *record)
+		case !reflect.DeepEqual(record.Unavailable, machine.Unavailable):
+			return "has not learnt why " + machine.Name + " is or is not in service"
+		case isLost(machine) && isBeingRemoved(machine.Unavailable):
+			return "has not released " + machine.Name + ", which is to be removed"
 		case isDown(machine) && !isIdle(e, machine):
 			// A dead machine keeps its tasks until they are replaced, and so cannot be drained.
 		case record.Recall != nil || isDeparting(machine):

@@ -87,7 +87,9 @@ func (w *world) quotaComplaint(e *shard.Entitlement) string {
 		return "owns " + excess.Name + " beyond its promise"
 	}
 
-	loans := slices.DeleteFunc(slices.Collect(e.Machines()), func(machine *shard.Machine) bool { return !machine.Loan || isDown(machine) })
+	loans := slices.DeleteFunc(slices.Collect(e.Machines()), func(machine *shard.Machine) bool {
+		return !machine.Loan || isDown(machine) || drains(machine.Unavailable)
+	})
 	for _, loan := range loans {
 		if promised.covers(w.ledger.pool.Machines.Get(loan.ID)) {
 			return "has " + loan.Name + " on loan, which its promise covers"

@@ -24,8 +24,10 @@ func watchRules(v invariant) {
 
 			for _, placing := range plan.Place {
 				spec, machine := &job.Version(placing.Version).Spec, e.Machine(placing.Machine)
-				if machine == nil {
-					machine = vacant(p.pool.Machines.Get(placing.Machine))
+				if record := p.pool.Machines.Get(placing.Machine); machine == nil && record == nil {
+					continue // Its removal has not been noticed yet, and root refuses the claim.
+				} else if machine == nil {
+					machine = vacant(record)
 				}
 				if typeOf(job) == structs.JobSystem {
 					spec = newestOf(job)

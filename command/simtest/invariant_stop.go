@@ -54,6 +54,8 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		holds = typeOf(job) == structs.JobSystem && isDeparting(machine)
 	case structs.CauseRecall:
 		holds = machine.RecalledFor != ""
+	case structs.CauseDrain:
+		holds = typeOf(job) != structs.JobSystem && drains(machine.Unavailable)
 	case structs.CauseQuota, structs.CausePreempt, structs.CauseGang:
 		holds = true // These rest on other tasks, so they are checked as they are planned.
 	case structs.CauseLost:

@@ -38,7 +38,7 @@ func (p *prospect) withinQuota(machine *shard.Machine, spec *structs.Job) bool {
 }
 
 func (p *prospect) hasRoom(machine *shard.Machine, spec *structs.Job) bool {
-	return !isDeparting(machine) && loadOn(p.e, machine.ID, p.gone).takes(machine, &spec.TaskSpec)
+	return isOpen(machine, spec) && loadOn(p.e, machine.ID, p.gone).takes(machine, &spec.TaskSpec)
 }
 
 // promises reports whether a machine would take a task within its quotas.
@@ -85,7 +85,7 @@ func (p *prospect) remedy(spec *structs.Job) string {
 	}
 
 	for record := range p.pool.Machines.All() {
-		others := record.Owner != "" && record.Owner != p.e.Owner.Name && record.DownSince.IsZero()
+		others := record.Owner != "" && record.Owner != p.e.Owner.Name && record.DownSince.IsZero() && len(record.Unavailable) == 0
 		switch {
 		case !others || !p.promise.covers(record) || !p.promises(vacant(record), spec):
 		case record.Loan:
@@ -119,7 +119,7 @@ func (p *prospect) swappable(record *broker.Machine) bool {
 
 	replaced := false
 	for spare := range p.pool.Machines.All() {
-		if spare.Owner == p.e.Owner.Name || !spare.DownSince.IsZero() || spare.Owner != "" && !spare.Loan {
+		if spare.Owner == p.e.Owner.Name || !spare.DownSince.IsZero() || len(spare.Unavailable) > 0 || spare.Owner != "" && !spare.Loan {
 			continue
 		}
 		if p.promise.covers(spare) && p.promise.quotaOf(spare) == p.promise.quotaOf(record) {
@@ -144,7 +144,7 @@ func (p *prospect) housesGang(spec *structs.Job, tasks int) bool {
 		}
 
 		total := loadOn(p.e, machine.ID, p.gone)
-		for !isDeparting(machine) && p.where.barred(machine, spec) == "" && p.allows(machine, spec) && total.take(machine, &spec.TaskSpec) {
+		for isOpen(machine, spec) && p.where.barred(machine, spec) == "" && p.allows(machine, spec) && total.take(machine, &spec.TaskSpec) {
 			p.spent.add(p.e, machine, reservedBy(&spec.TaskSpec))
 			tasks--
 		}

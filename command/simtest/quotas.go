@@ -165,7 +165,7 @@ func sumOf[T ~int64](a, b *T) *T {
 // countsFor names the entitlement whose promise a machine counts against, or is empty.
 func countsFor(record *broker.Machine) string {
 	switch {
-	case record == nil || !record.DownSince.IsZero():
+	case record == nil || !record.DownSince.IsZero() || drains(record.Unavailable):
 		return ""
 	case record.Recall != nil:
 		return record.Recall.For

@@ -52,6 +52,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 
 	storm := w.between(20*time.Second, 70*time.Second)
 	w.users.plan(storm)
+	if seed%3 == 0 {
+		w.planOperator(storm)
+	}
 	w.planFaults(storm)
 	w.runFor(storm)
 

@@ -20,7 +20,7 @@ func (s *session) describe(description broker.Description) {
 	var look func(saidHello bool)
 	look = func(saidHello bool) {
 		record := server.rootStore.State().Machines.Get(s.machine.id)
-		if busy = !record.Matches(description); !busy {
+		if busy = record != nil && !record.Matches(description); !busy {
 			return
 		}
 

@@ -97,6 +97,10 @@ func (s *session) push() {
 
 	state := server.rootStore.State()
 	record, log := state.Machines.Get(id), server.replicaFor(id)
+	if record == nil {
+		s.end()
+		return
+	}
 	if record.Owner != s.owner {
 		s.owner = record.Owner
 		server.shardStore.Watch(untilDropped, s.changed,
@@ -146,6 +150,9 @@ func (s *session) heartbeat(heartbeat peer.Heartbeat) {
 func (s *session) goodbye() {
 	server, id := s.server, s.machine.id
 	log := server.replicaFor(id)
+	if log == nil {
+		return
+	}
 	server.relays[log].tellLeader(liveness.Beats{Leaving: []string{id}})
 
 	subject := liveness.OfRoot(server.rootStore)

@@ -40,8 +40,12 @@ type Machine struct {
 	Recall *Recall `codec:"recall,omitempty"`
 	// Share is what fleet jobs take of it, or nil.
 	Share *fit.Share `codec:"share,omitempty"`
-	// Amendments rises with each change to those three within a grant.
+	// Unavailable says why it takes no new tasks, whoever owns it.
+	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
+	// Amendments rises with each change to those four within a grant.
 	Amendments uint64 `codec:"amendments,omitempty"`
+	// Closures rises with each change to Unavailable, and with each release while there is any.
+	Closures uint64 `codec:"closures,omitempty"`
 
 	// DownSince is set while a free machine is down. An owner's shard keeps its own
 	// verdict, and passes it on once the machine's tasks may be replaced.
@@ -59,13 +63,14 @@ type Machines struct {
 
 	recalled fsm.Map[string, *Machine]
 	accounts fsm.Map[string, account]
+	removals removals
 }
 
 // Fork returns a copy that can be changed.
 func (m *Machines) Fork() Machines {
 	return Machines{
 		byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork(),
-		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(),
+		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(), removals: m.removals.fork(),
 	}
 }
 

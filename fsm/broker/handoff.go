@@ -26,14 +26,19 @@ func (m *Machines) At(id string, epoch uint64) *Machine {
 // Down reports whether the machine has been declared down.
 func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
 
-// Available reports whether the machine is free, and has an agent to start tasks.
-func (m *Machine) Available() bool { return m.Owner == "" && !m.Down() && !m.Leaving }
+// Available reports whether the machine is free, is in service, and has an agent to start tasks.
+func (m *Machine) Available() bool {
+	return m.Owner == "" && !m.Down() && !m.Leaving && !m.Unavailable.Any()
+}
 
 // Assign gives a machine to an entitlement, or with none frees it, at a higher epoch.
 func (m *Machines) Assign(step *fsm.Step, machine *Machine, entitlement string, loan bool) {
 	assigned := *machine
 	assigned.Owner, assigned.Loan, assigned.Recall = entitlement, loan, nil
 	assigned.Epoch++
+	if assigned.Unavailable.Any() {
+		assigned.Closures++
+	}
 	m.put(step, &assigned)
 }
 

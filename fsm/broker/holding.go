@@ -8,8 +8,8 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Holding sums up like machines that count for one entitlement. A machine that is down counts
-// for nobody, and one that is being recalled for whoever gets it next. No Amount has its RRU.
+// Holding sums up like machines that count for one entitlement. A machine that is down or draining
+// counts for nobody, and one that is being recalled for whoever gets it next. No Amount has its RRU.
 type Holding struct {
 	Region, Datacenter, Type string
 
@@ -58,7 +58,7 @@ func (m *Machines) book(entitlement string, machine *Machine, sign int, counts b
 		return
 	}
 
-	if counts && !machine.Down() {
+	if counts && machine.Counts() {
 		books.holdings = withMachine(slices.Clone(books.holdings), machine, sign)
 	}
 	m.accounts.Set(entitlement, books)

@@ -32,14 +32,21 @@ func (p *pools) add(pool int, id string) {
 	p.members.Set(pool, slices.Concat(members[:at], []string{id}, members[at:]))
 }
 
+func (p *pools) remove(pool int, id string) {
+	members := p.members.Get(pool)
+	if at, found := slices.BinarySearch(members, id); found {
+		p.members.Set(pool, slices.Concat(members[:at], members[at+1:]))
+	}
+}
+
 // open returns the pool that the next machine joins. A pool holds many racks' worth
 // of machines, so it spans racks however they arrive.
 func (p *pools) open() int {
-	last := max(0, p.members.Len()-1)
-	if len(p.members.Get(last)) < MaxPoolSize {
-		return last
+	pool := 0
+	for len(p.members.Get(pool)) >= MaxPoolSize {
+		pool++
 	}
-	return last + 1
+	return pool
 }
 
 // Seeds returns the addresses of up to limit members of a machine's pool. They are

@@ -37,12 +37,20 @@ func (m *Machine) Matches(description Description) bool {
 
 // Add records a new, free machine.
 func (m *Machines) Add(step *fsm.Step, id, keyID string, description Description) error {
+	if removal := m.Removed(id); removal != nil {
+		return removal.Refusal()
+	}
 	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: m.pools.open()}, description)
 }
 
 // AddSimulated records a new, free machine of a simulated fleet.
 func (m *Machines) AddSimulated(step *fsm.Step, id, keyID string, description Description) error {
-	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: noPool}, description)
+	machine := Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: noPool}
+	if removal := m.Removed(id); removal != nil {
+		machine.Epoch, machine.Revision = removal.Epoch, removal.Revision
+		m.removals.forget(removal)
+	}
+	return m.describe(step, machine, description)
 }
 
 // Describe replaces a machine's key and description.

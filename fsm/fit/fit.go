@@ -45,6 +45,8 @@ type Room struct {
 	Capacity structs.Resources
 	// Down says that no agent is there to start a task.
 	Down bool
+	// Cordoned says that Down is set only because the machine is out of service, which does not keep system tasks off it.
+	Cordoned bool
 	// Users says that the machine can run a task as a named user.
 	Users bool
 	// ForFleet says that this is the room of the machine's fleet tasks, and not its owner's.
@@ -62,6 +64,16 @@ type Room struct {
 // Offer sets what the machine offers, and keeps what its tasks hold.
 func (r *Room) Offer(facts *structs.Facts) {
 	r.Capacity, r.GPUs, r.Users = facts.Capacity, facts.GPUs, facts.Root
+}
+
+// ForSystem returns the room as a system task finds it.
+func (r *Room) ForSystem() *Room {
+	if !r.Cordoned {
+		return r
+	}
+	open := *r
+	open.Down, open.Cordoned = false, false
+	return &open
 }
 
 // Check says whether a task fits. Ports has a number for each of the spec's ports,

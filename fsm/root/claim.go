@@ -21,6 +21,14 @@ func TicketOf(machine *broker.Machine) Ticket {
 	return Ticket{Machine: machine.ID, Epoch: machine.Epoch}
 }
 
+// Ticket is TicketOf by id. For a machine that has been removed it returns one that is skipped.
+func (s *State) Ticket(id string) Ticket {
+	if machine := s.Machines.Get(id); machine != nil {
+		return TicketOf(machine)
+	}
+	return Ticket{Machine: id}
+}
+
 // ClaimMachines is what a shard asks for its entitlements. Each step is checked again, and those
 // that still hold are kept. It answers with a ClaimResult.
 type ClaimMachines struct {
@@ -146,7 +154,8 @@ func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 }
 
 func (c *claiming) recall(machine *broker.Machine) bool {
-	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || machine.Down() || !c.headroom.Admits(&machine.Facts) {
+	usable := !machine.Down() && !machine.Unavailable.Any()
+	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || !usable || !c.headroom.Admits(&machine.Facts) {
 		return false
 	}
 
@@ -185,7 +194,7 @@ func (n *handoffNews) event(kind string, machine *broker.Machine, entitlement, w
 
 func (n *handoffNews) sumUp() {
 	if more := n.events - maxMachineEvents; more > 0 {
-		message := fmt.Sprintf("%d more steps of hand-offs happened at the same moment: see `twine machine list`", more)
+		message := fmt.Sprintf("%d more changes to machines happened at the same moment: see `twine machine list`", more)
 		n.state.Events.Add(n.step, structs.Event{Type: "machine.omitted", Message: message})
 	}
 }

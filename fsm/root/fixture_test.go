@@ -34,6 +34,12 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		}},
 		&root.SettleMachines{Entitlement: "default", Lost: at("m", 1)},
 		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "s", Down: true}}},
+		&root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named("web"), Reason: "fan"}},
+		&root.UndrainMachines{Selector: named("web")},
+		&root.DrainMachines{Request: structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: named("web")}, Fleet: true}},
+		&root.RegisterMachine{ID: "o", KeyID: "o", Description: broker.Description{Name: "old", Address: "10.0.1.2", Facts: facts}},
+		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "o", Down: true}}},
+		&root.RemoveMachines{Selector: named("old", "web")},
 	} {
 		log.Do(command, nil)
 	}
@@ -42,6 +48,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		return []any{
 			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
 			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()), slices.Collect(state.MachineTypes()), state.Counters,
+			slices.Collect(state.Machines.Removals()),
 		}
 	}
 	for name, store := range log.Fixtures(root.NewStore) {

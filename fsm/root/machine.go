@@ -19,8 +19,11 @@ var machineTable = fsm.TableOf("machines",
 		return nil
 	})
 
-// GroupOf returns the group that answers for a machine: its owner's shard, or root if it is free.
+// GroupOf returns the group that answers for a machine: its owner's shard, or root if it is free or nil.
 func (s *State) GroupOf(machine *broker.Machine) string {
+	if machine == nil {
+		return Group
+	}
 	if owner := s.Entitlement(machine.Owner); owner != nil {
 		return owner.Shard
 	}

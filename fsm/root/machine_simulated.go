@@ -31,7 +31,9 @@ func (c *RegisterSimulated) Apply(step *fsm.Step, s *State) (any, error) {
 	joined := 0
 	for _, machine := range c.Machines {
 		var err error
-		switch old := s.Machines.Get(machine.ID); {
+		switch old, removal := s.Machines.Get(machine.ID), s.Machines.Removed(machine.ID); {
+		case removal != nil && removal.KeyID == c.KeyID:
+			continue // Only another fleet brings it back.
 		case old == nil:
 			err = s.Machines.AddSimulated(step, machine.ID, c.KeyID, machine.Description)
 			s.awaitShare(step, machine.ID)

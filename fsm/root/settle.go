@@ -63,7 +63,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 	headroom := s.Headroom(c.Entitlement)
 	each(c.Own, func(machine *broker.Machine) {
-		if machine.Loan && machine.Recall == nil && !machine.Down() && headroom.Admits(&machine.Facts) {
+		if machine.Loan && machine.Recall == nil && machine.Counts() && headroom.Admits(&machine.Facts) {
 			headroom.Count(&machine.Facts, +1)
 			s.Machines.Amend(step, machine, false, nil)
 			news.event("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
@@ -80,7 +80,12 @@ func (n *handoffNews) release(machine *broker.Machine, release Release) {
 	n.event("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
 
 	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Leaving), "", false)
-	if free := s.Machines.Get(machine.ID); recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts) {
+	switch free := s.Machines.Get(machine.ID); {
+	case free.Unavailable.Removal():
+		n.remove(free)
+	case free.Drained() && !free.Down():
+		n.event("machine.drained", free, machine.Owner, "is drained")
+	case recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts):
 		n.grant(free, recall.For, false)
 	}
 }

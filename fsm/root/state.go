@@ -43,9 +43,10 @@ func NewStore() *Store {
 	return fsm.NewStore(fsm.Schema[State]{
 		Name:     "root",
 		Fork:     fork,
-		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, entitlementCommands),
+		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, drainCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
 			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
+			removalTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},

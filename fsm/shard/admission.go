@@ -77,6 +77,9 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 		return false
 	}
 
+	if job.Type() == structs.JobSystem {
+		room = room.ForSystem()
+	}
 	spec := &version.Spec.TaskSpec
 	fits := len(placing.Ports) == len(spec.Ports) && len(placing.GPUs) == spec.Resources.GPU.Devices() &&
 		room.Check(spec, placing.Ports, placing.GPUs) == fit.Fits

@@ -75,6 +75,7 @@ func (tx *txn) adopt(grant Grant) {
 
 	machine := tx.editMachine(grant.ID)
 	tx.recharge(machine, func() { machine.Grant = grant })
+	tx.retimeDrain(machine)
 	tx.fleetChanged(machine)
 	tx.setChanged(TopicAssignments, grant.ID)
 }

@@ -33,6 +33,12 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.Judge(fsm.Verdict{Machine: "a", Down: true, Held: true})
 	w.Do(&shard.Resume{Entitlement: "default"}, nil)
 
+	drained := w.Entitlement().Machine("b").Grant
+	drained.Revision++
+	drained.Unavailable = structs.Unavailabilities{{Source: structs.SourceOperator, Since: w.Now, Drain: true, Deadline: w.Now}}
+	w.Do(&shard.Adopt{Entitlement: "default", Grants: []shard.Grant{drained}}, nil)
+	w.Do(&shard.DropFromFleet{Machines: []string{"gone"}}, nil)
+
 	w.AddMachines("idle")
 	w.Do(&shard.Plan{Returns: []shard.Return{{Entitlement: "default", Machines: []string{"idle"}}}}, nil)
 	w.SetTerms(structs.Entitlement{Name: "kid", Parent: "default", Quotas: []structs.Quota{{CPU: new(structs.Core)}}})
@@ -56,7 +62,8 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 				}
 			}
 		}
-		if a, b := stored.Machine("a"), stored.Machine("b"); !a.Lost() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
+		a, b := stored.Machine("a"), stored.Machine("b")
+		if !a.Lost() || !b.Draining() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
 			t.Errorf("%s has the machines %+v and %+v", name, a, b)
 		}
 	}

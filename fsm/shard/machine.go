@@ -25,6 +25,9 @@ type Grant struct {
 	RecalledFor string           `codec:"recalled_for,omitempty"`
 	Grace       structs.Duration `codec:"grace,omitempty"`
 
+	// Unavailable says why it takes no new tasks.
+	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
+
 	// Share is what fleet jobs take of it. Fleet marks the copy in their own store, which has all of it.
 	Share *fit.Share `codec:"share,omitempty"`
 	Fleet bool       `codec:"fleet,omitempty"`
@@ -72,7 +75,9 @@ func (m *Machine) Lost() bool { return m.Down() && !m.Held }
 func (m *Machine) Idle() bool { return m.tenants == 0 }
 
 // Departing reports whether the machine is on its way out of the entitlement, and so takes no new task.
-func (m *Machine) Departing() bool { return m.Returning || m.RecalledFor != "" }
+func (m *Machine) Departing() bool {
+	return m.Returning || m.RecalledFor != "" || (m.Fleet && m.Draining())
+}
 
 // TasksOf returns how many of the job's tasks are placed here.
 func (m *Machine) TasksOf(entitlement, job string) int {
@@ -91,7 +96,8 @@ func (m *Machine) refreshRoom() {
 	m.Room.Offer(&m.Facts)
 	m.Room.Withhold(m.Share)
 	m.Room.ForFleet = m.Fleet
-	m.Room.Down = m.Down() || m.Leaving || m.Departing()
+	shut := m.Down() || m.Leaving || m.Departing()
+	m.Room.Down, m.Room.Cordoned = shut || m.Unavailable.Any(), !shut && m.Unavailable.Any()
 }
 
 // hold gives a task that has been placed its room and its part of the quotas. All three must be the caller's own.

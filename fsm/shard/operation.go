@@ -57,7 +57,9 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	if queuing.Cause != "" {
 		task.Operation = &Operation{ID: tx.newID(), Cause: queuing.Cause, CreatedAt: tx.step.Now}
 	}
-	if queuing.Cause.Overrides() {
+	if queuing.Cause == structs.CauseDrain {
+		task.Operation.Deadline = tx.Machine(task.Placement.Machine).Unavailable.Deadline()
+	} else if queuing.Cause.Overrides() {
 		task.Operation.Deadline, task.Operation.For = tx.step.Now.Add(queuing.Grace.Std()), queuing.For
 	}
 	job.setTask(queuing.Target.Index, &task)
@@ -88,7 +90,12 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
 		return false
+	case task.Waiting() == structs.CauseDrain && !machine.Draining():
+		return false
 	case !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
+		if task.Waiting() == structs.CauseDrain && task.Operation.Overdue(tx.step.Now) && consent != Overruled {
+			tx.forcedDrainEvent(job, target.Index, machine)
+		}
 	case !task.Operation.Overdue(tx.step.Now):
 		return false
 	default:
@@ -126,7 +133,7 @@ func (tx *txn) forcedEvent(job *Job, index int, task *Task, consent Consent, ove
 	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
 }
 
-// drop gives up a task that will not be replaced: an unwanted one on a down machine,
+// drop gives up a task that is not being replaced: an unwanted one on a down machine, any on one that is written off,
 // or a system task between placements, whose machine is down or is no longer for the job.
 func (tx *txn) drop(job *Job, target Target) bool {
 	task := job.Task(target.Index)
@@ -152,6 +159,9 @@ func (tx *txn) drop(job *Job, target Target) bool {
 func (j *Job) MayDrop(index int, machine *Machine) bool {
 	if !j.Task(index).Placed() {
 		return j.Type() == structs.JobSystem && !j.Stopped && (machine == nil || machine.Down() || machine.Departing())
+	}
+	if machine.WrittenOff() && j.Type() != structs.JobSystem {
+		return true
 	}
 	return !j.Wants(index) && (machine.Lost() || (j.Stopped && machine.Down()))
 }

@@ -69,7 +69,7 @@ func NewStore() *Store {
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
-			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{},
+			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
 		},
 		Tables: tables,
 	})

@@ -15,6 +15,8 @@ type Tally struct {
 	Borrowed    int
 	// Preempted counts the tasks that have an operation with that cause.
 	Preempted int
+	// Drained counts those that are stopping for a drain.
+	Drained int
 }
 
 func (t *Tally) count(task *Task, sign int) {
@@ -36,6 +38,7 @@ func (t *Tally) count(task *Task, sign int) {
 	add(&t.Failed, task.Outcome == structs.TaskFailed)
 	add(&t.Borrowed, task.Placement.Borrowed)
 	add(&t.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
+	add(&t.Drained, task.Stopping() && task.Operation.Cause == structs.CauseDrain)
 }
 
 // Size returns the number of tasks that the job's budget is measured against. A

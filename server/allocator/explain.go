@@ -15,18 +15,7 @@ import (
 
 // Survey says how all the machines, whoever has them, fare against one more task of the version.
 func Survey(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) structs.Survey {
-	barrier := newBarrier(member, job, version)
-	machines := barrier.held(member.Machines())
-
-	if pool != nil && pool.Entitlement(member.Owner.Name) != nil {
-		barrier.headroom = pool.Headroom(member.Owner.Name)
-		for record := range pool.Machines.All() {
-			if member.Machine(record.ID) == nil {
-				machines = append(machines, barrier.other(record))
-			}
-		}
-	}
-	return fleet.Survey(machines, newRequest(member, job, version, nil))
+	return fleet.Survey(newBarrier(member, job, version).all(pool), newRequest(member, job, version, nil))
 }
 
 // SurveyOn is Survey for some of the entitlement's own machines.
@@ -92,6 +81,20 @@ var (
 	}
 )
 
+func (b *barrier) all(pool *root.State) []fleet.Machine {
+	machines := b.held(b.member.Machines())
+
+	if pool != nil && pool.Entitlement(b.member.Owner.Name) != nil {
+		b.headroom = pool.Headroom(b.member.Owner.Name)
+		for record := range pool.Machines.All() {
+			if b.member.Machine(record.ID) == nil {
+				machines = append(machines, b.other(record))
+			}
+		}
+	}
+	return machines
+}
+
 func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) {
 	for machine := range machines {
 		described := describe(machine)
@@ -99,6 +102,9 @@ func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) 
 			room := machine.Room
 			room.Down = machine.Down() || machine.Leaving
 			described.Room, described.Bar = &room, barDeparting
+		}
+		if described.Room = described.Room.ForSystem(); machine.Unavailable.Any() && (machine.Departing() || b.job.Type() != structs.JobSystem) {
+			described.Bar = closedBar(machine.Unavailable, true)
 		}
 		all = append(all, described)
 	}
@@ -109,6 +115,10 @@ func (b *barrier) other(record *broker.Machine) fleet.Machine {
 	machine, owner := Vacant(record), b.member.Owner.Name
 	machine.Room.Down = record.Down() || record.Leaving
 
+	if record.Unavailable.Any() {
+		machine.Bar = closedBar(record.Unavailable, record.Owner != "")
+		return machine
+	}
 	if record.Recall != nil && record.Recall.For == owner {
 		machine.Bar = barIncoming
 		return machine

@@ -84,7 +84,7 @@ func (l freeLimits) Allows(machine fleet.Machine) bool {
 }
 
 func (l freeLimits) take(machine fleet.Machine) fleet.Machine {
-	ticket := root.TicketOf(l.Root.Machines.Get(machine.ID))
+	ticket := l.Root.Ticket(machine.ID)
 	if machine.Loan = !l.headroom.Admits(machine.Facts); machine.Loan {
 		l.claim.Borrow = append(l.claim.Borrow, ticket)
 	} else {

@@ -51,8 +51,12 @@ func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.C
 
 	owners := x.Waiting(state, "", false)
 	for _, change := range changes.List {
-		if machine := state.Machines.Get(change.Name); change.Topic == broker.TopicMachine && machine != nil {
-			p.doubt(machine.ID)
+		if change.Topic != broker.TopicMachine {
+			continue
+		}
+
+		p.doubt(change.Name)
+		if machine := state.Machines.Get(change.Name); machine != nil {
 			p.noteArrival(held, machine)
 			if machine.Available() && owners.Any() && owners.Want(Vacant(machine)) {
 				p.promised[machine.ID] = now.Add(firstRefusal)
@@ -88,6 +92,10 @@ func (x *Indexes) Expect(state *root.State, held *shard.State, owner string, mac
 }
 
 func isArriving(held *shard.State, machine *broker.Machine) bool {
+	if machine == nil || machine.Unavailable.Any() {
+		return false
+	}
+
 	owner := held.Entitlement(machine.Owner)
 	if owner == nil || machine.Down() || machine.Recall != nil || owner.Machine(machine.ID) != nil {
 		return false
@@ -112,8 +120,10 @@ func (x *Indexes) Expire(now time.Time) (some bool, next time.Time) {
 // Reconsider puts the machines that plans have taken from the pool back in, unless root has granted them. It comes before each plan.
 func (x *Indexes) Reconsider(state *root.State) {
 	x.pool.resolve(func(id string) (fleet.Machine, bool) {
-		machine := state.Machines.Get(id)
-		return Vacant(machine), machine.Available()
+		if machine := state.Machines.Get(id); machine != nil && machine.Available() {
+			return Vacant(machine), true
+		}
+		return fleet.Machine{}, false
 	})
 }
 

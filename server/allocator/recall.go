@@ -20,7 +20,7 @@ func (a *Allocator) Await(job *shard.Job, version *shard.Version, indexes []int)
 
 	incoming := a.incoming()
 	for _, id := range slices.Sorted(maps.Keys(a.pool.arriving)) {
-		if machine := a.Root.Machines.Get(id); machine.Owner == a.Owner.Name {
+		if machine := a.Root.Machines.Get(id); machine != nil && machine.Owner == a.Owner.Name {
 			incoming = append(incoming, machine)
 		}
 	}
@@ -55,8 +55,11 @@ func (a *Allocator) forgo(job *shard.Job, version *shard.Version, indexes []int)
 
 			// A smaller machine is no gain, unless it is enough.
 			placed, rest := a.place(job, version, indexes)
-			if len(a.claim.Own) == owned ||
-				(len(rest) > 0 && machine.Facts.Capacity.Exceeds(a.Root.Machines.Get(a.claim.Own[owned].Machine).Facts.Capacity) != "") {
+			if len(a.claim.Own) == owned {
+				return false
+			}
+			taken := a.Root.Machines.Get(a.claim.Own[owned].Machine)
+			if taken == nil || (len(rest) > 0 && machine.Facts.Capacity.Exceeds(taken.Facts.Capacity) != "") {
 				return false
 			}
 			placings, indexes = append(placings, placed...), rest
@@ -135,9 +138,9 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 	return a.reserve(job, version, left, a.swappable(suits), &a.claim.Swap)
 }
 
-// obtainable reports whether a machine is up, and nobody has spoken for it.
+// obtainable reports whether a machine is up and in service, and nobody has spoken for it.
 func (a *Allocator) obtainable(machine *broker.Machine) bool {
-	return !machine.Down() && !machine.Leaving && machine.Recall == nil && a.index().Room(machine.ID) == nil
+	return !machine.Down() && !machine.Leaving && !machine.Unavailable.Any() && machine.Recall == nil && a.index().Room(machine.ID) == nil
 }
 
 // lightestFirst sorts machines by their weight, as far as this shard knows that. One whose agent is away could not be drained.

@@ -4,6 +4,7 @@ import (
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/structs"
 )
 
 // Instead says, for one task after another, whether a job's newest version would have room where the task is.
@@ -28,6 +29,10 @@ func (i *Instead) Fits(task *shard.Task) bool {
 		room = i.index().Room(machine.ID)
 	}
 
+	if i.job.Type() == structs.JobSystem {
+		room = room.ForSystem()
+	}
+
 	freed := room.Without(i.job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 	if freed.Check(next, nil, nil) != fit.Fits {
 		return false
@@ -45,9 +50,9 @@ func (i *Instead) Fits(task *shard.Task) bool {
 	return true
 }
 
-// Replaceable says which of some tasks, taken in order, would find a machine for the job's
-// newest version if each gave up the one that it has. It plans nothing.
-func (a *Allocator) Replaceable(job *shard.Job, indexes []int) []bool {
+// Replaceable says which of some tasks, taken in order, would find a machine for the
+// version if each gave up the one that it has. It plans nothing.
+func (a *Allocator) Replaceable(job *shard.Job, version *shard.Version, indexes []int) []bool {
 	before, member := a.copy(), a.member(job)
 	defer func() { a.books = before }()
 
@@ -60,7 +65,7 @@ func (a *Allocator) Replaceable(job *shard.Job, indexes []int) []bool {
 		}
 	}
 
-	request, ways := a.request(job, job.Newest(), indexes), a.ways(job)
-	a.limitsFor(job, job.Newest(), ways[len(ways)-1]).offerFree(request)
+	request, ways := a.request(job, version, indexes), a.ways(job)
+	a.limitsFor(job, version, ways[len(ways)-1]).offerFree(request)
 	return a.index().Try(request, holdings)
 }

@@ -18,16 +18,27 @@ const (
 type copies struct {
 	grants   []shard.Grant
 	verdicts []fsm.Verdict
+	removed  []string
+}
+
+// drop reports whether the store has a copy of a machine that root has no record of.
+func (c *copies) drop(w World, id string) (stale bool) {
+	if stale = w.Root.Machines.Get(id) == nil && w.machine(id) != nil; stale {
+		c.removed = append(c.removed, id)
+	}
+	return stale
 }
 
 // add reports whether the store's copy of the machine is out of date.
 func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 	held := w.machine(record.ID)
-	if held == nil || held.Revision < record.Revision {
+	if revision := record.Revision + record.Closures; held == nil || held.Revision < revision {
 		// The copy has no epoch, because hand-offs mean nothing to fleet jobs.
-		c.grants, stale = append(c.grants, shard.Grant{
-			ID: record.ID, Revision: record.Revision, Name: record.Name, Address: record.Address, Facts: record.Facts, Fleet: true,
-		}), true
+		grant := shard.Grant{ID: record.ID, Revision: revision, Name: record.Name, Address: record.Address, Facts: record.Facts, Fleet: true}
+		if record.Drained() && record.Unavailable.DrainFleet() {
+			grant.Unavailable = record.Unavailable // Fleet tasks go last, and only if asked to.
+		}
+		c.grants, stale = append(c.grants, grant), true
 	}
 
 	// A machine that is down comes back before its agent can be leaving.
@@ -43,6 +54,9 @@ func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 
 func (c *copies) commands() []shard.Command {
 	var commands []shard.Command
+	for ids := range slices.Chunk(c.removed, maxVerdicts) {
+		commands = append(commands, &shard.DropFromFleet{Machines: ids})
+	}
 	for _, grants := range inEntries(c.grants) {
 		commands = append(commands, &shard.Adopt{Entitlement: shard.Everyone, Grants: grants})
 	}

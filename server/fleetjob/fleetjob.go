@@ -13,7 +13,8 @@ import (
 	"github.com/twine/twine/fsm/shard"
 )
 
-// World is one reading of the states that the package compares.
+// World is one reading of the states that the package compares. Root is no older than Fleet, so
+// a machine that only Fleet has was removed.
 type World struct {
 	Root  *root.State
 	Fleet *shard.State
@@ -54,7 +55,20 @@ func (w World) Prepare(entitlement string) []shard.Command {
 	for record := range w.Root.Machines.All() {
 		copied.add(w, record)
 	}
+	for _, id := range w.copied() {
+		copied.drop(w, id)
+	}
 	return append(commands, copied.commands()...)
+}
+
+// copied returns the ids of the machines in the store.
+func (w World) copied() (ids []string) {
+	if everyone := w.Fleet.Entitlement(shard.Everyone); everyone != nil {
+		for machine := range everyone.Machines() {
+			ids = append(ids, machine.ID)
+		}
+	}
+	return ids
 }
 
 // machine returns the store's copy of the machine with the id, or nil.

@@ -64,7 +64,7 @@ func (m *Mirror) Next(w World) Steps {
 	m.suspect = slices.DeleteFunc(m.suspects(w), func(id string) bool {
 		record := w.Root.Machines.Get(id)
 		if record == nil {
-			return true
+			return !copied.drop(w, id)
 		}
 		if active && copied.add(w, record) {
 			return false // Its share depends on its copy.
@@ -105,7 +105,7 @@ func (m *Mirror) suspects(w World) []string {
 	}
 
 	if m.suspectAll || !maps.Equal(intents, m.intents) {
-		m.suspect = nil
+		m.suspect = w.copied()
 		for record := range w.Root.Machines.All() {
 			m.suspect = append(m.suspect, record.ID)
 		}

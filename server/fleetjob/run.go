@@ -19,8 +19,8 @@ const setback = 100 * time.Millisecond
 // Read returns the World as a server's replicas have it.
 func Read(replicas *replica.Set) World {
 	return World{
-		Root:  replicas.Root.Store.State(),
 		Fleet: replicas.Fleet.Store.State(),
+		Root:  replicas.Root.Store.State(),
 		Verdict: func(record *broker.Machine) (down, leaving bool) {
 			standing := replicas.Standing(record)
 			return standing.Down(), standing.Leaving()

@@ -66,7 +66,7 @@ func (f *Frontend) machinesUp(state *root.State) *promise.Fleet {
 	fleet := &promise.Fleet{}
 	for record := range state.Machines.All() {
 		// Root is not told of a machine that its shard holds after a mass loss.
-		if !record.Down() && !f.Replicas.Standing(record).Down() {
+		if record.Dependable() && !f.Replicas.Standing(record).Down() {
 			fleet.Add(record.Facts.Topology, record.Facts.Type, record.Facts.Capacity)
 		}
 	}

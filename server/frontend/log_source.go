@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
@@ -19,9 +18,10 @@ const (
 	followRetry = time.Second
 )
 
-// Neither of these is worth another try.
+// None of these is worth another try.
 var (
 	errMachineDown = errors.New("it is down")
+	errRemoved     = errors.New("it was removed")
 	errSimulated   = errors.New("it is simulated, so its tasks have no process")
 )
 
@@ -70,7 +70,7 @@ func (s *logSource) run(ctx context.Context) {
 		if err == nil || ctx.Err() != nil {
 			break
 		}
-		if !s.call.Follow || errors.Is(err, errMachineDown) || errors.Is(err, errSimulated) {
+		if !s.call.Follow || errors.Is(err, errMachineDown) || errors.Is(err, errRemoved) || errors.Is(err, errSimulated) {
 			s.send(ctx, s.problems(err))
 			break
 		}
@@ -86,17 +86,24 @@ func (s *logSource) run(ctx context.Context) {
 	}
 }
 
-func (s *logSource) standing() replica.Standing {
+// unreachable says why the machine cannot be asked for logs, or is nil.
+func (s *logSource) unreachable() error {
 	replicas := s.request.Replicas
-	return replicas.Standing(replicas.Root.Store.State().Machines.Get(s.machine))
+	switch record := replicas.Root.Store.State().Machines.Get(s.machine); {
+	case record == nil:
+		return errRemoved
+	case record.Simulated():
+		return errSimulated
+	case replicas.Standing(record).Down():
+		return errMachineDown
+	}
+	return nil
 }
 
 // read passes on the lines of one connection.
 func (s *logSource) read(ctx context.Context) error {
-	if machine := s.standing(); machine.Record.Simulated() {
-		return errSimulated
-	} else if machine.Down() {
-		return errMachineDown
+	if err := s.unreachable(); err != nil {
+		return err
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -130,7 +137,7 @@ func (s *logSource) read(ctx context.Context) error {
 // watchMachine ends a connection to a machine that has died, which would otherwise only fall silent.
 func (s *logSource) watchMachine(ctx context.Context, end func()) {
 	for sleep(ctx, followRetry) {
-		if s.standing().Down() {
+		if s.unreachable() != nil {
 			end()
 		}
 	}
@@ -173,7 +180,13 @@ func (s *logSource) unwanted(line structs.LogLine) bool {
 }
 
 func (s *logSource) problems(err error) []structs.LogLine {
-	problem := fmt.Sprintf("cannot read the logs on machine %s: %v", s.standing().Record.Name, err)
+	name, machines := s.machine, &s.request.Replicas.Root.Store.State().Machines
+	if record := machines.Get(s.machine); record != nil {
+		name = record.Name
+	} else if removal := machines.Removed(s.machine); removal != nil {
+		name = removal.Name
+	}
+	problem := fmt.Sprintf("cannot read the logs on machine %s: %v", name, err)
 
 	var lines []structs.LogLine
 	for _, run := range s.call.Runs {

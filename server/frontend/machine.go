@@ -26,10 +26,13 @@ func (f *Frontend) ListMachines(page structs.Page) (machines []structs.MachineSu
 func (f *Frontend) MachineStatus(name string) (structs.MachineStatus, error) {
 	record := f.Replicas.Root.Store.State().Machines.Named(name)
 	if record == nil {
-		return structs.MachineStatus{}, structs.Errorf(structs.CodeNotFound,
-			"no machine is named %q: see `twine machine list`", name)
+		return structs.MachineStatus{}, broker.NoMachine(name)
 	}
-	return view.MachineStatus(f.Replicas.Standing(record)), nil
+
+	standing := f.Replicas.Standing(record)
+	status := view.MachineStatus(standing)
+	view.ExplainDrain(f.Replicas.Root.Store.State(), standing, &status)
+	return status, nil
 }
 
 // WatchMachines signals when any machine may have changed.
@@ -42,6 +45,9 @@ func (f *Frontend) WatchMachine(ctx context.Context, name string) <-chan struct{
 	record := f.Replicas.Root.Store.State().Machines.Named(name)
 	if record == nil || record.Owner == "" {
 		return f.WatchMachines(ctx)
+	}
+	if record.Unavailable.Drain() { // What blocks it lies with its jobs' other tasks, and with other machines.
+		return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}}, fsm.Change{Topic: shard.TopicMachine}, fsm.Change{Topic: shard.TopicJob})
 	}
 	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine, Name: record.ID}},
 		fsm.Change{Topic: shard.TopicMachine, Entitlement: record.Owner, Name: record.ID},

@@ -54,7 +54,7 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
-	case g.halted && cause.Rolls():
+	case g.halted && cause.Rolls(), cause == structs.CauseDrain && g.job.Type() == structs.JobBatch:
 		return false
 	case skipsBudget:
 		return true
@@ -91,6 +91,8 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "the agent of machine " + machine.Name + " is stopped"
 	case task.Placement.Unconfirmed:
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
+	case cause == structs.CauseDrain && job.Type() == structs.JobBatch:
+		return "it is a batch task, which may finish"
 	case Halts(job, cause):
 		return "the rollout is halted"
 	case job.Move != nil && !job.Move.Giving:

@@ -79,10 +79,10 @@ func (c *comparison) compareMachines() (*shard.Adopt, *root.SettleMachines) {
 
 		record, held, released := c.pool.Machines.Get(id), c.held.Machine(id), c.held.Released(id)
 		switch {
+		case released != nil && (record == nil || released.Epoch < record.Epoch):
+			adopt.Forget = append(adopt.Forget, id)
 		case record == nil:
 			delete(c.suspects, id)
-		case released != nil && released.Epoch < record.Epoch:
-			adopt.Forget = append(adopt.Forget, id)
 		case released != nil:
 			ticket := root.Ticket{Machine: id, Epoch: released.Epoch}
 			settle.Release = append(settle.Release, root.Release{Ticket: ticket, Down: released.Down, Leaving: released.Leaving})
@@ -114,6 +114,8 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 		Facts:    machine.Facts,
 		Loan:     machine.Loan,
 		Share:    machine.Share,
+
+		Unavailable: machine.Unavailable,
 	}
 	if machine.Recall != nil {
 		grant.RecalledFor, grant.Grace = machine.Recall.For, machine.Recall.Grace

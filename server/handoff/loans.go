@@ -107,7 +107,7 @@ func (c *comparison) heaviestFirst(loans bool) []*broker.Machine {
 	load := map[string]allocator.Weight{}
 	for held := range c.held.Machines() {
 		record := c.pool.Machines.At(held.ID, held.Epoch)
-		if record != nil && record.Loan == loans && record.Recall == nil && !record.Down() {
+		if record != nil && record.Loan == loans && record.Recall == nil && record.Counts() {
 			machines, load[held.ID] = append(machines, record), allocator.WeightOf(c.held, held)
 		}
 	}

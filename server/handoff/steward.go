@@ -52,7 +52,9 @@ func (s *Steward) Notice(pool *root.State, held *shard.State, ofRoot, ofShard fs
 	for _, change := range ofRoot.List {
 		switch {
 		case change.Topic == broker.TopicMachine:
-			s.suspect(pool.Machines.Get(change.Name).Owner, change.Name)
+			if machine := pool.Machines.Get(change.Name); machine != nil {
+				s.suspect(machine.Owner, machine.ID)
+			}
 		case change.Name != "":
 			s.suspect(change.Name, "")
 		default:

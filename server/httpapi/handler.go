@@ -24,6 +24,7 @@ type Config struct {
 	Plans    Plans
 	Moves    Moves
 	Control  Control
+	Drains   Drains
 	Logs     Logs
 	Machines Machines
 	Events   Events

@@ -94,7 +94,8 @@ func lineOf(row httpapi.Row) string {
 func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
 	for _, row := range httpapi.Rows() {
 		public := row.Path == "/v1/health" || row.Path == "/v1/openapi.json"
-		adminOnly := slices.Contains([]string{"removeServer", "resume", "forceJob", "applyEntitlements", "deleteEntitlement"}, row.Name)
+		adminOnly := slices.Contains([]string{"removeServer", "resume", "forceJob", "applyEntitlements", "deleteEntitlement"}, row.Name) ||
+			strings.HasPrefix(row.Path, "/v1/operator/")
 
 		for secret, refused := range map[string]bool{
 			"": !public, "wrong-secret": !public, apitest.ViewerSecret: adminOnly, apitest.AdminSecret: false,

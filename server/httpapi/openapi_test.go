@@ -73,6 +73,10 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"submitJobs": richJobs, "planJobs": richJobs, "scaleJob": `{"count": 4}`, "restartJob": `{"indexes": [1]}`,
 		"forceJob":          `{"indexes": [0], "over_budget": true}`,
 		"applyEntitlements": richEntitlements, "moveJob": `{"to": "search", "force": true}`,
+		"cordonMachines":  `{"names": ["web"], "reason": "fan"}`,
+		"drainMachines":   `{"names": ["web"], "deadline": "0s", "fleet": true}`,
+		"undrainMachines": `{"names": ["web"]}`,
+		"removeMachines":  `{"names": ["web"]}`,
 	}
 	document := loadDocument(t, newFixture(t))
 

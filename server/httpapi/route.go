@@ -53,6 +53,7 @@ func (h *handler) table() []route {
 		h.logRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),
+		h.drainRoutes(),
 		h.eventRoutes(),
 		h.metricRoutes(),
 		h.documentRoutes(),

@@ -2,6 +2,7 @@ package liveness
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,11 +30,12 @@ const (
 
 // Beat queues a heartbeat of the stream that speaks for the machines, for the leaders concerned.
 func (s *Service) Beat(ids []string, heartbeat peer.Heartbeat) {
-	if len(ids) == 0 {
+	state := s.replicas.Root.Store.State()
+	known := slices.IndexFunc(ids, func(id string) bool { return state.Machines.Get(id) != nil })
+	if known < 0 {
 		return
 	}
-	state := s.replicas.Root.Store.State()
-	pool := state.Machines.Get(ids[0]).Pool
+	pool := state.Machines.Get(ids[known]).Pool
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -57,7 +59,9 @@ func (p *planner) outgoing() (indexes []int) {
 }
 
 func (p *planner) addOutgoing(indexes []int, index int) []int {
-	if len(indexes) == maxAhead || !p.job.Wants(index) || p.job.Task(index).Placement.Unconfirmed {
+	task := p.job.Task(index)
+	drained := slices.Contains(p.drained, index) || (task.Stopping() && task.Operation.Cause == structs.CauseDrain)
+	if len(indexes) == maxAhead || !p.job.Wants(index) || task.Placement.Unconfirmed || drained {
 		return indexes
 	}
 	return append(indexes, index)

@@ -51,6 +51,8 @@ type vigil struct {
 	ahead bool
 	// boxedIn says that it fits no machine that is held, and that the promise has room for no other.
 	boxedIn bool
+	// drained says that a drain is stopping some of its tasks, whose replacements are owed room.
+	drained bool
 	// stranded says that it is a batch gang of which a part has no room, and none in sight.
 	stranded bool
 }
@@ -142,6 +144,9 @@ func (f *family) resume(owner *shard.Entitlement) {
 		for job := range member.Jobs() {
 			if job.Tally.Preempted > 0 {
 				f.resumeVictims(member, job)
+			}
+			if job.Tally.Drained > 0 {
+				f.resumeDrain(structs.JobID{Entitlement: member.Name, Name: job.Name})
 			}
 		}
 	}

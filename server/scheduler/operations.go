@@ -75,6 +75,9 @@ func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuin
 	if queuing.Cause == "" {
 		queuing.Cause = p.causeOf(index, task)
 	}
+	if p.drains(task, queuing.Cause) {
+		queuing = shard.Queuing{Cause: structs.CauseDrain}
+	}
 	queuing.Target = target(index, task)
 	return queuing
 }
@@ -143,7 +146,11 @@ func (p *planner) startAllowed(stops []stop) {
 			continue
 		}
 
-		if p.needsRoom(next) && !replaceable[next.index] {
+		if next.cause == structs.CauseDrain {
+			if !p.mayDrain(next, replaceable[next.index]) {
+				continue
+			}
+		} else if p.needsRoom(next) && !replaceable[next.index] {
 			p.unfit = append(p.unfit, next)
 			p.wantRoom()
 			continue

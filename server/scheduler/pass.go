@@ -146,7 +146,7 @@ func (p *pass) rememberVigil(next turn, before, after *vigil) {
 	}
 	p.evict(p.owner, was.victims, is.victims, purpose, p.allocator.Demotes)
 
-	p.keepers.set(next.id, len(is.machines) > 0)
+	p.keepers.set(next.id, len(is.machines) > 0 || is.drained)
 	p.waitsChanged = true
 	p.idle.all = p.idle.all || len(was.machines) > 0 || (is.boxedIn && !was.boxedIn)
 	if is.stranded && !was.stranded {

@@ -28,6 +28,8 @@ type planner struct {
 	waits, waited *vigil
 	// unfit are the stops that the gate allows, and whose replacements have no room.
 	unfit []stop
+	// drained are the tasks that this plan stops for a drain, and undrained those that only lack room.
+	drained, undrained []int
 	// searched says that others' machines have been searched in this turn.
 	searched bool
 	// wake is when time alone changes the plan.
@@ -50,6 +52,9 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	} else {
 		p.placeWaitingTasks()
 		p.keepForRetries()
+	}
+	if job.Tally.Drained+len(p.drained)+len(p.undrained) > 0 {
+		p.keepRoomForDrained()
 	}
 	if len(p.unfit) > 0 || (waited != nil && waited.ahead) {
 		p.planAhead()

@@ -33,6 +33,8 @@ func (p *planner) needsRoom(s stop) bool {
 		return p.job.Type() != structs.JobSystem
 	case structs.CauseUpdate, structs.CauseRestart:
 		return s.task.Healthy()
+	case structs.CauseDrain:
+		return p.job.Wants(s.index) && !p.pastDrain(s.task)
 	}
 	return false
 }
@@ -58,8 +60,9 @@ func (p *planner) replaceable(stops []stop, admit *gate.Gate) map[int]bool {
 		return fits
 	}
 
-	ahead := p.onTheirWay()
-	for i, found := range p.allocator.Replaceable(p.job, slices.Concat(ahead, tried))[len(ahead):] {
+	ahead, version := p.onTheirWay(), VersionFor(p.job, p.job.Task(tried[0]), p.halted())
+	tried = slices.DeleteFunc(tried, func(index int) bool { return VersionFor(p.job, p.job.Task(index), p.halted()) != version })
+	for i, found := range p.allocator.Replaceable(p.job, version, slices.Concat(ahead, tried))[len(ahead):] {
 		fits[tried[i]] = found
 	}
 	return fits

@@ -113,6 +113,8 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 		return false
 	case machine.Departing():
 		return machine.Releasable()
+	case machine.Draining():
+		return true
 	case !p.view.Reachable || kept[machine.ID] || p.allocator.Houses(machine.ID):
 		return false // With root away, a machine that was given back could not be had again.
 	}

@@ -26,6 +26,8 @@ type class int
 
 const (
 	classSystem class = iota
+	// classDrained has the jobs whose tasks a drain is stopping, because there was room for their replacements.
+	classDrained
 	// classEarly has the keepers, and the jobs that come before one of them. A job that borrows is never
 	// let in for its rank: its borrowed tasks may be the very ones that are making way.
 	classEarly
@@ -75,10 +77,13 @@ func (p *pass) turnOf(id structs.JobID, lowestKeeper allocator.Rank) turn {
 	}
 
 	ahead := next.rank > lowestKeeper || (next.rank == lowestKeeper && next.claim == claimMending)
-	if job.Type() == structs.JobSystem {
+	switch {
+	case job.Type() == structs.JobSystem:
 		next.class = classSystem
 		p.system.set(id, true)
-	} else if p.keepers.has(id) || (ahead && !spec.Borrow) {
+	case p.keepers.has(id) && p.waiting[id].drained:
+		next.class, next.claim, next.gang = classDrained, claimKept, job.ID // The order must last, since only the last seeks more room.
+	case p.keepers.has(id) || (ahead && !spec.Borrow):
 		next.class = classEarly
 	}
 	return next

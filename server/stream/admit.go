@@ -67,6 +67,9 @@ func (s *session) admitFleet() error {
 func (s *session) record(state *root.State, id string) (*broker.Machine, error) {
 	record := state.Machines.Get(id)
 	switch {
+	case record == nil && state.Machines.Removed(id) != nil:
+		return nil, state.Machines.Removed(id).Refusal()
+
 	case record == nil:
 		return nil, structs.Errorf(structs.CodeNotFound,
 			"the cluster has no record of this machine: empty the agent's data dir to join anew")
@@ -99,7 +102,11 @@ func (s *session) dismissIfReplaced(ctx context.Context) {
 	}
 
 	state := s.Replicas.Root.Store.State()
-	for _, desired := range []*peer.Desired{s.desiredSet(state, state.Machines.Get(id)), s.fleetSet(id)} {
+	record := state.Machines.Get(id)
+	if record == nil {
+		return
+	}
+	for _, desired := range []*peer.Desired{s.desiredSet(state, record), s.fleetSet(id)} {
 		if desired != nil {
 			desired.Assignments, desired.Specs = nil, nil
 			_ = s.send(messageOf(desired))

@@ -69,7 +69,7 @@ func (p *pusher) flush(ctx context.Context) error {
 
 		if !catchUp(ctx, set.machine, failed) {
 			postponed = append(postponed, set)
-		} else if err := send(set.machine); err != nil {
+		} else if err := send(set.machine); err != nil && !p.simulatesRemoved(set.machine) {
 			return err
 		}
 	}
@@ -152,7 +152,10 @@ func (p *pusher) welcome(state *root.State) error {
 
 	welcome := &peer.Welcome{Server: p.Name, Servers: state.ServerHosts(), ServersRevision: p.serversRevision}
 	if !p.fleet {
-		record := state.Machines.Get(p.conn.Identity().ID)
+		record, err := p.record(state, p.conn.Identity().ID)
+		if record == nil {
+			return err
+		}
 		welcome.Pool = "machines-" + strconv.Itoa(record.Pool)
 		welcome.Seeds, welcome.GossipKeys = state.Machines.Seeds(record, gossipSeeds), state.Cluster.MachineGossipKeys
 	}

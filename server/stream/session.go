@@ -81,6 +81,7 @@ func (s *session) refuse(ctx context.Context, err error) {
 	}
 	s.Logger.Debug("refused an agent", "name", s.description.Name, "from", s.conn.RemoteAddress(), "reason", err)
 	s.dismissIfReplaced(ctx)
+	s.dismissIfRemoved()
 	_ = s.send(peer.ServerMessage{Refusal: structs.AsError(err)})
 }
 
@@ -114,7 +115,10 @@ func (s *session) goodbye(ctx context.Context, goodbye *peer.Goodbye) error {
 	if err := s.speaksFor(goodbye.Machine); err != nil {
 		return err
 	}
-	return s.Liveness.Leave(ctx, s.Replicas.Root.Store.State().Machines.Get(goodbye.Machine))
+	if record := s.Replicas.Root.Store.State().Machines.Get(goodbye.Machine); record != nil {
+		return s.Liveness.Leave(ctx, record)
+	}
+	return nil
 }
 
 var errNotOwn = structs.Errorf(structs.CodeForbidden, "an agent may speak only for its own machine")

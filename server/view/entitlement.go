@@ -104,7 +104,7 @@ func (e Entitlement) Status(outlook promise.Outlook) structs.EntitlementStatus {
 		}
 	}
 	for machine := range e.machines {
-		if machine.Departing() {
+		if machine.Departing() || machine.Draining() {
 			status.Outgoing++
 		}
 	}

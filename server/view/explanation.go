@@ -39,6 +39,8 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 
 	if job.Type() == structs.JobSystem {
 		explanation.Survey = allocator.SurveyOn(entitlement, job, version, machines)
+	} else if task := firstDraining(job, index); task != nil {
+		explanation.Survey = allocator.SurveyInstead(pool, entitlement, job, version, task)
 	} else {
 		explanation.Survey = allocator.Survey(pool, entitlement, job, version)
 	}
@@ -63,7 +65,8 @@ func countWaiting(job *shard.Job) int {
 			continue
 		}
 		task := job.Task(index)
-		if cause := task.Waiting(); cause == structs.CauseLost || cause == structs.CauseRequire || (!task.Placed() && task.Outcome == "") {
+		cause := task.Waiting()
+		if cause == structs.CauseLost || cause == structs.CauseRequire || awaitsDrain(job, task) || (!task.Placed() && task.Outcome == "") {
 			waiting++
 		}
 	}

@@ -68,6 +68,8 @@ type jobView struct {
 	job         *shard.Job
 	// noRoom remembers, for each version, why it fits on no machine.
 	noRoom map[int]string
+	// noRoomInstead is the same for the first replacement that a drain waits for, or nil.
+	noRoomInstead *string
 }
 
 // JobStatus returns a job with a page of its tasks, and where the next page starts. Root's state is nil where there is no pool.
@@ -148,6 +150,10 @@ func (v *jobView) blocker(task *shard.Task) string {
 		if v.job.Stopped || v.job.CanSpare(v.job.Tally.Healthy) {
 			return "its task_control command is yet to answer"
 		}
+	}
+
+	if blocker := v.drainBlocker(task); blocker != "" {
+		return blocker
 	}
 
 	moving := task.Waiting() == structs.CauseRequire && v.job.Type() != structs.JobSystem

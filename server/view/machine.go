@@ -14,7 +14,9 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
-	case machine.Leaving():
+	case machine.Record.Unavailable.Drain() && !drained(machine):
+		return structs.MachineDraining
+	case machine.Leaving(), machine.Record.Unavailable.Any():
 		return structs.MachineCordoned
 	case machine.Held != nil && machine.Held.Departing():
 		return structs.MachineDraining
@@ -30,6 +32,8 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		State:       MachineState(machine),
 		Entitlement: record.Owner,
 		Loan:        record.Loan,
+		Unavailable: record.Unavailable,
+		Drained:     drained(machine),
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
 		Simulated:   record.Simulated(),
@@ -46,7 +50,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	if record.Recall != nil {
 		summary.Next = record.Recall.For
 	}
-	if MachineState(machine) == structs.MachineCordoned {
+	if machine.Leaving() && !machine.Down() && !record.Unavailable.Any() {
 		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
 	}
 
@@ -108,6 +112,7 @@ func appendTasks(tasks []structs.MachineTask, owner *shard.Entitlement, machine 
 			Healthy:  task.Healthy(),
 			Reserved: job.SpecOf(task).Resources.Reserved(),
 			GPUs:     task.Placement.GPUs,
+			Fleet:    machine.Fleet,
 		})
 	}
 	return tasks

@@ -70,10 +70,10 @@ func (x *Index) Place(request *Request) []Choice {
 	return choices
 }
 
-// PlaceOn takes room for a task on one given machine, if it fits there. No rule is checked.
+// PlaceOn takes room for a system task on one given machine, if it fits there. No rule is checked.
 func (x *Index) PlaceOn(id string, spec *structs.TaskSpec, seed uint64) (Choice, bool) {
 	e := x.entries[id]
-	if e == nil || e.room.Check(spec, nil, nil) != fit.Fits {
+	if e == nil || e.room.ForSystem().Check(spec, nil, nil) != fit.Fits {
 		return Choice{}, false
 	}
 	return x.take(e, spec, seed, anyDevice), true

@@ -73,7 +73,7 @@ func newRules(request *Request, programs *Programs, find func(id string) (Machin
 		a := affinity{Affinity: stated, near: i < len(placement.Near), occupied: map[string]bool{}}
 		for _, id := range request.Others[stated.Job] {
 			// A task on a machine that is down is nothing to be near, but it may return.
-			if machine, known := find(id); known && (!a.near || !machine.Room.Down) {
+			if machine, known := find(id); known && (!a.near || !machine.Room.Down || machine.Room.Cordoned) {
 				a.occupied[machine.Domain(a.By)] = true
 			}
 		}

@@ -1,0 +1,56 @@
+package shard
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
+)
+
+// Draining reports whether the tasks that hold the machine are to leave. Once they have, it is given back like any that is idle.
+func (m *Machine) Draining() bool { return m.Unavailable.Drain() }
+
+// WrittenOff reports whether the machine is lost and is being removed, so that no task waits for its return.
+func (m *Machine) WrittenOff() bool { return m.Lost() && m.Unavailable.Removal() }
+
+// retimeDrain gives the operations that wait for a machine's drain its present deadline.
+func (tx *txn) retimeDrain(machine *Machine) {
+	deadline := machine.Unavailable.Deadline()
+	for _, ref := range machine.Tasks {
+		task := *tx.JobOf(ref).Task(ref.Index)
+		if task.Waiting() != structs.CauseDrain || task.Operation.Deadline.Equal(deadline) {
+			continue
+		}
+
+		retimed := *task.Operation
+		retimed.Deadline, task.Operation = deadline, &retimed
+		tx.open.of(ref.Entitlement).editJob(ref.Job).setTask(ref.Index, &task)
+	}
+}
+
+// forcedDrainEvent tells of a stop that the budget allows, and that has not waited for room or for a batch task's end.
+func (tx *txn) forcedDrainEvent(job *Job, index int, machine *Machine) {
+	id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
+	message := fmt.Sprintf("task %s on %s is stopped at the deadline of its drain", id, machine.Name)
+	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
+}
+
+// DropFromFleet takes machines that root has removed out of the store of the fleet jobs, with their tasks.
+type DropFromFleet struct {
+	Machines []string `codec:"machines"`
+}
+
+// Kind implements fsm.Command.
+func (*DropFromFleet) Kind() string { return "fleet.drop" }
+
+// Apply implements fsm.Command.
+func (c *DropFromFleet) Apply(step *fsm.Step, s *State) (any, error) {
+	tx := begin(step, s).of(Everyone)
+	for _, id := range c.Machines {
+		if tx != nil && tx.Machine(id) != nil {
+			tx.release(tx.Machine(id))
+			tx.released.Delete(id)
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,87 @@
+package frontend
+
+import (
+	"context"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/handoff"
+	"github.com/twine/twine/structs"
+)
+
+// CordonMachines keeps new tasks off machines.
+func (f *Frontend) CordonMachines(ctx context.Context, key string, request structs.CordonRequest) (structs.MachineChange, error) {
+	return f.changeMachines(ctx, key, &root.CordonMachines{Request: request})
+}
+
+// DrainMachines begins to move the tasks off machines.
+func (f *Frontend) DrainMachines(ctx context.Context, key string, request structs.DrainRequest) (structs.MachineChange, error) {
+	return f.changeMachines(ctx, key, &root.DrainMachines{Request: request})
+}
+
+// UndrainMachines puts machines back in service.
+func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
+	return f.changeMachines(ctx, key, &root.UndrainMachines{Selector: selector})
+}
+
+// RemoveMachines removes machines that are down or drained. One that has an owner goes once its shard has released it.
+func (f *Frontend) RemoveMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
+	if err := f.Replicas.Sync(ctx); err != nil {
+		return structs.MachineChange{}, err
+	}
+
+	// A wrong selector is left to root, which alone can tell it from a repeated request.
+	selected, _ := f.Replicas.Root.Store.State().Machines.Select(selector)
+	var names []string
+	for _, record := range selected {
+		if held := f.Replicas.Standing(record).Held; held != nil && held.Held {
+			return structs.MachineChange{}, structs.Errorf(structs.CodeConflict,
+				"machine %s vanished with many others, so nothing was removed: if they are gone, first run `twine operator resume`", record.Name)
+		}
+		names = append(names, record.Name)
+	}
+
+	f.awaitAgreement(ctx, names)
+	return f.changeMachines(ctx, key, &root.RemoveMachines{Selector: selector})
+}
+
+// changeMachines answers once the owners' shards have the change too, so that no task is placed after a cordon.
+func (f *Frontend) changeMachines(ctx context.Context, key string, command root.Command) (change structs.MachineChange, _ error) {
+	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, &change); err != nil {
+		return change, err
+	}
+	f.awaitAgreement(ctx, change.Machines)
+	return change, nil
+}
+
+// awaitAgreement waits until root and the shards say the same of the named machines.
+// It gives up soon: a shard that has no leader decides nothing either.
+func (f *Frontend) awaitAgreement(ctx context.Context, names []string) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+
+	changed := f.WatchMachines(ctx)
+	if f.Replicas.Root.Sync(ctx) != nil {
+		return
+	}
+
+	for _, name := range names {
+		for !f.agreed(f.Replicas.Root.Store.State().Machines.Named(name)) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-changed:
+			}
+		}
+	}
+}
+
+// agreed reports whether a machine's shard has root's record of it, which may be nil, and root the shard's verdict.
+func (f *Frontend) agreed(record *broker.Machine) bool {
+	if record == nil || record.Owner == "" {
+		return true
+	}
+	held := f.Replicas.Standing(record).Held
+	return held != nil && !handoff.GrantOf(record).NewerThan(held.Grant) && held.Lost() == record.Down()
+}

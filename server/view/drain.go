@@ -1,0 +1,89 @@
+package view
+
+import (
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
+)
+
+// drained reports whether all the processes that a drain stops have exited. Of a machine that is down, that is not known.
+func drained(machine replica.Standing) bool {
+	fleetLeft := machine.Record.Unavailable.DrainFleet() && machine.Fleet != nil && len(machine.Fleet.Tasks) > 0
+	return machine.Record.Drained() && !machine.Down() && !fleetLeft
+}
+
+// ExplainDrain adds to the status of a machine that is draining what keeps each task there.
+func ExplainDrain(pool *root.State, machine replica.Standing, status *structs.MachineStatus) {
+	if !machine.Record.Unavailable.Drain() {
+		return
+	}
+
+	views := map[*shard.Job]*jobView{}
+	for i := range status.Tasks {
+		listed := &status.Tasks[i]
+		owner, held := machine.Entitlement, machine.Held
+		if listed.Fleet {
+			owner, held = machine.Everyone, machine.Fleet
+		}
+
+		job := owner.JobOf(listed.TaskID)
+		if views[job] == nil {
+			views[job] = &jobView{pool: pool, entitlement: owner.Relative(listed.Entitlement), job: job, noRoom: map[int]string{}}
+		}
+		if !listed.Fleet || machine.Record.Unavailable.DrainFleet() {
+			listed.BlockedBy = views[job].keeps(job.Task(listed.Index), held)
+		}
+	}
+}
+
+// keeps says why a task is still on a machine that is draining.
+func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
+	switch {
+	case task.Placement.Run.Unkillable:
+		return "its process outlives SIGKILL"
+	case task.Stopping() && (machine.Down() || machine.Leaving):
+		return "it is to stop, and the agent of machine " + machine.Name + " does not answer"
+	case task.Stopping():
+		return "it is stopping, which may take its stop_timeout of " + v.job.SpecOf(task).StopTimeout.String()
+	case task.Waiting() != "":
+		return v.blocker(task)
+	case v.job.Type() == structs.JobSystem:
+		return "it is a system task, which goes last"
+	}
+	return "its stop is being planned"
+}
+
+// awaitsDrain reports whether the task is to move off a machine that is draining, once another has room.
+func awaitsDrain(job *shard.Job, task *shard.Task) bool {
+	return task.Waiting() == structs.CauseDrain && job.Type() == structs.JobService
+}
+
+// firstDraining returns a task that awaits a drain, if that is the one asked about, or all that the job waits for.
+func firstDraining(job *shard.Job, asked *int) *shard.Task {
+	for index, task := range job.Tasks() {
+		if awaitsDrain(job, task) && ((asked == nil && job.Tally.Placed >= job.Count) || (asked != nil && *asked == index)) {
+			return task
+		}
+	}
+	return nil
+}
+
+// drainBlocker says that a drain waits for room, or is "" if the gate comes first.
+func (v *jobView) drainBlocker(task *shard.Task) string {
+	machine := v.entitlement.Machine(task.Placement.Machine)
+	budgetSpent := task.Healthy() && !v.job.CanSpare(v.job.Tally.Healthy)
+	if !awaitsDrain(v.job, task) || machine.Leaving || task.Placement.Unconfirmed || budgetSpent {
+		return ""
+	}
+
+	if v.noRoomInstead == nil {
+		version := v.nextVersion(task)
+		v.noRoomInstead = new(v.explain(version, allocator.SurveyInstead(v.pool, v.entitlement, v.job, version, task)))
+	}
+	if *v.noRoomInstead != "" {
+		return "no other machine has room for its replacement (" + *v.noRoomInstead + ")"
+	}
+	return "the room for its replacement is kept for other tasks, or a task has not yet been healthy for min_healthy"
+}
