@@ -48,7 +48,8 @@ func (b *barrier) counted(refusal shard.Refusal) (held structs.Amount, vanished 
 
 	for machine := range b.member.Machines() {
 		at := structs.QuotaFor(account.Spec.Quotas, machine.Facts.Topology.Region, machine.Facts.Type)
-		if at < 0 || account.Spec.Quotas[at].Where() != refusal.Quota.Where() || machine.Lost() || b.member.BarsLoan(machine.Loan) {
+		if at < 0 || account.Spec.Quotas[at].Where() != refusal.Quota.Where() || machine.Lost() || machine.Draining() ||
+			b.member.BarsLoan(machine.Loan) {
 			continue
 		}
 

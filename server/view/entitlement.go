@@ -154,7 +154,7 @@ func (e Entitlement) quotas() []structs.QuotaStatus {
 	}
 
 	for machine := range e.machines {
-		if at := structs.QuotaFor(promised, machine.Facts.Topology.Region, machine.Facts.Type); at >= 0 && !machine.Loan {
+		if at := structs.QuotaFor(promised, machine.Facts.Topology.Region, machine.Facts.Type); at >= 0 && !machine.Loan && !machine.Draining() {
 			quotas[at].Held = quotas[at].Held.Add(e.Root.Amount(&machine.Facts))
 		}
 	}

@@ -66,7 +66,7 @@ func (e Entitlement) outlasts() func(promise.Domain) bool {
 	total, within := make([]structs.Amount, len(quotas)), map[share]structs.Amount{}
 	for machine := range e.Held.Machines() {
 		at := structs.QuotaFor(quotas, machine.Facts.Topology.Region, machine.Facts.Type)
-		if at < 0 || machine.Loan || machine.Down() {
+		if at < 0 || machine.Loan || machine.Down() || machine.Draining() {
 			continue
 		}
 
