@@ -43,7 +43,7 @@ func controlKeyCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "control-key",
 		Usage:       "Print the public key with which controllers verify the cluster's calls",
-		Description: describe("It is no secret.", "twine job run controller.hcl -var key=$(twine operator control-key)"),
+		Description: describe("It is no secret.", "twine operator control-key"),
 		Flags:       []cli.Flag{jsonFlag()},
 		Action:      connected(printControlKeys),
 	}
