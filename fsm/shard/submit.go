@@ -150,6 +150,10 @@ func (e *Entitlement) NoMachines() string {
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
 
+	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
+		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.
+	}
+
 	used := map[int]bool{job.Proven: true}
 	job.editTasks(func(_ int, task *Task) bool {
 		if job.Version(task.Version).Hash == added.Hash {

@@ -39,6 +39,8 @@ type Allocator struct {
 	// planned has the machines of each job's placings, and touched all whose room has been changed.
 	planned map[structs.JobID][]string
 	touched map[string]bool
+	// adopted has those of them that the plan is to place tasks on now.
+	adopted map[structs.JobID][]string
 	// housing is worked out from planned when it is asked for.
 	housing map[string]bool
 	// coming are the machines in the index that the owner has to wait for.
@@ -76,7 +78,8 @@ func (x *Indexes) Begin(scene Scene) *Allocator {
 	name := scene.Owner.Name
 	a := &Allocator{
 		Scene: scene, mirror: x.mirrorOf(name), pool: &x.pool,
-		planned: map[structs.JobID][]string{}, touched: map[string]bool{}, coming: map[string]bool{},
+		planned: map[structs.JobID][]string{}, adopted: map[structs.JobID][]string{},
+		touched: map[string]bool{}, coming: map[string]bool{},
 	}
 
 	a.claim.Entitlement = name
@@ -217,6 +220,13 @@ func (a *Allocator) refresh(machine *shard.Machine) {
 func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []int) *fleet.Request {
 	member := a.member(job)
 	request := newRequest(member, job, version, a.planned)
+	if len(version.Spec.Near) > 0 {
+		// Room that is only kept for a job is nothing to be near.
+		placed := newRequest(member, job, version, a.adopted).Others
+		for _, near := range version.Spec.Near {
+			request.Others[near.Job] = placed[near.Job]
+		}
+	}
 	request.Policy = a.mirror.policy(cmp.Or(member.Spec.Policy, a.Owner.Spec.Policy))
 	request.Tasks = make([]fleet.Task, len(indexes))
 
@@ -267,6 +277,13 @@ func (a *Allocator) Houses(machine string) bool {
 		}
 	}
 	return a.housing[machine]
+}
+
+// Adopt says which of a job's placings the plan holds. The room of its others is only kept.
+func (a *Allocator) Adopt(job *shard.Job, placings []shard.Placing) {
+	for _, placing := range placings {
+		a.adopted[idOf(job)] = append(a.adopted[idOf(job)], placing.Machine)
+	}
 }
 
 // MachinesOf returns the machines on which the plan has given the job's tasks room, now or for later.

@@ -114,6 +114,7 @@ func (p *pass) planJob(next turn) {
 		planned = planJob(p, next.member, next.job, before)
 	}
 	if planned.plan.Steps() > 0 {
+		p.allocator.Adopt(next.job, planned.plan.Place)
 		p.step.Plan.Jobs = append(p.step.Plan.Jobs, planned.plan)
 		p.bytes = planned.bytes - jobBytes
 	}

@@ -214,3 +214,27 @@ func TestAnUpdateThatGrowsPreemptsForQuota(t *testing.T) {
 		t.Errorf("got %+v", w.Job("team/db").Rollout)
 	}
 }
+
+func TestLoweringAPriorityLetsAWaitingJobPreempt(t *testing.T) {
+	w := pool(t, "a")
+	w.Run(ranked(pooltest.Batch("old", 1, 4), 90))
+	w.Run(pooltest.Service("web", 1, 4))
+	w.Run(ranked(pooltest.Batch("old", 1, 4), 10))
+	w.Expect("a:default?[web]")
+}
+
+func TestRoomThatIsOnlyKeptIsNothingToBeNear(t *testing.T) {
+	w := pool(t, "a")
+	w.Run(ranked(pooltest.Batch("slow", 1, 2), 10))
+	w.Slow["slow"] = true
+
+	cache := pooltest.Service("cache", 1, 1)
+	cache.Resources.Memory = 16*structs.GiB - 200*structs.MiB
+	w.Run(cache)
+
+	web := ranked(pooltest.Service("web", 1, 1), 0)
+	web.Resources.Memory, web.Near = 4*structs.MiB, []structs.Affinity{{Job: "cache", By: "rack", Required: true}}
+	w.JoinAs("east/dc1", func(facts *structs.Facts) { facts.Capacity.Memory = structs.GiB }, "b")
+	w.Run(web)
+	w.Expect("a:default?[slow!] b:")
+}
