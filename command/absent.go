@@ -16,7 +16,7 @@ var reservedCommands = map[string][]string{
 		"maintenance", "power", "profile", "queue", "secret", "service", "token", "ui", "volume",
 	},
 	"twine entitlement": {"migrate"},
-	"twine job":         {"exec", "forward", "history", "import", "promote", "revert", "top"},
+	"twine job":         {"exec", "forward", "import", "top"},
 	"twine operator":    {"snapshot"},
 	"twine shard":       {"create"},
 }

@@ -26,6 +26,9 @@ func jobCommand() *cli.Command {
 			jobLogsCommand(),
 			jobScaleCommand(),
 			jobRestartCommand(),
+			jobHistoryCommand(),
+			jobPromoteCommand(),
+			jobRevertCommand(),
 			jobMoveCommand(),
 			jobForceCommand(),
 			jobStopCommand(),
@@ -74,7 +77,7 @@ func listJobs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 	return printList(out, jobs, columns, func(j structs.JobSummary) []any {
 		return []any{
 			j.Name, j.Entitlement, j.Type, j.State, j.Version,
-			j.Count, j.Running, j.Healthy, j.Rollout.State, age(j.CreatedAt, now), j.Scope, moveOf(j),
+			j.Count, j.Running, j.Healthy, rolloutWord(j.Rollout), age(j.CreatedAt, now), j.Scope, moveOf(j),
 		}
 	}, "SCOPE", "MOVING")
 }
@@ -85,4 +88,11 @@ func moveOf(job structs.JobSummary) string {
 		return ""
 	}
 	return job.Move.From + "->" + job.Move.To
+}
+
+func rolloutWord(rollout structs.Rollout) string {
+	if rollout.AwaitsPromotion {
+		return "paused"
+	}
+	return string(rollout.State)
 }

@@ -117,9 +117,12 @@ func (w jobWrite) apply(
 			return err
 		}
 	}
-	if change.Outcome == structs.OutcomeUnchanged {
+	switch {
+	case change.Outcome == structs.OutcomeUnchanged:
 		out.say("%s: unchanged", id)
-	} else {
+	case change.CopyOf != 0:
+		out.say("%s: %s to version %d, as version %d", id, w.doing, change.CopyOf, change.Version)
+	default:
 		out.say("%s: %s", id, w.doing)
 	}
 	reportWarnings(out, change)

@@ -72,6 +72,11 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	out.say("  %s", strings.Join(effects, ", "))
 
+	if plan.Canaries > 0 && plan.AutoPromote {
+		out.say("  %s would go first, and the rest once that has worked", counted(plan.Canaries, "task"))
+	} else if plan.Canaries > 0 {
+		out.say(`  %s would go first, and the rest after "twine job promote"`, counted(plan.Canaries, "task"))
+	}
 	if plan.Machines > 0 {
 		out.say("  %s would take %s", plan.Entitlement, counted(plan.Machines, "machine"))
 	}

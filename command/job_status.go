@@ -73,9 +73,11 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 }
 
 func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
-	rollout := string(status.Rollout.State)
+	rollout := rolloutWord(status.Rollout)
 	switch {
 	case status.Rollout.State != structs.RolloutRunning:
+	case status.Rollout.AwaitsPromotion:
+		rollout += fmt.Sprintf(", %d of %d updated", status.Updated, status.Count)
 	case status.Move != nil && !isStopped(status.JobSummary):
 		rollout = "moving for " + age(status.Rollout.StartedAt, now)
 	case isStopped(status.JobSummary):
@@ -111,6 +113,8 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.addIf("Tasks", countStates(status, whole))
 	fields.addIf("Move", describeMove(status.JobSummary))
 	fields.add("Rollout", rollout)
+	fields.addIf("Reverted", describeRevert(status.Reverted))
+	fields.addIf("Awaiting", status.Awaiting)
 	fields.addIf("Waiting", status.Waiting)
 	fields.addIf("Blocked", status.Blocked)
 	return fields
@@ -154,7 +158,7 @@ func countStates(status structs.JobStatus, whole bool) string {
 // printTasks shows of a batch task when it started or ended, in place of its health and age.
 func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatus, now time.Time) error {
 	columns := newTable(
-		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "BORROWED", "WHEN",
+		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY",
 	)
 	row := func(task structs.TaskStatus) []any {
 		exit := ""
@@ -169,13 +173,14 @@ func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatu
 		return []any{
 			task.Index, task.State, healthy, task.Version, task.Machine,
 			strings.Join(endpoints(task), ","), task.Restarts, exit, running, joinNumbers(task.GPUs), onlyIf(task.Borrowed, "yes"), when,
+			onlyIf(task.Canary, "yes"),
 		}
 	}
 
 	if jobType == structs.JobBatch {
-		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "BORROWED", "WHEN")
+		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY")
 	}
-	return printList(out, tasks, columns, row, "GPUS", "BORROWED", "WHEN")
+	return printList(out, tasks, columns, row, "GPUS", "BORROWED", "WHEN", "CANARY")
 }
 
 func startOrEnd(task structs.TaskStatus, now time.Time) string {

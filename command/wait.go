@@ -138,6 +138,11 @@ func explainFailures(ctx context.Context, client *api.Client, jobs []*trackedJob
 		}
 
 		lines = append(lines, printable(fmt.Sprintf("%s: %s", job.change.JobID, job.failure)))
+		if job.revert != nil {
+			for _, line := range explainRevert(job) {
+				lines = append(lines, "  "+printable(line))
+			}
+		}
 		if job.summary.Rollout.State == structs.RolloutHalted {
 			for _, line := range explainTasks(findCulprits(ctx, client, job.change.JobID), time.Now()) {
 				lines = append(lines, "  "+printable(line))

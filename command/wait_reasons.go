@@ -83,6 +83,10 @@ func reasonsOf(job *structs.JobStatus) []reason {
 		reasons = append(reasons, reason{kind: "waiting", text: "waiting: " + job.Waiting})
 	}
 
+	if job.Awaiting != "" && !job.Rollout.AwaitsPromotion {
+		reasons = append(reasons, reason{kind: "awaiting", text: "awaiting " + job.Awaiting})
+	}
+
 	// The budget holds the rest of a good rollout while each task starts and proves itself.
 	if job.Blocked != "" {
 		stage := job.Updated - max(0, job.Placed-job.Count)

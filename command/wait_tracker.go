@@ -37,6 +37,11 @@ type trackedJob struct {
 	// detail is the newest whole status, if any was read.
 	detail *structs.JobStatus
 
+	// revert is set once the change has failed and been reverted.
+	revert *structs.Revert
+	// prompted says that the user has been told of canaries that await promotion.
+	prompted bool
+
 	overtaken bool
 	ended     bool
 	failure   string
@@ -110,6 +115,9 @@ func (t *tracker) judge(job *trackedJob, seen sighting) {
 		return
 	}
 
+	if t.followRevert(job, status) {
+		return
+	}
 	if later && !job.overtaken {
 		job.overtaken = true
 		t.progress.note("%s: a later change overtook this one; following that instead", seen.id)
@@ -122,6 +130,7 @@ func (t *tracker) judge(job *trackedJob, seen sighting) {
 		t.end(job, describeHalt(status.JobSummary))
 	default:
 		t.noteFailures(job, status)
+		t.noteAwaited(job)
 	}
 }
 
@@ -224,7 +233,9 @@ func (t *tracker) conclude() {
 // outlook says what is left when the waiting ends early.
 func (t *tracker) outlook() string {
 	for _, job := range t.jobs {
-		if !job.ended && t.open == 1 {
+		if !job.ended && t.open == 1 && job.summary.Rollout.AwaitsPromotion {
+			return fmt.Sprintf(`The change goes on after "twine job promote %s".`, job.change.JobID)
+		} else if !job.ended && t.open == 1 {
 			return fmt.Sprintf(`The change goes on; "twine job status %s" shows it.`, job.change.JobID)
 		}
 	}

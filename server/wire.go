@@ -180,6 +180,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Moves:        front,
 		Control:      front,
 		Drains:       front,
+		Versions:     front,
 		Logs:         front,
 		Machines:     front,
 		Events:       front,

@@ -72,4 +72,10 @@ type Update struct {
 	MinHealthy *Duration `json:"min_healthy,omitempty"`
 	// Deadline is how long one task has to become healthy.
 	Deadline Duration `json:"deadline,omitempty"`
+	// AutoRevert goes back to the proven version when a task of a new one keeps failing or misses the Deadline.
+	AutoRevert *bool `json:"auto_revert,omitempty"`
+	// Canary is how many tasks get a new version first. The others get it once it is promoted.
+	Canary int `json:"canary,omitempty"`
+	// AutoPromote promotes a version as soon as all its canaries are available.
+	AutoPromote bool `json:"auto_promote,omitempty"`
 }

@@ -37,6 +37,8 @@ type JobChange struct {
 	Outcome Outcome `json:"outcome"`
 	Version int     `json:"version"`
 	Count   int     `json:"count"`
+	// CopyOf is the version that a revert goes back to.
+	CopyOf int `json:"copy_of,omitempty"`
 	// Revision is the Rollout that carries the change out.
 	Revision int      `json:"revision"`
 	Warnings []string `json:"warnings,omitempty"`

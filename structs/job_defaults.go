@@ -58,6 +58,7 @@ func (j Job) WithDefaults() Job {
 	}
 	j.Update.MinHealthy = cmp.Or(j.Update.MinHealthy, new(DefaultMinHealthy))
 	j.Update.Deadline = cmp.Or(j.Update.Deadline, DefaultUpdateDeadline)
+	j.Update.AutoRevert = cmp.Or(j.Update.AutoRevert, new(true))
 	return j
 }
 

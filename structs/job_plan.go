@@ -21,6 +21,10 @@ type JobPlan struct {
 	Replace int `json:"replace"`
 	Stop    int `json:"stop"`
 	Keep    int `json:"keep"`
+	// Canaries is how many tasks would get the version first. The other counts take it to be promoted.
+	Canaries int `json:"canaries,omitempty"`
+	// AutoPromote says that no user would have to promote it.
+	AutoPromote bool `json:"auto_promote,omitempty"`
 
 	// Machines counts the machines that the job's entitlement would take for it.
 	Machines int `json:"machines"`

@@ -32,13 +32,17 @@ const (
 	RolloutHalted RolloutState = "halted"
 )
 
-// Rollout is the progress of the latest run, scale, restart, move, stop or delete.
+// Rollout is the progress of the latest run, scale, restart, revert, move, stop or delete.
 type Rollout struct {
 	// Revision rises with each such change to the job.
 	Revision  int          `json:"revision"`
 	State     RolloutState `json:"state"`
 	Reason    string       `json:"reason,omitempty"`
 	StartedAt time.Time    `json:"started_at"`
+	// AwaitsPromotion says that all canaries are available, and that only a promotion takes the rollout further.
+	AwaitsPromotion bool `json:"awaits_promotion,omitempty"`
+	// PromotedAt is when it went on from its canaries.
+	PromotedAt time.Time `json:"promoted_at,omitzero"`
 }
 
 // JobSummary is a job's row in a list.
@@ -61,6 +65,8 @@ type JobSummary struct {
 
 	// Move is set while the job is in two entitlements. The counts above are then of the tasks in this one.
 	Move *JobMove `json:"move,omitempty"`
+	// Reverted is set while the newest version is one that the job went back to by itself.
+	Reverted *Revert `json:"reverted,omitempty"`
 
 	Rollout   Rollout   `json:"rollout"`
 	CreatedAt time.Time `json:"created_at"`
@@ -78,6 +84,8 @@ type JobStatus struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Blocked says what holds the job's operations at the gate.
 	Blocked string `json:"blocked,omitempty"`
+	// Awaiting says what a rollout that is at its canaries waits for.
+	Awaiting string `json:"awaiting,omitempty"`
 	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
 	LoweredPriority *int `json:"lowered_priority,omitempty"`
 

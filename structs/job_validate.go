@@ -107,6 +107,7 @@ func (j *Job) validateLongRunning(p *problems) {
 		checkRange(p, budgetField, budget.Percent, 1, 100)
 	}
 
+	j.Update.validateCanary(p)
 	checkRange(p, "update.deadline", j.Update.Deadline, millisecond, MaxDuration)
 	if minHealthy := j.Update.MinHealthy; minHealthy != nil {
 		checkRange(p, "update.min_healthy", *minHealthy, 0, MaxDuration)

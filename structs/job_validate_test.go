@@ -25,7 +25,7 @@ func TestDefaultsAndTheirEncodingAreStable(t *testing.T) {
 			`"resources":{"cpu":0.1,"memory":268435456},`
 		logs    = `"logs":{"max_size":52428800},`
 		restart = `"restart":{"attempts":3,"delay":"1s","max_delay":"30s"},`
-		rollout = `"disruption":{"max_unavailable":1},"update":{"min_healthy":"2s","deadline":"10m"}`
+		rollout = `"disruption":{"max_unavailable":1},"update":{"min_healthy":"2s","deadline":"10m","auto_revert":true}`
 		check   = `"checks":[{"command":["true"],"interval":"5s","timeout":"2s","failures":3}],`
 	)
 
@@ -117,6 +117,8 @@ func TestInvalidJobs(t *testing.T) {
 		{`"ports":[{"name":"a"}],"checks":[{"port":"a","path":"http://b/"}]`, "checks[0].path", "URL"},
 		{`"restart":{"delay":"1m","max_delay":"1s"}`, "restart.max_delay", "from 1m"},
 		{`"update":{"min_healthy":"11m"}`, "update.min_healthy", "deadline"},
+		{`"update":{"canary":1001}`, "update.canary", "1000"},
+		{`"update":{"auto_promote":true}`, "update.auto_promote", "update.canary"},
 	} {
 		job := jobWith(t, test.fields).WithDefaults()
 		err := job.Validate()

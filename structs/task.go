@@ -48,6 +48,8 @@ type TaskStatus struct {
 	GPUs []int `json:"gpus,omitempty"`
 	// Borrowed says that the task runs beyond its entitlement's promise, and may have to make way.
 	Borrowed bool `json:"borrowed,omitempty"`
+	// Canary says that the task gets the newest version before that is promoted.
+	Canary bool `json:"canary,omitempty"`
 
 	Run       RunID     `json:"run,omitzero"`
 	PID       int       `json:"pid,omitempty"`

@@ -5,7 +5,7 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job or an entitlement, that are
 // reserved for features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "auto_revert", "autoscale", "canary", "image", "power", "profile",
+	"args", "autoscale", "image", "power", "profile",
 	"schedule", "secret_env", "to", "volume",
 }
 

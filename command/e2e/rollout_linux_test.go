@@ -107,13 +107,13 @@ func TestBrokenUpdateHaltsAndTakesItsFix(t *testing.T) {
 		phrases []string
 	}{
 		"crash": {
-			script:  `echo "no such table: users" >&2; exit 3`,
-			fields:  "restart {\nattempts = 1\ndelay = \"100ms\"\n}",
+			script:  crashing,
+			fields:  oneRestart + "\nupdate { auto_revert = false }",
 			phrases: []string{"halted", "exited with code 3", "| no such table: users"},
 		},
 		"failing check": {
 			script:  idle,
-			fields:  `update { deadline = "3s" }`,
+			fields:  "update {\ndeadline = \"3s\"\nauto_revert = false\n}",
 			phrases: []string{"halted", "not healthy within the deadline", "check"},
 		},
 	} {

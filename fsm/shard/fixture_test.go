@@ -44,16 +44,18 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.SetTerms(structs.Entitlement{Name: "kid", Parent: "default", Quotas: []structs.Quota{{CPU: new(structs.Core)}}})
 	w.Do(&shard.CloseEntitlement{Entitlement: "kid"}, nil)
 
+	storeRollouts(w)
+
 	for name, store := range w.Fixtures(shard.NewStore) {
 		stored := store.State().Entitlement("default")
 		kid := store.State().Entitlement("kid")
 		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
 			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
 		}
-		for _, want := range []*shard.Job{w.Job("web"), w.Job("once")} {
+		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried")} {
 			got := stored.Job(want.Name)
 			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||
-				got.Rollout != want.Rollout || got.Newest().Hash != want.Newest().Hash {
+				got.Rollout != want.Rollout || got.Promotion != want.Promotion || !reflect.DeepEqual(got.Versions, want.Versions) {
 				t.Errorf("%s has the job %+v, want %+v", name, got, want)
 			}
 			for index, task := range want.Tasks() {
@@ -67,4 +69,21 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 			t.Errorf("%s has the machines %+v and %+v", name, a, b)
 		}
 	}
+}
+
+// storeRollouts leaves a job that has reverted itself, has been reverted by a user, and is now at its canary.
+func storeRollouts(w *shardtest.World) {
+	job, id := shardtest.Service("tried", 1), shardtest.ID("tried")
+	job.Update.Canary = 1
+	w.Submit(job)
+	w.Place("tried", 0, "b")
+	w.Healthy("tried", 0)
+	w.Plan("tried", shard.JobPlan{Rollout: structs.RolloutComplete})
+
+	job.Command = []string{"v2"}
+	w.Submit(job)
+	w.Plan("tried", shard.JobPlan{Rollout: structs.RolloutHalted, Reason: "it failed", Culprit: new(0)})
+	w.Do(&shard.RevertJob{Job: id, Version: 2}, nil)
+	w.Plan("tried", shard.JobPlan{Canaries: []int{0}})
+	w.Do(&shard.PromoteJob{Job: id}, nil)
 }

@@ -16,10 +16,14 @@ type Job struct {
 	// ID tells the job from a deleted one of the same name.
 	ID        uint64    `codec:"id"`
 	CreatedAt time.Time `codec:"created_at"`
-	// Versions are the newest, the proven one and those that tasks still use, oldest first.
+	// Versions are those of its History and those that tasks still use, oldest first.
 	Versions []*Version `codec:"versions"`
 	// Proven is the newest version whose rollout completed with healthy tasks, or 0.
 	Proven int `codec:"proven,omitempty"`
+	// Promotion is of the newest version's tasks, so a change that applies in place keeps it.
+	Promotion Promotion `codec:"promotion,omitempty"`
+	// Reverted is set while the newest version is one that the job went back to by itself.
+	Reverted *structs.Revert `codec:"reverted,omitempty"`
 
 	// Count is kept apart from the versions, so that scaling makes no new one.
 	// SubmittedCount is what the file last said. A system job has neither.
@@ -39,12 +43,19 @@ type Job struct {
 	tasks taskList
 }
 
-// Version is one spec that a user submitted, with defaults and without a count.
+// Version is one spec that a user submitted, with defaults and without a count. A stored Version is never changed, only replaced.
 type Version struct {
 	Number    int              `codec:"number"`
 	Spec      structs.Job      `codec:"spec"`
 	Hash      structs.SpecHash `codec:"hash"`
 	CreatedAt time.Time        `codec:"created_at"`
+	// CopyOf is the version whose spec a revert gave to this one.
+	CopyOf int `codec:"copy_of,omitempty"`
+
+	// Outcome is empty until a rollout has proven the version or halted, for the Reason.
+	Outcome structs.VersionOutcome `codec:"outcome,omitempty"`
+	Reason  string                 `codec:"reason,omitempty"`
+	EndedAt time.Time              `codec:"ended_at,omitempty"`
 }
 
 var jobTable = fsm.TableOf("jobs", (*Entitlement).Jobs, func(e *Entitlement, row *Job) error {

@@ -195,10 +195,16 @@ func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
 			if job.Type() != structs.JobBatch {
 				task.Failures = 0
 			}
+			if job.Type() == structs.JobSystem && task.Placement.Unconfirmed {
+				task.Canary = false // It cannot move. Only a user has another take its place, since the version may be what felled the machine.
+			}
 			return true
 		})
 	}
+	return tx.changeOf(job, changed)
+}
 
+func (tx *txn) changeOf(job *Job, changed bool) structs.JobChange {
 	change := structs.JobChange{
 		JobID:    structs.JobID{Entitlement: tx.Name, Name: job.Name},
 		Outcome:  structs.OutcomeUnchanged,

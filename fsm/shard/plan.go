@@ -20,15 +20,23 @@ type JobPlan struct {
 	ID       uint64 `codec:"id"`
 	Revision int    `codec:"revision"`
 
+	// Canaries are the indexes of tasks that become such.
+	Canaries []int `codec:"canaries,omitempty"`
+
 	Queue  []Queuing  `codec:"queue,omitempty"`
 	Start  []Target   `codec:"start,omitempty"`
 	Drop   []Target   `codec:"drop,omitempty"`
 	Charge []Charging `codec:"charge,omitempty"`
 	Place  []Placing  `codec:"place,omitempty"`
 
+	// CanariesAvailable is set when that has changed.
+	CanariesAvailable *bool `codec:"canaries_available,omitempty"`
+
 	// Rollout, if set, ends the rollout, for the Reason. A job that is being deleted goes when it completes.
 	Rollout structs.RolloutState `codec:"rollout,omitempty"`
 	Reason  string               `codec:"reason,omitempty"`
+	// Culprit is the index of the task whose failure halts it, if the newest version may be to blame.
+	Culprit *int `codec:"culprit,omitempty"`
 }
 
 // Steps returns the number of decisions in the plan.
@@ -45,7 +53,10 @@ func (c *Plan) Steps() int {
 
 // Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
-	steps := len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
+	steps := len(p.Canaries) + len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
+	if p.CanariesAvailable != nil {
+		steps++
+	}
 	if p.Rollout != "" {
 		steps++
 	}
@@ -77,6 +88,7 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		tx := open.of(plan.Job.Entitlement)
 		job = tx.editJob(job.Name)
 
+		result.Kept += tx.chooseCanaries(job, plan.Canaries)
 		queued := keep(job, plan.Queue, tx.queue)
 		started := keep(job, plan.Start, tx.start)
 		dropped := keep(job, plan.Drop, tx.drop)
@@ -86,8 +98,13 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		result.Placed += placed
 		result.Started += started
 		result.Kept += queued + started + dropped + charged + placed
-		if tx.endRollout(job, plan.Rollout, plan.Reason) {
+		if tx.judgeCanaries(job, plan.CanariesAvailable) {
 			result.Kept++
+		}
+		if tx.endRollout(job, plan.Rollout, plan.Reason) {
+			if result.Kept++; plan.Culprit != nil {
+				tx.revertByItself(job, *plan.Culprit)
+			}
 		}
 	}
 
@@ -118,9 +135,7 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 		return false
 	}
 	job.Rollout.State, job.Rollout.Reason = state, reason
-	if state == structs.RolloutComplete && !job.Stopped && job.Tally.Healthy > 0 {
-		job.Proven = job.Newest().Number
-	}
+	job.concludeVersion(tx.step.Now)
 
 	switch {
 	case state == structs.RolloutHalted:

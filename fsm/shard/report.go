@@ -72,7 +72,7 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 	exit := task.Placement.Run.Exit
 
 	switch {
-	case !job.IsCurrent(task) && (job.Type() == structs.JobBatch || job.Rollout.State != structs.RolloutHalted):
+	case !job.IsCurrent(task) && !job.RunsFallback(task) && (job.Type() == structs.JobBatch || job.Rollout.State != structs.RolloutHalted):
 		return false // Something else runs next, and it has a fresh start.
 
 	case job.Type() != structs.JobBatch:

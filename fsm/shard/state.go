@@ -67,7 +67,7 @@ func NewStore() *Store {
 		Fork: func(s *State) *State { return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork()} },
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
-			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{},
+			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
 		},

@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -102,7 +101,7 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 	changed := job.Stopped
 	job.Stopped, job.Deleting = false, false
 
-	if !bytes.Equal(fsm.Marshal(spec), fsm.Marshal(job.Newest().Spec)) {
+	if !sameSpec(spec, job.Newest().Spec) {
 		tx.addVersion(job, spec)
 		changed = true
 	}
@@ -146,7 +145,7 @@ func (e *Entitlement) NoMachines() string {
 	return "entitlement " + e.Owner.Name + ` holds no machine now, and a system job takes none; scope = "fleet" puts a job on every machine`
 }
 
-// addVersion makes the spec the newest, and drops the versions that nothing uses.
+// addVersion makes the spec the newest, and drops the versions that are past remembering and that nothing uses.
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
 
@@ -154,8 +153,14 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.
 	}
 
-	used := map[int]bool{job.Proven: true}
+	inPlace := added.Hash == job.Newest().Hash
+	if job.Reverted = nil; !inPlace {
+		job.Promotion = ""
+	}
+
+	used := map[int]bool{}
 	job.editTasks(func(_ int, task *Task) bool {
+		task.Canary = task.Canary && inPlace
 		if job.Version(task.Version).Hash == added.Hash {
 			task.Version = added.Number // It runs this already, so the change applies in place.
 		} else if spec.Type == structs.JobBatch {
@@ -169,7 +174,9 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 		return true
 	})
 
-	job.Versions = slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool { return !used[version.Number] })
+	job.Versions = slices.DeleteFunc(slices.Clone(job.Versions), func(version *Version) bool {
+		return !used[version.Number] && !job.remembers(version, added)
+	})
 	job.Versions = append(job.Versions, added)
 	job.noteLoss(false)
 }

@@ -37,8 +37,8 @@ func TestEachChangeAppliesInPlaceOrReplacesOrIsRefused(t *testing.T) {
 		job.Env = map[string]string{"MODE": value}
 		w.Submit(job)
 	}
-	if web := w.Job("web"); web.IsCurrent(web.Task(0)) || len(web.Versions) != 2 {
-		t.Errorf("a new env must replace the task, and only the %d versions in use stay", len(web.Versions))
+	if web := w.Job("web"); web.IsCurrent(web.Task(0)) {
+		t.Error("a new env must replace the task")
 	}
 
 	job = shardtest.Service("web", 1)

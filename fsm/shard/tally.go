@@ -4,7 +4,7 @@ import "github.com/twine/twine/structs"
 
 // Tally counts a job's tasks. It changes with them, so reading it costs nothing.
 type Tally struct {
-	// Known counts the tasks that have ever been placed, or have moved in.
+	// Known counts the tasks that have ever been placed, have moved in, or are canaries.
 	Known       int
 	Placed      int
 	Running     int

@@ -22,6 +22,9 @@ type Task struct {
 	Last       *Ended `codec:"last,omitempty"`
 	BeforeLast *Ended `codec:"before_last,omitempty"`
 
+	// Canary says that it gets the newest version while that is on trial.
+	Canary bool `codec:"canary,omitempty"`
+
 	// Outcome is set when a batch task needs no further run. It outlives the run.
 	Outcome structs.TaskState `codec:"outcome,omitempty"`
 	// Failures counts the placements in a row that failed, and RetryAt is the end of their back-off.

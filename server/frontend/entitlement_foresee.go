@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/twine/twine/fsm/root"
-	"github.com/twine/twine/server/preview"
+	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
@@ -20,7 +20,7 @@ func foresee(state *root.State, request structs.ApplyRequest) structs.ApplyRespo
 		if record := state.Entitlement(spec.Name); record == nil {
 			outcome = structs.OutcomeCreated
 		} else if changes(record, spec) {
-			outcome, response.Changes[spec.Name] = structs.OutcomeUpdated, preview.Diff(record.Spec, spec)
+			outcome, response.Changes[spec.Name] = structs.OutcomeUpdated, view.Diff(record.Spec, spec)
 		}
 		response.Entitlements = append(response.Entitlements, structs.Applied{Name: spec.Name, Outcome: outcome})
 	}

@@ -12,13 +12,14 @@ var (
 	machinesGauge = prometheus.NewDesc("twine_machines", "Machines, by state.", []string{"state"}, nil)
 	jobsGauge     = prometheus.NewDesc("twine_jobs", "Jobs, by state.", []string{"entitlement", "state"}, nil)
 	haltedGauge   = prometheus.NewDesc("twine_rollouts_halted", "Jobs whose rollout is halted.", []string{"entitlement"}, nil)
+	pausedGauge   = prometheus.NewDesc("twine_rollouts_paused", "Jobs whose canaries await promotion.", []string{"entitlement"}, nil)
 	tasksGauge    = prometheus.NewDesc("twine_tasks",
 		"Tasks that are wanted, placed, running or healthy.", []string{"entitlement", "stage"}, nil)
 )
 
 // Describe implements prometheus.Collector.
 func (*Frontend) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{machinesGauge, jobsGauge, haltedGauge, tasksGauge} {
+	for _, description := range []*prometheus.Desc{machinesGauge, jobsGauge, haltedGauge, pausedGauge, tasksGauge} {
 		descriptions <- description
 	}
 }
@@ -41,8 +42,9 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 
 	for _, homes := range f.homes() {
 		entitlement := homes[0]
-		jobs, tasks, halted := countJobs(homes)
+		jobs, tasks, halted, paused := countJobs(homes)
 		gauge(haltedGauge, halted, entitlement.Name)
+		gauge(pausedGauge, paused, entitlement.Name)
 		for state, count := range jobs {
 			gauge(jobsGauge, count, entitlement.Name, string(state))
 		}
@@ -52,7 +54,7 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func countJobs(homes []*shard.Entitlement) (jobs map[structs.JobState]int, tasks map[string]int, halted int) {
+func countJobs(homes []*shard.Entitlement) (jobs map[structs.JobState]int, tasks map[string]int, halted, paused int) {
 	jobs = map[structs.JobState]int{
 		structs.JobPending: 0, structs.JobRunning: 0, structs.JobStopping: 0,
 		structs.JobStopped: 0, structs.JobSucceeded: 0, structs.JobFailed: 0,
@@ -71,6 +73,9 @@ func countJobs(homes []*shard.Entitlement) (jobs map[structs.JobState]int, tasks
 		if summary.Rollout.State == structs.RolloutHalted {
 			halted++
 		}
+		if summary.Rollout.AwaitsPromotion {
+			paused++
+		}
 	}
-	return jobs, tasks, halted
+	return jobs, tasks, halted, paused
 }

@@ -25,6 +25,7 @@ type Config struct {
 	Moves    Moves
 	Control  Control
 	Drains   Drains
+	Versions Versions
 	Logs     Logs
 	Machines Machines
 	Events   Events

@@ -77,6 +77,7 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"drainMachines":   `{"names": ["web"], "deadline": "0s", "fleet": true}`,
 		"undrainMachines": `{"names": ["web"]}`,
 		"removeMachines":  `{"names": ["web"]}`,
+		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
 	}
 	document := loadDocument(t, newFixture(t))
 

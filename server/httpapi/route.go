@@ -50,6 +50,7 @@ func (h *handler) table() []route {
 		h.planRoutes(),
 		h.moveRoutes(),
 		h.controlRoutes(),
+		h.versionRoutes(),
 		h.logRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),

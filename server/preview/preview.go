@@ -49,11 +49,13 @@ func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) (
 // tasks that made way, by the job or entitlement that they did it for.
 func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string]tally, error) {
 	// A rollout of one task at a time would take as many rounds as there are tasks, and no controller is asked about a rehearsal.
+	// One with canaries would never end.
 	hurried := slices.Clone(jobs)
 	for i := range hurried {
 		hurried[i].TaskControl = nil
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
+			job.Update.Canary, job.Update.AutoPromote, job.Update.AutoRevert = 0, false, new(false)
 		}
 	}
 	if err := apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
@@ -108,7 +110,11 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 	_, old := before.Job(change.JobID)
 	had, wanted := submitted.Job(change.JobID)
 	if old != nil {
-		plan.Changes = Diff(specOf(old), specOf(wanted))
+		plan.Changes = view.Diff(specOf(old), specOf(wanted))
+	}
+
+	if update := wanted.Newest().Spec.Update; wanted.OnTrial() {
+		plan.Canaries, plan.AutoPromote = min(update.Canary, wanted.Size()), update.AutoPromote || wanted.Promotion == shard.PromotionAsked
 	}
 
 	entitlement, job := after.Shard.Job(change.JobID)

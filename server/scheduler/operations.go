@@ -102,7 +102,7 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseFailure
 	case p.misplaced(task):
 		return structs.CauseRequire
-	case !p.job.RunsNewest(task):
+	case p.outdated(task):
 		return structs.CauseUpdate
 	case task.Placement.RestartWanted:
 		return structs.CauseRestart

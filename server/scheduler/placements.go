@@ -13,8 +13,14 @@ import (
 
 // VersionFor returns the version that a task runs when it is next placed. While a
 // rollout is halted a task keeps the version that it had, and a new task gets the
-// proven one, so that a broken version does not spread.
+// proven one, so that a broken version does not spread. Nor does one that is at its canaries.
 func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
+	if job.HeldBack(task) {
+		return job.Fallback()
+	}
+	if job.Reverted != nil {
+		return job.Newest() // Even if that halts too, no task goes back to the version that failed.
+	}
 	if number := cmp.Or(task.Version, job.Proven); halted && number != 0 && job.Type() != structs.JobBatch {
 		return job.Version(number)
 	}

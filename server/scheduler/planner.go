@@ -44,6 +44,11 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 		Revision: job.Rollout.Revision,
 	}
 
+	if p.chooseCanaries() {
+		p.waits = waited
+		return p
+	}
+
 	// The verdict comes first, so that the pass that halts a rollout stops nothing more.
 	p.judgeRollout()
 	p.planOperations()

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
@@ -18,6 +19,9 @@ func (p *planner) judgeRollout() {
 		if tally.Placed == 0 {
 			p.complete()
 		}
+
+	case p.job.OnTrial():
+		p.judgeTrial()
 
 	case p.job.Type() != structs.JobBatch:
 		p.judgeHealth()
@@ -42,6 +46,14 @@ func (p *planner) complete() {
 func (p *planner) halt(format string, args ...any) {
 	if p.job.Rollout.State == structs.RolloutRunning && p.plan.Rollout == "" {
 		p.plan.Rollout, p.plan.Reason = structs.RolloutHalted, fmt.Sprintf(format, args...)
+	}
+}
+
+// blame halts a rollout for a task that got to run the newest version, and failed. Only such a halt is
+// mended by going back to the proven version, so it comes before any other of the same plan.
+func (p *planner) blame(index int, format string, args ...any) {
+	if p.job.Rollout.State == structs.RolloutRunning && p.plan.Culprit == nil {
+		p.plan.Rollout, p.plan.Reason, p.plan.Culprit = structs.RolloutHalted, fmt.Sprintf(format, args...), &index
 	}
 }
 
@@ -96,15 +108,19 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 
 	switch {
 	case task.Placed() && outOfRestarts(p.job, task) && run.Exit != nil:
-		p.halt("task %d keeps failing: %s", index, run.Exit.Message)
+		p.blame(index, "task %d keeps failing: %s", index, run.Exit.Message)
 	case task.Healthy() || !p.overdue(task.UnavailableSince):
 	case !task.Placed() && p.roomComes():
 	case !task.Placed():
 		p.halt("task %d found no machine within the deadline of %s", index, deadline)
+	case task.Placement.Unconfirmed || p.machineOf(task).Leaving || run.Sequence == 0:
+		p.halt("task %d was not healthy within the deadline of %s, and machine %s does not answer", index, deadline, p.machineOf(task).Name)
+	case task.Stopping():
+		p.halt("task %d did not stop within the deadline of %s", index, deadline)
 	case run.Note != "":
-		p.halt("task %d was not healthy within the deadline of %s: %s", index, deadline, run.Note)
+		p.blame(index, "task %d was not healthy within the deadline of %s: %s", index, deadline, run.Note)
 	default:
-		p.halt("task %d was not healthy within the deadline of %s", index, deadline)
+		p.blame(index, "task %d was not healthy within the deadline of %s", index, deadline)
 	}
 }
 
@@ -126,13 +142,11 @@ func (p *planner) roomComes() bool {
 	return p.waited != nil && len(p.waited.machines)+len(p.waited.victims) > 0
 }
 
-// overdue reports whether a wait that began then, or with the rollout, has passed the deadline.
+// overdue reports whether a wait that began then, or with the rollout or its promotion, has passed the deadline.
 func (p *planner) overdue(since time.Time) bool {
 	if p.job.Rollout.State != structs.RolloutRunning {
 		return false
 	}
-	if since.Before(p.job.Rollout.StartedAt) {
-		since = p.job.Rollout.StartedAt
-	}
+	since = slices.MaxFunc([]time.Time{since, p.job.Rollout.StartedAt, p.job.Rollout.PromotedAt}, time.Time.Compare)
 	return p.reached(since.Add(p.job.Newest().Spec.Update.Deadline.Std()))
 }

@@ -126,6 +126,7 @@ func TestAnUpdateWaitsForEachTaskToBeHealthyForMinHealthy(t *testing.T) {
 
 func TestABrokenRolloutHaltsDoesNotSpreadAndAcceptsItsFix(t *testing.T) {
 	s := serving(t, shardtest.Service("web", 3), "a", "b", "c")
+	s.job.Update.AutoRevert = new(false)
 	s.update("broken")
 	s.settle()
 	s.Stopped("web", 0)
@@ -177,6 +178,7 @@ func TestAMachineWhoseAgentIsStoppedGetsNoStartsAndNoStops(t *testing.T) {
 
 func TestAScaleKeepsAHaltAndAddsTasksOfTheProvenVersion(t *testing.T) {
 	s := serving(t, shardtest.Service("web", 1), "a")
+	s.job.Update.AutoRevert = new(false)
 	s.update("broken")
 	s.settle()
 	s.Stopped("web", 0)

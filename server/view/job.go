@@ -37,6 +37,7 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Succeeded:   succeeded,
 		Failed:      failed,
 		Move:        entitlement.MoveStatus(job),
+		Reverted:    job.Reverted,
 		Rollout:     job.Rollout,
 		CreatedAt:   job.CreatedAt,
 	}
@@ -92,6 +93,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
+	status.Awaiting = awaited(job)
 
 	for index := first; index < job.Span(); index++ {
 		if !job.Has(index) {

@@ -13,6 +13,7 @@ import (
 func (v *jobView) task(index int) structs.TaskStatus {
 	task := v.job.Task(index)
 	status := structs.TaskStatus{Index: index, Version: task.Version, Ports: map[string]int{}, Restarts: task.Restarts}
+	status.Canary = task.Canary && v.job.OnTrial()
 	if task.Last != nil {
 		status.LastExit = task.Last.Exit
 	}

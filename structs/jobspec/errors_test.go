@@ -88,7 +88,6 @@ func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 		"image":     `job "a" { image = "nginx" }`,
 		"power":     inJob(`resources { power = "40W" }`),
 		"to":        inJob(`port "p" { to = 80 }`),
-		"canary":    inJob(`update { canary = 1 }`),
 		"volume":    inJob(`volume "data" {}`),
 		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
 		"profile":   `profile "tuned" {}`,

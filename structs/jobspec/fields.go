@@ -106,5 +106,8 @@ func updateFields(update *structs.Update) []field {
 	return []field{
 		attribute("min_healthy", &update.MinHealthy, pointer(duration)),
 		attribute("deadline", &update.Deadline, nonZero(duration)),
+		attribute("auto_revert", &update.AutoRevert, pointer(boolean)),
+		attribute("canary", &update.Canary, wholeNumber),
+		attribute("auto_promote", &update.AutoPromote, boolean),
 	}
 }

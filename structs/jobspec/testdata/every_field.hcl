@@ -64,6 +64,10 @@ job "web" {
   update {
     min_healthy = "5s"
     deadline    = "90s"
+
+    auto_revert  = false
+    canary       = 2
+    auto_promote = true
   }
 }
 

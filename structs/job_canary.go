@@ -1,0 +1,17 @@
+package structs
+
+// MaxCanaries bounds update.canary. They are chosen in one log entry.
+const MaxCanaries = 1000
+
+// PromoteRequest lets a version go on from its canaries to all tasks.
+type PromoteRequest struct {
+	// Version, if set, has the request refused unless it is still the job's newest.
+	Version int `json:"version,omitempty"`
+}
+
+func (u Update) validateCanary(p *problems) {
+	checkRange(p, "update.canary", u.Canary, 0, MaxCanaries)
+	if u.AutoPromote && u.Canary == 0 {
+		p.invalid("update.auto_promote", "applies only to a job with canaries: set update.canary")
+	}
+}
