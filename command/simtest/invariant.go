@@ -19,6 +19,7 @@ var invariants = []struct {
 	{"budget", watchBudget},
 	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},
+	{"safe-rollouts", watchRollouts},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},

@@ -42,6 +42,10 @@ func (s *settling) complaint() string {
 	case job.Stopped && countTasks(job, isPlaced) > 0:
 		return "is stopped, and has tasks"
 	case job.Stopped:
+	case job.Rollout.AwaitsPromotion:
+		s.w.mark(markAwaitsUser)
+		s.w.users.promote(newestOf(job).ID())
+		return "awaits a promotion that never takes effect"
 	case typeOf(job) == structs.JobSystem:
 		complaint = s.systemComplaint()
 	default:
@@ -54,7 +58,10 @@ func (s *settling) halted() bool { return s.job.Rollout.State == structs.Rollout
 
 // nextSpec returns what a task would run if it were placed. A halted rollout spreads no further.
 func (s *settling) nextSpec(task *shard.Task) *structs.Job {
-	if number := cmp.Or(task.Version, s.job.Proven); s.halted() && number != 0 && typeOf(s.job) != structs.JobBatch {
+	if onTrial(s.job) && !task.Canary {
+		return provenOf(s.job)
+	}
+	if number := cmp.Or(task.Version, s.job.Proven); s.halted() && s.job.Reverted == nil && number != 0 && typeOf(s.job) != structs.JobBatch {
 		return &s.job.Version(number).Spec
 	}
 	return newestOf(s.job)
@@ -144,6 +151,10 @@ func (s *settling) systemComplaint() string {
 		}
 	}
 
+	if onTrial(s.job) && s.halted() && len(homes) > 0 && countTasks(s.job, isHealthy) == 0 {
+		s.hindered = true // No task of it could be a canary.
+	}
+
 	for machine := range s.e.Machines() {
 		if isDown(machine) {
 			continue
@@ -180,10 +191,11 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		return s.prospect(task).hasPlace(newest)
 	}
 
-	switch {
+	switch spared := onTrial(job) && !task.Canary; {
 	case wanted && !system && drains(machine.Unavailable):
 		return s.drainComplaint(task)
-	case wanted && !outdated(job, task) && !task.Placement.RestartWanted && !misplaced:
+	case wanted && (spared || !outdated(job, task)) && !task.Placement.RestartWanted && !misplaced:
+		s.heldBack = s.heldBack || (onTrial(job) && s.halted())
 		s.hindered = s.hindered || !isHealthy(task)
 		if task.Operation != nil {
 			return "has an operation without a cause"

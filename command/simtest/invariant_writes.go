@@ -51,6 +51,7 @@ func watchWrites(v invariant) {
 			m.answers[key], m.takers[key] = c.entry.answer, c.after.ID
 			m.take(key, c.entry.command)
 		}
+		m.followReverts(c)
 		m.compare(c)
 	})
 
@@ -100,6 +101,21 @@ func (m *intents) take(key string, command any) {
 	case *shard.StopJob:
 		job := edit(command.Job)
 		job.stopped, job.deleting = true, job.deleting || command.Delete
+	}
+}
+
+// followReverts takes a version that copies an earlier one for what the job is to be. Whether it was due is checked apart.
+func (m *intents) followReverts(c *change) {
+	for job := range c.after.Jobs() {
+		old, newest := c.before.Job(job.Name), job.Newest()
+		if newest.CopyOf == 0 || old.Newest().Number == newest.Number {
+			continue
+		}
+
+		if revert, byUser := c.entry.command.(*shard.RevertJob); byUser && revert.Version != 0 && revert.Version != newest.CopyOf {
+			m.fail("job %s is reverted to version %d, not %d", job.Name, newest.CopyOf, revert.Version)
+		}
+		m.jobs[newest.Spec.ID()].spec = old.Version(newest.CopyOf).Spec
 	}
 }
 

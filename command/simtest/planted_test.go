@@ -60,6 +60,10 @@ var bugs = []bug{
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
 	{
+		name: "a task that is no canary gets the version on trial", invariant: "safe-rollouts",
+		file: "server/scheduler/placements.go", right: "return job.Fallback()", wrong: "return job.Newest()",
+	},
+	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",
 		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
 	},

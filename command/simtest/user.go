@@ -80,6 +80,7 @@ func (u *users) change(id structs.JobID) {
 	switch roll := w.number(1, 100); {
 	case roll <= 45:
 		u.submit(id)
+		u.reactToRollout(id)
 	case roll <= 63:
 		u.send(id.Entitlement, &shard.ScaleJob{Job: id, Count: w.number(0, 6)})
 	case roll <= 73:
