@@ -33,6 +33,8 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.Judge(fsm.Verdict{Machine: "a", Down: true, Held: true})
 	w.Do(&shard.Resume{Entitlement: "default"}, nil)
 
+	storeRollouts(w)
+
 	drained := w.Entitlement().Machine("b").Grant
 	drained.Revision++
 	drained.Unavailable = structs.Unavailabilities{{Source: structs.SourceOperator, Since: w.Now, Drain: true, Deadline: w.Now}}
@@ -43,8 +45,6 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.Do(&shard.Plan{Returns: []shard.Return{{Entitlement: "default", Machines: []string{"idle"}}}}, nil)
 	w.SetTerms(structs.Entitlement{Name: "kid", Parent: "default", Quotas: []structs.Quota{{CPU: new(structs.Core)}}})
 	w.Do(&shard.CloseEntitlement{Entitlement: "kid"}, nil)
-
-	storeRollouts(w)
 
 	for name, store := range w.Fixtures(shard.NewStore) {
 		stored := store.State().Entitlement("default")
