@@ -68,7 +68,9 @@ func TestAJobStaysIfItsDestinationChangesAtTheLastMoment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tell(t, func(t *testing.T, s *story) {
-				s.serve(2, 1)
+				job := web(2, 1)
+				job.Priority = new(60) // The default would only be lowered to a ceiling.
+				s.Run(job)
 				s.least = 2
 				s.move(oldWeb, "new")
 				change(s)

@@ -112,7 +112,7 @@ func TestATaskWithNoGPUPrefersAMachineWithNone(t *testing.T) {
 }
 
 func TestBadPolicies(t *testing.T) {
-	for text, want := range map[string]string{"pakc": `did you mean "pack"`, "free_cpu +": "at character 10", "cpu > 1": "expected float"} {
+	for text, want := range map[string]string{"pakc": `did you mean "pack"`, "free_cpu +": "at character 10", "cpu > 1": "give a number"} {
 		if _, err := fleet.ParsePolicy(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)
 		}
