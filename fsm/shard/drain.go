@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
@@ -13,12 +14,27 @@ func (m *Machine) Draining() bool { return m.Unavailable.Drain() }
 // WrittenOff reports whether the machine is lost and is being removed, so that no task waits for its return.
 func (m *Machine) WrittenOff() bool { return m.Lost() && m.Unavailable.Removal() }
 
-// retimeDrain gives the operations that wait for a machine's drain its present deadline.
+// releaseDeadline returns when a system task that was asked to leave at since no longer needs
+// its controller's approval. That is the zero time if nobody waits for the machine.
+func (m *Machine) releaseDeadline(since time.Time) time.Time {
+	deadline := m.Unavailable.Deadline()
+	if recalled := since.Add(m.Grace.Std()); m.RecalledFor != "" && (deadline.IsZero() || recalled.Before(deadline)) {
+		return recalled
+	}
+	return deadline
+}
+
+// retimeDrain gives the operations that wait for a machine's drain or release their present deadline.
 func (tx *txn) retimeDrain(machine *Machine) {
-	deadline := machine.Unavailable.Deadline()
 	for _, ref := range machine.Tasks {
 		task := *tx.JobOf(ref).Task(ref.Index)
-		if task.Waiting() != structs.CauseDrain || task.Operation.Deadline.Equal(deadline) {
+		deadline := machine.Unavailable.Deadline()
+		if task.Waiting() == structs.CauseRelease {
+			deadline = machine.releaseDeadline(task.Operation.CreatedAt)
+		} else if task.Waiting() != structs.CauseDrain {
+			continue
+		}
+		if task.Operation.Deadline.Equal(deadline) {
 			continue
 		}
 

@@ -59,6 +59,8 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	}
 	if queuing.Cause == structs.CauseDrain {
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).Unavailable.Deadline()
+	} else if queuing.Cause == structs.CauseRelease {
+		task.Operation.Deadline = tx.Machine(task.Placement.Machine).releaseDeadline(tx.step.Now)
 	} else if queuing.Cause.Overrides() {
 		task.Operation.Deadline, task.Operation.For = tx.step.Now.Add(queuing.Grace.Std()), queuing.For
 	}

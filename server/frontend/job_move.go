@@ -78,7 +78,23 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 				id, request.To, obstacle)
 		}
 	}
-	return affinityWarnings(from, job), nil
+	return append(controlWarnings(from, job, request.To), affinityWarnings(from, job)...), nil
+}
+
+// controlWarnings tells of the jobs that a move parts from their controllers, since task_control names a job of one entitlement.
+func controlWarnings(from *shard.Entitlement, job *shard.Job, to string) (warnings []string) {
+	const waits = "until one does, each stop waits for max_delay"
+	if control := job.Newest().Spec.TaskControl; control != nil && control.Job != "" {
+		warnings = append(warnings, fmt.Sprintf("its task_control will name %s/%s, and a job of that name must serve it: %s",
+			to, control.Job, waits))
+	}
+	for other := range from.Jobs() {
+		if control := other.Newest().Spec.TaskControl; control != nil && control.Job == job.Name && len(warnings) < maxAffinityWarnings {
+			warnings = append(warnings, fmt.Sprintf("job %s/%s names it in task_control, and no job will serve that controller: %s",
+				from.Name, other.Name, waits))
+		}
+	}
+	return warnings
 }
 
 // affinityWarnings tells of the near and apart rules that a move cuts, since those name jobs of one entitlement.

@@ -23,6 +23,11 @@ type half struct {
 
 func (h half) ref() shard.Half { return h.in.HalfOf(h.Job) }
 
+// owesCall reports whether the half has yet to tell of stops that are over, to a controller that answers.
+func (h half) owesCall() bool {
+	return h.in.Controller(h.Job).Remote() && len(h.Control.Completed) > 0 && !h.Control.Failed
+}
+
 // Step returns the next step of the move that the job is a half of, or else when time alone may bring one.
 // It depends on nothing but the state, so any leader goes on where another left off.
 func Step(state *shard.State, id structs.JobID, now time.Time) (step shard.Command, wake time.Time) {
@@ -92,6 +97,9 @@ func agree(giver, taker half) shard.Command {
 // roll returns the next step of two halves that agree. Which tasks stop, and when, is for the gate to say.
 func roll(giver, taker half, now time.Time) (shard.Command, time.Time) {
 	if giver.Move.Held == 0 && taker.Move.Held == taker.Count {
+		if giver.owesCall() {
+			return nil, time.Time{}
+		}
 		return &shard.EndMove{Half: giver.ref(), Remove: true}, time.Time{}
 	}
 

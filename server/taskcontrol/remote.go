@@ -112,14 +112,38 @@ func (t *turn) compose(waiting []int) *Call {
 		completed := structs.ControlOperation{ID: structs.OperationID(done.ID), Task: done.Index, Cause: done.Cause}
 		request.Completed = append(request.Completed, completed)
 	}
-	for index := range job.Span() {
-		if task := job.Task(index); job.Has(index) && !job.Available(task, t.now) && task.Outcome == "" {
-			request.Unhealthy = append(request.Unhealthy, index)
+
+	request.Unhealthy, call.Request = t.unhealthy(), request
+	return call
+}
+
+// unhealthy returns the tasks that do not serve. Of a job that is moving, those are in either half, or between the two.
+func (t *turn) unhealthy() []int {
+	indexes, partner := []int{}, t.partner()
+	for index := range t.job.Span() {
+		holder := t.job
+		if !holder.Holds(index) && partner != nil && partner.Holds(index) {
+			holder = partner
+		}
+
+		task := holder.Task(index)
+		if (index < holder.Count || holder.Has(index)) && !holder.Available(task, t.now) && task.Outcome == "" {
+			indexes = append(indexes, index)
 		}
 	}
+	return indexes
+}
 
-	call.Request = request
-	return call
+// partner returns the other half of a job that is moving, or nil.
+func (t *turn) partner() *shard.Job {
+	if move := t.job.Move; move != nil {
+		if there := t.entitlement.Relative(move.Partner); there != nil {
+			if half := there.Job(t.job.Name); half != nil && half.Move != nil && half.Move.ID == move.ID {
+				return half
+			}
+		}
+	}
+	return nil
 }
 
 // digestOf sums up what is news to a controller. What its own answers bring about is not.
