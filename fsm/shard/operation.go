@@ -57,11 +57,12 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	if queuing.Cause != "" {
 		task.Operation = &Operation{ID: tx.newID(), Cause: queuing.Cause, CreatedAt: tx.step.Now}
 	}
-	if queuing.Cause == structs.CauseDrain {
+	switch {
+	case queuing.Cause == structs.CauseDrain:
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).Unavailable.Deadline()
-	} else if queuing.Cause == structs.CauseRelease {
+	case queuing.Cause == structs.CauseRelease:
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).releaseDeadline(tx.step.Now)
-	} else if queuing.Cause.Overrides() {
+	case queuing.Cause.Overrides():
 		task.Operation.Deadline, task.Operation.For = tx.step.Now.Add(queuing.Grace.Std()), queuing.For
 	}
 	job.setTask(queuing.Target.Index, &task)
