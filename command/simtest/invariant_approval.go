@@ -39,6 +39,15 @@ func (a *approvals) freesOfBudget(job *shard.Job, operation *shard.Operation) bo
 	return given && spec.Disruption.MaxUnavailable == structs.Budget{}
 }
 
+// releaseIsDue reports whether the operation takes a system task off a machine that is drained or recalled, and is past its deadline.
+func (a *approvals) releaseIsDue(c *change, held holder, operation *shard.Operation) bool {
+	if operation.Cause != structs.CauseRelease || operation.Deadline.IsZero() || a.latest.Before(operation.Deadline) {
+		return false
+	}
+	machine := c.after.Machine(held.record.Placement.Machine)
+	return machine != nil && (machine.Draining() || machine.RecalledFor != "")
+}
+
 // watchApprovals checks that no task of a job with a controller is stopped or given up unless that has approved, on a
 // call that showed every failure, or has been overruled at a deadline and with an event. Convergence checks that this comes.
 func watchApprovals(v invariant) {
@@ -95,7 +104,7 @@ func (v invariant) checkApproval(c *change, held holder, operation *shard.Operat
 
 	case announcesForce(c, held):
 		late := v.approvals.latest.Sub(operation.CreatedAt) >= maxDelay
-		if !late && !evicts(operation.Cause) {
+		if !late && !evicts(operation.Cause) && !v.approvals.releaseIsDue(c, held, operation) {
 			v.fail("the controller of %s is overruled early: %+v", held.stay, *operation)
 		}
 		v.markIf(late, markOverruled)
