@@ -3,6 +3,7 @@ package simtest
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
@@ -62,7 +63,12 @@ func (s *settling) nextSpec(task *shard.Task) *structs.Job {
 		return provenOf(s.job)
 	}
 	if number := cmp.Or(task.Version, s.job.Proven); s.halted() && s.job.Reverted == nil && number != 0 && typeOf(s.job) != structs.JobBatch {
-		return &s.job.Version(number).Spec
+		// A change of require alone holds even then.
+		older, newest := &s.job.Version(number).Spec, newestOf(s.job)
+		runsSame := reflect.DeepEqual(&older.TaskSpec, &newest.TaskSpec)
+		if !runsSame || typeOf(s.job) == structs.JobSystem || slices.Equal(older.Require, newest.Require) {
+			return older
+		}
 	}
 	return newestOf(s.job)
 }

@@ -125,3 +125,21 @@ func TestAPlanThatIsNotCommittedHoldsNoRoom(t *testing.T) {
 	s.Pass(scheduler.Pause)
 	s.expect(structs.RolloutRunning, "v1@a:starting")
 }
+
+func TestAHaltedRolloutPlacesNoTaskOnAMachineThatItWouldHaveToLeave(t *testing.T) {
+	s := serving(t, shardtest.Service("web", 1), "a", "b")
+	count := 2
+	s.job.Count = &count
+	s.require("labels.disk == 'ssd'")
+	s.settle()
+	s.wait(time.Hour)
+	if job := s.Job("web"); job.Rollout.State != structs.RolloutHalted || job.Task(1).Placed() {
+		t.Fatalf("the rollout is %s, and the new task is on %q", job.Rollout.State, job.Task(1).Placement.Machine)
+	}
+
+	s.label("b", "disk", "ssd")
+	s.settle()
+	if machine := s.Job("web").Task(1).Placement.Machine; machine != "b" {
+		t.Errorf("the new task is on %q", machine)
+	}
+}

@@ -22,7 +22,12 @@ func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
 		return job.Newest() // Even if that halts too, no task goes back to the version that failed.
 	}
 	if number := cmp.Or(task.Version, job.Proven); halted && number != 0 && job.Type() != structs.JobBatch {
-		return job.Version(number)
+		// A version that runs the same as the newest is held to the newest's require,
+		// so a task that was placed by its own could be asked to leave again at once.
+		older, newest := job.Version(number), job.Newest()
+		if older.Hash != newest.Hash || job.Type() == structs.JobSystem || slices.Equal(older.Spec.Require, newest.Spec.Require) {
+			return older
+		}
 	}
 	return job.Newest()
 }
