@@ -14,6 +14,9 @@ import (
 // TopicMachine changes with a machine's record. The change's name is its id.
 const TopicMachine fsm.Topic = "machine"
 
+// TopicRecall changes when a machine ceases to be on its way to the named entitlement, whose promise then has room again.
+const TopicRecall fsm.Topic = "recall"
+
 // Machine is one machine's record. A stored one is never changed, only replaced.
 type Machine struct {
 	ID string `codec:"id"`
@@ -93,6 +96,9 @@ func (m *Machines) Free() iter.Seq[*Machine] { return m.free.Values() }
 func (m *Machines) FreeCount() int { return m.free.Len() }
 
 func (m *Machines) put(step *fsm.Step, machine *Machine) {
+	if old := m.byID.Get(machine.ID); old != nil && old.Recall != nil && old.Recall.For != "" && machine.Recall != old.Recall {
+		step.Changed(fsm.Change{Topic: TopicRecall, Name: old.Recall.For})
+	}
 	m.Load(machine)
 	step.Changed(fsm.Change{Topic: TopicMachine, Name: machine.ID})
 }

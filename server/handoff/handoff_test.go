@@ -123,3 +123,27 @@ func TestAChangeThatOvertakesADeleteKeepsTheEntitlement(t *testing.T) {
 	w.Run(pooltest.Service("org/web", 1, 1))
 	w.Expect("a:org[web]")
 }
+
+func TestALoanIsOwnedOnceARecallIsWithdrawn(t *testing.T) {
+	w := pooltest.New(t)
+	w.Join("east", "a")
+	w.Slow["web"] = true
+	w.Run(pooltest.Service("web", 1, 4))
+
+	w.Apply(pooltest.Machines("team", 1))
+	w.Run(pooltest.Service("team/db", 1, 4))
+	w.Wait(5 * time.Second)
+
+	w.JoinAs("east", func(facts *structs.Facts) { facts.Capacity.CPU = structs.Core }, "b")
+	api := pooltest.Service("team/api", 1, 1)
+	api.Borrow = true
+	w.Run(api)
+	w.Expect("a:default?>team[web!] b:team?[api?]")
+
+	w.Scale("team/db", 0)
+	w.Wait(time.Minute)
+
+	if machine := w.Root.State().Machines.Get("b"); machine.Owner != "team" || machine.Loan {
+		t.Errorf("got %+v", machine)
+	}
+}

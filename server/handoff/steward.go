@@ -16,7 +16,7 @@ import (
 
 // The changes that a Steward must be told of.
 var (
-	RootTopics  = []fsm.Topic{broker.TopicMachine, root.TopicEntitlement}
+	RootTopics  = []fsm.Topic{broker.TopicMachine, broker.TopicRecall, root.TopicEntitlement}
 	ShardTopics = []fsm.Topic{shard.TopicHandoff, shard.TopicTerms}
 )
 
