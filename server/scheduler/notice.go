@@ -44,6 +44,22 @@ func (s *Scheduler) Notice(view View, ofShard, ofRoot fsm.Changes, now time.Time
 	if view.Root != nil {
 		s.indexes.NoticeRoot(view.Root, state, ofRoot, now)
 		s.noticeRoot(ofRoot)
+		s.noticeHolders(ofShard)
+	}
+}
+
+// noticeHolders wakes the jobs that could take another's machine. Only its holder's copy says
+// that its agent is away, which bars a recall, so root announces nothing when that ends.
+func (s *Scheduler) noticeHolders(changes fsm.Changes) {
+	if !slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic == shard.TopicFleet }) {
+		return
+	}
+
+	for _, f := range s.sortedFamilies() {
+		takers := slices.DeleteFunc(sortedJobs(f.waiting), func(id structs.JobID) bool { return f.waiting[id].need == nil })
+		if len(takers) > 0 {
+			s.enqueueAll(f, takers)
+		}
 	}
 }
 

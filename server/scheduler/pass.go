@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -25,11 +26,14 @@ type pass struct {
 	// planned are the jobs that have had their turn, and waitsChanged says that one of them waits or has ceased to.
 	planned      jobSet
 	waitsChanged bool
+	// lowestPlaced is the lowest rank of a task that the pass has placed.
+	lowestPlaced allocator.Rank
 }
 
 // pass adds a family's decisions to the step, and returns the room that is left.
 func (s *Scheduler) pass(f *family, view View, owner *shard.Entitlement, now time.Time, bytes int, step Step) int {
 	p := &pass{family: f, scheduler: s, view: view, owner: owner, now: now, step: step, bytes: bytes, planned: jobSet{}}
+	p.lowestPlaced = math.MaxInt
 
 	for _, id := range sortedJobs(f.keepers) {
 		f.enqueue(id)
@@ -112,6 +116,7 @@ func (p *pass) planJob(next turn) {
 	planned := &planner{}
 	if next.job != nil {
 		planned = planJob(p, next.member, next.job, before)
+		p.noteUnseen(next, planned)
 	}
 	if planned.plan.Steps() > 0 {
 		p.allocator.Adopt(next.job, planned.plan.Place)
@@ -129,6 +134,17 @@ func (p *pass) planJob(next turn) {
 
 	if before != nil || planned.waits != nil {
 		p.rememberVigil(next, before, planned.waits)
+	}
+}
+
+// noteUnseen gives a job that waits another turn, if it might preempt tasks that were placed earlier in this pass.
+// Those become victims only with their commit, which frees no room and so wakes nobody.
+func (p *pass) noteUnseen(next turn, planned *planner) {
+	if planned.waits != nil && (p.lowestPlaced < next.rank || (p.lowestPlaced == next.rank && next.job.Newest().Spec.Gang)) {
+		p.enqueue(next.id)
+	}
+	if len(planned.plan.Place) > 0 && next.job.Type() != structs.JobSystem {
+		p.lowestPlaced = min(p.lowestPlaced, allocator.RankOf(next.member, next.job, next.job.Newest().Spec.Borrow))
 	}
 }
 

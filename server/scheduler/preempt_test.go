@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/structs"
 )
@@ -237,4 +238,39 @@ func TestRoomThatIsOnlyKeptIsNothingToBeNear(t *testing.T) {
 	w.JoinAs("east/dc1", func(facts *structs.Facts) { facts.Capacity.Memory = structs.GiB }, "b")
 	w.Run(web)
 	w.Expect("a:default?[slow!] b:")
+}
+
+// A gang that is scaled asks anew, and so falls behind an older one that waits. No room changes hands to announce that.
+func TestAWaitingGangLooksAgainWhenAYoungerOneAsksAnew(t *testing.T) {
+	w := pool(t, "a")
+	w.Run(gang(pooltest.Batch("old", 0, 2)))
+	w.Run(gang(pooltest.Service("young", 1, 1)))
+	w.Run(gang(pooltest.Batch("old", 2, 2)))
+	w.Join("east/dc1", "b")
+	w.Judge("a", true)
+	w.Wait(time.Minute)
+	w.Expect("a: b:default?[young]")
+
+	w.Scale("young", 2)
+	w.Wait(time.Hour)
+	w.Expect("a: b:default?[old old]")
+}
+
+// The tasks that a plan places are nobody's victims until it is committed.
+func TestAWaitingGangLooksAgainAtTasksThatItsOwnPassPlaced(t *testing.T) {
+	w := pool(t, "a")
+	w.Run(pooltest.Batch("brief", 1, 3))
+	w.Run(gang(pooltest.Batch("train", 2, 2)))
+	w.Run(pooltest.Service("late", 1, 1))
+	w.Slow["late"] = true
+	w.Shard.Do(&shard.RestartJob{Job: pooltest.ID("late")}, nil)
+	w.Wait(time.Minute)
+	w.Expect("a:default?[brief late!]")
+
+	// Both exit at once. The service comes first, and takes a part of what is freed.
+	w.ExitStopping("late")
+	w.Slow["late"] = false
+	w.Finish("brief", 0, 0)
+	w.Wait(time.Hour)
+	w.Expect("a:default?[train train]")
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/structs"
@@ -222,4 +223,19 @@ func TestAnUpdateThatGrowsRecallsAMachineBeforeItStopsAnything(t *testing.T) {
 	if w.Expect("a:owner[db] b:owner[db]"); w.Job("owner/db").Rollout.State != structs.RolloutComplete {
 		t.Errorf("got %+v", w.Job("owner/db").Rollout)
 	}
+}
+
+func TestALoanIsRecalledOnceItsAgentIsBack(t *testing.T) {
+	w := pool(t, "a")
+	w.Run(pooltest.Service("web", 1, 4))
+	leaving := func(is bool) { w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Leaving: is}}}, nil) }
+
+	leaving(true)
+	w.Apply(pooltest.Machines("owner", 1))
+	w.Run(pooltest.Service("owner/db", 1, 4))
+	w.Expect("a:default?[web]")
+
+	leaving(false)
+	w.Wait(5 * time.Second)
+	w.Expect("a:owner[db]")
 }
