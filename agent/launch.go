@@ -32,8 +32,13 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 		return fmt.Errorf("could not start: %w", err)
 	}
 
+	apiConfig, err := l.apiConfig(launch)
+	if err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
+
 	l.config.Logger.Info("starting a run", "run", supervisor.Key(launch.Key).String())
-	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: holding}
+	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: holding, APIConfig: apiConfig}
 	if err := l.supervisor.Start(ctx, spec); err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}

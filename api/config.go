@@ -36,6 +36,23 @@ func Address(host string) string {
 	return "https://" + net.JoinHostPort(host, strconv.Itoa(structs.APIPort))
 }
 
+// ConfigVariable names the file with a client's Config. It is set in a task that has an api_identity.
+const ConfigVariable = "TWINE_CONFIG"
+
+// ConfigFromEnvironment loads the file that ConfigVariable names.
+func ConfigFromEnvironment() (Config, error) {
+	path := os.Getenv(ConfigVariable)
+	if path == "" {
+		return Config{}, errors.New(ConfigVariable + " is not set: name an admin.json with it or, in a task, give the job an api_identity block")
+	}
+
+	config, err := LoadConfig(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", ConfigVariable, err)
+	}
+	return config, nil
+}
+
 // LoadConfig reads and checks a file such as admin.json.
 func LoadConfig(path string) (Config, error) {
 	file, err := os.Open(path)

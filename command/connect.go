@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	configVariable = "TWINE_CONFIG"
+	configVariable = api.ConfigVariable
 	proxyVariable  = "TWINE_PROXY"
 )
 
@@ -68,16 +68,15 @@ func withClientOf(config api.Config, out *console, do func(*api.Client) error) e
 
 // findConfig takes TWINE_CONFIG, else a running -dev agent's, else the stored login.
 func findConfig(out *console) (api.Config, error) {
-	if path := os.Getenv(configVariable); path != "" {
-		config, err := api.LoadConfig(path)
-		if err != nil {
-			return config, fmt.Errorf("%s: %w", configVariable, err)
-		}
-		return config, nil
+	if os.Getenv(configVariable) != "" {
+		return api.ConfigFromEnvironment()
 	}
 
 	none := fmt.Errorf(`no cluster is set up; run "twine login admin.json", set %s to that file, `+
 		`or start "twine agent -dev"`, configVariable)
+	if os.Getenv("TWINE_TASK_DIR") != "" {
+		none = errors.New("this task has no token; give its job an api_identity block")
+	}
 	login, err := loginFile()
 	if err != nil {
 		return api.Config{}, none

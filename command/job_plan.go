@@ -111,10 +111,13 @@ func printChanges(out *console, changes []structs.FieldChange) {
 func printVictims(out *console, victims []structs.JobTasks, fate string) {
 	rest := 0
 	for i, victim := range victims {
-		if i < fewJobs {
-			out.say("  %s of %s would %s", counted(victim.Tasks, "task"), victim.JobID, fate)
-		} else {
+		switch {
+		case i >= fewJobs:
 			rest += victim.Tasks
+		case victim.Name == "":
+			out.say("  %s of other entitlements would %s", counted(victim.Tasks, "task"), fate)
+		default:
+			out.say("  %s of %s would %s", counted(victim.Tasks, "task"), victim.JobID, fate)
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"net/http"
 	"net/netip"
 	"os"
@@ -229,16 +230,28 @@ func (m *machine) report(assignment peer.Assignment) {
 // get asks the founder as curl would: by its address, trusting the cluster's CA.
 func (c *cluster) get(path, token string) (status int) {
 	c.t.Helper()
+	status, _ = c.ask(0, path, token)
+	return status
+}
+
+func (c *cluster) text(server int, path, token string) (body string) {
+	c.t.Helper()
+	_, body = c.ask(server, path, token)
+	return body
+}
+
+func (c *cluster) ask(server int, path, token string) (status int, body string) {
+	c.t.Helper()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(c.admin().CA))
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 
-	request := must(http.NewRequestWithContext(c.t.Context(), http.MethodGet, c.admin().Addresses[0]+path, nil))(c.t)
+	request := must(http.NewRequestWithContext(c.t.Context(), http.MethodGet, api.Address(c.host(server))+path, nil))(c.t)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := client.Do(request)
 	if err != nil {
 		c.t.Fatal(err)
 	}
 	defer response.Body.Close()
-	return response.StatusCode
+	return response.StatusCode, string(must(io.ReadAll(response.Body))(c.t))
 }

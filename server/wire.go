@@ -173,7 +173,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
-		Auth:         s.enroller.Tokens,
+		Auth:         &auth.Callers{Tokens: s.enroller.Tokens, Replicas: s.replicas},
 		Cluster:      front,
 		Jobs:         front,
 		Plans:        front,

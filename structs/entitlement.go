@@ -34,6 +34,8 @@ type Entitlement struct {
 	MaxPriority *int `json:"max_priority,omitempty"`
 	// MaxDelay is the longest that any of its jobs' controllers may refuse a stop.
 	MaxDelay *Duration `json:"max_delay,omitempty"`
+	// ControlURLs are those that a job's task_control may name when no admin submits it.
+	ControlURLs []string `json:"control_urls,omitempty"`
 	// Policy is "default", "pack", "spread" or a cost expression. Unset, a child has its parent's.
 	Policy string `json:"policy,omitempty"`
 

@@ -59,6 +59,7 @@ func (e *Entitlement) Problems() []*Error {
 		p.invalid("buffer", "needs a quota, since it keeps a promise through the loss of an MSB")
 	}
 
+	e.validateControlURLs(&p)
 	if e.MaxPriority != nil {
 		checkRange(&p, "max_priority", *e.MaxPriority, 0, MaxPriority)
 	}

@@ -31,4 +31,6 @@ type EventQuery struct {
 	Tail *int
 	// Follow goes on with new events.
 	Follow bool
+	// Scope, which the server sets from the token, leaves only the events of its entitlements' jobs.
+	Scope Scope
 }

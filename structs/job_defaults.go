@@ -69,6 +69,7 @@ func (s TaskSpec) withDefaults() TaskSpec {
 	s.Resources.CPU = cmp.Or(s.Resources.CPU, min(DefaultCPU, cmp.Or(s.Resources.CPUMax, MaxCPU)))
 	s.Resources.Memory = cmp.Or(s.Resources.Memory, DefaultMemory)
 	s.Logs.MaxSize = cmp.Or(s.Logs.MaxSize, DefaultLogSize)
+	s.APIIdentity = s.APIIdentity.withDefaults()
 
 	s.Checks = slices.Clone(s.Checks)
 	for i := range s.Checks {

@@ -41,7 +41,7 @@ type JobPlan struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// JobTasks is so many of one job's tasks.
+// JobTasks is so many of one job's tasks. With no id, they are of jobs beyond the token's scope.
 type JobTasks struct {
 	JobID
 

@@ -6,6 +6,8 @@ type Page struct {
 	After string
 	// Limit is the most items to return.
 	Limit int
+	// Scope leaves out what belongs to other entitlements.
+	Scope Scope
 }
 
 // The number of items in a page.

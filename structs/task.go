@@ -17,6 +17,9 @@ func (id TaskID) String() string {
 	return fmt.Sprintf("%s/%s[%d]", id.Entitlement, id.Job, id.Index)
 }
 
+// JobID returns the id of the task's job.
+func (id TaskID) JobID() JobID { return JobID{Entitlement: id.Entitlement, Name: id.Job} }
+
 // TaskState is the state of a task's current run.
 type TaskState string
 

@@ -78,7 +78,7 @@ func (c *TaskControl) validate(p *problems, job *Job) {
 	case c.Port != "" || c.Path != "":
 		p.invalid("task_control", "has a port or a path, which go only with job")
 	case c.URL != "":
-		c.validateURL(p)
+		p.checkControlURL("task_control.url", c.URL)
 	default:
 		p.checkCommand("task_control.command", c.Command, ports)
 	}
@@ -103,16 +103,6 @@ func (c *TaskControl) validateJob(p *problems, own string) {
 	}
 	if _, err := url.ParseRequestURI(c.Path); err != nil || !strings.HasPrefix(c.Path, "/") || len(c.Path) > maxURLBytes {
 		p.invalid("task_control.path", `is %s, not a path that starts with "/"`, quote(c.Path))
-	}
-}
-
-func (c *TaskControl) validateURL(p *problems) {
-	switch parsed, err := url.Parse(c.URL); {
-	case !p.fits("task_control.url", len(c.URL), maxURLBytes, "bytes"):
-	case err == nil && parsed.User != nil:
-		p.invalid("task_control.url", "has a user or a password, which every reader of the job would see; verify the calls' signatures instead")
-	case err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Hostname() == "":
-		p.invalid("task_control.url", "is %s, not an http or https URL", quote(c.URL))
 	}
 }
 

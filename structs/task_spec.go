@@ -15,6 +15,8 @@ type TaskSpec struct {
 	// User is an account on the host. Without it, a task of an agent that is
 	// root runs as its entitlement's own unprivileged uid.
 	User string `json:"user,omitempty"`
+	// APIIdentity, if set, lets the task call the API.
+	APIIdentity *APIIdentity `json:"api_identity,omitempty"`
 
 	StopSignal  string    `json:"stop_signal,omitempty"`
 	StopTimeout *Duration `json:"stop_timeout,omitempty"`

@@ -32,6 +32,7 @@ func (s *TaskSpec) validate(p *problems) {
 	}
 	p.checkCommand("command", s.Command, ports)
 	s.validateEnv(p, ports)
+	s.APIIdentity.validate(p)
 
 	if s.User != "" && !userPattern.MatchString(s.User) {
 		p.invalid("user", "is %s, which cannot be the name of an account", quote(s.User))

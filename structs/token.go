@@ -1,14 +1,64 @@
 package structs
 
-// Role says what an API token may do.
+import (
+	"cmp"
+	"slices"
+)
+
+// Role says what an API token may do. Each includes the ones before it.
 type Role string
 
-// RoleAdmin may do everything.
-const RoleAdmin Role = "admin"
+// The roles.
+const (
+	// RoleViewer reads.
+	RoleViewer Role = "viewer"
+	// RoleDeployer also submits and changes jobs.
+	RoleDeployer Role = "deployer"
+	// RoleOperator also overrules controllers and budgets.
+	RoleOperator Role = "operator"
+	// RoleAdmin may do everything.
+	RoleAdmin Role = "admin"
+)
+
+var rankedRoles = []Role{RoleViewer, RoleDeployer, RoleOperator, RoleAdmin}
+
+// Includes reports whether the role may do all that other may. An unknown role includes none but itself.
+func (r Role) Includes(other Role) bool {
+	rank := slices.Index(rankedRoles, other)
+	return r == other || (rank >= 0 && slices.Index(rankedRoles, r) > rank)
+}
+
+// Scope lists the entitlements that a token reaches, without their children. Nil is the whole cluster.
+type Scope []string
+
+// Covers reports whether the entitlement is within the scope.
+func (s Scope) Covers(entitlement string) bool { return s == nil || slices.Contains(s, entitlement) }
 
 // Identity is the holder of an API token.
 type Identity struct {
 	// Token is the token's name, never its secret.
 	Token string `json:"token"`
 	Role  Role   `json:"role"`
+	Scope Scope  `json:"scope,omitempty"`
+	// Task and Run are set for the token of a run, which ends with it.
+	Task TaskID `json:"task,omitzero"`
+	Run  RunID  `json:"run,omitzero"`
+}
+
+// APIIdentity gives each run of a job's tasks a token for the job's entitlement.
+type APIIdentity struct {
+	Role Role `json:"role,omitempty"`
+}
+
+func (i *APIIdentity) withDefaults() *APIIdentity {
+	if i == nil {
+		return nil
+	}
+	return &APIIdentity{Role: cmp.Or(i.Role, RoleViewer)}
+}
+
+func (i *APIIdentity) validate(p *problems) {
+	if i != nil && !RoleOperator.Includes(i.Role) {
+		p.invalid("api_identity.role", `is %s, not "viewer", "deployer" or "operator"`, quote(string(i.Role)))
+	}
 }

@@ -46,6 +46,8 @@ type Launch struct {
 	GPUs []int
 	// Count is the job's size when the task was placed.
 	Count int
+	// APIKey is what the token of a task with an API identity derives from.
+	APIKey []byte
 	// Fleet says that the task is of a fleet job. Any other runs under the Grant.
 	Fleet bool
 	Grant Grant

@@ -38,7 +38,7 @@ type placement struct {
 func (p *placement) launch() Launch {
 	return Launch{
 		Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count,
-		Fleet: p.Fleet, Grant: p.grant,
+		Fleet: p.Fleet, Grant: p.grant, APIKey: p.assignment.APIKey,
 	}
 }
 

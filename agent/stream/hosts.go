@@ -42,6 +42,13 @@ func (h *hosts) setServers(servers []string) {
 	h.servers = servers
 }
 
+// Servers returns the hosts of the servers, as the cluster last told them.
+func (s *Stream) Servers() []string {
+	s.hosts.mutex.Lock()
+	defer s.hosts.mutex.Unlock()
+	return slices.Clone(s.hosts.servers)
+}
+
 func (h *hosts) setRumoured(servers []string) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()

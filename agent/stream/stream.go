@@ -89,6 +89,9 @@ func New(config Config) (*Stream, error) {
 	return s, nil
 }
 
+// Authorities returns the cluster's CA certificates, in DER.
+func (s *Stream) Authorities() [][]byte { return s.config.Credentials.Authorities() }
+
 // Send queues reports and never waits. They may be lost, as on any stream.
 func (s *Stream) Send(reports peer.Reports) {
 	select {

@@ -52,6 +52,9 @@ func (r *run) start() (*driver.Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the task's directory: %w", err)
 	}
+	if err := r.writeAPIConfig(dir, user); err != nil {
+		return nil, fmt.Errorf("write the file for its api_identity: %w", err)
+	}
 	command, err := r.command(r.spec.Command, dir, user)
 	if err != nil {
 		return nil, err
@@ -92,6 +95,7 @@ func (r *run) command(args []string, dir string, user *driver.User) (driver.Comm
 	variables := map[string]string{"PATH": defaultPath, "HOME": dir}
 	maps.Copy(variables, r.spec.Env)
 	variables["TWINE_TASK_DIR"] = dir
+	r.addAPIVariables(variables, dir)
 
 	command := driver.Command{Args: args, Dir: dir, User: user}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {

@@ -81,7 +81,9 @@ func (d *taskDirs) create(dir string) (err error) {
 	return err
 }
 
-func (d *taskDirs) remove(key Key) error { return d.removeFromParents(placementName(key)) }
+func (d *taskDirs) remove(key Key) error {
+	return errors.Join(d.removeFromParents(placementName(key)+apiDirSuffix), d.removeFromParents(placementName(key)))
+}
 
 // removeAll is for when no run is left.
 func (d *taskDirs) removeAll() error { return d.removeFromParents("") }

@@ -26,6 +26,8 @@ type RunSpec struct {
 	Spec *structs.TaskSpec `json:"spec"`
 	// Meta is stored with the run, and comes back in each RunState.
 	Meta []byte `json:"meta,omitempty"`
+	// APIConfig, if set, goes into a file that only the run's user can read, and TWINE_CONFIG names.
+	APIConfig []byte `json:"api_config,omitempty"`
 }
 
 // Key returns the run's name.

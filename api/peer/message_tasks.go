@@ -35,6 +35,8 @@ type Assignment struct {
 	GPUs []int `codec:"gpus,omitempty"`
 	// Count is the job's size when the task was placed.
 	Count int `codec:"count"`
+	// APIKey is the PlacementKey of a task with an API identity. It is a secret.
+	APIKey []byte `codec:"api_key,omitempty"`
 	// Batch says that the task runs once. The servers decide on retries.
 	Batch bool `codec:"batch,omitempty"`
 	// Stop asks the agent to end the placement and send a Final report. A

@@ -22,7 +22,7 @@ func (u *users) reactToRollout(id structs.JobID) {
 		case roll <= 40:
 			u.promote(id)
 		case roll <= 60:
-			u.send(id.Entitlement, &shard.RevertJob{Job: id, Version: oneOf(w, 0, 0, 1, 2), MaySetUser: true})
+			u.send(id.Entitlement, &shard.RevertJob{Job: id, Version: oneOf(w, 0, 0, 1, 2)})
 		}
 	})
 }

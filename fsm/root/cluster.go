@@ -23,6 +23,8 @@ type Cluster struct {
 	MachineGossipKeys [][]byte `codec:"machine_gossip_keys"`
 	// ControlKeys are Ed25519 seeds. The first signs the calls to controllers.
 	ControlKeys [][]byte `codec:"control_keys"`
+	// TaskKeys are what the tokens of runs derive from. The first is used for new ones.
+	TaskKeys [][]byte `codec:"task_keys,omitempty"`
 
 	// ServersRevision rises when a server joins, moves or is removed.
 	ServersRevision uint64 `codec:"servers_revision"`

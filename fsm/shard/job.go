@@ -51,6 +51,8 @@ type Version struct {
 	CreatedAt time.Time        `codec:"created_at"`
 	// CopyOf is the version whose spec a revert gave to this one.
 	CopyOf int `codec:"copy_of,omitempty"`
+	// Restricted says that no admin submitted it, so that its controller's URL is called only while the entitlement lists it.
+	Restricted bool `codec:"restricted,omitempty"`
 
 	// Outcome is empty until a rollout has proven the version or halted, for the Reason.
 	Outcome structs.VersionOutcome `codec:"outcome,omitempty"`

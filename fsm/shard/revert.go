@@ -2,6 +2,7 @@ package shard
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,8 @@ type RevertJob struct {
 	Job structs.JobID `codec:"job"`
 	// Version is 0 for the last proven one that differs from the newest.
 	Version int `codec:"version,omitempty"`
-	// MaySetUser says that the caller could have submitted a spec that names a user.
-	MaySetUser bool `codec:"may_set_user,omitempty"`
+	// By is the caller's role, unless that is an admin.
+	By structs.Role `codec:"by,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -34,11 +35,8 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 		spec := target.Spec
 		spec.Count = &job.SubmittedCount
-		if err := tx.CheckSubmit([]structs.Job{spec}); err != nil {
+		if err := cmp.Or(tx.CheckPermission(c.By, spec), tx.CheckSubmit([]structs.Job{spec})); err != nil {
 			return nil, fmt.Errorf("version %d cannot be submitted again: %w", target.Number, err)
-		}
-		if spec.User != "" && !c.MaySetUser {
-			return nil, structs.Errorf(structs.CodeForbidden, "version %d of job %s sets user, which only an admin may", target.Number, c.Job)
 		}
 
 		changed := !sameSpec(target.Spec, job.Newest().Spec)
@@ -46,6 +44,7 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 			tx.copyVersion(job, target)
 			tx.jobEvent("job.reverted", job, fmt.Sprintf("was reverted to version %d, as version %d", target.Number, job.Newest().Number))
 		}
+		job.submittedBy(c.By)
 
 		change := tx.beginRollout(job, changed)
 		if change.CopyOf = target.Number; job.Stopped {
@@ -86,7 +85,7 @@ func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Ma
 // copyVersion makes an earlier spec the newest. One that has been proven needs no canaries.
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
 	tx.addVersion(job, earlier.Spec)
-	job.Newest().CopyOf = earlier.Number
+	job.Newest().CopyOf, job.Newest().Restricted = earlier.Number, earlier.Restricted
 	if earlier.Outcome == structs.VersionProven {
 		job.Promotion = PromotionDone
 	}

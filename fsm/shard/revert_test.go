@@ -96,10 +96,23 @@ func TestARevertIsHeldToWhatASubmitWouldBe(t *testing.T) {
 	release(w, "plain", true)
 	w.SetTerms(structs.Entitlement{Name: "default", MaxPriority: new(60)})
 
-	_, err := revert(w, 1)
+	err := w.Try(fsm.Origin{}, &shard.RevertJob{Job: shardtest.ID("web"), Version: 1, By: structs.RoleDeployer}, nil)
 	expectRefusal(t, err, "only an admin")
 	_, err = revert(w, 2)
 	expectRefusal(t, err, "allows 60 at most")
+}
+
+func TestNobodyElseFailsARolloutToBringBackAnAdminsVersion(t *testing.T) {
+	w := shardtest.New(t, "a")
+	release(w, "privileged", true, func(job *structs.Job) { job.APIIdentity = &structs.APIIdentity{Role: structs.RoleOperator} })
+	release(w, "plain", false)
+
+	broken := structs.Job{Name: "web", TaskSpec: structs.TaskSpec{Command: []string{"false"}}}.WithDefaults()
+	submit := &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{broken}, By: structs.RoleDeployer}
+	expectRefusal(t, w.Try(fsm.Origin{}, submit, nil), "because of its version 1")
+
+	release(w, "plain", true)
+	w.Do(submit, nil)
 }
 
 func TestARevertLeavesAStoppedJobStopped(t *testing.T) {

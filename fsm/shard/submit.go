@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,8 @@ import (
 type SubmitJobs struct {
 	Entitlement string        `codec:"entitlement"`
 	Jobs        []structs.Job `codec:"jobs"`
+	// By is the caller's role, unless that is an admin.
+	By structs.Role `codec:"by,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -21,13 +24,14 @@ func (*SubmitJobs) Kind() string { return "job.submit" }
 // Apply implements fsm.Command.
 func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 	return write(step, s, c.Entitlement, func(tx *txn) (any, error) {
-		if err := tx.CheckSubmit(c.Jobs); err != nil {
+		if err := cmp.Or(tx.CheckPermission(c.By, c.Jobs...), tx.CheckSubmit(c.Jobs)); err != nil {
 			return nil, err
 		}
 
 		changes := make([]structs.JobChange, len(c.Jobs))
 		for i, spec := range c.Jobs {
 			changes[i] = tx.submit(spec)
+			tx.editJob(spec.Name).submittedBy(c.By)
 			if *spec.Priority > tx.MaxPriority() {
 				changes[i].Warnings = append(changes[i].Warnings, fmt.Sprintf(
 					"it has the priority %d in place of %d, since entitlement %s allows no more", tx.MaxPriority(), *spec.Priority, tx.Name))

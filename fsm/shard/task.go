@@ -114,6 +114,16 @@ func (t *Task) Placed() bool { return t.Placement.ID != 0 }
 // Stopping reports whether the agent has been told to stop the task.
 func (t *Task) Stopping() bool { return t.Operation != nil && t.Operation.Started }
 
+// MayRun reports whether the run is of the task's placement, and is not known to have ended.
+func (t *Task) MayRun(run structs.RunID) bool {
+	known := &t.Placement.Run
+	if !t.Placed() || run.Placement != t.Placement.ID || run.Attempt < known.Attempt {
+		return false
+	}
+	live := []structs.TaskState{"", structs.TaskStarting, structs.TaskRunning, structs.TaskStopping}
+	return run.Attempt > known.Attempt || slices.Contains(live, known.State)
+}
+
 // Healthy reports whether the task is known to be serving.
 func (t *Task) Healthy() bool {
 	return t.Placement.Run.Healthy && !t.Placement.Unconfirmed && !t.Stopping()

@@ -1,4 +1,4 @@
-// Package auth checks tokens against root's state: API tokens, and the join tokens
+// Package auth checks tokens against the replicated state: API tokens, those of runs, and the join tokens
 // for which it hands out member identities. It knows nothing of HTTP or of what a
 // role may do.
 package auth

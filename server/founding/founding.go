@@ -31,6 +31,7 @@ const (
 	charterFile    = "founding"
 	clusterIDBytes = 8
 	gossipKeyBytes = 32
+	taskKeyBytes   = 32
 )
 
 // Charter is a founding that has begun and not finished. It holds the only copy of the tokens' secrets.
@@ -81,6 +82,7 @@ func Begin(dir string, now time.Time) (*Charter, error) {
 		ServerGossipKeys:  [][]byte{random(gossipKeyBytes)},
 		MachineGossipKeys: [][]byte{random(gossipKeyBytes)},
 		ControlKeys:       [][]byte{random(ed25519.SeedSize)},
+		TaskKeys:          [][]byte{random(taskKeyBytes)},
 	}}
 
 	secret, admin := auth.NewAPIToken("admin", structs.RoleAdmin)

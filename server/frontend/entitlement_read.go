@@ -16,6 +16,9 @@ import (
 func (f *Frontend) ListEntitlements(page structs.Page) (entitlements []structs.EntitlementSummary, next string, err error) {
 	state := f.Replicas.Root.Store.State()
 	for _, record := range state.EntitlementsAfter(page.After) {
+		if !page.Scope.Covers(record.Name) {
+			continue
+		}
 		if len(entitlements) == page.Limit {
 			return entitlements, entitlements[len(entitlements)-1].Name, nil
 		}

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/server/fleetjob"
@@ -29,6 +30,8 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 		for member := range fleetjob.Members(f.Replicas.Fleet.Store.State()) {
 			histories = append(histories, view.History{Entitlement: member.Name, ID: member.ID, Fleet: true, Events: &member.Events})
 		}
+		// Root's events tell of other entitlements, and so would a cursor's position in their histories.
+		histories = slices.DeleteFunc(histories, func(history view.History) bool { return !query.Scope.Covers(history.Entitlement) })
 
 		if events := reader.Read(histories); first || len(events) > 0 {
 			if err := emit(events); err != nil || !query.Follow {

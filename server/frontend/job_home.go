@@ -83,12 +83,14 @@ func (f *Frontend) poolOf(entitlement *shard.Entitlement) *root.State {
 }
 
 // routeSubmit returns the log for jobs of one home, unless it shows already that they would be refused.
-func (f *Frontend) routeSubmit(ctx context.Context, at home, jobs []structs.Job) (fsm.Log, error) {
+func (f *Frontend) routeSubmit(ctx context.Context, at home, by structs.Role, jobs []structs.Job) (fsm.Log, error) {
 	if at.fleet {
 		return f.routeFleetSubmit(ctx, at.entitlement, jobs)
 	}
 
-	held, err := f.route(ctx, at.entitlement, func(e *shard.Entitlement) error { return e.CheckSubmit(jobs) })
+	held, err := f.route(ctx, at.entitlement, func(e *shard.Entitlement) error {
+		return cmp.Or(e.CheckPermission(by, jobs...), e.CheckSubmit(jobs))
+	})
 	if err != nil {
 		return nil, err
 	}

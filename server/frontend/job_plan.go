@@ -11,7 +11,7 @@ import (
 )
 
 // PlanJobs says what submitting the jobs would do, and changes nothing.
-func (f *Frontend) PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.JobPlan, error) {
+func (f *Frontend) PlanJobs(ctx context.Context, by structs.Identity, jobs []structs.Job) ([]structs.JobPlan, error) {
 	if err := f.Replicas.Sync(ctx); err != nil {
 		return nil, err
 	}
@@ -26,23 +26,28 @@ func (f *Frontend) PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.
 			if err != nil {
 				return nil, err
 			}
+			if held := stage.Shard.State().Entitlement(at.entitlement); held != nil {
+				if err := held.CheckPermission(limitOf(by), byHome[at]...); err != nil {
+					return nil, err
+				}
+			}
 			if planned[at], err = preview.Plan(ctx, stage, now, byHome[at]); err != nil {
 				return nil, err
 			}
 		}
 		plans[i], planned[at] = planned[at][0], planned[at][1:]
 	}
-	f.warnOfNames(jobs, plans)
+	f.warnOfNames(by.Scope, jobs, plans)
 	return plans, nil
 }
 
 // warnOfNames warns, in each job's plan, of its namesakes and of the jobs that it names and that do not exist.
-func (f *Frontend) warnOfNames(jobs []structs.Job, plans []structs.JobPlan) {
+func (f *Frontend) warnOfNames(scope structs.Scope, jobs []structs.Job, plans []structs.JobPlan) {
 	changes, exists := make([]structs.JobChange, len(plans)), map[structs.JobID]bool{}
 	for i, plan := range plans {
 		changes[i], exists[plan.JobID] = structs.JobChange{JobID: plan.JobID, Outcome: plan.Outcome}, true
 	}
-	warnOfNamesakes(changes, slices.Concat(f.homes()...))
+	warnOfNamesakes(changes, f.homesIn(scope))
 
 	for i, job := range jobs {
 		warnings := changes[i].Warnings

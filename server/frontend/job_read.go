@@ -25,7 +25,7 @@ func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobS
 
 	for _, homes := range f.homes() {
 		name := homes[0].Name
-		if name < lastEntitlement || (only != "" && name != only) {
+		if name < lastEntitlement || (only != "" && name != only) || !page.Scope.Covers(name) {
 			continue
 		}
 
@@ -78,7 +78,8 @@ func (f *Frontend) job(id structs.JobID) (*shard.Entitlement, *shard.Job, error)
 	entitlement, job, err := f.findJob(id)
 	if structs.CodeOf(err) == structs.CodeNotFound {
 		if others := f.namesakes(id); len(others) > 0 {
-			err = structs.Errorf(structs.CodeNotFound, "job %s does not exist: did you mean %s?", id, strings.Join(others, " or "))
+			hint := structs.Errorf(structs.CodeNotFound, "job %s does not exist: did you mean %s?", id, strings.Join(others, " or "))
+			err = hintedError{error: hint, plain: err}
 		}
 	}
 	return entitlement, job, err

@@ -3,7 +3,6 @@ package frontend
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/twine/twine/fsm"
@@ -17,11 +16,11 @@ const maxPartBytes = 400 << 10
 
 // SubmitJobs creates or updates jobs. All are checked before any is committed. A
 // request too large for one log entry is committed in parts, each once for the key.
-func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error) {
+func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identity, jobs []structs.Job) ([]structs.JobChange, error) {
 	byHome, logs := groupByHome(jobs), map[home]fsm.Log{}
 	for _, job := range jobs {
 		if at := homeOf(job); logs[at] == nil {
-			log, err := f.routeSubmit(ctx, at, byHome[at])
+			log, err := f.routeSubmit(ctx, at, limitOf(by), byHome[at])
 			if err != nil {
 				return nil, err
 			}
@@ -31,6 +30,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
+		part.By = limitOf(by)
 		var committed []structs.JobChange
 		err := fsm.Commit(ctx, logs[homeOf(part.Jobs[0])], fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
 		if err != nil && i > 0 {
@@ -41,7 +41,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, jobs []structs.Jo
 		changes = append(changes, committed...)
 	}
 
-	warnOfNamesakes(changes, slices.Concat(f.homes()...))
+	warnOfNamesakes(changes, f.homesIn(by.Scope))
 	return changes, nil
 }
 

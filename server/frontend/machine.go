@@ -14,6 +14,9 @@ import (
 func (f *Frontend) ListMachines(page structs.Page) (machines []structs.MachineSummary, next string, err error) {
 	machines = []structs.MachineSummary{}
 	for _, record := range f.Replicas.Root.Store.State().Machines.NamedAfter(page.After) {
+		if !page.Scope.Covers(record.Owner) {
+			continue
+		}
 		if len(machines) == page.Limit {
 			return machines, machines[len(machines)-1].Name, nil
 		}

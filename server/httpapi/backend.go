@@ -9,13 +9,15 @@ import (
 // The interfaces in this file share three conventions. A watch channel signals
 // "may have changed" until its context ends, and is never closed before that.
 // A write's key is the request's idempotency key. A list's next is the After of
-// the following page, or empty on the last one.
+// the following page, or empty on the last one. A list keeps to its page's Scope.
 
 // Auth knows the API's tokens.
 type Auth interface {
 	// Authenticate returns CodeUnauthenticated for a secret that it does not
 	// know. It is called again while a stream is open.
 	Authenticate(ctx context.Context, secret string) (structs.Identity, error)
+	// AwaitEnd returns CodeUnauthenticated as soon as it sees that the token has ended, or nil when ctx ends.
+	AwaitEnd(ctx context.Context, identity structs.Identity) error
 }
 
 // Cluster is the control plane itself.
@@ -46,8 +48,10 @@ type Jobs interface {
 	WatchJobs(ctx context.Context) <-chan struct{}
 	WatchJob(ctx context.Context, id structs.JobID) <-chan struct{}
 
+	// CheckChange comes before each write to a job's path by a caller who is no admin.
+	CheckChange(ctx context.Context, by structs.Identity, id structs.JobID) error
 	// SubmitJobs gets valid, distinct jobs with their defaults filled in.
-	SubmitJobs(ctx context.Context, key string, jobs []structs.Job) ([]structs.JobChange, error)
+	SubmitJobs(ctx context.Context, key string, by structs.Identity, jobs []structs.Job) ([]structs.JobChange, error)
 	ScaleJob(ctx context.Context, key string, id structs.JobID, count int) (structs.JobChange, error)
 	RestartJob(ctx context.Context, key string, id structs.JobID, indexes []int) (structs.JobChange, error)
 	StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)

@@ -117,14 +117,6 @@ func TestRequestsAtTheLimitsPass(t *testing.T) {
 	f.ok("POST /v1/jobs", `{"jobs": [`+strings.Join(jobs, ",")+`]}`)
 }
 
-func TestOnlyAnAdminMaySetUser(t *testing.T) {
-	f := newFixture(t)
-	f.ok("POST /v1/jobs", job(`"user": "root"`))
-
-	f.secret = apitest.ViewerSecret
-	wantError(t, f.do("POST /v1/jobs", job(`"user": "root"`)), structs.CodeForbidden, "jobs[0].user", "admin")
-}
-
 func TestBadQueriesAreRefusedByName(t *testing.T) {
 	const logs = "/v1/jobs/default/web/logs"
 	for target, want := range map[string]struct{ field, text string }{

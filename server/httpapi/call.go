@@ -102,7 +102,7 @@ func (c *call) fail(err error) {
 }
 
 func (c *call) wireError(err error) *structs.Error {
-	failure := structs.AsError(err)
+	failure := structs.AsError(scopeError(c.identity.Scope, err))
 	if failure.Code != structs.CodeInternal {
 		return failure
 	}

@@ -19,7 +19,7 @@ func (h *handler) clusterRoutes() []route {
 			serve:      h.getHealth,
 		},
 		read(route{
-			name: "getCluster", path: "/v1/cluster", access: accessToken,
+			name: "getCluster", path: "/v1/cluster", access: accessToken, scoped: true,
 			summary: "Describe the cluster and the server that answers",
 		}, h.watchCluster, h.getCluster),
 		write(route{

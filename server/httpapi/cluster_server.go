@@ -12,7 +12,7 @@ import (
 func (h *handler) serverRoutes() []route {
 	return []route{
 		read(route{
-			name: "listServers", path: "/v1/servers", access: accessToken,
+			name: "listServers", path: "/v1/servers", access: accessViewer, scoped: true,
 			summary: "List the servers, in order of name",
 		}, h.watchCluster, h.listServers),
 		write(route{

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -27,7 +28,7 @@ const entitlementPath = "/v1/entitlements/{name}"
 func (h *handler) entitlementRoutes() []route {
 	return []route{
 		read(paged(route{
-			name: "listEntitlements", path: "/v1/entitlements", access: accessToken,
+			name: "listEntitlements", path: "/v1/entitlements", access: accessViewer, scoped: true,
 			summary: "List entitlements",
 		}), h.watchEntitlements, h.listEntitlements),
 		write(route{
@@ -35,7 +36,7 @@ func (h *handler) entitlementRoutes() []route {
 			summary: "Create or replace entitlements and machine types together",
 		}, h.applyEntitlements),
 		read(route{
-			name: "getEntitlement", path: entitlementPath, access: accessToken,
+			name: "getEntitlement", path: entitlementPath, access: accessViewer, scoped: true,
 			summary: "Describe an entitlement, with how each of its quotas stands",
 		}, h.watchEntitlements, h.getEntitlement),
 		write(route{
@@ -43,7 +44,7 @@ func (h *handler) entitlementRoutes() []route {
 			summary: "Remove an entitlement that has no jobs and no children",
 		}, h.deleteEntitlement),
 		read(route{
-			name: "listMachineTypes", path: "/v1/machine-types", access: accessToken,
+			name: "listMachineTypes", path: "/v1/machine-types", access: accessViewer, scoped: true,
 			summary: "List the machine types",
 		}, h.watchEntitlements, h.listMachineTypes),
 	}
@@ -65,11 +66,12 @@ func (h *handler) listEntitlements(c *call) (entitlements []structs.EntitlementS
 
 func (h *handler) getEntitlement(c *call) (structs.EntitlementStatus, error) {
 	name := c.pathValue("name")
-	if err := structs.ValidateName("entitlement", name); err != nil {
+	if err := cmp.Or(structs.ValidateName("entitlement", name), c.reach(name)); err != nil {
 		return structs.EntitlementStatus{}, err
 	}
 
 	status, err := h.Entitlements.EntitlementStatus(name)
+	status.Children = slices.DeleteFunc(slices.Clone(status.Children), func(child string) bool { return c.reach(child) != nil })
 	status.Promised, status.Children = orEmpty(status.Promised), orEmpty(status.Children)
 	status.Quotas, status.Losses = orEmpty(status.Quotas), orEmpty(status.Losses)
 	return status, err

@@ -10,7 +10,7 @@ import (
 func (h *handler) eventRoutes() []route {
 	return []route{
 		stream(route{
-			name: "streamEvents", path: "/v1/events", access: accessToken,
+			name: "streamEvents", path: "/v1/events", access: accessViewer, scoped: true,
 			summary: "Stream events, oldest first",
 			query: []parameter{
 				{name: "after", description: "Start after the event with this cursor"},
@@ -34,6 +34,10 @@ func (h *handler) streamEvents(ctx context.Context, c *call, emit func([]structs
 		Type:        c.query.Get("type"),
 		Tail:        c.number("tail"),
 		Follow:      c.flag("follow"),
+		Scope:       c.identity.Scope,
+	}
+	if err := c.reach(query.Entitlement); err != nil {
+		return err
 	}
 	if query.After != "" && query.Tail != nil {
 		return refuse(structs.CodeInvalid, "tail", `"after" and "tail" both say where to start; give one of them`)

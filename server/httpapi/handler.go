@@ -75,7 +75,7 @@ func newHandler(config Config) *handler {
 		}
 	}
 
-	unknown := h.endpoint(route{name: "unknown", access: accessToken, anyQuery: true, serve: h.refuseUnknown})
+	unknown := h.endpoint(route{name: "unknown", access: accessToken, scoped: true, anyQuery: true, serve: h.refuseUnknown})
 	h.router.NotFoundHandler = unknown
 	h.router.MethodNotAllowedHandler = unknown
 	return h
@@ -154,15 +154,4 @@ func (h *handler) refuseUnknown(c *call) error {
 	c.writer.Header().Set("Allow", strings.Join(allowed, ", "))
 	return structs.Errorf(structs.CodeMethodNotAllowed, "%.100q takes %s, not %.20q",
 		path, strings.Join(allowed, " or "), c.request.Method)
-}
-
-// hold counts a blocking read or a stream as open until release is called.
-func (h *handler) hold() (release func(), err error) {
-	select {
-	case h.open <- struct{}{}:
-		return func() { <-h.open }, nil
-	default:
-		return nil, structs.Errorf(structs.CodeUnavailable,
-			"this server has %d blocking reads and streams open, which is its limit; try another", cap(h.open))
-	}
 }

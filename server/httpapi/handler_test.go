@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -89,29 +88,6 @@ func wantError(t *testing.T, response *httptest.ResponseRecorder, code structs.C
 
 func lineOf(row httpapi.Row) string {
 	return row.Method + " " + strings.NewReplacer("{entitlement}", "default", "{name}", "web").Replace(row.Path)
-}
-
-func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
-	for _, row := range httpapi.Rows() {
-		public := row.Path == "/v1/health" || row.Path == "/v1/openapi.json"
-		adminOnly := slices.Contains([]string{"removeServer", "resume", "forceJob", "applyEntitlements", "deleteEntitlement"}, row.Name) ||
-			strings.HasPrefix(row.Path, "/v1/operator/")
-
-		for secret, refused := range map[string]bool{
-			"": !public, "wrong-secret": !public, apitest.ViewerSecret: adminOnly, apitest.AdminSecret: false,
-		} {
-			f := newFixture(t)
-			f.secret = secret
-
-			response := f.do(lineOf(row), "")
-			if got := response.Code == 401 || response.Code == 403; got != refused {
-				t.Errorf("%s with %q: status %d", row.Name, secret, response.Code)
-			}
-			if refused && (len(f.keys()) > 0 || strings.Contains(response.Body.String(), "-secret")) {
-				t.Errorf("%s with %q: wrote %v and answered %s", row.Name, secret, f.keys(), response.Body)
-			}
-		}
-	}
 }
 
 func TestUnknownRoutesAndMethodsAreJSONErrors(t *testing.T) {

@@ -14,37 +14,37 @@ const jobPath = "/v1/jobs/{entitlement}/{name}"
 func (h *handler) jobRoutes() []route {
 	return []route{
 		read(paged(route{
-			name: "listJobs", path: "/v1/jobs", access: accessToken,
+			name: "listJobs", path: "/v1/jobs", access: accessViewer, scoped: true,
 			summary: "List jobs",
 			query:   []parameter{{name: "entitlement", description: "Only the jobs of this entitlement"}},
 		}), h.watchJobs, h.listJobs),
 		write(route{
-			name: "submitJobs", method: http.MethodPost, path: "/v1/jobs", access: accessToken,
+			name: "submitJobs", method: http.MethodPost, path: "/v1/jobs", access: accessDeployer, scoped: true,
 			summary: "Create or update jobs together",
 		}, h.submitJobs),
 		read(paged(route{
-			name: "getJob", path: jobPath, access: accessToken,
+			name: "getJob", path: jobPath, access: accessViewer,
 			summary: "Describe a job, with a page of its tasks",
 		}), h.watchJob, h.getJob),
 		read(route{
-			name: "explainJob", path: jobPath + "/explain", access: accessToken,
+			name: "explainJob", path: jobPath + "/explain", access: accessViewer,
 			summary: "Say why a job's tasks wait, or why one is where it is",
 			query:   []parameter{{name: "index", kind: kindNumber, most: structs.MaxCount - 1, description: "The task to explain"}},
 		}, h.watchJob, h.explainJob),
 		write(route{
-			name: "deleteJob", method: http.MethodDelete, path: jobPath, access: accessToken,
+			name: "deleteJob", method: http.MethodDelete, path: jobPath, access: accessDeployer,
 			summary: "Stop a job's tasks, then remove the job",
 		}, onJob(h.deleteJob)),
 		write(route{
-			name: "scaleJob", method: http.MethodPost, path: jobPath + "/scale", access: accessToken,
+			name: "scaleJob", method: http.MethodPost, path: jobPath + "/scale", access: accessDeployer,
 			summary: "Set a job's size",
 		}, onJob(h.scaleJob)),
 		write(route{
-			name: "restartJob", method: http.MethodPost, path: jobPath + "/restart", access: accessToken,
+			name: "restartJob", method: http.MethodPost, path: jobPath + "/restart", access: accessDeployer,
 			summary: "Restart some or all of a job's tasks",
 		}, onJob(h.restartJob)),
 		write(route{
-			name: "stopJob", method: http.MethodPost, path: jobPath + "/stop", access: accessToken,
+			name: "stopJob", method: http.MethodPost, path: jobPath + "/stop", access: accessDeployer,
 			summary: "Stop a job's tasks and keep its spec",
 		}, onJob(h.stopJob)),
 	}
@@ -69,6 +69,10 @@ func (h *handler) watchJob(ctx context.Context, c *call) <-chan struct{} {
 }
 
 func (h *handler) listJobs(c *call) (jobs []structs.JobSummary, err error) {
+	if err := c.reach(c.query.Get("entitlement")); err != nil {
+		return nil, err
+	}
+
 	jobs, c.next, err = h.Jobs.ListJobs(c.query.Get("entitlement"), c.page)
 	return orEmpty(jobs), err
 }
@@ -84,6 +88,7 @@ func (h *handler) getJob(c *call) (status structs.JobStatus, err error) {
 
 	noPorts := map[string]int{}
 	for i := range status.Tasks {
+		status.Tasks[i].Operation = scopeOperation(c.identity.Scope, status.Tasks[i].Operation)
 		if status.Tasks[i].Ports == nil {
 			status.Tasks[i].Ports = noPorts
 		}

@@ -13,18 +13,18 @@ import (
 func (h *handler) submitJobs(
 	ctx context.Context, c *call, key string, request structs.SubmitRequest,
 ) (structs.SubmitResponse, error) {
-	jobs, err := admit(request.Jobs, c.identity)
+	jobs, err := c.admit(request.Jobs)
 	if err != nil {
 		return structs.SubmitResponse{}, err
 	}
 
-	changes, err := h.Jobs.SubmitJobs(ctx, key, jobs)
+	changes, err := h.Jobs.SubmitJobs(ctx, key, c.identity, jobs)
 	return structs.SubmitResponse{Jobs: changes}, err
 }
 
 // admit fills in the jobs' defaults, and refuses them all if one may not be stored.
 // Their number is within the limit, which checkShape holds every array to.
-func admit(jobs []structs.Job, identity structs.Identity) ([]structs.Job, error) {
+func (c *call) admit(jobs []structs.Job) ([]structs.Job, error) {
 	if len(jobs) == 0 {
 		return nil, refuse(structs.CodeInvalid, "jobs", `there is no job in the request; send {"jobs": [JOB, ...]}`)
 	}
@@ -39,8 +39,10 @@ func admit(jobs []structs.Job, identity structs.Identity) ([]structs.Job, error)
 		case problem != nil:
 		case seen[job.ID()]:
 			problem = refuse(structs.CodeInvalid, "name", "it is in the request twice")
-		case job.User != "" && identity.Role != structs.RoleAdmin:
-			problem = refuse(structs.CodeForbidden, "user", "only an admin may set user")
+		case c.reach(job.Entitlement) != nil:
+			problem = refuse(structs.CodeForbidden, "entitlement", "%v", c.reach(job.Entitlement))
+		default:
+			problem = structs.AsError(c.identity.Role.Permits(job))
 		}
 		if problem != nil {
 			field := strings.TrimSuffix(fmt.Sprintf("jobs[%d].%s", i, problem.Field), ".")

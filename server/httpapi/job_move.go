@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -15,12 +16,16 @@ type Moves interface {
 
 func (h *handler) moveRoutes() []route {
 	return []route{write(route{
-		name: "moveJob", method: http.MethodPost, path: jobPath + "/move", access: accessToken,
+		name: "moveJob", method: http.MethodPost, path: jobPath + "/move", access: accessDeployer,
 		summary: "Roll a job into another entitlement",
-	}, onJob(h.moveJob))}
+	}, h.moveJob)}
 }
 
-func (h *handler) moveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error) {
+func (h *handler) moveJob(ctx context.Context, c *call, key string, request structs.MoveRequest) (structs.JobChange, error) {
+	id, err := c.jobID()
+	if err := cmp.Or(err, c.reach(request.To)); err != nil {
+		return structs.JobChange{}, err
+	}
 	if request.To == "" {
 		return structs.JobChange{}, refuse(structs.CodeInvalid, "to", `to is missing; send {"to": "ENTITLEMENT"}`)
 	}

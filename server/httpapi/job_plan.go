@@ -10,22 +10,25 @@ import (
 // Plans says what writes would do.
 type Plans interface {
 	// PlanJobs gets jobs as SubmitJobs does, and changes nothing.
-	PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.JobPlan, error)
+	PlanJobs(ctx context.Context, by structs.Identity, jobs []structs.Job) ([]structs.JobPlan, error)
 }
 
 func (h *handler) planRoutes() []route {
 	return []route{write(route{
-		name: "planJobs", method: http.MethodPost, path: "/v1/plan", access: accessToken,
+		name: "planJobs", method: http.MethodPost, path: "/v1/plan", access: accessDeployer, scoped: true,
 		summary: "Say what submitting jobs would do, and change nothing",
 	}, h.planJobs)}
 }
 
 func (h *handler) planJobs(ctx context.Context, c *call, _ string, request structs.SubmitRequest) (structs.PlanResponse, error) {
-	jobs, err := admit(request.Jobs, c.identity)
+	jobs, err := c.admit(request.Jobs)
 	if err != nil {
 		return structs.PlanResponse{}, err
 	}
 
-	plans, err := h.Plans.PlanJobs(ctx, jobs)
+	plans, err := h.Plans.PlanJobs(ctx, c.identity, jobs)
+	for i, plan := range plans {
+		plans[i].Preempt, plans[i].Recall = scopeVictims(c.identity.Scope, plan.Preempt), scopeVictims(c.identity.Scope, plan.Recall)
+	}
 	return structs.PlanResponse{Jobs: plans}, err
 }

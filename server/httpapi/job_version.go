@@ -11,22 +11,22 @@ import (
 // Versions reads a job's history, and decides which version it runs. A version of 0 is one that the request left out.
 type Versions interface {
 	JobHistory(id structs.JobID) ([]structs.JobVersion, error)
-	RevertJob(ctx context.Context, key string, id structs.JobID, version int, maySetUser bool) (structs.JobChange, error)
+	RevertJob(ctx context.Context, key string, by structs.Identity, id structs.JobID, version int) (structs.JobChange, error)
 	PromoteJob(ctx context.Context, key string, id structs.JobID, version int) (structs.JobChange, error)
 }
 
 func (h *handler) versionRoutes() []route {
 	return []route{
 		read(route{
-			name: "getJobHistory", path: jobPath + "/history", access: accessToken,
+			name: "getJobHistory", path: jobPath + "/history", access: accessViewer,
 			summary: "List a job's recent versions, newest first",
 		}, h.watchJob, h.jobHistory),
 		write(route{
-			name: "revertJob", method: http.MethodPost, path: jobPath + "/revert", access: accessToken,
+			name: "revertJob", method: http.MethodPost, path: jobPath + "/revert", access: accessDeployer,
 			summary: "Make a new version with the spec of an earlier one",
 		}, h.revertJob),
 		write(route{
-			name: "promoteJob", method: http.MethodPost, path: jobPath + "/promote", access: accessToken,
+			name: "promoteJob", method: http.MethodPost, path: jobPath + "/promote", access: accessDeployer,
 			summary: "Let a version go on from its canaries to all tasks",
 		}, onJob(h.promoteJob)),
 	}
@@ -45,7 +45,7 @@ func (h *handler) revertJob(ctx context.Context, c *call, key string, request st
 	if err := cmp.Or(err, checkVersion(request.Version)); err != nil {
 		return structs.JobChange{}, err
 	}
-	return h.Versions.RevertJob(ctx, key, id, request.Version, c.identity.Role == structs.RoleAdmin)
+	return h.Versions.RevertJob(ctx, key, c.identity, id, request.Version)
 }
 
 func (h *handler) promoteJob(ctx context.Context, key string, id structs.JobID, request structs.PromoteRequest) (structs.JobChange, error) {

@@ -10,7 +10,7 @@ import (
 func (h *handler) logRoutes() []route {
 	return []route{
 		stream(route{
-			name: "streamJobLogs", path: jobPath + "/logs", access: accessToken,
+			name: "streamJobLogs", path: jobPath + "/logs", access: accessViewer,
 			summary: "Stream the logs of a job's tasks, merged by time",
 			query: []parameter{
 				{

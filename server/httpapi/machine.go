@@ -9,11 +9,11 @@ import (
 func (h *handler) machineRoutes() []route {
 	return []route{
 		read(paged(route{
-			name: "listMachines", path: "/v1/machines", access: accessToken,
+			name: "listMachines", path: "/v1/machines", access: accessViewer, scoped: true,
 			summary: "List machines",
 		}), h.watchMachines, h.listMachines),
 		read(route{
-			name: "getMachine", path: "/v1/machines/{name}", access: accessToken,
+			name: "getMachine", path: "/v1/machines/{name}", access: accessViewer, scoped: true,
 			summary: "Describe a machine, with its facts and tasks",
 		}, h.watchMachine, h.getMachine),
 	}
@@ -29,6 +29,9 @@ func (h *handler) watchMachine(ctx context.Context, c *call) <-chan struct{} {
 
 func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err error) {
 	machines, c.next, err = h.Machines.ListMachines(c.page)
+	for i, machine := range machines {
+		machines[i] = scopeMachine(c.identity.Scope, machine)
+	}
 	return orEmpty(machines), err
 }
 
@@ -39,6 +42,9 @@ func (h *handler) getMachine(c *call) (structs.MachineStatus, error) {
 	}
 
 	status, err := h.Machines.MachineStatus(name)
+	if c.identity.Scope != nil && (err == nil || structs.CodeOf(err) == structs.CodeNotFound) {
+		status, err = scopeMachineStatus(c.identity.Scope, name, status)
+	}
 	status.Tasks = orEmpty(status.Tasks)
 	return status, err
 }

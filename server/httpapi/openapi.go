@@ -69,7 +69,7 @@ func (r route) operation(components schemas) *openapi3.Operation {
 		Parameters:  r.parameters(),
 		Responses:   r.responses(components),
 		Security:    openapi3.NewSecurityRequirements(),
-		Extensions:  map[string]any{"x-access": r.access.String()},
+		Extensions:  map[string]any{"x-access": r.access.String(), "x-scoped": r.takesScoped()},
 	}
 
 	if r.access != accessPublic {

@@ -28,7 +28,7 @@ func (c *call) pageToken() string {
 }
 
 func (c *call) parsePage() error {
-	c.page.Limit = structs.DefaultPageLimit
+	c.page = structs.Page{Limit: structs.DefaultPageLimit, Scope: c.identity.Scope}
 	if limit := c.number("limit"); limit != nil {
 		c.page.Limit = *limit
 	}

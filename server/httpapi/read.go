@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -78,7 +79,7 @@ func (c *call) serveRead(watch watchFunc, look func() (answer, error)) error {
 	} else {
 		result, err = c.awaitChange(cursor, watch, look)
 	}
-	if err != nil {
+	if err := cmp.Or(c.tokenEnded(), err); err != nil {
 		return err
 	}
 
@@ -91,7 +92,7 @@ func (c *call) serveRead(watch watchFunc, look func() (answer, error)) error {
 }
 
 func (c *call) awaitChange(cursor string, watch watchFunc, look func() (answer, error)) (answer, error) {
-	release, err := c.handler.hold()
+	release, err := c.hold()
 	if err != nil {
 		return answer{}, err
 	}

@@ -15,7 +15,10 @@ type route struct {
 	path    string
 	summary string
 	access  access
-	query   []parameter
+	// scoped admits tokens with a scope, because the handler keeps to it or shows nothing of any
+	// entitlement. A path with {entitlement} admits them by itself, for that one.
+	scoped bool
+	query  []parameter
 	// anyQuery leaves the query unread, for a request that is refused anyway.
 	anyQuery bool
 

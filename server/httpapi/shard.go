@@ -5,7 +5,7 @@ import "github.com/twine/twine/structs"
 func (h *handler) shardRoutes() []route {
 	return []route{
 		read(route{
-			name: "listShards", path: "/v1/shards", access: accessToken,
+			name: "listShards", path: "/v1/shards", access: accessViewer,
 			summary: "List the shards",
 		}, h.watchCluster, h.listShards),
 	}

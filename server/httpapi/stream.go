@@ -29,7 +29,7 @@ func stream[T any](r route, produce func(ctx context.Context, c *call, emit func
 }
 
 func (c *call) serveStream(produce func(context.Context, *lineWriter) error) error {
-	release, err := c.handler.hold()
+	release, err := c.hold()
 	if err != nil {
 		return err
 	}

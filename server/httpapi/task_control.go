@@ -16,11 +16,11 @@ type Control interface {
 func (h *handler) controlRoutes() []route {
 	return []route{
 		write(route{
-			name: "forceJob", method: http.MethodPost, path: jobPath + "/force", access: accessAdmin,
+			name: "forceJob", method: http.MethodPost, path: jobPath + "/force", access: accessOperator,
 			summary: "Overrule a job's controller for the stops that wait",
 		}, onJob(h.forceJob)),
 		read(route{
-			name: "getControlKeys", path: "/v1/control-keys", access: accessToken,
+			name: "getControlKeys", path: "/v1/control-keys", access: accessToken, scoped: true,
 			summary: "List the public keys that verify calls to controllers",
 		}, h.watchCluster, h.getControlKeys),
 	}

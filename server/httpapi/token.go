@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"net/http"
 	"reflect"
 	"strings"
@@ -8,42 +9,15 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// access says who may call a route. The zero value is the strictest.
-type access int
-
-const (
-	accessAdmin access = iota
-	// accessToken admits the holder of any API token.
-	accessToken
-	accessPublic
-)
-
-func (a access) String() string { return [...]string{"admin", "token", "public"}[a] }
-
 const maxSecretBytes = 4096
 
 func (h *handler) tokenRoutes() []route {
 	return []route{{
-		name: "getIdentity", method: http.MethodGet, path: "/v1/identity", access: accessToken,
+		name: "getIdentity", method: http.MethodGet, path: "/v1/identity", access: accessToken, scoped: true,
 		summary:  "Describe the caller's token",
 		response: reflect.TypeFor[structs.Identity](), mediaType: mediaJSON,
 		serve: func(c *call) error { return c.sendJSON(http.StatusOK, c.identity) },
 	}}
-}
-
-func (c *call) authorize() (err error) {
-	if c.route.access == accessPublic {
-		return nil
-	}
-
-	if c.identity, err = c.authenticate(); err != nil {
-		return err
-	}
-	if c.route.access == accessAdmin && c.identity.Role != structs.RoleAdmin {
-		return structs.Errorf(structs.CodeForbidden, "only an admin may do this, and token %q has the role %q",
-			c.identity.Token, c.identity.Role)
-	}
-	return nil
 }
 
 func (c *call) authenticate() (structs.Identity, error) {
@@ -55,4 +29,32 @@ func (c *call) authenticate() (structs.Identity, error) {
 			`this needs the header "Authorization: Bearer TOKEN", with a token such as the one in admin.json`)
 	}
 	return c.handler.Auth.Authenticate(c.context(), secret)
+}
+
+// hold counts a blocking read or a stream as open until release is called. If the
+// token ends meanwhile, so does the call's context, with that as its cause.
+func (c *call) hold() (release func(), err error) {
+	select {
+	case c.handler.open <- struct{}{}:
+	default:
+		return nil, structs.Errorf(structs.CodeUnavailable,
+			"this server has %d blocking reads and streams open, which is its limit; try another", cap(c.handler.open))
+	}
+
+	ctx, cancel := context.WithCancelCause(c.context())
+	c.request = c.request.WithContext(ctx)
+	go func() { cancel(c.handler.Auth.AwaitEnd(ctx, c.identity)) }()
+
+	return func() {
+		cancel(nil)
+		<-c.handler.open
+	}, nil
+}
+
+// tokenEnded returns the refusal of a call whose token has ended while it was held, or nil.
+func (c *call) tokenEnded() error {
+	if cause := context.Cause(c.context()); structs.CodeOf(cause) == structs.CodeUnauthenticated {
+		return cause
+	}
+	return nil
 }

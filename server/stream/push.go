@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/auth"
 	"github.com/twine/twine/structs"
 )
 
@@ -113,6 +114,8 @@ func (p *pusher) sendDesired(id string) error {
 
 // sendSet leaves out the specs that the agent has.
 func (p *pusher) sendSet(desired *peer.Desired) error {
+	auth.AddKeys(p.Replicas.Root.Store.State().Cluster, desired)
+
 	sent := p.specs[desired.Fleet]
 	p.specs[desired.Fleet] = maps.Clone(desired.Specs)
 	maps.DeleteFunc(desired.Specs, func(hash structs.SpecHash, _ *structs.TaskSpec) bool { return sent[hash] != nil })

@@ -160,7 +160,7 @@ func digestOf(call *Call, url string, job *shard.Job) [sha256.Size]byte {
 // address returns where to call. Of a job that serves the controller it is the first healthy task, or after failures the next.
 func (t *turn) address() (string, error) {
 	if t.control.Job == "" {
-		return t.control.URL, nil
+		return t.control.URL, t.entitlement.CheckCall(t.job)
 	}
 	server := t.entitlement.Job(t.control.Job)
 	if server == nil {

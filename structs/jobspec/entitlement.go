@@ -20,6 +20,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("idle_timeout", &entitlement.IdleTimeout, pointer(duration)),
 		attribute("recall_deadline", &entitlement.RecallDeadline, pointer(duration)),
 		attribute("max_delay", &entitlement.MaxDelay, pointer(duration)),
+		attribute("control_urls", &entitlement.ControlURLs, texts(`["https://control.example.com/"]`)),
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),
 	}

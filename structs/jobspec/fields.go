@@ -32,6 +32,7 @@ func jobFields(job *structs.Job) []field {
 		namedBlocks("apart", "apart", &job.Apart, affinityFields),
 		namedBlocks("port", "ports", &job.Ports, portFields),
 		blocks("check", "checks", &job.Checks, checkFields),
+		optionalBlock("api_identity", &job.APIIdentity, identityFields),
 		block("resources", &job.Resources, resourceFields),
 		block("restart", &job.Restart, restartFields),
 		block("logs", &job.Logs, logFields),
@@ -75,6 +76,14 @@ func restartFields(restart *structs.Restart) []field {
 		attribute("delay", &restart.Delay, nonZero(duration)),
 		attribute("max_delay", &restart.MaxDelay, nonZero(duration)),
 	}
+}
+
+func identityFields(identity *structs.APIIdentity) []field {
+	role := func(value cty.Value) (structs.Role, error) {
+		name, err := text(value)
+		return structs.Role(name), err
+	}
+	return []field{attribute("role", &identity.Role, nonZero(role))}
 }
 
 func logFields(logs *structs.LogLimits) []field {

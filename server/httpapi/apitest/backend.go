@@ -139,3 +139,19 @@ func (b *Backend) Authenticate(_ context.Context, secret string) (structs.Identi
 	}
 	return identity, nil
 }
+
+// AwaitEnd implements httpapi.Auth. It sees no end, so only a stream's own checks find one.
+func (*Backend) AwaitEnd(ctx context.Context, _ structs.Identity) error {
+	<-ctx.Done()
+	return nil
+}
+
+// CheckChange implements httpapi.Jobs, by the job's newest spec.
+func (b *Backend) CheckChange(_ context.Context, by structs.Identity, id structs.JobID) error {
+	return Look(b, func(s *State) error {
+		if job := s.Jobs[id]; job != nil {
+			return by.Role.Permits(&job.Spec)
+		}
+		return nil
+	})
+}

@@ -51,7 +51,7 @@ func (b *Backend) ListJobs(entitlement string, page structs.Page) ([]structs.Job
 	all := Look(b, func(s *State) (all []structs.JobSummary) {
 		s.Reads++
 		for _, job := range s.Jobs {
-			if entitlement == "" || job.Entitlement == entitlement {
+			if (entitlement == "" || job.Entitlement == entitlement) && page.Scope.Covers(job.Entitlement) {
 				all = append(all, job.JobSummary)
 			}
 		}
@@ -95,7 +95,7 @@ func (b *Backend) WatchJob(ctx context.Context, _ structs.JobID) <-chan struct{}
 
 // SubmitJobs implements httpapi.Jobs.
 func (b *Backend) SubmitJobs(
-	_ context.Context, key string, jobs []structs.Job,
+	_ context.Context, key string, _ structs.Identity, jobs []structs.Job,
 ) (changes []structs.JobChange, err error) {
 	err = b.write(key, func(s *State) error {
 		for _, spec := range jobs {

@@ -7,7 +7,7 @@ import (
 )
 
 // PlanJobs implements httpapi.Plans, for a cluster that has no machines and none of the jobs.
-func (*Backend) PlanJobs(_ context.Context, jobs []structs.Job) ([]structs.JobPlan, error) {
+func (*Backend) PlanJobs(_ context.Context, _ structs.Identity, jobs []structs.Job) ([]structs.JobPlan, error) {
 	var plans []structs.JobPlan
 	for _, job := range jobs {
 		plans = append(plans, structs.JobPlan{

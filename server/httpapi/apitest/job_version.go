@@ -15,7 +15,7 @@ func (b *Backend) JobHistory(id structs.JobID) ([]structs.JobVersion, error) {
 }
 
 // RevertJob implements httpapi.Versions. The spec stays as it is.
-func (b *Backend) RevertJob(_ context.Context, key string, id structs.JobID, version int, _ bool) (structs.JobChange, error) {
+func (b *Backend) RevertJob(_ context.Context, key string, _ structs.Identity, id structs.JobID, version int) (structs.JobChange, error) {
 	change, err := b.changeJob(key, id, func(job *structs.JobStatus) { job.Version++ })
 	change.CopyOf = version
 	return change, err

@@ -15,6 +15,10 @@ job "web" {
   stop_signal  = "SIGQUIT"
   stop_timeout = "0s"
 
+  api_identity {
+    role = "deployer"
+  }
+
   require = ["labels.disk == 'ssd'"]
   prefer  = { "type == 'gen5'" = 50 }
   spread {
