@@ -115,6 +115,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.add("Rollout", rollout)
 	fields.addIf("Reverted", describeRevert(status.Reverted))
 	fields.addIf("Awaiting", status.Awaiting)
+	fields.addIf("Stops first", status.StopsFirst)
 	fields.addIf("Waiting", status.Waiting)
 	fields.addIf("Blocked", status.Blocked)
 	return fields
@@ -158,7 +159,7 @@ func countStates(status structs.JobStatus, whole bool) string {
 // printTasks shows of a batch task when it started or ended, in place of its health and age.
 func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatus, now time.Time) error {
 	columns := newTable(
-		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY",
+		"TASK", "STATE", "HEALTHY", "VERSION", "MACHINE", "PORTS", "RESTARTS", "EXIT", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY", "STAND-IN",
 	)
 	row := func(task structs.TaskStatus) []any {
 		exit := ""
@@ -173,14 +174,14 @@ func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatu
 		return []any{
 			task.Index, task.State, healthy, task.Version, task.Machine,
 			strings.Join(endpoints(task), ","), task.Restarts, exit, running, joinNumbers(task.GPUs), onlyIf(task.Borrowed, "yes"), when,
-			onlyIf(task.Canary, "yes"),
+			onlyIf(task.Canary, "yes"), onlyIf(task.StandIn, "yes"),
 		}
 	}
 
 	if jobType == structs.JobBatch {
-		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY")
+		return printList(out, tasks, columns, row, "HEALTHY", "AGE", "GPUS", "BORROWED", "WHEN", "CANARY", "STAND-IN")
 	}
-	return printList(out, tasks, columns, row, "GPUS", "BORROWED", "WHEN", "CANARY")
+	return printList(out, tasks, columns, row, "GPUS", "BORROWED", "WHEN", "CANARY", "STAND-IN")
 }
 
 func startOrEnd(task structs.TaskStatus, now time.Time) string {

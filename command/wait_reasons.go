@@ -87,6 +87,10 @@ func reasonsOf(job *structs.JobStatus) []reason {
 		reasons = append(reasons, reason{kind: "awaiting", text: "awaiting " + job.Awaiting})
 	}
 
+	if job.StopsFirst != "" {
+		reasons = append(reasons, reason{kind: "stops first", text: "stopping tasks first, since " + job.StopsFirst})
+	}
+
 	// The budget holds the rest of a good rollout while each task starts and proves itself.
 	if job.Blocked != "" {
 		stage := job.Updated - max(0, job.Placed-job.Count)

@@ -14,6 +14,7 @@ var EventTypes = []string{
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"machine.cordoned", "machine.draining", "machine.drained", "machine.undrained", "machine.removed",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.reverted", "job.stopped", "job.forced", "job.deleted",
+	"job.stops_first",
 	"job.moving", "job.moved", "job.stayed",
 	"control.failed", "control.overdue",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.paused", "rollout.promoted",

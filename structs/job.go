@@ -78,4 +78,6 @@ type Update struct {
 	Canary int `json:"canary,omitempty"`
 	// AutoPromote promotes a version as soon as all its canaries are available.
 	AutoPromote bool `json:"auto_promote,omitempty"`
+	// StartFirst has an extra task serve while another is replaced, so that the job keeps its full count.
+	StartFirst bool `json:"start_first,omitempty"`
 }

@@ -86,6 +86,8 @@ type JobStatus struct {
 	Blocked string `json:"blocked,omitempty"`
 	// Awaiting says what a rollout that is at its canaries waits for.
 	Awaiting string `json:"awaiting,omitempty"`
+	// StopsFirst says why a job with update.start_first is replacing tasks without stand-ins.
+	StopsFirst string `json:"stops_first,omitempty"`
 	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
 	LoweredPriority *int `json:"lowered_priority,omitempty"`
 

@@ -108,6 +108,7 @@ func (j *Job) validateLongRunning(p *problems) {
 	}
 
 	j.Update.validateCanary(p)
+	j.validateStartFirst(p)
 	checkRange(p, "update.deadline", j.Update.Deadline, millisecond, MaxDuration)
 	if minHealthy := j.Update.MinHealthy; minHealthy != nil {
 		checkRange(p, "update.min_healthy", *minHealthy, 0, MaxDuration)

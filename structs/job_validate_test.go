@@ -117,6 +117,7 @@ func TestInvalidJobs(t *testing.T) {
 		{`"ports":[{"name":"a"}],"checks":[{"port":"a","path":"http://b/"}]`, "checks[0].path", "URL"},
 		{`"restart":{"delay":"1m","max_delay":"1s"}`, "restart.max_delay", "from 1m"},
 		{`"update":{"min_healthy":"11m"}`, "update.min_healthy", "deadline"},
+		{`"gang":true,"update":{"start_first":true}`, "update.start_first", "gang"},
 		{`"update":{"canary":1001}`, "update.canary", "1000"},
 		{`"update":{"auto_promote":true}`, "update.auto_promote", "update.canary"},
 	} {

@@ -53,6 +53,8 @@ type TaskStatus struct {
 	Borrowed bool `json:"borrowed,omitempty"`
 	// Canary says that the task gets the newest version before that is promoted.
 	Canary bool `json:"canary,omitempty"`
+	// StandIn says that the task is beyond the job's count, and serves while others are replaced.
+	StandIn bool `json:"stand_in,omitempty"`
 
 	Run       RunID     `json:"run,omitzero"`
 	PID       int       `json:"pid,omitempty"`

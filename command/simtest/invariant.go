@@ -20,6 +20,7 @@ var invariants = []struct {
 	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},
 	{"safe-rollouts", watchRollouts},
+	{"start-first", watchStandIns},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},

@@ -198,6 +198,9 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 	}
 
 	switch spared := onTrial(job) && !task.Canary; {
+	case !wanted && s.standsIn(task):
+		s.w.mark(markStandInStays)
+		return ""
 	case wanted && !system && drains(machine.Unavailable):
 		return s.drainComplaint(task)
 	case wanted && (spared || !outdated(job, task)) && !task.Placement.RestartWanted && !misplaced:

@@ -64,6 +64,10 @@ var moreBugs = []bug{
 		file: "server/scheduler/placements.go", right: "return job.Fallback()", wrong: "return job.Newest()",
 	},
 	{
+		name: "a restart waits for no stand-in", invariant: "start-first",
+		file: "structs/job_start_first.go", right: " || c == CauseRestart",
+	},
+	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",
 		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
 	},

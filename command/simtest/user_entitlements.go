@@ -175,6 +175,7 @@ func (u *users) withStanding(file structs.Job) structs.Job {
 	file.Priority = new(oneOf(w, 10, 50, 50, 90))
 	if file.Type != structs.JobSystem {
 		file.Borrow, file.Gang = w.chance(30), w.chance(20) || file.Type == structs.JobBatch && w.chance(30)
+		file.Update.StartFirst = file.Update.StartFirst && !file.Gang
 	}
 	return file
 }

@@ -69,7 +69,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 	switch {
 	case version == nil || placing.Index >= structs.MaxCount:
 		return false
-	case !job.Wants(placing.Index) || task.Outcome != "" || newest != placing.After:
+	case (!job.Wants(placing.Index) && !job.MayStandIn(placing.Index)) || task.Outcome != "" || newest != placing.After:
 		return false
 	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Lost() || tx.Withholds(job, task, tx.step.Now)):
 		return false

@@ -34,6 +34,8 @@ type Job struct {
 	// Deleting says that the job is stopped, and goes once its tasks have exited.
 	Deleting bool            `codec:"deleting,omitempty"`
 	Rollout  structs.Rollout `codec:"rollout"`
+	// StopFirst is set while start_first cannot be followed.
+	StopFirst StopFirst `codec:"stop_first,omitempty"`
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
 

@@ -190,6 +190,7 @@ func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
 			State:     structs.RolloutRunning,
 			StartedAt: tx.step.Now,
 		}
+		job.StopFirst = StopFirst{}
 		if job.Newest().Spec.Gang && job.Tally.Placed > 0 {
 			tx.setChanged(TopicRoom, "") // It has asked anew, so an older gang that waits may now take its place.
 		}

@@ -95,6 +95,8 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case task.Waiting() == structs.CauseDrain && !machine.Draining():
 		return false
+	case job.AwaitsStandIn(&task, task.Waiting(), tx.step.Now) && job.Tally.Healthy <= job.Count:
+		return false
 	case !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
 		if task.Waiting() == structs.CauseDrain && task.Operation.Overdue(tx.step.Now) && consent != Overruled {
 			tx.forcedDrainEvent(job, target.Index, machine)

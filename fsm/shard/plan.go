@@ -29,6 +29,8 @@ type JobPlan struct {
 	Charge []Charging `codec:"charge,omitempty"`
 	Place  []Placing  `codec:"place,omitempty"`
 
+	// StopFirst is set when that has changed.
+	StopFirst *StopFirst `codec:"stop_first,omitempty"`
 	// CanariesAvailable is set when that has changed.
 	CanariesAvailable *bool `codec:"canaries_available,omitempty"`
 
@@ -54,6 +56,9 @@ func (c *Plan) Steps() int {
 // Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
 	steps := len(p.Canaries) + len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
+	if p.StopFirst != nil {
+		steps++
+	}
 	if p.CanariesAvailable != nil {
 		steps++
 	}
@@ -98,6 +103,9 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		result.Placed += placed
 		result.Started += started
 		result.Kept += queued + started + dropped + charged + placed
+		if tx.setStopFirst(job, plan.StopFirst) {
+			result.Kept++
+		}
 		if tx.judgeCanaries(job, plan.CanariesAvailable) {
 			result.Kept++
 		}

@@ -56,6 +56,8 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return true
 	case g.halted && cause.Rolls(), cause == structs.CauseDrain && g.job.Type() == structs.JobBatch:
 		return false
+	case g.job.AwaitsStandIn(task, cause, g.now) && g.availableBesides(task) < g.job.Count:
+		return false
 	case skipsBudget:
 		return true
 	case !task.Healthy():
@@ -65,6 +67,13 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 	default:
 		return g.job.CanSpare(g.healthy)
 	}
+}
+
+func (g *Gate) availableBesides(task *shard.Task) int {
+	if g.job.Available(task, g.now) {
+		return g.available - 1
+	}
+	return g.available
 }
 
 // Spend takes the budget for a stop that the gate allows.
@@ -95,6 +104,8 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "it is a batch task, which may finish"
 	case Halts(job, cause):
 		return "the rollout is halted"
+	case job.AwaitsStandIn(task, cause, time.Time{}):
+		return "start_first: a task stops only when a stand-in for it has been healthy for min_healthy"
 	case job.Move != nil && !job.Move.Giving:
 		return "the disruption budget is kept for the tasks that have yet to leave " + job.Move.Partner
 	case job.Move != nil:

@@ -56,6 +56,7 @@ func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
 			job.Update.Canary, job.Update.AutoPromote, job.Update.AutoRevert = 0, false, new(false)
+			job.Update.StartFirst = false
 		}
 	}
 	if err := apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {

@@ -85,7 +85,7 @@ func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuin
 // causeOf returns the job's own weightiest reason to stop a task, or "".
 func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 	switch {
-	case !task.Placed():
+	case !task.Placed(), p.standIns.held[index]:
 		return ""
 	case p.job.Stopped:
 		return structs.CauseStop

@@ -63,6 +63,7 @@ func (p *planner) placeWaitingTasks() {
 		}
 	}
 
+	p.lacksRoom = len(unplaced) > 0
 	for _, b := range unplaced {
 		p.makeRoom(b.version, b.indexes)
 		p.waits.machines = p.allocator.MachinesOf(p.job)[len(p.plan.Place):]

@@ -30,6 +30,9 @@ type planner struct {
 	unfit []stop
 	// drained are the tasks that this plan stops for a drain, and undrained those that only lack room.
 	drained, undrained []int
+	// lacksRoom says that a task which needs a machine now has found none.
+	lacksRoom bool
+	standIns  standIns
 	// searched says that others' machines have been searched in this turn.
 	searched bool
 	// wake is when time alone changes the plan.
@@ -51,12 +54,14 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 
 	// The verdict comes first, so that the pass that halts a rollout stops nothing more.
 	p.judgeRollout()
+	p.reviewStandIns()
 	p.planOperations()
 	if job.Type() == structs.JobSystem {
 		p.placeOnEveryMachine()
 	} else {
 		p.placeWaitingTasks()
 		p.keepForRetries()
+		p.planStandIns()
 	}
 	if job.Tally.Drained+len(p.drained)+len(p.undrained) > 0 {
 		p.keepRoomForDrained()

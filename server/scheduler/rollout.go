@@ -142,11 +142,13 @@ func (p *planner) roomComes() bool {
 	return p.waited != nil && len(p.waited.machines)+len(p.waited.victims) > 0
 }
 
-// overdue reports whether a wait that began then, or with the rollout or its promotion, has passed the deadline.
+// overdue reports whether a wait that began then has passed the deadline of a rollout that is running.
 func (p *planner) overdue(since time.Time) bool {
-	if p.job.Rollout.State != structs.RolloutRunning {
-		return false
-	}
+	return p.job.Rollout.State == structs.RolloutRunning && p.pastDeadline(since)
+}
+
+// pastDeadline reports whether a wait that began then, or with the rollout or its promotion, has lasted update.deadline.
+func (p *planner) pastDeadline(since time.Time) bool {
 	since = slices.MaxFunc([]time.Time{since, p.job.Rollout.StartedAt, p.job.Rollout.PromotedAt}, time.Time.Compare)
 	return p.reached(since.Add(p.job.Newest().Spec.Update.Deadline.Std()))
 }

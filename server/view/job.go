@@ -93,7 +93,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
-	status.Awaiting = awaited(job)
+	status.Awaiting, status.StopsFirst = awaited(job), job.StopFirst.Reason
 
 	for index := first; index < job.Span(); index++ {
 		if !job.Has(index) {

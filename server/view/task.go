@@ -14,6 +14,7 @@ func (v *jobView) task(index int) structs.TaskStatus {
 	task := v.job.Task(index)
 	status := structs.TaskStatus{Index: index, Version: task.Version, Ports: map[string]int{}, Restarts: task.Restarts}
 	status.Canary = task.Canary && v.job.OnTrial()
+	status.StandIn = v.job.StartsFirst() && index >= v.job.Count && task.Operation == nil
 	if task.Last != nil {
 		status.LastExit = task.Last.Exit
 	}

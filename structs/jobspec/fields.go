@@ -118,5 +118,6 @@ func updateFields(update *structs.Update) []field {
 		attribute("auto_revert", &update.AutoRevert, pointer(boolean)),
 		attribute("canary", &update.Canary, wholeNumber),
 		attribute("auto_promote", &update.AutoPromote, boolean),
+		attribute("start_first", &update.StartFirst, boolean),
 	}
 }

@@ -72,6 +72,7 @@ job "web" {
     auto_revert  = false
     canary       = 2
     auto_promote = true
+    start_first  = true
   }
 }
 
