@@ -120,13 +120,13 @@ func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 	}
 
 	out.say("")
-	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS", "BLOCKED-BY")
+	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS", "MAINTENANCE", "BLOCKED-BY")
 	return printList(out, machine.Tasks, columns, func(t structs.MachineTask) []any {
 		return []any{
 			t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory,
-			joinNumbers(t.GPUs), t.BlockedBy,
+			joinNumbers(t.GPUs), t.Maintenance, t.BlockedBy,
 		}
-	}, "GPUS", "BLOCKED-BY")
+	}, "GPUS", "MAINTENANCE", "BLOCKED-BY")
 }
 
 func machineFields(m structs.MachineStatus, now time.Time) *table {

@@ -191,8 +191,12 @@ func addUnavailability(fields *table, m structs.MachineStatus, now time.Time) {
 		fields.add("Cordoned", text)
 	}
 
+	for _, outage := range m.Maintenance {
+		fields.add("Maintenance", fmt.Sprint(describeOutage(outage, now), onlyIf(outage.Reason != "", ": "+outage.Reason)))
+	}
+
 	switch {
-	case !m.Unavailable.Drain():
+	case !m.Unavailable.Without(structs.SourceMaintenance).Drain():
 	case m.Drained:
 		fields.add("Drain", "done")
 	case m.State == structs.MachineDown && m.Entitlement == "":

@@ -26,6 +26,7 @@ func rootCommand() *cli.Command {
 		jobCommand(),
 		entitlementCommand(),
 		machineCommand(),
+		maintenanceCommand(),
 		serverCommand(),
 		shardCommand(),
 		operatorCommand(),

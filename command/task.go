@@ -121,6 +121,9 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 	if task.Reason != "" && task.State != structs.TaskSucceeded && task.State != structs.TaskStopped {
 		lines = append(lines, task.Reason)
 	}
+	if task.Maintenance != nil {
+		lines = append(lines, explainMaintenance(task.Maintenance, now))
+	}
 	if task.RetryAt.After(now) {
 		lines = append(lines, "starts again in "+age(now, task.RetryAt.Add(time.Second-1)))
 	}
@@ -156,7 +159,7 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 func fateOf(cause structs.Cause) string {
 	fates := map[structs.Cause]string{
 		structs.CauseUpdate: "updated", structs.CauseRestart: "restarted", structs.CauseScaleDown: "removed",
-		structs.CauseFailure: "moved", structs.CauseLost: "replaced",
+		structs.CauseFailure: "moved", structs.CauseLost: "replaced", structs.CauseMaintenance: "stopped for maintenance",
 		structs.CausePreempt: "preempted", structs.CauseRecall: "moved off a recalled machine", structs.CauseQuota: "stopped as beyond the quota",
 	}
 	return cmp.Or(fates[cause], "stopped")

@@ -19,6 +19,7 @@ import (
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/httpapi"
 	"github.com/twine/twine/server/liveness"
+	"github.com/twine/twine/server/maintenance"
 	"github.com/twine/twine/server/membership"
 	"github.com/twine/twine/server/move"
 	"github.com/twine/twine/server/replica"
@@ -114,6 +115,8 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		alive.Judge(ctx, term, rootGroup.Group, liveness.OfRoot(rootGroup.Store))
 	})
 
+	s.lead(rootGroup.Group, (&maintenance.Loop{Store: rootGroup.Store, Log: rootGroup, Logger: logger.Named("maintenance")}).Run)
+
 	metrics := scheduler.NewMetrics(s.metrics)
 	s.runFleetJobs(streams, metrics)
 	s.callControllers(streams)
@@ -169,7 +172,7 @@ func (s *Server) runFleetJobs(streams *stream.Service, metrics *scheduler.Metric
 }
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
-	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front})
+	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
@@ -179,6 +182,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Plans:        front,
 		Moves:        front,
 		Control:      front,
+		Windows:      front,
 		Drains:       front,
 		Versions:     front,
 		Logs:         front,

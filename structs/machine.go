@@ -54,6 +54,8 @@ type MachineSummary struct {
 	// Unavailable says why it is out of service. Drained says that its drain is over: the processes have exited.
 	Unavailable Unavailabilities `json:"unavailable,omitempty"`
 	Drained     bool             `json:"drained,omitempty"`
+	// Maintenance has its windows that are not over.
+	Maintenance Outages `json:"maintenance,omitempty"`
 	// Profile is empty when the machine has its own settings.
 	Profile string `json:"profile"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
@@ -94,6 +96,8 @@ type MachineTask struct {
 	GPUs []int `json:"gpus,omitempty"`
 	// Fleet says that it is of a fleet job.
 	Fleet bool `json:"fleet,omitempty"`
+	// Maintenance is what it does about the machine's next window.
+	Maintenance MaintenanceAction `json:"maintenance,omitempty"`
 	// BlockedBy says what keeps it on a machine that is draining.
 	BlockedBy string `json:"blocked_by,omitempty"`
 }

@@ -30,6 +30,8 @@ const (
 	CauseMove Cause = "move"
 	// CauseDrain takes a task off a machine that is being drained.
 	CauseDrain Cause = "drain"
+	// CauseMaintenance takes a task off a machine before a window, or stops it there for the window.
+	CauseMaintenance Cause = "maintenance"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )
@@ -39,8 +41,11 @@ func (c Cause) Rolls() bool { return c == CauseUpdate || c == CauseRestart || c 
 
 // Overrides reports whether an operation with the cause may have a deadline, past which it overrides the budget.
 func (c Cause) Overrides() bool {
-	return c == CauseRecall || c == CauseQuota || c == CausePreempt || c == CauseDrain
+	return c == CauseRecall || c == CauseQuota || c == CausePreempt || c.Drains()
 }
+
+// Drains reports whether the cause is that the task's machine goes out of service.
+func (c Cause) Drains() bool { return c == CauseDrain || c == CauseMaintenance }
 
 // Operation is one pending stop of one task. It passes the gate before it happens.
 type Operation struct {
@@ -49,7 +54,7 @@ type Operation struct {
 	CreatedAt time.Time `json:"created_at"`
 	// Deadline, if set, is when a stop that still waits overrides the budget.
 	Deadline time.Time `json:"deadline,omitzero"`
-	// For is the entitlement or job that waits for the task to make way.
+	// For is the entitlement, job or maintenance window that waits for the task to make way.
 	For string `json:"for,omitempty"`
 	// Started says that the operation has passed the gate.
 	Started bool `json:"started"`

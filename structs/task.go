@@ -67,6 +67,8 @@ type TaskStatus struct {
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// LastExit is how the newest run that has ended did so. It may be this run.
 	LastExit *Exit `json:"last_exit,omitempty"`
+	// Maintenance is set while its machine has a window.
+	Maintenance *TaskMaintenance `json:"maintenance,omitempty"`
 	// Operation is the stop that waits or is under way.
 	Operation *Operation `json:"operation,omitempty"`
 }

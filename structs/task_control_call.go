@@ -25,8 +25,8 @@ type ControlRequest struct {
 	Request []ControlOperation `json:"request"`
 	// Completed has those whose tasks have exited, or been given up, since the last call that was answered.
 	Completed []ControlOperation `json:"completed"`
-	// AdvanceNotices is empty, since this version plans no maintenance.
-	AdvanceNotices []struct{} `json:"advance_notices"`
+	// AdvanceNotices has the maintenance windows that have not ended on the machines of the job's tasks, the earliest first.
+	AdvanceNotices []ControlNotice `json:"advance_notices"`
 	// Unhealthy has the index of each task that does not serve: starting, stopping, failing, lost or without a machine.
 	// A new one counts until it has been healthy for min_healthy.
 	Unhealthy []int `json:"unhealthy"`
@@ -50,6 +50,34 @@ type ControlAnswer struct {
 	// RetryAfter is when to ask again if nothing changes, and Reason why the rest must wait.
 	RetryAfter Duration `json:"retry_after,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
+	// Notices say what tasks do about windows. Unlike the rest, each stands until it is changed.
+	Notices []ControlChoice `json:"notices,omitempty"`
+}
+
+// ControlNotice is advance word of a maintenance window.
+type ControlNotice struct {
+	ID       string    `json:"id"`
+	Tasks    []int     `json:"tasks"`
+	Start    time.Time `json:"start"`
+	Duration Duration  `json:"duration"`
+	Loses    Loss      `json:"loses"`
+}
+
+// ControlChoice is what one task does about the notice with the ID.
+type ControlChoice struct {
+	ID     string            `json:"id"`
+	Task   int               `json:"task"`
+	Action MaintenanceAction `json:"action"`
+}
+
+// Validate refuses an answer that cannot be acted on.
+func (a ControlAnswer) Validate() error {
+	for _, choice := range a.Notices {
+		if choice.Action != ActionMove && choice.Action != ActionStop && choice.Action != ActionStay {
+			return invalid("its action for task %d is %s, and must be move, stop or stay", choice.Task, quote(string(choice.Action)))
+		}
+	}
+	return nil
 }
 
 // OperationID returns the public form of an operation's id.

@@ -14,6 +14,8 @@ const (
 	SourceOperator UnavailabilitySource = "operator"
 	// SourceRemoval lasts from the request to remove a machine until its owner has released it.
 	SourceRemoval UnavailabilitySource = "removal"
+	// SourceMaintenance lasts from the lead of a window to its end.
+	SourceMaintenance UnavailabilitySource = "maintenance"
 )
 
 // Unavailability is one reason why a machine takes no new tasks.

@@ -20,8 +20,18 @@ type (
 	Request = structs.ControlRequest
 	// Operation is one stop of one task.
 	Operation = structs.ControlOperation
+	// Notice is advance word of a maintenance window, and Choice what one task does about it.
+	Notice = structs.ControlNotice
+	Choice = structs.ControlChoice
 	// Answer is a controller's decision.
 	Answer = structs.ControlAnswer
+)
+
+// The actions of a Choice.
+const (
+	Move = structs.ActionMove
+	Stop = structs.ActionStop
+	Stay = structs.ActionStay
 )
 
 // maxRequestBytes is above the request for the largest job that there can be.

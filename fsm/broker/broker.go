@@ -45,9 +45,11 @@ type Machine struct {
 	Share *fit.Share `codec:"share,omitempty"`
 	// Unavailable says why it takes no new tasks, whoever owns it.
 	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
-	// Amendments rises with each change to those four within a grant.
+	// Outages are its maintenance windows.
+	Outages structs.Outages `codec:"outages,omitempty"`
+	// Amendments rises with each change to those five within a grant.
 	Amendments uint64 `codec:"amendments,omitempty"`
-	// Closures rises with each change to Unavailable, and with each release while there is any.
+	// Closures rises with each change to Unavailable or Outages, and with each release while it is unavailable.
 	Closures uint64 `codec:"closures,omitempty"`
 
 	// DownSince is set while a free machine is down. An owner's shard keeps its own

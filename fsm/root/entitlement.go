@@ -47,6 +47,8 @@ type Counters struct {
 	Sequence uint64 `codec:"sequence"`
 	// Promises is the Sequence of the last change to any entitlement or machine type.
 	Promises uint64 `codec:"promises"`
+	// LastWindow is the number of the newest maintenance window.
+	LastWindow uint64 `codec:"last_window,omitempty"`
 }
 
 var entitlementCommands = []Command{&ApplyEntitlements{}, &RemoveEntitlement{}}

@@ -19,6 +19,9 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	apply := applying(log, promised("org", 1), structs.Entitlement{Name: "kid", Parent: "org"}, promised("gone", 1))
 	apply.MachineTypes = []structs.MachineType{{Name: "gen5", RRU: 1500}}
 
+	window := structs.WindowRequest{After: new(structs.Duration(0)), Duration: structs.DefaultWindowLead, Loses: structs.LosesPower}
+	window.MachineSelector = named("sim")
+
 	for _, command := range []root.Command{
 		&root.JoinServer{Server: server("y", "two", "10.0.0.2")},
 		&root.JoinServer{Server: server("x", "three", "10.0.0.3")},
@@ -37,6 +40,10 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named("web"), Reason: "fan"}},
 		&root.UndrainMachines{Selector: named("web")},
 		&root.DrainMachines{Request: structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: named("web")}, Fleet: true}},
+		&root.ScheduleWindow{Request: window},
+		&root.CancelWindow{Number: 1},
+		&root.ScheduleWindow{Request: window},
+		&root.AdvanceWindow{Number: 2, To: structs.WindowPreparing},
 		&root.RegisterMachine{ID: "o", KeyID: "o", Description: broker.Description{Name: "old", Address: "10.0.1.2", Facts: facts}},
 		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "o", Down: true}}},
 		&root.RemoveMachines{Selector: named("old", "web")},
@@ -48,7 +55,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		return []any{
 			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
 			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()), slices.Collect(state.MachineTypes()), state.Counters,
-			slices.Collect(state.Machines.Removals()),
+			slices.Collect(state.Machines.Removals()), slices.Collect(state.Windows()),
 		}
 	}
 	for name, store := range log.Fixtures(root.NewStore) {

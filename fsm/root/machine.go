@@ -51,6 +51,7 @@ func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
 		s.machineEvent(step, "machine.joined", name, "joined from "+address)
 		err := s.Machines.Add(step, c.ID, c.KeyID, c.Description)
 		s.awaitShare(step, c.ID)
+		s.joinWindows(step, c.ID)
 		return nil, err
 
 	case old != nil && old.KeyID == c.KeyID && old.Matches(c.Description):

@@ -37,6 +37,7 @@ func (c *RegisterSimulated) Apply(step *fsm.Step, s *State) (any, error) {
 		case old == nil:
 			err = s.Machines.AddSimulated(step, machine.ID, c.KeyID, machine.Description)
 			s.awaitShare(step, machine.ID)
+			s.joinWindows(step, machine.ID)
 		case old.KeyID == c.KeyID && old.Matches(machine.Description):
 			continue
 		case old.Revision != machine.Revision:

@@ -29,6 +29,7 @@ type State struct {
 	shards       fsm.Map[string, *Shard]
 	entitlements fsm.Map[string, *Entitlement]
 	machineTypes fsm.Map[string, *structs.MachineType]
+	windows      fsm.Map[uint64, *Window]
 	replies      fsm.Replies
 }
 
@@ -43,10 +44,10 @@ func NewStore() *Store {
 	return fsm.NewStore(fsm.Schema[State]{
 		Name:     "root",
 		Fork:     fork,
-		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, drainCommands, entitlementCommands),
+		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, drainCommands, windowCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
 			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
-			removalTable,
+			removalTable, windowTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},
@@ -65,6 +66,7 @@ func fork(s *State) *State {
 		servers:      s.servers.Fork(),
 		shards:       s.shards.Fork(),
 		entitlements: s.entitlements.Fork(),
+		windows:      s.windows.Fork(),
 		replies:      s.replies.Fork(),
 	}
 }

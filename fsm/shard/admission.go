@@ -53,7 +53,7 @@ func (tx *txn) admitsGang(job *Job, placings []Placing) bool {
 // Unhoused reports whether a task of a service or batch job is to run, and has no machine or a lost one.
 func (e *Entitlement) Unhoused(task *Task) bool {
 	if task.Placed() {
-		return task.Placement.Unconfirmed && e.Machine(task.Placement.Machine).Lost()
+		return task.Placement.Unconfirmed && e.Machine(task.Placement.Machine).Loses(task)
 	}
 	return task.Outcome == ""
 }
@@ -71,7 +71,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 		return false
 	case (!job.Wants(placing.Index) && !job.MayStandIn(placing.Index)) || task.Outcome != "" || newest != placing.After:
 		return false
-	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Lost() || tx.Withholds(job, task, tx.step.Now)):
+	case task.Placed() && (task.Operation == nil || !tx.Machine(task.Placement.Machine).Loses(task) || tx.Withholds(job, task, tx.step.Now)):
 		return false
 	case job.Type() == structs.JobSystem && machine.TasksOf(tx.Name, job.Name) > 0:
 		return false

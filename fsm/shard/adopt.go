@@ -74,7 +74,11 @@ func (tx *txn) adopt(grant Grant) {
 	}
 
 	machine := tx.editMachine(grant.ID)
-	tx.recharge(machine, func() { machine.Grant = grant })
+	tx.recharge(machine, func() {
+		if machine.Grant = grant; !grant.Outages.Excuse(tx.step.Now) {
+			tx.unkeepTasks(machine)
+		}
+	})
 	tx.retimeDrain(machine)
 	tx.fleetChanged(machine)
 	tx.setChanged(TopicAssignments, grant.ID)

@@ -26,6 +26,8 @@ type Consultation struct {
 	Answer  *Answer  `codec:"answer,omitempty"`
 	Replies []Reply  `codec:"replies,omitempty"`
 	Overdue []Ticket `codec:"overdue,omitempty"`
+
+	Choices []Choosing `codec:"choices,omitempty"`
 }
 
 // Ticket names a task's waiting operation.
@@ -76,6 +78,9 @@ func (c *Consult) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 		if news.Answer != nil && news.Answer.Sequence > job.Control.Answered {
 			tx.recordAnswer(job, news.Answer)
+		}
+		for _, choosing := range news.Choices {
+			tx.choose(job, choosing)
 		}
 		for _, reply := range news.Replies {
 			tx.recordReply(job, reply)

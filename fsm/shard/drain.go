@@ -48,6 +48,9 @@ func (tx *txn) retimeDrain(machine *Machine) {
 func (tx *txn) forcedDrainEvent(job *Job, index int, machine *Machine) {
 	id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
 	message := fmt.Sprintf("task %s on %s is stopped at the deadline of its drain", id, machine.Name)
+	if operation := job.Task(index).Operation; operation.Cause == structs.CauseMaintenance {
+		message = fmt.Sprintf("task %s on %s is stopped at the start of maintenance %s", id, machine.Name, operation.For)
+	}
 	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
 }
 

@@ -43,6 +43,7 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 func (tx *txn) markDown(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
+	tx.keepTasks(machine)
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held, machine.Leaving = tx.step.Now, verdict.Held, false })
 	tx.fleetChanged(machine)
 	tx.event(verdict.Event(machine.Name))
@@ -51,7 +52,7 @@ func (tx *txn) markDown(verdict fsm.Verdict) {
 		member := tx.open.of(ref.Entitlement)
 		job := member.editJob(ref.Job)
 		task := *job.Task(ref.Index)
-		task.Placement.Unconfirmed = true
+		task.Placement.Unconfirmed = !task.Parked()
 		member.replaceTask(job, ref.Index, &task)
 	}
 }
@@ -75,6 +76,7 @@ func (tx *txn) markLeaving(id string, leaving bool) {
 func (tx *txn) markUp(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held = time.Time{}, false })
+	tx.unkeepTasks(machine)
 	machine.Returns++
 	tx.fleetChanged(machine)
 	tx.setChanged(TopicAssignments, machine.ID)

@@ -27,6 +27,8 @@ type Grant struct {
 
 	// Unavailable says why it takes no new tasks.
 	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
+	// Outages are its maintenance windows.
+	Outages structs.Outages `codec:"outages,omitempty"`
 
 	// Share is what fleet jobs take of it. Fleet marks the copy in their own store, which has all of it.
 	Share *fit.Share `codec:"share,omitempty"`

@@ -60,6 +60,12 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 	switch {
 	case queuing.Cause == structs.CauseDrain:
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).Unavailable.Deadline()
+	case queuing.Cause == structs.CauseMaintenance:
+		window := tx.Machine(task.Placement.Machine).closedFor(queuing.For)
+		if window == nil {
+			return false
+		}
+		task.Operation.Deadline, task.Operation.For = window.Start, window.ID
 	case queuing.Cause == structs.CauseRelease:
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).releaseDeadline(tx.step.Now)
 	case queuing.Cause.Overrides():
@@ -93,12 +99,14 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
 		return false
-	case task.Waiting() == structs.CauseDrain && !machine.Draining():
+	case task.Waiting() == structs.CauseDrain && !machine.Evacuated():
+		return false
+	case task.Waiting() == structs.CauseMaintenance && !job.stopsForWindow(&task, machine, tx.step.Now):
 		return false
 	case job.AwaitsStandIn(&task, task.Waiting(), tx.step.Now) && job.Tally.Healthy <= job.Count:
 		return false
 	case !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
-		if task.Waiting() == structs.CauseDrain && task.Operation.Overdue(tx.step.Now) && consent != Overruled {
+		if task.Waiting().Drains() && task.Operation.Overdue(tx.step.Now) && consent != Overruled {
 			tx.forcedDrainEvent(job, target.Index, machine)
 		}
 	case !task.Operation.Overdue(tx.step.Now):
@@ -108,6 +116,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 	}
 
 	started := *task.Operation
+	started.Returns = started.Cause == structs.CauseMaintenance && job.ComesBack(&task, tx.Machine(task.Placement.Machine))
 	if started.Started = true; consent != Approved {
 		started.Approval.Until = time.Time{}
 	}
@@ -142,6 +151,11 @@ func (tx *txn) forcedEvent(job *Job, index int, task *Task, consent Consent, ove
 // or a system task between placements, whose machine is down or is no longer for the job.
 func (tx *txn) drop(job *Job, target Target) bool {
 	task := job.Task(target.Index)
+	if parked, ok := job.placed(target); ok && parked.Parked() {
+		tx.unplace(job, target.Index, &parked, false)
+		return true
+	}
+
 	newest, id := task.NewestPlacement()
 	between := !task.Placed() && job.Type() == structs.JobSystem && !job.Stopped
 	if newest == 0 || newest != target.Placement || (!between && !job.MayDrop(target.Index, tx.Machine(id))) {

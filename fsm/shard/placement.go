@@ -79,7 +79,7 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	if job.Task(index).Healthy() {
 		job.noteLoss(false)
 	}
-	if task.Operation != nil {
+	if task.Operation != nil && !task.Parked() {
 		job.noteCompletion(index, task.Operation)
 	}
 	tx.setChanged(TopicAssignments, placement.Machine)

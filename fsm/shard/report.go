@@ -54,9 +54,16 @@ func (c *RecordReports) Apply(step *fsm.Step, s *State) (any, error) {
 }
 
 func (tx *txn) record(job *Job, task *Task, report Report) {
+	if task.Parked() {
+		return // Its end has been recorded.
+	}
 	tx.announce(job, task, report)
 	task.Placement.Run = report.Run
 
+	if report.Final && task.Stopping() && task.Operation.Returns {
+		tx.park(job, report.Task.Index, task)
+		return
+	}
 	if report.Final {
 		tx.unplace(job, report.Task.Index, task, tx.conclude(job, task))
 		return

@@ -38,7 +38,7 @@ func (t *Tally) count(task *Task, sign int) {
 	add(&t.Failed, task.Outcome == structs.TaskFailed)
 	add(&t.Borrowed, task.Placement.Borrowed)
 	add(&t.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
-	add(&t.Drained, task.Stopping() && task.Operation.Cause == structs.CauseDrain)
+	add(&t.Drained, task.Evacuating())
 }
 
 // Size returns the number of tasks that the job's budget is measured against. A

@@ -52,6 +52,8 @@ type Placement struct {
 	Unconfirmed  bool      `codec:"unconfirmed,omitempty"`
 	HealthySince time.Time `codec:"healthy_since,omitempty"`
 	Run          Run       `codec:"run,omitempty"`
+
+	Maintenance Maintenance `codec:"maintenance,omitempty"`
 }
 
 // Run is what an agent last reported of a placement.
@@ -96,6 +98,8 @@ type Operation struct {
 	Approval Approval  `codec:"approval,omitempty"`
 	// Started says that it has passed the gate. The agent is then told to stop the task.
 	Started bool `codec:"started,omitempty"`
+	// Returns says that it has started for a maintenance window, after which the task is to start in the same place.
+	Returns bool `codec:"returns,omitempty"`
 }
 
 var unplacedTask Task
@@ -144,10 +148,10 @@ func (j *Job) Available(task *Task, now time.Time) bool {
 	return task.Healthy() && (!j.IsCurrent(task) || !now.Before(j.AvailableAt(task)))
 }
 
-// State returns the state of the task's placement, or TaskPending if it has none.
+// State returns the state of the task's placement, or TaskPending if it has none or is parked.
 func (t *Task) State() structs.TaskState {
 	switch {
-	case !t.Placed():
+	case !t.Placed() || t.Parked():
 		return structs.TaskPending
 	case t.Placement.Unconfirmed:
 		return structs.TaskUnknown

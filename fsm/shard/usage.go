@@ -25,7 +25,7 @@ func (u *usage) add(at place, tasks int, each structs.Resources) {
 // charge adds a task that is placed on the machine to the usage, or with -1 takes it off.
 // The account and its owner's must be the caller's own.
 func (e *Entitlement) charge(machine *Machine, job *Job, task *Task, sign int) {
-	if machine.Lost() {
+	if machine.Loses(task) {
 		return
 	}
 

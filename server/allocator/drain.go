@@ -37,6 +37,9 @@ func SurveyInstead(pool *root.State, member *shard.Entitlement, job *shard.Job, 
 // closedBar returns the bar of a machine that is out of service.
 func closedBar(unavailable structs.Unavailabilities, owned bool) *fleet.Bar {
 	bar := &fleet.Bar{Test: "cordoned", Reason: "is|are cordoned", Remedy: "put a machine back with `twine machine undrain`"}
+	if _, byOperator := unavailable.From(structs.SourceOperator); !byOperator {
+		bar.Remedy = "see why with `twine machine list`"
+	}
 	if owned && unavailable.Drain() {
 		bar.Test, bar.Reason = "draining", "is|are draining"
 	}

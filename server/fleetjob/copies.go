@@ -35,6 +35,7 @@ func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 	if revision := record.Revision + record.Closures; held == nil || held.Revision < revision {
 		// The copy has no epoch, because hand-offs mean nothing to fleet jobs.
 		grant := shard.Grant{ID: record.ID, Revision: revision, Name: record.Name, Address: record.Address, Facts: record.Facts, Fleet: true}
+		grant.Outages = record.Outages
 		if record.Drained() && record.Unavailable.DrainFleet() {
 			grant.Unavailable = record.Unavailable // Fleet tasks go last, and only if asked to.
 		}

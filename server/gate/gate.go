@@ -54,7 +54,7 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
-	case g.halted && cause.Rolls(), cause == structs.CauseDrain && g.job.Type() == structs.JobBatch:
+	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
 		return false
 	case g.job.AwaitsStandIn(task, cause, g.now) && g.availableBesides(task) < g.job.Count:
 		return false
@@ -100,7 +100,7 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "the agent of machine " + machine.Name + " is stopped"
 	case task.Placement.Unconfirmed:
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
-	case cause == structs.CauseDrain && job.Type() == structs.JobBatch:
+	case cause.Drains() && job.Type() == structs.JobBatch:
 		return "it is a batch task, which may finish"
 	case Halts(job, cause):
 		return "the rollout is halted"

@@ -116,6 +116,7 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 		Share:    machine.Share,
 
 		Unavailable: machine.Unavailable,
+		Outages:     machine.Outages,
 	}
 	if machine.Recall != nil {
 		grant.RecalledFor, grant.Grace = machine.Recall.For, machine.Recall.Grace

@@ -25,6 +25,7 @@ type Config struct {
 	Moves    Moves
 	Control  Control
 	Drains   Drains
+	Windows  Windows
 	Versions Versions
 	Logs     Logs
 	Machines Machines

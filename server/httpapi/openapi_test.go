@@ -58,6 +58,7 @@ func populate(f *fixture) {
 		s.Machines = []structs.MachineStatus{{MachineSummary: structs.MachineSummary{
 			Name: "web", Capacity: structs.Resources{CPU: 1500, Memory: structs.GiB},
 		}}}
+		s.Windows = []structs.Window{{Outage: structs.Outage{ID: "mw-1"}}}
 		s.Logs = []structs.LogLine{{Text: "hello", Time: time.Now(), Run: structs.RunID{Placement: 1}}}
 		s.AddEvent(structs.Event{Type: "task.failed", Task: new(0)})
 		s.StreamError = structs.Errorf(structs.CodeConflict, "the end")
@@ -78,6 +79,8 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"undrainMachines": `{"names": ["web"]}`,
 		"removeMachines":  `{"names": ["web"]}`,
 		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
+
+		"scheduleMaintenance": `{"topology": "rack=r7", "after": "1h", "duration": "5m", "loses": "power", "lead": "30m"}`,
 	}
 	document := loadDocument(t, newFixture(t))
 

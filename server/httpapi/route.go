@@ -58,6 +58,7 @@ func (h *handler) table() []route {
 		h.entitlementRoutes(),
 		h.machineRoutes(),
 		h.drainRoutes(),
+		h.windowRoutes(),
 		h.eventRoutes(),
 		h.metricRoutes(),
 		h.documentRoutes(),

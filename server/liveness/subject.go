@@ -39,7 +39,7 @@ func OfShard(store *shard.Store) Subject {
 			for entitlement := range store.State().Owners() {
 				for machine := range entitlement.Machines() {
 					if !yield(Standing{
-						ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Leaving: machine.Leaving,
+						ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Leaving: machine.Leaving, Outages: machine.Outages,
 					}) {
 						return
 					}

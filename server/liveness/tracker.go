@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
 )
 
 // The times after which a silent machine is down.
@@ -55,6 +56,7 @@ type Standing struct {
 	DownSince time.Time
 	Held      bool
 	Leaving   bool
+	Outages   structs.Outages
 }
 
 // Tracker remembers when each machine of one group was heard, for one term of leadership.
@@ -120,7 +122,7 @@ func (t *Tracker) Judge(machines iter.Seq[Standing], now time.Time) []fsm.Verdic
 	t.judged = now
 
 	var verdicts []fsm.Verdict
-	var losses lossCount
+	losses := lossCount{excused: map[string]bool{}}
 	seen := make(map[string]*contact, len(t.machines))
 
 	for machine := range machines {
@@ -143,7 +145,7 @@ func (t *Tracker) Judge(machines iter.Seq[Standing], now time.Time) []fsm.Verdic
 	}
 
 	t.machines = seen
-	return t.applyHold(verdicts, losses.massive(), now)
+	return t.applyHold(verdicts, &losses, now)
 }
 
 // follow takes up a goodbye that an earlier leader heard. Like every other wait, its own begins anew.

@@ -76,7 +76,7 @@ func (w *World) Settle() {
 }
 
 // Step commits one command, and reports whether there was any.
-func (w *World) Step() bool { return w.handOff() || w.schedule() || w.report() || w.consult() }
+func (w *World) Step() bool { return w.advance() || w.handOff() || w.schedule() || w.report() || w.consult() }
 
 // Wait lets time pass, and wakes the scheduler whenever it has asked for that.
 func (w *World) Wait(duration time.Duration) {
@@ -86,7 +86,7 @@ func (w *World) Wait(duration time.Duration) {
 			return
 		}
 
-		wake := w.scheduler.Wake()
+		wake := w.orNextWindow(w.scheduler.Wake())
 		if call := w.caller.Wake(); wake.IsZero() || (!call.IsZero() && call.Before(wake)) {
 			wake = call
 		}
@@ -156,7 +156,7 @@ func (w *World) report() bool {
 		for machine := range owner.Machines() {
 			for _, ref := range machine.Tasks {
 				switch task := owner.JobOf(ref).Task(ref.Index); {
-				case machine.Down():
+				case machine.Down() || task.Parked():
 				case task.Stopping() && !w.Slow[ref.Job]:
 					exit := &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}
 					reports.Reports = append(reports.Reports, reportOf(ref, task, shard.Run{State: structs.TaskStopped, Exit: exit}))

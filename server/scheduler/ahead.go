@@ -40,7 +40,7 @@ func (p *planner) outgoing() (indexes []int) {
 			indexes = p.addOutgoing(indexes, target.Index)
 		}
 		for index, task := range p.job.Tasks() {
-			if task.Stopping() {
+			if task.Stopping() && !task.Operation.Returns {
 				indexes = p.addOutgoing(indexes, index)
 			}
 		}
@@ -60,7 +60,7 @@ func (p *planner) outgoing() (indexes []int) {
 
 func (p *planner) addOutgoing(indexes []int, index int) []int {
 	task := p.job.Task(index)
-	drained := slices.Contains(p.drained, index) || (task.Stopping() && task.Operation.Cause == structs.CauseDrain)
+	drained := slices.Contains(p.drained, index) || task.Evacuating()
 	if len(indexes) == maxAhead || !p.job.Wants(index) || task.Placement.Unconfirmed || drained {
 		return indexes
 	}

@@ -11,12 +11,16 @@ import (
 // drains reports whether the drain of a task's machine takes the place of the cause that the task has otherwise.
 // Until the deadline it yields to any cause that would not wait for room, or for a batch task's end.
 func (p *planner) drains(task *shard.Task, other structs.Cause) bool {
-	if !task.Placed() || task.Placement.Unconfirmed || p.job.Stopped || p.job.Type() == structs.JobSystem || !p.machineOf(task).Draining() {
+	if !task.Placed() || task.Placement.Unconfirmed || p.job.Stopped || p.job.Type() == structs.JobSystem || !p.machineOf(task).Evacuated() {
 		return false
 	}
 
+	return p.pastDrain(task) || p.yieldsToDrain(other)
+}
+
+func (p *planner) yieldsToDrain(other structs.Cause) bool {
 	replaces := other == structs.CauseUpdate || other == structs.CauseRestart || other == structs.CauseRequire
-	return p.pastDrain(task) || other == "" || (replaces && p.job.Type() != structs.JobBatch)
+	return other == "" || (replaces && p.job.Type() != structs.JobBatch)
 }
 
 // pastDrain reports whether the drain of the task's machine has reached its deadline.
@@ -83,7 +87,7 @@ func (p *planner) keepRoomForDrained() {
 func (p *planner) stoppingForDrain() (indexes []int) {
 	if p.job.Tally.Drained > 0 {
 		for index, task := range p.job.Tasks() {
-			if task.Stopping() && task.Operation.Cause == structs.CauseDrain && !task.Placement.Unconfirmed {
+			if task.Evacuating() && !task.Placement.Unconfirmed {
 				indexes = append(indexes, index)
 			}
 		}

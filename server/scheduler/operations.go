@@ -41,6 +41,8 @@ func (p *planner) planOperations() {
 		}
 
 		switch {
+		case task.Parked():
+			p.planParked(index, task)
 		case task.Placement.Unconfirmed && !task.Stopping() && p.entitlement.Consent(p.job, task, cause, p.now) == shard.Withheld:
 		case (task.Placement.Unconfirmed || !task.Placed()) && p.job.MayDrop(index, p.machineOf(task)), p.leftOver(task):
 			p.plan.Drop = append(p.plan.Drop, target(index, task))
@@ -77,6 +79,8 @@ func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuin
 	}
 	if p.drains(task, queuing.Cause) {
 		queuing = shard.Queuing{Cause: structs.CauseDrain}
+	} else if window := p.stopsForWindow(task, queuing.Cause); window != "" {
+		queuing = shard.Queuing{Cause: structs.CauseMaintenance, For: window}
 	}
 	queuing.Target = target(index, task)
 	return queuing
@@ -93,6 +97,8 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseMove
 	case !p.job.Wants(index) && p.job.Move == nil:
 		return structs.CauseScaleDown
+	case task.Kept() && !p.machineOf(task).WrittenOff():
+		return ""
 	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
 		return structs.CauseLost
 	case p.stranded():
@@ -146,7 +152,7 @@ func (p *planner) startAllowed(stops []stop) {
 			continue
 		}
 
-		if next.cause == structs.CauseDrain {
+		if p.evacuates(next) {
 			if !p.mayDrain(next, replaceable[next.index]) {
 				continue
 			}

@@ -33,6 +33,8 @@ type planner struct {
 	// lacksRoom says that a task which needs a machine now has found none.
 	lacksRoom bool
 	standIns  standIns
+	// resumed are the placings of parked tasks, which take only the room that they hold.
+	resumed []shard.Placing
 	// searched says that others' machines have been searched in this turn.
 	searched bool
 	// wake is when time alone changes the plan.
@@ -69,6 +71,7 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	if len(p.unfit) > 0 || (waited != nil && waited.ahead) {
 		p.planAhead()
 	}
+	p.plan.Place = append(p.plan.Place, p.resumed...)
 	return p
 }
 

@@ -33,8 +33,8 @@ func (p *planner) needsRoom(s stop) bool {
 		return p.job.Type() != structs.JobSystem
 	case structs.CauseUpdate, structs.CauseRestart:
 		return s.task.Healthy()
-	case structs.CauseDrain:
-		return p.job.Wants(s.index) && !p.pastDrain(s.task)
+	case structs.CauseDrain, structs.CauseMaintenance:
+		return p.evacuates(s) && p.job.Wants(s.index) && !p.pastDrain(s.task)
 	}
 	return false
 }
@@ -83,7 +83,7 @@ func (p *planner) onTheirWay() []int {
 	var waiting, stopping []int
 	for index := range p.job.Count {
 		switch task := p.job.Task(index); {
-		case task.Stopping():
+		case task.Stopping() && !task.Operation.Returns:
 			stopping = append(stopping, index)
 		case len(waiting) == maxTried || !p.job.Wants(index):
 		case p.entitlement.Unhoused(task):

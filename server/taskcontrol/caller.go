@@ -49,6 +49,9 @@ type Call struct {
 	answer shard.Answer
 	reply  shard.Reply
 	asked  map[string]shard.Ticket
+	// noticed has the placements that the request's notices are about, and windows all that is news of those.
+	noticed map[noticed]uint64
+	windows []notice
 }
 
 // Outcome is what came of a Call.
@@ -172,7 +175,7 @@ func (c *Caller) Answered(state *shard.State, call *Call, outcome Outcome, now t
 		return
 	}
 
-	if outcome.Err != nil {
+	if outcome.Err = cmp.Or(outcome.Err, outcome.Answer.Validate()); outcome.Err != nil {
 		outcome.Answer = structs.ControlAnswer{Reason: outcome.Err.Error()}
 	}
 	outcome.Answer.Reason = plain(outcome.Answer.Reason)

@@ -35,6 +35,8 @@ type remote struct {
 	failures    int
 	// turns counts the times that another of the server's tasks was tried.
 	turns int
+	// undecided says that the last answer asked for another call, which a notice then brings about.
+	undecided bool
 }
 
 func (t *turn) callRemote(waiting []int) {
@@ -52,7 +54,7 @@ func (t *turn) callRemote(waiting []int) {
 	url, unreachable := t.address()
 	digest := digestOf(call, url, t.job)
 
-	repeat := r.failures > 0 || len(waiting) > 0
+	repeat := r.failures > 0 || len(waiting) > 0 || (r.undecided && len(call.noticed) > 0)
 	if news := r.told == nil || *r.told != digest; !news && (!repeat || !t.reached(r.again)) {
 		return
 	}
@@ -89,7 +91,7 @@ func (t *turn) compose(waiting []int) *Call {
 	job, call := t.job, t.newCall()
 	call.answer, call.asked = shard.Answer{Losses: job.Control.Losses, Completions: job.Control.Completions}, map[string]shard.Ticket{}
 	request := &structs.ControlRequest{
-		Job: call.Job.String(), Count: job.Size(), AdvanceNotices: []struct{}{},
+		Job: call.Job.String(), Count: job.Size(), AdvanceNotices: t.notices(call),
 		Request: []structs.ControlOperation{}, Completed: []structs.ControlOperation{}, Unhealthy: []int{},
 	}
 
@@ -153,7 +155,7 @@ func digestOf(call *Call, url string, job *shard.Job) [sha256.Size]byte {
 		operations[i] = call.asked[asked.ID].Operation
 	}
 	return sha256.Sum256(fsm.Marshal([]any{
-		url, call.Request.Count, operations, call.Request.Unhealthy, job.Control.Losses, job.Control.Completions,
+		url, call.Request.Count, operations, call.Request.Unhealthy, job.Control.Losses, job.Control.Completions, call.windows,
 	}))
 }
 
@@ -212,6 +214,8 @@ func (w *conversation) heard(job *shard.Job, call *Call, outcome Outcome, now ti
 		answer.RetryAfter = structs.Duration(min(wait, structs.MaxDuration.Std()))
 	}
 	r.calling, r.again = false, now.Add(wait)
+	r.undecided = outcome.Answer.RetryAfter > 0
+	w.news.Choices = call.newChoices(job, outcome.Answer.Notices)
 
 	control := &job.Control
 	tells := !answer.Failed && len(call.Request.Completed) > 0

@@ -71,7 +71,7 @@ func (t *turn) waiting() (indexes []int) {
 }
 
 func (w *conversation) steps() int {
-	steps := len(w.news.Replies) + len(w.news.Overdue)
+	steps := len(w.news.Replies) + len(w.news.Overdue) + len(w.news.Choices)
 	if w.news.Reserve {
 		steps++
 	}

@@ -32,6 +32,9 @@ func ExplainDrain(pool *root.State, machine replica.Standing, status *structs.Ma
 		if views[job] == nil {
 			views[job] = &jobView{pool: pool, entitlement: owner.Relative(listed.Entitlement), job: job, noRoom: map[int]string{}}
 		}
+		if task := job.Task(listed.Index); !held.Evacuated() && job.ComesBack(task, held) && task.Waiting() == "" {
+			continue // Only a window drains the machine, and the task keeps its place.
+		}
 		if !listed.Fleet || machine.Record.Unavailable.DrainFleet() {
 			listed.BlockedBy = views[job].keeps(job.Task(listed.Index), held)
 		}
@@ -57,7 +60,7 @@ func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
 
 // awaitsDrain reports whether the task is to move off a machine that is draining, once another has room.
 func awaitsDrain(job *shard.Job, task *shard.Task) bool {
-	return task.Waiting() == structs.CauseDrain && job.Type() == structs.JobService
+	return task.Waiting().Drains() && job.Type() == structs.JobService
 }
 
 // firstDraining returns a task that awaits a drain, if that is the one asked about, or all that the job waits for.
@@ -74,7 +77,8 @@ func firstDraining(job *shard.Job, asked *int) *shard.Task {
 func (v *jobView) drainBlocker(task *shard.Task) string {
 	machine := v.entitlement.Machine(task.Placement.Machine)
 	budgetSpent := task.Healthy() && !v.job.CanSpare(v.job.Tally.Healthy)
-	if !awaitsDrain(v.job, task) || machine.Leaving || task.Placement.Unconfirmed || budgetSpent {
+	returns := task.Waiting() == structs.CauseMaintenance && v.job.ComesBack(task, machine)
+	if !awaitsDrain(v.job, task) || returns || machine.Leaving || task.Placement.Unconfirmed || budgetSpent {
 		return ""
 	}
 

@@ -83,7 +83,7 @@ func waiting(entitlement *shard.Entitlement, job *shard.Job) int {
 
 	count := job.HeldCount()
 	for index, task := range job.Tasks() {
-		housed := task.Placed() && !entitlement.Machine(task.Placement.Machine).Lost()
+		housed := task.Placed() && !entitlement.Machine(task.Placement.Machine).Loses(task)
 		if job.Wants(index) && (housed || task.Outcome != "") {
 			count--
 		}

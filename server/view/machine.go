@@ -14,7 +14,7 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
-	case machine.Record.Unavailable.Drain() && !drained(machine):
+	case machine.Record.Unavailable.Drain() && !drained(machine) && !readyForWindow(machine):
 		return structs.MachineDraining
 	case machine.Leaving(), machine.Record.Unavailable.Any():
 		return structs.MachineCordoned
@@ -33,6 +33,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Entitlement: record.Owner,
 		Loan:        record.Loan,
 		Unavailable: record.Unavailable,
+		Maintenance: record.Outages,
 		Drained:     drained(machine),
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
@@ -113,6 +114,8 @@ func appendTasks(tasks []structs.MachineTask, owner *shard.Entitlement, machine 
 			Reserved: job.SpecOf(task).Resources.Reserved(),
 			GPUs:     task.Placement.GPUs,
 			Fleet:    machine.Fleet,
+
+			Maintenance: actionOf(job, task, machine),
 		})
 	}
 	return tasks

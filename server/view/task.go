@@ -59,7 +59,8 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 		status.ExitCode, status.Reason = run.Exit.Code, run.Exit.Message
 	}
 
-	if operation := task.Operation; operation != nil {
+	v.describeMaintenance(task, machine, status)
+	if operation := task.Operation; operation != nil && !task.Parked() {
 		status.Operation = &structs.Operation{
 			ID:        structs.OperationID(operation.ID),
 			Cause:     operation.Cause,

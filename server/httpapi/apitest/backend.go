@@ -22,6 +22,7 @@ type State struct {
 	Tokens   map[string]structs.Identity
 	Servers  []structs.Server
 	Machines []structs.MachineStatus
+	Windows  []structs.Window
 	Jobs     map[structs.JobID]*structs.JobStatus
 	Logs     []structs.LogLine
 	Events   []structs.Event

@@ -85,7 +85,7 @@ func (s *Server) serve(t testing.TB, host string, certificate tls.Certificate) {
 // HandlerConfig returns what the server's handler is made from.
 func (s *Server) HandlerConfig() httpapi.Config {
 	return httpapi.Config{
-		Auth: s, Cluster: s, Jobs: s, Plans: s, Moves: s, Control: s, Drains: s, Versions: s,
+		Auth: s, Cluster: s, Jobs: s, Plans: s, Moves: s, Control: s, Drains: s, Windows: s, Versions: s,
 		Logs: s, Machines: s, Events: s, Entitlements: s,
 	}
 }
