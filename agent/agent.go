@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/twine/twine/agent/health"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/stream"
@@ -117,12 +118,13 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity}, stored)
 	loop := newLoop(config, core, client)
 	loop.gpus = devices
+	monitor := health.New(config.Health, config.DataDir, config.Logger)
 
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
-		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral,
+		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor,
 		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), Logger: config.Logger,
 	})
 	if err != nil {
@@ -136,6 +138,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	var parts sync.WaitGroup
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })
+	parts.Go(func() { monitor.Run(ctx) })
 	parts.Wait()
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/twine/twine/agent/health"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -41,6 +42,7 @@ type Config struct {
 	GPUs   []structs.GPUDevice
 	Custom structs.CustomResources
 	Type   string
+	Health health.Config
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool

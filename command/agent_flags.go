@@ -30,6 +30,7 @@ type agentOptions struct {
 	gpus        []structs.GPUDevice
 	custom      structs.CustomResources
 	machineType string
+	health      healthOptions
 
 	logLevel hclog.Level
 	logJSON  bool
@@ -67,7 +68,7 @@ var unsupportedAgentFlags = []agentFlag{
 
 // flags lists the flags, each bound to its place in o.
 func (o *agentOptions) flags() []agentFlag {
-	return []agentFlag{
+	return append([]agentFlag{
 		{"dev", agentFlagSwitch, "Run a whole cluster on loopback, and remove it at exit",
 			storeIn(&o.dev, parseSwitch)},
 		{"server", agentFlagSwitch, "Be a server; without -join, found a cluster", storeIn(&o.server, parseSwitch)},
@@ -98,7 +99,7 @@ func (o *agentOptions) flags() []agentFlag {
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
-	}
+	}, o.health.flags()...)
 }
 
 func storeIn[T any](place *T, parse func(string) (T, error)) func(string) error {
@@ -186,6 +187,8 @@ func (o *agentOptions) runsTasks() bool { return o.dev || o.runTasks || !o.serve
 // conflict says why the options make no sense together, or returns "".
 func (o *agentOptions) conflict(arguments []string) string {
 	switch {
+	case o.health.script != "" && o.health.config().Interval == 0:
+		return "-health-script is never run with a -health-interval of 0s"
 	case o.dev && (len(o.join) > 0 || o.tokenFile != "" || o.advertise.given()):
 		return "-dev is a cluster of its own, so it takes no -join, -token-file or -advertise"
 	case o.dev && o.bind.given() && !o.bind.first().IsLoopback():
@@ -205,6 +208,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return "-cpu and -memory are what a machine offers to tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && (len(o.gpus) > 0 || o.custom != "" || o.machineType != ""):
 		return "-gpu, -resource and -type describe a machine that runs tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && o.health != (healthOptions{}):
+		return "the -health flags check a machine that runs tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():
 		return "-advertise must be an address that others can reach"
 	}

@@ -99,6 +99,7 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 		GPUs:      m.options.gpus,
 		Custom:    m.options.custom,
 		Type:      m.options.machineType,
+		Health:    m.options.health.config(),
 		Ephemeral: m.options.dev,
 		Version:   version,
 		Logger:    m.logger.Named("agent"),

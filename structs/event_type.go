@@ -13,6 +13,7 @@ var EventTypes = []string{
 	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"machine.cordoned", "machine.draining", "machine.drained", "machine.undrained", "machine.removed",
+	"machine.unhealthy", "machine.healthy",
 	"maintenance.scheduled", "maintenance.preparing", "maintenance.started", "maintenance.ended", "maintenance.completed",
 	"maintenance.cancelled",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.reverted", "job.stopped", "job.forced", "job.deleted",

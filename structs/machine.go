@@ -56,6 +56,8 @@ type MachineSummary struct {
 	Drained     bool             `json:"drained,omitempty"`
 	// Maintenance has its windows that are not over.
 	Maintenance Outages `json:"maintenance,omitempty"`
+	// Faults are its agent's health checks that fail.
+	Faults []Fault `json:"faults,omitempty"`
 	// Profile is empty when the machine has its own settings.
 	Profile string `json:"profile"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".

@@ -16,6 +16,8 @@ const (
 	SourceRemoval UnavailabilitySource = "removal"
 	// SourceMaintenance lasts from the lead of a window to its end.
 	SourceMaintenance UnavailabilitySource = "maintenance"
+	// SourceHealth lasts while the machine's agent reports a Fault.
+	SourceHealth UnavailabilitySource = "health"
 )
 
 // Unavailability is one reason why a machine takes no new tasks.

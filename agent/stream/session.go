@@ -59,7 +59,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 	beat := time.NewTicker(peer.HeartbeatInterval)
 	defer beat.Stop()
 
-	for message := (peer.AgentMessage{Heartbeat: s.pool.heartbeat()}); ; {
+	for message := (peer.AgentMessage{Heartbeat: s.heartbeat()}); ; {
 		if err := conn.Send(message, peer.StreamTimeout); err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 		case <-hungUp:
 			return nil
 		case <-beat.C:
-			message = peer.AgentMessage{Heartbeat: s.pool.heartbeat()}
+			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case reports := <-s.reports:
 			message = peer.AgentMessage{Reports: &reports}
 		case <-ctx.Done():
@@ -78,6 +78,14 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			return conn.Send(peer.AgentMessage{Goodbye: &peer.Goodbye{Machine: s.config.Hello.Machine}}, goodbyeWait)
 		}
 	}
+}
+
+func (s *Stream) heartbeat() *peer.Heartbeat {
+	beat := s.pool.heartbeat()
+	if s.config.Monitor != nil {
+		beat.Health = s.config.Monitor.Health()
+	}
+	return beat
 }
 
 func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
@@ -97,6 +105,8 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 		case err != nil:
 			return err
 
+		case !message.Time.IsZero() && s.config.Monitor != nil:
+			s.config.Monitor.HearTime(message.Time, time.Now())
 		case message.Refusal != nil:
 			return refusal{message.Refusal}
 		case message.Welcome != nil:

@@ -29,6 +29,14 @@ type Handler interface {
 	Acked([]peer.Ack)
 }
 
+// Monitor checks the machine's health.
+type Monitor interface {
+	// Health is asked for each heartbeat.
+	Health() *peer.Health
+	// HearTime gets the time in each answer to one, and the machine's own.
+	HearTime(server, own time.Time)
+}
+
 // Config is what a Stream needs.
 type Config struct {
 	// Dir is where the machine's pool is remembered.
@@ -47,6 +55,8 @@ type Config struct {
 	Goodbye bool
 
 	Handler Handler
+	// Monitor may be nil.
+	Monitor Monitor
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
 	// Exec runs a command in a task. Several may run at once.

@@ -25,9 +25,11 @@ type AgentMessage struct {
 	Simulate  *Simulate  `codec:"simulate,omitempty"`
 }
 
-// ServerMessage is one frame from a server to an agent. One field is set, or
-// none in the answer to a heartbeat.
+// ServerMessage is one frame from a server to an agent. One field is set.
 type ServerMessage struct {
+	// Time is the server's, in the answer to a heartbeat.
+	Time time.Time `codec:"time,omitempty"`
+
 	// Refusal ends the stream. It never means "run nothing": the agent keeps its
 	// tasks, says why it was refused, and tries again.
 	Refusal *structs.Error `codec:"refusal,omitempty"`
@@ -77,6 +79,13 @@ type Heartbeat struct {
 	Vouches []string `codec:"vouches,omitempty"`
 	// Suspects are machines that gossip has given up on since the last beat.
 	Suspects []string `codec:"suspects,omitempty"`
+	// Health is nil while the agent has yet to check its machine.
+	Health *Health `codec:"health,omitempty"`
+}
+
+// Health has all of an agent's checks of its machine that fail.
+type Health struct {
+	Faults []structs.Fault `codec:"faults,omitempty"`
 }
 
 // MaxGossipNames bounds each list of a Heartbeat.

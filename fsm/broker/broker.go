@@ -52,6 +52,8 @@ type Machine struct {
 	// Closures rises with each change to Unavailable or Outages, and with each release while it is unavailable.
 	Closures uint64 `codec:"closures,omitempty"`
 
+	// Faults are its agent's health checks that fail.
+	Faults []structs.Fault `codec:"faults,omitempty"`
 	// DownSince is set while a free machine is down. An owner's shard keeps its own
 	// verdict, and passes it on once the machine's tasks may be replaced.
 	DownSince time.Time `codec:"down_since,omitempty"`
@@ -69,13 +71,14 @@ type Machines struct {
 	recalled fsm.Map[string, *Machine]
 	accounts fsm.Map[string, account]
 	removals removals
+	faulty   faulty
 }
 
 // Fork returns a copy that can be changed.
 func (m *Machines) Fork() Machines {
 	return Machines{
 		byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork(),
-		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(), removals: m.removals.fork(),
+		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(), removals: m.removals.fork(), faulty: m.faulty.fork(),
 	}
 }
 
@@ -121,6 +124,7 @@ func (m *Machines) Load(machine *Machine) {
 	m.byName.Set(machine.Name, machine)
 	list(&m.free, machine, machine.Owner == "")
 	list(&m.recalled, machine, machine.Recall != nil)
+	m.faulty.note(machine)
 }
 
 func list(index *fsm.Map[string, *Machine], machine *Machine, belongs bool) {

@@ -65,6 +65,7 @@ func (m *Machines) Remove(step *fsm.Step, machine *Machine) {
 	m.byID.Delete(machine.ID)
 	m.byName.Delete(machine.Name)
 	m.free.Delete(machine.ID)
+	m.faulty.note(&Machine{ID: machine.ID})
 	m.pools.remove(machine.Pool, machine.ID)
 
 	m.LoadRemoval(&Removal{

@@ -30,6 +30,7 @@ func (s *State) changeMachines(
 			}
 			answer.Machines = append(answer.Machines, machine.Name)
 		}
+		news.keepSidelineLimit()
 		news.sumUp()
 		return answer, nil
 	})

@@ -41,6 +41,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.UndrainMachines{Selector: named("web")},
 		&root.DrainMachines{Request: structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: named("web")}, Fleet: true}},
 		&root.ScheduleWindow{Request: window},
+		&root.ReportFaults{Machine: "s", Faults: []structs.Fault{{Check: "disk", Reason: "read-only", Drain: true}}},
 		&root.CancelWindow{Number: 1},
 		&root.ScheduleWindow{Request: window},
 		&root.AdvanceWindow{Number: 2, To: structs.WindowPreparing},

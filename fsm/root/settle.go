@@ -70,6 +70,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 	})
 
+	news.keepSidelineLimit()
 	news.sumUp()
 	return s.Sequence, nil
 }

@@ -10,6 +10,7 @@ import (
 
 var (
 	machinesGauge = prometheus.NewDesc("twine_machines", "Machines, by state.", []string{"state"}, nil)
+	faultyGauge   = prometheus.NewDesc("twine_machines_unhealthy", "Machines that fail a health check.", nil, nil)
 	jobsGauge     = prometheus.NewDesc("twine_jobs", "Jobs, by state.", []string{"entitlement", "state"}, nil)
 	haltedGauge   = prometheus.NewDesc("twine_rollouts_halted", "Jobs whose rollout is halted.", []string{"entitlement"}, nil)
 	pausedGauge   = prometheus.NewDesc("twine_rollouts_paused", "Jobs whose canaries await promotion.", []string{"entitlement"}, nil)
@@ -19,7 +20,7 @@ var (
 
 // Describe implements prometheus.Collector.
 func (*Frontend) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{machinesGauge, jobsGauge, haltedGauge, pausedGauge, tasksGauge} {
+	for _, description := range []*prometheus.Desc{machinesGauge, faultyGauge, jobsGauge, haltedGauge, pausedGauge, tasksGauge} {
 		descriptions <- description
 	}
 }
@@ -33,9 +34,12 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 	machines := map[structs.MachineState]int{
 		structs.MachineReady: 0, structs.MachineCordoned: 0, structs.MachineDraining: 0, structs.MachineDown: 0,
 	}
+	faulty := 0
 	for record := range f.Replicas.Root.Store.State().Machines.All() {
 		machines[view.MachineState(f.Replicas.Standing(record))]++
+		faulty += min(1, len(record.Faults))
 	}
+	gauge(faultyGauge, faulty)
 	for state, count := range machines {
 		gauge(machinesGauge, count, string(state))
 	}

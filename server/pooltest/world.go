@@ -76,7 +76,9 @@ func (w *World) Settle() {
 }
 
 // Step commits one command, and reports whether there was any.
-func (w *World) Step() bool { return w.advance() || w.handOff() || w.schedule() || w.report() || w.consult() }
+func (w *World) Step() bool {
+	return w.advance() || w.handOff() || w.schedule() || w.report() || w.consult()
+}
 
 // Wait lets time pass, and wakes the scheduler whenever it has asked for that.
 func (w *World) Wait(duration time.Duration) {

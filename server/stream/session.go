@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,8 @@ type session struct {
 	beats    chan struct{}
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
+	// reportingFaults says that a commit of the machine's faults is under way.
+	reportingFaults atomic.Bool
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -96,7 +99,7 @@ func (s *session) receive(ctx context.Context) error {
 		case message.Heartbeat != nil:
 			fsm.Signal(s.beats)
 			s.Liveness.Beat(s.machines, *message.Heartbeat)
-			err = s.send(peer.ServerMessage{})
+			err = cmp.Or(s.send(peer.ServerMessage{Time: time.Now()}), s.reportFaults(ctx, message.Heartbeat.Health))
 		case message.Reports != nil:
 			err = s.queueReports(message.Reports)
 		case message.Simulate != nil:

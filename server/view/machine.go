@@ -34,6 +34,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Loan:        record.Loan,
 		Unavailable: record.Unavailable,
 		Maintenance: record.Outages,
+		Faults:      record.Faults,
 		Drained:     drained(machine),
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
@@ -53,6 +54,11 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	}
 	if machine.Leaving() && !machine.Down() && !record.Unavailable.Any() {
 		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
+	}
+
+	if len(record.Faults) > 0 && !record.Sidelined() {
+		summary.Warnings = append(summary.Warnings,
+			record.Faults[0].Reason+"; it stays in service, since health checks may take no more of the fleet out")
 	}
 
 	addFleetTasks(&summary, machine)

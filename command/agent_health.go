@@ -1,0 +1,78 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/twine/twine/agent/health"
+	"github.com/twine/twine/structs"
+)
+
+// healthOptions are the agent's flags for the checks of its machine. One that is nil was not given.
+type healthOptions struct {
+	script            string
+	interval, maxSkew *structs.Duration
+	minFreeDisk       *structs.Bytes
+}
+
+func (o *healthOptions) flags() []agentFlag {
+	return []agentFlag{
+		{"health-script", agentFlagPath, "Check the machine with this `PROGRAM`: exit 2 drains it, any other failure cordons it",
+			storeIn(&o.script, parseProgram)},
+		{"health-interval", agentFlagText, "Check the machine at this `INTERVAL`, or with 0s never (default: 10s)",
+			storeIn(&o.interval, pointerTo(parseHealthInterval))},
+		{"health-min-disk", agentFlagText, "Cordon the machine with less than this `SIZE` free in the data dir (default: 100MiB)",
+			storeIn(&o.minFreeDisk, pointerTo(structs.ParseBytes))},
+		{"health-max-skew", agentFlagText, "Cordon it if its clock is off by this `DURATION`, or with 0s never (default: 5s)",
+			storeIn(&o.maxSkew, pointerTo(structs.ParseDuration))},
+	}
+}
+
+func (o *healthOptions) config() health.Config {
+	return health.Config{
+		Script:      o.script,
+		Interval:    valueOr(o.interval, health.DefaultInterval),
+		MaxSkew:     valueOr(o.maxSkew, health.DefaultMaxSkew),
+		MinFreeDisk: valueOr(o.minFreeDisk, health.DefaultMinFreeDisk),
+	}
+}
+
+func valueOr[T any](given *T, fallback T) T {
+	if given == nil {
+		return fallback
+	}
+	return *given
+}
+
+func pointerTo[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	}
+}
+
+func parseHealthInterval(text string) (structs.Duration, error) {
+	interval, err := structs.ParseDuration(text)
+	if err == nil && interval != 0 && interval.Std() < 100*time.Millisecond {
+		err = errors.New("it must be at least 100ms, or 0s for no checks")
+	}
+	return interval, err
+}
+
+// parseProgram refuses at the start what would otherwise cordon the machine.
+func parseProgram(text string) (string, error) {
+	if _, err := parsePath(text); err != nil {
+		return "", err
+	}
+	path, err := filepath.Abs(text)
+	if err == nil {
+		_, err = exec.LookPath(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("it must be the path of a program, with no arguments: %w", err)
+	}
+	return path, nil
+}

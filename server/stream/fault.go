@@ -1,0 +1,33 @@
+package stream
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/structs"
+)
+
+// reportFaults brings root's record in line with what a heartbeat says of the machine's health. The stream does not
+// wait for that. Every beat says it again, which mends a commit that failed or that a dead stream made late.
+func (s *session) reportFaults(ctx context.Context, health *peer.Health) error {
+	record := s.Replicas.Root.Store.State().Machines.Get(s.conn.Identity().ID)
+	if health == nil || s.fleet || record == nil || slices.Equal(record.Faults, health.Faults) {
+		return nil
+	}
+	if err := structs.ValidateFaults(health.Faults); err != nil {
+		return err
+	}
+
+	if s.reportingFaults.CompareAndSwap(false, true) {
+		go func() {
+			defer s.reportingFaults.Store(false)
+			if err := fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, &root.ReportFaults{Machine: record.ID, Faults: health.Faults}, nil); err != nil {
+				s.Logger.Debug("a machine's faults cannot be stored yet", "machine", record.Name, "error", err)
+			}
+		}()
+	}
+	return nil
+}
