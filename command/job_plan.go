@@ -72,6 +72,9 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	out.say("  %s", strings.Join(effects, ", "))
 
+	if plan.BeforeRollout {
+		out.say("  its before_rollout step would have to succeed first")
+	}
 	if plan.Canaries > 0 && plan.AutoPromote {
 		out.say("  %s would go first, and the rest once that has worked", counted(plan.Canaries, "task"))
 	} else if plan.Canaries > 0 {

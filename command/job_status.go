@@ -96,6 +96,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	if status.Spec.Scope != "" {
 		fields.add("Scope", status.Spec.Scope)
 	}
+	fields.addIf("Step of", status.Parent)
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)

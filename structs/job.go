@@ -50,6 +50,9 @@ type Job struct {
 	// TaskControl, if set, is asked before any of the job's tasks is stopped.
 	TaskControl *TaskControl `json:"task_control,omitempty"`
 
+	// BeforeRollout, if set, must succeed once for each version before any task runs it. It is for service jobs.
+	BeforeRollout *Step `json:"before_rollout,omitempty"`
+
 	// Retries is how often a failed batch task is run again.
 	Retries *int `json:"retries,omitempty"`
 	// Disruption and Update are for service and system jobs.

@@ -39,6 +39,7 @@ func (j Job) WithDefaults() Job {
 	j.Priority = cmp.Or(j.Priority, new(DefaultPriority))
 	j.TaskSpec = j.withDefaults()
 	j.TaskControl = j.TaskControl.withDefaults()
+	j.BeforeRollout = j.BeforeRollout.withDefaults()
 	j.Placement = j.withDefaultRules()
 
 	if j.Type != JobSystem {

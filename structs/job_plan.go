@@ -21,6 +21,8 @@ type JobPlan struct {
 	Replace int `json:"replace"`
 	Stop    int `json:"stop"`
 	Keep    int `json:"keep"`
+	// BeforeRollout says that the job's step would run first. The counts take it to succeed.
+	BeforeRollout bool `json:"before_rollout,omitempty"`
 	// Canaries is how many tasks would get the version first. The other counts take it to be promoted.
 	Canaries int `json:"canaries,omitempty"`
 	// AutoPromote says that no user would have to promote it.

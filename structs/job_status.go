@@ -41,6 +41,8 @@ type Rollout struct {
 	StartedAt time.Time    `json:"started_at"`
 	// AwaitsPromotion says that all canaries are available, and that only a promotion takes the rollout further.
 	AwaitsPromotion bool `json:"awaits_promotion,omitempty"`
+	// PreparedAt is when its before_rollout step succeeded.
+	PreparedAt time.Time `json:"prepared_at,omitzero"`
 	// PromotedAt is when it went on from its canaries.
 	PromotedAt time.Time `json:"promoted_at,omitzero"`
 }
@@ -54,6 +56,8 @@ type JobSummary struct {
 	Version     int      `json:"version"`
 	// Scope is that of its spec.
 	Scope JobScope `json:"scope,omitempty"`
+	// Parent names the job, of the same entitlement, that made this one and alone changes it.
+	Parent string `json:"parent,omitempty"`
 	// Count is the job's size, which a stop keeps. For a system job it is the number of its tasks.
 	Count int `json:"count"`
 	// Placed counts the tasks that hold a machine's resources.
@@ -84,7 +88,7 @@ type JobStatus struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Blocked says what holds the job's operations at the gate.
 	Blocked string `json:"blocked,omitempty"`
-	// Awaiting says what a rollout that is at its canaries waits for.
+	// Awaiting says what a rollout that is at its before_rollout step or its canaries waits for.
 	Awaiting string `json:"awaiting,omitempty"`
 	// StopsFirst says why a job with update.start_first is replacing tasks without stand-ins.
 	StopsFirst string `json:"stops_first,omitempty"`

@@ -36,6 +36,7 @@ func (j *Job) Problems() []*Error {
 	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)
+	j.validateStep(&p)
 	if j.TaskControl != nil {
 		j.TaskControl.validate(&p, j)
 	}

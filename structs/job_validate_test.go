@@ -118,6 +118,11 @@ func TestInvalidJobs(t *testing.T) {
 		{`"restart":{"delay":"1m","max_delay":"1s"}`, "restart.max_delay", "from 1m"},
 		{`"update":{"min_healthy":"11m"}`, "update.min_healthy", "deadline"},
 		{`"gang":true,"update":{"start_first":true}`, "update.start_first", "gang"},
+		{`"before_rollout":{"command":["${port.db}"]}`, "before_rollout.command[0]", "db"},
+		{`"before_rollout":{}`, "before_rollout.command", "missing"},
+		{`"before_rollout":{"command":["x"],"retries":-1}`, "before_rollout.retries", "0"},
+		{`"before_rollout":{"command":["x"],"resources":{"cpu":2,"cpu_max":1}}`, "before_rollout.resources.cpu_max", "2"},
+		{`"type":"system","before_rollout":{"command":["x"]}`, "before_rollout", "service"},
 		{`"update":{"canary":1001}`, "update.canary", "1000"},
 		{`"update":{"auto_promote":true}`, "update.auto_promote", "update.canary"},
 	} {

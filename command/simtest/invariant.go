@@ -21,6 +21,7 @@ var invariants = []struct {
 	{"stops-have-causes", watchStops},
 	{"safe-rollouts", watchRollouts},
 	{"start-first", watchStandIns},
+	{"steps-first", watchSteps},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},

@@ -40,9 +40,13 @@ func (s *settling) complaint() string {
 	switch {
 	case job.Deleting:
 		return "has not been deleted"
+	case job.Parent != "" && s.e.Job(job.Parent) == nil:
+		return "is the step of a job that is gone"
 	case job.Stopped && countTasks(job, isPlaced) > 0:
 		return "is stopped, and has tasks"
 	case job.Stopped:
+	case job.Preparing():
+		return cmp.Or(s.stepComplaint(), s.statusComplaint())
 	case job.Rollout.AwaitsPromotion:
 		s.w.mark(markAwaitsUser)
 		s.w.users.promote(newestOf(job).ID())
@@ -61,6 +65,9 @@ func (s *settling) halted() bool { return s.job.Rollout.State == structs.Rollout
 func (s *settling) nextSpec(task *shard.Task) *structs.Job {
 	if onTrial(s.job) && !task.Canary {
 		return provenOf(s.job)
+	}
+	if number := cmp.Or(task.Version, s.job.Proven); s.job.Preparing() && number != 0 {
+		return &s.job.Version(number).Spec
 	}
 	if number := cmp.Or(task.Version, s.job.Proven); s.halted() && s.job.Reverted == nil && number != 0 && typeOf(s.job) != structs.JobBatch {
 		// A change of require alone holds even then.

@@ -68,6 +68,10 @@ var moreBugs = []bug{
 		file: "structs/job_start_first.go", right: " || c == CauseRestart",
 	},
 	{
+		name: "a step that fails lets its version go on", invariant: "steps-first",
+		file: "fsm/shard/step.go", right: "if step.Rollout.State == structs.RolloutHalted {", wrong: "if false {",
+	},
+	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",
 		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
 	},

@@ -67,7 +67,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 	newest, _ := task.NewestPlacement()
 
 	switch {
-	case version == nil || placing.Index >= structs.MaxCount:
+	case version == nil || !version.MayRun(task) || placing.Index >= structs.MaxCount:
 		return false
 	case (!job.Wants(placing.Index) && !job.MayStandIn(placing.Index)) || task.Outcome != "" || newest != placing.After:
 		return false

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/structs"
@@ -120,8 +121,8 @@ func (j *Job) SkipsBudget(consent Consent) bool {
 // overruled. For what a user's command brought about, the wait begins anew with each rollout.
 func (e *Entitlement) Patience(job *Job, operation *Operation) (maxDelay, overrule time.Time) {
 	control, since := job.Newest().Spec.TaskControl, operation.CreatedAt
-	if operation.Cause.Rolls() && job.Rollout.StartedAt.After(since) {
-		since = job.Rollout.StartedAt
+	if operation.Cause.Rolls() {
+		since = slices.MaxFunc([]time.Time{since, job.Rollout.StartedAt, job.Rollout.PreparedAt}, time.Time.Compare)
 	}
 
 	ceiling := min(*e.Spec.MaxDelay, *e.Owner.Spec.MaxDelay)

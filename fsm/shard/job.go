@@ -16,6 +16,8 @@ type Job struct {
 	// ID tells the job from a deleted one of the same name.
 	ID        uint64    `codec:"id"`
 	CreatedAt time.Time `codec:"created_at"`
+	// Parent is the name of the job whose step this one runs.
+	Parent string `codec:"parent,omitempty"`
 	// Versions are those of its History and those that tasks still use, oldest first.
 	Versions []*Version `codec:"versions"`
 	// Proven is the newest version whose rollout completed with healthy tasks, or 0.
@@ -51,6 +53,8 @@ type Version struct {
 	Spec      structs.Job      `codec:"spec"`
 	Hash      structs.SpecHash `codec:"hash"`
 	CreatedAt time.Time        `codec:"created_at"`
+	// AwaitsStep is the number of the version whose before_rollout step must succeed before this one runs, or 0.
+	AwaitsStep int `codec:"awaits_step,omitempty"`
 	// CopyOf is the version whose spec a revert gave to this one.
 	CopyOf int `codec:"copy_of,omitempty"`
 	// Restricted says that no admin submitted it, so that its controller's URL is called only while the entitlement lists it.

@@ -40,6 +40,10 @@ func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 		case job.Stopped:
 			change.Warnings = []string{"the job is stopped, and has this size once it is run or restarted"}
 
+		case before.State == structs.RolloutHalted && job.Preparing():
+			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
+			change.Warnings = []string{fmt.Sprintf("version %d stays halted at its before_rollout step", job.Newest().Number)}
+
 		case before.State == structs.RolloutHalted && proven != nil && proven.Hash != job.Newest().Hash:
 			// Whoever adds tasks during an incident does not mean to spread the version that caused it.
 			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
@@ -84,6 +88,10 @@ func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 		if job.Deleting || (job.Stopped && len(c.Indexes) > 0) {
 			return nil, structs.Errorf(structs.CodeConflict, "job %s is stopped: start it with `twine job run`", c.Job)
 		}
+		if job.Preparing() && !job.Stopped {
+			return nil, structs.Errorf(structs.CodeConflict,
+				"job %s has a version whose before_rollout step has not succeeded: let that pass, or revert the job", c.Job)
+		}
 
 		chosen := map[int]bool{}
 		for _, index := range c.Indexes {
@@ -94,16 +102,21 @@ func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 
 		job.Stopped = false
-		job.editTasks(func(index int, task *Task) bool {
-			if len(chosen) == 0 || chosen[index] {
-				task.Placement.RestartWanted = task.Placed()
-				task.Outcome, task.Failures = "", 0
-			}
-			return true
-		})
-
+		job.runAgain(chosen)
 		tx.jobEvent("job.restarted", job, "was asked to restart")
+		tx.followWithStep(job)
 		return tx.beginRollout(job, true), nil
+	})
+}
+
+// runAgain asks for a new run of the chosen tasks, or with none of all. The job must be the caller's own copy.
+func (j *Job) runAgain(chosen map[int]bool) {
+	j.editTasks(func(index int, task *Task) bool {
+		if len(chosen) == 0 || chosen[index] {
+			task.Placement.RestartWanted = task.Placed()
+			task.Outcome, task.Failures = "", 0
+		}
+		return true
 	})
 }
 
@@ -119,13 +132,8 @@ func (*StopJob) Kind() string { return "job.stop" }
 // Apply implements fsm.Command.
 func (c *StopJob) Apply(step *fsm.Step, s *State) (any, error) {
 	return writeJob(step, s, c.Job, func(tx *txn, job *Job) (any, error) {
-		if !job.Stopped {
-			tx.jobEvent("job.stopped", job, "was asked to stop")
-		}
-
-		changed := !job.Stopped || (c.Delete && !job.Deleting)
-		job.Stopped, job.Deleting = true, job.Deleting || c.Delete
-		change := tx.beginRollout(job, changed)
+		change := tx.stop(job, c.Delete)
+		tx.followWithStep(job)
 
 		if unreached := tx.countOnDownMachines(job); unreached > 0 {
 			change.Warnings = []string{fmt.Sprintf(
@@ -133,6 +141,16 @@ func (c *StopJob) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 		return change, nil
 	})
+}
+
+func (tx *txn) stop(job *Job, deleting bool) structs.JobChange {
+	if !job.Stopped {
+		tx.jobEvent("job.stopped", job, "was asked to stop")
+	}
+
+	changed := !job.Stopped || (deleting && !job.Deleting)
+	job.Stopped, job.Deleting = true, job.Deleting || deleting
+	return tx.beginRollout(job, changed)
 }
 
 // countOnDownMachines counts the tasks that are on a down machine, or were given up on one that is not known to be back.
@@ -166,6 +184,9 @@ func writeJob(step *fsm.Step, s *State, id structs.JobID, apply func(*txn, *Job)
 	return write(step, s, id.Entitlement, func(tx *txn) (any, error) {
 		if tx.Job(id.Name) == nil {
 			return nil, NoJob(id)
+		}
+		if err := tx.checkOwnMaster(tx.Job(id.Name)); err != nil {
+			return nil, err
 		}
 		return apply(tx, tx.editJob(id.Name))
 	})

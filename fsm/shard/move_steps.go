@@ -215,6 +215,7 @@ func (c *EndMove) Apply(step *fsm.Step, s *State) (any, error) {
 		case c.Remove && move.Held == 0:
 			tx.wantedTasks -= job.Count
 			tx.jobs.Delete(job.Name)
+			tx.followWithStep(job)
 			tx.jobEvent("job.moved", job, "has left for "+move.Partner)
 		case c.Remove || move.Held < job.Count:
 		case c.Refusal != "":

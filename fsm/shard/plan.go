@@ -151,6 +151,7 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 	case job.Deleting:
 		tx.wantedTasks -= job.Count
 		tx.jobs.Delete(job.Name)
+		tx.followWithStep(job)
 		tx.jobEvent("job.deleted", job, "was deleted")
 	case job.Stopped:
 		tx.jobEvent("rollout.completed", job, "has stopped")
@@ -159,5 +160,6 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 	default:
 		tx.jobEvent("rollout.completed", job, "is healthy")
 	}
+	tx.concludeStep(job)
 	return true
 }

@@ -76,10 +76,10 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 
 // conclude decides what follows the end of a placement, and reports whether it was a failure.
 func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
-	exit := task.Placement.Run.Exit
+	exit, halted := task.Placement.Run.Exit, job.Rollout.State == structs.RolloutHalted || job.Preparing()
 
 	switch {
-	case !job.IsCurrent(task) && !job.RunsFallback(task) && (job.Type() == structs.JobBatch || job.Rollout.State != structs.RolloutHalted):
+	case !job.IsCurrent(task) && !job.RunsFallback(task) && (job.Type() == structs.JobBatch || !halted):
 		return false // Something else runs next, and it has a fresh start.
 
 	case job.Type() != structs.JobBatch:

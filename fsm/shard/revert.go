@@ -47,6 +47,7 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 		job.submittedBy(c.By)
 
 		change := tx.beginRollout(job, changed)
+		tx.followWithStep(job)
 		if change.CopyOf = target.Number; job.Stopped {
 			change.Warnings = []string{"the job is stopped, and runs this version once it is restarted"}
 		}
@@ -82,10 +83,13 @@ func (c *RevertJob) target(job *Job) (*Version, error) {
 
 func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Marshal(b)) }
 
-// copyVersion makes an earlier spec the newest. One that has been proven needs no canaries.
+// copyVersion makes an earlier spec the newest. One that has been proven needs no canaries, and no step runs twice.
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
 	tx.addVersion(job, earlier.Spec)
 	job.Newest().CopyOf, job.Newest().Restricted = earlier.Number, earlier.Restricted
+	if earlier.AwaitsStep == 0 {
+		job.Newest().AwaitsStep = 0
+	}
 	if earlier.Outcome == structs.VersionProven {
 		job.Promotion = PromotionDone
 	}

@@ -32,6 +32,7 @@ func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 		for i, spec := range c.Jobs {
 			changes[i] = tx.submit(spec)
 			tx.editJob(spec.Name).submittedBy(c.By)
+			tx.followWithStep(tx.Job(spec.Name))
 			if *spec.Priority > tx.MaxPriority() {
 				changes[i].Warnings = append(changes[i].Warnings, fmt.Sprintf(
 					"it has the priority %d in place of %d, since entitlement %s allows no more", tx.MaxPriority(), *spec.Priority, tx.Name))
@@ -55,13 +56,17 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 				spec.ID(), *spec.Priority, e.Name, e.MaxPriority())
 		}
 
+		if err := e.checkStepName(&spec, specs); err != nil {
+			return err
+		}
+
 		old := e.Job(spec.Name)
 		if old == nil {
 			growth += countOf(spec)
 			continue
 		}
 
-		if err := e.checkSettled(old); err != nil {
+		if err := cmp.Or(e.checkSettled(old), e.checkOwnMaster(old)); err != nil {
 			return err
 		}
 		if old.Type() != spec.Type {
@@ -128,7 +133,9 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 
 func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 	job := &Job{Name: spec.Name, ID: tx.newID(), CreatedAt: tx.step.Now, SubmittedCount: count}
-	job.Versions = []*Version{{Number: 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}}
+	first := &Version{Number: 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
+	first.AwaitsStep = job.awaitedStep(first)
+	job.Versions = []*Version{first}
 	tx.putJob(job)
 	tx.resize(job, count)
 	tx.jobEvent("job.created", job, "was created")
@@ -152,6 +159,7 @@ func (e *Entitlement) NoMachines() string {
 // addVersion makes the spec the newest, and drops the versions that are past remembering and that nothing uses.
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
+	added.AwaitsStep = job.awaitedStep(added)
 
 	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
 		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.

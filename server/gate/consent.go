@@ -9,7 +9,7 @@ import (
 
 // Halts reports whether the job's rollout keeps the waiting operation from starting, whoever approves it.
 func Halts(job *shard.Job, cause structs.Cause) bool {
-	return job.Rollout.State == structs.RolloutHalted && cause.Rolls()
+	return (job.Rollout.State == structs.RolloutHalted || job.Preparing()) && cause.Rolls()
 }
 
 // AwaitsApproval reports whether it is the controller that holds the task's waiting operation. It reads no

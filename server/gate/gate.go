@@ -26,7 +26,7 @@ type Gate struct {
 
 // New returns the gate of a job. While halted, it lets no task be replaced by another version, restarted or moved.
 func New(entitlement *shard.Entitlement, job *shard.Job, now time.Time, halted bool) *Gate {
-	gate := &Gate{entitlement: entitlement, job: job, now: now, halted: halted, healthy: job.Tally.Healthy}
+	gate := &Gate{entitlement: entitlement, job: job, now: now, halted: halted || job.Preparing(), healthy: job.Tally.Healthy}
 	for _, task := range job.Tasks() {
 		if job.Available(task, now) {
 			gate.available++
@@ -102,6 +102,8 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
 	case cause.Drains() && job.Type() == structs.JobBatch:
 		return "it is a batch task, which may finish"
+	case Halts(job, cause) && job.Preparing():
+		return "the newest version's before_rollout step has not succeeded"
 	case Halts(job, cause):
 		return "the rollout is halted"
 	case job.AwaitsStandIn(task, cause, time.Time{}):

@@ -49,10 +49,10 @@ func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) (
 // tasks that made way, by the job or entitlement that they did it for.
 func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string]tally, error) {
 	// A rollout of one task at a time would take as many rounds as there are tasks, and no controller is asked about a rehearsal.
-	// One with canaries would never end.
+	// One with canaries or a step would never end.
 	hurried := slices.Clone(jobs)
 	for i := range hurried {
-		hurried[i].TaskControl = nil
+		hurried[i].TaskControl, hurried[i].BeforeRollout = nil, nil
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
 			job.Update.Canary, job.Update.AutoPromote, job.Update.AutoRevert = 0, false, new(false)
@@ -114,6 +114,7 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 		plan.Changes = view.Diff(specOf(old), specOf(wanted))
 	}
 
+	plan.BeforeRollout = wanted.Preparing()
 	if update := wanted.Newest().Spec.Update; wanted.OnTrial() {
 		plan.Canaries, plan.AutoPromote = min(update.Canary, wanted.Size()), update.AutoPromote || wanted.Promotion == shard.PromotionAsked
 	}

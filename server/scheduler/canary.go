@@ -27,7 +27,7 @@ const (
 // chooseCanaries picks the canaries that the job lacks, and reports whether there are any.
 // They are stored before anything else is planned, so that no later plan can choose others.
 func (p *planner) chooseCanaries() bool {
-	if !p.job.OnTrial() || p.job.Stopped || p.job.Rollout.State != structs.RolloutRunning {
+	if !p.job.OnTrial() || p.job.Stopped || p.job.Preparing() || p.job.Rollout.State != structs.RolloutRunning {
 		return false
 	}
 	chosen, _ := p.job.Canaries()
@@ -75,7 +75,7 @@ func (p *planner) fitnessOf(index int) fitness {
 // outdated reports whether a task that is placed is to be replaced by another version. Of those that
 // are held back, only one that is down with a version that failed is: it would hold the budget for good.
 func (p *planner) outdated(task *shard.Task) bool {
-	return !p.job.RunsNewest(task) && (!p.job.HeldBack(task) || (!task.Healthy() && !p.job.RunsFallback(task)))
+	return !p.job.RunsNewest(task) && !p.job.Preparing() && (!p.job.HeldBack(task) || (!task.Healthy() && !p.job.RunsFallback(task)))
 }
 
 // judgeTrial judges a rollout by its canaries. What befalls the other tasks says nothing of the new version.

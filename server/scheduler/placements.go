@@ -14,9 +14,13 @@ import (
 // VersionFor returns the version that a task runs when it is next placed. While a
 // rollout is halted a task keeps the version that it had, and a new task gets the
 // proven one, so that a broken version does not spread. Nor does one that is at its canaries.
+// If one that awaits its step is all that there is, the task may not run yet.
 func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
 	if job.HeldBack(task) {
 		return job.Fallback()
+	}
+	if number := cmp.Or(task.Version, job.Proven); job.Preparing() && number != 0 {
+		return job.Version(number)
 	}
 	if job.Reverted != nil {
 		return job.Newest() // Even if that halts too, no task goes back to the version that failed.
@@ -79,8 +83,10 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 	for index := 0; index < p.job.Count && (bytes > 0 || all); index++ {
 		if task := p.job.Task(index); p.job.Wants(index) && p.entitlement.Unhoused(task) && !p.withheld(task) && p.reached(task.RetryAt) {
 			version := VersionFor(p.job, task, p.halted())
-			byVersion[version.Number] = append(byVersion[version.Number], index)
-			bytes -= placingBytes(version)
+			if version.MayRun(task) {
+				byVersion[version.Number] = append(byVersion[version.Number], index)
+				bytes -= placingBytes(version)
+			}
 		}
 	}
 

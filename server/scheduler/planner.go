@@ -75,8 +75,9 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	return p
 }
 
+// halted reports whether the newest version is to spread no further for now.
 func (p *planner) halted() bool {
-	return p.job.Rollout.State == structs.RolloutHalted || p.plan.Rollout == structs.RolloutHalted
+	return p.job.Rollout.State == structs.RolloutHalted || p.plan.Rollout == structs.RolloutHalted || p.job.Preparing()
 }
 
 // reached reports whether the time has come. If not, the job is planned again then.

@@ -16,7 +16,7 @@ const maxTried = 4096
 // an older version is left to its update, except that a system task has nowhere to go.
 func (p *planner) misplaced(task *shard.Task) bool {
 	governed := p.job.Type() == structs.JobSystem || p.job.RunsNewest(task)
-	return governed && len(p.job.Newest().Spec.Require) > 0 && !p.allocator.Meets(p.job, p.machineOf(task))
+	return governed && !p.job.Preparing() && len(p.job.Newest().Spec.Require) > 0 && !p.allocator.Meets(p.job, p.machineOf(task))
 }
 
 // leftOver reports whether a task is the record of a system task on a machine that the job no longer covers.

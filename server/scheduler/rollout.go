@@ -20,6 +20,9 @@ func (p *planner) judgeRollout() {
 			p.complete()
 		}
 
+	case p.job.Preparing():
+		// The end of its step decides.
+
 	case p.job.OnTrial():
 		p.judgeTrial()
 
@@ -149,8 +152,9 @@ func (p *planner) overdue(since time.Time) bool {
 	return p.job.Rollout.State == structs.RolloutRunning && p.pastDeadline(since)
 }
 
-// pastDeadline reports whether a wait that began then, or with the rollout or its promotion, has lasted update.deadline.
+// pastDeadline reports whether a wait that began then, or with the rollout or a later stage of it, has lasted update.deadline.
 func (p *planner) pastDeadline(since time.Time) bool {
-	since = slices.MaxFunc([]time.Time{since, p.job.Rollout.StartedAt, p.job.Rollout.PromotedAt}, time.Time.Compare)
+	rollout := &p.job.Rollout
+	since = slices.MaxFunc([]time.Time{since, rollout.StartedAt, rollout.PreparedAt, rollout.PromotedAt}, time.Time.Compare)
 	return p.reached(since.Add(p.job.Newest().Spec.Update.Deadline.Std()))
 }

@@ -92,7 +92,7 @@ func (p *planner) dismissed(index int) bool {
 		return false
 	}
 
-	if p.job.IsCurrent(task) && !p.job.OnTrial() {
+	if p.job.IsCurrent(task) && !p.job.OnTrial() && !p.job.Preparing() {
 		p.judgeTask(index, task)
 	}
 	p.stopFirst(true, "its stand-in, task %d, did not become healthy", index)
@@ -141,6 +141,8 @@ func (p *planner) planStandIns() {
 	case crowded && len(counts.held) > 0 && counts.down == 0:
 		p.stopFirst(true, "there is no room for both a stand-in and a replacement")
 	case p.job.StopFirst.Lasting:
+	case !p.standInVersion().MayRun(&shard.Task{}):
+		p.stopFirst(true, "no version is proven, and the newest has not passed its before_rollout step")
 	case !crowded && !p.lacksRoom && p.placeStandIns(), counts.available > p.job.Count:
 		p.startFirst()
 	case p.job.StopFirst.Reason != "" || (counts.surplus > 0 && (counts.underway || len(p.plan.Place)+len(p.plan.Start) > 0)):

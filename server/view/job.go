@@ -4,6 +4,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,7 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Entitlement: entitlement.Name,
 		Type:        job.Type(),
 		Scope:       job.Newest().Spec.Scope,
+		Parent:      job.Parent,
 		State:       jobState(job),
 		Version:     job.Newest().Number,
 		Count:       count,
@@ -93,7 +95,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
-	status.Awaiting, status.StopsFirst = awaited(job), job.StopFirst.Reason
+	status.Awaiting, status.StopsFirst = cmp.Or(v.awaitedStep(), awaited(job)), job.StopFirst.Reason
 
 	for index := first; index < job.Span(); index++ {
 		if !job.Has(index) {
@@ -139,6 +141,8 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		case job.Size() == 0:
 			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
+	case status.Pending > 0 && job.Preparing():
+		status.Waiting = v.whyNoRoom(v.nextVersion(&shard.Task{}))
 	case status.Pending > 0:
 		status.Waiting = v.whyNoRoom(job.Newest())
 	}

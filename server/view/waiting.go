@@ -10,6 +10,10 @@ import (
 
 // whyNoRoom says why tasks of the version have no machine, or is "" if they are about to get one.
 func (v *jobView) whyNoRoom(version *shard.Version) string {
+	if version.AwaitsStep != 0 {
+		return unprepared
+	}
+
 	reason, known := v.noRoom[version.Number]
 	if !known {
 		reason = v.explain(version, allocator.Survey(v.pool, v.entitlement, v.job, version))

@@ -39,6 +39,7 @@ func jobFields(job *structs.Job) []field {
 		block("disruption", &job.Disruption, disruptionFields),
 		optionalBlock("task_control", &job.TaskControl, taskControlFields),
 		block("update", &job.Update, updateFields),
+		optionalBlock("before_rollout", &job.BeforeRollout, stepFields),
 	}
 }
 
@@ -108,6 +109,15 @@ func taskControlFields(control *structs.TaskControl) []field {
 		attribute("timeout", &control.Timeout, nonZero(duration)),
 		attribute("max_delay", &control.MaxDelay, nonZero(duration)),
 		attribute("on_deadline", &control.OnDeadline, nonZero(onDeadline)),
+	}
+}
+
+func stepFields(step *structs.Step) []field {
+	return []field{
+		attribute("command", &step.Command, command),
+		attribute("time_limit", &step.TimeLimit, nonZero(duration)),
+		attribute("retries", &step.Retries, wholeNumber),
+		optionalBlock("resources", &step.Resources, resourceFields),
 	}
 }
 

@@ -74,6 +74,12 @@ job "web" {
     auto_promote = true
     start_first  = true
   }
+  before_rollout {
+    command    = ["./migrate"]
+    time_limit = "2h"
+    retries    = 1
+    resources { memory = "1GiB" }
+  }
 }
 
 job "report" {

@@ -1,0 +1,25 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/twine/twine/structs"
+)
+
+// unprepared is why a task that has no other version to run is not placed.
+const unprepared = "the version's before_rollout step has not succeeded"
+
+// awaitedStep says how the step stands that the rollout waits for, or is "".
+func (v *jobView) awaitedStep() string {
+	step := v.entitlement.StepOf(v.job)
+	if step == nil || !v.job.Preparing() || v.job.Stopped || v.job.Rollout.State != structs.RolloutRunning {
+		return ""
+	}
+
+	task := (&jobView{pool: v.pool, entitlement: v.entitlement, job: step, noRoom: map[int]string{}}).task(0)
+	how := string(task.State)
+	if task.State == structs.TaskPending || task.State == structs.TaskUnknown {
+		how += ": " + task.Reason
+	}
+	return fmt.Sprintf("its before_rollout step, job %s (%s)", step.Newest().Spec.ID(), how)
+}
