@@ -121,6 +121,9 @@ func (m *intents) followReverts(c *change) {
 
 func (m *intents) compare(c *change) {
 	for old := range c.before.Jobs() {
+		if old.Parent != "" {
+			continue // No user writes it.
+		}
 		if id := (structs.JobID{Entitlement: c.after.Name, Name: old.Name}); c.after.Job(old.Name) == nil {
 			if !m.jobs[id].deleting {
 				m.fail("job %s is gone, and nobody deleted it", id)
