@@ -24,6 +24,7 @@ func rootCommand() *cli.Command {
 	members := []*cli.Command{agentCommand(), supervisorCommand()}
 	clients := []*cli.Command{
 		jobCommand(),
+		serviceCommand(),
 		entitlementCommand(),
 		machineCommand(),
 		maintenanceCommand(),

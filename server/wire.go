@@ -173,6 +173,7 @@ func (s *Server) runFleetJobs(streams *stream.Service, metrics *scheduler.Metric
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front})
+	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
@@ -186,6 +187,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Drains:       front,
 		Versions:     front,
 		Logs:         front,
+		Services:     front,
 		Machines:     front,
 		Events:       front,
 		Entitlements: front,

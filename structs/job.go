@@ -53,6 +53,10 @@ type Job struct {
 	// BeforeRollout, if set, must succeed once for each version before any task runs it. It is for service jobs.
 	BeforeRollout *Step `json:"before_rollout,omitempty"`
 
+	// StopDelay is the wait between a task's leaving discovery and its signal.
+	// Unset, it is DefaultStopDelay for a task that has a port, and none for any other.
+	StopDelay *Duration `json:"stop_delay,omitempty"`
+
 	// Retries is how often a failed batch task is run again.
 	Retries *int `json:"retries,omitempty"`
 	// Disruption and Update are for service and system jobs.

@@ -37,6 +37,9 @@ func (j *Job) Problems() []*Error {
 	j.validate(&p)
 	j.validateRules(&p, j)
 	j.validateStep(&p)
+	if j.StopDelay != nil {
+		checkRange(&p, "stop_delay", *j.StopDelay, 0, MaxStopDelay)
+	}
 	if j.TaskControl != nil {
 		j.TaskControl.validate(&p, j)
 	}

@@ -58,6 +58,8 @@ type Operation struct {
 	For string `json:"for,omitempty"`
 	// Started says that the operation has passed the gate.
 	Started bool `json:"started"`
+	// StopDelay is the wait from then until the task's signal, if it has ever been healthy.
+	StopDelay Duration `json:"stop_delay,omitempty"`
 	// ApprovalDeadline is set while a controller holds it. It is when the controller is overruled,
 	// and AskAgainAt when that has asked to be called again, if that is far off.
 	ApprovalDeadline time.Time `json:"approval_deadline,omitzero"`

@@ -65,8 +65,10 @@ type Check struct {
 	// Failures is how many in a row make a healthy task unhealthy.
 	Failures int `json:"failures,omitempty"`
 	// RestartAfter restarts a task that this check has held unhealthy for so
-	// long, counted from the run's start if it never passed. Zero means never.
+	// long. Zero means never: the check then only says whether it is ready for traffic.
 	RestartAfter Duration `json:"restart_after,omitempty"`
+	// StartGrace is how long after a run's start RestartAfter begins to count, unless the check passes sooner.
+	StartGrace Duration `json:"start_grace,omitempty"`
 }
 
 // Restart says how a task that exits is started again on its machine.

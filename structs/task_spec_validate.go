@@ -131,6 +131,10 @@ func (c Check) validate(p *problems, field string, ports []string) {
 	checkRange(p, field+".timeout", c.Timeout, Duration(time.Millisecond), MaxDuration)
 	checkRange(p, field+".failures", c.Failures, 1, MaxAttempts)
 	checkRange(p, field+".restart_after", c.RestartAfter, 0, MaxDuration)
+	checkRange(p, field+".start_grace", c.StartGrace, 0, MaxDuration)
+	if c.StartGrace > 0 && c.RestartAfter == 0 {
+		p.invalid(field+".start_grace", "needs restart_after; without that the check restarts nothing, however slow the start")
+	}
 }
 
 func (p *problems) checkCommand(field string, command, ports []string) {

@@ -25,6 +25,8 @@ type health struct {
 
 type checkState struct {
 	verdict verdict
+	// hasPassed ends the start_grace. A new agent cannot know it, and allows what is left of the grace.
+	hasPassed bool
 	// streak counts the failures in a row, and latest is the reason for the last.
 	streak int
 	latest string
@@ -69,7 +71,7 @@ func (e Checked) apply(r *Reconciler, now time.Time) {
 
 	state := &p.health.checks[e.Check]
 	if e.Failure == "" {
-		*state = checkState{verdict: passing}
+		*state = checkState{verdict: passing, hasPassed: true}
 		return
 	}
 
@@ -113,9 +115,13 @@ func (r *Reconciler) failedTooLong(p *placement, now time.Time) string {
 
 	for i, state := range p.health.checks {
 		check := p.spec.Checks[i]
-		limit := check.RestartAfter.Std()
-		if state.verdict == failing && limit > 0 && r.due(state.since.Add(limit), now) {
-			return fmt.Sprintf("was unhealthy for %s: %s", limit, checkNote(check, state.latest))
+		since, limit, grace := state.since, check.RestartAfter.Std(), ""
+		if end := p.current.StartedAt.Add(check.StartGrace.Std()); !state.hasPassed && end.After(since) {
+			since, grace = end, " after its start_grace of "+check.StartGrace.String()
+		}
+
+		if state.verdict == failing && limit > 0 && r.due(since.Add(limit), now) {
+			return fmt.Sprintf("was unhealthy for %s%s: %s", limit, grace, checkNote(check, state.latest))
 		}
 	}
 	return ""

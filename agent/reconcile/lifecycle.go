@@ -109,7 +109,7 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 
 func (r *Reconciler) beginAttempt(p *placement, attempt int) {
 	r.unwatch(p)
-	p.Key.Run.Attempt, p.current = attempt, nil
+	p.Key.Run.Attempt, p.current, p.advertised = attempt, nil, false
 	p.Launched, p.BootID, p.Ended, p.RetryAt = true, r.config.BootID, false, time.Time{}
 	r.disk.dirty = true
 }
@@ -139,6 +139,8 @@ func (r *Reconciler) stopIfDue(p *placement, now time.Time) {
 	stop := Stop{Key: p.Key}
 	limit, unhealthy := p.spec.TimeLimit.Std(), r.failedTooLong(p, now)
 	switch {
+	case p.assignment.Stop && !r.noticed(p, now):
+		return
 	case p.assignment.Stop:
 		stop.Cause = structs.ExitStopped
 	case limit > 0 && !p.current.StartedAt.IsZero() && r.due(p.current.StartedAt.Add(limit), now):

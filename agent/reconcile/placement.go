@@ -26,6 +26,9 @@ type placement struct {
 	starting bool
 	// startedHere says that this process knows all of the current run's health.
 	startedHere bool
+	// advertised says that it has reported the current run as healthy, and toldAt is when it first acted on the stop.
+	advertised bool
+	toldAt     time.Time
 	// durable says that the next agent will know that the placement was launched.
 	durable bool
 	// waits says what holds up the next attempt.

@@ -127,6 +127,7 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 			return
 		}
 		report.State, report.Healthy, report.Note = structs.TaskRunning, verdict == passing, note
+		p.advertised = p.advertised || report.Healthy
 
 	case p.current != nil && p.current.stopping():
 		report.State = structs.TaskStopping

@@ -23,7 +23,7 @@ type Desired struct {
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
 }
 
-// Assignment is one placement of a task. Only Stop and Sequence ever change.
+// Assignment is one placement of a task. Only Stop, StopDelay and Sequence ever change.
 type Assignment struct {
 	Task structs.TaskID `codec:"task"`
 	// Placement is unique in the entitlement, and rises with time.
@@ -42,6 +42,8 @@ type Assignment struct {
 	// Stop asks the agent to end the placement and send a Final report. A
 	// placement that is missing from the set is stopped too, but not reported.
 	Stop bool `codec:"stop,omitempty"`
+	// StopDelay is how long a run that clients may know of goes on after Stop.
+	StopDelay structs.Duration `codec:"stop_delay,omitempty"`
 	// Sequence is that of the newest report that the servers had when they sent the set.
 	Sequence uint64 `codec:"sequence,omitempty"`
 }

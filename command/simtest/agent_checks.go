@@ -24,7 +24,7 @@ func (a *agent) watch(watch reconcile.Watch) {
 				passing, target.failedProbe = false, true
 				a.step(reconcile.Checked{Key: watch.Key, Check: i, Failure: "connection refused"})
 			} else if !passing {
-				passing, hasPassed = true, true
+				passing, hasPassed, target.passedProbe = true, true, true
 				a.step(reconcile.Checked{Key: watch.Key, Check: i})
 			}
 

@@ -22,6 +22,7 @@ var invariants = []struct {
 	{"safe-rollouts", watchRollouts},
 	{"start-first", watchStandIns},
 	{"steps-first", watchSteps},
+	{"endpoints", watchEndpoints},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},

@@ -96,7 +96,10 @@ func (v invariant) checkOrder(r *run) {
 		v.mark(markTimeLimit)
 	case structs.ExitCheckFailed:
 		holds = r.failedProbe && slices.ContainsFunc(r.spec.Checks, func(check structs.Check) bool {
-			return check.RestartAfter > 0 && age >= check.RestartAfter.Std()
+			if r.passedProbe {
+				check.StartGrace = 0
+			}
+			return check.RestartAfter > 0 && age >= (check.StartGrace+check.RestartAfter).Std()
 		})
 		v.mark(markCheckRestart)
 	default:

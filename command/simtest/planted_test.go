@@ -35,6 +35,10 @@ var bugs = []bug{
 		right: "fresh := answer.Losses == control.Losses", wrong: "fresh := true",
 	},
 	{
+		name: "the agent signals a task that has only just left the endpoints", invariant: "endpoints", file: "agent/reconcile/stop_delay.go",
+		right: "p.startedHere && !p.advertised", wrong: "!p.startedHere || !p.advertised",
+	},
+	{
 		name: "the fit check forgets the ports in use", invariant: "no-overbooking", file: "fsm/fit/fit.go",
 		right: " || r.holds(port) || slices.Contains(ports[:i], port)", wrong: " || slices.Contains(ports[:i], port)",
 	},
@@ -70,6 +74,14 @@ var moreBugs = []bug{
 	{
 		name: "a step that fails lets its version go on", invariant: "steps-first",
 		file: "fsm/shard/step.go", right: "if step.Rollout.State == structs.RolloutHalted {", wrong: "if false {",
+	},
+	{
+		name: "a task stays an endpoint while it stops", invariant: "endpoints", file: "fsm/shard/endpoint.go",
+		right: "t.Placement.Run.Healthy && !t.Stopping()", wrong: "t.Placement.Run.Healthy",
+	},
+	{
+		name: "lost contact empties a service", invariant: "endpoints", file: "server/discovery/discovery.go",
+		right: "return lostLast(lost)", wrong: "return lostLast(lost[:0])",
 	},
 	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",

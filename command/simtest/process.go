@@ -38,6 +38,7 @@ type run struct {
 	// Its checks fail until wellAt, and a signal has no effect until stuckUntil.
 	wellAt, stuckUntil time.Duration
 	failedProbe        bool
+	passedProbe        bool
 }
 
 var markUnkillable = newMark("a process outlives SIGKILL")

@@ -119,6 +119,7 @@ func (u *users) withProgram(file structs.Job) structs.Job {
 		check.Interval, check.Failures = oneOf(w, seconds(1, 3)...), w.number(1, 2)
 		if file.Command[0] != sickly && w.chance(40) {
 			check.RestartAfter = oneOf(w, seconds(3, 6)...)
+			check.StartGrace = oneOf(w, seconds(0, 0, 4)...)
 		}
 		file.Checks = []structs.Check{check}
 	}
@@ -127,6 +128,9 @@ func (u *users) withProgram(file structs.Job) structs.Job {
 
 func (u *users) withPolicy(file structs.Job) structs.Job {
 	w := u.w
+	if file.StopDelay = nil; w.chance(70) {
+		file.StopDelay = new(oneOf(w, seconds(0, 0, 0.5)...))
+	}
 	if file.Type == structs.JobBatch {
 		file.Retries = new(w.number(0, 2))
 		return u.withController(file)

@@ -75,6 +75,7 @@ func (tx *txn) markLeaving(id string, leaving bool) {
 
 func (tx *txn) markUp(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
+	machine.WasHeld = machine.Held
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held = time.Time{}, false })
 	tx.unkeepTasks(machine)
 	machine.Returns++

@@ -42,6 +42,8 @@ type Machine struct {
 	DownSince time.Time `codec:"down_since,omitempty"`
 	// Held keeps the tasks of a down machine from being replaced.
 	Held bool `codec:"held,omitempty"`
+	// WasHeld says that it was held until it last came back.
+	WasHeld bool `codec:"was_held,omitempty"`
 	// Leaving says that its agent has announced a restart, and has not been heard since.
 	Leaving bool `codec:"leaving,omitempty"`
 	// Returns counts the times that it came back after being declared down.

@@ -62,6 +62,7 @@ func (tx *txn) abandon(job *Job, index int) {
 		tx.forcedEvent(job, index, &task, Overruled, false)
 	}
 
+	job.strand(&task, machine)
 	task.Placement.Run.State = structs.TaskUnknown
 	task.Placement.Run.Exit = &structs.Exit{
 		Cause:   structs.ExitLost,
@@ -112,7 +113,7 @@ func (tx *txn) replaceTask(job *Job, index int, task *Task) {
 	old := job.Task(index)
 	switch {
 	case task.Healthy() && (!old.Healthy() || old.Placement.Run.Attempt != task.Placement.Run.Attempt):
-		task.Placement.HealthySince = tx.step.Now
+		task.Placement.HealthySince, task.Stranded = tx.step.Now, nil
 	case !task.Healthy():
 		task.Placement.HealthySince = time.Time{}
 	}

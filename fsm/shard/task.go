@@ -22,6 +22,9 @@ type Task struct {
 	Last       *Ended `codec:"last,omitempty"`
 	BeforeLast *Ended `codec:"before_last,omitempty"`
 
+	// Stranded is set from when it is given up while serving until it is next healthy.
+	Stranded *Stranded `codec:"stranded,omitempty"`
+
 	// Canary says that it gets the newest version while that is on trial.
 	Canary bool `codec:"canary,omitempty"`
 
@@ -100,6 +103,8 @@ type Operation struct {
 	Started bool `codec:"started,omitempty"`
 	// Returns says that it has started for a maintenance window, after which the task is to start in the same place.
 	Returns bool `codec:"returns,omitempty"`
+	// Delay is set when it starts: how long the agent waits before the signal.
+	Delay structs.Duration `codec:"delay,omitempty"`
 }
 
 var unplacedTask Task

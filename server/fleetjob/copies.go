@@ -47,8 +47,11 @@ func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 	down, leaving := w.Verdict(record)
 	leaving = leaving && !down && !wasDown
 
-	if down != wasDown || leaving != wasLeaving {
-		c.verdicts, stale = append(c.verdicts, fsm.Verdict{Machine: record.ID, Down: down, Leaving: leaving}), true
+	// A hold can only begin with the verdict that the machine is down.
+	onHold := down && w.Held(record)
+
+	if down != wasDown || leaving != wasLeaving || (wasDown && held.Held && !onHold) {
+		c.verdicts, stale = append(c.verdicts, fsm.Verdict{Machine: record.ID, Down: down, Leaving: leaving, Held: onHold}), true
 	}
 	return stale
 }

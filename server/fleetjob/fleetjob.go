@@ -20,6 +20,8 @@ type World struct {
 	Fleet *shard.State
 	// Verdict says what the group that answers for a machine has found: that it is down, or that its agent is stopped.
 	Verdict func(*broker.Machine) (down, leaving bool)
+	// Held says that a mass loss holds a machine that is down, which keeps its fleet tasks in discovery too.
+	Held func(*broker.Machine) bool
 }
 
 // Members yields the entitlements of the store that users know, in the order of their names.

@@ -21,6 +21,8 @@ type cluster struct {
 	// mirror is nil for a new leader at every step.
 	mirror *fleetjob.Mirror
 	feeds  []*fsm.Feed
+	// massLoss holds every machine that is down.
+	massLoss bool
 }
 
 // withEitherLeader runs a story with one leader that follows changes, and again with a new one at every step.
@@ -38,7 +40,7 @@ func withEitherLeader(t *testing.T, story func(*cluster)) {
 func (c *cluster) world() fleetjob.World {
 	return fleetjob.World{Root: c.root.State(), Fleet: c.fleet.State(), Verdict: func(record *broker.Machine) (bool, bool) {
 		return record.Down(), record.Leaving
-	}}
+	}, Held: func(*broker.Machine) bool { return c.massLoss }}
 }
 
 // settle commits one command at a time.
@@ -185,6 +187,25 @@ func TestTheStoreFollowsVerdicts(t *testing.T) {
 				c.t.Errorf("after %+v the copy is %+v", verdicts, copied)
 			}
 			c.expectShare("a", monitorShare)
+		}
+	})
+}
+
+func TestTheCopyOfAMachineIsHeldAsLongAsTheMachine(t *testing.T) {
+	withEitherLeader(t, func(c *cluster) {
+		c.register("a", 4, "ssd")
+		c.submit("default")
+		c.root.Do(&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Down: true}}}, nil)
+
+		for _, c.massLoss = range []bool{true, false} {
+			if c.mirror != nil {
+				c.mirror.Notice(fsm.Changes{List: []fsm.Change{{Topic: shard.TopicMachine, Name: "a"}}})
+			}
+			c.settle()
+
+			if _, copied := c.fleet.State().Machine("a"); !copied.Down() || copied.Held != c.massLoss {
+				c.t.Errorf("with a mass loss of %v the copy is %+v", c.massLoss, copied)
+			}
 		}
 	})
 }

@@ -25,6 +25,10 @@ func Read(replicas *replica.Set) World {
 			standing := replicas.Standing(record)
 			return standing.Down(), standing.Leaving()
 		},
+		Held: func(record *broker.Machine) bool {
+			machine := replicas.Standing(record).Held
+			return machine != nil && machine.Held
+		},
 	}
 }
 

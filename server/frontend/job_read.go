@@ -14,13 +14,22 @@ import (
 
 // ListJobs returns a page of one entitlement's jobs, or of all.
 func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobSummary, next string, err error) {
+	return pageOfJobs(f, only, page, func(entitlement *shard.Entitlement, job *shard.Job) (structs.JobSummary, bool) {
+		return view.JobSummary(entitlement, job), true
+	})
+}
+
+// pageOfJobs returns a page of the rows of one entitlement's jobs, or of all. It leaves out a job that has no row.
+func pageOfJobs[Row any](
+	f *Frontend, only string, page structs.Page, rowOf func(*shard.Entitlement, *shard.Job) (Row, bool),
+) (rows []Row, next string, err error) {
 	if only != "" {
 		if _, err := f.Replicas.ShardOf(only); err != nil {
 			return nil, "", err
 		}
 	}
 
-	jobs = []structs.JobSummary{}
+	rows = []Row{}
 	lastEntitlement, lastJob, _ := strings.Cut(page.After, "/")
 
 	for _, homes := range f.homes() {
@@ -34,14 +43,16 @@ func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobS
 			after = lastJob
 		}
 		for entitlement, job := range jobsAfter(homes, after) {
-			if len(jobs) == page.Limit {
-				last := jobs[len(jobs)-1]
-				return jobs, last.Entitlement + "/" + last.Name, nil
+			switch row, has := rowOf(entitlement, job); {
+			case !has:
+			case len(rows) == page.Limit:
+				return rows, next, nil
+			default:
+				rows, next = append(rows, row), name+"/"+job.Name
 			}
-			jobs = append(jobs, view.JobSummary(entitlement, job))
 		}
 	}
-	return jobs, "", nil
+	return rows, "", nil
 }
 
 // entitlements returns the state of every entitlement, in the order of their names.
@@ -109,12 +120,16 @@ func (f *Frontend) WatchJobs(ctx context.Context) <-chan struct{} {
 
 // WatchJob signals when a job's status may have changed. Why its tasks wait depends on the machines.
 func (f *Frontend) WatchJob(ctx context.Context, id structs.JobID) <-chan struct{} {
-	owner := id.Entitlement
-	if record := f.Replicas.Root.Store.State().Entitlement(owner); record != nil {
-		owner = cmp.Or(record.Spec.Parent, owner)
-	}
 	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}},
 		fsm.Change{Topic: shard.TopicJob, Entitlement: id.Entitlement, Name: id.Name},
-		fsm.Change{Topic: shard.TopicFleet, Entitlement: owner},
+		fsm.Change{Topic: shard.TopicFleet, Entitlement: f.ownerOf(id.Entitlement)},
 		fsm.Change{Topic: shard.TopicFleet, Entitlement: shard.Everyone})
+}
+
+// ownerOf returns the entitlement that holds the machines on which the named one's tasks run.
+func (f *Frontend) ownerOf(entitlement string) string {
+	if record := f.Replicas.Root.Store.State().Entitlement(entitlement); record != nil {
+		return cmp.Or(record.Spec.Parent, entitlement)
+	}
+	return entitlement
 }

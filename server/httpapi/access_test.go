@@ -66,7 +66,7 @@ func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
 func TestATokenOfAnotherEntitlementOpensOnlyRoutesThatKeepToIt(t *testing.T) {
 	open := []string{
 		"getHealth", "getOpenAPI", "getIdentity", "getCluster", "getControlKeys", "listServers", "listMachineTypes",
-		"listJobs", "submitJobs", "planJobs", "listEntitlements", "listMachines", "getMachine", "streamEvents",
+		"listJobs", "listServices", "submitJobs", "planJobs", "listEntitlements", "listMachines", "getMachine", "streamEvents",
 	}
 	for _, row := range httpapi.Rows() {
 		if want := !slices.Contains(open, row.Name); newFixture(t).as(structs.RoleOperator, "other").refuses(row) != want {
@@ -79,6 +79,7 @@ func TestATokenOfAnotherEntitlementOpensOnlyRoutesThatKeepToIt(t *testing.T) {
 	wantError(t, f.do("POST /v1/plan", webJob), structs.CodeForbidden, "jobs[0].entitlement", "reaches only entitlement other")
 	wantError(t, f.do("POST /v1/jobs/other/web/move", `{"to": "default"}`), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/jobs?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
+	wantError(t, f.do("GET /v1/services?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/events?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
 }
 

@@ -28,6 +28,7 @@ type Config struct {
 	Windows  Windows
 	Versions Versions
 	Logs     Logs
+	Services Services
 	Machines Machines
 	Events   Events
 

@@ -55,6 +55,7 @@ func (h *handler) table() []route {
 		h.controlRoutes(),
 		h.versionRoutes(),
 		h.logRoutes(),
+		h.serviceRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),
 		h.drainRoutes(),

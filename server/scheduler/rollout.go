@@ -137,7 +137,7 @@ func (p *planner) judgeOutgoing(index int, task *shard.Task) {
 	case task.Placement.Unconfirmed && p.overdue(task.UnavailableSince):
 		p.halt("task %d was not replaced within the deadline of %s, and machine %s does not answer",
 			index, deadline, p.machineOf(task).Name)
-	case task.Stopping() && p.overdue(task.UnavailableSince.Add(p.job.SpecOf(task).StopTimeout.Std())):
+	case task.Stopping() && p.overdue(task.UnavailableSince.Add((task.StopDelay() + *p.job.SpecOf(task).StopTimeout).Std())):
 		p.halt("task %d did not stop within its stop_timeout and the deadline of %s", index, deadline)
 	}
 }

@@ -205,6 +205,8 @@ func TestARolloutThatAnOldTaskHoldsUpHaltsAtTheDeadline(t *testing.T) {
 	stuck.wait(10 * time.Minute)
 	stuck.expect("running", "v1@a:stopping v1@b:running")
 	stuck.wait(30 * time.Second)
+	stuck.expect("running", "v1@a:stopping v1@b:running")
+	stuck.wait(structs.DefaultStopDelay.Std())
 	stuck.expect("halted", "v1@a:stopping v1@b:running")
 }
 

@@ -49,6 +49,7 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 			Count:     task.Placement.Count,
 			Batch:     job.Type() == structs.JobBatch,
 			Stop:      task.Stopping(),
+			StopDelay: task.StopDelay(),
 			Sequence:  task.Placement.Run.Sequence,
 		})
 	}

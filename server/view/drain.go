@@ -48,6 +48,9 @@ func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
 		return "its process outlives SIGKILL"
 	case task.Stopping() && (machine.Down() || machine.Leaving):
 		return "it is to stop, and the agent of machine " + machine.Name + " does not answer"
+	case task.StopDelay() > 0:
+		return "it is stopping, which may take its stop_delay of " + task.StopDelay().String() +
+			" and its stop_timeout of " + v.job.SpecOf(task).StopTimeout.String()
 	case task.Stopping():
 		return "it is stopping, which may take its stop_timeout of " + v.job.SpecOf(task).StopTimeout.String()
 	case task.Waiting() != "":

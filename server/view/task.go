@@ -68,6 +68,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 			Deadline:  operation.Deadline,
 			For:       operation.For,
 			Started:   operation.Started,
+			StopDelay: task.StopDelay(),
 		}
 		if !operation.Started {
 			status.Operation.BlockedBy = v.blocker(task)

@@ -20,6 +20,7 @@ func jobFields(job *structs.Job) []field {
 		attribute("command", &job.Command, command),
 		attribute("env", &job.Env, environment),
 		attribute("user", &job.User, text),
+		attribute("stop_delay", &job.StopDelay, pointer(duration)),
 		attribute("stop_signal", &job.StopSignal, nonZero(text)),
 		attribute("stop_timeout", &job.StopTimeout, pointer(duration)),
 		attribute("retries", &job.Retries, pointer(wholeNumber)),
@@ -57,6 +58,7 @@ func checkFields(check *structs.Check) []field {
 		attribute("timeout", &check.Timeout, nonZero(duration)),
 		attribute("failures", &check.Failures, nonZero(wholeNumber)),
 		attribute("restart_after", &check.RestartAfter, duration),
+		attribute("start_grace", &check.StartGrace, duration),
 	}
 }
 

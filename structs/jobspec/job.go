@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -85,7 +86,20 @@ func (j *jobReader) advise() {
 			"give each argument as an element of its own", j.subject())
 	}
 
+	j.adviseOnSlowStarts()
+
 	if cpu := j.job.Resources.CPU; cpu >= 100*structs.Core && cpu%(50*structs.Core) == 0 {
 		j.warn(j.placeOf("resources.cpu"), "%scpu is in cores, so each task asks for %s whole cores", j.subject(), cpu)
+	}
+}
+
+// adviseOnSlowStarts warns of a start that a check allows for, and a rollout does not.
+func (j *jobReader) adviseOnSlowStarts() {
+	deadline := cmp.Or(j.job.Update.Deadline, structs.DefaultUpdateDeadline)
+	for i, check := range j.job.Checks {
+		if check.StartGrace > deadline && !slices.Contains(j.unsure, "update.deadline") {
+			j.warn(j.placeOf(fmt.Sprintf("checks[%d].start_grace", i)),
+				"%sstart_grace is %s, but a rollout gives a task only update.deadline, which is %s", j.subject(), check.StartGrace, deadline)
+		}
 	}
 }

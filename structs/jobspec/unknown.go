@@ -11,6 +11,8 @@ import (
 var nomadFields = map[string]string{
 	"kill_signal":             "use stop_signal",
 	"kill_timeout":            "use stop_timeout",
+	"shutdown_delay":          "use stop_delay",
+	"check.check_restart":     "use restart_after and start_grace",
 	"check.type":              "a port and a path make an HTTP check, a port alone a TCP check, and a command runs one",
 	"update.healthy_deadline": "use deadline",
 	"update.max_parallel":     "disruption { max_unavailable = N } sets how many tasks are replaced at once",

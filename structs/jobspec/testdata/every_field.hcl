@@ -12,6 +12,7 @@ job "web" {
   command      = [local.program, "${port.http}"]
   env          = { MODE = "prod", WORKERS = 4 }
   user         = "www-data"
+  stop_delay   = "10s"
   stop_signal  = "SIGQUIT"
   stop_timeout = "0s"
 
@@ -55,6 +56,7 @@ job "web" {
     timeout       = "500ms"
     failures      = 2
     restart_after = "1m"
+    start_grace   = "80s"
   }
   check { command = ["probe", "${port.admin}"] }
   restart {

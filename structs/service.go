@@ -1,0 +1,57 @@
+package structs
+
+import (
+	"net"
+	"strconv"
+	"time"
+)
+
+const (
+	// DefaultStopDelay is the stop_delay of a task that has a port. It outlasts an election, during which clients learn nothing.
+	DefaultStopDelay = Duration(3 * time.Second)
+	// MaxStopDelay bounds stop_delay, which no deadline cuts short.
+	MaxStopDelay = Duration(time.Hour)
+)
+
+// ServiceSummary is a row in the list of services. A service is a job that has a port.
+type ServiceSummary struct {
+	Name        string `json:"name"`
+	Entitlement string `json:"entitlement"`
+	// Ports are the names of the job's ports, and of any that only its older tasks have.
+	Ports []string `json:"ports"`
+	// Listed counts the endpoints, and Unconfirmed those among them that are so.
+	Listed      int `json:"listed"`
+	Unconfirmed int `json:"unconfirmed"`
+	// MovingTo is set while the job changes entitlement. Both of its names then have all the endpoints.
+	MovingTo string `json:"moving_to,omitempty"`
+}
+
+// Service is a service with one page of its endpoints.
+type Service struct {
+	ServiceSummary
+
+	// Digest is the same on every page, and changes with any endpoint of any of them.
+	Digest    string     `json:"digest"`
+	Endpoints []Endpoint `json:"endpoints"`
+}
+
+// Endpoint is a task that clients should use.
+type Endpoint struct {
+	Index   int            `json:"index"`
+	Address string         `json:"address"`
+	Ports   map[string]int `json:"ports"`
+	Machine string         `json:"machine"`
+	Version int            `json:"version"`
+	// Unconfirmed says that the task was healthy when contact with its machine was lost.
+	// It is listed because the service has no other, or because so many machines were lost at once.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+}
+
+// HostPort returns the address to dial for the named port, or "" if the endpoint's version has no such port.
+func (e Endpoint) HostPort(port string) string {
+	number, found := e.Ports[port]
+	if !found {
+		return ""
+	}
+	return net.JoinHostPort(e.Address, strconv.Itoa(number))
+}
