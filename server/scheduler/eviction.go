@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
@@ -25,12 +26,23 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 	evicted, chosen := p.evictions[shard.TaskRef{Entitlement: p.entitlement.Name, Job: p.job.Name, Index: index}]
 	chosen = chosen && evicted.placement == task.Placement.ID
 	switch {
-	case chosen && evicted.by != (structs.JobID{}) && !evicted.borrows:
+	case chosen && evicted.by != (structs.JobID{}) && !evicted.borrows && p.yieldsTo(task, evicted.by):
 		return shard.Queuing{Cause: structs.CausePreempt, Grace: evicted.grace, For: evicted.by.String()}
 	case p.beyondQuota(index, task, chosen):
 		return shard.Queuing{Cause: structs.CauseQuota, Grace: *p.entitlement.Spec.RecallDeadline}
 	}
 	return shard.Queuing{}
+}
+
+// yieldsTo reports whether a victim is still no match for the job that chose it. Its own
+// priority may have been raised since, and it then has its turn before that job looks again.
+func (p *planner) yieldsTo(task *shard.Task, by structs.JobID) bool {
+	member, job := p.view.Shard.Job(by)
+	if job == nil {
+		return false
+	}
+	own, other := allocator.RankOf(p.entitlement, p.job, p.entitlement.Borrows(task)), allocator.RankOf(member, job, false)
+	return own < other || (own == other && job.Newest().Spec.Gang)
 }
 
 func (p *planner) beyondQuota(index int, task *shard.Task, surplus bool) bool {
