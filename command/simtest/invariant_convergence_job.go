@@ -221,6 +221,8 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		return s.hinder(markWaitsForBudget)
 	case (isHealthy(task) || s.halted() || misplaced) && wanted && !fits():
 		return s.hinder(markWaitsForFit)
+	case wanted && s.halted() && !misplaced && s.standInsSpoilRoom():
+		return s.hinder(markWaitsForFit)
 	case wanted && s.halted() && !misplaced:
 		s.heldBack = true
 		return ""

@@ -82,3 +82,13 @@ func (s *settling) standsIn(task *shard.Task) bool {
 	}
 	return false
 }
+
+// standInsSpoilRoom reports whether the job must be apart from a system job. That follows a stand-in
+// onto the free machine that it takes, which is then no place for the tasks that it stands in for.
+func (s *settling) standInsSpoilRoom() bool {
+	spec := newestOf(s.job)
+	return spec.Update.StartFirst && slices.ContainsFunc(spec.Apart, func(apart structs.Affinity) bool {
+		other := s.e.Job(apart.Job)
+		return apart.Required && other != nil && typeOf(other) == structs.JobSystem
+	})
+}
