@@ -35,6 +35,8 @@ type Facts struct {
 	Cgroups string `json:"cgroups,omitempty"`
 	// Root says that the agent can run tasks as other users.
 	Root bool `json:"root"`
+	// Host says what a host profile can change here.
+	Host HostAbilities `json:"host,omitzero"`
 	// Version is the agent's release.
 	Version string `json:"version"`
 	// Warnings say what the agent could not detect.

@@ -28,6 +28,7 @@ func (f Facts) Validate() error {
 		p.add("type", ValidateMachineType(f.Type))
 	}
 
+	f.Host.validate(&p)
 	p.checkFact("arch", f.Arch)
 	p.checkFact("kernel", f.Kernel)
 	p.checkFact("cpu_model", f.CPUModel)

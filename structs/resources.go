@@ -57,9 +57,11 @@ type TaskResources struct {
 	// stands for every model that starts with the rest of it.
 	GPUModels []string        `json:"gpu_models,omitempty"`
 	Custom    CustomResources `json:"custom,omitempty"`
+	// Hugepages are beside Memory, not part of it. A host profile provides them.
+	Hugepages Hugepages `json:"hugepages,omitempty"`
 }
 
-// Reserved returns what the task takes from its machine's capacity.
+// Reserved returns what the task takes from its machine's capacity. Huge pages count as custom resources there.
 func (r TaskResources) Reserved() Resources {
-	return Resources{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Custom: r.Custom}
+	return Resources{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Custom: r.Hugepages.into(r.Custom)}
 }

@@ -54,6 +54,7 @@ func (s *TaskSpec) validate(p *problems) {
 	s.Resources.validateGPU(p, "resources.")
 	s.validateGPUEnv(p)
 	p.add("resources.custom", s.Resources.Custom.validate())
+	s.Resources.validateHugepages(p)
 	p.checkSize("logs.max_size", s.Logs.MaxSize, MinLogSize, MaxLogSize)
 
 	if p.fits("checks", len(s.Checks), MaxChecks, "entries") {

@@ -81,6 +81,8 @@ type Heartbeat struct {
 	Suspects []string `codec:"suspects,omitempty"`
 	// Health is nil while the agent has yet to check its machine.
 	Health *Health `codec:"health,omitempty"`
+	// Host is in every beat once the agent has had a ProfileTarget. A change is sent at once.
+	Host *structs.HostStatus `codec:"host,omitempty"`
 }
 
 // Health has all of an agent's checks of its machine that fail.

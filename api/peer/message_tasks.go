@@ -21,6 +21,8 @@ type Desired struct {
 	// Specs holds the assignments' specs. On the wire it leaves out those that
 	// the stream's previous Desired of its kind used, or that have been sent ahead since.
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
+	// Profile, in the owner's set, must be in force before its tasks start. Nil leaves the machine as it is.
+	Profile *ProfileTarget `codec:"profile,omitempty"`
 }
 
 // Assignment is one placement of a task. Only Stop, StopDelay and Sequence ever change.

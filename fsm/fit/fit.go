@@ -119,7 +119,7 @@ func (r *Room) checkResources(wanted *structs.TaskResources, gpus []int) Misfit 
 		return GPUsTaken
 	}
 
-	for name, amount := range wanted.Custom.All() {
+	for name, amount := range wanted.Reserved().Custom.All() {
 		if r.Used.Custom.Get(name)+amount > r.Capacity.Custom.Get(name) {
 			return Misfit(structs.CustomPrefix + name)
 		}

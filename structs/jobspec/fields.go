@@ -70,6 +70,7 @@ func resourceFields(resources *structs.TaskResources) []field {
 		attribute("gpu", &resources.GPU, parsed(structs.ParseGPU)),
 		attribute("gpu_models", &resources.GPUModels, gpuModels),
 		attribute("custom", &resources.Custom, customResources),
+		attribute("hugepages", &resources.Hugepages, hugepages),
 	}
 }
 

@@ -89,6 +89,7 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 	default:
 		name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
 		free := max(0, room.Capacity.Custom.Get(name)-room.Used.Custom.Get(name))
+		wanted.Custom, wanted.Hugepages = wanted.Reserved().Custom, nil
 		excess, _ := structs.NewCustomResources(map[string]int64{name: wanted.Custom.Get(name) - free}) // Less than a valid amount.
 		wanted.Custom = wanted.Reserved().Sub(structs.Resources{Custom: excess}).Custom
 		return free, spec
@@ -147,9 +148,12 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 
 	name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
 	if !slices.ContainsFunc(all, func(machine Machine) bool { return machine.Facts.Capacity.Custom.Get(name) > 0 }) {
+		if size := structs.HugepageSizeOf(name); size != "" {
+			return "has|have no hugepages of " + size + " (the entitlement's host profile provides them)", ""
+		}
 		return "has|have no " + name + " (no machine here offers any; an agent does with -resource)", ""
 	}
-	return short(name, wanted.Custom.Get(name), f.mostFree, f.mostCurable)
+	return short(name, wanted.Reserved().Custom.Get(name), f.mostFree, f.mostCurable)
 }
 
 func describePorts(spec *structs.TaskSpec) string {

@@ -46,6 +46,7 @@ job "web" {
     gpu        = 0.25
     gpu_models = ["T4", "A100*"]
     custom     = { licence = 2, fpga = 1 }
+    hugepages  = { "2MiB" = 64 }
   }
   port "http" {}
   port "admin" { static = 8080 }
