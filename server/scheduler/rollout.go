@@ -21,7 +21,12 @@ func (p *planner) judgeRollout() {
 		}
 
 	case p.job.Preparing():
-		// The end of its step decides.
+		// The end of its step decides. A drain may meanwhile wait for a task to become available.
+		for _, task := range p.job.Tasks() {
+			if task.Healthy() {
+				p.reached(p.job.AvailableAt(task))
+			}
+		}
 
 	case p.job.OnTrial():
 		p.judgeTrial()
