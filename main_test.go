@@ -93,7 +93,7 @@ func TestImportsRunOneWay(t *testing.T) {
 func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 	patterns := []string{
 		"fsm/*.go", "fsm/broker/*.go", "fsm/fit/*.go", "fsm/root/*.go", "fsm/shard/*.go", "agent/reconcile/*.go",
-		"server/allocator/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
+		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go",

@@ -42,7 +42,7 @@ type Endpoint struct {
 	Ports   map[string]int `json:"ports"`
 	Machine string         `json:"machine"`
 	Version int            `json:"version"`
-	// Unconfirmed says that the task was healthy when contact with its machine was lost.
+	// Unconfirmed says that the task was healthy when contact with its machine was lost, or was planned to be.
 	// It is listed because the service has no other, or because so many machines were lost at once.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }

@@ -79,6 +79,12 @@ func isWrittenOff(machine *shard.Machine) bool {
 	return isLost(machine) && machine.Unavailable.Removal()
 }
 
+func isCutOff(machine *shard.Machine) bool {
+	return slices.ContainsFunc(machine.Outages, func(window structs.Outage) bool {
+		return window.State == structs.WindowActive && window.Loses == structs.LosesNetwork
+	})
+}
+
 func (c *clients) checkList(e *shard.Entitlement, job *shard.Job) {
 	list := discovery.Endpoints(discovery.Half{Entitlement: e, Job: job})
 	confirmed := 0
@@ -103,15 +109,15 @@ func (c *clients) checkList(e *shard.Entitlement, job *shard.Job) {
 			c.known[reconcile.Key{Task: held.task, Run: structs.RunID{Placement: held.placement, Attempt: task.Placement.Run.Attempt}}] = true
 		}
 
-		switch serving := lastSeenServing(held); {
+		switch serving, sound := lastSeenServing(held), isHealthy(task) && !isCutOff(machine); {
 		case listed && !serving:
 			c.fail("%s is an endpoint, and is unhealthy or is to stop", held.stay)
 		case !serving:
-		case !listed && (isHealthy(task) || machine.Held):
+		case !listed && (sound || machine.Held):
 			c.fail("%s is healthy or held, and is no endpoint", held.stay)
-		case isHealthy(task):
+		case sound:
 			healthy++
-		case listed && confirmed > 0 && isLost(machine):
+		case listed && confirmed > 0 && (isLost(machine) || isHealthy(task)):
 			c.fail("%s is lost, and is listed beside a healthy task", held.stay)
 		case len(list) == 0 && !isWrittenOff(machine):
 			c.fail("lost contact with %s leaves its service with no endpoint", held.stay)

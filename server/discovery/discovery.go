@@ -55,7 +55,7 @@ func choose(halves []Half) []candidate {
 		for index, task := range half.Job.Tasks() {
 			switch c := half.candidate(index, task); {
 			case len(c.ports) == 0:
-			case !c.unconfirmed || (task.Serving() && held(c.machine)):
+			case !c.unconfirmed || (task.Placement.Unconfirmed && held(c.machine)):
 				listed = append(listed, c)
 			default:
 				lost = append(lost, c)
@@ -72,9 +72,10 @@ func choose(halves []Half) []candidate {
 // candidate returns one with no ports if the task has nothing to offer.
 func (h Half) candidate(index int, task *shard.Task) candidate {
 	if task.Serving() {
+		machine := h.Entitlement.Machine(task.Placement.Machine)
 		return candidate{
-			index: index, version: task.Version, machine: h.Entitlement.Machine(task.Placement.Machine),
-			ports: h.Job.PortsOf(task), unconfirmed: task.Placement.Unconfirmed,
+			index: index, version: task.Version, machine: machine,
+			ports: h.Job.PortsOf(task), unconfirmed: task.Placement.Unconfirmed || cutOff(machine),
 		}
 	}
 
@@ -85,6 +86,12 @@ func (h Half) candidate(index int, task *shard.Task) candidate {
 		}
 	}
 	return candidate{}
+}
+
+// cutOff reports whether the machine is to be without its network now, so that clients need not wait for its silence to tell.
+func cutOff(machine *shard.Machine) bool {
+	window := machine.Outages.Current()
+	return window != nil && window.State == structs.WindowActive && window.Loses == structs.LosesNetwork
 }
 
 // held reports whether a mass loss keeps the machine's tasks listed. That goes on between its return and its reports.

@@ -217,3 +217,22 @@ func TestEachPageHasTheDigestOfAll(t *testing.T) {
 		t.Errorf("a wrong page token gives %v", err)
 	}
 }
+
+func TestATaskLeavesForAPlannedLossOfNetworkUnlessItIsTheLast(t *testing.T) {
+	w := serving(t, 2)
+	plan := func(machine string, state structs.WindowState) {
+		grant := w.Entitlement().Machine(machine).Grant
+		grant.Revision++
+		grant.Outages = structs.Outages{{ID: "mw-1", State: state, Start: w.Now, Loses: structs.LosesNetwork}}
+		w.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Grants: []shard.Grant{grant}}, nil)
+	}
+
+	plan("a", structs.WindowPreparing)
+	w.expect("a b")
+	plan("a", structs.WindowActive)
+	w.expect("b")
+	plan("b", structs.WindowActive)
+	w.expect("a? b?")
+	plan("a", structs.WindowReturning)
+	w.expect("a")
+}

@@ -15,7 +15,7 @@ import (
 func (f *Frontend) ListServices(only string, page structs.Page) (services []structs.ServiceSummary, next string, err error) {
 	return pageOfJobs(f, only, page, func(entitlement *shard.Entitlement, job *shard.Job) (structs.ServiceSummary, bool) {
 		summary := discovery.Summary(f.serviceHalves(entitlement, job)...)
-		return summary, len(summary.Ports) > 0
+		return summary, len(summary.Ports) > 0 && job.Parent == "" // A step has ports only because its environment may name them.
 	})
 }
 
@@ -68,7 +68,7 @@ func (f *Frontend) WatchService(ctx context.Context, id structs.JobID) <-chan st
 type ServiceMetrics struct{ Frontend *Frontend }
 
 var servicesGauge = prometheus.NewDesc("twine_services",
-	"Services that are not stopped, by whether they have a healthy endpoint, only unconfirmed ones or none.",
+	"Services that are neither stopped nor batch, by whether they have a healthy endpoint, only unconfirmed ones or none.",
 	[]string{"entitlement", "state"}, nil)
 
 // Describe implements prometheus.Collector.
@@ -80,7 +80,7 @@ func (m ServiceMetrics) Collect(metrics chan<- prometheus.Metric) {
 		counts := map[string]float64{"healthy": 0, "unconfirmed": 0, "empty": 0}
 		for entitlement, job := range jobsAfter(homes, "") {
 			switch summary := discovery.Summary(m.Frontend.serviceHalves(entitlement, job)...); {
-			case len(summary.Ports) == 0 || job.Stopped:
+			case len(summary.Ports) == 0 || job.Stopped || job.Type() == structs.JobBatch:
 			case summary.Listed > summary.Unconfirmed:
 				counts["healthy"]++
 			case summary.Listed > 0:
