@@ -117,8 +117,8 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	boot := machine.BootID + "@" + config.Advertise.String()
 	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity}, stored)
 	loop := newLoop(config, core, client)
-	loop.gpus = devices
 	monitor := health.New(config.Health, config.DataDir, config.Logger)
+	loop.gpus, loop.boot = devices, boot
 
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,

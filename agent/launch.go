@@ -39,6 +39,7 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 
 	l.config.Logger.Info("starting a run", "run", supervisor.Key(launch.Key).String())
 	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: holding, APIConfig: apiConfig}
+	spec.LeaseUntil = launch.LeaseUntil
 	if err := l.supervisor.Start(ctx, spec); err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
@@ -79,6 +80,7 @@ func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
 	spec.Env["TWINE_JOB"] = task.Job
 	spec.Env["TWINE_TASK_INDEX"] = strconv.Itoa(task.Index)
 	spec.Env["TWINE_TASK_COUNT"] = strconv.Itoa(launch.Count)
+	spec.Env["TWINE_FENCING_NUMBER"] = launch.Key.Run.FencingNumber(launch.Grant.Generation)
 	spec.Env["TWINE_MACHINE"] = l.config.Name
 	spec.Env["TWINE_IP"] = l.config.taskAddress().String()
 	l.gpus.setVariables(spec.Env, launch.GPUs)

@@ -23,6 +23,8 @@ type loop struct {
 	stream     *stream.Stream
 	calls      *calls
 	gpus       gpus
+	// boot names this boot of the machine, at this address.
+	boot string
 
 	events  chan reconcile.Event
 	stopped chan struct{}
@@ -90,6 +92,7 @@ func (l *loop) step(ctx context.Context, events []reconcile.Event) time.Time {
 	}
 
 	l.supervise(effects)
+	l.keepLeases(effects)
 	for _, key := range effects.Unwatch {
 		l.unwatch(key)
 	}

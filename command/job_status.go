@@ -111,6 +111,9 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	if status.Spec.Borrow {
 		fields.add("Borrow", "yes: its tasks may run beyond the quota")
 	}
+	if status.Spec.Lease != 0 {
+		fields.add("Lease", status.Spec.Lease)
+	}
 	fields.addIf("Tasks", countStates(status, whole))
 	fields.addIf("Move", describeMove(status.JobSummary))
 	fields.add("Rollout", rollout)

@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/server/frontend"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/httpapi"
+	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/maintenance"
 	"github.com/twine/twine/server/membership"
@@ -45,6 +46,7 @@ func (s *Server) wire(m *member) {
 		AllowSimulated: s.config.AllowSimulated,
 		Replicas:       s.replicas,
 		Liveness:       alive,
+		Leases:         lease.NewService(s.replicas, m.rpc, s.metrics),
 		Listener:       m.listener,
 		RPC:            m.rpc,
 		Registerer:     s.metrics,
@@ -130,6 +132,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 		s.run(func(ctx context.Context) { streams.CommitReports(ctx, held) })
 		s.lead(held.Group, scheduling.Run)
 		s.lead(held.Group, handing.Run)
+		s.lead(held.Group, func(ctx context.Context, term uint64) { streams.Leases.Keep(ctx, term, held) })
 		s.lead(held.Group, (&move.Loop{Store: held.Store, Log: held, Logger: logger.Named("move")}).Run)
 		s.lead(held.Group, func(ctx context.Context, term uint64) {
 			alive.Judge(ctx, term, held.Group, liveness.OfShard(held.Store))

@@ -33,6 +33,7 @@ func (j *Job) Problems() []*Error {
 		p.add("count", ValidateCount(*j.Count))
 	}
 	j.validateScope(&p)
+	j.validateLease(&p)
 	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)

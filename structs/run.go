@@ -22,6 +22,12 @@ func (id RunID) Compare(other RunID) int {
 	return cmp.Or(cmp.Compare(id.Placement, other.Placement), cmp.Compare(id.Attempt, other.Attempt))
 }
 
+// FencingNumber returns a run's number in a generation of the cluster: 38 decimal digits, which are
+// greater for each later run of the task, both as a number and as text.
+func (id RunID) FencingNumber(generation uint64) string {
+	return fmt.Sprintf("%013d%016d%09d", generation, id.Placement, id.Attempt)
+}
+
 // ExitCause says why a run ended.
 type ExitCause string
 
@@ -33,6 +39,8 @@ const (
 	ExitStartFailed ExitCause = "start_failed"
 	ExitCheckFailed ExitCause = "check_failed"
 	ExitTimeLimit   ExitCause = "time_limit"
+	// ExitLeaseLost means that the run was killed because its lease ran out, or its supervisor died.
+	ExitLeaseLost ExitCause = "lease_lost"
 	// ExitStopped means that the servers asked for the stop.
 	ExitStopped ExitCause = "stopped"
 	// ExitLost means that nobody saw how the run ended. It is never a success.

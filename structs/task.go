@@ -59,6 +59,8 @@ type TaskStatus struct {
 	Run       RunID     `json:"run,omitzero"`
 	PID       int       `json:"pid,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
+	// FencingNumber is that of the run, once it has started.
+	FencingNumber string `json:"fencing_number,omitempty"`
 	// Restarts counts the runs that followed a failure, on any machine.
 	Restarts int `json:"restarts"`
 	// Reason says in a sentence why the task waits, is unhealthy or has ended.

@@ -28,6 +28,8 @@ type TaskSpec struct {
 	// Restart is for service and system jobs.
 	Restart Restart   `json:"restart,omitzero"`
 	Logs    LogLimits `json:"logs,omitzero"`
+	// Lease, if set, is how long a run outlives its machine's last contact with a leader. No other starts before that.
+	Lease Duration `json:"lease,omitempty"`
 	// TimeLimit ends a batch run as a failure. Zero means none.
 	TimeLimit Duration `json:"time_limit,omitempty"`
 }

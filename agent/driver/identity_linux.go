@@ -29,7 +29,7 @@ func BootID() (string, error) {
 // processInfo is what the kernel tells of a process.
 type processInfo struct {
 	Identity
-	parent, session int
+	parent, group, session int
 	// dead says that the process only waits to be reaped.
 	dead bool
 }
@@ -45,7 +45,7 @@ func inspect(pid int) (processInfo, error) {
 	}
 
 	// These count from the field after the name, which may hold any character.
-	const state, parent, session, threads, start = 0, 1, 3, 17, 19
+	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) <= start {
 		return processInfo{}, fmt.Errorf("the status of process %d has only %d fields", pid, len(fields))
@@ -53,6 +53,7 @@ func inspect(pid int) (processInfo, error) {
 
 	info := processInfo{Identity: Identity{PID: pid}}
 	info.parent, _ = strconv.Atoi(fields[parent])
+	info.group, _ = strconv.Atoi(fields[group])
 	info.session, _ = strconv.Atoi(fields[session])
 	// A process whose first thread has exited shows as a zombie while the others run.
 	info.dead = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"

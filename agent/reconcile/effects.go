@@ -25,6 +25,10 @@ type Effects struct {
 	// and have no process. All their runs are to be forgotten, and their files deleted.
 	Remove []Key
 
+	// AskForLeases wants a peer.LeaseRequest sent on the open stream. Extend is for the supervisor. Both may be dropped.
+	AskForLeases bool
+	Extend       []Extension
+
 	// Watch and Unwatch begin and end the probing of runs that have checks.
 	Watch   []Watch
 	Unwatch []Key
@@ -51,6 +55,8 @@ type Launch struct {
 	// Fleet says that the task is of a fleet job. Any other runs under the Grant.
 	Fleet bool
 	Grant Grant
+	// LeaseUntil is when a run with a lease must end, on the boot clock, unless that is extended.
+	LeaseUntil time.Duration
 	// Again says that the run has been asked for before, and may hold its ports already.
 	Again bool
 }

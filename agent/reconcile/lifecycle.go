@@ -48,9 +48,9 @@ func (r *Reconciler) end(p *placement, exit *structs.Exit, now time.Time) {
 	p.Ended, p.Exit, p.starting = true, exit, false
 	r.disk.dirty = true
 
-	// Neither a reboot nor a stop is the task's fault.
+	// Neither a reboot, a stop nor the loss of a lease is the task's fault.
 	rebooted := p.BootID != r.config.BootID || p.current != nil && p.current.EarlierBoot
-	if p.over() || rebooted || exit.Cause == structs.ExitStopped {
+	if p.over() || rebooted || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost {
 		return
 	}
 
@@ -94,6 +94,10 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
 	}
+	if p.unleased(now) {
+		p.waits = "waits for a lease from the servers' leader"
+		return
+	}
 	if p.waits = room.take(p.launch()); p.waits != "" {
 		return
 	}
@@ -102,7 +106,7 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 	if p.Launched {
 		attempt++
 	}
-	r.beginAttempt(p, attempt)
+	r.beginAttempt(p, max(attempt, p.assignment.NextAttempt))
 	p.starting, p.startedHere = true, true
 	p.outbox.keepQuiet(now)
 }

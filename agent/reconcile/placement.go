@@ -34,6 +34,7 @@ type placement struct {
 	// waits says what holds up the next attempt.
 	waits string
 
+	lease  lease
 	health *health
 	outbox outbox
 }
@@ -41,7 +42,7 @@ type placement struct {
 func (p *placement) launch() Launch {
 	return Launch{
 		Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count,
-		Fleet: p.Fleet, Grant: p.grant, APIKey: p.assignment.APIKey,
+		Fleet: p.Fleet, Grant: p.grant, APIKey: p.assignment.APIKey, LeaseUntil: p.lease.until,
 	}
 }
 
@@ -102,6 +103,7 @@ func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 		if p == nil {
 			p = &placement{Record: Record{Key: key, Fleet: desired.Fleet}}
 			p.outbox.keepQuiet(now)
+			r.leasesAskedAt = time.Time{}
 			// The servers have had a report, so an earlier agent had this
 			// placement and its record is gone. Batch work may have run.
 			p.Launched = assignment.Batch && assignment.Sequence > 0

@@ -30,6 +30,8 @@ type Reconciler struct {
 	listed bool
 
 	streamOpen bool
+	// leasesAskedAt is zero when there is a reason to ask again at once.
+	leasesAskedAt time.Time
 
 	disk disk
 	// effects is what the step under way has decided so far.
@@ -105,6 +107,7 @@ func (r *Reconciler) act(now time.Time) {
 		r.watch(p)
 		r.stopIfDue(p, now)
 	}
+	r.keepLeases(now)
 }
 
 // due reports whether a time has come, and otherwise asks to be woken for it.

@@ -59,7 +59,7 @@ func same(a, b peer.Report) bool {
 }
 
 func (StreamOpened) apply(r *Reconciler, _ time.Time) {
-	r.streamOpen = true
+	r.streamOpen, r.leasesAskedAt = true, time.Time{}
 	for _, p := range r.placements {
 		p.outbox.sentAt = time.Time{}
 	}
@@ -109,6 +109,9 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 	report := peer.Report{Task: p.Key.Task, Run: p.Key.Run, Exit: p.Exit, Failures: p.Failures}
 	if p.current != nil {
 		report.StartedAt, report.Unkillable = p.current.StartedAt, p.current.Unkillable
+		if !report.StartedAt.IsZero() {
+			report.Generation = p.current.Holding.Grant.Generation
+		}
 		if p.current.live() {
 			report.PID = p.current.PID
 		}
@@ -116,7 +119,8 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 
 	switch {
 	case p.Ended:
-		report.State, report.Note, report.Final = p.endState(), p.waits, p.over() && !r.hasLiveRun(p.Key)
+		// Only the holder of its lease knows that no copy of this machine runs the task.
+		report.State, report.Note, report.Final = p.endState(), p.waits, p.over() && !r.hasLiveRun(p.Key) && !p.unleased(now)
 		if !p.over() {
 			report.RetryAt = p.RetryAt
 		}

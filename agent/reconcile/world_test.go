@@ -212,6 +212,13 @@ func (w *world) supervise(effects Effects) (answers []Event) {
 		}
 	}
 
+	for _, extension := range effects.Extend {
+		w.note("extend %s to %s", name(extension.Key), extension.Until)
+	}
+	if effects.AskForLeases {
+		w.note("ask for leases")
+	}
+
 	for _, key := range effects.Forget {
 		delete(w.runs, key)
 	}

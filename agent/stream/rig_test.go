@@ -142,6 +142,7 @@ func (m *machine) start(t *testing.T) *machine {
 func (m *machine) Opened()                       { m.events <- "opened" }
 func (m *machine) Closed()                       { m.events <- "closed" }
 func (m *machine) Desired(desired *peer.Desired) { m.events <- desired }
+func (m *machine) Leased(grant *peer.LeaseGrant) { m.events <- grant }
 func (m *machine) Acked(acks []peer.Ack)         { m.events <- acks }
 
 func (m *machine) expect(t *testing.T, events ...string) {

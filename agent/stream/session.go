@@ -71,6 +71,8 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case reports := <-s.reports:
 			message = peer.AgentMessage{Reports: &reports}
+		case request := <-s.leases:
+			message = peer.AgentMessage{Lease: &request}
 		case <-ctx.Done():
 			if !s.config.Goodbye {
 				return nil
@@ -113,6 +115,8 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 			s.welcomed(message.Welcome)
 		case message.Acks != nil && message.Acks.Machine == machine:
 			s.config.Handler.Acked(message.Acks.Acks)
+		case message.Lease != nil && message.Lease.Machine == machine:
+			s.config.Handler.Leased(message.Lease)
 		case message.Summons != nil && message.Summons.Machine == machine:
 			s.callbacks.answer(ctx, *message.Summons)
 

@@ -27,6 +27,7 @@ type Handler interface {
 	// Desired gets a set with all its specs, which it must not change.
 	Desired(*peer.Desired)
 	Acked([]peer.Ack)
+	Leased(*peer.LeaseGrant)
 }
 
 // Monitor checks the machine's health.
@@ -73,6 +74,7 @@ type Stream struct {
 	callbacks *callbacks
 
 	reports chan peer.Reports
+	leases  chan peer.LeaseRequest
 	open    atomic.Bool
 
 	// backOff and said belong to the goroutine of Run.
@@ -88,6 +90,7 @@ func New(config Config) (*Stream, error) {
 		dialer:  &peer.Dialer{Credentials: config.Credentials, Source: config.Bind},
 		hosts:   &hosts{join: config.Join, servers: config.Credentials.Servers()},
 		reports: make(chan peer.Reports, maxQueuedReports),
+		leases:  make(chan peer.LeaseRequest, 1),
 		said:    map[string]bool{},
 	}
 	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, logger: config.Logger}
@@ -106,6 +109,14 @@ func (s *Stream) Authorities() [][]byte { return s.config.Credentials.Authoritie
 func (s *Stream) Send(reports peer.Reports) {
 	select {
 	case s.reports <- reports:
+	default:
+	}
+}
+
+// AskForLeases queues a request, made now by the boot clock, and never waits. It may be lost.
+func (s *Stream) AskForLeases(boot string, now time.Duration) {
+	select {
+	case s.leases <- peer.LeaseRequest{Machine: s.config.Hello.Machine, Boot: boot, AskedAt: now}:
 	default:
 	}
 }

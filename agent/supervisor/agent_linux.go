@@ -130,6 +130,8 @@ func (a *agent) handle(ctx context.Context, req request) {
 		a.answer(answer, s.start(*req.Start))
 	case req.Stop != nil:
 		a.answer(answer, s.stop(*req.Stop))
+	case req.Extend != nil:
+		a.answer(answer, s.extend(*req.Extend))
 	case req.Forget != nil:
 		a.answer(answer, s.forget(*req.Forget))
 	case req.RemovePlacement != nil:

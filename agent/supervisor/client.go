@@ -108,6 +108,11 @@ func (c *Client) Stop(ctx context.Context, key Key, cause structs.ExitCause, mes
 	return c.repeat(ctx, request{Stop: &stopRequest{Key: key, Cause: cause, Message: message}})
 }
 
+// Extend lets a run with a lease go on until a time on the BootClock. It does nothing once the lease has run out.
+func (c *Client) Extend(ctx context.Context, key Key, until time.Duration) error {
+	return c.repeat(ctx, request{Extend: &extendRequest{Key: key, Until: until}})
+}
+
 // Forget removes the record of a run, but not its logs or its directory. An
 // unknown run is no error, and one that has not ended is CodeConflict.
 func (c *Client) Forget(ctx context.Context, key Key) error {

@@ -13,7 +13,7 @@ import (
 // maxMessageLength bounds an Exit's message, which may quote a long command.
 const maxMessageLength = 500
 
-// describeExit says why a run ended. A stop outranks the rest, since it came first.
+// describeExit says why a run ended. A stop outranks all but a lease, since it came first.
 func describeExit(spec *structs.TaskSpec, progress progress) structs.Exit {
 	stop, main := progress.Stop, progress.MainExit
 
@@ -23,6 +23,8 @@ func describeExit(spec *structs.TaskSpec, progress progress) structs.Exit {
 	}
 
 	switch {
+	case main != nil && main.LeaseOver:
+		exit.Cause, exit.Message = structs.ExitLeaseLost, fmt.Sprintf("was killed, since its lease of %s ran out", spec.Lease)
 	case stop != nil:
 		exit.Cause, exit.Message = stop.Cause, cmp.Or(stop.Message, describeStop(spec, main))
 	case main.OutOfMemory:

@@ -29,13 +29,14 @@ var errUndecodable = errors.New("cannot decode a message on the supervisor's soc
 type request struct {
 	ID uint64 `json:"id,omitempty"`
 
-	Hello           *agentHello  `json:"hello,omitempty"`
-	Start           *RunSpec     `json:"start,omitempty"`
-	Stop            *stopRequest `json:"stop,omitempty"`
-	Forget          *Key         `json:"forget,omitempty"`
-	RemovePlacement *Key         `json:"remove_placement,omitempty"`
-	Exec            *execRequest `json:"exec,omitempty"`
-	Shutdown        bool         `json:"shutdown,omitempty"`
+	Hello           *agentHello    `json:"hello,omitempty"`
+	Start           *RunSpec       `json:"start,omitempty"`
+	Stop            *stopRequest   `json:"stop,omitempty"`
+	Extend          *extendRequest `json:"extend,omitempty"`
+	Forget          *Key           `json:"forget,omitempty"`
+	RemovePlacement *Key           `json:"remove_placement,omitempty"`
+	Exec            *execRequest   `json:"exec,omitempty"`
+	Shutdown        bool           `json:"shutdown,omitempty"`
 	// Cancel is the id of an Exec that nobody waits for any more. It has no reply.
 	Cancel uint64 `json:"cancel,omitempty"`
 }
@@ -49,6 +50,11 @@ type stopRequest struct {
 	Key     Key               `json:"key"`
 	Cause   structs.ExitCause `json:"cause"`
 	Message string            `json:"message,omitempty"`
+}
+
+type extendRequest struct {
+	Key   Key           `json:"key"`
+	Until time.Duration `json:"until_ns"`
 }
 
 type execRequest struct {

@@ -65,6 +65,8 @@ type mainExit struct {
 	OutOfMemory bool           `json:"out_of_memory,omitempty"`
 	// Forced says that the stop timeout had passed.
 	Forced bool `json:"forced,omitempty"`
+	// LeaseOver says that it was killed because its lease had run out.
+	LeaseOver bool `json:"lease_over,omitempty"`
 }
 
 // placementName and runName name files and cgroups: "ENTITLEMENT.JOB.INDEX.PLACEMENT[-ATTEMPT]".

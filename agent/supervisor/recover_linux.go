@@ -125,6 +125,11 @@ func (r *run) resume() (live bool, err error) {
 		r.orderStop()
 	}
 
+	if r.spec.Lease > 0 {
+		go r.abort(r.lostWithSupervisor())
+		return true, nil
+	}
+
 	// It may have started, and even finished. Starting it again could run it twice.
 	if len(progress.Processes) == 0 {
 		go r.abort(structs.Exit{Cause: structs.ExitLost, Message: "the supervisor died while it was starting the task"})

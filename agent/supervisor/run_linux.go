@@ -35,6 +35,8 @@ type run struct {
 	wanted    context.Context
 	orderStop context.CancelFunc
 
+	lease lease
+
 	stuck, ended chan struct{}
 	// unsaved says that the record on disk is behind.
 	unsaved atomic.Bool
@@ -57,6 +59,7 @@ func newRun(server *server, record record) *run {
 		server: server, key: record.intent.Key(), spec: record.intent.Spec, record: record,
 		stuck: make(chan struct{}), ended: make(chan struct{}),
 	}
+	r.lease.over, r.lease.until = make(chan struct{}), record.intent.LeaseUntil
 	r.wanted, r.orderStop = context.WithCancel(context.Background())
 	r.alive, r.endAlive = context.WithCancel(context.Background())
 	return r
@@ -147,13 +150,10 @@ func (r *run) publish() {
 
 // supervise sees a run from its main process to its end.
 func (r *run) supervise(main *driver.Process) {
-	select {
-	case <-main.Done():
-	case <-r.wanted.Done():
-		r.askToStop(main)
-	}
+	r.await(main)
 
-	forced := !isClosed(main.Done())
+	expired := isClosed(r.lease.over)
+	forced := expired || !isClosed(main.Done())
 	r.beginEnding()
 	if forced {
 		r.destroy(main)
@@ -167,6 +167,7 @@ func (r *run) supervise(main *driver.Process) {
 	r.advance(func(p *progress) {
 		if p.MainExit == nil {
 			p.MainExit = &mainExit{Status: status, OutOfMemory: r.sandbox.OutOfMemory(), Forced: forced}
+			p.MainExit.LeaseOver = expired && (status == nil || status.Signal == unix.SIGKILL)
 		}
 	})
 
@@ -228,6 +229,7 @@ func (r *run) reportUnkillable(cause error) {
 
 // end completes the log, and makes the exit durable before anyone hears of it.
 func (r *run) end(exit structs.Exit) {
+	r.lease.end()
 	if r.output != nil {
 		r.output.close()
 	}

@@ -33,6 +33,8 @@ func (r *run) begin(unsaved error) {
 	switch {
 	case errors.Is(err, context.Canceled):
 		r.abort(describeExit(r.spec, r.progress()))
+	case errors.Is(err, errLeaseOver):
+		r.abort(structs.Exit{Cause: structs.ExitLeaseLost, Message: "could not start: " + err.Error()})
 	case err != nil:
 		r.abort(structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start: " + shorten(err.Error())})
 	default:
@@ -68,7 +70,7 @@ func (r *run) start() (*driver.Process, error) {
 		return nil, err
 	}
 
-	main, err := r.sandbox.Start(r.wanted, command)
+	main, err := r.startMain(command)
 	if err != nil {
 		return nil, err
 	}

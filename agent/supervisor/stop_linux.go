@@ -38,7 +38,7 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 	if progress.Stop != nil || progress.MainExit != nil || progress.Exit != nil || r.alive.Err() != nil {
 		return
 	}
-	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: bootClock() + stopTimeout(r.spec)}
+	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: BootClock() + stopTimeout(r.spec)}
 	r.save()
 	r.publish()
 	r.orderStop()
@@ -59,7 +59,8 @@ func (r *run) askToStop(main *driver.Process) {
 	select {
 	case <-main.Done():
 	case <-r.server.hurry:
-	case <-time.After(order.KillAt - bootClock()):
+	case <-r.lease.over:
+	case <-time.After(order.KillAt - BootClock()):
 	}
 }
 
@@ -74,11 +75,11 @@ func (r *run) askOthersToStop() {
 		r.server.logger.Warn("cannot send the stop signal", "run", r.key, "error", err)
 	}
 
-	for delay := time.Millisecond; bootClock() < order.KillAt; delay = min(2*delay, maxStopPoll) {
-		if members, err := r.sandbox.Members(); err == nil && len(members) == 0 || isClosed(r.server.hurry) {
+	for delay := time.Millisecond; BootClock() < order.KillAt; delay = min(2*delay, maxStopPoll) {
+		if members, err := r.sandbox.Members(); err == nil && len(members) == 0 || isClosed(r.server.hurry) || isClosed(r.lease.over) {
 			return
 		}
-		time.Sleep(min(delay, order.KillAt-bootClock()))
+		time.Sleep(min(delay, order.KillAt-BootClock()))
 	}
 }
 
@@ -90,7 +91,8 @@ func stopTimeout(spec *structs.TaskSpec) time.Duration {
 	return cmp.Or(spec.StopTimeout, new(structs.DefaultStopTimeout)).Std()
 }
 
-func bootClock() time.Duration {
+// BootClock returns the time since the machine booted, which counts a suspension and is never set.
+func BootClock() time.Duration {
 	var now unix.Timespec
 	// Every kernel that has pidfds has this clock.
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now)

@@ -28,6 +28,8 @@ type RunSpec struct {
 	Meta []byte `json:"meta,omitempty"`
 	// APIConfig, if set, goes into a file that only the run's user can read, and TWINE_CONFIG names.
 	APIConfig []byte `json:"api_config,omitempty"`
+	// LeaseUntil is when a run whose Spec has a Lease is killed, on the BootClock. Such a run also dies with its supervisor.
+	LeaseUntil time.Duration `json:"lease_until_ns,omitempty"`
 }
 
 // Key returns the run's name.

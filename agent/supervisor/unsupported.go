@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"time"
 )
 
 var errNotLinux = errors.New("tasks run only on Linux")
@@ -14,3 +15,6 @@ var errNotLinux = errors.New("tasks run only on Linux")
 func Main(string) error { return errNotLinux }
 
 func dialOrLaunch(context.Context, Config) (net.Conn, error) { return nil, errNotLinux }
+
+// BootClock times leases, which only runs have.
+func BootClock() time.Duration { return 0 }

@@ -23,6 +23,8 @@ type AgentMessage struct {
 	Reports   *Reports   `codec:"reports,omitempty"`
 	Goodbye   *Goodbye   `codec:"goodbye,omitempty"`
 	Simulate  *Simulate  `codec:"simulate,omitempty"`
+
+	Lease *LeaseRequest `codec:"lease,omitempty"`
 }
 
 // ServerMessage is one frame from a server to an agent. One field is set.
@@ -37,6 +39,7 @@ type ServerMessage struct {
 	Desired *Desired       `codec:"desired,omitempty"`
 	Acks    *Acks          `codec:"acks,omitempty"`
 	Summons *Summons       `codec:"summons,omitempty"`
+	Lease   *LeaseGrant    `codec:"lease,omitempty"`
 
 	// FleetDesired is a set with Fleet, kept apart so that an agent that knows
 	// of one set only does not take it for its owner's.

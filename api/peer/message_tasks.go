@@ -25,7 +25,7 @@ type Desired struct {
 	Profile *ProfileTarget `codec:"profile,omitempty"`
 }
 
-// Assignment is one placement of a task. Only Stop, StopDelay and Sequence ever change.
+// Assignment is one placement of a task. Only Stop, StopDelay, Sequence and NextAttempt ever change.
 type Assignment struct {
 	Task structs.TaskID `codec:"task"`
 	// Placement is unique in the entitlement, and rises with time.
@@ -48,6 +48,9 @@ type Assignment struct {
 	StopDelay structs.Duration `codec:"stop_delay,omitempty"`
 	// Sequence is that of the newest report that the servers had when they sent the set.
 	Sequence uint64 `codec:"sequence,omitempty"`
+	// NextAttempt is above every attempt that the servers know to have started, so that
+	// an agent that has lost its records does not use a run's id again.
+	NextAttempt int `codec:"next_attempt,omitempty"`
 }
 
 // MaxReports bounds the reports in one message.
@@ -65,6 +68,8 @@ type Reports struct {
 type Report struct {
 	Task structs.TaskID `codec:"task"`
 	Run  structs.RunID  `codec:"run"`
+	// Generation is the cluster's when the run started, which leads its fencing number.
+	Generation uint64 `codec:"generation,omitempty"`
 	// Sequence rises with each change to the placement, also across agent
 	// restarts. The servers ignore a report that is not newer than theirs.
 	Sequence uint64 `codec:"sequence"`

@@ -119,6 +119,7 @@ func (a *agent) decide() {
 	}
 
 	a.supervise(effects)
+	a.keepLeases(effects)
 	for _, key := range effects.Unwatch {
 		a.unwatch(key)
 	}

@@ -10,6 +10,8 @@ var invariants = []struct {
 	{"no-overbooking", watchOverbooking},
 	{"hard-rules", watchRules},
 	{"one-holder", watchHolders},
+	{"at-most-one", watchLeases},
+	{"fencing-numbers", watchFencingNumbers},
 	{"one-owner", watchOwners},
 	{"quotas", watchQuotas},
 	{"whole-gangs", watchGangs},

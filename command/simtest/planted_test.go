@@ -27,6 +27,10 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 
 var bugs = []bug{
 	{
+		name: "a new leader does not wait for the leases that the last one renewed", invariant: "at-most-one", file: "server/lease/keeper.go",
+		right: "since := k.began", wrong: "since := time.Time{}",
+	},
+	{
 		name: "the shard trusts a plan to keep the budget", invariant: "budget", file: "fsm/shard/operation.go",
 		right: "job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):", wrong: "task.Placed():",
 	},
@@ -63,6 +67,14 @@ var bugs = []bug{
 
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
+	{
+		name: "a task that is unwanted is dropped within its lease", invariant: "at-most-one", file: "fsm/shard/lease.go",
+		right: "return task.Placed() && j.SpecOf", wrong: "return task.Placed() && !j.Stopped && j.SpecOf",
+	},
+	{
+		name: "a restart in place takes the last run's number", invariant: "fencing-numbers", file: "structs/run.go",
+		right: "generation, id.Placement, id.Attempt)", wrong: "generation, id.Placement, 0)",
+	},
 	{
 		name: "a task that is no canary gets the version on trial", invariant: "safe-rollouts",
 		file: "server/scheduler/placements.go", right: "return job.Fallback()", wrong: "return job.Newest()",

@@ -33,6 +33,8 @@ type run struct {
 	// orphaned says that the supervisor that began the run has died.
 	orphaned bool
 
+	leaseUntil time.Duration
+
 	live      bool
 	spawnedAt time.Duration
 	// Its checks fail until wellAt, and a signal has no effect until stuckUntil.
@@ -57,6 +59,9 @@ func (r *run) spawn() {
 	r.PID, r.StartedAt = w.number(2, 30000), m.clock()
 	w.tracef("%s spawns %v: %s on ports %v", m.name, r.Key, r.program(), r.ports)
 	w.on.started.fire(r)
+	if r.spec.Lease > 0 {
+		r.enforceLease()
+	}
 
 	lasts := w.upTo(oneOf(w, 100*time.Millisecond, 3*time.Second, 15*time.Second))
 	switch r.program() {

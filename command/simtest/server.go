@@ -32,6 +32,7 @@ type process struct {
 	reports  reportQueue
 	relays   map[*replica]*relay
 	judges   map[*replica]*judge
+	leases   *leaseKeeper
 }
 
 type loop struct {
@@ -81,6 +82,7 @@ func (s *server) leadShard(leading *life, term uint64) {
 	s.startHanding(leading, term)
 	s.startScheduling(leading, term)
 	s.startControlling(leading, term)
+	s.startKeepingLeases(leading, term)
 	s.startJudging(leading, term, s.shard, liveness.OfShard(s.shardStore))
 }
 

@@ -42,6 +42,10 @@ func (s *supervisor) crash(outage time.Duration) {
 	s.life.freeze(outage)
 	for _, r := range s.runs {
 		r.orphaned = r.Exit == nil
+		if r.live && r.spec.Lease > 0 {
+			s.machine.w.mark(markLeaseOrphaned)
+			r.loseLease()
+		}
 	}
 	s.life.after(0, s.list)
 }
@@ -84,7 +88,7 @@ func (s *supervisor) start(launch reconcile.Launch) (refusal string) {
 	}
 
 	r := &run{Run: reconcile.Run{Key: launch.Key, Holding: launch.Holding()}, machine: s.machine}
-	r.spec, r.ports = launch.Spec, launch.Ports
+	r.spec, r.ports, r.leaseUntil = launch.Spec, launch.Ports, launch.LeaseUntil
 	s.runs = append(s.runs, r)
 	s.publish(r)
 
@@ -92,6 +96,8 @@ func (s *supervisor) start(launch reconcile.Launch) (refusal string) {
 		switch {
 		case r.order != nil || r.orphaned:
 			s.record(r, nil)
+		case r.spec.Lease > 0 && w.now >= r.leaseUntil:
+			r.loseLease()
 		case fails || r.program() == missing:
 			s.finish(r, structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start"})
 		default:

@@ -10,7 +10,7 @@ import (
 func (u *users) withRolloutPolicy(file structs.Job) structs.Job {
 	file.Update.AutoRevert, file.Update.Canary = new(u.w.chance(70)), oneOf(u.w, 0, 0, 0, 1, 1, 2)
 	file.Update.AutoPromote = file.Update.Canary > 0 && u.w.chance(30)
-	file.Update.StartFirst = file.Type == structs.JobService && !file.Gang && u.w.chance(30)
+	file.Update.StartFirst = file.Type == structs.JobService && !file.Gang && file.Lease == 0 && u.w.chance(30)
 	if file.BeforeRollout = nil; file.Type == structs.JobService && u.w.chance(15) {
 		file.BeforeRollout = &structs.Step{Command: []string{oneOf(u.w, working, working, failing)}}
 	}

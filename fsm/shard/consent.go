@@ -161,5 +161,8 @@ func (j *Job) noteCompletion(index int, operation *Operation) {
 
 // Withholds reports whether a task that is placed on a machine which does not answer may not be given up yet.
 func (e *Entitlement) Withholds(job *Job, task *Task, now time.Time) bool {
+	if job.Leased(task, e.Machine(task.Placement.Machine)) {
+		return true
+	}
 	return task.Placed() && !task.Stopping() && e.Consent(job, task, cmp.Or(task.Waiting(), structs.CauseLost), now) == Withheld
 }

@@ -79,6 +79,7 @@ func (tx *txn) markUp(verdict fsm.Verdict) {
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held = time.Time{}, false })
 	tx.unkeepTasks(machine)
 	machine.Returns++
+	machine.Leases.Ended = 0
 	tx.fleetChanged(machine)
 	tx.setChanged(TopicAssignments, machine.ID)
 	tx.event(verdict.Event(machine.Name))

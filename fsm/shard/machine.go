@@ -48,6 +48,7 @@ type Machine struct {
 	Leaving bool `codec:"leaving,omitempty"`
 	// Returns counts the times that it came back after being declared down.
 	Returns uint64 `codec:"returns,omitempty"`
+	Leases  Leases `codec:"leases,omitempty"`
 
 	// IdleSince is when it arrived, or a task of a service or batch job last left it.
 	IdleSince time.Time `codec:"idle_since,omitempty"`

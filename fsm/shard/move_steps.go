@@ -165,6 +165,8 @@ func (c *ReleaseTasks) Apply(step *fsm.Step, s *State) (any, error) {
 type TakeTasks struct {
 	Half  Half    `codec:"half"`
 	Tasks []Taken `codec:"tasks"`
+	// LastID is the giver's. The taker goes on above it, so that fencing numbers rise whatever the clocks say.
+	LastID uint64 `codec:"last_id,omitempty"`
 }
 
 // Taken is one index. That of finished batch work comes with how it ended.
@@ -180,7 +182,8 @@ func (*TakeTasks) Kind() string { return "move.take" }
 
 // Apply implements fsm.Command.
 func (c *TakeTasks) Apply(step *fsm.Step, s *State) (any, error) {
-	return c.Half.edit(step, s, func(_ *txn, job *Job, move *Move) {
+	return c.Half.edit(step, s, func(tx *txn, job *Job, move *Move) {
+		tx.LastID = max(tx.LastID, c.LastID)
 		for _, taken := range c.Tasks {
 			if taken.Index < 0 || taken.Index >= job.Count || job.Holds(taken.Index) {
 				continue

@@ -180,6 +180,9 @@ func (j *Job) MayDrop(index int, machine *Machine) bool {
 	if !j.Task(index).Placed() {
 		return j.Type() == structs.JobSystem && !j.Stopped && (machine == nil || machine.Down() || machine.Departing())
 	}
+	if j.Leased(j.Task(index), machine) {
+		return false
+	}
 	if machine.WrittenOff() && j.Type() != structs.JobSystem {
 		return true
 	}

@@ -100,6 +100,8 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 		State:   placement.Run.State,
 		Exit:    placement.Run.Exit,
 		Failed:  failed,
+
+		Generation: placement.Run.Generation,
 	}
 	if task.Operation != nil {
 		task.Last.Cause = task.Operation.Cause

@@ -94,7 +94,7 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 		task.Outcome = structs.TaskSucceeded
 		return false
 
-	case exit == nil || exit.Cause == structs.ExitStopped:
+	case exit == nil || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost:
 		return false
 
 	case task.Failures >= *job.Newest().Spec.Retries:

@@ -66,7 +66,7 @@ func NewStore() *Store {
 		Name: "shard",
 		Fork: func(s *State) *State { return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork()} },
 		Commands: []Command{
-			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{},
+			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{}, &EndLeases{}, &PassLeases{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},

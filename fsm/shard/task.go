@@ -64,6 +64,7 @@ type Run struct {
 	// Sequence is 0 until the first report.
 	Sequence   uint64            `codec:"sequence"`
 	Attempt    int               `codec:"attempt,omitempty"`
+	Generation uint64            `codec:"generation,omitempty"`
 	State      structs.TaskState `codec:"state"`
 	Healthy    bool              `codec:"healthy,omitempty"`
 	PID        int               `codec:"pid,omitempty"`
@@ -75,10 +76,20 @@ type Run struct {
 	Unkillable bool              `codec:"unkillable,omitempty"`
 }
 
+// NextAttempt returns the lowest attempt that is not known to have started.
+func (r *Run) NextAttempt() int {
+	if r.StartedAt.IsZero() {
+		return r.Attempt
+	}
+	return r.Attempt + 1
+}
+
 // Ended is a placement that is over.
 type Ended struct {
-	Run     structs.RunID `codec:"run"`
-	Machine string        `codec:"machine"`
+	Run structs.RunID `codec:"run"`
+	// Generation is 0 if the run never started.
+	Generation uint64 `codec:"generation,omitempty"`
+	Machine    string `codec:"machine"`
 	// Name and Address are the machine's, which may since have left the entitlement.
 	Name    string            `codec:"name"`
 	Address string            `codec:"address"`

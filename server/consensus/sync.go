@@ -77,6 +77,17 @@ func (n *Node) serveReadIndex(ctx context.Context, request readIndexRequest) (re
 	return readIndexResponse{Index: g.applier.machine.Applied()}, nil
 }
 
+// ConfirmLeadership returns nil only if a quorum has confirmed, after the call began, that this server leads in the term.
+func (g *Group) ConfirmLeadership(ctx context.Context, term uint64) error {
+	if _, err := g.node.serveReadIndex(ctx, readIndexRequest{Group: g.name}); err != nil {
+		return err
+	}
+	if leadingTerm(g.raft) != term {
+		return structs.Errorf(structs.CodeUnavailable, "this server no longer leads group %s", g.name)
+	}
+	return nil
+}
+
 // barriers lets callers share barriers. One is in flight at a time. A caller
 // joins the next one, because that in flight may have committed before it came.
 type barriers struct {

@@ -94,6 +94,8 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 	switch {
 	case machine.Held:
 		return "many machines vanished at once, so tasks are not replaced until they return or `twine operator resume`"
+	case machine.Down() && job.Leased(task, machine):
+		return LeaseBlocker(job, task, machine)
 	case cause == structs.CauseLost:
 		return "no other machine has room for its replacement"
 	case machine.Leaving:
@@ -122,4 +124,10 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 	default:
 		return "the disruption budget: a task has not yet been healthy for min_healthy"
 	}
+}
+
+// LeaseBlocker says how long a task that may still run on a machine that is down is waited for.
+func LeaseBlocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
+	return fmt.Sprintf("it may run on %s until its lease ends, %s after its last renewal or the last election",
+		machine.Name, job.SpecOf(task).Lease)
 }

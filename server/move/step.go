@@ -113,7 +113,7 @@ func roll(giver, taker half, now time.Time) (shard.Command, time.Time) {
 	}
 
 	if tasks := released(giver, taker); len(tasks) > 0 {
-		return &shard.TakeTasks{Half: taker.ref(), Tasks: tasks}, time.Time{}
+		return &shard.TakeTasks{Half: taker.ref(), Tasks: tasks, LastID: giver.in.LastID}, time.Time{}
 	}
 	if indexes := vacant(giver); len(indexes) > 0 {
 		return &shard.ReleaseTasks{Half: giver.ref(), Indexes: indexes}, time.Time{}

@@ -96,8 +96,12 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 	return batches
 }
 
-// withheld reports whether the controller delays the replacement of a lost task. Its operation must be the one that the task keeps.
+// withheld reports whether its lease or the controller delays the replacement of a lost task.
+// Its operation must be the one that the task keeps.
 func (p *planner) withheld(task *shard.Task) bool {
+	if p.job.Leased(task, p.machineOf(task)) {
+		return true
+	}
 	return task.Placed() && !task.Stopping() && p.entitlement.Consent(p.job, task, structs.CauseLost, p.now) == shard.Withheld
 }
 

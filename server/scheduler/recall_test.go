@@ -228,7 +228,9 @@ func TestAnUpdateThatGrowsRecallsAMachineBeforeItStopsAnything(t *testing.T) {
 func TestALoanIsRecalledOnceItsAgentIsBack(t *testing.T) {
 	w := pool(t, "a")
 	w.Run(pooltest.Service("web", 1, 4))
-	leaving := func(is bool) { w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Leaving: is}}}, nil) }
+	leaving := func(is bool) {
+		w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Leaving: is}}}, nil)
+	}
 
 	leaving(true)
 	w.Apply(pooltest.Machines("owner", 1))

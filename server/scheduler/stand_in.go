@@ -115,9 +115,13 @@ func (p *planner) unfitness(index int) int {
 }
 
 // standInVersion is that of any new task, so no version spreads by stand-ins while it is on trial or halted.
-func (p *planner) standInVersion() *shard.Version { return VersionFor(p.job, &shard.Task{}, p.halted()) }
+func (p *planner) standInVersion() *shard.Version {
+	return VersionFor(p.job, &shard.Task{}, p.halted())
+}
 
-func (p *planner) triesStandIns() bool { return len(p.standIns.deserving) > 0 && !p.job.StopFirst.Lasting }
+func (p *planner) triesStandIns() bool {
+	return len(p.standIns.deserving) > 0 && !p.job.StopFirst.Lasting
+}
 
 func (p *planner) standInsWanted() int {
 	wanted := p.standIns.down

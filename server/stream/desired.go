@@ -51,6 +51,8 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 			Stop:      task.Stopping(),
 			StopDelay: task.StopDelay(),
 			Sequence:  task.Placement.Run.Sequence,
+
+			NextAttempt: task.Placement.Run.NextAttempt(),
 		})
 	}
 	return desired

@@ -20,7 +20,7 @@ var (
 	}
 	exitCauses = []structs.ExitCause{
 		structs.ExitByItself, structs.ExitOutOfMemory, structs.ExitStartFailed,
-		structs.ExitCheckFailed, structs.ExitTimeLimit, structs.ExitStopped,
+		structs.ExitCheckFailed, structs.ExitTimeLimit, structs.ExitLeaseLost, structs.ExitStopped,
 	}
 )
 
@@ -38,6 +38,7 @@ func Record(machine string, report peer.Report) shard.Report {
 		Run: shard.Run{
 			Sequence:   report.Sequence,
 			Attempt:    max(0, report.Run.Attempt),
+			Generation: report.Generation,
 			State:      known(report.State, runStates, structs.TaskUnknown),
 			Healthy:    report.Healthy && report.State == structs.TaskRunning,
 			PID:        report.PID,

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/replica"
 )
@@ -28,6 +29,7 @@ type Config struct {
 
 	Replicas   *replica.Set
 	Liveness   *liveness.Service
+	Leases     *lease.Service
 	Listener   *peer.Listener
 	RPC        *peer.RPC
 	Registerer prometheus.Registerer

@@ -35,6 +35,7 @@ type session struct {
 	ownQueuedBytes atomic.Int64
 	// reportingFaults says that a commit of the machine's faults is under way.
 	reportingFaults atomic.Bool
+	renewing        atomic.Bool
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -102,6 +103,8 @@ func (s *session) receive(ctx context.Context) error {
 			err = cmp.Or(s.send(peer.ServerMessage{Time: time.Now()}), s.reportFaults(ctx, message.Heartbeat.Health))
 		case message.Reports != nil:
 			err = s.queueReports(message.Reports)
+		case message.Lease != nil:
+			err = s.renewLeases(ctx, message.Lease)
 		case message.Simulate != nil:
 			err = s.simulate(ctx, message.Simulate)
 		case message.Goodbye != nil:

@@ -42,6 +42,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	}
 
 	status.Run = structs.RunID{Placement: placement.ID, Attempt: run.Attempt}
+	status.FencingNumber = fencingNumber(status.Run, run.Generation)
 	status.PID, status.StartedAt, status.RetryAt = run.PID, run.StartedAt, run.RetryAt
 	status.Restarts += run.Attempt
 	status.LastExit = cmp.Or(run.Exit, status.LastExit)
@@ -49,6 +50,8 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 
 	live := []structs.TaskState{structs.TaskStarting, structs.TaskRunning, structs.TaskStopping}
 	switch {
+	case machine.Down() && task.Stopping() && v.job.Leased(task, machine):
+		status.Reason = "its machine is down, and " + gate.LeaseBlocker(v.job, task, machine)
 	case machine.Down():
 		status.Reason = "machine " + machine.Name + " is down"
 	case machine.Leaving:
@@ -89,6 +92,7 @@ func (v *jobView) describeEnded(task *shard.Task, status *structs.TaskStatus) {
 	}
 
 	status.Machine, status.Address, status.Run = last.Name, last.Address, last.Run
+	status.FencingNumber = fencingNumber(last.Run, last.Generation)
 	status.Restarts += last.Run.Attempt
 	if last.State == structs.TaskUnknown {
 		status.State = structs.TaskUnknown
@@ -116,4 +120,11 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 		}
 	}
 	status.Reason = cmp.Or(status.Reason, "being placed")
+}
+
+func fencingNumber(run structs.RunID, generation uint64) string {
+	if generation == 0 {
+		return ""
+	}
+	return run.FencingNumber(generation)
 }

@@ -25,6 +25,7 @@ func jobFields(job *structs.Job) []field {
 		attribute("stop_timeout", &job.StopTimeout, pointer(duration)),
 		attribute("retries", &job.Retries, pointer(wholeNumber)),
 		attribute("time_limit", &job.TimeLimit, duration),
+		attribute("lease", &job.Lease, nonZero(duration)),
 		attribute("require", &job.Require, requirements),
 		attribute("prefer", &job.Prefer, preferences),
 

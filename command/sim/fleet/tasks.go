@@ -60,7 +60,7 @@ func (t *tasks) desire(desired *peer.Desired, now time.Time) []peer.Report {
 		asStopped, known := told[key]
 		settled := assignment.Sequence > 0 && !assignment.Stop
 		if returned || (!settled && (!known || asStopped != assignment.Stop)) {
-			reports = append(reports, report(assignment, now))
+			reports = append(reports, report(assignment, desired.Stamp.Generation, now))
 		}
 
 		if !settled {
@@ -78,7 +78,7 @@ func (t *tasks) desire(desired *peer.Desired, now time.Time) []peer.Report {
 	return reports
 }
 
-func report(assignment peer.Assignment, now time.Time) peer.Report {
+func report(assignment peer.Assignment, generation uint64, now time.Time) peer.Report {
 	made := peer.Report{
 		Task:     assignment.Task,
 		Run:      structs.RunID{Placement: assignment.Placement},
@@ -89,7 +89,7 @@ func report(assignment peer.Assignment, now time.Time) peer.Report {
 		made.State, made.Final = structs.TaskStopped, true
 		made.Exit = &structs.Exit{Cause: structs.ExitStopped, Message: "was stopped", At: now}
 	} else {
-		made.State, made.Healthy, made.StartedAt = structs.TaskRunning, true, now
+		made.State, made.Healthy, made.StartedAt, made.Generation = structs.TaskRunning, true, now, generation
 	}
 	return made
 }

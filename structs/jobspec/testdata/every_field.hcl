@@ -90,6 +90,7 @@ job "report" {
   command    = ["report"]
   retries    = 0
   time_limit = "1h"
+  lease      = "30s"
   priority   = 0
   borrow     = true
   gang       = true
