@@ -19,12 +19,16 @@ func strand(m *machine) {
 		r.stuckUntil = w.now + outage + 30*time.Second
 	}
 
-	var links []link
-	for place := range serverCount + len(w.machines) {
+	w.tracef("%s is stranded for %s", m.name, outage)
+	w.undoAfter(outage, w.network.cut(m.links()))
+}
+
+// links returns all those to and from the machine.
+func (m *machine) links() (links []link) {
+	for place := range serverCount + len(m.w.machines) {
 		links = append(links, link{from: m.place, to: place}, link{from: place, to: m.place})
 	}
-	w.tracef("%s is stranded for %s", m.name, outage)
-	w.undoAfter(outage, w.network.cut(links))
+	return links
 }
 
 // scrapMachine is a death that healing does not undo.

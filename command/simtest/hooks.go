@@ -17,6 +17,8 @@ type hooks struct {
 	judged  hook[judging]
 	// approved is a controller's yes, before its answer is on its way.
 	approved hook[approval]
+	// chosen is its answer to a notice, for one task.
+	chosen hook[choice]
 	// answered is a write whose user has had an answer.
 	answered hook[*write]
 

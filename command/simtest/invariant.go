@@ -18,6 +18,7 @@ var invariants = []struct {
 	{"fair-evictions", watchEvictions},
 	{"idle-machines", watchIdleMachines},
 	{"drains", watchDrains},
+	{"maintenance", watchWindows},
 	{"budget", watchBudget},
 	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},

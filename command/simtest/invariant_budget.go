@@ -81,6 +81,10 @@ func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time)
 		return pastDeadline(held.machine(), now)
 	}
 
+	if window := windowOf(held.machine()); operation.Cause == structs.CauseMaintenance {
+		return window != nil && !now.Before(window.Start)
+	}
+
 	waiter, _, _ := strings.Cut(cmp.Or(operation.For, held.task.Entitlement), "/")
 	queued := b.queued[queuing{held.stay, operation.ID}]
 	return evicts(operation.Cause) && !queued.IsZero() && now.Sub(queued) >= b.graces[waiter]

@@ -61,6 +61,9 @@ func (w *world) unrest() string {
 
 // complaint says what is not as it should be, or is empty.
 func (w *world) complaint() string {
+	if complaint := w.windowComplaint(); complaint != "" {
+		return complaint
+	}
 	for _, m := range w.machines {
 		if complaint := w.machineComplaint(m); complaint != "" {
 			return m.name + " " + complaint

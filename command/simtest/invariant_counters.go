@@ -69,7 +69,8 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Failed, task.Outcome == structs.TaskFailed)
 		add(&tally.Borrowed, placement.Borrowed)
 		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
-		add(&tally.Drained, toldToStop(task) && task.Operation.Cause == structs.CauseDrain)
+		add(&tally.Drained, toldToStop(task) && !task.Operation.Returns &&
+			(task.Operation.Cause == structs.CauseDrain || task.Operation.Cause == structs.CauseMaintenance))
 	}
 	return tally
 }

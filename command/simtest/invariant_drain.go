@@ -43,7 +43,7 @@ func watchDrains(v invariant) {
 		for _, plan := range p.plan.Jobs {
 			e, job := p.state.Job(plan.Job)
 			for _, target := range plan.Start {
-				if plannedOperation(job, plan, target).Cause == structs.CauseDrain {
+				if isEvacuated(holderOf(e, job, target.Index), plannedOperation(job, plan, target).Cause) {
 					v.checkDrainStop(p, holderOf(e, job, target.Index))
 				}
 			}

@@ -48,7 +48,9 @@ func watchEvictions(v invariant) {
 
 // evicts reports whether the cause is one that may override a budget at its deadline.
 func evicts(cause structs.Cause) bool {
-	return slices.Contains([]structs.Cause{structs.CauseRecall, structs.CauseQuota, structs.CausePreempt, structs.CauseDrain}, cause)
+	return slices.Contains([]structs.Cause{
+		structs.CauseRecall, structs.CauseQuota, structs.CausePreempt, structs.CauseDrain, structs.CauseMaintenance,
+	}, cause)
 }
 
 func (v invariant) checkEviction(state *shard.State, held holder, operation shard.Operation) {

@@ -24,7 +24,7 @@ func watchGangs(v invariant) {
 func unhoused(e *shard.Entitlement, job *shard.Job) (indexes []int) {
 	for index := range job.Count {
 		task := job.Task(index)
-		if !job.Stopped && (!isPlaced(task) && task.Outcome == "" || isPlaced(task) && isLost(e.Machine(task.Placement.Machine))) {
+		if !job.Stopped && (!isPlaced(task) && task.Outcome == "" || isPlaced(task) && isAbandoned(holderOf(e, job, index))) {
 			indexes = append(indexes, index)
 		}
 	}

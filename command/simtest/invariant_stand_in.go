@@ -47,7 +47,7 @@ func (v invariant) checkStandIn(held holder) {
 func (v invariant) checkStartedFirst(c *change, held holder) {
 	cause := held.in(c.after).Operation.Cause
 	unhurried := slices.Contains([]structs.Cause{structs.CauseUpdate, structs.CauseRestart, structs.CauseRequire}, cause) ||
-		(cause == structs.CauseDrain && !pastDeadline(held.machine(), c.entry.Time))
+		((cause == structs.CauseDrain || cause == structs.CauseMaintenance) && !pastDeadline(held.machine(), c.entry.Time))
 	if !startsFirst(held.job) || !isHealthy(held.record) || !unhurried {
 		return
 	}
@@ -55,7 +55,7 @@ func (v invariant) checkStartedFirst(c *change, held holder) {
 	// Stops of other kinds may come later in the same entry.
 	left := countTasks(held.job, isHealthy)
 	for _, other := range c.stopping {
-		if other.job == held.job && isHealthy(other.record) && other.in(c.after).Operation.Cause == cause && cause != structs.CauseDrain {
+		if other.job == held.job && isHealthy(other.record) && other.in(c.after).Operation.Cause == cause && !evicts(cause) {
 			left--
 		}
 	}

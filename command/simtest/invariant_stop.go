@@ -56,6 +56,8 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		holds = machine.RecalledFor != ""
 	case structs.CauseDrain:
 		holds = typeOf(job) != structs.JobSystem && drains(machine.Unavailable)
+	case structs.CauseMaintenance:
+		holds = drains(machine.Unavailable) && len(machine.Outages) > 0
 	case structs.CauseQuota, structs.CausePreempt, structs.CauseGang:
 		holds = true // These rest on other tasks, so they are checked as they are planned.
 	case structs.CauseLost:

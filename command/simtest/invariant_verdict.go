@@ -29,7 +29,11 @@ func watchVerdicts(v invariant) {
 			held = j.judge.log.server.shardStore.State()
 		}
 		for owner := range held.Owners() {
-			fleet += owner.MachineCount()
+			for machine := range owner.Machines() {
+				if !isExcused(machine, j.judge.life.clock()) {
+					fleet++
+				}
+			}
 		}
 
 		for _, verdict := range j.verdicts {
@@ -47,7 +51,10 @@ func watchVerdicts(v invariant) {
 				v.checkSilence(j.judge, verdict.Machine)
 				v.checkLoggedGoodbye(j.judge, machine)
 				v.markIf(machine != nil && verdict.Held, markHeld)
-				if machine != nil && !verdict.Held {
+				switch excused := machine != nil && isExcused(machine, j.judge.life.clock()); {
+				case excused && verdict.Held:
+					v.fail("%s is held, and is down for maintenance", machine.Name)
+				case machine != nil && !excused && !verdict.Held:
 					unheld++
 				}
 			}

@@ -98,7 +98,7 @@ func (l *ledger) compare(c *change) {
 	for old := range holders(c.before) {
 		switch now, past := old.in(c.after), l.stays[old.stay]; {
 		case now == nil:
-			past.ended, past.givenUp = index, !reportedFinal(c.entry, old)
+			past.ended, past.givenUp = index, !reportedFinal(c.entry, old) && !isParked(old.record)
 			c.ended = append(c.ended, old)
 		case toldToStop(now) && !toldToStop(old.record):
 			past.stopped = index

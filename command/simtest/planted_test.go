@@ -43,6 +43,10 @@ var bugs = []bug{
 		right: "p.startedHere && !p.advertised", wrong: "!p.startedHere || !p.advertised",
 	},
 	{
+		name: "a task that stays through a window is replaced like any other", invariant: "maintenance", file: "fsm/shard/judge.go",
+		right: "	tx.keepTasks(machine)\n",
+	},
+	{
 		name: "the fit check forgets the ports in use", invariant: "no-overbooking", file: "fsm/fit/fit.go",
 		right: " || r.holds(port) || slices.Contains(ports[:i], port)", wrong: " || slices.Contains(ports[:i], port)",
 	},
@@ -94,6 +98,10 @@ var moreBugs = []bug{
 	{
 		name: "lost contact empties a service", invariant: "endpoints", file: "server/discovery/discovery.go",
 		right: "return lostLast(lost)", wrong: "return lostLast(lost[:0])",
+	},
+	{
+		name: "a task that stopped for a window gives up its place at once", invariant: "maintenance",
+		file: "server/scheduler/maintenance.go", right: "if wanted && window != nil && (", wrong: "if false && window != nil && (",
 	},
 	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",

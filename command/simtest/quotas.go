@@ -63,7 +63,7 @@ type quotaKey struct {
 func spendingIn(e *shard.Entitlement, gone func(holder) bool) spending {
 	spent := spending{}
 	for held := range tenants(e) {
-		if !held.borrows() && !isLost(held.machine()) && (gone == nil || !gone(held)) {
+		if !held.borrows() && (!isLost(held.machine()) || held.record.Placement.Maintenance.Kept) && (gone == nil || !gone(held)) {
 			spent.add(held.member, held.machine(), reservedBy(held.spec()))
 		}
 	}

@@ -55,6 +55,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%3 == 0 {
 		w.planOperator(storm)
 	}
+	if seed%4 == 1 {
+		w.planWindows(storm)
+	}
 	w.planFaults(storm)
 	w.runFor(storm)
 

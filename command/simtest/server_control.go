@@ -112,6 +112,8 @@ func (l *controlling) call(call *taskcontrol.Call, state *shard.State, basis uin
 		}
 	}
 
+	outcome.Answer.Notices = w.choose(call, temper)
+
 	l.life.after(delay, func() {
 		l.core.Answered(l.server.shardStore.State(), call, outcome, l.server.clock())
 		l.pass()
