@@ -96,7 +96,7 @@ func (w *machineWait) ended(status structs.MachineStatus) bool {
 	case w.removal:
 		return !status.Unavailable.Removal() // Another machine has taken the name.
 	case status.Drained:
-	case !status.Unavailable.Drain():
+	case !status.Unavailable.Without(structs.SourceMaintenance).Drain():
 		w.undrained = append(w.undrained, status.Name)
 	case status.State == structs.MachineDown && status.Entitlement == "":
 		w.down = append(w.down, status.Name)

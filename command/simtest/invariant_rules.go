@@ -39,6 +39,9 @@ func watchRules(v invariant) {
 						where[id.Name] = append(where[id.Name], machines...)
 					}
 				}
+				if task := job.Task(placing.Index); isParked(task) && task.Placement.Machine == machine.ID && meets(machine, spec) {
+					continue // It never left, and the rules between tasks hold only as one arrives.
+				}
 				if rule := where.barred(machine, spec); rule != "" {
 					v.fail("task %d of %s is planned on %s, against its %s", placing.Index, job.Name, machine.Name, rule)
 				}

@@ -14,7 +14,7 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
-	case machine.Record.Unavailable.Drain() && !drained(machine) && !readyForWindow(machine):
+	case machine.Record.Unavailable.Drain() && !drained(machine) && !readyForWindow(machine), stopsRemain(machine.Everyone, machine.Fleet):
 		return structs.MachineDraining
 	case machine.Leaving(), machine.Record.Unavailable.Any():
 		return structs.MachineCordoned

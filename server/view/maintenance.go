@@ -38,16 +38,23 @@ func (v *jobView) describeMaintenance(task *shard.Task, machine *shard.Machine, 
 	}
 }
 
-// readyForWindow reports whether only a window drains the machine, and all the tasks that are left there are to stay.
+// readyForWindow reports whether only a window drains an owner's machine, and the tasks that are left there keep their place.
 func readyForWindow(machine replica.Standing) bool {
 	held := machine.Held
-	if held == nil || held.Evacuated() || held.Departing() || held.Outages.Current() == nil {
+	return held != nil && !held.Evacuated() && !held.Departing() && held.Outages.Current() != nil && !stopsRemain(machine.Entitlement, held)
+}
+
+// stopsRemain reports whether a task has yet to stop for the window that closes a machine, which may be nil.
+func stopsRemain(owner *shard.Entitlement, machine *shard.Machine) bool {
+	if machine == nil {
 		return false
 	}
 
-	return !slices.ContainsFunc(held.Tasks, func(ref shard.TaskRef) bool {
-		job, window := machine.Entitlement.JobOf(ref), held.Outages.Current()
-		_, stops := job.StopsFrom(job.Task(ref.Index), window)
-		return stops && !job.Task(ref.Index).Parked()
+	window := machine.Outages.Current()
+	return window != nil && window.State.Closed() && slices.ContainsFunc(machine.Tasks, func(ref shard.TaskRef) bool {
+		job := owner.JobOf(ref)
+		task := job.Task(ref.Index)
+		_, stops := job.StopsFrom(task, window)
+		return (stops || task.Stopping()) && !task.Parked()
 	})
 }

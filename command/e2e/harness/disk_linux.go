@@ -47,3 +47,14 @@ func (d *Disk) Free() {
 	d.cluster.t.Helper()
 	d.cluster.check(os.Remove(d.ballast))
 }
+
+// MakeReadOnly has the data dir refuse writes until mend is called. A file system with open files cannot be
+// remounted so, which is why a read-only mount covers it.
+func (d *Disk) MakeReadOnly() (mend func()) {
+	d.cluster.t.Helper()
+
+	dir := filepath.Dir(d.ballast)
+	d.cluster.check(syscall.Mount(dir, dir, "", syscall.MS_BIND, ""))
+	d.cluster.check(syscall.Mount("", dir, "", syscall.MS_BIND|syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+	return func() { d.cluster.check(syscall.Unmount(dir, syscall.MNT_DETACH)) }
+}
