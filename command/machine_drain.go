@@ -114,6 +114,9 @@ func (w machineWrite) run(ctx context.Context, cmd *cli.Command) error {
 		}
 
 		out.say("%s %s.", w.doing, nameMachines(change.Machines))
+		if len(change.Closed) > 0 {
+			out.warn(`something else keeps %s out of service: see "twine machine list"`, nameMachines(change.Closed))
+		}
 		if out.json {
 			if err := out.printJSON(change); err != nil {
 				return err

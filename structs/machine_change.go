@@ -109,4 +109,6 @@ func (r DrainRequest) Validate() error {
 type MachineChange struct {
 	// Machines are the names of all that were selected, in order.
 	Machines []string `json:"machines"`
+	// Closed are those that an undrain leaves out of service, for their health, a window or their removal.
+	Closed []string `json:"closed,omitempty"`
 }

@@ -66,6 +66,7 @@ func TestTasksMoveStopAndStayThroughALossOfNetwork(t *testing.T) {
 
 	c.Twine(append(schedule, "-start", "15s")...)
 	c.AwaitMachine(old, structs.MachineCordoned)
+	c.Twine("machine", "undrain", old.Name).Says("something else keeps machine " + old.Name + " out of service")
 	c.AwaitGone(stopping)
 	awaitWindow(c, structs.WindowActive)
 	old.Freeze()

@@ -22,7 +22,15 @@ func (f *Frontend) DrainMachines(ctx context.Context, key string, request struct
 
 // UndrainMachines puts machines back in service.
 func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	return f.changeMachines(ctx, key, &root.UndrainMachines{Selector: selector})
+	change, err := f.changeMachines(ctx, key, &root.UndrainMachines{Selector: selector})
+
+	machines := &f.Replicas.Root.Store.State().Machines
+	for _, name := range change.Machines {
+		if record := machines.Named(name); record != nil && record.Unavailable.Without(structs.SourceOperator).Any() {
+			change.Closed = append(change.Closed, name)
+		}
+	}
+	return change, err
 }
 
 // RemoveMachines removes machines that are down or drained. One that has an owner goes once its shard has released it.
