@@ -29,7 +29,7 @@ type room struct {
 }
 
 func (r *Reconciler) room() *room {
-	room := &room{free: r.config.Capacity, gpuHeld: map[int]structs.GPU{}}
+	room := &room{free: r.profile.settings().Reshape(r.config.Capacity), gpuHeld: map[int]structs.GPU{}}
 
 	for _, known := range r.runs {
 		if known.stray() || known.live() && known.owner != nil && known.owner.assignment.Stop {

@@ -29,6 +29,9 @@ type Effects struct {
 	AskForLeases bool
 	Extend       []Extension
 
+	// Switch is to be carried out. No other follows until it is done or has failed.
+	Switch *Switch
+
 	// Watch and Unwatch begin and end the probing of runs that have checks.
 	Watch   []Watch
 	Unwatch []Key

@@ -94,6 +94,11 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
 	}
+	if !p.Fleet {
+		if p.waits = r.awaitsProfile(); p.waits != "" {
+			return
+		}
+	}
 	if p.unleased(now) {
 		p.waits = "waits for a lease from the servers' leader"
 		return

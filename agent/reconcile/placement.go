@@ -93,6 +93,9 @@ func (e Received) apply(r *Reconciler, now time.Time) {
 func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 	set := r.set(desired.Fleet)
 	set.desired = desired
+	if !desired.Fleet {
+		r.retarget(desired)
+	}
 
 	placements := make([]*placement, 0, len(desired.Assignments))
 	kept := make(map[*placement]bool, len(desired.Assignments))

@@ -16,6 +16,8 @@ type Config struct {
 	Machine  string
 	BootID   string
 	Capacity structs.Resources
+	// Host is how the machine stood when the agent started.
+	Host Host
 }
 
 // Reconciler is the state of one agent. It is not safe for concurrent use.
@@ -33,6 +35,8 @@ type Reconciler struct {
 	// leasesAskedAt is zero when there is a reason to ask again at once.
 	leasesAskedAt time.Time
 
+	profile profile
+
 	disk disk
 	// effects is what the step under way has decided so far.
 	effects Effects
@@ -41,7 +45,7 @@ type Reconciler struct {
 // New returns the reconciler of an agent that has just started. Stored is the
 // newest Effects.Store that reached the disk, or nil.
 func New(config Config, stored *Stored) *Reconciler {
-	r := &Reconciler{config: config}
+	r := &Reconciler{config: config, profile: profile{host: config.Host}}
 	if stored != nil {
 		r.restore(stored)
 	}
@@ -108,6 +112,7 @@ func (r *Reconciler) act(now time.Time) {
 		r.stopIfDue(p, now)
 	}
 	r.keepLeases(now)
+	r.switchIfDue()
 }
 
 // due reports whether a time has come, and otherwise asks to be woken for it.

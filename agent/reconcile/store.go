@@ -21,6 +21,9 @@ type Stored struct {
 	// Fleet and FleetBootID are the same for the set of the fleet jobs. Either set may be nil.
 	Fleet       *peer.Desired `codec:"fleet,omitempty"`
 	FleetBootID string        `codec:"fleet_boot_id,omitempty"`
+
+	// Profile is the newest target, which Desired may no longer have.
+	Profile *Switch `codec:"profile,omitempty"`
 }
 
 // Record is how far a placement has come.
@@ -57,6 +60,7 @@ func (r *Reconciler) restore(stored *Stored) {
 		r.placements = append(r.placements, &placement{Record: record, durable: record.Launched})
 	}
 
+	r.profile.want(stored.Profile)
 	r.owned.bootID, r.fleet.bootID = stored.BootID, stored.FleetBootID
 	for _, desired := range []*peer.Desired{stored.Desired, stored.Fleet} {
 		if desired != nil {
@@ -74,6 +78,7 @@ func (r *Reconciler) toStore(now time.Time) *Stored {
 	r.disk.dirty, r.disk.storing = false, true
 
 	stored := &Stored{Desired: r.owned.desired, BootID: r.owned.bootID, Fleet: r.fleet.desired, FleetBootID: r.fleet.bootID}
+	stored.Profile = r.profile.wanted
 	for _, p := range r.placements {
 		stored.Records = append(stored.Records, p.Record)
 	}

@@ -31,6 +31,10 @@ type world struct {
 	// slow makes the supervisor leave starts and stops for the story to finish, and deaf makes it drop them.
 	slow, deaf bool
 
+	// host is how the machine stands, and asked is the newest switch, which the story finishes.
+	host  Host
+	asked *Switch
+
 	desired  *peer.Desired
 	reports  map[uint64]peer.Report
 	messages int
@@ -115,7 +119,7 @@ func (w *world) connect() {
 func (w *world) restartAgent() {
 	w.agent = New(Config{Machine: "m", BootID: w.boot, Capacity: structs.Resources{
 		CPU: 4 * structs.Core, GPU: 2 * structs.WholeGPU,
-	}}, w.stored)
+	}, Host: w.host}, w.stored)
 	w.restartSupervisor()
 }
 
@@ -219,6 +223,10 @@ func (w *world) supervise(effects Effects) (answers []Event) {
 		w.note("ask for leases")
 	}
 
+	if effects.Switch != nil {
+		w.asked = effects.Switch
+		w.note("switch %d to %q, in place: %t", w.asked.Target.Serial, w.asked.Target.Name, w.asked.InPlace)
+	}
 	for _, key := range effects.Forget {
 		delete(w.runs, key)
 	}

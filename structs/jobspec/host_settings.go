@@ -22,7 +22,7 @@ func settingFields(settings *structs.HostSettings) []field {
 		attribute(structs.SettingPrefetch, &settings.Prefetch, pointer(boolean)),
 		attribute(structs.SettingControllers, &settings.CgroupControllers, texts(`["cpuset", "io"]`)),
 		attribute(structs.SettingModules, &settings.Modules, texts(`["tcp_bbr"]`)),
-		attribute(structs.SettingIRQAffinity, &settings.IRQAffinity, mapOf(`{ "nvme0q*" = "0-3" }`, text)),
+		attribute(structs.SettingIRQAffinity, &settings.IRQAffinity, mapOf(`{ "eth0-*" = "0-3" }`, text)),
 		attribute(structs.SettingScratch, &settings.ScratchFilesystem, nonZero(text)),
 		attribute(structs.SettingOSImage, &settings.OSImage, nonZero(text)),
 		attribute(structs.SettingHook, &settings.Hook, mapOf(`{ raid = "stripe" }`, text)),
