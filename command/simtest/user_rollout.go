@@ -11,6 +11,10 @@ func (u *users) withRolloutPolicy(file structs.Job) structs.Job {
 	file.Update.AutoRevert, file.Update.Canary = new(u.w.chance(70)), oneOf(u.w, 0, 0, 0, 1, 1, 2)
 	file.Update.AutoPromote = file.Update.Canary > 0 && u.w.chance(30)
 	file.Update.StartFirst = file.Type == structs.JobService && !file.Gang && file.Lease == 0 && u.w.chance(30)
+	if file.Update.StartFirst && u.w.chance(40) {
+		// A canary that fails then stays down, and needs a stand-in for good.
+		file.Update.AutoRevert, file.Update.Canary = new(false), 1
+	}
 	if file.BeforeRollout = nil; file.Type == structs.JobService && u.w.chance(15) {
 		file.BeforeRollout = &structs.Step{Command: []string{oneOf(u.w, working, working, failing)}}
 	}
