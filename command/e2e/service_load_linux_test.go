@@ -27,29 +27,36 @@ const (
 	loadWorkers, loadBurst, loadTick = 4, 10, 10 * time.Millisecond
 )
 
+type endpointList = atomic.Pointer[[]structs.Endpoint]
+
 // load is a client that follows a service's endpoints, spreads requests over them, and tries none twice.
 type load struct {
-	endpoints    atomic.Pointer[[]structs.Endpoint]
+	endpoints    endpointList
 	sent, failed atomic.Int64
 	firstFailure atomic.Pointer[error]
 	stop         func()
 }
 
-func startLoad(t *testing.T, c *harness.Cluster, name string) *load {
-	ctx, cancel := context.WithCancel(t.Context())
-	client, running := c.NewClient(), &sync.WaitGroup{}
-	l := &load{stop: func() { cancel(); running.Wait() }}
-	t.Cleanup(l.stop)
-
+// followEndpoints keeps a service's endpoints up to date until ctx ends. It returns once it has the first.
+func followEndpoints(ctx context.Context, c *harness.Cluster, name string, running *sync.WaitGroup, into *endpointList) {
+	client := c.NewClient()
 	running.Go(func() {
 		for service, err := range client.FollowService(ctx, harness.JobID(name)) {
 			if err == nil {
-				l.endpoints.Store(&service.Endpoints)
+				into.Store(&service.Endpoints)
 			}
 		}
 	})
-	c.Await("the client has the endpoints", func() error { return harness.Expect(l.endpoints.Load() != nil, "it has none") })
+	c.Await("the client has the endpoints", func() error { return harness.Expect(into.Load() != nil, "it has none") })
+}
 
+func startLoad(t *testing.T, c *harness.Cluster, name string) *load {
+	ctx, cancel := context.WithCancel(t.Context())
+	running := &sync.WaitGroup{}
+	l := &load{stop: func() { cancel(); running.Wait() }}
+	t.Cleanup(l.stop)
+
+	followEndpoints(ctx, c, name, running, &l.endpoints)
 	for range loadWorkers {
 		running.Go(func() { l.work(ctx) })
 	}

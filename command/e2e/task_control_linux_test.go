@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,10 +43,7 @@ func TestTheShardedExampleIsUpdatedThroughItsController(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, 1, 2)
 
-	program := filepath.Join(c.Shared, "sharded")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, example(t, "sharded")).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	program := buildExample(t, c, "sharded")
 	run := func(key, release string, flags ...string) *harness.Program {
 		return c.Command(append([]string{
 			"job", "run", example(t, "sharded/sharded.hcl"), "-var", "program=" + program, "-var", "key=" + key, "-var", "release=" + release,
