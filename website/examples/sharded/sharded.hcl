@@ -1,5 +1,5 @@
 # A service of nine tasks whose data shards have three replicas each, and its controller.
-# website/docs/task-control.md says how to run it.
+# README.md says how to run it.
 
 variable "program" {}
 variable "key" {}
