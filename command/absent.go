@@ -13,7 +13,7 @@ import (
 // reservedCommands are the names, by parent, that are kept for features which this version may not have.
 var reservedCommands = map[string][]string{
 	"twine": {
-		"power", "profile", "queue", "secret", "token", "ui", "volume",
+		"power", "queue", "secret", "token", "ui", "volume",
 	},
 	"twine entitlement": {"migrate"},
 	"twine job":         {"exec", "forward", "import", "top"},

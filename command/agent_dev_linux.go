@@ -52,6 +52,7 @@ func parseDevFiles(cmd *cli.Command, out *console) (all jobspec.Result, _ error)
 
 		all.Jobs = append(all.Jobs, file.Jobs...)
 		all.Entitlements = append(all.Entitlements, file.Entitlements...)
+		all.Profiles = append(all.Profiles, file.Profiles...)
 		all.MachineTypes = append(all.MachineTypes, file.MachineTypes...)
 	}
 	return all, nil
@@ -85,10 +86,10 @@ func (m *member) presentDev(ctx context.Context, files jobspec.Result) error {
 	return nil
 }
 
-// runDevFiles applies the entitlements first, since the jobs may need them and the cluster is new.
+// runDevFiles applies the profiles and the entitlements first, since the jobs may need them and the cluster is new.
 func runDevFiles(ctx context.Context, config api.Config, out *console, files jobspec.Result) error {
 	hasEntitlements := len(countApplied(files)) > 0
-	if len(files.Jobs) == 0 && !hasEntitlements {
+	if len(files.Jobs)+len(files.Profiles) == 0 && !hasEntitlements {
 		return nil
 	}
 
@@ -101,10 +102,18 @@ func runDevFiles(ctx context.Context, config api.Config, out *console, files job
 	if err := awaitFirstMachine(ctx, client); err != nil {
 		return err
 	}
-	if hasEntitlements {
-		if err := applyEntitlements(ctx, client, out, applyRequestOf(files)); err != nil || len(files.Jobs) == 0 {
+	if len(files.Profiles) > 0 {
+		changes, err := applying(client, files.Profiles)(ctx, false)
+		if err != nil {
 			return err
 		}
+		reportProfileChanges(out, changes)
+	}
+	if hasEntitlements {
+		err = applyEntitlements(ctx, client, out, applyRequestOf(files))
+	}
+	if err != nil || len(files.Jobs) == 0 {
+		return err
 	}
 	return runJobs(ctx, client, out, files.Jobs, waitOptions{plain: true})
 }

@@ -37,17 +37,17 @@ func entitlementCommand() *cli.Command {
 				ArgsUsage:   "NAME",
 				Description: describe(`It must have no jobs and no children, and cannot be "default".`, "twine entitlement delete search"),
 				Flags:       []cli.Flag{jsonFlag()},
-				Action:      onEntitlement(deleteEntitlement),
+				Action:      onNamed("entitlement", deleteEntitlement),
 			},
 		},
 	}
 }
 
-// onEntitlement makes the action of a command whose argument is an entitlement.
-func onEntitlement(do func(ctx context.Context, client *api.Client, out *console, name string) error) cli.ActionFunc {
+// onNamed makes the action of a command whose argument is the name of a thing of the kind.
+func onNamed(kind string, do func(ctx context.Context, client *api.Client, out *console, name string) error) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
 		name := cmd.Args().First()
-		if err := structs.ValidateName("entitlement", name); err != nil {
+		if err := structs.ValidateName(kind, name); err != nil {
 			return usageErrorf("%w", err)
 		}
 

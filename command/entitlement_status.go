@@ -29,7 +29,7 @@ func entitlementStatusCommand() *cli.Command {
 				"whose loss would cost most.", shownLosses),
 			"twine entitlement status search", "twine entitlement status search -json"),
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: onEntitlement(showEntitlement),
+		Action: onNamed("entitlement", showEntitlement),
 	}
 }
 
@@ -76,6 +76,8 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 		fields.add("Buffer", "for the loss of any one MSB")
 	}
 
+	fields.addIf("Profile", spec.Profile)
+	fields.addIf("Warm", describeWarm(spec.Warm))
 	fields.addIf("Policy", spec.Policy)
 	addUnlessDefault(fields, "Max priority", spec.MaxPriority, structs.MaxPriority)
 	addUnlessDefault(fields, "Idle timeout", spec.IdleTimeout, structs.DefaultIdleTimeout)

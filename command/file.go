@@ -39,11 +39,22 @@ func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Opti
 		out.warn("%s", warning)
 	}
 
-	switch jobs, others := countJobs(result), countApplied(result); {
-	case options.Want == jobspec.Jobs && len(others) > 0:
-		out.warn(`this leaves out the file's %s; see "twine entitlement apply"`, listed(others))
-	case options.Want == jobspec.Entitlements && len(jobs) > 0:
-		out.warn(`this leaves out the file's %s; see "twine job run"`, listed(jobs))
+	if options.Want == jobspec.Anything {
+		return result, err
+	}
+
+	for _, part := range []struct {
+		kind    jobspec.Kind
+		counts  []string
+		command string
+	}{
+		{jobspec.Profiles, countProfiles(result), "profile apply"},
+		{jobspec.Entitlements, countApplied(result), "entitlement apply"},
+		{jobspec.Jobs, countJobs(result), "job run"},
+	} {
+		if part.kind != options.Want && len(part.counts) > 0 {
+			out.warn(`this leaves out the file's %s; see "twine %s"`, listed(part.counts), part.command)
+		}
 	}
 	return result, err
 }
@@ -53,6 +64,8 @@ func applyRequestOf(file jobspec.Result) structs.ApplyRequest {
 }
 
 func countJobs(file jobspec.Result) []string { return countedIfAny(len(file.Jobs), "job") }
+
+func countProfiles(file jobspec.Result) []string { return countedIfAny(len(file.Profiles), "profile") }
 
 // countApplied counts the blocks that `entitlement apply` takes.
 func countApplied(file jobspec.Result) []string {

@@ -48,12 +48,14 @@ func validateFile(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	if !out.json {
-		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), countApplied(parsed))))
+		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), countApplied(parsed), countProfiles(parsed))))
 		return nil
 	}
 
 	// The API takes no request that has both kinds.
-	switch applied := countApplied(parsed); {
+	switch applied := slices.Concat(countApplied(parsed), countProfiles(parsed)); {
+	case len(parsed.Jobs)+len(parsed.Entitlements)+len(parsed.MachineTypes) == 0 && !parsed.Incomplete:
+		return out.printJSON(structs.ApplyProfilesRequest{Profiles: parsed.Profiles})
 	case parsed.Incomplete && len(parsed.Jobs) == 0:
 		out.warn("the entitlements are left out of the output, because a variable has no value")
 		return out.printJSON(structs.ApplyRequest{})
@@ -61,6 +63,9 @@ func validateFile(_ context.Context, cmd *cli.Command) error {
 		out.warn("the jobs are left out of the output, because a variable has no value")
 		return out.printJSON(structs.SubmitRequest{Jobs: []structs.Job{}})
 	case len(parsed.Jobs) == 0:
+		if len(parsed.Profiles) > 0 {
+			out.warn("the output leaves out the file's %s", listed(countProfiles(parsed)))
+		}
 		return out.printJSON(applyRequestOf(parsed))
 	case len(applied) > 0:
 		out.warn("the output has only the jobs, and not the file's %s", listed(applied))

@@ -152,7 +152,7 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	addUnavailability(fields, m, now)
 	fields.add("Entitlement", describeOwner(m.MachineSummary))
 	fields.addIf("Recalled for", m.Next)
-	fields.addIf("Profile", m.Profile)
+	addHost(fields, m.MachineSummary, now)
 	fields.add("Address", m.Address)
 	fields.add("Topology", m.Topology)
 	fields.addIf("Type", m.Type)

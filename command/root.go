@@ -28,6 +28,7 @@ func rootCommand() *cli.Command {
 		entitlementCommand(),
 		machineCommand(),
 		maintenanceCommand(),
+		profileCommand(),
 		serverCommand(),
 		shardCommand(),
 		operatorCommand(),

@@ -23,6 +23,7 @@ import (
 	"github.com/twine/twine/server/maintenance"
 	"github.com/twine/twine/server/membership"
 	"github.com/twine/twine/server/move"
+	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/stream"
@@ -118,6 +119,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 	})
 
 	s.lead(rootGroup.Group, (&maintenance.Loop{Store: rootGroup.Store, Log: rootGroup, Logger: logger.Named("maintenance")}).Run)
+	s.lead(rootGroup.Group, (&profile.Loop{Store: rootGroup.Store, Log: rootGroup, Logger: logger.Named("profile")}).Run)
 
 	metrics := scheduler.NewMetrics(s.metrics)
 	s.runFleetJobs(streams, metrics)
@@ -175,7 +177,8 @@ func (s *Server) runFleetJobs(streams *stream.Service, metrics *scheduler.Metric
 }
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
-	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front})
+	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front},
+		frontend.ProfileMetrics{Frontend: front})
 	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
@@ -187,6 +190,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Moves:        front,
 		Control:      front,
 		Windows:      front,
+		Profiles:     front,
 		Drains:       front,
 		Versions:     front,
 		Logs:         front,

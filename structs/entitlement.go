@@ -39,6 +39,10 @@ type Entitlement struct {
 	// Policy is "default", "pack", "spread" or a cost expression. Unset, a child has its parent's.
 	Policy string `json:"policy,omitempty"`
 
+	// Profile names the settings that its machines get. A child has its parent's.
+	Profile string `json:"profile,omitempty"`
+	Warm    Warm   `json:"warm,omitzero"`
+
 	// IdleTimeout is how long it keeps a machine that has no task, if nobody else waits. A child has none.
 	IdleTimeout *Duration `json:"idle_timeout,omitempty"`
 	// RecallDeadline is how long its tasks wait for others to make way within their budgets.

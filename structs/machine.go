@@ -12,7 +12,11 @@ const (
 	MachineCordoned MachineState = "cordoned"
 	// MachineDraining takes no new tasks, and those that it has are leaving.
 	MachineDraining MachineState = "draining"
-	MachineDown     MachineState = "down"
+	// MachineSwitching is taking on a profile. Its tasks start once that is in force.
+	MachineSwitching MachineState = "switching"
+	// MachineFailed has failed to take a profile.
+	MachineFailed MachineState = "failed"
+	MachineDown   MachineState = "down"
 )
 
 // Facts is what an agent detects about its machine, or is told by its operator.
@@ -62,6 +66,8 @@ type MachineSummary struct {
 	Faults []Fault `json:"faults,omitempty"`
 	// Profile is empty when the machine has its own settings.
 	Profile string `json:"profile"`
+	// Host is nil for a machine that has never been given one.
+	Host *MachineHost `json:"host,omitempty"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
 	Topology string `json:"topology"`
 	Address  string `json:"address"`

@@ -32,6 +32,8 @@ const (
 	CauseDrain Cause = "drain"
 	// CauseMaintenance takes a task off a machine before a window, or stops it there for the window.
 	CauseMaintenance Cause = "maintenance"
+	// CauseProfile takes a task off a machine that is to take another host profile, or has failed to.
+	CauseProfile Cause = "profile"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )
@@ -45,7 +47,10 @@ func (c Cause) Overrides() bool {
 }
 
 // Drains reports whether the cause is that the task's machine goes out of service.
-func (c Cause) Drains() bool { return c == CauseDrain || c == CauseMaintenance }
+func (c Cause) Drains() bool { return c.Evacuates() || c == CauseMaintenance }
+
+// Evacuates reports whether the cause is that all tasks must leave the machine.
+func (c Cause) Evacuates() bool { return c == CauseDrain || c == CauseProfile }
 
 // Operation is one pending stop of one task. It passes the gate before it happens.
 type Operation struct {

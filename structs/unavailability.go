@@ -18,6 +18,8 @@ const (
 	SourceMaintenance UnavailabilitySource = "maintenance"
 	// SourceHealth lasts while the machine's agent reports a Fault.
 	SourceHealth UnavailabilitySource = "health"
+	// SourceProfile lasts while a machine is emptied for another host profile, or because it failed to take one.
+	SourceProfile UnavailabilitySource = "profile"
 )
 
 // Unavailability is one reason why a machine takes no new tasks.
@@ -30,6 +32,8 @@ type Unavailability struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Fleet says that the drain ends with the tasks of fleet jobs, which otherwise stay.
 	Fleet bool `json:"fleet,omitempty"`
+	// Returns says that the machine goes back to its owner once it is empty, so that tasks may wait for it.
+	Returns bool `json:"returns,omitempty"`
 }
 
 // Unavailabilities are those of one machine, at most one from each source. The strictest governs.

@@ -5,12 +5,12 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job or an entitlement, that are
 // reserved for features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "autoscale", "image", "power", "profile",
+	"args", "autoscale", "image", "power",
 	"schedule", "secret_env", "to", "volume",
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.
-var UnsupportedBlocks = []string{"power_domain", "profile"}
+var UnsupportedBlocks = []string{"power_domain"}
 
 // Unsupported returns the refusal of a field, block or flag that this version does not have.
 func Unsupported(name string) error {

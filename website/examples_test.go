@@ -40,7 +40,7 @@ func TestExampleFilesAreValid(t *testing.T) {
 
 var (
 	codeBlock = regexp.MustCompile("(?ms)^ *```(hcl|json)\n(.*?)^ *```")
-	fileBlock = regexp.MustCompile(`(?m)^\s*(job|entitlement|machine_type)\s+"|\A\s*\{\s*"(job|entitlement|machine_type)":\s*\{`)
+	fileBlock = regexp.MustCompile(`(?m)^\s*(job|entitlement|machine_type|profile)\s+"|\A\s*\{\s*"(job|entitlement|machine_type|profile)":\s*\{`)
 )
 
 // A block of HCL is a file of jobs or entitlements or, if it has neither, of settings.

@@ -52,6 +52,8 @@ type Machine struct {
 	// Closures rises with each change to Unavailable or Outages, and with each release while it is unavailable.
 	Closures uint64 `codec:"closures,omitempty"`
 
+	// Profiled is nil until it is first given a profile. Host reads it.
+	Profiled *Host `codec:"host,omitempty"`
 	// Faults are its agent's health checks that fail.
 	Faults []structs.Fault `codec:"faults,omitempty"`
 	// DownSince is set while a free machine is down. An owner's shard keeps its own

@@ -141,7 +141,8 @@ func (c *claiming) withdraw(machine *broker.Machine) bool {
 
 func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 	topology := &machine.Facts.Topology
-	if !machine.Available() || !c.headroom.Spec.Pins(topology.Region, topology.Datacenter) || (!loan && !c.headroom.Admits(&machine.Facts)) {
+	usable := machine.Available() && c.headroom.Profile.Refuses(machine) == ""
+	if !usable || !c.headroom.Spec.Pins(topology.Region, topology.Datacenter) || (!loan && !c.headroom.Admits(&machine.Facts)) {
 		return false
 	}
 
@@ -154,7 +155,7 @@ func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 }
 
 func (c *claiming) recall(machine *broker.Machine) bool {
-	usable := !machine.Down() && !machine.Unavailable.Any()
+	usable := !machine.Down() && !machine.Unavailable.Any() && c.headroom.Profile.Refuses(machine) == ""
 	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || !usable || !c.headroom.Admits(&machine.Facts) {
 		return false
 	}
@@ -173,10 +174,21 @@ type handoffNews struct {
 	step   *fsm.Step
 	state  *State
 	events int
+	// taken counts the machines that each entitlement has taken for its work.
+	taken map[string]int
 }
 
 func (n *handoffNews) grant(machine *broker.Machine, entitlement string, loan bool) {
+	if n.taken == nil {
+		n.taken = map[string]int{}
+	}
+	n.taken[entitlement]++
+	n.assign(machine, entitlement, loan)
+}
+
+func (n *handoffNews) assign(machine *broker.Machine, entitlement string, loan bool) {
 	n.state.Machines.Assign(n.step, machine, entitlement, loan)
+	n.shapeForOwner(n.state.Machines.Get(machine.ID))
 
 	what := "was granted to " + entitlement
 	if loan {
@@ -193,6 +205,7 @@ func (n *handoffNews) event(kind string, machine *broker.Machine, entitlement, w
 }
 
 func (n *handoffNews) sumUp() {
+	n.state.noteDemand(n.taken, n.step.Now)
 	if more := n.events - maxMachineEvents; more > 0 {
 		message := fmt.Sprintf("%d more changes to machines happened at the same moment: see `twine machine list`", more)
 		n.state.Events.Add(n.step, structs.Event{Type: "machine.omitted", Message: message})

@@ -116,7 +116,7 @@ func (c *DrainMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	})
 }
 
-// UndrainMachines ends an operator's cordon or drain. What other sources have raised stays.
+// UndrainMachines ends an operator's cordon or drain, and forgives a failed switch. What other sources have raised stays.
 type UndrainMachines struct {
 	Selector structs.MachineSelector `codec:"selector"`
 }
@@ -131,6 +131,7 @@ func (c *UndrainMachines) Apply(step *fsm.Step, s *State) (any, error) {
 			s.Machines.SetUnavailable(step, machine, rest)
 			news.event("machine.undrained", machine, machine.Owner, "is no longer cordoned")
 		}
+		news.retry(s.Machines.Get(machine.ID))
 		return nil
 	})
 }

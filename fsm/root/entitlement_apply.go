@@ -3,6 +3,7 @@ package root
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -54,6 +55,9 @@ func (c *ApplyEntitlements) Apply(step *fsm.Step, s *State) (any, error) {
 func (s *State) CheckApply(specs []structs.Entitlement, types []structs.MachineType) error {
 	parentOf, born, total := map[string]string{}, map[string]int{}, s.entitlements.Len()
 	for _, spec := range specs {
+		if spec.Profile != "" && s.Profile(spec.Profile) == nil {
+			return fmt.Errorf("entitlement %s: %w", spec.Name, NoProfile(spec.Profile))
+		}
 		parentOf[spec.Name] = spec.Parent
 		if old := s.Entitlement(spec.Name); old == nil {
 			born[spec.Parent]++
@@ -169,6 +173,7 @@ func (c *RemoveEntitlement) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	s.entitlements.Delete(c.Name)
+	s.demand.Delete(c.Name)
 	s.promisesChanged(step, c.Name)
 	s.entitlementEvent(step, "entitlement.deleted", c.Name, "was deleted")
 

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
@@ -21,6 +22,10 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 
 	window := structs.WindowRequest{After: new(structs.Duration(0)), Duration: structs.DefaultWindowLead, Loses: structs.LosesPower}
 	window.MachineSelector = named("sim")
+
+	tuned := structs.Profile{Name: "tuned", HostSettings: structs.HostSettings{TransparentHugepages: "never"}}.WithDefaults()
+	team, tunable := structs.Entitlement{Name: "team", Profile: "tuned", Warm: structs.Warm{Predict: true}}, facts
+	tunable.Host.Can = map[string][]string{structs.SettingTHP: {"never"}}
 
 	for _, command := range []root.Command{
 		&root.JoinServer{Server: server("y", "two", "10.0.0.2")},
@@ -48,7 +53,20 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.RegisterMachine{ID: "o", KeyID: "o", Description: broker.Description{Name: "old", Address: "10.0.1.2", Facts: facts}},
 		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "o", Down: true}}},
 		&root.RemoveMachines{Selector: named("old", "web")},
+
+		&root.ApplyProfiles{Profiles: []structs.Profile{tuned, structs.Profile{Name: "gone"}.WithDefaults()}},
+		&root.DeleteProfile{Name: "gone"},
+		&root.RevertProfile{Name: "tuned", Version: 1},
+		&root.ApplyEntitlements{Entitlements: []structs.Entitlement{team.WithDefaults()}},
+		&root.RegisterMachine{ID: "t", KeyID: "t", Description: broker.Description{Name: "tunable", Address: "10.0.1.3", Facts: tunable}},
+		&root.SteerProfiles{Warm: []root.Warming{{Ticket: at("t", 0)[0], Entitlement: "team"}}},
+		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostDone, Took: 1}},
+		&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "team", Borrow: at("t", 0)}}},
+		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Cause: "drifted"}},
 	} {
+		if applied, ok := command.(*root.ApplyEntitlements); ok {
+			applied.Basis = log.State().Promises
+		}
 		log.Do(command, nil)
 	}
 
@@ -56,7 +74,8 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		return []any{
 			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
 			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()), slices.Collect(state.MachineTypes()), state.Counters,
-			slices.Collect(state.Machines.Removals()), slices.Collect(state.Windows()),
+			slices.Collect(state.Machines.Removals()), slices.Collect(state.Windows()), slices.Collect(state.Profiles()),
+			state.Taken("team", time.Time{}, log.Now),
 		}
 	}
 	for name, store := range log.Fixtures(root.NewStore) {

@@ -12,6 +12,8 @@ type Headroom struct {
 	*Entitlement
 
 	state *State
+	// Profile is nil if it has none.
+	Profile *Profile
 	// Held has what counts against each quota of the promise.
 	Held []structs.Amount
 	// Stray counts the machines that it owns and that no quota is for.
@@ -22,7 +24,7 @@ type Headroom struct {
 // Headroom returns the headroom of an entitlement that exists.
 func (s *State) Headroom(name string) *Headroom {
 	h := &Headroom{Entitlement: s.Entitlement(name), state: s}
-	h.Held = make([]structs.Amount, len(h.Promise))
+	h.Profile, h.Held = s.Profile(h.Spec.Profile), make([]structs.Amount, len(h.Promise))
 
 	for _, holding := range s.Machines.Holdings(name) {
 		rru := s.RRU(holding.Type)

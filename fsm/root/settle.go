@@ -3,6 +3,7 @@ package root
 import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/structs"
 )
 
 // SettleMachines is what a shard tells root of the machines of one entitlement. A step
@@ -81,12 +82,17 @@ func (n *handoffNews) release(machine *broker.Machine, release Release) {
 	n.event("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
 
 	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Leaving), "", false)
+	_, forProfile := machine.Unavailable.From(structs.SourceProfile)
 	switch free := s.Machines.Get(machine.ID); {
 	case free.Unavailable.Removal():
 		n.remove(free)
+	case forProfile:
+		n.emptied(free, machine)
 	case free.Drained() && !free.Down():
 		n.event("machine.drained", free, machine.Owner, "is drained")
 	case recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts):
-		n.grant(free, recall.For, false)
+		if s.Headroom(recall.For).Profile.Refuses(free) == "" {
+			n.grant(free, recall.For, false)
+		}
 	}
 }

@@ -30,6 +30,8 @@ type State struct {
 	entitlements fsm.Map[string, *Entitlement]
 	machineTypes fsm.Map[string, *structs.MachineType]
 	windows      fsm.Map[uint64, *Window]
+	profiles     fsm.Map[string, *Profile]
+	demand       fsm.Map[string, *Demand]
 	replies      fsm.Replies
 }
 
@@ -42,12 +44,13 @@ type Command = fsm.Command[State]
 // NewStore returns an empty store.
 func NewStore() *Store {
 	return fsm.NewStore(fsm.Schema[State]{
-		Name:     "root",
-		Fork:     fork,
-		Commands: slices.Concat(clusterCommands, serverCommands, machineCommands, drainCommands, windowCommands, entitlementCommands),
+		Name: "root",
+		Fork: fork,
+		Commands: slices.Concat(
+			clusterCommands, serverCommands, machineCommands, drainCommands, windowCommands, profileCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
 			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
-			removalTable, windowTable,
+			removalTable, windowTable, profileTable, demandTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},
@@ -67,6 +70,8 @@ func fork(s *State) *State {
 		shards:       s.shards.Fork(),
 		entitlements: s.entitlements.Fork(),
 		windows:      s.windows.Fork(),
+		profiles:     s.profiles.Fork(),
+		demand:       s.demand.Fork(),
 		replies:      s.replies.Fork(),
 	}
 }

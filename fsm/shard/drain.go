@@ -11,6 +11,17 @@ import (
 // Draining reports whether the tasks that hold the machine are to leave. Once they have, it is given back like any that is idle.
 func (m *Machine) Draining() bool { return m.Unavailable.Drain() }
 
+// DrainCause returns why the tasks of a machine that is evacuated are stopped.
+func (m *Machine) DrainCause() structs.Cause {
+	if len(m.Unavailable) == 1 && m.Unavailable[0].Source == structs.SourceProfile {
+		return structs.CauseProfile
+	}
+	return structs.CauseDrain
+}
+
+// Reshaping reports whether the machine is being emptied only to take another profile, and then comes back.
+func (m *Machine) Reshaping() bool { return len(m.Unavailable) == 1 && m.Unavailable[0].Returns }
+
 // WrittenOff reports whether the machine is lost and is being removed, so that no task waits for its return.
 func (m *Machine) WrittenOff() bool { return m.Lost() && m.Unavailable.Removal() }
 

@@ -30,6 +30,10 @@ type Grant struct {
 	// Outages are its maintenance windows.
 	Outages structs.Outages `codec:"outages,omitempty"`
 
+	// Shape is the profile that its tasks run under, and Serial that of the switch to it.
+	Shape  fit.Shape `codec:"shape,omitempty"`
+	Serial uint64    `codec:"serial,omitempty"`
+
 	// Share is what fleet jobs take of it. Fleet marks the copy in their own store, which has all of it.
 	Share *fit.Share `codec:"share,omitempty"`
 	Fleet bool       `codec:"fleet,omitempty"`
@@ -99,6 +103,7 @@ func (m *Machine) fork() *Machine {
 
 func (m *Machine) refreshRoom() {
 	m.Room.Offer(&m.Facts)
+	m.Room.Reshape(m.Shape)
 	m.Room.Withhold(m.Share)
 	m.Room.ForFleet = m.Fleet
 	shut := m.Down() || m.Leaving || m.Departing()

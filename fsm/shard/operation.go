@@ -58,7 +58,7 @@ func (tx *txn) queue(job *Job, queuing Queuing) bool {
 		task.Operation = &Operation{ID: tx.newID(), Cause: queuing.Cause, CreatedAt: tx.step.Now}
 	}
 	switch {
-	case queuing.Cause == structs.CauseDrain:
+	case queuing.Cause.Evacuates():
 		task.Operation.Deadline = tx.Machine(task.Placement.Machine).Unavailable.Deadline()
 	case queuing.Cause == structs.CauseMaintenance:
 		window := tx.Machine(task.Placement.Machine).closedFor(queuing.For)
@@ -99,7 +99,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
 		return false
-	case task.Waiting() == structs.CauseDrain && !machine.Evacuated():
+	case task.Waiting().Evacuates() && !machine.Evacuated():
 		return false
 	case task.Waiting() == structs.CauseMaintenance && !job.stopsForWindow(&task, machine, tx.step.Now):
 		return false

@@ -112,11 +112,15 @@ func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) 
 }
 
 func (b *barrier) other(record *broker.Machine) fleet.Machine {
-	machine, owner := Vacant(record), b.member.Owner.Name
+	machine, owner := Vacant(record, b.headroom.Profile), b.member.Owner.Name
 	machine.Room.Down = record.Down() || record.Leaving
 
 	if record.Unavailable.Any() {
 		machine.Bar = closedBar(record.Unavailable, record.Owner != "")
+		return machine
+	}
+	if refusal := b.headroom.Profile.Refuses(record); refusal != "" {
+		machine.Bar = profileBar(b.headroom.Profile, refusal)
 		return machine
 	}
 	if record.Recall != nil && record.Recall.For == owner {

@@ -63,7 +63,7 @@ func (l *limits) offerFree(request *fleet.Request) {
 
 	// A task that borrows is there on sufferance, so it takes no machine merely for its spread.
 	free := freeLimits{l}
-	request.Pool = &fleet.Pool{Index: l.pool.free(l.Root), Limits: free, Take: free.take, Frugal: l.borrowed}
+	request.Pool = &fleet.Pool{Index: l.pool.free(l.Root, l.headroom.Profile), Limits: free, Take: free.take, Frugal: l.borrowed}
 }
 
 // freeLimits are the same limits, as they bear on free machines.
@@ -77,6 +77,9 @@ func (l freeLimits) Allows(machine fleet.Machine) bool {
 	loan := !l.headroom.Admits(machine.Facts)
 	if _, promised := l.pool.promised[machine.ID]; loan && promised {
 		return false
+	}
+	if taker, taken := l.pool.taken[machine.ID]; taken && taker != l.headroom.Spec.Profile {
+		return false // The same step has taken it from the index of another profile.
 	}
 
 	// Root may have taken back a machine that the shard, as this server knows it, still has.
@@ -93,6 +96,7 @@ func (l freeLimits) take(machine fleet.Machine) fleet.Machine {
 	}
 
 	l.pool.doubt(machine.ID)
+	l.pool.taken[machine.ID] = l.headroom.Spec.Profile
 	return l.furnish(machine)
 }
 

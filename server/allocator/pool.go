@@ -19,8 +19,11 @@ const firstRefusal = 2 * time.Second
 
 // pool is what a planner keeps of root's state.
 type pool struct {
-	// The mirror's index has the machines that are available.
-	mirror
+	// mirrors has, for each profile and for none, the available machines that can take it, as they would then be.
+	mirrors  map[string]*mirror
+	programs fleet.Programs
+	// taken has the profile for which the present step has taken each machine.
+	taken map[string]string
 
 	// waiting are the entitlements that have needs.
 	waiting map[string]bool
@@ -30,11 +33,11 @@ type pool struct {
 	arriving map[string]bool
 }
 
-// NoticeRoot must be given every change of broker.TopicMachine, root.TopicNeeds and root.TopicEntitlement.
+// NoticeRoot must be given every change of broker.TopicMachine, root.TopicNeeds, root.TopicEntitlement and root.TopicProfile.
 func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.Changes, now time.Time) {
 	p := &x.pool
 	if changes.Everything || p.waiting == nil {
-		*p = pool{waiting: map[string]bool{}, promised: map[string]time.Time{}, arriving: map[string]bool{}}
+		*p = pool{mirrors: map[string]*mirror{}, waiting: map[string]bool{}, promised: map[string]time.Time{}, arriving: map[string]bool{}}
 		for record := range state.Entitlements() {
 			p.noteNeeds(state, record.Name)
 		}
@@ -44,7 +47,9 @@ func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.C
 	}
 
 	for _, change := range changes.List {
-		if change.Topic != broker.TopicMachine {
+		if change.Topic == root.TopicProfile {
+			delete(p.mirrors, change.Name)
+		} else if change.Topic != broker.TopicMachine {
 			p.noteNeeds(state, change.Name)
 		}
 	}
@@ -58,7 +63,7 @@ func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.C
 		p.doubt(change.Name)
 		if machine := state.Machines.Get(change.Name); machine != nil {
 			p.noteArrival(held, machine)
-			if machine.Available() && owners.Any() && owners.Want(Vacant(machine)) {
+			if machine.Available() && owners.Any() && owners.Want(machine) {
 				p.promised[machine.ID] = now.Add(firstRefusal)
 			}
 		}
@@ -119,32 +124,39 @@ func (x *Indexes) Expire(now time.Time) (some bool, next time.Time) {
 
 // Reconsider puts the machines that plans have taken from the pool back in, unless root has granted them. It comes before each plan.
 func (x *Indexes) Reconsider(state *root.State) {
-	x.pool.resolve(func(id string) (fleet.Machine, bool) {
-		if machine := state.Machines.Get(id); machine != nil && machine.Available() {
-			return Vacant(machine), true
-		}
-		return fleet.Machine{}, false
-	})
+	clear(x.pool.taken)
+	for name, m := range x.pool.mirrors {
+		m.resolve(func(id string) (fleet.Machine, bool) { return offered(state.Machines.Get(id), state.Profile(name)) })
+	}
 }
 
-func (p *pool) free(state *root.State) *fleet.Index {
-	if p.index == nil {
-		p.index = fleet.New()
-		for machine := range state.Machines.Free() {
-			if machine.Available() {
-				p.index.Set(Vacant(machine))
-			}
+func (p *pool) doubt(machine string) {
+	for _, m := range p.mirrors {
+		m.doubt(machine)
+	}
+}
+
+// free returns the machines that an entitlement with the profile, which may be nil, could take.
+func (p *pool) free(state *root.State, profile *root.Profile) *fleet.Index {
+	name := profile.Shape().Profile
+	if p.mirrors[name] != nil {
+		return p.mirrors[name].index
+	}
+
+	index := fleet.New()
+	for record := range state.Machines.Free() {
+		if machine, belongs := offered(record, profile); belongs {
+			index.Set(machine)
 		}
 	}
-	return p.index
-}
-
-// Vacant returns a machine as an entitlement would get it.
-func Vacant(machine *broker.Machine) fleet.Machine {
-	room := &fit.Room{}
-	room.Offer(&machine.Facts)
-	room.Withhold(machine.Share)
-	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: room}
+	if p.mirrors == nil {
+		p.mirrors = map[string]*mirror{}
+	}
+	if p.taken == nil {
+		p.taken = map[string]string{}
+	}
+	p.mirrors[name] = &mirror{index: index}
+	return index
 }
 
 // Waiters are entitlements that wait for machines.
@@ -169,9 +181,14 @@ func (x *Indexes) Waiting(state *root.State, except string, borrowers bool) Wait
 func (w Waiters) Any() bool { return len(w.headrooms) > 0 }
 
 // Want reports whether any of them may take the machine, and has a task that would fit it once it is empty.
-func (w Waiters) Want(machine fleet.Machine) bool {
-	topology := &machine.Facts.Topology
+func (w Waiters) Want(record *broker.Machine) bool {
+	topology := &record.Facts.Topology
 	for _, headroom := range w.headrooms {
+		if headroom.Profile.Refuses(record) != "" {
+			continue
+		}
+
+		machine := Vacant(record, headroom.Profile)
 		admitted, pinned := headroom.Admits(machine.Facts), headroom.Spec.Pins(topology.Region, topology.Datacenter)
 		for _, need := range headroom.Needs {
 			if (admitted || (need.Loan && w.borrowers && pinned)) && w.programs.Unmet(need.Require, machine) < 0 &&

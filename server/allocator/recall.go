@@ -117,8 +117,9 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 		if machine.Owner == "" || machine.Owner == a.Owner.Name || !a.headroom.Admits(&machine.Facts) || !limits.allowsAs(&machine.Facts, false) {
 			return false
 		}
-		vacant := Vacant(machine)
-		if vacant.Room.Check(limits.spec, nil, nil) != fit.Fits || a.mirror.programs.Unmet(version.Spec.Require, vacant) >= 0 {
+		vacant := Vacant(machine, a.headroom.Profile)
+		if a.headroom.Profile.Refuses(machine) != "" || vacant.Room.Check(limits.spec, nil, nil) != fit.Fits ||
+			a.mirror.programs.Unmet(version.Spec.Require, vacant) >= 0 {
 			return false
 		}
 		found.fruitless[like] = false
@@ -176,7 +177,7 @@ func (a *Allocator) reserve(job *shard.Job, version *shard.Version, indexes []in
 		next := offered[:min(batch, len(offered))]
 		for _, machine := range next {
 			if a.index().Room(machine.ID) == nil {
-				pool.Index.Set(Vacant(machine))
+				pool.Index.Set(Vacant(machine, a.headroom.Profile))
 			}
 		}
 

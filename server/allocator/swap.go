@@ -114,6 +114,9 @@ func (a *Allocator) standsIn(headroom *root.Headroom, one, other *structs.Facts)
 	if at < 0 || at != headroom.QuotaFor(other) {
 		return false
 	}
+	if settings := headroom.Profile.Shape().Settings; settings != nil && settings.Obstacle(one) != "" {
+		return false
+	}
 
 	quota, gets, loses := &headroom.Promise[at], a.Root.Amount(one), a.Root.Amount(other)
 	switch {

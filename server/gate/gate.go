@@ -54,6 +54,8 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
+	case cause == structs.CauseProfile && task.Placement.Run.StartedAt.IsZero():
+		return true // It has no work to finish, and may be waiting for a switch that has failed.
 	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
 		return false
 	case g.job.AwaitsStandIn(task, cause, g.now) && g.availableBesides(task) < g.job.Count:

@@ -117,6 +117,9 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 
 		Unavailable: machine.Unavailable,
 		Outages:     machine.Outages,
+
+		Shape:  machine.Host().Shape,
+		Serial: machine.Host().Serial,
 	}
 	if machine.Recall != nil {
 		grant.RecalledFor, grant.Grace = machine.Recall.For, machine.Recall.Grace

@@ -26,6 +26,7 @@ type Config struct {
 	Control  Control
 	Drains   Drains
 	Windows  Windows
+	Profiles Profiles
 	Versions Versions
 	Logs     Logs
 	Services Services

@@ -58,6 +58,10 @@ func populate(f *fixture) {
 		s.Machines = []structs.MachineStatus{{MachineSummary: structs.MachineSummary{
 			Name: "web", Capacity: structs.Resources{CPU: 1500, Memory: structs.GiB},
 		}}}
+		s.Profiles = []structs.ProfileStatus{{
+			ProfileSummary: structs.ProfileSummary{Name: "web", Entitlements: []string{}}, Obstacles: []structs.ProfileObstacle{},
+			Underway: []structs.MachineSwitch{}, Failures: []structs.SwitchFailure{}, History: []structs.ProfileVersion{},
+		}}
 		s.Windows = []structs.Window{{Outage: structs.Outage{ID: "mw-1"}}}
 		s.Logs = []structs.LogLine{{Text: "hello", Time: time.Now(), Run: structs.RunID{Placement: 1}}}
 		s.AddEvent(structs.Event{Type: "task.failed", Task: new(0)})
@@ -79,6 +83,9 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"undrainMachines": `{"names": ["web"]}`,
 		"removeMachines":  `{"names": ["web"]}`,
 		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
+
+		"applyProfiles": `{"profiles": [{"name": "tuned", "kernel": "6.12", "update": {"by": "row", "max_machines": "5%"}}]}`,
+		"revertProfile": `{"version": 1}`,
 
 		"scheduleMaintenance": `{"topology": "rack=r7", "after": "1h", "duration": "5m", "loses": "power", "lead": "30m"}`,
 	}

@@ -60,6 +60,7 @@ func (h *handler) table() []route {
 		h.machineRoutes(),
 		h.drainRoutes(),
 		h.windowRoutes(),
+		h.profileRoutes(),
 		h.eventRoutes(),
 		h.metricRoutes(),
 		h.documentRoutes(),

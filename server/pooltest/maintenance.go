@@ -1,8 +1,6 @@
 package pooltest
 
 import (
-	"time"
-
 	"github.com/twine/twine/server/maintenance"
 )
 
@@ -13,12 +11,4 @@ func (w *World) advance() bool {
 		commit(w, w.Root, step, nil)
 	}
 	return step != nil
-}
-
-// orNextWindow returns the earlier of a time, which may be zero, and that of any window's next state.
-func (w *World) orNextWindow(wake time.Time) time.Time {
-	if _, due := maintenance.Next(w.Root.State(), w.Root.Now); wake.IsZero() || (!due.IsZero() && due.Before(wake)) {
-		return due
-	}
-	return wake
 }

@@ -7,10 +7,13 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/fsmtest"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/handoff"
+	"github.com/twine/twine/server/maintenance"
+	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/structs"
@@ -33,6 +36,9 @@ type World struct {
 	Twice bool
 	// Controller answers the calls of TaskControl. It leaves one open by returning nil.
 	Controller func(*taskcontrol.Call) *taskcontrol.Outcome
+	// SwitchTime is how long a machine takes to switch its profile, and SwitchFails, if set, says whether it then fails.
+	SwitchTime  time.Duration
+	SwitchFails func(machine string, shape fit.Shape) bool
 	// Committed, if set, sees each plan once it has been committed.
 	Committed func(*shard.Plan)
 
@@ -42,6 +48,9 @@ type World struct {
 
 	caller      *taskcontrol.Caller
 	controlFeed *fsm.Feed
+
+	profileFeed             *fsm.Feed
+	profileWake, switchWake time.Time
 }
 
 // New returns a founded cluster with no machines.
@@ -58,6 +67,7 @@ func (w *World) Elect() {
 	ctx := w.T.Context()
 	w.scheduler, w.steward = scheduler.New(scheduler.Lane{}), handoff.NewSteward(root.FirstShard)
 	w.caller, w.controlFeed = taskcontrol.NewCaller(), w.Shard.Feed(ctx, taskcontrol.Topics...)
+	w.profileFeed = w.Root.Feed(ctx, profile.Topics...)
 	w.feeds = [4]*fsm.Feed{
 		w.Shard.Feed(ctx, scheduler.Topics...), w.Root.Feed(ctx, scheduler.RootTopics...),
 		w.Root.Feed(ctx, handoff.RootTopics...), w.Shard.Feed(ctx, handoff.ShardTopics...),
@@ -77,7 +87,7 @@ func (w *World) Settle() {
 
 // Step commits one command, and reports whether there was any.
 func (w *World) Step() bool {
-	return w.advance() || w.handOff() || w.schedule() || w.report() || w.consult()
+	return w.advance() || w.steer() || w.handOff() || w.schedule() || w.switchHosts() || w.report() || w.consult()
 }
 
 // Wait lets time pass, and wakes the scheduler whenever it has asked for that.
@@ -88,10 +98,8 @@ func (w *World) Wait(duration time.Duration) {
 			return
 		}
 
-		wake := w.orNextWindow(w.scheduler.Wake())
-		if call := w.caller.Wake(); wake.IsZero() || (!call.IsZero() && call.Before(wake)) {
-			wake = call
-		}
+		_, window := maintenance.Next(w.Root.State(), w.Root.Now)
+		wake := sooner(sooner(w.scheduler.Wake(), w.caller.Wake()), sooner(window, sooner(w.profileWake, w.switchWake)))
 		switch {
 		case wake.IsZero() || wake.After(end):
 			wake = end
@@ -153,7 +161,7 @@ func (w *World) schedule() bool {
 
 // report has the agents that are up start and stop what they have been told to.
 func (w *World) report() bool {
-	reports := &shard.RecordReports{}
+	reports, running := &shard.RecordReports{}, shard.Run{State: structs.TaskRunning, Healthy: true, StartedAt: w.Shard.Now}
 	for owner := range w.Shard.State().Owners() {
 		for machine := range owner.Machines() {
 			for _, ref := range machine.Tasks {
@@ -162,8 +170,9 @@ func (w *World) report() bool {
 				case task.Stopping() && !w.Slow[ref.Job]:
 					exit := &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}
 					reports.Reports = append(reports.Reports, reportOf(ref, task, shard.Run{State: structs.TaskStopped, Exit: exit}))
+				case w.Root.State().Machines.Get(machine.ID).Host().State != structs.HostDone:
 				case task.Placement.Run.Sequence == 0 || task.Placement.Unconfirmed:
-					reports.Reports = append(reports.Reports, reportOf(ref, task, shard.Run{State: structs.TaskRunning, Healthy: true}))
+					reports.Reports = append(reports.Reports, reportOf(ref, task, running))
 				}
 			}
 		}

@@ -33,7 +33,7 @@ func (p *planner) pastDrain(task *shard.Task) bool {
 func (p *planner) mayDrain(s stop, replaceable bool) bool {
 	switch {
 	case p.needsRoom(s) && p.roomIsOwed():
-	case p.needsRoom(s) && !replaceable:
+	case p.needsRoom(s) && !replaceable && !p.waitsOutSwitch(s):
 		p.undrained = append(p.undrained, s.index)
 	default:
 		p.drained = append(p.drained, s.index)

@@ -27,7 +27,7 @@ func (p *planner) stopsForWindow(task *shard.Task, other structs.Cause) string {
 
 // evacuates reports whether a stop takes its task off a machine that goes out of service.
 func (p *planner) evacuates(s stop) bool {
-	return s.cause == structs.CauseDrain || (s.cause == structs.CauseMaintenance && !p.job.ComesBack(s.task, p.machineOf(s.task)))
+	return s.cause.Evacuates() || (s.cause == structs.CauseMaintenance && !p.job.ComesBack(s.task, p.machineOf(s.task)))
 }
 
 // planParked starts a task again where it stopped for a window, once the machine is back. Ending the old placement

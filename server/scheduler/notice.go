@@ -16,7 +16,7 @@ import (
 // The changes that a Scheduler must be told of.
 var (
 	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine, shard.TopicTerms}
-	RootTopics = []fsm.Topic{broker.TopicMachine, root.TopicNeeds, root.TopicEntitlement}
+	RootTopics = []fsm.Topic{broker.TopicMachine, root.TopicNeeds, root.TopicEntitlement, root.TopicProfile}
 )
 
 // Notice queues the jobs that the changes may concern. Among jobs of one rank, the

@@ -78,7 +78,7 @@ func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuin
 		queuing.Cause = p.causeOf(index, task)
 	}
 	if p.drains(task, queuing.Cause) {
-		queuing = shard.Queuing{Cause: structs.CauseDrain}
+		queuing = shard.Queuing{Cause: p.machineOf(task).DrainCause()}
 	} else if window := p.stopsForWindow(task, queuing.Cause); window != "" {
 		queuing = shard.Queuing{Cause: structs.CauseMaintenance, For: window}
 	}

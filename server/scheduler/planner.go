@@ -35,6 +35,8 @@ type planner struct {
 	standIns  standIns
 	// resumed are the placings of parked tasks, which take only the room that they hold.
 	resumed []shard.Placing
+	// emptied is worked out once, by waitsOutSwitch.
+	emptied *string
 	// searched says that others' machines have been searched in this turn.
 	searched bool
 	// wake is when time alone changes the plan.

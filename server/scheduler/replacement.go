@@ -33,6 +33,8 @@ func (p *planner) needsRoom(s stop) bool {
 		return p.job.Type() != structs.JobSystem
 	case structs.CauseUpdate, structs.CauseRestart:
 		return s.task.Healthy()
+	case structs.CauseProfile:
+		return p.job.Wants(s.index) && s.task.Healthy()
 	case structs.CauseDrain, structs.CauseMaintenance:
 		return p.evacuates(s) && p.job.Wants(s.index) && !p.pastDrain(s.task)
 	}

@@ -120,10 +120,10 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 	}
 
 	due := machine.IdleSince.Add(p.owner.Spec.IdleTimeout.Std())
-	if p.owner.Closed() || boxedIn || !p.now.Before(due) {
+	if p.owner.Closed() || machine.Shape.Profile != p.owner.Spec.Profile || boxedIn || !p.now.Before(due) {
 		return true
 	}
-	if record := p.view.Root.Machines.Get(machine.ID); record != nil && !machine.Room.Down && waiters.Want(allocator.Vacant(record)) {
+	if record := p.view.Root.Machines.Get(machine.ID); record != nil && !machine.Room.Down && waiters.Want(record) {
 		return true
 	}
 

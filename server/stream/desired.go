@@ -13,6 +13,7 @@ func FreeSet(state *root.State, record *broker.Machine) *peer.Desired {
 	return &peer.Desired{
 		Machine: record.ID,
 		Stamp:   peer.Stamp{Generation: state.Cluster.Generation, GrantEpoch: record.Epoch},
+		Profile: targetOf(record.Host().Shape, record.Host().Serial),
 	}
 }
 
@@ -31,6 +32,7 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 		Machine: id,
 		Stamp:   peer.Stamp{Generation: generation, GrantEpoch: machine.Epoch, EntitlementEpoch: entitlement.Epoch, Index: index},
 		Returns: machine.Returns,
+		Profile: targetOf(machine.Shape, machine.Serial),
 		Specs:   map[structs.SpecHash]*structs.TaskSpec{},
 	}
 

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
@@ -21,13 +22,18 @@ func (s *session) reportFaults(ctx context.Context, health *peer.Health) error {
 		return err
 	}
 
-	if s.reportingFaults.CompareAndSwap(false, true) {
+	s.tellRoot(ctx, &s.reportingFaults, &root.ReportFaults{Machine: record.ID, Faults: health.Faults})
+	return nil
+}
+
+// tellRoot commits what a heartbeat has said, unless an earlier command of its kind is still under way.
+func (s *session) tellRoot(ctx context.Context, underway *atomic.Bool, command root.Command) {
+	if underway.CompareAndSwap(false, true) {
 		go func() {
-			defer s.reportingFaults.Store(false)
-			if err := fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, &root.ReportFaults{Machine: record.ID, Faults: health.Faults}, nil); err != nil {
-				s.Logger.Debug("a machine's faults cannot be stored yet", "machine", record.Name, "error", err)
+			defer underway.Store(false)
+			if err := fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, command, nil); err != nil {
+				s.Logger.Debug("what a heartbeat says cannot be stored yet", "command", command.Kind(), "error", err)
 			}
 		}()
 	}
-	return nil
 }

@@ -33,9 +33,8 @@ type session struct {
 	beats    chan struct{}
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
-	// reportingFaults says that a commit of the machine's faults is under way.
-	reportingFaults atomic.Bool
-	renewing        atomic.Bool
+	// These say that a commit of the machine's faults or of its switch, or a renewal of its leases, is under way.
+	reportingFaults, reportingHost, renewing atomic.Bool
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -100,7 +99,8 @@ func (s *session) receive(ctx context.Context) error {
 		case message.Heartbeat != nil:
 			fsm.Signal(s.beats)
 			s.Liveness.Beat(s.machines, *message.Heartbeat)
-			err = cmp.Or(s.send(peer.ServerMessage{Time: time.Now()}), s.reportFaults(ctx, message.Heartbeat.Health))
+			err = cmp.Or(s.send(peer.ServerMessage{Time: time.Now()}), s.reportFaults(ctx, message.Heartbeat.Health),
+				s.reportHost(ctx, message.Heartbeat.Host))
 		case message.Reports != nil:
 			err = s.queueReports(message.Reports)
 		case message.Lease != nil:

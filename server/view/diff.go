@@ -12,7 +12,7 @@ import (
 )
 
 // Diff lists the fields in which two specs differ, in the order of their paths.
-func Diff[Spec structs.Job | structs.Entitlement](old, wanted Spec) []structs.FieldChange {
+func Diff[Spec structs.Job | structs.Entitlement | structs.Profile](old, wanted Spec) []structs.FieldChange {
 	was, is := fieldsOf(old), fieldsOf(wanted)
 	both := maps.Clone(was)
 	maps.Copy(both, is)

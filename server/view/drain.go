@@ -89,6 +89,9 @@ func (v *jobView) drainBlocker(task *shard.Task) string {
 		version := v.nextVersion(task)
 		v.noRoomInstead = new(v.explain(version, allocator.SurveyInstead(v.pool, v.entitlement, v.job, version, task)))
 	}
+	if *v.noRoomInstead != "" && machine.Reshaping() {
+		return "no other machine has room for its replacement (" + *v.noRoomInstead + "), and " + unspared(v.entitlement, machine)
+	}
 	if *v.noRoomInstead != "" {
 		return "no other machine has room for its replacement (" + *v.noRoomInstead + ")"
 	}

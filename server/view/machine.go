@@ -14,6 +14,10 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	switch {
 	case machine.Down():
 		return structs.MachineDown
+	case machine.Record.Host().State == structs.HostFailed:
+		return structs.MachineFailed
+	case machine.Record.Host().Underway() && !machine.Record.Unavailable.Any():
+		return structs.MachineSwitching
 	case machine.Record.Unavailable.Drain() && !drained(machine) && !readyForWindow(machine), stopsRemain(machine.Everyone, machine.Fleet):
 		return structs.MachineDraining
 	case machine.Leaving(), machine.Record.Unavailable.Any():
@@ -49,6 +53,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		}
 	}
 
+	addHost(&summary, record)
 	if record.Recall != nil {
 		summary.Next = record.Recall.For
 	}

@@ -21,8 +21,10 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("recall_deadline", &entitlement.RecallDeadline, pointer(duration)),
 		attribute("max_delay", &entitlement.MaxDelay, pointer(duration)),
 		attribute("control_urls", &entitlement.ControlURLs, texts(`["https://control.example.com/"]`)),
+		attribute("profile", &entitlement.Profile, nonZero(text)),
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),
+		block("warm", &entitlement.Warm, warmFields),
 	}
 }
 

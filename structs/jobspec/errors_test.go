@@ -90,7 +90,6 @@ func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 		"to":        inJob(`port "p" { to = 80 }`),
 		"volume":    inJob(`volume "data" {}`),
 		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
-		"profile":   `profile "tuned" {}`,
 	} {
 		_, err := parseText(source, Options{})
 		wantLines(t, err, `"`+name+`" is not supported by this version of Twine`)

@@ -12,12 +12,14 @@ var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 	{Type: "job", LabelNames: []string{"name"}},
 	{Type: "entitlement", LabelNames: []string{"name"}},
 	{Type: "machine_type", LabelNames: []string{"name"}},
+	{Type: "profile", LabelNames: []string{"name"}},
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "locals"},
 }}
 
 var maxBlocks = map[string]int{
 	"job": structs.MaxJobsPerRequest, "entitlement": structs.MaxEntitlements, "machine_type": structs.MaxMachineTypes,
+	"profile": structs.MaxProfiles,
 }
 
 // readFile reads the top level of a file.
@@ -25,7 +27,7 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
 	blocks := r.content(body, fileSchema, options.Want.unknownAtTop).Blocks.ByType()
 	file := hcl.Range{Filename: name}
 
-	lack := options.Want.lack(len(blocks["job"]) > 0, len(blocks["entitlement"])+len(blocks["machine_type"]) > 0)
+	lack := options.Want.lack(len(blocks["job"]) > 0, len(blocks["entitlement"])+len(blocks["machine_type"]) > 0, len(blocks["profile"]) > 0)
 	if lack != "" && !r.failed() {
 		r.fail(file, "%s", lack)
 		return Result{}
@@ -45,6 +47,7 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
 		Jobs:         readEach(r, blocks["job"], readJob),
 		Entitlements: readEach(r, blocks["entitlement"], r.readEntitlement),
 		MachineTypes: readEach(r, blocks["machine_type"], r.readMachineType),
+		Profiles:     readEach(r, blocks["profile"], r.readProfile),
 	}
 }
 
@@ -68,10 +71,14 @@ func readEach[T any](r *reader, blocks hcl.Blocks, read func(*hcl.Block) (item T
 }
 
 // lack says why a file has nothing of the kind, or returns "".
-func (k Kind) lack(hasJobs, hasEntitlements bool) string {
-	switch {
-	case (hasJobs && k != Entitlements) || (hasEntitlements && k != Jobs):
+func (k Kind) lack(hasJobs, hasEntitlements, hasProfiles bool) string {
+	switch has := map[Kind]bool{Jobs: hasJobs, Entitlements: hasEntitlements, Profiles: hasProfiles}; {
+	case has[k] || (k == Anything && (hasJobs || hasEntitlements || hasProfiles)):
 		return ""
+	case k == Profiles:
+		return `the file has no profile; one looks like: profile "NAME" { sysctl = { "net.core.somaxconn" = 8192 } }`
+	case hasProfiles && !hasJobs && !hasEntitlements:
+		return `the file has only profiles, which are for "twine profile apply"`
 	case hasJobs:
 		return `the file has no entitlement or machine type; its jobs are for "twine job run"`
 	case hasEntitlements:
@@ -90,6 +97,8 @@ func (k Kind) unknownAtTop(name string, known []string) error {
 	hint := structs.DidYouMean(name, known)
 	switch {
 	case hint != "":
+	case k == Profiles:
+		hint = `; a profile's fields go inside profile "NAME" { ... }, or in JSON {"profile": {"NAME": { ... }}}`
 	case k == Entitlements || name == "quota":
 		hint = `; an entitlement's fields go inside entitlement "NAME" { ... }, or in JSON {"entitlement": {"NAME": { ... }}}`
 	default:

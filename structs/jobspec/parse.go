@@ -16,11 +16,12 @@ type Kind int
 
 // The kinds.
 const (
-	// Anything is for a file that has at least one job, entitlement or machine type.
+	// Anything is for a file that has at least one job, entitlement, machine type or profile.
 	Anything Kind = iota
 	Jobs
 	// Entitlements is for a file that has at least one entitlement or machine type.
 	Entitlements
+	Profiles
 )
 
 // Options are the inputs of Parse beside the file.
@@ -45,6 +46,7 @@ type Result struct {
 	Jobs         []structs.Job
 	Entitlements []structs.Entitlement
 	MachineTypes []structs.MachineType
+	Profiles     []structs.Profile
 
 	Warnings []string
 	// Incomplete says that a variable was unset, so what the file holds must not be submitted or shown.

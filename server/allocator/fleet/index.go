@@ -24,6 +24,8 @@ type Machine struct {
 	Room *fit.Room
 	// Loan is for Limits to read.
 	Loan bool
+	// Chill, from 0 to MaxChill, is for a Pool. Of its machines that a job likes equally, the least chilled go first.
+	Chill int
 	// Bar is for a survey: it says why a task may not use the machine, whatever its room.
 	Bar *Bar
 }
@@ -75,6 +77,7 @@ type detail struct {
 	name    string
 	facts   *structs.Facts
 	loan    bool
+	chill   int
 }
 
 // New returns an Index with no machines.
@@ -92,14 +95,14 @@ func (x *Index) Set(machine Machine) {
 	}
 
 	e := x.entries[machine.ID]
-	if e != nil && e.name == machine.Name && e.room.Down == room.Down && reflect.DeepEqual(e.facts, machine.Facts) {
+	if e != nil && e.name == machine.Name && e.room.Down == room.Down && e.chill == machine.Chill && reflect.DeepEqual(e.facts, machine.Facts) {
 		e.facts, e.room, e.loan = machine.Facts, room, machine.Loan
 		e.refresh()
 		return
 	}
 
 	x.Remove(machine.ID)
-	d := detail{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room, loan: machine.Loan}
+	d := detail{id: machine.ID, name: machine.Name, facts: machine.Facts, room: room, loan: machine.Loan, chill: machine.Chill}
 	x.enterDomains(&d)
 
 	e = d.domains[rackDepth].newEntry()

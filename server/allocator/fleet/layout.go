@@ -133,7 +133,7 @@ func (l *layout) change(e *entry, by int32) {
 		return
 	}
 
-	score := l.rules.score(e.machine())
+	score := l.scoreOf(e)
 	at, found := slices.BinarySearchFunc(l.tiers, score, func(t tier, score int) int { return cmp.Compare(score, t.score) })
 	if !found {
 		l.tiers = slices.Insert(l.tiers, at, tier{score: score, root: &node{}})
@@ -145,6 +145,12 @@ func (l *layout) change(e *entry, by int32) {
 		l.tiers = slices.Delete(l.tiers, at, at+1)
 	}
 }
+
+// scoreOf returns a machine's tier: by the job's preferences, and then by its chill.
+func (l *layout) scoreOf(e *entry) int { return l.rules.score(e.machine())<<chillBits - e.chill }
+
+// liking returns the part of a tier's score that comes from the preferences.
+func liking(score int) int { return (score + MaxChill) >> chillBits }
 
 // changeBelow adds or removes a machine under n, whose children are at the level.
 // It returns the change in the sum of their weights.

@@ -13,6 +13,12 @@ const taskWeight = 1 << 12
 // idleGPUCost puts a pool's machines with GPUs last among equals for a task that uses none.
 const idleGPUCost = 1 << 50
 
+// MaxChill is the highest Chill of a machine.
+const (
+	chillBits = 3
+	MaxChill  = 1<<chillBits - 1
+)
+
 // taker is the part of a search that looks in a Pool.
 type taker struct {
 	*Pool
@@ -104,7 +110,7 @@ func (s *search) improve(best candidate, task Task) candidate {
 		return best
 	}
 	if best.entry != nil {
-		if t.spare.score < best.score || (t.spare.score == best.score && slices.Compare(t.thinness[:], own[:]) >= 0) {
+		if spare, held := liking(t.spare.score), liking(best.score); spare < held || (spare == held && slices.Compare(t.thinness[:], own[:]) >= 0) {
 			return best
 		}
 	}
@@ -133,7 +139,7 @@ func (s *search) takeSpare() *entry {
 	spare := t.spare.entry
 	t.spare = candidate{}
 
-	room := spare.room
+	room, chill := spare.room, spare.chill
 	free := Machine{ID: spare.id, Name: spare.name, Facts: spare.facts, Room: &room}
 	for level := range len(s.layout.even) - 1 {
 		t.search.domainOf(level, spare).request = 0 // It may be about to get a twin.
@@ -145,6 +151,7 @@ func (s *search) takeSpare() *entry {
 	t.Index.mix.count(t.search.shape, 1)
 
 	s.index.Set(t.Take(free))
+	free.Chill = chill
 	s.index.note(change{pool: t.Index, taken: free})
 
 	e := s.index.entries[free.ID]
@@ -157,7 +164,7 @@ func (s *search) takeSpare() *entry {
 
 // reopen forgets what the search has learnt of the nodes above a machine that has just been added.
 func (s *search) reopen(e *entry) {
-	score := s.layout.rules.score(e.machine())
+	score := s.layout.scoreOf(e)
 	n := s.layout.tiers[slices.IndexFunc(s.layout.tiers, func(t tier) bool { return t.score == score })].root
 
 	for level := 0; ; level++ {

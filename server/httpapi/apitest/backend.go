@@ -23,6 +23,7 @@ type State struct {
 	Servers  []structs.Server
 	Machines []structs.MachineStatus
 	Windows  []structs.Window
+	Profiles []structs.ProfileStatus
 	Jobs     map[structs.JobID]*structs.JobStatus
 	Logs     []structs.LogLine
 	Events   []structs.Event
