@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/agent/health"
+	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/stream"
@@ -99,11 +100,21 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 ) error {
 	first := <-client.Updates()
 	shutDown := config.Ephemeral
-	defer func() { release(client, shutDown, config.Logger) }()
+	var host *profile.Switcher
+	defer func() {
+		if release(client, shutDown, config.Logger); config.Ephemeral && host != nil {
+			host.GiveBack(context.WithoutCancel(ctx))
+		}
+	}()
 
 	facts := factsOf(config, machine, client.Info())
 	devices := findGPUs(ctx, config, sensors.DetectGPUs)
 	devices.describe(&facts)
+
+	host, err := openHost(ctx, config, machine, client.Info(), &facts)
+	if err != nil {
+		return err
+	}
 
 	credentials, err := enroll(ctx, config, facts)
 	if err != nil {
@@ -115,10 +126,10 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	id := credentials.Identity().ID
 	// A set that was confirmed for another address is trusted no more than one from before a reboot.
 	boot := machine.BootID + "@" + config.Advertise.String()
-	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity}, stored)
+	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity, Host: host.Host()}, stored)
 	loop := newLoop(config, core, client)
 	monitor := health.New(config.Health, config.DataDir, config.Logger)
-	loop.gpus, loop.boot = devices, boot
+	loop.gpus, loop.boot, loop.host = devices, boot, host
 
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
@@ -135,7 +146,10 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	config.Logger.Info("the agent has started", "machine", config.Name, "address", config.Advertise,
 		"cpu", facts.Capacity.CPU.String(), "memory", facts.Capacity.Memory.String(), "gpus", len(facts.GPUs))
 
+	loop.stream.SetHost(core.HostStatus())
+
 	var parts sync.WaitGroup
+	parts.Go(func() { host.Run(ctx, loop) })
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })
 	parts.Go(func() { monitor.Run(ctx) })

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/agent/health"
+	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -43,6 +44,7 @@ type Config struct {
 	Custom structs.CustomResources
 	Type   string
 	Health health.Config
+	Host   profile.Options
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool

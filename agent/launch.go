@@ -40,6 +40,9 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 	l.config.Logger.Info("starting a run", "run", supervisor.Key(launch.Key).String())
 	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: holding, APIConfig: apiConfig}
 	spec.LeaseUntil = launch.LeaseUntil
+	if err := l.offerScratch(ctx, launch, spec.Spec); err != nil && !launch.Again {
+		return fmt.Errorf("could not start: %w", err)
+	}
 	if err := l.supervisor.Start(ctx, spec); err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/agent/logs"
+	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/stream"
 	"github.com/twine/twine/agent/supervisor"
@@ -23,6 +24,7 @@ type loop struct {
 	stream     *stream.Stream
 	calls      *calls
 	gpus       gpus
+	host       *profile.Switcher
 	// boot names this boot of the machine, at this address.
 	boot string
 
@@ -93,6 +95,7 @@ func (l *loop) step(ctx context.Context, events []reconcile.Event) time.Time {
 
 	l.supervise(effects)
 	l.keepLeases(effects)
+	l.steerHost(effects)
 	for _, key := range effects.Unwatch {
 		l.unwatch(key)
 	}

@@ -31,6 +31,7 @@ type agentOptions struct {
 	custom      structs.CustomResources
 	machineType string
 	health      healthOptions
+	host        hostOptions
 
 	logLevel hclog.Level
 	logJSON  bool
@@ -61,7 +62,6 @@ type agentFlag struct {
 
 // unsupportedAgentFlags are reserved for features that this version does not have.
 var unsupportedAgentFlags = []agentFlag{
-	{name: "host-root"},
 	{name: "power-idle"},
 	{name: "power-peak"},
 }
@@ -99,7 +99,7 @@ func (o *agentOptions) flags() []agentFlag {
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
-	}, o.health.flags()...)
+	}, slices.Concat(o.health.flags(), o.host.flags())...)
 }
 
 func storeIn[T any](place *T, parse func(string) (T, error)) func(string) error {
@@ -210,6 +210,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return "-gpu, -resource and -type describe a machine that runs tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && o.health != (healthOptions{}):
 		return "the -health flags check a machine that runs tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && (o.host.hook != "" || o.host.scratchDevice != ""):
+		return "-host-hook and -scratch-device are for a machine that runs tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():
 		return "-advertise must be an address that others can reach"
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/twine/twine/agent"
+	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/server"
 )
 
@@ -100,6 +101,7 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 		Custom:    m.options.custom,
 		Type:      m.options.machineType,
 		Health:    m.options.health.config(),
+		Host:      profile.Options{Root: m.options.host.root, ScratchDevice: m.options.host.scratchDevice, Hook: m.options.host.hook},
 		Ephemeral: m.options.dev,
 		Version:   version,
 		Logger:    m.logger.Named("agent"),

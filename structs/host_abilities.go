@@ -72,6 +72,8 @@ func (s *HostSettings) lacking(kind string, offered []string) string {
 		return missing("the cgroup controller ", " is not available", s.CgroupControllers...)
 	case SettingScratch:
 		return missing("mkfs.", " is not installed", s.ScratchFilesystem)
+	case SettingHook:
+		return missing("the hook has no parameter ", "", slices.Sorted(maps.Keys(s.Hook))...)
 	case SettingNIC:
 		for _, nic := range s.NICs {
 			if lacks := missing("there is no network interface ", "", nic.Name); lacks != "" {

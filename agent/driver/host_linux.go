@@ -17,6 +17,8 @@ import (
 type Host struct {
 	// Cgroups is cgroup.V1 or cgroup.V2. If it is empty, NoCgroupsReason says why.
 	Cgroups, NoCgroupsReason string
+	// CgroupTree is the name of the cgroup that holds the sandboxes.
+	CgroupTree string
 
 	owner  string
 	tree   *cgroup.Tree
@@ -42,10 +44,11 @@ func NewHost(owner string) (*Host, error) {
 		return nil, err
 	}
 
-	if host.tree, err = cgroup.Open("twine-" + owner); err != nil {
+	name := "twine-" + owner
+	if host.tree, err = cgroup.Open(name); err != nil {
 		host.NoCgroupsReason = err.Error()
 	} else {
-		host.Cgroups = host.tree.Version
+		host.Cgroups, host.CgroupTree = host.tree.Version, name
 	}
 	return host, nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/twine/twine/api/peer"
@@ -22,15 +23,21 @@ type refusal struct{ cause *structs.Error }
 
 func (r refusal) Error() string { return r.cause.Message }
 
+// The ends of a stream that are no failure, or need not be. A server hangs up on a goodbye once the leader knows of it.
+var (
+	errHungUp   = errors.New("it closed the connection")
+	errFarewell = errors.New("the machine is about to reboot")
+	errNewFacts = errors.New("the machine's facts have changed")
+)
+
 type specs = map[structs.SpecHash]*structs.TaskSpec
 
 // converse uses one connection until it fails or ctx ends. It never returns nil.
 func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
-	hungUp, written := make(chan struct{}), make(chan struct{})
+	hungUp, written := make(chan struct{}), make(chan error, 1)
 	go func() {
-		defer close(written)
 		// After a failed write the reader still gets what the server said last, or its own timeout.
-		_ = s.write(ctx, conn, hungUp)
+		written <- s.write(ctx, conn, hungUp)
 	}()
 
 	// A stop waits for the goodbye, but not for a server that has stopped reading.
@@ -43,7 +50,9 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 	err := s.read(ctx, conn)
 	_ = conn.Close()
 	close(hungUp)
-	<-written
+	if ended := <-written; errors.Is(ended, errNewFacts) || errors.Is(ended, errFarewell) && errors.Is(err, errHungUp) {
+		err = ended
+	}
 
 	if s.open.Swap(false) {
 		s.config.Handler.Closed()
@@ -52,7 +61,9 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 }
 
 func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struct{}) error {
-	if err := conn.Send(peer.AgentMessage{Hello: &s.config.Hello}, peer.StreamTimeout); err != nil {
+	hello := s.config.Hello
+	_, hello.Facts.Host = s.host.get()
+	if err := conn.Send(peer.AgentMessage{Hello: &hello}, peer.StreamTimeout); err != nil {
 		return err
 	}
 
@@ -63,10 +74,19 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 		if err := conn.Send(message, peer.StreamTimeout); err != nil {
 			return err
 		}
+		if message.Heartbeat != nil && rebooting(message.Heartbeat.Host) {
+			return cmp.Or(s.sayGoodbye(conn), errFarewell)
+		}
 
 		select {
 		case <-hungUp:
 			return nil
+		case <-s.host.changed:
+			if _, abilities := s.host.get(); !reflect.DeepEqual(abilities, hello.Facts.Host) {
+				_ = conn.Close()
+				return errNewFacts
+			}
+			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case <-beat.C:
 			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case reports := <-s.reports:
@@ -77,13 +97,14 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			if !s.config.Goodbye {
 				return nil
 			}
-			return conn.Send(peer.AgentMessage{Goodbye: &peer.Goodbye{Machine: s.config.Hello.Machine}}, goodbyeWait)
+			return s.sayGoodbye(conn)
 		}
 	}
 }
 
 func (s *Stream) heartbeat() *peer.Heartbeat {
 	beat := s.pool.heartbeat()
+	beat.Host, _ = s.host.get()
 	if s.config.Monitor != nil {
 		beat.Health = s.config.Monitor.Health()
 	}
@@ -103,7 +124,7 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			return fmt.Errorf("it has been silent for %s", peer.StreamTimeout)
 		case errors.Is(err, io.EOF):
-			return errors.New("it closed the connection")
+			return errHungUp
 		case err != nil:
 			return err
 

@@ -5,6 +5,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -72,6 +73,7 @@ type Stream struct {
 	hosts     *hosts
 	pool      *pool
 	callbacks *callbacks
+	host      *hostNews
 
 	reports chan peer.Reports
 	leases  chan peer.LeaseRequest
@@ -91,6 +93,7 @@ func New(config Config) (*Stream, error) {
 		hosts:   &hosts{join: config.Join, servers: config.Credentials.Servers()},
 		reports: make(chan peer.Reports, maxQueuedReports),
 		leases:  make(chan peer.LeaseRequest, 1),
+		host:    newHostNews(config.Hello.Facts.Host),
 		said:    map[string]bool{},
 	}
 	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, logger: config.Logger}
@@ -138,6 +141,13 @@ func (s *Stream) Run(ctx context.Context) {
 		err := s.converse(ctx, conn)
 		if ctx.Err() != nil {
 			return
+		}
+
+		if errors.Is(err, errFarewell) {
+			s.stayAway(ctx)
+		}
+		if errors.Is(err, errFarewell) || errors.Is(err, errNewFacts) {
+			continue
 		}
 
 		// A server that accepts and then hangs up must not be dialled in a tight loop.

@@ -89,6 +89,7 @@ func newServer(logger hclog.Logger, timings timings) (*server, error) {
 	}
 	s.info = Info{
 		PID: os.Getpid(), Root: os.Geteuid() == 0, Cgroups: s.host.Cgroups, NoCgroupsReason: s.host.NoCgroupsReason,
+		CgroupTree: s.host.CgroupTree,
 	}
 	return s, nil
 }

@@ -93,6 +93,8 @@ type Info struct {
 	Root bool `json:"root"`
 	// Cgroups is "v1" or "v2", or empty when CPU and memory limits are not enforced.
 	Cgroups string `json:"cgroups,omitempty"`
+	// CgroupTree is the name of the cgroup that holds those of the runs.
+	CgroupTree string `json:"cgroup_tree,omitempty"`
 	// NoCgroupsReason says why Cgroups is empty.
 	NoCgroupsReason string `json:"no_cgroups_reason,omitempty"`
 	// Warnings are sentences for the operator, such as one that names a damaged record.

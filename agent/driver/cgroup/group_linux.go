@@ -46,8 +46,13 @@ func (g *Group) create(resources structs.TaskResources) error {
 		}
 	}
 
-	parents := map[string]string{"cpu": g.tree.cpu, "memory": g.tree.memory, "pids": g.tree.pids}
-	for _, setting := range settings(g.tree.Version, resources) {
+	parents := map[string]string{"cpu": g.tree.cpu, "memory": g.tree.memory, "pids": g.tree.pids, "hugetlb": g.tree.hugetlb}
+	limits := settings(g.tree.Version, resources)
+	if g.tree.hugetlb != "" {
+		limits = append(limits, hugepageLimits(g.tree.Version, resources.Hugepages)...)
+	}
+
+	for _, setting := range limits {
 		err := write(filepath.Join(parents[setting.controller], g.name), setting.file, setting.value)
 		if err != nil && (!setting.optional || !errors.Is(err, fs.ErrNotExist)) {
 			return err

@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/twine/twine/structs"
 )
@@ -44,6 +45,18 @@ func settings(version string, resources structs.TaskResources) []setting {
 		add("memory", "memory.max", memory, false)
 		add("memory", "memory.swap.max", 0, true)
 		add("memory", "memory.oom.group", 1, false)
+	}
+	return list
+}
+
+// hugepageLimits give a task none of a size that it has not asked for, since the pool is all promised to those that have.
+// The limit on reservations makes mmap fail, where that on faults alone would end the task with SIGBUS.
+func hugepageLimits(version string, pages structs.Hugepages) (list []setting) {
+	suffix := map[string]string{V1: "limit_in_bytes", V2: "max"}[version]
+	for _, size := range structs.HugepageSizes {
+		prefix := "hugetlb." + strings.Replace(size, "i", "", 1) + "."
+		limit := strconv.FormatInt(int64(pages[size])*int64(structs.HugepageBytes(size)), 10)
+		list = append(list, setting{"hugetlb", prefix + suffix, limit, true}, setting{"hugetlb", prefix + "rsvd." + suffix, limit, true})
 	}
 	return list
 }

@@ -36,9 +36,9 @@ type Tree struct {
 	Version string
 
 	name string
-	// cpu, memory and pids are the tree's directories. On v2 they are one.
-	cpu, memory, pids string
-	hierarchies       []hierarchy
+	// These are the tree's directories. On v2 they are one. That of hugetlb is empty where the controller is missing.
+	cpu, memory, pids, hugetlb string
+	hierarchies                []hierarchy
 }
 
 // hierarchy is a mounted hierarchy that this process is a member of.
@@ -129,7 +129,7 @@ func (t *Tree) locate() error {
 		needed := len(h.controllers) == 0 || slices.Contains(h.controllers, "name=systemd")
 		for _, name := range offered {
 			dirs[name] = filepath.Join(h.mount, t.name)
-			needed = needed || slices.Contains(controllers, name)
+			needed = needed || slices.Contains(controllers, name) || name == "hugetlb"
 		}
 		if needed {
 			used = append(used, h)
@@ -142,6 +142,7 @@ func (t *Tree) locate() error {
 		}
 	}
 	t.cpu, t.memory, t.pids, t.hierarchies = dirs["cpu"], dirs["memory"], dirs["pids"], used
+	t.hugetlb = dirs["hugetlb"]
 	return nil
 }
 
@@ -158,8 +159,12 @@ func (t *Tree) create() error {
 	}
 
 	if t.Version == V2 {
+		enable := "+" + strings.Join(controllers, " +")
+		if t.hugetlb != "" {
+			enable += " +hugetlb"
+		}
 		for _, dir := range []string{mountRoot, t.cpu} {
-			if err := write(dir, "cgroup.subtree_control", "+"+strings.Join(controllers, " +")); err != nil {
+			if err := write(dir, "cgroup.subtree_control", enable); err != nil {
 				return err
 			}
 		}
@@ -174,8 +179,8 @@ func (t *Tree) create() error {
 // dirs returns the directories of a group, that of pids first.
 func (t *Tree) dirs(group string) []string {
 	var dirs []string
-	for _, parent := range []string{t.pids, t.memory, t.cpu} {
-		if dir := filepath.Join(parent, group); !slices.Contains(dirs, dir) {
+	for _, parent := range []string{t.pids, t.memory, t.cpu, t.hugetlb} {
+		if dir := filepath.Join(parent, group); parent != "" && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -1,0 +1,48 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// hostOptions are the agent's flags for host profiles.
+type hostOptions struct {
+	root, scratchDevice, hook string
+}
+
+func (o *hostOptions) flags() []agentFlag {
+	return []agentFlag{
+		{"host-root", agentFlagPath, "Read and write a host profile's settings under `DIR` (default: /)", storeIn(&o.root, parseHostRoot)},
+		{"host-hook", agentFlagPath, "Apply a host profile's hook and os_image with this `PROGRAM`", storeIn(&o.hook, parseProgram)},
+		{"scratch-device", agentFlagPath, "Let host profiles format this block `DEVICE`, and lose what is on it",
+			storeIn(&o.scratchDevice, parseBlockDevice)},
+	}
+}
+
+func parseHostRoot(text string) (string, error) {
+	return parsePathOf(text, fs.ModeDir, "a directory")
+}
+
+// parseBlockDevice keeps a link as it is: one under /dev/disk/by-id stays right when a new kernel numbers the disks anew.
+func parseBlockDevice(text string) (string, error) {
+	return parsePathOf(text, fs.ModeDevice, "a block device")
+}
+
+func parsePathOf(text string, kind fs.FileMode, noun string) (string, error) {
+	if _, err := parsePath(text); err != nil {
+		return "", err
+	}
+
+	switch info, err := os.Stat(text); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%q does not exist", text)
+	case err != nil:
+		return "", err
+	case info.Mode().Type() != kind:
+		return "", fmt.Errorf("%q is not %s", text, noun)
+	}
+	return filepath.Abs(text)
+}
