@@ -111,13 +111,13 @@ log_json   = true
 
 func TestAgentConfigFaultsNameTheirLines(t *testing.T) {
 	path := writeAgentFile(t, "agent.hcl",
-		"data-dir = \"a\"\nmemory = \"1G\"\nhost_root = \"/\"\nname = [\"a\", \"b\"]\n")
+		"data-dir = \"a\"\nmemory = \"1G\"\npower_idle = \"/\"\nname = [\"a\", \"b\"]\n")
 	_, err := agentOptionsOf("-config", path)
 
 	for _, want := range []string{
 		`:1:1: unknown setting "data-dir"; did you mean "data_dir"?`,
 		`:2:1: memory: "1G" has an ambiguous unit`,
-		`:3:1: "host_root" is not supported`,
+		`:3:1: "power_idle" is not supported`,
 		`:4:1: name takes one value`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), path+want) {
