@@ -221,7 +221,7 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 		return s.hinder(markWaitsForBudget)
 	case (isHealthy(task) || s.halted() || misplaced) && wanted && !fits():
 		return s.hinder(markWaitsForFit)
-	case wanted && s.halted() && !misplaced && s.standInsSpoilRoom():
+	case wanted && s.halted() && !misplaced && s.standInsHalt():
 		return s.hinder(markWaitsForFit)
 	case wanted && s.halted() && !misplaced:
 		s.heldBack = true

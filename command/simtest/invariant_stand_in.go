@@ -83,12 +83,12 @@ func (s *settling) standsIn(task *shard.Task) bool {
 	return false
 }
 
-// standInsSpoilRoom reports whether the job must be apart from a system job. That follows a stand-in
-// onto the free machine that it takes, which is then no place for the tasks that it stands in for.
-func (s *settling) standInsSpoilRoom() bool {
+// standInsHalt reports whether each try of the rollout must halt with its stand-ins: they never pass their checks, or the job
+// must be apart from a system job, which follows them onto the free machine that the tasks they stand in for would need.
+func (s *settling) standInsHalt() bool {
 	spec := newestOf(s.job)
-	return spec.Update.StartFirst && slices.ContainsFunc(spec.Apart, func(apart structs.Affinity) bool {
+	return spec.Update.StartFirst && (spec.Command[0] == sickly || slices.ContainsFunc(spec.Apart, func(apart structs.Affinity) bool {
 		other := s.e.Job(apart.Job)
 		return apart.Required && other != nil && typeOf(other) == structs.JobSystem
-	})
+	}))
 }
