@@ -22,6 +22,9 @@ func watchLeases(v invariant) {
 		if started.spec.Lease > 0 && v.ledger.of(started).givenUp {
 			v.fail("%v starts on %s, after it was given up", started.Key, started.machine.name)
 		}
+		if v.ledger.of(started).givenUp {
+			return // It is of a version from before the job asked for a lease, and its machine is cut off.
+		}
 		for _, other := range v.processes() {
 			if other != started && other.Key.Task == started.Key.Task && other.spec.Lease > 0 {
 				v.fail("%v starts on %s while %v has a lease on %s", started.Key, started.machine.name, other.Key, other.machine.name)
