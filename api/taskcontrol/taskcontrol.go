@@ -20,8 +20,9 @@ type (
 	Request = structs.ControlRequest
 	// Operation is one stop of one task.
 	Operation = structs.ControlOperation
-	// Notice is advance word of a maintenance window, and Choice what one task does about it.
+	// Notice is advance word of a maintenance window.
 	Notice = structs.ControlNotice
+	// Choice is what one task does about a Notice.
 	Choice = structs.ControlChoice
 	// Answer is a controller's decision.
 	Answer = structs.ControlAnswer

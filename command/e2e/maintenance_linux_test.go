@@ -146,19 +146,25 @@ func TestAHealthScriptDrainsOneMachineAndCannotEmptyTheFleet(t *testing.T) {
 func TestAFullOrReadOnlyDiskTakesAMachineOutOfServiceUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	harness.NeedRoot(t, "mount a small file system")
-	c := harness.Start(t, 1, 1)
+	c := harness.Start(t, 1, 0)
 	agent := c.NewAgent("small", "-health-interval", "200ms", "-health-min-disk", "1MiB")
 	disk := agent.MountDisk(16)
 	c.AwaitMachine(c.Add(agent), structs.MachineReady)
+	c.RunJobs(job(c, "web", idle, quickly)).Exits(0)
+	task, spare := processOf(t, c, c.Job("web").Tasks[0]), c.AddAgent()
 
 	disk.Fill()
 	equal(t, "the reason", c.AwaitMachine(agent, structs.MachineCordoned).Unavailable.Reason(), "the disk of its data dir is full")
 	disk.Free()
 	c.AwaitMachine(agent, structs.MachineReady)
 
+	equal(t, "whether the task lives", task.Alive(), true)
+
 	mend := disk.MakeReadOnly()
 	status := c.AwaitMachine(agent, structs.MachineCordoned)
 	equalLists(t, "the faults", status.Faults, []structs.Fault{{Check: "disk", Reason: "the disk of its data dir is read-only", Drain: true}})
+	c.AwaitGone(task)
+	equal(t, "the task's machine", c.AwaitJob("web", "is healthy", allHealthy).Tasks[0].Machine, spare.Name)
 	mend()
 	c.AwaitMachine(agent, structs.MachineReady)
 }

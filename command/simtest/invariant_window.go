@@ -114,9 +114,7 @@ func (b *windows) follow(c *change, held holder) {
 
 func (b *windows) checkUnparking(held holder, plan shard.JobPlan) {
 	machine, newest := held.machine(), newestOf(held.job)
-	others := slices.DeleteFunc(slices.Clone(machine.Unavailable), func(one structs.Unavailability) bool {
-		return one.Source == structs.SourceMaintenance
-	})
+	others := slices.DeleteFunc(slices.Clone(machine.Unavailable), isForWindow)
 	if !isWanted(held) || isDeparting(machine) || len(others) > 0 {
 		return
 	}
@@ -154,15 +152,14 @@ func (b *windows) checkSidelined() {
 // windowComplaint says what is left of maintenance in a cluster that is at rest, or is empty.
 func (w *world) windowComplaint() string {
 	for record := range w.ledger.pool.Machines.All() {
-		closed := slices.ContainsFunc(record.Unavailable, func(one structs.Unavailability) bool { return one.Source == structs.SourceMaintenance })
-		if closed || len(record.Outages) > 0 {
+		if slices.ContainsFunc(record.Unavailable, isForWindow) || len(record.Outages) > 0 {
 			return record.Name + " has not returned from maintenance"
 		}
 	}
 	for e := range w.ledger.state.Entitlements() {
 		for held := range holders(e) {
 			if isParked(held.record) || held.record.Placement.Maintenance.Kept {
-				return held.stay.String() + " still waits for a window"
+				return held.String() + " still waits for a window"
 			}
 		}
 	}
@@ -208,6 +205,8 @@ func keepsPlace(held holder, window *structs.Outage) bool {
 	}
 	return actionOf(held, window) != structs.ActionMove
 }
+
+func isForWindow(one structs.Unavailability) bool { return one.Source == structs.SourceMaintenance }
 
 func isParked(task *shard.Task) bool { return task.Placement.Maintenance.Parked }
 

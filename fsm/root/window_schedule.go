@@ -77,7 +77,8 @@ func (c *ScheduleWindow) window(s *State, now time.Time) (Window, error) {
 // checkWindow says why a machine cannot have the window. Those of a machine never overlap, so that one governs at a time.
 func (s *State) checkWindow(window *Window, machine *broker.Machine) error {
 	if len(machine.Outages) >= structs.MaxWindowsOfMachine {
-		return structs.Errorf(structs.CodeTooLarge, "machine %s has %d maintenance windows, which is the limit", machine.Name, len(machine.Outages))
+		return structs.Errorf(structs.CodeTooLarge,
+			"machine %s has %d maintenance windows, which is the limit", machine.Name, len(machine.Outages))
 	}
 
 	own := window.turns()

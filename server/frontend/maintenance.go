@@ -37,7 +37,8 @@ func (f *Frontend) CancelWindow(ctx context.Context, key string, number uint64) 
 	return window, err
 }
 
-var windowsGauge = prometheus.NewDesc("twine_maintenance_windows", "Maintenance windows that are not over, by state.", []string{"state"}, nil)
+var windowsGauge = prometheus.NewDesc("twine_maintenance_windows",
+	"Maintenance windows that are not over, by state.", []string{"state"}, nil)
 
 // WindowMetrics is a prometheus.Collector of this server's copy of the windows.
 type WindowMetrics struct{ Frontend *Frontend }
