@@ -70,7 +70,11 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	}
 
 	// While the machine counts as down its tasks stay unconfirmed. It reports them anew on its return.
-	task.Placement.Unconfirmed = tx.Machine(report.Machine).Down()
+	down := tx.Machine(report.Machine).Down()
+	if task.Placement.Unconfirmed && !down {
+		tx.setChanged(TopicRoom, "") // A job that waits may now preempt it.
+	}
+	task.Placement.Unconfirmed = down
 	tx.replaceTask(job, report.Task.Index, task)
 }
 

@@ -224,3 +224,18 @@ func TestBatchWorkRunsUntilTheStart(t *testing.T) {
 	s.Expect("a: b:default?[db]")
 	expect(t, "the retries that it has used", s.task().Failures, 0)
 }
+
+func TestATaskThatStayedCanBePreemptedOnceItIsHeardOfAgain(t *testing.T) {
+	s := tell(t, controlled(1), structs.ActionStay)
+	s.schedule(structs.LosesNetwork)
+	s.Wait(time.Hour + time.Minute)
+	s.Judge("a", true)
+
+	urgent := pooltest.Service("urgent", 2, 4)
+	urgent.Priority = new(90)
+	s.Run(urgent)
+	s.Wait(duration)
+	s.Judge("a", false)
+	s.Wait(10 * time.Second)
+	s.Expect("a:default?[urgent] b:default?[urgent]")
+}
