@@ -33,6 +33,8 @@ type agent struct {
 	calls, updates pipe
 	callee         *life
 	queued         map[call]bool
+	// tending lasts as long as one change to the machine's settings.
+	tending *life
 	// onStart is a fault that waits for the next start.
 	onStart func()
 }
@@ -58,6 +60,7 @@ func (m *machine) startAgent() {
 	config := reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity}
 	a.core = reconcile.New(config, m.load())
 	m.agent = a
+	a.tendHost()
 
 	a.callee.after(0, func() {
 		m.supervisor.list()
@@ -119,6 +122,7 @@ func (a *agent) decide() {
 	}
 
 	a.supervise(effects)
+	a.switchHost(effects.Switch)
 	a.keepLeases(effects)
 	for _, key := range effects.Unwatch {
 		a.unwatch(key)

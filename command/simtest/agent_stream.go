@@ -99,6 +99,7 @@ func (c *connection) beat() {
 	}
 
 	heartbeat := c.agent.gossip()
+	heartbeat.Host = c.agent.core.HostStatus()
 	c.send(func(far *session) { far.heartbeat(heartbeat) })
 }
 

@@ -28,6 +28,9 @@ type hooks struct {
 	stopped hook[*run]
 	ended   hook[*run]
 
+	// reshaped is a machine whose settings have just changed.
+	reshaped hook[*machine]
+
 	// healed may let time pass, and tells waited now and then what is still going on. After it comes finished.
 	waited   hook[string]
 	healed   hook[struct{}]

@@ -26,6 +26,7 @@ var invariants = []struct {
 	{"start-first", watchStandIns},
 	{"steps-first", watchSteps},
 	{"endpoints", watchEndpoints},
+	{"right-profile", watchProfiles},
 	{"fair-verdicts", watchVerdicts},
 	{"counters", watchCounters},
 	{"equal-replicas", watchReplicas},

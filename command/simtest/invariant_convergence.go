@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -61,7 +62,7 @@ func (w *world) unrest() string {
 
 // complaint says what is not as it should be, or is empty.
 func (w *world) complaint() string {
-	if complaint := w.windowComplaint(); complaint != "" {
+	if complaint := cmp.Or(w.windowComplaint(), w.profileComplaint()); complaint != "" {
 		return complaint
 	}
 	for _, m := range w.machines {

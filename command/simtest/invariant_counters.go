@@ -70,7 +70,7 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Borrowed, placement.Borrowed)
 		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
 		add(&tally.Drained, toldToStop(task) && !task.Operation.Returns &&
-			(task.Operation.Cause == structs.CauseDrain || task.Operation.Cause == structs.CauseMaintenance))
+			(slices.Contains([]structs.Cause{structs.CauseDrain, structs.CauseMaintenance, structs.CauseProfile}, task.Operation.Cause)))
 	}
 	return tally
 }

@@ -55,7 +55,8 @@ func (v invariant) checkClosed(before, after *root.State) {
 	for old := range before.Machines.All() {
 		switch now := after.Machines.Get(old.ID); {
 		case now != nil:
-			if len(old.Unavailable) > 0 && now.Owner != "" && (now.Epoch != old.Epoch || now.Recall != nil) {
+			returns := now.Owner == old.Owner && len(old.Unavailable.Without(structs.SourceProfile)) == 0 && now.Recall == nil
+			if len(old.Unavailable) > 0 && !returns && now.Owner != "" && (now.Epoch != old.Epoch || now.Recall != nil) {
 				v.fail("%s is cordoned, and is granted or recalled", old.Name)
 			}
 		case old.Owner != "" && !isBeingRemoved(old.Unavailable), old.DownSince.IsZero() && !drains(old.Unavailable):
@@ -80,6 +81,7 @@ func (v invariant) checkDrainStop(p planning, held holder) {
 	switch {
 	case pastDeadline(held.machine(), p.now):
 		v.mark(markDrainForces)
+	case held.record.Placement.Run.StartedAt.IsZero() && held.machine().LeavesForProfile():
 	case typeOf(held.job) == structs.JobBatch:
 		v.fail("%s is batch work, and is stopped before the deadline of its drain", held.stay)
 	case !slices.ContainsFunc(machines, fits):
@@ -97,6 +99,8 @@ func (s *settling) drainComplaint(task *shard.Task) string {
 	case task.Operation == nil:
 		return "is on a draining machine, and has no operation"
 	case isHealthy(task) && countTasks(s.job, isHealthy) <= fewestAllowed(s.job):
+	case isReshaping(s.e.Machine(task.Placement.Machine)) && canBeEmptied(s.e, s.e.Machine(task.Placement.Machine)):
+		return "could wait for its machine to take a profile"
 	case s.prospect(task).hasPlace(s.nextSpec(task)):
 		return "is on a draining machine, although another has room"
 	}

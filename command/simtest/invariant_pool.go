@@ -60,7 +60,7 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 	}
 
 	switch {
-	case isDeparting(machine) || drains(machine.Unavailable) || e.ClosedAt == e.Revision:
+	case isDeparting(machine) || drains(machine.Unavailable) || e.ClosedAt == e.Revision || machine.Shape.Profile != e.Spec.Profile:
 	case p.now.Sub(machine.IdleSince) >= e.Spec.IdleTimeout.Std():
 		v.mark(markIdleReturned)
 	case wanted:

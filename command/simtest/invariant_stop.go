@@ -54,7 +54,7 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		holds = typeOf(job) == structs.JobSystem && isDeparting(machine)
 	case structs.CauseRecall:
 		holds = machine.RecalledFor != ""
-	case structs.CauseDrain:
+	case structs.CauseDrain, structs.CauseProfile:
 		holds = typeOf(job) != structs.JobSystem && drains(machine.Unavailable)
 	case structs.CauseMaintenance:
 		holds = drains(machine.Unavailable) && len(machine.Outages) > 0

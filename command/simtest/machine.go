@@ -29,6 +29,7 @@ type machine struct {
 
 	agent      *agent
 	supervisor supervisor
+	settings   settings
 
 	// enrolled and stored are on the agent's disk. While fullDisks is above zero nothing can be written there.
 	enrolled  bool
@@ -53,6 +54,9 @@ func newMachine(w *world, number int) *machine {
 		m.facts.GPUs = append(m.facts.GPUs, structs.GPUDevice{Number: number, Model: oneOf(w, gpuModels...)})
 		m.facts.Capacity.GPU += structs.WholeGPU
 	}
+	if number != 1 {
+		m.facts.Host.Can = map[string][]string{structs.SettingSysctl: {}, structs.SettingKernel: {"6.12.0"}}
+	}
 	m.relocate()
 	m.supervisor.machine = m
 	return m
@@ -74,6 +78,7 @@ func (m *machine) boot() {
 		m.relocate()
 	}
 
+	m.settings.actual = ownSettings
 	m.supervisor.boot()
 	m.startAgent()
 }

@@ -56,13 +56,15 @@ func (w *world) closing(selector structs.MachineSelector) root.Command {
 
 // operate sends a command through any server, once: whether it arrives is left to chance.
 func (w *world) operate(command root.Command) {
-	if w.trouble.healed {
-		return
+	if !w.trouble.healed {
+		w.tellRoot(command)
+		w.faultSoon()
 	}
+}
 
+func (w *world) tellRoot(command root.Command) {
 	s, origin := oneOf(w, w.servers...), fsm.Origin{Key: "operator-" + strconv.Itoa(w.fired)}
 	s.life.after(0, func() { s.root.proposeWithin(s.life, writeTimeout, newProposal(origin, command), func([]byte) {}) })
-	w.faultSoon()
 }
 
 // dismiss is all that the agent of a removed machine gets from a server. There are no fleet jobs here.

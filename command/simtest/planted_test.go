@@ -104,6 +104,10 @@ var moreBugs = []bug{
 		file: "server/scheduler/maintenance.go", right: "if wanted && window != nil && (", wrong: "if false && window != nil && (",
 	},
 	{
+		name: "a machine keeps the last owner's profile for one that has none", invariant: "right-profile", file: "server/stream/host.go",
+		right: "if serial == 0 {", wrong: `if shape.Profile == "" {`,
+	},
+	{
 		name: "max_per overlooks the tasks that a job has already", invariant: "hard-rules",
 		file: "server/allocator/fleet/place.go", right: "s.count(e, 1, 1)", wrong: "s.count(e, 1, 0)",
 	},

@@ -66,7 +66,7 @@ func (p *prospect) vacant(record *broker.Machine) *shard.Machine {
 func (p *prospect) withinReach() []*shard.Machine {
 	machines := slices.Collect(p.e.Machines())
 	for record := range p.pool.Machines.All() {
-		if isFree(record) {
+		if isFree(record) && canTake(record, p.e.Owner.Spec.Profile) {
 			machines = append(machines, p.vacant(record))
 		}
 	}
@@ -87,7 +87,7 @@ func (p *prospect) remedy(spec *structs.Job) string {
 	for record := range p.pool.Machines.All() {
 		others := record.Owner != "" && record.Owner != p.e.Owner.Name && record.DownSince.IsZero() && len(record.Unavailable) == 0
 		switch {
-		case !others || !p.promise.covers(record) || !p.promises(vacant(record), spec):
+		case !others || !canTake(record, p.e.Owner.Spec.Profile) || !p.promise.covers(record) || !p.promises(vacant(record), spec):
 		case record.Loan:
 			return "it is promised a machine, and the loan " + record.Name + " would do"
 		case p.swappable(record):
@@ -125,7 +125,7 @@ func (p *prospect) swappable(record *broker.Machine) bool {
 		if p.promise.covers(spare) && p.promise.quotaOf(spare) == p.promise.quotaOf(record) {
 			return false
 		}
-		replaced = replaced || holder.quotaOf(spare) == at
+		replaced = replaced || holder.quotaOf(spare) == at && canTake(spare, p.pool.Entitlement(record.Owner).Spec.Profile)
 	}
 	return replaced
 }

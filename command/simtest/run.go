@@ -58,6 +58,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%4 == 1 {
 		w.planWindows(storm)
 	}
+	if seed%5 == 2 {
+		w.planProfiles(storm)
+	}
 	w.planFaults(storm)
 	w.runFor(storm)
 

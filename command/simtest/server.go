@@ -77,6 +77,7 @@ func (s *server) crash() {
 func (s *server) leadRoot(leading *life, term uint64) {
 	s.startJudging(leading, term, s.root, liveness.OfRoot(s.rootStore))
 	s.startAdvancing(leading, term)
+	s.startSteering(leading, term)
 }
 
 func (s *server) leadShard(leading *life, term uint64) {

@@ -139,6 +139,7 @@ func (s *session) sync(log *replica) {
 func (s *session) heartbeat(heartbeat peer.Heartbeat) {
 	s.heardAt = s.server.w.now
 	s.server.beat(s.machine.id, heartbeat)
+	s.reportHost(heartbeat.Host)
 	s.send(func() {})
 
 	if waiting := s.onBeat; waiting != nil {

@@ -1,6 +1,8 @@
 package simtest
 
 import (
+	"time"
+
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/maintenance"
@@ -10,32 +12,14 @@ import (
 
 // startAdvancing is the loop around the real core of maintenance, for one term.
 func (s *server) startAdvancing(leading *life, term uint64) {
-	var timer alarm
-	var pass func()
-	feed, busy := s.rootStore.Feed(untilDropped, root.TopicWindow), false
-
-	pass = func() {
-		if busy {
-			return
+	next := func(state *root.State, now time.Time) (root.Command, time.Time) {
+		step, wake := maintenance.Next(state, now)
+		if step == nil {
+			return nil, wake
 		}
-		feed.Take()
-		step, wake := maintenance.Next(s.rootStore.State(), s.clock())
-		if timer.set(leading, wake, pass); step == nil {
-			return
-		}
-
-		busy = true
-		s.root.propose(leading, newProposal(fsm.Origin{Term: term}, step), func([]byte) {
-			busy = false
-			timer.set(leading, s.clock().Add(maintenance.Setback), pass)
-		})
+		return step, wake
 	}
-
-	s.addLoop(leading, func() {
-		if !busy && signalled(feed.Ready) {
-			pass()
-		}
-	})
+	s.startRootLoop(leading, term, []fsm.Topic{root.TopicWindow}, maintenance.Setback, next)
 }
 
 // choice is what a controller has answered to a notice.

@@ -121,6 +121,7 @@ func (u *users) nextTerms(name string) *structs.Entitlement {
 	if spec.Parent == "" {
 		spec.IdleTimeout = new(oneOf(w, seconds(0, 2, 10, 25)...))
 	}
+	u.giveProfile(spec)
 	if w.chance(15) {
 		spec.Datacenters = []string{oneOf(w, "east", "west", "north/east")}
 	}

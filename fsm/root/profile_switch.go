@@ -152,7 +152,8 @@ func (n *handoffNews) emptied(machine *broker.Machine, former *broker.Machine) {
 	s.Machines.SetUnavailable(n.step, machine, machine.Unavailable.Without(structs.SourceProfile))
 
 	machine, headroom := s.Machines.Get(machine.ID), s.Headroom(former.Owner)
-	if headroom.Profile.Refuses(machine) != "" || machine.Down() {
+	topology := &machine.Facts.Topology
+	if headroom.Profile.Refuses(machine) != "" || machine.Down() || !headroom.Spec.Pins(topology.Region, topology.Datacenter) {
 		return
 	}
 	if machine = s.Machines.Retarget(n.step, machine, headroom.Profile.Shape()); former.Rolling() && machine.Host().Underway() {

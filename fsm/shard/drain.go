@@ -11,9 +11,15 @@ import (
 // Draining reports whether the tasks that hold the machine are to leave. Once they have, it is given back like any that is idle.
 func (m *Machine) Draining() bool { return m.Unavailable.Drain() }
 
+// LeavesForProfile reports whether the machine is to take another profile, or has failed to take one.
+func (m *Machine) LeavesForProfile() bool {
+	_, found := m.Unavailable.From(structs.SourceProfile)
+	return found
+}
+
 // DrainCause returns why the tasks of a machine that is evacuated are stopped.
 func (m *Machine) DrainCause() structs.Cause {
-	if len(m.Unavailable) == 1 && m.Unavailable[0].Source == structs.SourceProfile {
+	if len(m.Unavailable) == 1 && m.LeavesForProfile() {
 		return structs.CauseProfile
 	}
 	return structs.CauseDrain

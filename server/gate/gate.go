@@ -54,7 +54,7 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
-	case cause == structs.CauseProfile && task.Placement.Run.StartedAt.IsZero():
+	case cause.Evacuates() && task.Placement.Run.StartedAt.IsZero() && g.entitlement.Machine(task.Placement.Machine).LeavesForProfile():
 		return true // It has no work to finish, and may be waiting for a switch that has failed.
 	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
 		return false
