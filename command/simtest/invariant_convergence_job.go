@@ -251,7 +251,7 @@ func (s *settling) statusComplaint() string {
 func (s *settling) rolloutComplaint(tasksAreWell bool) string {
 	switch {
 	case !tasksAreWell:
-	case s.hindered:
+	case s.hindered, s.halted() && startsFirst(s.job) && newestOf(s.job).Command[0] == sickly:
 		s.w.markIf(s.halted(), markHaltStands)
 	case s.heldBack:
 		// What halted it has passed, so the same file must now roll out.

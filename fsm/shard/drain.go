@@ -17,6 +17,11 @@ func (m *Machine) LeavesForProfile() bool {
 	return found
 }
 
+// NeedNotSpare reports whether a task has no work to finish and no service to keep up, and may be waiting for a switch that has failed.
+func (m *Machine) NeedNotSpare(task *Task) bool {
+	return m.LeavesForProfile() && task.Placement.Run.StartedAt.IsZero() && !task.Healthy()
+}
+
 // DrainCause returns why the tasks of a machine that is evacuated are stopped.
 func (m *Machine) DrainCause() structs.Cause {
 	if len(m.Unavailable) == 1 && m.LeavesForProfile() {

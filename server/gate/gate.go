@@ -54,8 +54,8 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
-	case cause.Evacuates() && task.Placement.Run.StartedAt.IsZero() && g.entitlement.Machine(task.Placement.Machine).LeavesForProfile():
-		return true // It has no work to finish, and may be waiting for a switch that has failed.
+	case cause.Evacuates() && g.entitlement.Machine(task.Placement.Machine).NeedNotSpare(task):
+		return true
 	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
 		return false
 	case g.job.AwaitsStandIn(task, cause, g.now) && g.availableBesides(task) < g.job.Count:

@@ -36,7 +36,7 @@ func (p *planner) needsRoom(s stop) bool {
 	case structs.CauseProfile:
 		return p.job.Wants(s.index) && s.task.Healthy()
 	case structs.CauseDrain, structs.CauseMaintenance:
-		return p.evacuates(s) && p.job.Wants(s.index) && !p.pastDrain(s.task)
+		return !p.machineOf(s.task).NeedNotSpare(s.task) && p.evacuates(s) && p.job.Wants(s.index) && !p.pastDrain(s.task)
 	}
 	return false
 }

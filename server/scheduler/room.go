@@ -148,7 +148,7 @@ func (p *planner) gangReady() bool {
 	ready := p.job.Type() != structs.JobBatch || len(p.plan.Start) == 0
 	for index := range p.job.Count {
 		task := p.job.Task(index)
-		if p.entitlement.Unhoused(task) && p.withheld(task) {
+		if p.entitlement.Unhoused(task) && (p.withheld(task) || !VersionFor(p.job, task, p.halted()).MayRun(task)) {
 			ready = false
 		}
 		if (p.job.HoldsUpGang(task) && !p.entitlement.Unhoused(task)) || (!task.Placed() && task.Outcome == "" && !p.reached(task.RetryAt)) {
