@@ -145,7 +145,9 @@ func followProfiles(ctx context.Context, client *api.Client, out *console, chang
 }
 
 // followProfile returns the profile's status once the change has come to an end.
-func followProfile(ctx context.Context, client *api.Client, change structs.ProfileChange, progress *progress) (structs.ProfileStatus, error) {
+func followProfile(
+	ctx context.Context, client *api.Client, change structs.ProfileChange, progress *progress,
+) (structs.ProfileStatus, error) {
 	for options := (api.ReadOptions{Wait: refreshInterval}); ; {
 		status, meta, err := client.ProfileStatus(ctx, change.Name, options)
 		options.Cursor = meta.Cursor

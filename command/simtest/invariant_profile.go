@@ -127,5 +127,6 @@ func (w *world) profileComplaint() string {
 
 // anyStuck reports whether a dead machine has failed to return to its own settings, which keeps all others from trying.
 func (w *world) anyStuck() bool {
-	return slices.ContainsFunc(slices.Collect(w.ledger.pool.Machines.All()), func(record *broker.Machine) bool { return record.Host().Unsound })
+	machines := slices.Collect(w.ledger.pool.Machines.All())
+	return slices.ContainsFunc(machines, func(record *broker.Machine) bool { return record.Host().Unsound })
 }

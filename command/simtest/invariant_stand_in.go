@@ -46,7 +46,8 @@ func (v invariant) checkStandIn(held holder) {
 
 func (v invariant) checkStartedFirst(c *change, held holder) {
 	cause := held.in(c.after).Operation.Cause
-	unhurried := slices.Contains([]structs.Cause{structs.CauseUpdate, structs.CauseRestart, structs.CauseRequire, structs.CauseProfile}, cause) ||
+	patient := []structs.Cause{structs.CauseUpdate, structs.CauseRestart, structs.CauseRequire, structs.CauseProfile}
+	unhurried := slices.Contains(patient, cause) ||
 		((cause == structs.CauseDrain || cause == structs.CauseMaintenance) && !pastDeadline(held.machine(), c.entry.Time))
 	if !startsFirst(held.job) || !isHealthy(held.record) || !unhurried {
 		return

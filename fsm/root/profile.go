@@ -63,7 +63,8 @@ func (s *State) ProfileCount() int { return s.profiles.Len() }
 
 // NoProfile returns the error for a profile that does not exist.
 func NoProfile(name string) error {
-	return structs.Errorf(structs.CodeNotFound, "profile %q does not exist: see `twine profile list`, or make it with `twine profile apply`", name)
+	return structs.Errorf(structs.CodeNotFound,
+		"profile %q does not exist: see `twine profile list`, or make it with `twine profile apply`", name)
 }
 
 // Newest returns the newest version.
@@ -129,8 +130,8 @@ func (p *Profile) SwitchTimes() structs.SwitchTimes {
 
 // putProfile stores the caller's own copy.
 func (s *State) putProfile(step *fsm.Step, profile *Profile) {
-	topic := TopicSwitches
-	if old := s.Profile(profile.Name); old == nil || old.Round != profile.Round || old.Rollout != profile.Rollout || old.Paused != profile.Paused {
+	topic, old := TopicSwitches, s.Profile(profile.Name)
+	if old == nil || old.Round != profile.Round || old.Rollout != profile.Rollout || old.Paused != profile.Paused {
 		topic = TopicProfile
 	}
 	s.profiles.Set(profile.Name, profile)

@@ -27,7 +27,8 @@ func (c *ApplyProfiles) Apply(step *fsm.Step, s *State) (any, error) {
 			changes[i] = s.applyProfile(step, &c.Profiles[i], 0)
 		}
 		if s.profiles.Len() > structs.MaxProfiles {
-			return nil, structs.Errorf(structs.CodeTooLarge, "there would be %d profiles, and the limit is %d", s.profiles.Len(), structs.MaxProfiles)
+			return nil, structs.Errorf(structs.CodeTooLarge,
+				"there would be %d profiles, and the limit is %d", s.profiles.Len(), structs.MaxProfiles)
 		}
 		return changes, nil
 	})

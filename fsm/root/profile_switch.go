@@ -76,7 +76,8 @@ func (n *handoffNews) switched(machine *broker.Machine, took structs.Duration) {
 	n.state.Machines.EditHost(n.step, machine, func(host *broker.Host) {
 		host.State, host.Since, host.Carried, host.RolledFor = structs.HostDone, n.step.Now, shape.Profile, ""
 	})
-	n.event("machine.switched", machine, machine.Owner, fmt.Sprintf("has taken %s, in %s", describeShape(shape), took.Std().Round(time.Millisecond)))
+	what := fmt.Sprintf("has taken %s, in %s", describeShape(shape), took.Std().Round(time.Millisecond))
+	n.event("machine.switched", machine, machine.Owner, what)
 
 	if old := n.state.Profile(shape.Profile); old != nil {
 		profile := *old
@@ -98,10 +99,10 @@ func (n *handoffNews) switchFailed(machine *broker.Machine, cause string, unsoun
 	machine = n.state.Machines.EditHost(n.step, machine, func(host *broker.Host) {
 		host.State, host.Since, host.Cause, host.Unsound, host.RolledFor, host.WarmFor = structs.HostFailed, n.step.Now, cause, unsound, "", ""
 		if profile != nil {
-			others := slices.DeleteFunc(slices.Clone(host.Failures), func(old broker.Failure) bool {
+			host.Failures = slices.DeleteFunc(slices.Clone(host.Failures), func(old broker.Failure) bool {
 				return old.Profile == profile.Name || n.state.Profile(old.Profile) == nil
 			})
-			host.Failures = append(others, broker.Failure{Profile: profile.Name, Version: was.Shape.Version, Round: profile.Round})
+			host.Failures = append(host.Failures, broker.Failure{Profile: profile.Name, Version: was.Shape.Version, Round: profile.Round})
 		}
 	})
 

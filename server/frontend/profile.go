@@ -42,7 +42,9 @@ func (f *Frontend) ApplyProfiles(ctx context.Context, key string, request struct
 }
 
 // RevertProfile makes a new version of a profile with the settings of an earlier one.
-func (f *Frontend) RevertProfile(ctx context.Context, key, name string, request structs.RevertProfileRequest) (structs.ProfileChange, error) {
+func (f *Frontend) RevertProfile(
+	ctx context.Context, key, name string, request structs.RevertProfileRequest,
+) (structs.ProfileChange, error) {
 	changes, err := f.changeProfiles(ctx, key, &root.RevertProfile{Name: name, Version: request.Version}, request.DryRun)
 	if err != nil {
 		return structs.ProfileChange{}, err
@@ -78,9 +80,10 @@ func (f *Frontend) DeleteProfile(ctx context.Context, key, name string) error {
 }
 
 var (
-	profileMachines = prometheus.NewDesc("twine_profile_machines", "Machines by how they stand with a profile.", []string{"profile", "state"}, nil)
+	profileMachines = prometheus.NewDesc("twine_profile_machines", "Machines, by how they stand with a profile.",
+		[]string{"profile", "state"}, nil)
 	profileStopped  = prometheus.NewDesc("twine_profile_stopped", "1 while a profile is halted or paused.", []string{"profile"}, nil)
-	profileSwitch   = prometheus.NewDesc("twine_profile_switch_seconds", "The median of a profile's newest switches.", []string{"profile"}, nil)
+	profileSwitch   = prometheus.NewDesc("twine_profile_switch_seconds", "The median time of a switch.", []string{"profile"}, nil)
 )
 
 // ProfileMetrics is a prometheus.Collector of this server's copy of the profiles.

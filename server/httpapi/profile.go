@@ -90,7 +90,9 @@ func (h *handler) applyProfiles(
 	return h.Profiles.ApplyProfiles(ctx, key, request)
 }
 
-func (h *handler) revertProfile(ctx context.Context, c *call, key string, request structs.RevertProfileRequest) (structs.ProfileChange, error) {
+func (h *handler) revertProfile(
+	ctx context.Context, c *call, key string, request structs.RevertProfileRequest,
+) (structs.ProfileChange, error) {
 	name := c.pathValue("name")
 	if err := structs.ValidateName("profile", name); err != nil {
 		return structs.ProfileChange{}, err

@@ -66,7 +66,8 @@ func expectRollout(w *pooltest.World, state structs.RolloutState, reason string)
 func expectWaiting(w *pooltest.World, job, want string) {
 	w.T.Helper()
 	entitlement, record := w.Shard.State().Job(pooltest.ID(job))
-	if status, _, _ := view.JobStatus(w.Root.State(), entitlement, record, structs.Page{Limit: 1}); !strings.Contains(status.Waiting+status.Blocked, want) {
+	status, _, _ := view.JobStatus(w.Root.State(), entitlement, record, structs.Page{Limit: 1})
+	if !strings.Contains(status.Waiting+status.Blocked, want) {
 		w.T.Fatalf("%s waits since %q, want %q", job, status.Waiting+status.Blocked, want)
 	}
 }
@@ -332,8 +333,9 @@ func TestWarmMachinesAreReplacedAsTheyAreTakenAndGoToOthersLast(t *testing.T) {
 func TestADriftIsAnnouncedOnce(t *testing.T) {
 	w := tuned(t, "a")
 	w.Run(pooltest.Service("team/db", 1, 4))
+	drifted := structs.HostStatus{Serial: 1, State: structs.HostDone, Drifts: 1, Drift: "it was 5"}
 	for range 2 {
-		w.Root.Do(&root.ReportHost{Machine: "a", Status: structs.HostStatus{Serial: 1, State: structs.HostDone, Drifts: 1, Drift: "it was 5"}}, nil)
+		w.Root.Do(&root.ReportHost{Machine: "a", Status: drifted}, nil)
 	}
 
 	var types []string

@@ -95,7 +95,8 @@ func (x *Index) Set(machine Machine) {
 	}
 
 	e := x.entries[machine.ID]
-	if e != nil && e.name == machine.Name && e.room.Down == room.Down && e.chill == machine.Chill && reflect.DeepEqual(e.facts, machine.Facts) {
+	alike := e != nil && e.name == machine.Name && e.room.Down == room.Down && e.chill == machine.Chill
+	if alike && reflect.DeepEqual(e.facts, machine.Facts) {
 		e.facts, e.room, e.loan = machine.Facts, room, machine.Loan
 		e.refresh()
 		return

@@ -110,7 +110,8 @@ func (s *search) improve(best candidate, task Task) candidate {
 		return best
 	}
 	if best.entry != nil {
-		if spare, held := liking(t.spare.score), liking(best.score); spare < held || (spare == held && slices.Compare(t.thinness[:], own[:]) >= 0) {
+		spare, held := liking(t.spare.score), liking(best.score)
+		if spare < held || (spare == held && slices.Compare(t.thinness[:], own[:]) >= 0) {
 			return best
 		}
 	}

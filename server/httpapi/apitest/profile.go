@@ -37,7 +37,9 @@ func (s *State) profileAt(name string) int {
 func (b *Backend) WatchProfiles(ctx context.Context) <-chan struct{} { return b.WatchMachines(ctx) }
 
 // ApplyProfiles implements httpapi.Profiles. It stores nothing, and says that each profile is new.
-func (b *Backend) ApplyProfiles(_ context.Context, key string, request structs.ApplyProfilesRequest) (all []structs.ProfileChange, _ error) {
+func (b *Backend) ApplyProfiles(
+	_ context.Context, key string, request structs.ApplyProfilesRequest,
+) (all []structs.ProfileChange, _ error) {
 	for _, profile := range request.Profiles {
 		all = append(all, structs.ProfileChange{Name: profile.Name, Outcome: structs.OutcomeCreated, Version: 1, Revision: 1})
 	}
