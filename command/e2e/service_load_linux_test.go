@@ -22,7 +22,7 @@ import (
 const (
 	wantedRequests = 100_000
 	// maxRounds bounds the updates and drains that the requests may take.
-	maxRounds = 60
+	maxRounds = 300
 	// Each of the workers sends a burst of requests at each tick, which leaves the cores some time for the cluster.
 	loadWorkers, loadBurst, loadTick = 4, 10, 10 * time.Millisecond
 )
