@@ -38,9 +38,11 @@ func TestExampleFilesAreValid(t *testing.T) {
 	}
 }
 
+const topBlock = "(job|entitlement|machine_type|profile)"
+
 var (
 	codeBlock = regexp.MustCompile("(?ms)^ *```(hcl|json)\n(.*?)^ *```")
-	fileBlock = regexp.MustCompile(`(?m)^\s*(job|entitlement|machine_type|profile)\s+"|\A\s*\{\s*"(job|entitlement|machine_type|profile)":\s*\{`)
+	fileBlock = regexp.MustCompile(`(?m)^\s*` + topBlock + `\s+"|\A\s*\{\s*"` + topBlock + `":\s*\{`)
 )
 
 // A block of HCL is a file of jobs or entitlements or, if it has neither, of settings.

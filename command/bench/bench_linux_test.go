@@ -21,6 +21,7 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 
 	for _, row := range []string{
 		`process running +1 server( +\d+\.\d ms){3}`, `running in the API +3 servers( +\d+\.\d ms){3}`,
+		`after a switch +1 server( +\d+\.\d ms){3}`,
 		`idle( +[1-9]\d*\.\d MiB){4}`, `one more task( +-?\d+\.\d{3} MiB){4}`,
 	} {
 		if !regexp.MustCompile(row).MatchString(out.String()) {

@@ -53,6 +53,12 @@ func run(chosen settings, out, progress io.Writer) bool {
 		}
 	}
 
+	switches := min(chosen.jobs, maxSwitches)
+	_, _ = fmt.Fprintf(progress, "Timing %d jobs that each need a switch of profile.\n", switches)
+	if !attempt(progress, func(t *trial) { found.switches = timeSwitches(t, switches) }) {
+		return false
+	}
+
 	_, _ = fmt.Fprintf(progress, "Weighing an agent with no task and with %d.\n\n", chosen.tasks)
 	return attempt(progress, func(t *trial) {
 		found.memory = weighAgent(t, chosen)

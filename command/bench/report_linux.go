@@ -25,6 +25,8 @@ Times: %d jobs of one task, one at a time, over HTTPS on loopback to each server
 agents as servers. The clock starts just before the API call, on an open connection. "Process running" is
 when the task, a /bin/sh, has written to a FIFO as its first act. "Running in the API" is when the event
 task.started reaches a client that follows events. Earlier jobs keep running. %d jobs go first, uncounted.
+For a switch, a free machine is granted to an entitlement whose profile sets one sysctl to another value,
+and the task reads that value first. The sysctl is a file under -host-root.
 
 Memory: VmRSS after %v at rest. The sum counts the binary's pages twice, though the two processes share
 them; ANONYMOUS is the sum without them. A task's cost is the growth from none to %d quiet tasks of one
@@ -37,9 +39,10 @@ Machine: %s
 type report struct {
 	settings
 
-	starts  []startTimes
-	memory  agentMemory
-	machine string
+	starts   []startTimes
+	switches []time.Duration
+	memory   agentMemory
+	machine  string
 }
 
 func (r report) print(out io.Writer) error {
@@ -53,6 +56,7 @@ func (r report) print(out io.Writer) error {
 		row(append([]string{"process running", cluster}, percentiles(times.process)...)...)
 		row(append([]string{"running in the API", cluster}, percentiles(times.announced)...)...)
 	}
+	row(append([]string{"process running, after a switch", serversName(1)}, percentiles(r.switches)...)...)
 
 	row()
 	row("RESIDENT MEMORY", "AGENT", "SUPERVISOR", "SUM", "ANONYMOUS")

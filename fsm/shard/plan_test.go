@@ -145,3 +145,16 @@ func TestHeldTasksAreNotReplacedUntilResume(t *testing.T) {
 		t.Errorf("resumed %v, and a still has %v", names, w.Entitlement().Machine("a").Tasks)
 	}
 }
+
+func TestAReportOfAnEarlierRunHasTheAgentSentItsSetAgain(t *testing.T) {
+	w := shardtest.New(t, "a")
+	w.Submit(shardtest.Service("web", 1))
+	w.Place("web", 0, "a")
+	w.Report("web", 0, shard.Run{Attempt: 1, State: structs.TaskRunning}, false)
+
+	feed := w.Feed(t.Context(), shard.TopicAssignments)
+	feed.Take()
+	if w.Report("web", 0, shard.Run{State: structs.TaskRunning}, false); len(feed.Take().List) != 1 {
+		t.Error("the agent does not learn of the sequence that has overtaken its own")
+	}
+}

@@ -57,6 +57,10 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	if task.Parked() {
 		return // Its end has been recorded.
 	}
+	if report.Run.Attempt < task.Placement.Run.Attempt {
+		// It may be a late one from before a reboot that set the clock back. The agent answers its sequence with a higher one.
+		tx.setChanged(TopicAssignments, report.Machine)
+	}
 	tx.announce(job, task, report)
 	task.Placement.Run = report.Run
 

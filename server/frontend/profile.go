@@ -82,8 +82,8 @@ func (f *Frontend) DeleteProfile(ctx context.Context, key, name string) error {
 var (
 	profileMachines = prometheus.NewDesc("twine_profile_machines", "Machines, by how they stand with a profile.",
 		[]string{"profile", "state"}, nil)
-	profileStopped  = prometheus.NewDesc("twine_profile_stopped", "1 while a profile is halted or paused.", []string{"profile"}, nil)
-	profileSwitch   = prometheus.NewDesc("twine_profile_switch_seconds", "The median time of a switch.", []string{"profile"}, nil)
+	profileStopped = prometheus.NewDesc("twine_profile_stopped", "1 while a profile is halted or paused.", []string{"profile"}, nil)
+	profileSwitch  = prometheus.NewDesc("twine_profile_switch_seconds", "The median time of a switch.", []string{"profile"}, nil)
 )
 
 // ProfileMetrics is a prometheus.Collector of this server's copy of the profiles.
