@@ -58,7 +58,7 @@ cat $TWINE_CONFIG >> $SHARED/configs; echo >> $SHARED/configs; exec sleep 3600`
 	})
 
 	shown := c.Servers[0].Output() + c.Agents[0].Output()
-	for _, command := range []string{"job status scaler", "job history scaler", "job logs scaler", "events", "machine status " + c.Agents[0].Name} {
+	for _, command := range []string{"job status scaler", "job history scaler", "job logs scaler", "events", "machine status agent1"} {
 		shown += c.Twine(append(strings.Fields(command), "-json")...).Output()
 	}
 	equal(t, "whether a token is shown", strings.Contains(shown, "twine_task_"), false)

@@ -9,7 +9,11 @@ func rebootMachine(w *world) {
 	}
 }
 
-func strandMachine(w *world) { strand(w.victim()) }
+func strandMachine(w *world) {
+	if !strandLeaseHolder(w) {
+		strand(w.victim())
+	}
+}
 
 // strand cuts a machine off for long enough to be given up, with processes that are slow to die once
 // it is back. By then it may have another owner.

@@ -30,9 +30,21 @@ var (
 
 func (u *users) withLease(file structs.Job) structs.Job {
 	if file.Lease = 0; file.Type != structs.JobSystem && u.w.chance(25) {
-		file.Lease, file.Update.StartFirst = oneOf(u.w, seconds(5, 15, 25)...), false
+		file.Lease, file.Update.StartFirst = oneOf(u.w, seconds(5, 20, 30)...), false
 	}
 	return file
+}
+
+// strandLeaseHolder cuts off a machine that holds a lease, if there is one, and has an election while that lasts.
+func strandLeaseHolder(w *world) (found bool) {
+	for _, r := range w.processes() {
+		if r.spec.Lease > 0 {
+			strand(r.machine)
+			w.undoAfter(w.upTo(3*time.Second), w.shard.elect)
+			return true
+		}
+	}
+	return false
 }
 
 func (s *server) startKeepingLeases(leading *life, term uint64) {

@@ -72,8 +72,8 @@ var bugs = []bug{
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
 	{
-		name: "a task that is unwanted is dropped within its lease", invariant: "at-most-one", file: "fsm/shard/lease.go",
-		right: "return task.Placed() && j.SpecOf", wrong: "return task.Placed() && !j.Stopped && j.SpecOf",
+		name: "a lease is taken to have ended when its machine is down", invariant: "at-most-one", file: "fsm/shard/lease.go",
+		right: "return task.Placed() && j.SpecOf", wrong: "return task.Placed() && !machine.Down() && j.SpecOf",
 	},
 	{
 		name: "a restart in place takes the last run's number", invariant: "fencing-numbers", file: "structs/run.go",

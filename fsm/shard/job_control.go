@@ -158,7 +158,8 @@ func (e *Entitlement) countOnDownMachines(job *Job) (count int) {
 	for _, task := range job.Tasks() {
 		_, machine := task.NewestPlacement()
 		held := e.Machine(machine)
-		if (held == nil || held.Down()) && job.SpecOf(task).Lease == 0 && (task.Placed() || (task.Last != nil && task.Last.State == structs.TaskUnknown)) {
+		unended := task.Placed() || (task.Last != nil && task.Last.State == structs.TaskUnknown)
+		if (held == nil || held.Down()) && unended && job.SpecOf(task).Lease == 0 {
 			count++
 		}
 	}

@@ -18,7 +18,9 @@ func (f *Frontend) JobHistory(id structs.JobID) ([]structs.JobVersion, error) {
 }
 
 // RevertJob makes a new version with the spec of an earlier one.
-func (f *Frontend) RevertJob(ctx context.Context, key string, by structs.Identity, id structs.JobID, version int) (structs.JobChange, error) {
+func (f *Frontend) RevertJob(
+	ctx context.Context, key string, by structs.Identity, id structs.JobID, version int,
+) (structs.JobChange, error) {
 	return f.change(ctx, key, id, &shard.RevertJob{Job: id, Version: version, By: limitOf(by)}, nil)
 }
 

@@ -67,6 +67,7 @@ func scopeMachineStatus(scope structs.Scope, name string, status structs.Machine
 	}
 
 	status.MachineSummary = scopeMachine(scope, status.MachineSummary)
-	status.Tasks = slices.DeleteFunc(slices.Clone(status.Tasks), func(task structs.MachineTask) bool { return !scope.Covers(task.Entitlement) })
+	foreign := func(task structs.MachineTask) bool { return !scope.Covers(task.Entitlement) }
+	status.Tasks = slices.DeleteFunc(slices.Clone(status.Tasks), foreign)
 	return status, nil
 }
