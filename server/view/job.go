@@ -142,7 +142,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
 	case status.Pending > 0 && job.Preparing():
-		status.Waiting = v.whyNoRoom(v.nextVersion(&shard.Task{}))
+		status.Waiting = cmp.Or(v.whyNoRoom(v.nextVersion(&shard.Task{})), unprepared)
 	case status.Pending > 0:
 		status.Waiting = v.whyNoRoom(job.Newest())
 	}
