@@ -163,6 +163,7 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("Limits", limits)
 	fields.addIf("Processor", m.Facts.CPUModel)
 	fields.add("Kernel", m.Facts.Kernel+" "+m.Facts.Arch)
+	addAbilities(fields, m.Facts.Host)
 	fields.add("Agent", m.Facts.Version)
 	fields.add("Joined", age(m.JoinedAt, now)+" ago")
 	for _, warning := range m.Warnings {

@@ -1,7 +1,7 @@
 // Package guesttest runs programs as root in a QEMU guest, for tests of what the
 // machine at hand lacks or must not have changed, such as cgroup v2.
 //
-// The guest has busybox, no disk and no network. The package knows nothing of Twine.
+// The guest has busybox, and no network that leads anywhere. The package knows nothing of Twine.
 package guesttest
 
 import (
@@ -35,24 +35,46 @@ func New(t testing.TB) *Guest {
 	if kernel == "" {
 		t.Skipf("needs a kernel image in $%s, such as that of Debian's linux-image-cloud-amd64", KernelVariable)
 	}
-	for program, from := range map[string]string{
-		"qemu-system-x86_64": "qemu-system-x86", "busybox": "busybox-static", "cpio": "cpio",
-	} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("needs %s, from Debian's %s", program, from)
-		}
-	}
+	need(t, map[string]string{"qemu-system-x86_64": "qemu-system-x86", "busybox": "busybox-static", "cpio": "cpio"})
 
 	guest := &Guest{t: t, kernel: kernel, root: filepath.Join(t.TempDir(), "root")}
 	guest.layOut()
 	return guest
 }
 
+// need skips the test unless each program, which comes with the Debian package beside it, is installed.
+func need(t testing.TB, programs map[string]string) {
+	t.Helper()
+	for program, from := range programs {
+		if _, err := findProgram(program); err != nil {
+			t.Skipf("needs %s, from Debian's %s", program, from)
+		}
+	}
+}
+
+func findProgram(name string) (string, error) {
+	if path, err := exec.LookPath("/usr/sbin/" + name); err == nil {
+		return path, nil
+	}
+	return exec.LookPath(name)
+}
+
+// AddProgram builds a main package as the guest's /bin/NAME.
+func (g *Guest) AddProgram(name, pkg string) {
+	g.t.Helper()
+	g.build(name, pkg, "build", "-buildvcs=false")
+}
+
 // AddTests builds the tests of a package, such as ".", as the guest's /bin/NAME.
 // They are built anew, since the running binary may need libraries that the guest lacks.
 func (g *Guest) AddTests(name, pkg string) {
 	g.t.Helper()
-	build := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s", "-o", filepath.Join(g.root, "bin", name), pkg)
+	g.build(name, pkg, "test", "-c", "-vet=off")
+}
+
+func (g *Guest) build(name, pkg string, command ...string) {
+	g.t.Helper()
+	build := exec.Command("go", append(command, "-ldflags=-s", "-o", filepath.Join(g.root, "bin", name), pkg)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOFLAGS=")
 	if output, err := build.CombinedOutput(); err != nil {
 		g.t.Fatalf("build %s for the guest: %v\n%s", pkg, err, output)
@@ -64,14 +86,19 @@ func (g *Guest) AddTests(name, pkg string) {
 func (g *Guest) Run(script string) (output string, code int) {
 	g.t.Helper()
 	g.write("script", []byte(script), 0o644)
+	return g.boot("-no-reboot", "-initrd", g.pack(g.root))
+}
+
+func (g *Guest) boot(options ...string) (output string, code int) {
+	g.t.Helper()
 	ctx, cancel := context.WithTimeout(g.t.Context(), timeLimit)
 	defer cancel()
 
 	// Plain emulation works everywhere, also inside another virtual machine.
-	console, err := exec.CommandContext(ctx, "qemu-system-x86_64",
-		"-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
-		"-kernel", g.kernel, "-initrd", g.pack(), "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off",
-	).CombinedOutput()
+	console, err := exec.CommandContext(ctx, "qemu-system-x86_64", append(options,
+		"-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio",
+		"-kernel", g.kernel, "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off",
+	)...).CombinedOutput()
 
 	text := strings.ReplaceAll(string(console), "\r", "")
 	_, rest, _ := strings.Cut(text, beginMark+"\n")

@@ -54,21 +54,22 @@ func (g *Guest) layOut() {
 
 func (g *Guest) write(path string, content []byte, mode fs.FileMode) {
 	g.t.Helper()
+	g.check(os.MkdirAll(filepath.Dir(filepath.Join(g.root, path)), 0o755))
 	g.check(os.WriteFile(filepath.Join(g.root, path), content, mode))
 }
 
-// pack returns the path of an initial file system with all the guest's files.
-func (g *Guest) pack() string {
+// pack returns the path of an initial file system with all the files of a directory.
+func (g *Guest) pack(dir string) string {
 	g.t.Helper()
 	var paths []string
-	g.check(fs.WalkDir(os.DirFS(g.root), ".", func(path string, _ fs.DirEntry, err error) error {
+	g.check(fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
 		paths = append(paths, path)
 		return err
 	}))
 
-	image := g.root + ".cpio"
+	image := dir + ".cpio"
 	cpio := exec.Command("cpio", "--create", "--format=newc", "--owner=0:0", "--quiet", "-O", image)
-	cpio.Dir, cpio.Stdin = g.root, strings.NewReader(strings.Join(paths, "\n"))
+	cpio.Dir, cpio.Stdin = dir, strings.NewReader(strings.Join(paths, "\n"))
 	if output, err := cpio.CombinedOutput(); err != nil {
 		g.t.Fatalf("pack the guest's files: %v\n%s", err, output)
 	}

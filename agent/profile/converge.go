@@ -104,7 +104,7 @@ func (s *Switcher) applyWanted(ctx context.Context, k kind, settings *structs.Ho
 		}
 
 		if err := s.change(ctx, k, e, k.apply); err != nil {
-			return fmt.Errorf("cannot set %s to %.60q: %w", t.describe(e.key), e.value, err)
+			return fmt.Errorf("cannot set %s to %s: %w", t.describe(e.key), t.show(e.value), err)
 		}
 		written = true
 	}
@@ -130,7 +130,7 @@ func (s *Switcher) undoUnwanted(ctx context.Context, k kind, settings *structs.H
 		case errors.Is(err, errLeftAlone):
 			s.machine.Logger.Warn("a setting has not been undone", "setting", t.describe(o.Key), "reason", err)
 		default:
-			failed = cmp.Or(failed, fmt.Errorf("cannot put %s back to %.60q: %w", t.describe(o.Key), o.Value, err))
+			failed = cmp.Or(failed, fmt.Errorf("cannot put %s back to %s: %w", t.describe(o.Key), t.show(o.Value), err))
 		}
 	}
 	return failed

@@ -3,8 +3,10 @@ package profile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/twine/twine/structs"
 )
@@ -34,6 +36,8 @@ type traits struct {
 	lasting bool
 	// same compares two values. Without it they must be equal.
 	same func(a, b string) bool
+	// brief returns the part of a long value by which people know it.
+	brief func(value string) string
 }
 
 func (t traits) equal(a, b string) bool { return a == b || t.same != nil && t.same(a, b) }
@@ -44,6 +48,17 @@ func (t traits) describe(key string) string {
 		return t.name
 	}
 	return t.name + " " + key
+}
+
+// show quotes a value for a cause, which has little room.
+func (t traits) show(value string) string {
+	if t.brief != nil {
+		value = t.brief(value)
+	}
+	if short := fmt.Sprintf("%.60s", value); short != value {
+		value = short + "..."
+	}
+	return strconv.Quote(value)
 }
 
 type entry struct{ key, value string }

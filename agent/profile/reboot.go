@@ -16,7 +16,7 @@ func (s *Switcher) changeByReboot(ctx context.Context, k kind, e entry, write fu
 	again := r.Reboot != nil && r.Reboot.Kind == t.name && t.equal(r.Reboot.Value, e.value)
 	if again && r.Reboot.From != s.boot {
 		held, _ := k.read(ctx, e.key)
-		return fmt.Errorf("it did not come up, and the machine fell back to %.60q", held)
+		return fmt.Errorf("it did not come up, and the machine fell back to %s", t.show(held))
 	}
 	if !again && r.Status.State != structs.HostSwitching {
 		if err := r.countRevival(s.now()); err != nil {

@@ -97,7 +97,8 @@ func (s *Service) Judge(ctx context.Context, term uint64, group replica.Group, s
 
 	for tick := time.Tick(JudgeInterval); ; {
 		var verdicts []fsm.Verdict
-		_ = s.withTracker(group.Name, func(t *Tracker) { verdicts = t.Judge(subject.Machines, time.Now()) })
+		machines := WithReboots(subject.Machines, s.replicas.Root.Store.State())
+		_ = s.withTracker(group.Name, func(t *Tracker) { verdicts = t.Judge(machines, time.Now()) })
 
 		if len(verdicts) > 0 {
 			entry := subject.Entry(fsm.Origin{Term: term}, verdicts)

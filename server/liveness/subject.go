@@ -6,6 +6,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
 )
 
 // Subject is a group whose machines a Tracker judges.
@@ -29,6 +30,21 @@ func OfRoot(store *root.Store) Subject {
 		Entry: func(origin fsm.Origin, verdicts []fsm.Verdict) []byte {
 			return fsm.Encode(origin, &root.JudgeMachines{Verdicts: verdicts})
 		},
+	}
+}
+
+// WithReboots adds to the standing of any group's machines what only root knows: which have left for a reboot.
+func WithReboots(machines iter.Seq[Standing], state *root.State) iter.Seq[Standing] {
+	return func(yield func(Standing) bool) {
+		for machine := range machines {
+			if machine.Leaving {
+				record := state.Machines.Get(machine.ID)
+				machine.Rebooting = record != nil && record.Host().State == structs.HostRebooting
+			}
+			if !yield(machine) {
+				return
+			}
+		}
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	VouchedTimeout = time.Minute
 	// GoodbyeTimeout applies to an agent that has announced a restart.
 	GoodbyeTimeout = 5 * time.Minute
+	// RebootTimeout applies when that is a reboot for a host profile, which may reinstall the machine.
+	RebootTimeout = 30 * time.Minute
 )
 
 const (
@@ -56,6 +58,8 @@ type Standing struct {
 	DownSince time.Time
 	Held      bool
 	Leaving   bool
+	// Rebooting is root's word on a machine that is leaving.
+	Rebooting bool
 	Outages   structs.Outages
 }
 
@@ -71,8 +75,8 @@ type contact struct {
 	// since is when this tracker began to listen for the machine.
 	since                time.Time
 	heard, vouched, left time.Time
-	// leaving is what the machine's standing said at the last look.
-	leaving bool
+	// leaving and rebooting are what the machine's standing said at the last look.
+	leaving, rebooting bool
 }
 
 // NewTracker returns a Tracker that has heard nothing.
@@ -153,7 +157,7 @@ func (c *contact) follow(machine Standing, now time.Time) {
 	if machine.Leaving && !c.leaving && c.left.IsZero() {
 		c.left = now
 	}
-	c.leaving = machine.Leaving
+	c.leaving, c.rebooting = machine.Leaving, machine.Rebooting
 }
 
 // silence returns for how long the machine has been expected and not heard.
@@ -167,6 +171,8 @@ func (c *contact) silence(now time.Time) time.Duration {
 func (c *contact) overdue(now time.Time) bool {
 	silent := min(now.Sub(c.heard), now.Sub(c.since))
 	switch {
+	case !c.left.IsZero() && c.rebooting:
+		return now.Sub(c.left) > RebootTimeout
 	case !c.left.IsZero():
 		return now.Sub(c.left) > GoodbyeTimeout
 	case now.Sub(c.vouched) < vouchLasts:

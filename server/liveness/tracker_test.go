@@ -150,3 +150,16 @@ func TestPresent(t *testing.T) {
 		}
 	}
 }
+
+func TestARebootForAProfileIsWaitedForLongerThanARestart(t *testing.T) {
+	now := time.Unix(1_900_000_000, 0)
+	tracker, began := liveness.NewTracker(now), now
+	machines := slices.Values([]liveness.Standing{{ID: "m", Leaving: true, Rebooting: true}})
+
+	for len(tracker.Judge(machines, now)) == 0 && now.Sub(began) < time.Hour {
+		now = now.Add(liveness.JudgeInterval)
+	}
+	if waited := now.Sub(began); waited != liveness.RebootTimeout+liveness.JudgeInterval {
+		t.Errorf("the machine is down after %s", waited)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/structs"
@@ -36,6 +37,13 @@ func (s *session) reportHost(ctx context.Context, status *structs.HostStatus) er
 	if err := status.Validate(); err != nil {
 		return err
 	}
-	s.tellRoot(ctx, &s.reportingHost, report)
-	return nil
+	if status.State != structs.HostRebooting {
+		s.tellRoot(ctx, &s.reportingHost, report)
+		return nil
+	}
+
+	// The goodbye that follows ends the stream, and no later beat will say this again.
+	ctx, cancel := context.WithTimeout(ctx, peer.HeartbeatInterval)
+	defer cancel()
+	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, report, nil)
 }
