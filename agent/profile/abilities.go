@@ -21,7 +21,11 @@ func (a *abilities) note(setting string, obstacle error, values ...string) {
 		a.Cannot[setting] = oneLine(obstacle.Error())
 		return
 	}
-	a.Can[setting] = slices.Clip(values[:min(len(values), structs.MaxAbilityValues)])
+
+	a.Can[setting] = []string{}
+	for _, value := range values[:min(len(values), structs.MaxAbilityValues)] {
+		a.Can[setting] = append(a.Can[setting], oneLine(value))
+	}
 }
 
 // Abilities says what a profile can change on this machine.

@@ -16,7 +16,8 @@ type kernel struct{ *machine }
 const kernelImagePrefix = "boot/vmlinuz-"
 
 func (kernel) traits() traits {
-	return traits{name: structs.SettingKernel, reboots: true, same: sameBoot}
+	release := func(value string) string { return parseBoot(value).release }
+	return traits{name: structs.SettingKernel, reboots: true, same: sameBoot, brief: release}
 }
 
 // installed returns the releases that have an image, the newest first.
