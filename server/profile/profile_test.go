@@ -152,6 +152,7 @@ func TestHugepagesComeOutOfMemoryAndAreAResource(t *testing.T) {
 	paged.Resources.Hugepages = structs.Hugepages{"2MiB": 2048}
 	w.Run(paged)
 	w.Expect("a:team[paged paged]")
+	expectWaiting(w, "team/paged", "too little hugepages-2mib (the task needs 2048, and at most 0 is free)")
 }
 
 func TestAFailedSwitchPicksAnotherMachineAndManyPauseTheProfile(t *testing.T) {

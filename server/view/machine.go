@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
@@ -28,6 +29,14 @@ func MachineState(machine replica.Standing) structs.MachineState {
 	return structs.MachineReady
 }
 
+// carried returns the settings that a machine has or is taking on, or nil.
+func carried(record *broker.Machine) *structs.HostSettings {
+	if host := record.Host(); host.State != structs.HostFailed {
+		return host.Shape.Settings
+	}
+	return nil
+}
+
 // MachineSummary returns a machine's row in a list.
 func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	record := machine.Record
@@ -43,7 +52,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		Topology:    record.Facts.Topology.String(),
 		Address:     record.Address,
 		Simulated:   record.Simulated(),
-		Capacity:    record.Facts.Capacity,
+		Capacity:    carried(record).Reshape(record.Facts.Capacity),
 		Type:        record.Facts.Type,
 		Warnings:    slices.Clone(record.Facts.Warnings),
 	}

@@ -147,7 +147,10 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 	}
 
 	name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
-	if !slices.ContainsFunc(all, func(machine Machine) bool { return machine.Facts.Capacity.Custom.Get(name) > 0 }) {
+	offers := func(machine Machine) bool {
+		return machine.Facts.Capacity.Custom.Get(name) > 0 || machine.Room != nil && machine.Room.Capacity.Custom.Get(name) > 0
+	}
+	if !slices.ContainsFunc(all, offers) {
 		if size := structs.HugepageSizeOf(name); size != "" {
 			return "has|have no hugepages of " + size + " (the entitlement's host profile provides them)", ""
 		}
