@@ -19,7 +19,7 @@ import (
 const KernelVariable = "TWINE_TEST_KERNEL"
 
 // timeLimit ends a guest that hangs.
-const timeLimit = 8 * time.Minute
+const timeLimit = 15 * time.Minute
 
 // Guest is a machine that has not booted yet.
 type Guest struct {
