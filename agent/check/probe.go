@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -105,10 +105,5 @@ func explain(err error, check structs.Check) error {
 
 // plain bounds a task's text, and keeps it from steering a terminal.
 func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, fmt.Sprintf("%.*s", maxReasonRunes, text))
+	return peer.OneLine(fmt.Sprintf("%.*s", maxReasonRunes, text))
 }

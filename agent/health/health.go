@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -121,11 +120,6 @@ func (m *Monitor) Health() *peer.Health {
 
 // printable makes a text one short line that cannot steer a terminal.
 func printable(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
+	text = peer.OneLine(text)
 	return strings.TrimSpace(strings.ToValidUTF8(text[:min(len(text), structs.MaxReasonBytes)], ""))
 }

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
@@ -203,10 +203,5 @@ func compareJobs(a, b structs.JobID) int {
 
 // plain bounds a controller's text, and keeps it from steering a terminal.
 func plain(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, fmt.Sprintf("%.*s", maxReasonRunes, text)))
+	return strings.TrimSpace(peer.OneLine(fmt.Sprintf("%.*s", maxReasonRunes, text)))
 }
