@@ -114,3 +114,15 @@ func TestAScopedTokenIsNotToldWhoWaitsForAStop(t *testing.T) {
 		t.Errorf("a token with no scope got %s", body)
 	}
 }
+
+func TestAScopedTokenIsToldWhichWindowStopsItsTask(t *testing.T) {
+	f := newFixture(t)
+	f.ok("POST /v1/jobs", webJob)
+	f.Update(func(s *apitest.State) {
+		s.Jobs[web].Tasks[0].Operation = &structs.Operation{Cause: structs.CauseMaintenance, For: "mw-3"}
+	})
+
+	if body := f.as(structs.RoleViewer, "default").ok("GET /v1/jobs/default/web", "").Body.String(); !strings.Contains(body, "mw-3") {
+		t.Errorf("a scoped token got %s", body)
+	}
+}

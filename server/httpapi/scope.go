@@ -23,10 +23,10 @@ func scopeError(scope structs.Scope, err error) error {
 	return err
 }
 
-// scopeOperation hides who waits for a stop, which is an entitlement or a job.
+// scopeOperation hides the entitlement or job that waits for a stop. A maintenance window is nobody's.
 func scopeOperation(scope structs.Scope, operation *structs.Operation) *structs.Operation {
-	if operation == nil {
-		return nil
+	if operation == nil || operation.Cause == structs.CauseMaintenance {
+		return operation
 	}
 
 	shown := *operation
