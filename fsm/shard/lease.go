@@ -68,9 +68,17 @@ func (c *EndLeases) Apply(step *fsm.Step, s *State) (any, error) {
 func (tx *txn) endLeases(id string, length structs.Duration) {
 	machine := tx.editMachine(id)
 	for ref, lease := range tx.LeasesOn(machine) {
-		if member := tx.open.of(ref.Entitlement); machine.Leases.Ended < lease && lease <= length {
-			member.taskEvent("task.lease_ended", tx.JobOf(ref), ref.Index, id, fmt.Sprintf("no longer runs: its lease of %s has ended", lease))
+		task := *tx.JobOf(ref).Task(ref.Index)
+		if lease <= machine.Leases.Ended || lease > length || task.Parked() {
+			continue
 		}
+
+		// Any other task of a down machine may still serve, and so may stay an endpoint.
+		member := tx.open.of(ref.Entitlement)
+		job := member.editJob(ref.Job)
+		task.Placement.Run.Healthy = false
+		job.setTask(ref.Index, &task)
+		member.taskEvent("task.lease_ended", job, ref.Index, id, fmt.Sprintf("no longer runs: its lease of %s has ended", lease))
 	}
 
 	machine.Leases.Ended = length

@@ -236,3 +236,18 @@ func TestATaskLeavesForAPlannedLossOfNetworkUnlessItIsTheLast(t *testing.T) {
 	plan("a", structs.WindowReturning)
 	w.expect("a")
 }
+
+func TestATaskWhoseLeaseHasEndedIsNoEndpoint(t *testing.T) {
+	for _, held := range []bool{false, true} {
+		w, job := world{shardtest.New(t, "a")}, web(1)
+		job.Lease = structs.MinLease
+		w.Submit(job)
+		w.Place("web", 0, "a", 20000)
+		w.Healthy("web", 0)
+
+		w.Judge(fsm.Verdict{Machine: "a", Down: true, Held: held})
+		w.expect("a?")
+		w.Do(&shard.EndLeases{Machines: []shard.EndedLeases{{Machine: "a", Epoch: w.Entitlement().Machine("a").Epoch, Length: job.Lease}}}, nil)
+		w.expect("")
+	}
+}
