@@ -92,6 +92,9 @@ func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, structs.Errorf(structs.CodeConflict,
 				"job %s has a version whose before_rollout step has not succeeded: let that pass, or revert the job", c.Job)
 		}
+		if err := tx.checkStepName(&job.Newest().Spec, nil); err != nil && job.Preparing() {
+			return nil, err
+		}
 
 		chosen := map[int]bool{}
 		for _, index := range c.Indexes {

@@ -125,3 +125,18 @@ func TestAStepDoesNotTakeAnotherJobsName(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARestartDoesNotTurnAnotherJobIntoAStep(t *testing.T) {
+	s := serving(t, shardtest.Service("web", 0), "a")
+	s.migrate("v2")
+	s.endStep(1)
+	s.Do(&shard.RevertJob{Job: shardtest.ID("web"), Version: 1}, nil)
+	s.Do(&shard.StopJob{Job: shardtest.ID("web")}, nil)
+	s.Do(&shard.RevertJob{Job: shardtest.ID("web"), Version: 2}, nil)
+	s.settle()
+	s.Submit(shardtest.Service(stepJob, 0))
+
+	if err := s.Try(fsm.Origin{}, &shard.RestartJob{Job: shardtest.ID("web")}, nil); structs.CodeOf(err) != structs.CodeConflict {
+		t.Errorf("got %v, and a %s job", err, s.Job(stepJob).Type())
+	}
+}
