@@ -34,6 +34,12 @@ func (t *Task) Parked() bool { return t.Placement.Maintenance.Parked }
 // Kept reports whether the task waits for a machine that is down for a window.
 func (t *Task) Kept() bool { return t.Placement.Maintenance.Kept }
 
+// Excused reports whether a window has the task out of service, so that no deadline of a rollout runs for it.
+func (t *Task) Excused() bool { return t.Parked() || t.Kept() }
+
+// Returning reports whether the task is stopping or has stopped for a window, and so frees neither its room nor its quota.
+func (t *Task) Returning() bool { return t.Stopping() && t.Operation.Returns }
+
 // Evacuating reports whether the task is stopping to leave a machine that goes out of service.
 func (t *Task) Evacuating() bool {
 	return t.Stopping() && t.Operation.Cause.Drains() && !t.Operation.Returns
@@ -54,6 +60,12 @@ func (m *Machine) Loses(task *Task) bool { return m.Lost() && !task.Kept() }
 
 // Evacuated reports whether all tasks are to leave the machine. A window alone lets each choose.
 func (m *Machine) Evacuated() bool { return m.Unavailable.Without(structs.SourceMaintenance).Drain() }
+
+// CutOff reports whether the machine is to be without its network now, so that nobody need wait for its silence to tell.
+func (m *Machine) CutOff() bool {
+	window := m.Outages.Current()
+	return window != nil && window.State == structs.WindowActive && window.Loses == structs.LosesNetwork
+}
 
 // closedFor returns the window with the id if it keeps the machine out of service, or nil.
 func (m *Machine) closedFor(id string) *structs.Outage {
@@ -86,7 +98,7 @@ func (j *Job) Action(task *Task, window *structs.Outage) (_ structs.MaintenanceA
 func (j *Job) ComesBack(task *Task, machine *Machine) bool {
 	window := machine.Outages.Current()
 	if task.Stopping() || window == nil {
-		return task.Stopping() && task.Operation.Returns
+		return task.Returning()
 	}
 	action, _ := j.Action(task, window)
 	return action != structs.ActionMove

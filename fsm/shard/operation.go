@@ -88,7 +88,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 	switch machine := tx.Machine(task.Placement.Machine); {
 	case consent == Withheld:
 		return false
-	case job.Stopped:
+	case job.Stopped && !task.Waiting().Overrides():
 	case task.Placement.Unconfirmed:
 		return false // It may well be serving, so its stop is not known to be free.
 	case task.Waiting() == structs.CauseRelease:
@@ -105,7 +105,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 		return false
 	case job.AwaitsStandIn(&task, task.Waiting(), tx.step.Now) && job.Tally.Healthy <= job.Count:
 		return false
-	case !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
+	case job.Stopped, !task.Healthy() || job.SkipsBudget(consent) || job.CanSpare(job.Tally.Healthy):
 		if task.Waiting().Drains() && task.Operation.Overdue(tx.step.Now) && consent != Overruled {
 			tx.forcedDrainEvent(job, target.Index, machine)
 		}
@@ -185,6 +185,9 @@ func (j *Job) MayDrop(index int, machine *Machine) bool {
 	}
 	if machine.WrittenOff() && j.Type() != structs.JobSystem {
 		return true
+	}
+	if j.Leaving() && !j.Stopped && j.Task(index).Kept() {
+		return false // The other half would replace it.
 	}
 	return !j.Wants(index) && (machine.Lost() || (j.Stopped && machine.Down()))
 }

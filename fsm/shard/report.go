@@ -64,7 +64,7 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	tx.announce(job, task, report)
 	task.Placement.Run = report.Run
 
-	if report.Final && task.Stopping() && task.Operation.Returns {
+	if report.Final && task.Returning() {
 		tx.park(job, report.Task.Index, task)
 		return
 	}

@@ -75,7 +75,7 @@ func (h Half) candidate(index int, task *shard.Task) candidate {
 		machine := h.Entitlement.Machine(task.Placement.Machine)
 		return candidate{
 			index: index, version: task.Version, machine: machine,
-			ports: h.Job.PortsOf(task), unconfirmed: task.Placement.Unconfirmed || cutOff(machine),
+			ports: h.Job.PortsOf(task), unconfirmed: task.Placement.Unconfirmed || machine.CutOff(),
 		}
 	}
 
@@ -86,12 +86,6 @@ func (h Half) candidate(index int, task *shard.Task) candidate {
 		}
 	}
 	return candidate{}
-}
-
-// cutOff reports whether the machine is to be without its network now, so that clients need not wait for its silence to tell.
-func cutOff(machine *shard.Machine) bool {
-	window := machine.Outages.Current()
-	return window != nil && window.State == structs.WindowActive && window.Loses == structs.LosesNetwork
 }
 
 // held reports whether a mass loss keeps the machine's tasks listed. That goes on between its return and its reports.

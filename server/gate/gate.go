@@ -54,6 +54,10 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
+	case g.job.Stopped && cause.Overrides():
+		return true
+	case waitsOutWindow(cause, g.entitlement.Machine(task.Placement.Machine)):
+		return false
 	case cause.Evacuates() && g.entitlement.Machine(task.Placement.Machine).NeedNotSpare(task):
 		return true
 	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
@@ -69,6 +73,11 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 	default:
 		return g.job.CanSpare(g.healthy)
 	}
+}
+
+// waitsOutWindow reports whether a stop is to replace a task that may not hear of it, and would then run beside its replacement.
+func waitsOutWindow(cause structs.Cause, machine *shard.Machine) bool {
+	return (cause.Rolls() || cause == structs.CauseRequire) && machine.CutOff()
 }
 
 func (g *Gate) availableBesides(task *shard.Task) int {
@@ -88,14 +97,14 @@ func (g *Gate) Spend(task *shard.Task) {
 	}
 }
 
-// Blocker says what holds the task's waiting operation. The task is on the machine.
-func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
-	cause := task.Waiting()
-	down := job.Size() - job.Tally.Healthy
-
-	switch {
+// Obstacle says what holds the task's waiting operation whatever its controller and its budget say, or is "". The task is on the machine.
+func Obstacle(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
+	switch cause := task.Waiting(); {
 	case machine.Held:
 		return "many machines vanished at once, so tasks are not replaced until they return or `twine operator resume`"
+	case waitsOutWindow(cause, machine):
+		window := machine.Outages.Current()
+		return fmt.Sprintf("maintenance %s keeps %s off the network until %s", window.ID, machine.Name, window.End().UTC().Format(time.RFC3339))
 	case machine.Down() && job.Leased(task, machine):
 		return LeaseBlocker(job, task, machine)
 	case cause == structs.CauseLost:
@@ -112,6 +121,17 @@ func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "the rollout is halted"
 	case job.AwaitsStandIn(task, cause, time.Time{}):
 		return "start_first: a task stops only when a stand-in for it has been healthy for min_healthy"
+	}
+	return ""
+}
+
+// Blocker says what holds the task's waiting operation. The task is on the machine.
+func Blocker(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
+	if obstacle := Obstacle(job, task, machine); obstacle != "" {
+		return obstacle
+	}
+
+	switch down := job.Size() - job.Tally.Healthy; {
 	case job.Move != nil && !job.Move.Giving:
 		return "the disruption budget is kept for the tasks that have yet to leave " + job.Move.Partner
 	case job.Move != nil:

@@ -33,7 +33,7 @@ func TestAnEntitlementAtItsQuotaMayTakeAMachineForTheTasksThatMove(t *testing.T)
 	s := tell(t, pooltest.Service("other", 0, 1), "")
 	s.Apply(pooltest.Machines("team", 1))
 	job := pooltest.Service("team/db", 1, 4)
-	job.Prefer = map[string]int{"topology.rack == 'r1'": 100}
+	job.Prefer = map[string]int{"rack == 'r1'": 100}
 	s.Run(job)
 	s.Expect("a:team[db] b:")
 
@@ -238,4 +238,23 @@ func TestATaskThatStayedCanBePreemptedOnceItIsHeardOfAgain(t *testing.T) {
 	s.Judge("a", false)
 	s.Wait(10 * time.Second)
 	s.Expect("a:default?[urgent] b:default?[urgent]")
+}
+
+func TestNobodyWaitsForTheQuotaOfATaskThatHasStopped(t *testing.T) {
+	s := tell(t, pooltest.Service("other", 0, 1), structs.ActionStop)
+	s.Apply(pooltest.Cores("team", 4))
+	db, web := controlled(1), pooltest.Service("team/web", 1, 2)
+	db.Resources.CPU, web.Require = 2*structs.Core, []string{"rack == 'r2'"}
+	db.Entitlement, db.Prefer = "team", map[string]int{"rack == 'r1'": 100}
+	s.Run(db)
+	s.Run(web)
+	s.schedule(structs.LosesPower)
+	s.Wait(untilLead + time.Minute)
+	expect(t, "whether it has stopped", s.Job("team/db").Task(0).Parked(), true)
+
+	urgent := pooltest.Service("team/urgent", 1, 2)
+	urgent.Priority = new(90)
+	s.Run(urgent)
+	s.Wait(time.Minute)
+	s.ExpectPlaced("team/urgent", 1)
 }

@@ -19,7 +19,7 @@ const (
 	fitStray
 	fitHealthy
 	fitWaiting
-	// fitUnreachable is a task of a service whose machine's agent does not answer.
+	// fitUnreachable is a task of a service whose machine's agent does not answer, or any that has stopped for a window.
 	fitUnreachable
 	unfitAsCanary
 )
@@ -58,7 +58,7 @@ func (p *planner) fitnessOf(index int) fitness {
 		return unfitAsCanary
 	case system && (unreachable || p.leftOver(task) || p.misplaced(task) || p.machineOf(task).Departing()):
 		return unfitAsCanary
-	case unreachable:
+	case unreachable || task.Parked():
 		return fitUnreachable
 	case !task.Placed() && p.job.CanSpare(p.job.Tally.Healthy):
 		return fitWaiting
@@ -92,6 +92,7 @@ func (p *planner) judgeTrial() {
 		}
 
 		switch canaries++; {
+		case task.Excused():
 		case task.Placed() && (!p.job.IsCurrent(task) || p.misplaced(task)):
 			starved = starved || (task.Healthy() && !p.job.CanSpare(p.job.Tally.Healthy))
 			p.judgeOutgoing(index, task)
@@ -116,7 +117,8 @@ func (p *planner) judgeTrial() {
 // judgeStarved halts the rollout for a task that stays down, and so keeps the budget from the canaries.
 func (p *planner) judgeStarved() {
 	for index := range p.job.Span() {
-		if task := p.job.Task(index); p.job.Has(index) && !task.Canary && !task.Healthy() && p.overdue(task.UnavailableSince) {
+		task := p.job.Task(index)
+		if p.job.Has(index) && !task.Canary && !task.Healthy() && !task.Excused() && p.overdue(task.UnavailableSince) {
 			p.halt("task %d has been unavailable for the deadline of %s, and the budget lets no canary start",
 				index, p.job.Newest().Spec.Update.Deadline)
 			return

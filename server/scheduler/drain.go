@@ -11,7 +11,7 @@ import (
 // drains reports whether the drain of a task's machine takes the place of the cause that the task has otherwise.
 // Until the deadline it yields to any cause that would not wait for room, or for a batch task's end.
 func (p *planner) drains(task *shard.Task, other structs.Cause) bool {
-	if !task.Placed() || task.Placement.Unconfirmed || p.job.Stopped || p.job.Type() == structs.JobSystem || !p.machineOf(task).Evacuated() {
+	if !task.Placed() || task.Placement.Unconfirmed || p.stopsAtOnce() || p.job.Type() == structs.JobSystem || !p.machineOf(task).Evacuated() {
 		return false
 	}
 

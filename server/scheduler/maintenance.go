@@ -10,7 +10,7 @@ import (
 // stopsForWindow returns the id of the window for which a task is to stop, or "". Like a drain,
 // a window takes the place of some other causes at once, and of all at its start.
 func (p *planner) stopsForWindow(task *shard.Task, other structs.Cause) string {
-	if !task.Placed() || task.Placement.Unconfirmed || p.job.Stopped || other == structs.CauseRelease {
+	if !task.Placed() || task.Placement.Unconfirmed || p.stopsAtOnce() || other == structs.CauseRelease {
 		return ""
 	}
 	window := p.machineOf(task).Outages.Current()

@@ -71,7 +71,7 @@ func (p *planner) planOperations() {
 // operationOf returns the operation that a task should have.
 // One that someone waits for comes before its job's own, since it has a deadline.
 func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuing) {
-	if !p.job.Stopped {
+	if !p.stopsAtOnce() {
 		queuing = p.evictionOf(index, task)
 	}
 	if queuing.Cause == "" {
@@ -85,6 +85,9 @@ func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuin
 	queuing.Target = target(index, task)
 	return queuing
 }
+
+// stopsAtOnce reports whether the job is stopped and nothing can delay that, so that its tasks need nobody's deadline.
+func (p *planner) stopsAtOnce() bool { return p.job.Stopped && p.entitlement.Controller(p.job) == nil }
 
 // causeOf returns the job's own weightiest reason to stop a task, or "".
 func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {

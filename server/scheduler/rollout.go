@@ -76,8 +76,8 @@ func (p *planner) judgeHealth() {
 
 		switch {
 		case system && task.Placement.Unconfirmed && p.machineOf(task).Down():
-		case task.Parked() || task.Kept():
-			done = false // No deadline runs while the task is away for maintenance.
+		case task.Excused():
+			done = false
 		case !p.job.Wants(index) || (task.Placed() && (!p.job.IsCurrent(task) || p.misplaced(task))) || p.leftOver(task):
 			done = false
 			p.judgeOutgoing(index, task)

@@ -4,6 +4,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/gate"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -81,7 +82,7 @@ func (v *jobView) drainBlocker(task *shard.Task) string {
 	machine := v.entitlement.Machine(task.Placement.Machine)
 	budgetSpent := task.Healthy() && !v.job.CanSpare(v.job.Tally.Healthy)
 	returns := task.Waiting() == structs.CauseMaintenance && v.job.ComesBack(task, machine)
-	if !awaitsDrain(v.job, task) || returns || machine.Leaving || task.Placement.Unconfirmed || budgetSpent {
+	if !awaitsDrain(v.job, task) || returns || budgetSpent || gate.Obstacle(v.job, task, machine) != "" {
 		return ""
 	}
 

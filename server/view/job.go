@@ -73,6 +73,8 @@ type jobView struct {
 	noRoom map[int]string
 	// noRoomInstead is the same for the first replacement that a drain waits for, or nil.
 	noRoomInstead *string
+	// preempted remembers victims.
+	preempted *int
 }
 
 // JobStatus returns a job with a page of its tasks, and where the next page starts. Root's state is nil where there is no pool.
@@ -149,11 +151,14 @@ func (v *jobView) survey(status *structs.JobStatus) {
 }
 
 func (v *jobView) blocker(task *shard.Task) string {
+	machine := v.entitlement.Machine(task.Placement.Machine)
+	unhindered := gate.Obstacle(v.job, task, machine) == "" && (v.job.Stopped || v.job.CanSpare(v.job.Tally.Healthy))
+
 	if gate.AwaitsApproval(v.entitlement, v.job, task) {
 		if refusal := gate.Refusal(v.job, task); refusal != "" {
 			return refusal
 		}
-		if v.job.Stopped || v.job.CanSpare(v.job.Tally.Healthy) {
+		if unhindered {
 			return "its task_control command is yet to answer"
 		}
 	}
@@ -167,7 +172,11 @@ func (v *jobView) blocker(task *shard.Task) string {
 		return "its machine does not meet require, and no other has room (" + v.whyNoRoom(v.job.Newest()) + ")"
 	}
 
-	blocker := gate.Blocker(v.job, task, v.entitlement.Machine(task.Placement.Machine))
+	if unhindered && task.Waiting() == structs.CauseUpdate && v.victims() > 0 {
+		return "its replacement has no room yet: " + v.whyNoRoom(v.nextVersion(task))
+	}
+
+	blocker := gate.Blocker(v.job, task, machine)
 	if task.Waiting() == structs.CauseLost && v.whyNoRoom(v.nextVersion(task)) != "" {
 		blocker += " (" + v.whyNoRoom(v.nextVersion(task)) + ")"
 	}

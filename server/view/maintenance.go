@@ -11,7 +11,7 @@ import (
 // maintenanceOf returns the first window of a task's machine that the task is not done with, or nil.
 func maintenanceOf(job *shard.Job, task *shard.Task, machine *shard.Machine) *structs.TaskMaintenance {
 	for _, window := range machine.Outages {
-		if window.State != structs.WindowReturning || task.Parked() || task.Kept() {
+		if window.State != structs.WindowReturning || task.Excused() {
 			action, chosen := job.Action(task, &window)
 			return &structs.TaskMaintenance{Outage: window, Action: action, Chosen: chosen}
 		}

@@ -65,7 +65,14 @@ func (v *jobView) gangRoom(version *shard.Version) (room, waiting int) {
 }
 
 // victims counts the tasks that are being preempted for the job.
-func (v *jobView) victims() (count int) {
+func (v *jobView) victims() int {
+	if v.preempted == nil {
+		v.preempted = new(v.countVictims())
+	}
+	return *v.preempted
+}
+
+func (v *jobView) countVictims() (count int) {
 	id := v.job.Newest().Spec.ID().String()
 	for member := range v.entitlement.Family() {
 		for job := range member.Jobs() {
