@@ -206,10 +206,10 @@ func TestOnlyAnAdminChangesAJobThatOnlyAnAdminCouldSubmit(t *testing.T) {
 		}
 		forbidden("replace", failure(client.SubmitJobs(ctx, []structs.Job{plain}, once)))
 
-		// Now the special version is only in the history: its task never runs, so it is not proven.
+		// Now the special version is only in the history: it never has a task, so it is not proven.
 		must(c.client(0).DeleteJob(ctx, plain.ID(), once))(t)
 		eventually(t, "the job is gone", func() bool { return failure(c.client(0).JobStatusWithAllTasks(ctx, plain.ID())) != nil })
-		special.Count, plain.Count = new(1), new(1)
+		plain.Count = new(1)
 		c.submit(special)
 		c.submit(plain)
 

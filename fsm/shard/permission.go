@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twine/twine/structs"
 )
@@ -29,17 +30,29 @@ func (e *Entitlement) CheckPermission(role structs.Role, specs ...structs.Job) e
 
 // CheckChange refuses any change to a job that a caller with the role could not have submitted, since
 // a change may start its tasks. The proven version counts too: a rollout that fails goes back to it.
+// So does any that a task still has, since the newest task_control command runs in that task.
 func (e *Entitlement) CheckChange(role structs.Role, job *Job) error {
-	for _, version := range []*Version{job.Newest(), job.Version(job.Proven)} {
-		if version == nil || role == "" {
-			continue
-		}
+	if role == "" {
+		return nil
+	}
+
+	for _, version := range slices.Backward(job.Versions) {
+		governs := version.Number == job.Newest().Number || version.Number == job.Proven
 		// A URL that no admin submitted is not called once it is off the list, and its job must be open to repair.
-		if err := e.permits(role, &version.Spec, !version.Restricted); err != nil {
+		if err := e.permits(role, &version.Spec, governs && !version.Restricted); err != nil && (governs || job.uses(version)) {
 			return fmt.Errorf("this token may not change job %s/%s, because of its version %d: %w", e.Name, job.Name, version.Number, err)
 		}
 	}
 	return nil
+}
+
+func (j *Job) uses(version *Version) bool {
+	for _, task := range j.Tasks() {
+		if task.Version == version.Number {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Entitlement) permits(role structs.Role, spec *structs.Job, withURL bool) error {
