@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/agent/health"
+	"github.com/twine/twine/agent/image"
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
@@ -110,6 +111,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	facts := factsOf(config, machine, client.Info())
 	devices := findGPUs(ctx, config, sensors.DetectGPUs)
 	devices.describe(&facts)
+	config.findRuntime(ctx, client.Info(), &facts)
 
 	host, err := openHost(ctx, config, machine, client.Info(), &facts)
 	if err != nil {
@@ -131,12 +133,17 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	monitor := health.New(config.Health, config.DataDir, config.Logger)
 	loop.gpus, loop.boot, loop.host = devices, boot, host
 
+	loop.images, err = image.Open(filepath.Join(config.DataDir, "images"), config.Containers.Images, loop.neededDownloads, config.Logger)
+	if err != nil {
+		return err
+	}
+
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
 		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor,
-		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), Logger: config.Logger,
+		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), ServeImages: loop.serveImages, Logger: config.Logger,
 	})
 	if err != nil {
 		return err
@@ -153,6 +160,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })
 	parts.Go(func() { monitor.Run(ctx) })
+	parts.Go(func() { loop.images.Run(ctx) })
 	parts.Wait()
 	return nil
 }

@@ -46,6 +46,8 @@ type Config struct {
 	Health health.Config
 	Host   profile.Options
 
+	Containers ContainerOptions
+
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool
 	// SupervisorCommand, with a directory as one more argument, starts the

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/twine/twine/agent/reconcile"
@@ -43,6 +45,9 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 	if err := l.offerScratch(ctx, launch, spec.Spec); err != nil && !launch.Again {
 		return fmt.Errorf("could not start: %w", err)
 	}
+	if err := l.addDownloads(launch, &spec); err != nil {
+		return fmt.Errorf("could not start: %w", err)
+	}
 	if err := l.supervisor.Start(ctx, spec); err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
@@ -64,20 +69,23 @@ func taken(address netip.AddrPort) bool {
 
 // expand returns the spec with the ports filled in, and the variables that every task gets.
 func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
-	ports, task := launch.PortsByName(), launch.Key.Task
-	spec := *launch.Spec
+	spec, outer, task := *launch.Spec, launch.PortsByName(), launch.Key.Task
+	ports := spec.InnerPorts(outer)
 
-	spec.Command = make([]string, len(launch.Spec.Command))
-	for i, argument := range launch.Spec.Command {
-		spec.Command[i] = structs.ExpandPorts(argument, ports)
+	main := expandProcess(structs.Process{Command: spec.Command, Args: spec.Args, Env: spec.Env}, ports)
+	spec.Command, spec.Args, spec.Env = main.Command, main.Args, main.Env
+	spec.Init, spec.Sidecars = slices.Clone(spec.Init), slices.Clone(spec.Sidecars)
+	for _, processes := range [][]structs.Process{spec.Init, spec.Sidecars} {
+		for i := range processes {
+			processes[i] = expandProcess(processes[i], ports)
+		}
 	}
 
-	spec.Env = map[string]string{}
-	for name, value := range launch.Spec.Env {
-		spec.Env[name] = structs.ExpandPorts(value, ports)
-	}
 	for name, number := range ports {
 		spec.Env[structs.PortEnvName(name)] = strconv.Itoa(number)
+		if spec.Bridged() {
+			spec.Env[strings.Replace(structs.PortEnvName(name), "PORT", "HOST_PORT", 1)] = strconv.Itoa(outer[name])
+		}
 	}
 	spec.Env["TWINE_ENTITLEMENT"] = task.Entitlement
 	spec.Env["TWINE_JOB"] = task.Job
@@ -88,4 +96,19 @@ func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
 	spec.Env["TWINE_IP"] = l.config.taskAddress().String()
 	l.gpus.setVariables(spec.Env, launch.GPUs)
 	return &spec
+}
+
+func expandProcess(process structs.Process, ports map[string]int) structs.Process {
+	given := process.Env
+	process.Command, process.Args, process.Env = slices.Clone(process.Command), slices.Clone(process.Args), map[string]string{}
+
+	for _, arguments := range [][]string{process.Command, process.Args} {
+		for i := range arguments {
+			arguments[i] = structs.ExpandPorts(arguments[i], ports)
+		}
+	}
+	for name, value := range given {
+		process.Env[name] = structs.ExpandPorts(value, ports)
+	}
+	return process
 }

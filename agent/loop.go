@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twine/twine/agent/image"
 	"github.com/twine/twine/agent/logs"
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
@@ -24,6 +25,7 @@ type loop struct {
 	stream     *stream.Stream
 	calls      *calls
 	gpus       gpus
+	images     *image.Store
 	host       *profile.Switcher
 	// boot names this boot of the machine, at this address.
 	boot string
@@ -37,6 +39,7 @@ type loop struct {
 
 	// The rest belongs to the goroutine of run.
 	watches       map[reconcile.Key]context.CancelFunc
+	downloads     map[uint64]context.CancelFunc
 	probing       sync.WaitGroup
 	diskProblem   string
 	supervisorPID int
@@ -47,7 +50,7 @@ func newLoop(config Config, core *reconcile.Reconciler, client *supervisor.Clien
 		config: config, supervisor: client, core: core, calls: newCalls(),
 		events:  make(chan reconcile.Event, maxQueuedEvents),
 		stopped: make(chan struct{}),
-		watches: map[reconcile.Key]context.CancelFunc{},
+		watches: map[reconcile.Key]context.CancelFunc{}, downloads: map[uint64]context.CancelFunc{},
 	}
 }
 
@@ -95,6 +98,7 @@ func (l *loop) step(ctx context.Context, events []reconcile.Event) time.Time {
 
 	l.supervise(effects)
 	l.keepLeases(effects)
+	l.keepDownloading(ctx)
 	l.steerHost(effects)
 	for _, key := range effects.Unwatch {
 		l.unwatch(key)

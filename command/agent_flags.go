@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ type agentOptions struct {
 	custom      structs.CustomResources
 	machineType string
 	health      healthOptions
+	containers  containerOptions
 	host        hostOptions
 
 	logLevel hclog.Level
@@ -99,7 +101,7 @@ func (o *agentOptions) flags() []agentFlag {
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
-	}, slices.Concat(o.health.flags(), o.host.flags())...)
+	}, slices.Concat(o.health.flags(), o.host.flags(), o.containers.flags())...)
 }
 
 func storeIn[T any](place *T, parse func(string) (T, error)) func(string) error {
@@ -212,6 +214,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return "the -health flags check a machine that runs tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && (o.host.hook != "" || o.host.scratchDevice != ""):
 		return "-host-hook and -scratch-device are for a machine that runs tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && !reflect.DeepEqual(o.containers, containerOptions{}):
+		return "the flags for images and containers are for a machine that runs tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():
 		return "-advertise must be an address that others can reach"
 	}

@@ -106,6 +106,7 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 		Version:   version,
 		Logger:    m.logger.Named("agent"),
 	}
+	config.Containers = m.options.containers.config()
 
 	if local != nil {
 		config.Token, config.Enroll = nil, local.Enroll

@@ -97,6 +97,12 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 		fields.add("Scope", status.Spec.Scope)
 	}
 	fields.addIf("Step of", status.Parent)
+	for _, image := range status.Spec.Images() {
+		if digest := status.Spec.ImageDigests[image.Name]; digest != "" {
+			image.Name += " (" + digest + ")"
+		}
+		fields.add("Image", image.Name)
+	}
 	fields.add("State", status.State)
 	fields.add("Version", status.Version)
 	fields.add("Count", status.Count)

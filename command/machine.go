@@ -161,6 +161,7 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
 	addResourceFields(fields, m)
 	fields.add("Limits", limits)
+	fields.addIf("Runc", m.Facts.Runc)
 	fields.addIf("Processor", m.Facts.CPUModel)
 	fields.add("Kernel", m.Facts.Kernel+" "+m.Facts.Arch)
 	addAbilities(fields, m.Facts.Host)

@@ -15,6 +15,8 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+var hostCommands = &[]structs.HostAccess{structs.AccessHostCommand}
+
 // tenant is a cluster in which a task of entitlement "mine" has an API identity.
 type tenant struct {
 	*cluster
@@ -25,7 +27,7 @@ type tenant struct {
 
 func newTenant(t *testing.T, servers int, role structs.Role) *tenant {
 	c := &tenant{cluster: newCluster(t, servers)}
-	c.apply(structs.Entitlement{Name: "mine"})
+	c.apply(structs.Entitlement{Name: "mine", Allow: hostCommands})
 	c.machine = c.joinMachine("own")
 	c.machine.connect(c.host(0))
 
@@ -239,13 +241,13 @@ func TestServersCallAListedURLOnlyWhileItIsListed(t *testing.T) {
 		})
 	}
 
-	c.apply(structs.Entitlement{Name: "mine", ControlURLs: []string{controller.URL + "/hooks/"}})
+	c.apply(structs.Entitlement{Name: "mine", Allow: hostCommands, ControlURLs: []string{controller.URL + "/hooks/"}})
 	must(client.SubmitJobs(ctx, []structs.Job{db}, api.WriteOptions{}))(t)
 	c.machine.awaitTasks(2)
 	must(client.StopJob(ctx, db.ID(), api.WriteOptions{}))(t)
 	awaitBlocker("status 307")
 
-	c.apply(structs.Entitlement{Name: "mine"})
+	c.apply(structs.Entitlement{Name: "mine", Allow: hostCommands})
 	awaitBlocker("not among the control_urls")
 	before := calls.Load()
 	must(client.RestartJob(ctx, db.ID(), nil, api.WriteOptions{}))(t)

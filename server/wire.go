@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/server/frontend"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/httpapi"
+	"github.com/twine/twine/server/images"
 	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/maintenance"
@@ -124,6 +125,7 @@ func (s *Server) runGroups(alive *liveness.Service, streams *stream.Service) {
 	metrics := scheduler.NewMetrics(s.metrics)
 	s.runFleetJobs(streams, metrics)
 	s.callControllers(streams)
+	s.prepareImages(streams)
 
 	pool := &handoff.Pool{Store: rootGroup.Store, Log: rootGroup, Reachable: func() bool { return rootGroup.Leader() != "" }}
 	for _, held := range s.replicas.Shards {
@@ -156,6 +158,19 @@ func (s *Server) callControllers(streams *stream.Service) {
 				loop.Run(ctx, term)
 			}
 		})
+	}
+
+	start(s.replicas.Root.Group, s.replicas.Fleet.Store, s.replicas.Fleet)
+	for _, held := range s.replicas.Shards {
+		start(held.Group, held.Store, held)
+	}
+}
+
+// prepareImages has each store's leader pin and pull the images of its jobs.
+func (s *Server) prepareImages(streams *stream.Service) {
+	agents, metrics := &images.Agents{Caller: streams, Root: s.replicas.Root.Store}, images.NewMetrics(s.metrics)
+	start := func(group replica.Group, store *shard.Store, log fsm.Log) {
+		s.lead(group, (&images.Loop{Store: store, Log: log, Agents: agents, Metrics: metrics}).Run)
 	}
 
 	start(s.replicas.Root.Group, s.replicas.Fleet.Store, s.replicas.Fleet)

@@ -60,6 +60,7 @@ func (e *Entitlement) Problems() []*Error {
 	}
 
 	e.validateControlURLs(&p)
+	e.validateAllow(&p)
 	e.validateProfile(&p)
 	if e.MaxPriority != nil {
 		checkRange(&p, "max_priority", *e.MaxPriority, 0, MaxPriority)

@@ -21,7 +21,7 @@ var EventTypes = []string{
 	"job.stops_first",
 	"job.moving", "job.moved", "job.stayed",
 	"control.failed", "control.overdue",
-	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.prepared", "rollout.paused", "rollout.promoted",
+	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.omitted",
 	"events.missed",

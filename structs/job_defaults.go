@@ -65,7 +65,9 @@ func (j Job) WithDefaults() Job {
 
 // withDefaults fills in the fields whose defaults are the same for every type of job.
 func (s TaskSpec) withDefaults() TaskSpec {
-	s.StopSignal = cmp.Or(s.StopSignal, DefaultStopSignal)
+	if s.Image == "" {
+		s.StopSignal = cmp.Or(s.StopSignal, DefaultStopSignal)
+	}
 	s.StopTimeout = cmp.Or(s.StopTimeout, new(DefaultStopTimeout))
 	s.Resources.CPU = cmp.Or(s.Resources.CPU, min(DefaultCPU, cmp.Or(s.Resources.CPUMax, MaxCPU)))
 	s.Resources.Memory = cmp.Or(s.Resources.Memory, DefaultMemory)

@@ -1,7 +1,7 @@
 package structs
 
 // Permits refuses a job that would give its submitter more than the role has. It
-// leaves out the controller's URL, which the job's entitlement decides on.
+// leaves out the controller's URL and access to the host, which the job's entitlement decides on.
 func (r Role) Permits(job *Job) error {
 	refuse := func(field, format string, args ...any) error {
 		err := Errorf(CodeForbidden, format, args...)
@@ -11,8 +11,6 @@ func (r Role) Permits(job *Job) error {
 
 	switch {
 	case r == RoleAdmin:
-	case job.User != "":
-		return refuse("user", "only an admin may set user")
 	case job.Scope == ScopeFleet:
 		return refuse("scope", `only an admin may set scope = "fleet"`)
 	case job.APIIdentity != nil && !r.Includes(job.APIIdentity.Role):

@@ -41,7 +41,7 @@ type Rollout struct {
 	StartedAt time.Time    `json:"started_at"`
 	// AwaitsPromotion says that all canaries are available, and that only a promotion takes the rollout further.
 	AwaitsPromotion bool `json:"awaits_promotion,omitempty"`
-	// PreparedAt is when its before_rollout step succeeded.
+	// PreparedAt is when its images were ready, and then when its before_rollout step succeeded.
 	PreparedAt time.Time `json:"prepared_at,omitzero"`
 	// PromotedAt is when it went on from its canaries.
 	PromotedAt time.Time `json:"promoted_at,omitzero"`

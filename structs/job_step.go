@@ -35,7 +35,7 @@ func (j *Job) StepJob(version int) Job {
 		Priority: j.Priority, Borrow: j.Borrow, TaskSpec: j.TaskSpec, Placement: Placement{Require: j.Require, Prefer: j.Prefer},
 	}
 	run.Command, run.TimeLimit, run.Resources = step.Command, step.TimeLimit, *cmp.Or(step.Resources, &j.Resources)
-	run.Checks, run.Restart = nil, Restart{}
+	run.Args, run.Checks, run.Restart = nil, nil, Restart{}
 
 	run.Env = map[string]string{"TWINE_ROLLOUT_VERSION": strconv.Itoa(version)}
 	maps.Copy(run.Env, j.Env)
@@ -77,7 +77,11 @@ func (j *Job) validateStep(p *problems) {
 	checkRange(p, field+".retries", step.Retries, 0, MaxAttempts)
 
 	// The rest is checked as a task's would be, but for what the job's own check has reported.
-	own := TaskSpec{Command: step.Command, Ports: j.Ports, Resources: *cmp.Or(step.Resources, &TaskResources{})}.withDefaults()
+	ports := slices.Clone(j.Ports)
+	for i := range ports {
+		ports[i].To = 0
+	}
+	own := TaskSpec{Command: step.Command, Ports: ports, Resources: *cmp.Or(step.Resources, &TaskResources{})}.withDefaults()
 	var found, known problems
 	own.validate(&found)
 	j.validatePorts(&known)

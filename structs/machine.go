@@ -39,6 +39,10 @@ type Facts struct {
 	Cgroups string `json:"cgroups,omitempty"`
 	// Root says that the agent can run tasks as other users.
 	Root bool `json:"root"`
+	// Runc is the version of runc, or empty when the machine cannot run containers.
+	Runc string `json:"runc,omitempty"`
+	// Bridge says that it can give a container a network of its own.
+	Bridge bool `json:"bridge,omitempty"`
 	// Host says what a host profile can change here.
 	Host HostAbilities `json:"host,omitzero"`
 	// Version is the agent's release.

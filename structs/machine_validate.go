@@ -33,6 +33,7 @@ func (f Facts) Validate() error {
 	p.checkFact("kernel", f.Kernel)
 	p.checkFact("cpu_model", f.CPUModel)
 	p.checkFact("cgroups", f.Cgroups)
+	p.checkFact("runc", f.Runc)
 	p.checkFact("version", f.Version)
 	if p.fits("warnings", len(f.Warnings), MaxFactWarnings, "entries") {
 		for _, warning := range f.Warnings {

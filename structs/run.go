@@ -39,6 +39,9 @@ const (
 	ExitStartFailed ExitCause = "start_failed"
 	ExitCheckFailed ExitCause = "check_failed"
 	ExitTimeLimit   ExitCause = "time_limit"
+	// ExitInitFailed and ExitSidecarFailed mean that such a process ended with a code other than 0.
+	ExitInitFailed    ExitCause = "init_failed"
+	ExitSidecarFailed ExitCause = "sidecar_failed"
 	// ExitLeaseLost means that the run was killed because its lease ran out, or its supervisor died.
 	ExitLeaseLost ExitCause = "lease_lost"
 	// ExitStopped means that the servers asked for the stop.

@@ -8,16 +8,29 @@ import (
 
 // TaskSpec is the part of a job that an agent needs to run one task.
 type TaskSpec struct {
-	// Command runs with no shell. In it, in Env's values and in a check's
+	// Image is what the task's containers are made from. Without it, the task runs on the host.
+	Image string `json:"image,omitempty"`
+	// ImageDigests has the digest of each image that is named by a tag. The servers fill in those that are missing.
+	ImageDigests map[string]string `json:"image_digests,omitempty"`
+	// Args replace the arguments of the image's entrypoint, or follow Command.
+	Args      []string  `json:"args,omitempty"`
+	Container Container `json:"container,omitzero"`
+	// Init steps run one by one, and must succeed. Then Sidecars start in order, and then the main process.
+	Init      []Process  `json:"init,omitempty"`
+	Sidecars  []Process  `json:"sidecars,omitempty"`
+	Artifacts []Artifact `json:"artifacts,omitempty"`
+
+	// Command runs with no shell, in place of an image's entrypoint. In it, in Args, in Env's values and in a check's
 	// command, "${port.NAME}" stands for that port's number.
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
-	// User is an account on the host. Without it, a task of an agent that is
-	// root runs as its entitlement's own unprivileged uid.
+	// User is an account of the image, or else of the host. Without it, a host task of an agent
+	// that is root runs as its entitlement's own unprivileged uid.
 	User string `json:"user,omitempty"`
 	// APIIdentity, if set, lets the task call the API.
 	APIIdentity *APIIdentity `json:"api_identity,omitempty"`
 
+	// StopSignal is unset only with an image, whose own then applies.
 	StopSignal  string    `json:"stop_signal,omitempty"`
 	StopTimeout *Duration `json:"stop_timeout,omitempty"`
 
@@ -53,6 +66,8 @@ type Port struct {
 	Name string `json:"name"`
 	// Static is the port's number. With zero, the allocator picks a free one.
 	Static int `json:"static,omitempty"`
+	// To is the port in the container that it leads to. It gives the task a network of its own.
+	To int `json:"to,omitempty"`
 }
 
 // Check tests a task's health: by HTTP with Port and Path, by TCP with Port

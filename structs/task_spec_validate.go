@@ -27,17 +27,11 @@ var (
 func (s *TaskSpec) validate(p *problems) {
 	ports := s.validatePorts(p)
 
-	if len(s.Command) == 0 {
-		p.invalid("command", `is missing; give the program and its arguments, such as ["/bin/sleep", "60"]`)
-	}
-	p.checkCommand("command", s.Command, ports)
-	s.validateEnv(p, ports)
+	s.validateProgram(p, ports)
+	p.checkEnv("env", s.Env, ports)
 	s.APIIdentity.validate(p)
 
-	if s.User != "" && !userPattern.MatchString(s.User) {
-		p.invalid("user", "is %s, which cannot be the name of an account", quote(s.User))
-	}
-	if !slices.Contains(Signals, s.StopSignal) {
+	if !slices.Contains(Signals, s.StopSignal) && (s.Image == "" || s.StopSignal != "") {
 		signal := "SIG" + strings.TrimPrefix(strings.ToUpper(s.StopSignal), "SIG")
 		p.invalid("stop_signal", "is %s, not one of %s%s",
 			quote(s.StopSignal), strings.Join(Signals, ", "), DidYouMean(signal, Signals))
@@ -92,19 +86,19 @@ func (s *TaskSpec) validatePorts(p *problems) []string {
 	return names
 }
 
-func (s *TaskSpec) validateEnv(p *problems, ports []string) {
-	if !p.fits("env", len(s.Env), MaxEnv, "entries") {
+func (p *problems) checkEnv(field string, env map[string]string, ports []string) {
+	if !p.fits(field, len(env), MaxEnv, "entries") {
 		return
 	}
 
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
 		switch {
 		case !envNamePattern.MatchString(name):
-			p.invalid("env", `has the name %s; a name is 1 to 256 ASCII characters, with no "=" or space`, quote(name))
+			p.invalid(field, `has the name %s; a name is 1 to 256 ASCII characters, with no "=" or space`, quote(name))
 		case strings.HasPrefix(name, "TWINE_"):
-			p.invalid("env."+name, "cannot be set: names that start with TWINE_ are reserved")
+			p.invalid(field+"."+name, "cannot be set: names that start with TWINE_ are reserved")
 		default:
-			p.checkArgument("env."+name, name+"="+s.Env[name], ports)
+			p.checkArgument(field+"."+name, name+"="+env[name], ports)
 		}
 	}
 }

@@ -5,8 +5,8 @@ import "slices"
 // UnsupportedFields are the names, at any depth of a job or an entitlement, that are
 // reserved for features which this version does not have.
 var UnsupportedFields = []string{
-	"args", "autoscale", "image", "power",
-	"schedule", "secret_env", "to", "volume",
+	"autoscale", "power",
+	"schedule", "secret_env", "volume",
 }
 
 // UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.

@@ -1,4 +1,4 @@
-// Package driver runs commands on the host. It owns how a process is started,
+// Package driver runs commands, on the host or through runc. It owns how a process is started,
 // limited, recognised again, signalled and waited for, and which processes
 // belong to one run.
 //

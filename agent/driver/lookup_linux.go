@@ -27,7 +27,7 @@ func (s *Sandbox) lookUp(ctx context.Context, command Command) (string, error) {
 
 	var path string
 	done := make(chan error, 1)
-	go onDisposableThread(func() {
+	go OnDisposableThread(func() {
 		var err error
 		if path, err = findProgram(command); err == nil {
 			readStart(path)

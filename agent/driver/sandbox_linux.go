@@ -136,6 +136,7 @@ func (s *Sandbox) watchMemory() (err error) {
 	if s.alarm, err = s.group.MemoryAlarm(); s.alarm == nil {
 		return err
 	}
+	s.group.ExtendAlarm(s.alarm)
 
 	go func() {
 		// The first look is for a kill that happened while nobody watched.

@@ -21,6 +21,8 @@ type Command struct {
 	// User is nil to stay the caller's user.
 	User           *User
 	Stdout, Stderr *os.File
+	// Container, if set, is started or, with Args, entered. It has the user, the directory and the variables that Env adds to.
+	Container *Container
 }
 
 // User is whom a process runs as.
@@ -36,6 +38,9 @@ type CommandError struct{ Program, Reason string }
 func (e *CommandError) Error() string { return e.Program + ": " + e.Reason }
 
 func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Process, error) {
+	if command.Container != nil {
+		return s.spawnInContainer(ctx, command)
+	}
 	if len(command.Args) == 0 {
 		return nil, &CommandError{Program: "the command", Reason: "it is empty"}
 	}
@@ -45,15 +50,15 @@ func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Pro
 	}
 
 	var process *Process
-	onDisposableThread(func() {
+	OnDisposableThread(func() {
 		process, err = s.host.reaper.track(func() (int, error) { return s.fork(path, command, mark) })
 	})
 	return process, err
 }
 
-// onDisposableThread runs work on a thread that ends with it, so that work may
+// OnDisposableThread runs work on a thread that ends with it, so that work may
 // change what a child inherits from its thread.
-func onDisposableThread(work func()) {
+func OnDisposableThread(work func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -64,7 +69,7 @@ func onDisposableThread(work func()) {
 		}
 
 		// The main thread cannot end. Holding on to it makes the next try land elsewhere.
-		onDisposableThread(work)
+		OnDisposableThread(work)
 		runtime.UnlockOSThread()
 	}()
 	<-done

@@ -13,6 +13,8 @@ type Holding struct {
 	Ports    []int             `json:"ports,omitempty"`
 	GPUs     []int             `json:"gpus,omitempty"`
 	Reserved structs.Resources `json:"reserved"`
+	// Images are the digests of those whose layers it has mounted.
+	Images []string `json:"images,omitempty"`
 	// Fleet and Grant are those of its Launch.
 	Fleet bool  `json:"fleet,omitempty"`
 	Grant Grant `json:"grant,omitzero"`

@@ -66,7 +66,9 @@ type Launch struct {
 
 // Holding returns what the run takes, which is to come back in each Run.
 func (l Launch) Holding() Holding {
-	return Holding{Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved(), Fleet: l.Fleet, Grant: l.Grant}
+	return Holding{
+		Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved(), Images: imagesOf(l.Spec), Fleet: l.Fleet, Grant: l.Grant,
+	}
 }
 
 // PortsByName pairs the spec's ports with their numbers.

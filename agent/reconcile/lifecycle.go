@@ -94,6 +94,9 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
 	}
+	if !r.downloaded(p, now) {
+		return
+	}
 	if !p.Fleet {
 		if p.waits = r.awaitsProfile(); p.waits != "" {
 			return
@@ -107,18 +110,22 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		return
 	}
 
-	attempt := p.Key.Run.Attempt
-	if p.Launched {
-		attempt++
-	}
-	r.beginAttempt(p, max(attempt, p.assignment.NextAttempt))
+	r.beginAttempt(p, p.nextAttempt())
 	p.starting, p.startedHere = true, true
 	p.outbox.keepQuiet(now)
 }
 
+func (p *placement) nextAttempt() int {
+	attempt := p.Key.Run.Attempt
+	if p.Launched {
+		attempt++
+	}
+	return max(attempt, p.assignment.NextAttempt)
+}
+
 func (r *Reconciler) beginAttempt(p *placement, attempt int) {
 	r.unwatch(p)
-	p.Key.Run.Attempt, p.current, p.advertised = attempt, nil, false
+	p.Key.Run.Attempt, p.current, p.advertised, p.download = attempt, nil, false, download{}
 	p.Launched, p.BootID, p.Ended, p.RetryAt = true, r.config.BootID, false, time.Time{}
 	r.disk.dirty = true
 }

@@ -34,9 +34,10 @@ type placement struct {
 	// waits says what holds up the next attempt.
 	waits string
 
-	lease  lease
-	health *health
-	outbox outbox
+	download download
+	lease    lease
+	health   *health
+	outbox   outbox
 }
 
 func (p *placement) launch() Launch {

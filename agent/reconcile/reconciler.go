@@ -36,6 +36,8 @@ type Reconciler struct {
 	leasesAskedAt time.Time
 
 	profile profile
+	// downloads counts those that have been asked for.
+	downloads uint64
 
 	disk disk
 	// effects is what the step under way has decided so far.

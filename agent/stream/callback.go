@@ -21,10 +21,11 @@ const (
 
 // callbacks answers each Summons on a connection of its own, which may outlive the stream.
 type callbacks struct {
-	dialer    *peer.Dialer
-	serveLogs func(context.Context, peer.LogsCall, func(peer.LogBatch) error) error
-	exec      func(context.Context, peer.ExecCall) peer.ExecResult
-	logger    hclog.Logger
+	dialer      *peer.Dialer
+	serveLogs   func(context.Context, peer.LogsCall, func(peer.LogBatch) error) error
+	exec        func(context.Context, peer.ExecCall) peer.ExecResult
+	serveImages func(context.Context, peer.ImageCall, func(peer.ImageResult) error) error
+	logger      hclog.Logger
 
 	count   atomic.Int32
 	running sync.WaitGroup
@@ -64,6 +65,7 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 	switch {
 	case call.Exec != nil:
 		return conn.Send(c.exec(ctx, *call.Exec), peer.StreamTimeout) // Readers of logs do not keep it waiting.
+	case call.Image != nil:
 	case call.Logs == nil:
 		return nil
 	case busy:
@@ -75,6 +77,10 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 		_ = conn.Receive(new(peer.Call), 0)
 		cancel()
 	}()
+
+	if call.Image != nil {
+		return c.serveImages(ctx, *call.Image, func(result peer.ImageResult) error { return conn.Send(result, peer.StreamTimeout) })
+	}
 
 	// The reader may be a person with a pager, so a send has no timeout.
 	err = c.serveLogs(ctx, *call.Logs, func(batch peer.LogBatch) error { return conn.Send(batch, 0) })

@@ -61,6 +61,8 @@ type Config struct {
 	Monitor Monitor
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
+	// ServeImages looks up and pulls images. Several may run at once.
+	ServeImages func(ctx context.Context, call peer.ImageCall, send func(peer.ImageResult) error) error
 	// Exec runs a command in a task. Several may run at once.
 	Exec   func(ctx context.Context, call peer.ExecCall) peer.ExecResult
 	Logger hclog.Logger
@@ -96,7 +98,9 @@ func New(config Config) (*Stream, error) {
 		host:    newHostNews(config.Hello.Facts.Host),
 		said:    map[string]bool{},
 	}
-	s.callbacks = &callbacks{dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, logger: config.Logger}
+	s.callbacks = &callbacks{
+		dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, serveImages: config.ServeImages, logger: config.Logger,
+	}
 
 	var err error
 	if s.pool, err = newPool(config, s.hosts, s.open.Load); err != nil {

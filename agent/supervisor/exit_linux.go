@@ -51,6 +51,8 @@ func describeStop(spec *structs.TaskSpec, main *mainExit) string {
 			structs.Duration(stopTimeout(spec)), unix.SignalName(signal))
 	case main.Status == nil || main.Status.Code == 0 || main.Status.Signal == signal:
 		return "stopped"
+	case spec.Image != "" && !main.OutOfMemory && (main.Status.Signal == unix.SIGKILL || main.Status.Code == 128+int(signal)):
+		return "stopped" // A container's first process cannot die of the signal itself.
 	}
 	return "stopped; " + main.Status.String()
 }

@@ -99,25 +99,21 @@ func (s *server) extend(req extendRequest) error {
 	return r.lease.extend(req.Until)
 }
 
-// startMain starts the main process, within its lease if it has one.
-func (r *run) startMain(command driver.Command) (*driver.Process, error) {
-	if r.spec.Lease == 0 {
-		return r.sandbox.Start(r.wanted, command)
+// startTethered starts a process, within the run's lease if it has one.
+func (r *run) startTethered(command driver.Command) (*driver.Process, error) {
+	if isClosed(r.lease.over) {
+		return nil, errLeaseOver
 	}
-
-	if err := r.lease.begin(); err != nil {
-		return nil, err
-	}
-	main, err := r.sandbox.Start(r.wanted, command)
-	if err != nil {
-		return nil, err
+	process, err := r.sandbox.Start(r.wanted, command)
+	if err != nil || r.spec.Lease == 0 {
+		return process, err
 	}
 
 	// It leads a group of its own, unless it has ended already.
-	if err := r.lease.tether.Hold(main.PID); err != nil && !errors.Is(err, unix.ESRCH) {
+	if err := r.lease.tether.Hold(process.PID); err != nil && !errors.Is(err, unix.ESRCH) {
 		return nil, err
 	}
-	return main, nil
+	return process, nil
 }
 
 // await returns when the main process has gone or is to stop. Meanwhile it tethers the process groups that a leased run makes.

@@ -64,9 +64,11 @@ func (o *output) createPipe(path string, stream *logs.Stream, user *driver.User)
 	}
 
 	size := userPipeBytes
+	if os.Geteuid() == 0 {
+		size = rootPipeBytes
+	}
 	// Opening /dev/stdout checks the FIFO's owner, though not the directories above it.
 	if user != nil {
-		size = rootPipeBytes
 		if err := os.Lchown(path, int(user.UID), int(user.GID)); err != nil {
 			return nil, err
 		}

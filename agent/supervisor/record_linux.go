@@ -41,9 +41,11 @@ type intent struct {
 type progress struct {
 	Dir  string       `json:"dir,omitempty"`
 	User *driver.User `json:"user,omitempty"`
-	// Processes has the main process first.
+	// Processes has the main process, and then the sidecars.
 	Processes []driver.Identity `json:"processes,omitempty"`
 	StartedAt time.Time         `json:"started_at,omitzero"`
+	// Finished names the sidecars that have exited with 0.
+	Finished []string `json:"finished,omitempty"`
 
 	Stop     *stopOrder    `json:"stop,omitempty"`
 	MainExit *mainExit     `json:"main_exit,omitempty"`

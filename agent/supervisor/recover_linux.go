@@ -53,6 +53,7 @@ func (s *server) recoverRuns() error {
 		s.setAside(damage)
 	}
 	removePipesExcept(live)
+	s.removeContainersExcept(live)
 	return nil
 }
 
@@ -139,6 +140,13 @@ func (r *run) resume() (live bool, err error) {
 	main, err := r.sandbox.Adopt(progress.Processes[0])
 	if err != nil {
 		return false, err
+	}
+	for _, id := range progress.Processes[1:] {
+		sidecar, err := r.sandbox.Adopt(id)
+		if err != nil {
+			return false, err
+		}
+		r.sidecars = append(r.sidecars, sidecar)
 	}
 	go r.supervise(main)
 	return true, nil

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,9 @@ type run struct {
 	// sandbox and output are set before the main process is recorded, and not changed after.
 	sandbox *driver.Sandbox
 	output  *output
+	// So are sidecars, in the spec's order, and the lifeline of a leased run's containers.
+	sidecars []*driver.Process
+	lifeline *os.File
 
 	// wanted ends when a stop is ordered.
 	wanted    context.Context
@@ -150,6 +154,7 @@ func (r *run) publish() {
 
 // supervise sees a run from its main process to its end.
 func (r *run) supervise(main *driver.Process) {
+	r.watchSidecars()
 	r.await(main)
 
 	expired := isClosed(r.lease.over)
@@ -172,6 +177,7 @@ func (r *run) supervise(main *driver.Process) {
 	})
 
 	if !forced {
+		r.stopSidecars()
 		r.askOthersToStop()
 		r.destroy(main)
 	}
@@ -230,6 +236,7 @@ func (r *run) reportUnkillable(cause error) {
 // end completes the log, and makes the exit durable before anyone hears of it.
 func (r *run) end(exit structs.Exit) {
 	r.lease.end()
+	r.releaseContainers()
 	if r.output != nil {
 		r.output.close()
 	}

@@ -150,7 +150,7 @@ func (s *server) publish(r *run, state RunState) {
 }
 
 func (s *server) start(spec RunSpec) error {
-	if spec.Spec == nil || len(spec.Spec.Command) == 0 {
+	if spec.Spec == nil || len(spec.Spec.Command) == 0 && spec.Containers == nil || (spec.Spec.Image == "") != (spec.Containers == nil) {
 		return structs.Errorf(structs.CodeInvalid, "%s has no command", spec.Key())
 	}
 	if len(spec.Meta) > maxMetaBytes {

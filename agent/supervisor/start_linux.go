@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,9 @@ func (r *run) begin(unsaved error) {
 		err = fmt.Errorf("store the run: %w", err)
 	}
 
-	switch {
+	switch early, isEarly := errors.AsType[*earlyExit](err); {
+	case isEarly:
+		r.abort(early.Exit)
 	case errors.Is(err, context.Canceled):
 		r.abort(describeExit(r.spec, r.progress()))
 	case errors.Is(err, errLeaseOver):
@@ -46,38 +49,85 @@ func (r *run) start() (*driver.Process, error) {
 	defer r.server.takeStartSlot()()
 
 	r.output = &output{log: r.server.logs.Begin(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)}
-	user, err := r.server.users.resolve(r.key.Task.Entitlement, r.spec.User)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := r.server.taskDirs.ensure(r.key, user)
-	if err != nil {
-		return nil, fmt.Errorf("make the task's directory: %w", err)
-	}
-	if err := r.writeAPIConfig(dir, user); err != nil {
-		return nil, fmt.Errorf("write the file for its api_identity: %w", err)
-	}
-	command, err := r.command(r.spec.Command, dir, user)
+	dir, user, err := r.makeDir()
 	if err != nil {
 		return nil, err
 	}
 
-	if command.Stdout, command.Stderr, err = r.output.createPipes(runName(r.key), user); err != nil {
+	stdout, stderr, err := r.output.createPipes(runName(r.key), user)
+	if err != nil {
 		return nil, fmt.Errorf("make the pipes for its output: %w", err)
 	}
-	defer func() { _, _ = command.Stdout.Close(), command.Stderr.Close() }()
+	defer func() { _, _ = stdout.Close(), stderr.Close() }()
 	if r.sandbox, err = r.server.host.Create(runName(r.key), r.spec.Resources); err != nil {
 		return nil, err
 	}
+	if r.spec.Lease > 0 {
+		if err := r.lease.begin(); err != nil {
+			return nil, err
+		}
+	}
 
-	main, err := r.startMain(command)
+	commandOf, err := r.commands(dir, user, stdout, stderr)
 	if err != nil {
 		return nil, err
 	}
+	main, err := r.startProcesses(func(process structs.Process) (*driver.Process, error) {
+		command, err := commandOf(process)
+		if err != nil {
+			return nil, err
+		}
+		command.Stdout, command.Stderr = stdout, stderr
+		return r.startTethered(command)
+	})
+	if err != nil {
+		return nil, err
+	}
+
 	r.advance(func(p *progress) {
 		p.Dir, p.User, p.Processes, p.StartedAt = dir, user, []driver.Identity{main.Identity}, time.Now().UTC()
+		for _, sidecar := range r.sidecars {
+			p.Processes = append(p.Processes, sidecar.Identity)
+		}
 	})
 	return main, nil
+}
+
+// makeDir returns the task's directory, with its artifacts, and its owner. That of containers has none.
+func (r *run) makeDir() (dir string, user *driver.User, err error) {
+	if r.spec.Image == "" {
+		if user, err = r.server.users.resolve(r.key.Task.Entitlement, r.spec.User); err != nil {
+			return "", nil, err
+		}
+	}
+
+	outer, err := r.server.taskDirs.ensure(r.key, user)
+	if dir = outer; err == nil && r.spec.Image != "" {
+		dir, err = openTaskDir(outer)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("make the task's directory: %w", err)
+	}
+	return dir, user, r.placeArtifacts(outer+stagingSuffix, dir, user)
+}
+
+// commands prepares what the run's processes share, and returns the function that prepares each.
+func (r *run) commands(dir string, user *driver.User, stdout, stderr *os.File) (func(structs.Process) (driver.Command, error), error) {
+	if r.spec.Image == "" {
+		if err := r.writeAPIConfig(dir, user); err != nil {
+			return nil, fmt.Errorf("write the file for its api_identity: %w", err)
+		}
+		return func(process structs.Process) (driver.Command, error) {
+			return r.command(process.Command, process.Env, dir, user)
+		}, nil
+	}
+
+	// Any user of a container may open its output again, as /dev/stdout. Nobody else can reach the pipes.
+	if err := errors.Join(stdout.Chmod(0o666), stderr.Chmod(0o666)); err != nil {
+		return nil, err
+	}
+	shared, err := r.prepareContainers(dir)
+	return func(process structs.Process) (driver.Command, error) { return r.bundle(shared, process) }, err
 }
 
 // takeStartSlot waits for a turn. A start that is slow loses its slot and goes on without.
@@ -93,9 +143,10 @@ func (s *server) takeStartSlot() (release func()) {
 }
 
 // command gives args the run's environment, and nothing of the supervisor's.
-func (r *run) command(args []string, dir string, user *driver.User) (driver.Command, error) {
+func (r *run) command(args []string, own map[string]string, dir string, user *driver.User) (driver.Command, error) {
 	variables := map[string]string{"PATH": defaultPath, "HOME": dir}
 	maps.Copy(variables, r.spec.Env)
+	maps.Copy(variables, own)
 	variables["TWINE_TASK_DIR"] = dir
 	r.addAPIVariables(variables, dir)
 

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/twine/twine/agent/container"
 	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/structs"
 )
@@ -49,18 +50,22 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 func (r *run) askToStop(main *driver.Process) {
 	order := *r.progress().Stop
 	if !order.Signalled {
-		if err := main.Signal(stopSignal(r.spec)); err != nil {
+		if err := r.sandbox.Interrupt(main, stopSignal(r.spec)); err != nil {
 			r.server.logger.Warn("cannot send the stop signal", "run", r.key, "error", err)
 		}
 		order.Signalled = true
 		r.advance(func(p *progress) { p.Stop = &order })
 	}
 
+	r.awaitStopped(main, order.KillAt)
+}
+
+func (r *run) awaitStopped(process *driver.Process, killAt time.Duration) {
 	select {
-	case <-main.Done():
+	case <-process.Done():
 	case <-r.server.hurry:
 	case <-r.lease.over:
-	case <-time.After(order.KillAt - BootClock()):
+	case <-time.After(killAt - BootClock()):
 	}
 }
 
@@ -84,7 +89,7 @@ func (r *run) askOthersToStop() {
 }
 
 func stopSignal(spec *structs.TaskSpec) syscall.Signal {
-	return cmp.Or(unix.SignalNum(spec.StopSignal), unix.SignalNum(structs.DefaultStopSignal))
+	return cmp.Or(container.Signal(spec.StopSignal), unix.SignalNum(structs.DefaultStopSignal))
 }
 
 func stopTimeout(spec *structs.TaskSpec) time.Duration {

@@ -82,7 +82,8 @@ func (d *taskDirs) create(dir string) (err error) {
 }
 
 func (d *taskDirs) remove(key Key) error {
-	return errors.Join(d.removeFromParents(placementName(key)+apiDirSuffix), d.removeFromParents(placementName(key)))
+	name := placementName(key)
+	return errors.Join(d.removeFromParents(name+apiDirSuffix), d.removeFromParents(name+stagingSuffix), d.removeFromParents(name))
 }
 
 // removeAll is for when no run is left.

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/twine/twine/agent/image"
+	"github.com/twine/twine/agent/network"
 	"github.com/twine/twine/structs"
 )
 
@@ -20,8 +22,8 @@ func (k Key) String() string { return k.Task.String() + " run " + k.Run.String()
 type RunSpec struct {
 	Task structs.TaskID `json:"task"`
 	Run  structs.RunID  `json:"run"`
-	// Spec has its Command and Env expanded. The supervisor reads those, User,
-	// StopSignal, StopTimeout, Resources and Logs. It sets TWINE_TASK_DIR, and
+	// Spec has the ports in its commands and variables expanded. The supervisor
+	// reads all but its checks and restarts. It sets TWINE_TASK_DIR, and
 	// PATH and HOME unless Env has them.
 	Spec *structs.TaskSpec `json:"spec"`
 	// Meta is stored with the run, and comes back in each RunState.
@@ -30,6 +32,21 @@ type RunSpec struct {
 	APIConfig []byte `json:"api_config,omitempty"`
 	// LeaseUntil is when a run whose Spec has a Lease is killed, on the BootClock. Such a run also dies with its supervisor.
 	LeaseUntil time.Duration `json:"lease_until_ns,omitempty"`
+	// Artifacts has, by name, each one's file or directory, which is alone in the directory above it.
+	Artifacts map[string]string `json:"artifacts,omitempty"`
+	// Containers is set exactly when the Spec has an Image.
+	Containers *Containers `json:"containers,omitempty"`
+}
+
+// Containers is what the machine has for a run's containers.
+type Containers struct {
+	Runc string `json:"runc"`
+	// Images has each of the Spec's by its name.
+	Images map[string]image.Unpacked `json:"images"`
+	// Bridge is nil for the machine's own network.
+	Bridge  *network.Bridge `json:"bridge,omitempty"`
+	Mounts  []structs.Mount `json:"mounts,omitempty"`
+	CDIDirs []string        `json:"cdi_dirs,omitempty"`
 }
 
 // Key returns the run's name.
@@ -123,6 +140,8 @@ const (
 	usersDir   = "users"
 	tasksDir   = "tasks"
 	logsDir    = "logs"
+	// containersDir has a directory for each live run of an image.
+	containersDir = "containers"
 )
 
 // LogDir returns where the supervisor of dir keeps the tasks' logs, for logs.Serve.

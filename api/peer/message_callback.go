@@ -14,8 +14,9 @@ type Callback struct {
 
 // Call is what the server wants of the agent. One field is set.
 type Call struct {
-	Logs *LogsCall `codec:"logs,omitempty"`
-	Exec *ExecCall `codec:"exec,omitempty"`
+	Logs  *LogsCall  `codec:"logs,omitempty"`
+	Exec  *ExecCall  `codec:"exec,omitempty"`
+	Image *ImageCall `codec:"image,omitempty"`
 }
 
 // ExecCall runs a short command in a task, as its user and within its limits. The agent answers with one ExecResult.

@@ -27,6 +27,8 @@ const (
 	Fits         Misfit = ""
 	Down         Misfit = "down"
 	NoUsers      Misfit = "users"
+	NoContainers Misfit = "containers"
+	NoBridge     Misfit = "bridge"
 	TooManyTasks Misfit = "tasks"
 	PortTaken    Misfit = "port"
 
@@ -49,6 +51,8 @@ type Room struct {
 	Cordoned bool
 	// Users says that the machine can run a task as a named user.
 	Users bool
+	// Containers says that it can run an image, and Bridge that it can map ports.
+	Containers, Bridge bool
 	// ForFleet says that this is the room of the machine's fleet tasks, and not its owner's.
 	ForFleet bool
 	// GPUs is shared with the machine's facts, and never written to.
@@ -64,6 +68,7 @@ type Room struct {
 // Offer sets what the machine offers, and keeps what its tasks hold.
 func (r *Room) Offer(facts *structs.Facts) {
 	r.Capacity, r.GPUs, r.Users = facts.Capacity, facts.GPUs, facts.Root
+	r.Containers, r.Bridge = facts.Runc != "", facts.Bridge
 }
 
 // ForSystem returns the room as a system task finds it.
@@ -83,6 +88,10 @@ func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 	switch {
 	case r.Down:
 		return Down
+	case spec.Image != "" && !r.Containers:
+		return NoContainers
+	case spec.Image != "" && !r.Bridge && spec.Bridged():
+		return NoBridge
 	case spec.User != "" && !r.Users:
 		return NoUsers
 	case r.Tasks >= MaxTasks:

@@ -36,6 +36,8 @@ type Job struct {
 	// Deleting says that the job is stopped, and goes once its tasks have exited.
 	Deleting bool            `codec:"deleting,omitempty"`
 	Rollout  structs.Rollout `codec:"rollout"`
+	// ImageNote says how the wait for the newest version's images stands.
+	ImageNote string `codec:"image_note,omitempty"`
 	// StopFirst is set while start_first cannot be followed.
 	StopFirst StopFirst `codec:"stop_first,omitempty"`
 	// Move is set while the job is on its way to or from another entitlement.
@@ -53,6 +55,8 @@ type Version struct {
 	Spec      structs.Job      `codec:"spec"`
 	Hash      structs.SpecHash `codec:"hash"`
 	CreatedAt time.Time        `codec:"created_at"`
+	// AwaitsImages says that its tags have no digests yet, or that machines have yet to pull them.
+	AwaitsImages bool `codec:"awaits_images,omitempty"`
 	// AwaitsStep is the number of the version whose before_rollout step must succeed before this one runs, or 0.
 	AwaitsStep int `codec:"awaits_step,omitempty"`
 	// CopyOf is the version whose spec a revert gave to this one.

@@ -42,7 +42,7 @@ func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 		case before.State == structs.RolloutHalted && job.Preparing():
 			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
-			change.Warnings = []string{fmt.Sprintf("version %d stays halted at its before_rollout step", job.Newest().Number)}
+			change.Warnings = []string{fmt.Sprintf("version %d stays halted: its %s", job.Newest().Number, job.Newest().Unprepared())}
 
 		case before.State == structs.RolloutHalted && proven != nil && proven.Hash != job.Newest().Hash:
 			// Whoever adds tasks during an incident does not mean to spread the version that caused it.
@@ -90,7 +90,7 @@ func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 		if job.Preparing() && !job.Stopped {
 			return nil, structs.Errorf(structs.CodeConflict,
-				"job %s has a version whose before_rollout step has not succeeded: let that pass, or revert the job", c.Job)
+				"job %s has a version whose %s: let that pass, or revert the job", c.Job, job.Newest().Unprepared())
 		}
 		if err := tx.checkStepName(&job.Newest().Spec, nil); err != nil && job.Preparing() {
 			return nil, err
@@ -229,6 +229,9 @@ func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
 			}
 			return true
 		})
+	}
+	if job.AwaitsImages() {
+		tx.changed(TopicImages, job.Name)
 	}
 	return tx.changeOf(job, changed)
 }

@@ -145,7 +145,7 @@ func (e *Entitlement) CheckDeparture(job *Job, to string) error {
 	case job.Type() == structs.JobSystem:
 		return refuse("is a system job, whose tasks belong to the machines of %s: run it in %s, and delete it here", e.Name, to)
 	case job.Preparing():
-		return refuse("has a version whose before_rollout step has not succeeded: let that pass, or revert the job")
+		return refuse("has a version whose %s: let that pass, or revert the job", job.Newest().Unprepared())
 	case job.OnTrial():
 		return refuse("has a version that is at its canaries: promote or revert it first")
 	case job.Newest().Spec.Gang && !job.Stopped:

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -56,7 +57,7 @@ func (j *Job) uses(version *Version) bool {
 }
 
 func (e *Entitlement) permits(role structs.Role, spec *structs.Job, withURL bool) error {
-	if err := role.Permits(spec); err != nil || !withURL {
+	if err := cmp.Or(role.Permits(spec), e.Spec.Permits(&spec.TaskSpec)); err != nil || !withURL {
 		return err
 	}
 	return e.checkListed(spec.TaskControl)

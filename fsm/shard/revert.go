@@ -87,6 +87,7 @@ func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Ma
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
 	tx.addVersion(job, earlier.Spec)
 	job.Newest().CopyOf, job.Newest().Restricted = earlier.Number, earlier.Restricted
+	job.Newest().AwaitsImages = job.Newest().AwaitsImages && earlier.AwaitsImages // Going back waits for no registry.
 	if earlier.AwaitsStep == 0 {
 		job.Newest().AwaitsStep = 0
 	}

@@ -97,7 +97,7 @@ func TestARevertIsHeldToWhatASubmitWouldBe(t *testing.T) {
 	w.SetTerms(structs.Entitlement{Name: "default", MaxPriority: new(60)})
 
 	err := w.Try(fsm.Origin{}, &shard.RevertJob{Job: shardtest.ID("web"), Version: 1, By: structs.RoleDeployer}, nil)
-	expectRefusal(t, err, "only an admin")
+	expectRefusal(t, err, `needs "host_user"`)
 	_, err = revert(w, 2)
 	expectRefusal(t, err, "allows 60 at most")
 }

@@ -67,7 +67,7 @@ func NewStore() *Store {
 		Fork: func(s *State) *State { return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork()} },
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{}, &EndLeases{}, &PassLeases{},
-			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{},
+			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
 		},

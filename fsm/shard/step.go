@@ -11,11 +11,11 @@ import (
 // A version's before_rollout step runs as a batch job beside its parent. It has one index, so two
 // runs of it never overlap on machines that answer. Only the commands on its parent change it.
 
-// Preparing reports whether the newest version's step has yet to succeed. The job then keeps to the versions that it has.
-func (j *Job) Preparing() bool { return j.Newest().AwaitsStep != 0 }
+// Preparing reports whether the newest version waits for its images or its step. The job then keeps to the versions that it has.
+func (j *Job) Preparing() bool { return j.Newest().Unprepared() != "" }
 
 // MayRun reports whether the task may be placed with the version. One that a change in place has brought to it runs the same already.
-func (v *Version) MayRun(task *Task) bool { return v.AwaitsStep == 0 || task.Version == v.Number }
+func (v *Version) MayRun(task *Task) bool { return v.Unprepared() == "" || task.Version == v.Number }
 
 // StepOf returns the job that runs, or last ran, the step of another. It may be nil.
 func (e *Entitlement) StepOf(job *Job) *Job {
@@ -70,7 +70,7 @@ func (tx *txn) followWithStep(job *Job) {
 	unwanted := job.Deleting || tx.Job(job.Name) == nil || newest.Spec.BeforeRollout == nil
 
 	switch {
-	case !unwanted && job.Preparing() && !job.Stopped:
+	case !unwanted && newest.AwaitsStep != 0 && !newest.AwaitsImages && !job.Stopped:
 		if old != nil && (old.Deleting || old.Tally.Failed > 0) {
 			tx.editJob(old.Name).runAgain(nil)
 		}
@@ -85,7 +85,7 @@ func (tx *txn) followWithStep(job *Job) {
 
 // concludeStep lets the parent of a step that has ended go on, or halts it.
 func (tx *txn) concludeStep(step *Job) {
-	if parent := tx.Job(step.Parent); parent == nil || !parent.Preparing() || step.Stopped {
+	if parent := tx.Job(step.Parent); parent == nil || parent.Newest().AwaitsStep == 0 || parent.Newest().AwaitsImages || step.Stopped {
 		return
 	}
 

@@ -134,7 +134,7 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 	job := &Job{Name: spec.Name, ID: tx.newID(), CreatedAt: tx.step.Now, SubmittedCount: count}
 	first := &Version{Number: 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
-	first.AwaitsStep = job.awaitedStep(first)
+	first.AwaitsStep, first.AwaitsImages = job.awaitedStep(first), job.awaitImages(first)
 	job.Versions = []*Version{first}
 	tx.putJob(job)
 	tx.resize(job, count)
@@ -159,7 +159,7 @@ func (e *Entitlement) NoMachines() string {
 // addVersion makes the spec the newest, and drops the versions that are past remembering and that nothing uses.
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
-	added.AwaitsStep = job.awaitedStep(added)
+	added.AwaitsStep, added.AwaitsImages, job.ImageNote = job.awaitedStep(added), job.awaitImages(added), ""
 
 	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
 		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.

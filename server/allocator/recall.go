@@ -107,7 +107,8 @@ func (a *Allocator) MayRecall() bool {
 // room on them for the tasks. It returns the tasks that it found none for.
 func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int) (left []int) {
 	limits, found := a.limitsFor(job, version, false), a.survey()
-	like := fmt.Sprint(limits.of.Name, limits.spec.Resources, limits.spec.Ports, limits.spec.User, version.Spec.Require)
+	spec := limits.spec
+	like := fmt.Sprint(limits.of.Name, spec.Resources, spec.Ports, spec.User, spec.Image != "", version.Spec.Require)
 	if found.fruitless[like] {
 		return indexes
 	}

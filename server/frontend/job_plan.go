@@ -31,8 +31,12 @@ func (f *Frontend) PlanJobs(ctx context.Context, by structs.Identity, jobs []str
 					return nil, err
 				}
 			}
-			if planned[at], err = preview.Plan(ctx, stage, now, byHome[at]); err != nil {
+			pinned, warnings := f.pinImages(ctx, byHome[at])
+			if planned[at], err = preview.Plan(ctx, stage, now, pinned); err != nil {
 				return nil, err
+			}
+			for i, plan := range planned[at] {
+				planned[at][i].Warnings = append(plan.Warnings, warnings[plan.JobID]...)
 			}
 		}
 		plans[i], planned[at] = planned[at][0], planned[at][1:]

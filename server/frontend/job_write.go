@@ -28,6 +28,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 		}
 	}
 
+	jobs, warnings := f.pinImages(ctx, jobs)
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
 		part.By = limitOf(by)
@@ -41,6 +42,9 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 		changes = append(changes, committed...)
 	}
 
+	for i := range changes {
+		changes[i].Warnings = append(changes[i].Warnings, warnings[changes[i].JobID]...)
+	}
 	warnOfNamesakes(changes, f.homesIn(by.Scope))
 	return changes, nil
 }

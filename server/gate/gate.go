@@ -116,7 +116,7 @@ func Obstacle(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 	case cause.Drains() && job.Type() == structs.JobBatch:
 		return "it is a batch task, which may finish"
 	case Halts(job, cause) && job.Preparing():
-		return "the newest version's before_rollout step has not succeeded"
+		return "the newest version's " + job.Newest().Unprepared()
 	case Halts(job, cause):
 		return "the rollout is halted"
 	case job.AwaitsStandIn(task, cause, time.Time{}):

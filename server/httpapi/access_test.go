@@ -85,7 +85,6 @@ func TestATokenOfAnotherEntitlementOpensOnlyRoutesThatKeepToIt(t *testing.T) {
 
 func TestNoJobGivesItsSubmitterMoreThanItsRole(t *testing.T) {
 	for fields, field := range map[string]string{
-		`"user": "root"`:                       "user",
 		`"type": "system", "scope": "fleet"`:   "scope",
 		`"api_identity": {"role": "operator"}`: "api_identity.role",
 	} {

@@ -62,6 +62,9 @@ func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string
 	if err := apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
 		return nil, err
 	}
+	if err := r.supplyImages(jobs); err != nil {
+		return nil, err
+	}
 
 	displaced := map[string]tally{}
 	r.after = r.obey
@@ -114,7 +117,7 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 		plan.Changes = view.Diff(specOf(old), specOf(wanted))
 	}
 
-	plan.BeforeRollout = wanted.Preparing()
+	plan.BeforeRollout = wanted.Newest().AwaitsStep != 0
 	if update := wanted.Newest().Spec.Update; wanted.OnTrial() {
 		plan.Canaries, plan.AutoPromote = min(update.Canary, wanted.Size()), update.AutoPromote || wanted.Promotion == shard.PromotionAsked
 	}

@@ -19,7 +19,7 @@ var (
 		structs.TaskSucceeded, structs.TaskFailed, structs.TaskStopped,
 	}
 	exitCauses = []structs.ExitCause{
-		structs.ExitByItself, structs.ExitOutOfMemory, structs.ExitStartFailed,
+		structs.ExitByItself, structs.ExitOutOfMemory, structs.ExitStartFailed, structs.ExitInitFailed, structs.ExitSidecarFailed,
 		structs.ExitCheckFailed, structs.ExitTimeLimit, structs.ExitLeaseLost, structs.ExitStopped,
 	}
 )

@@ -78,6 +78,7 @@ func (t *turn) runCommand(index int, task *shard.Task) {
 	for i, port := range t.job.SpecOf(task).Ports {
 		ports[port.Name] = task.Placement.Ports[i]
 	}
+	ports = t.job.SpecOf(task).InnerPorts(ports)
 
 	call := t.newCall()
 	for _, argument := range t.control.Command {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/twine/twine/structs"
@@ -9,10 +10,14 @@ import (
 // unprepared is why a task that has no other version to run is not placed.
 const unprepared = "the version's before_rollout step has not succeeded"
 
-// awaitedStep says how the step stands that the rollout waits for, or is "".
+// awaitedStep says how the images or the step stand that the rollout waits for, or is "".
 func (v *jobView) awaitedStep() string {
+	if v.job.AwaitsImages() && v.job.Tally.Placed > 0 {
+		return "its image (" + cmp.Or(v.job.ImageNote, "no machine has been asked yet") + ")"
+	}
+
 	step := v.entitlement.StepOf(v.job)
-	if step == nil || !v.job.Preparing() || v.job.Stopped || v.job.Rollout.State != structs.RolloutRunning {
+	if step == nil || !v.job.Preparing() || v.job.AwaitsImages() || v.job.Stopped || v.job.Rollout.State != structs.RolloutRunning {
 		return ""
 	}
 

@@ -10,13 +10,18 @@ import (
 
 // whyNoRoom says why tasks of the version have no machine, or is "" if they are about to get one.
 func (v *jobView) whyNoRoom(version *shard.Version) string {
-	if version.AwaitsStep != 0 {
+	if version.AwaitsImages && v.job.ImageNote != "" {
+		return v.job.ImageNote
+	} else if version.AwaitsStep != 0 && !version.AwaitsImages {
 		return unprepared
 	}
 
 	reason, known := v.noRoom[version.Number]
 	if !known {
 		reason = v.explain(version, allocator.Survey(v.pool, v.entitlement, v.job, version))
+		if reason == "" && version.AwaitsImages {
+			reason = "the version's " + version.Unprepared()
+		}
 		v.noRoom[version.Number] = reason
 	}
 	return reason

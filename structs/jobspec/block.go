@@ -38,10 +38,7 @@ func (b *blockReader) readBody(body hcl.Body, kind, prefix string, fields []fiel
 	content := b.content(body, schemaOf(fields), func(name string, known []string) error {
 		// What follows from a misspelt or unsupported field is not a second fault.
 		meant := structs.Nearest(name, known)
-		switch name {
-		case "image":
-			meant = "command"
-		case "power":
+		if name == "power" {
 			meant = name
 		}
 		if meant != "" {
@@ -130,6 +127,9 @@ func (b *blockReader) refuseAll(problems []*structs.Error) {
 
 // follows reports whether a problem with one field may come from another being left unset.
 func follows(problem, unset string) bool {
+	if last := problem[strings.LastIndex(problem, ".")+1:]; strings.HasSuffix(unset, "image") {
+		return slices.Contains([]string{"image", "command", "args", "user", "to", "container"}, last)
+	}
 	return problem == unset || (problem == parent(unset) && strings.HasSuffix(problem, "]")) ||
 		(problem == "update.min_healthy" && unset == "update.deadline") || (problem == "buffer" && unset == "quota")
 }

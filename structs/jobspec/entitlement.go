@@ -21,6 +21,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("recall_deadline", &entitlement.RecallDeadline, pointer(duration)),
 		attribute("max_delay", &entitlement.MaxDelay, pointer(duration)),
 		attribute("control_urls", &entitlement.ControlURLs, texts(`["https://control.example.com/"]`)),
+		attribute("allow", &entitlement.Allow, hostAccess),
 		attribute("profile", &entitlement.Profile, nonZero(text)),
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),

@@ -85,9 +85,7 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 
 func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	for name, source := range map[string]string{
-		"image":     `job "a" { image = "nginx" }`,
 		"power":     inJob(`resources { power = "40W" }`),
-		"to":        inJob(`port "p" { to = 80 }`),
 		"volume":    inJob(`volume "data" {}`),
 		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
 	} {

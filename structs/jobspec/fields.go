@@ -17,7 +17,9 @@ func jobFields(job *structs.Job) []field {
 		attribute("priority", &job.Priority, pointer(wholeNumber)),
 		attribute("borrow", &job.Borrow, boolean),
 		attribute("gang", &job.Gang, boolean),
+		attribute("image", &job.Image, nonZero(text)),
 		attribute("command", &job.Command, command),
+		attribute("args", &job.Args, command),
 		attribute("env", &job.Env, environment),
 		attribute("user", &job.User, text),
 		attribute("stop_delay", &job.StopDelay, pointer(duration)),
@@ -34,6 +36,10 @@ func jobFields(job *structs.Job) []field {
 		namedBlocks("apart", "apart", &job.Apart, affinityFields),
 		namedBlocks("port", "ports", &job.Ports, portFields),
 		blocks("check", "checks", &job.Checks, checkFields),
+		namedBlocks("init", "init", &job.Init, processFields),
+		namedBlocks("sidecar", "sidecars", &job.Sidecars, processFields),
+		namedBlocks("artifact", "artifacts", &job.Artifacts, artifactFields),
+		block("container", &job.Container, containerFields),
 		optionalBlock("api_identity", &job.APIIdentity, identityFields),
 		block("resources", &job.Resources, resourceFields),
 		block("restart", &job.Restart, restartFields),
@@ -47,7 +53,7 @@ func jobFields(job *structs.Job) []field {
 
 func portFields(port *structs.Port, name string) []field {
 	port.Name = name
-	return []field{attribute("static", &port.Static, nonZero(wholeNumber))}
+	return []field{attribute("static", &port.Static, nonZero(wholeNumber)), attribute("to", &port.To, nonZero(wholeNumber))}
 }
 
 func checkFields(check *structs.Check) []field {

@@ -81,6 +81,8 @@ func TestTheSampleSetsEveryField(t *testing.T) {
 		}
 	}
 	visit("Job", reflect.ValueOf(mustParse(t, "testdata/every_field.hcl", Options{}).Jobs))
+	visit("Job", reflect.ValueOf(mustParse(t, "testdata/container.hcl", Options{}).Jobs))
+	delete(set, "Job.TaskSpec.ImageDigests") // A file pins an image in its name.
 
 	for path, isSet := range set {
 		if !isSet {

@@ -109,6 +109,9 @@ func (g *Group) StopForks() {
 
 // Remove deletes the group. The kernel refuses while it has a member.
 func (g *Group) Remove() error {
+	if err := g.tree.removeElsewhere(g.name); err != nil {
+		return err
+	}
 	for _, dir := range g.tree.dirs(g.name) {
 		if err := removeGroup(dir); err != nil {
 			return err
@@ -119,11 +122,11 @@ func (g *Group) Remove() error {
 
 // OutOfMemory reports whether the kernel has killed a member for lack of memory.
 func (g *Group) OutOfMemory() bool {
-	file := "memory.events"
+	dir := filepath.Join(g.tree.memory, g.name)
 	if g.tree.Version == V1 {
-		file = "memory.oom_control"
+		return killedBelow(dir)
 	}
-	return counter(filepath.Join(g.tree.memory, g.name), file, "oom_kill") > 0
+	return counter(dir, "memory.events", "oom_kill") > 0
 }
 
 // MemoryAlarm returns a file from which 8 bytes can be read whenever the group, or

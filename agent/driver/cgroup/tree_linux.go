@@ -39,6 +39,8 @@ type Tree struct {
 	// These are the tree's directories. On v2 they are one. That of hugetlb is empty where the controller is missing.
 	cpu, memory, pids, hugetlb string
 	hierarchies                []hierarchy
+	// mounts are those of all hierarchies, used or not.
+	mounts []string
 }
 
 // hierarchy is a mounted hierarchy that this process is a member of.
@@ -116,6 +118,7 @@ func (t *Tree) locate() error {
 	var used []hierarchy
 
 	for _, h := range t.hierarchies {
+		t.mounts = append(t.mounts, h.mount)
 		offered := h.controllers
 		if h.mount == mountRoot && len(offered) == 0 {
 			t.Version = V2
@@ -212,5 +215,5 @@ func (t *Tree) Close() error {
 		}
 		failures = append(failures, removeGroup(dir))
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, t.removeElsewhere(""))...)
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -96,7 +97,7 @@ func processesIn(dir string) []sighting {
 			continue
 		}
 
-		cwd = strings.TrimSuffix(cwd, " (deleted)")
+		cwd = cmp.Or(runDirOf(proc.PID), strings.TrimSuffix(cwd, " (deleted)"))
 		table = append(table, sighting{Process{proc.PID, stat.Starttime}, stat.PPID, stat.Session, cwd})
 		inside[proc.PID] = stat.TTY == 0 && within(cwd, dir)
 	}

@@ -85,7 +85,7 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 		spec.User = ""
 	case fit.PortTaken:
 		spec.Ports = make([]structs.Port, len(spec.Ports))
-	case fit.TooManyTasks:
+	case fit.TooManyTasks, fit.NoContainers, fit.NoBridge:
 	default:
 		name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
 		free := max(0, room.Capacity.Custom.Get(name)-room.Used.Custom.Get(name))
@@ -140,6 +140,10 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 		return "has|have no GPU of model " + strings.Join(wanted.GPUModels, " or "), "drop gpu_models"
 	case fit.NoUsers:
 		return fmt.Sprintf("cannot|cannot run tasks as user %q, because the agent is not root", spec.User), "drop user"
+	case fit.NoContainers:
+		return "cannot|cannot run containers (install runc, and start the agent again as root)", ""
+	case fit.NoBridge:
+		return "cannot|cannot map ports (install containernetworking-plugins and iptables, and start the agent again on an IPv4 address)", ""
 	case fit.TooManyTasks:
 		return fmt.Sprintf("has|have reached the limit of %d tasks", fit.MaxTasks), ""
 	case fit.PortTaken:

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package image
+
+import (
+	"errors"
+	"io"
+)
+
+func freePercent(string) int { return 100 }
+
+func syncFileSystem(string) error { return errors.ErrUnsupported }
+
+func extract(io.Reader, string, bool) error { return errors.ErrUnsupported }

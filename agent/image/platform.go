@@ -1,0 +1,68 @@
+package image
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// maxIndexDepth bounds indexes within indexes.
+const maxIndexDepth = 4
+
+func runsHere(platform *v1.Platform) bool {
+	return platform == nil || cmp.Or(platform.OS, "linux") == "linux" && cmp.Or(platform.Architecture, runtime.GOARCH) == runtime.GOARCH
+}
+
+func wrongPlatform(has []string) error {
+	const shown = 8
+	return fmt.Errorf("it is built for %s, and this machine is linux/%s; build it for that too, or add a rule on arch to require",
+		strings.Join(has[:min(len(has), shown)], ", "), runtime.GOARCH)
+}
+
+// imageIn returns the image for this machine that an entry of an index is, or holds.
+func imageIn(index v1.ImageIndex, entry v1.Descriptor, depth int) (v1.Image, error) {
+	if !entry.MediaType.IsIndex() || depth == 0 {
+		return index.Image(entry.Digest)
+	}
+	inner, err := index.ImageIndex(entry.Digest)
+	if err != nil {
+		return nil, err
+	}
+	return choose(inner, depth-1)
+}
+
+// choose takes, of the variants for this machine, the one that asks least of the processor.
+func choose(index v1.ImageIndex, depth int) (v1.Image, error) {
+	listed, err := index.IndexManifest()
+	if err != nil {
+		return nil, err
+	}
+
+	var fitting []v1.Descriptor
+	others := []string{}
+	for _, entry := range listed.Manifests {
+		if runsHere(entry.Platform) {
+			fitting = append(fitting, entry)
+		} else if entry.Platform.OS != "unknown" { // That marks an attestation.
+			others = append(others, entry.Platform.String())
+		}
+	}
+	if len(fitting)+len(others) == 0 {
+		others = append(others, "no platform")
+	}
+	if len(fitting) == 0 {
+		return nil, wrongPlatform(others)
+	}
+
+	rank := func(entry v1.Descriptor) string {
+		if entry.Platform == nil {
+			return "~"
+		}
+		return entry.Platform.Variant
+	}
+	return imageIn(index, slices.MinFunc(fitting, func(a, b v1.Descriptor) int { return strings.Compare(rank(a), rank(b)) }), depth)
+}

@@ -1,0 +1,156 @@
+package image
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/twine/twine/structs"
+)
+
+const (
+	xattrRecord = "SCHILY.xattr."
+	// maxZstdWindow bounds the memory that a stream can ask for.
+	maxZstdWindow = 128 << 20
+	// maxTrailer bounds the padding after the end of a tar archive.
+	maxTrailer = 16 << 20
+)
+
+// allowance is what one image or artifact may still unpack to.
+type allowance struct {
+	options      *Options
+	bytes, files atomic.Int64
+}
+
+// limitError says that an allowance is used up.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+func (a *allowance) take(files, size int64) error {
+	if limit := int64(a.options.MaxSize); size > limit || a.bytes.Add(size) > limit {
+		return limitError(fmt.Sprintf("it unpacks to more than %s, the agent's -image-max-size", structs.Bytes(limit)))
+	}
+	if a.files.Add(files) > a.options.MaxFiles {
+		return limitError(fmt.Sprintf("it has more than %d files", a.options.MaxFiles))
+	}
+	return nil
+}
+
+// decompress goes by the content, since media types are often wrong.
+func decompress(compressed io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReaderSize(compressed, 64<<10)
+	start, err := buffered.Peek(4)
+
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case bytes.HasPrefix(start, []byte{0x1f, 0x8b}):
+		return gzip.NewReader(buffered)
+	case bytes.Equal(start, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(buffered), nil
+}
+
+// entries gives an archive's entries to add, one by one.
+type entries func(add func(*tar.Header, io.Reader) error) error
+
+// tarEntries reads the stream to its end, so that whoever hashes it sees all.
+func tarEntries(stream io.Reader) entries {
+	return func(add func(*tar.Header, io.Reader) error) error {
+		for reader := tar.NewReader(stream); ; {
+			header, err := reader.Next()
+			if errors.Is(err, io.EOF) {
+				_, err = io.Copy(io.Discard, io.LimitReader(stream, maxTrailer))
+				return err
+			}
+			if err == nil && header.Typeflag != tar.TypeXGlobalHeader {
+				err = add(header, reader)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// unpack writes entries below dir. Each is charged before it is written, a sparse file at its full size.
+func unpack(source entries, dir string, layer bool, left *allowance) error {
+	reader, writer := io.Pipe()
+	extracted := make(chan error, 1)
+	go func() {
+		err := extract(reader, dir, layer)
+		_ = reader.CloseWithError(err)
+		extracted <- err
+	}()
+
+	vetted, parent := tar.NewWriter(writer), ""
+	err := source(func(header *tar.Header, content io.Reader) error {
+		implied := impliedDirs(parent, header.Name)
+		if parent = path.Dir(path.Clean(header.Name)); header.Typeflag == tar.TypeDir {
+			parent = path.Clean(header.Name)
+		}
+		if err := errors.Join(left.take(1+implied, header.Size), vet(header, layer)); err != nil {
+			return err
+		}
+		if err := vetted.WriteHeader(header); err != nil || header.Typeflag != tar.TypeReg {
+			return err
+		}
+		_, err := io.Copy(vetted, content)
+		return err
+	})
+	_ = writer.CloseWithError(err)
+
+	if failure := <-extracted; err == nil {
+		return failure
+	}
+	return err
+}
+
+// impliedDirs counts the directories above an entry that are not also above the one before it, and so may have to be made.
+func impliedDirs(previous, name string) (count int64) {
+	for dir := path.Dir(path.Clean(name)); len(dir) > 1 && !strings.HasPrefix(previous+"/", dir+"/"); dir = path.Dir(dir) {
+		count++
+	}
+	return count
+}
+
+// vet takes from an entry what it must not have. Trusted attributes would let a layer steer overlayfs.
+func vet(header *tar.Header, layer bool) error {
+	header.Format, header.Xattrs = tar.FormatPAX, nil //nolint:staticcheck // The reader still fills it in, and the writer would use it.
+	maps.DeleteFunc(header.PAXRecords, func(key, _ string) bool {
+		return !layer || !strings.HasPrefix(key, xattrRecord) || strings.HasPrefix(key, xattrRecord+"trusted.")
+	})
+
+	switch header.Typeflag {
+	case tar.TypeGNUSparse, tar.TypeCont:
+		header.Typeflag = tar.TypeReg
+	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
+		if !layer {
+			return fmt.Errorf("%q is a device or a pipe", header.Name)
+		}
+	}
+
+	// Without root, the agent could not read or delete what the archive closes to its owner.
+	if !layer {
+		if header.Mode = header.Mode&0o777 | 0o600; header.Typeflag == tar.TypeDir {
+			header.Mode |= 0o700
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package network
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+)
+
+// upstreamResolvers is where systemd-resolved lists the servers behind its own, which is on loopback.
+const upstreamResolvers = "/run/systemd/resolve/resolv.conf"
+
+// ResolvConf returns a container's /etc/resolv.conf.
+func ResolvConf(bridged bool) string {
+	own, _ := os.ReadFile("/etc/resolv.conf")
+	if !bridged {
+		return string(own)
+	}
+	upstream, _ := os.ReadFile(upstreamResolvers)
+	return reachable(string(own), string(upstream))
+}
+
+// reachable returns the first of the texts that has a server which the bridge leads to, without its other servers.
+func reachable(texts ...string) (kept string) {
+	for _, text := range texts {
+		var lines strings.Builder
+		found := false
+		for line := range strings.Lines(text) {
+			if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
+				if address, _ := netip.ParseAddr(fields[1]); !address.Is4() || address.IsLoopback() || address.IsUnspecified() {
+					continue
+				}
+				found = true
+			}
+			lines.WriteString(line)
+		}
+
+		if found {
+			return lines.String()
+		} else if kept == "" {
+			kept = lines.String()
+		}
+	}
+	return kept
+}
+
+// Hosts returns a container's /etc/hosts: the machine's, after the container's own name.
+func Hosts(name string, address netip.Addr) string {
+	machine, _ := os.ReadFile("/etc/hosts")
+	return fmt.Sprintf("127.0.0.1\tlocalhost\n::1\tlocalhost\n%s\t%s\n%s", address, name, machine)
+}

@@ -1,0 +1,183 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/twine/twine/agent/container"
+	"github.com/twine/twine/agent/driver"
+	"github.com/twine/twine/agent/driver/cgroup"
+	"github.com/twine/twine/agent/network"
+	"github.com/twine/twine/structs"
+)
+
+// Where a container finds what Twine gives it.
+const (
+	containerTaskDir = "/twine/task"
+	containerAPIDir  = "/twine/api"
+)
+
+const (
+	// bundlesDir is in a run's directory of containersDir, and has a bundle for each of its processes.
+	bundlesDir = "bundles"
+	// pluginPatience bounds the making or undoing of a run's network.
+	pluginPatience = time.Minute
+)
+
+func (r *run) containerDir() string { return absolute(filepath.Join(containersDir, runName(r.key))) }
+
+func (r *run) containerOf(process string) *driver.Container {
+	return &driver.Container{Runc: r.record.intent.Containers.Runc, Bundle: filepath.Join(r.containerDir(), bundlesDir, process)}
+}
+
+// openTaskDir returns a directory that any user of the task's containers may write to. It lies
+// in one that only root can enter, so nobody on the machine can run what they leave there.
+func openTaskDir(closed string) (string, error) {
+	dir := filepath.Join(closed, "task")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o777)
+}
+
+// prepareContainers makes what the run's containers share.
+func (r *run) prepareContainers(taskDir string) (shared container.Config, err error) {
+	given, dir := r.record.intent.Containers, r.containerDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return shared, err
+	}
+
+	shared = container.Config{
+		Options: r.spec.Container, Resources: r.spec.Resources, CDIDirs: given.CDIDirs, CgroupV2: r.server.host.Cgroups == cgroup.V2,
+		Env:    map[string]string{"TWINE_TASK_DIR": containerTaskDir},
+		Mounts: append([]structs.Mount{{Path: containerTaskDir, Source: taskDir}}, given.Mounts...),
+	}
+	if err := r.prepareNetwork(&shared); err != nil {
+		return shared, fmt.Errorf("set up its network: %w", err)
+	}
+	if err := r.prepareIdentity(&shared); err != nil {
+		return shared, fmt.Errorf("write the file for its api_identity: %w", err)
+	}
+
+	if r.spec.Lease > 0 && !r.spec.Container.HostPID {
+		if shared.PIDNamespace, r.lifeline, err = r.lease.tether.HoldNamespace(r.server.host, dir); err != nil {
+			return shared, fmt.Errorf("tie it to its lease: %w", err)
+		}
+	}
+	return shared, nil
+}
+
+func (r *run) prepareNetwork(shared *container.Config) (err error) {
+	bridge, dir := r.record.intent.Containers.Bridge, r.containerDir()
+	address, _ := netip.ParseAddr(cmp.Or(r.spec.Env["TWINE_IP"], "127.0.0.1"))
+	if shared.Hostname, err = os.Hostname(); err != nil {
+		return err
+	}
+
+	if bridge != nil {
+		const maxHostname = 63
+		suffix := "-" + strconv.Itoa(r.key.Task.Index)
+		shared.Hostname = r.key.Task.Job[:min(len(r.key.Task.Job), maxHostname-len(suffix))] + suffix
+		shared.NetworkNamespace = network.Namespace(dir)
+
+		ctx, cancel := context.WithTimeout(context.Background(), pluginPatience)
+		defer cancel()
+		if address, err = network.Attach(ctx, r.server.host.Tool, dir, r.server.owner+"-"+shortHash(runName(r.key)), *bridge); err != nil {
+			return err
+		}
+	}
+
+	for _, file := range [][2]string{{"hosts", network.Hosts(shared.Hostname, address)}, {"resolv.conf", network.ResolvConf(bridge != nil)}} {
+		path := filepath.Join(dir, file[0])
+		if err := os.WriteFile(path, []byte(file[1]), 0o644); err != nil {
+			return err
+		}
+		shared.Mounts = append(shared.Mounts, structs.Mount{Path: "/etc/" + file[0], Source: path, ReadOnly: r.spec.Container.ReadOnly})
+	}
+	return nil
+}
+
+// prepareIdentity mounts the token's file, and this program as the task's CLI.
+func (r *run) prepareIdentity(shared *container.Config) error {
+	if r.record.intent.APIConfig == nil {
+		return nil
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+
+	source, target := filepath.Join(r.containerDir(), apiConfigFile), filepath.Join(containerAPIDir, apiConfigFile)
+	shared.Env["TWINE_CONFIG"], shared.ExtraPath = target, containerAPIDir
+	shared.Mounts = append(shared.Mounts,
+		structs.Mount{Path: target, Source: source, ReadOnly: true},
+		structs.Mount{Path: filepath.Join(containerAPIDir, "twine"), Source: program, ReadOnly: true})
+	return os.WriteFile(source, r.record.intent.APIConfig, 0o444)
+}
+
+// bundle makes the container of one process.
+func (r *run) bundle(config container.Config, process structs.Process) (command driver.Command, err error) {
+	if config.Cgroup, err = r.sandbox.CgroupFor(process.Name); err != nil {
+		return command, err
+	}
+	config.Image = r.record.intent.Containers.Images[cmp.Or(process.Image, r.spec.Image)]
+	config.Command, config.Args = process.Command, process.Args
+	if config.User = process.User; process.Image == "" {
+		config.User = cmp.Or(process.User, r.spec.User)
+	}
+
+	fixed := config.Env
+	config.Env = map[string]string{}
+	for _, variables := range []map[string]string{r.spec.Env, process.Env, fixed} {
+		maps.Copy(config.Env, variables)
+	}
+
+	command.Container = r.containerOf(process.Name)
+	return command, container.Create(command.Container.Bundle, config)
+}
+
+// releaseContainers is for a run that has no process left. What it cannot undo is left to the next supervisor.
+func (r *run) releaseContainers() {
+	if r.lifeline != nil {
+		_ = r.lifeline.Close()
+	}
+	if r.spec.Image != "" {
+		r.server.removeContainers(runName(r.key))
+	}
+}
+
+func (s *server) removeContainers(name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), pluginPatience)
+	defer cancel()
+
+	dir := absolute(filepath.Join(containersDir, name))
+	err := network.Detach(ctx, s.host.Tool, dir)
+	bundles, _ := os.ReadDir(filepath.Join(dir, bundlesDir))
+	for _, bundle := range bundles {
+		err = errors.Join(err, container.Unmount(filepath.Join(dir, bundlesDir, bundle.Name())))
+	}
+
+	if err == nil {
+		err = os.RemoveAll(dir)
+	}
+	if err != nil {
+		s.logger.Error("cannot clean up after a run's containers", "run", name, "error", err)
+	}
+}
+
+func (s *server) removeContainersExcept(live map[string]bool) {
+	entries, _ := os.ReadDir(containersDir)
+	for _, entry := range entries {
+		if !live[entry.Name()] {
+			s.removeContainers(entry.Name())
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package frontend
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/twine/twine/server/images"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// lookUpTimeout leaves a write half of its time for the commit.
+	lookUpTimeout = 5 * time.Second
+	maxLookUps    = 16
+)
+
+// pinImages looks up the jobs' tags as they are submitted, so that one that has moved is a change like any other.
+// A tag that cannot be looked up keeps the digest that the job has for it. With none, the shard's leader goes on trying.
+func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs.Job, map[structs.JobID][]string) {
+	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
+	defer cancel()
+	agents := &images.Agents{Caller: f.Agents, Root: f.Replicas.Root.Store}
+
+	// Jobs that are submitted together get the same digest for a tag.
+	var group errgroup.Group
+	group.SetLimit(maxLookUps)
+	lookUps := map[string]func() (string, error){}
+	for i := range jobs {
+		for _, image := range jobs[i].Unpinned() {
+			if lookUps[image] == nil {
+				lookUp := sync.OnceValues(func() (string, error) { return agents.Resolve(ctx, &jobs[i], image) })
+				lookUps[image] = lookUp
+				group.Go(func() error { _, err := lookUp(); return err })
+			}
+		}
+	}
+	_ = group.Wait() // Each failure is dealt with below.
+
+	pinned, warnings := slices.Clone(jobs), map[structs.JobID][]string{}
+	for i := range pinned {
+		job := &pinned[i]
+		for _, image := range job.Unpinned() {
+			digest, err := lookUps[image]()
+			if err != nil {
+				if digest = f.lastDigest(job.ID(), image); digest != "" {
+					warnings[job.ID()] = append(warnings[job.ID()], fmt.Sprintf("it keeps the digest that it had for %s: %v", image, err))
+				}
+			}
+			job.Pin(map[string]string{image: digest})
+		}
+	}
+	return pinned, warnings
+}
+
+func (f *Frontend) lastDigest(id structs.JobID, image string) string {
+	if _, job, err := f.findJob(id); err == nil {
+		for _, version := range slices.Backward(job.Versions) {
+			if digest := version.Spec.ImageDigests[image]; digest != "" {
+				return digest
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,81 @@
+package jobspec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/twine/twine/structs"
+)
+
+func containerFields(container *structs.Container) []field {
+	return []field{
+		attribute("read_only", &container.ReadOnly, boolean),
+		attribute("shm_size", &container.ShmSize, nonZero(size)),
+		attribute("ulimits", &container.Ulimits, ulimits),
+		attribute("capabilities", &container.Capabilities, texts(`["NET_ADMIN"]`)),
+		attribute("devices", &container.Devices, texts(`["/dev/fuse"]`)),
+		attribute("privileged", &container.Privileged, boolean),
+		attribute("host_pid", &container.HostPID, boolean),
+
+		namedBlocks("mount", "mounts", &container.Mounts, mountFields),
+		namedBlocks("tmpfs", "tmpfs", &container.Tmpfs, tmpfsFields),
+	}
+}
+
+func mountFields(mount *structs.Mount, path string) []field {
+	mount.Path = path
+	return []field{attribute("source", &mount.Source, text), attribute("read_only", &mount.ReadOnly, boolean)}
+}
+
+func tmpfsFields(tmpfs *structs.Tmpfs, path string) []field {
+	tmpfs.Path = path
+	return []field{attribute("size", &tmpfs.Size, nonZero(size))}
+}
+
+func processFields(process *structs.Process, name string) []field {
+	process.Name = name
+	return []field{
+		attribute("image", &process.Image, nonZero(text)),
+		attribute("command", &process.Command, command),
+		attribute("args", &process.Args, command),
+		attribute("env", &process.Env, environment),
+		attribute("user", &process.User, text),
+	}
+}
+
+func artifactFields(artifact *structs.Artifact, name string) []field {
+	artifact.Name = name
+	return []field{
+		attribute("url", &artifact.URL, text),
+		attribute("checksum", &artifact.Checksum, text),
+		attribute("unpack", &artifact.Unpack, boolean),
+	}
+}
+
+func ulimits(value cty.Value) (map[string]int, error) {
+	if !isMap(value) {
+		return nil, errors.New("a map is needed, such as { nofile = 65536 }")
+	}
+
+	given, limits := value.AsValueMap(), map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		var err error
+		if limits[name], err = wholeNumber(given[name]); err != nil {
+			return nil, fmt.Errorf("%s: %w", quote(name), err)
+		}
+	}
+	return limits, nil
+}
+
+func hostAccess(value cty.Value) (*[]structs.HostAccess, error) {
+	names, err := texts(`["host_command"]`)(value)
+	allowed := make([]structs.HostAccess, len(names))
+	for i, name := range names {
+		allowed[i] = structs.HostAccess(name)
+	}
+	return &allowed, err
+}
