@@ -112,12 +112,22 @@ func (s *Switcher) applyWanted(ctx context.Context, k kind, settings *structs.Ho
 }
 
 // undoUnwanted gives back their originals to the keys of a kind that the settings, which may be nil, leave alone.
-func (s *Switcher) undoUnwanted(ctx context.Context, k kind, settings *structs.HostSettings) (failed error) {
+func (s *Switcher) undoUnwanted(ctx context.Context, k kind, settings *structs.HostSettings) error {
 	var wanted []entry
 	if settings != nil {
 		wanted, _ = k.want(settings) // What cannot be worked out yet is undone, and applied again in its turn.
 	}
 
+	// A key may go back only after another has, as the offload tso does after sg.
+	for {
+		before := len(s.record.Originals)
+		if err := s.undoAllBut(ctx, k, wanted); err == nil || len(s.record.Originals) == before {
+			return err
+		}
+	}
+}
+
+func (s *Switcher) undoAllBut(ctx context.Context, k kind, wanted []entry) (failed error) {
 	t := k.traits()
 	for _, o := range slices.Backward(slices.Clone(s.record.Originals)) {
 		if o.Kind != t.name || slices.ContainsFunc(wanted, func(e entry) bool { return e.key == o.Key }) {
@@ -153,6 +163,11 @@ func (s *Switcher) undo(ctx context.Context, k kind, o original) error {
 
 // change is the only place where the machine is written to, and the record is durable before it is.
 func (s *Switcher) change(ctx context.Context, k kind, e entry, write func(ctx context.Context, key, value string) error) error {
+	// The record may be that of an agent which was allowed more.
+	if refusal := s.machine.refusal(); refusal != "" {
+		return errors.New(refusal)
+	}
+
 	if k.traits().reboots {
 		return s.changeByReboot(ctx, k, e, write)
 	}

@@ -117,7 +117,8 @@ func (s *Switcher) Run(ctx context.Context, listener Listener) {
 	}
 }
 
-// GiveBack follows Run, and leaves nothing of an ephemeral agent behind. One that starts from the same dir applies its profile again.
+// GiveBack follows Run, and leaves nothing of an ephemeral agent behind.
+// One that starts from the same dir applies its profile again.
 func (s *Switcher) GiveBack(ctx context.Context) {
 	if len(s.record.Originals) == 0 {
 		return
