@@ -2,6 +2,7 @@ package profile
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -27,8 +28,9 @@ func kexec(ctx context.Context, next boot) error {
 	if err := unix.KexecFileLoad(int(image.Fd()), initrd, next.commandLine(), flags); err != nil {
 		return os.NewSyscallError("kexec_file_load", err)
 	}
-	if err = restart(ctx, true); err != nil && ctx.Err() == nil {
-		// Otherwise the next reboot, for whatever reason, might start it.
+
+	// A signal comes from the shutdown, which needs the kernel. After any other failure, a later reboot must not start it.
+	if err = restart(ctx, true); err != nil && ctx.Err() == nil && !errors.Is(err, errSignalled) {
 		_ = unix.KexecFileLoad(-1, -1, "", unix.KEXEC_FILE_UNLOAD)
 	}
 	return err
