@@ -87,7 +87,6 @@ func TestTurboUnderIntelPstateHasTheOppositeSense(t *testing.T) {
 
 func TestReadsWhatOnlyAKernelWrites(t *testing.T) {
 	r := newRig(t)
-	r.put(thpFile, "always [madvise] never")
 	r.put(smallPool, "12")
 	r.put("sys/kernel/mm/hugepages/hugepages-2048kB/surplus_hugepages", "4")
 

@@ -36,8 +36,9 @@ var documented = map[string]string{
 	"proc/sys/vm/dirty_bytes": "0", "proc/sys/vm/dirty_ratio": "20",
 	// admin-guide/mm/hugetlbpage.rst and transhuge.rst
 	smallPool: "0", "sys/kernel/mm/hugepages/hugepages-2048kB/surplus_hugepages": "0",
-	"sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages": "0",
-	thpFile: "madvise",
+	"sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages":      "0",
+	"sys/kernel/mm/hugepages/hugepages-1048576kB/surplus_hugepages": "0",
+	thpFile: "always [madvise] never",
 	// admin-guide/pm/cpufreq.rst
 	"sys/devices/system/cpu/cpufreq/boost":                               "1",
 	"sys/devices/system/cpu/cpufreq/policy0/scaling_governor":            "schedutil",
@@ -45,8 +46,8 @@ var documented = map[string]string{
 	"sys/devices/system/cpu/cpufreq/policy1/scaling_governor":            "powersave",
 	"sys/devices/system/cpu/cpufreq/policy1/scaling_available_governors": "ondemand performance powersave",
 	// admin-guide/cgroup-v2.rst
-	"sys/fs/cgroup/cgroup.controllers": "cpuset cpu io memory pids", "sys/fs/cgroup/cgroup.subtree_control": "+cpu +memory",
-	// core-api/irq/irq-affinity.rst and filesystems/proc.rst
+	"sys/fs/cgroup/cgroup.controllers": "cpuset cpu io memory pids", "sys/fs/cgroup/cgroup.subtree_control": "cpu memory",
+	// core-api/irq/irq-affinity.rst. No page has the directories of the handlers, which kernel/irq/proc.c makes.
 	"proc/irq/24/smp_affinity_list": "0-7", "proc/irq/24/eth0-rx-0/.keep": "",
 	"proc/irq/25/smp_affinity_list": "0-7", "proc/irq/25/eth0-rx-1/.keep": "",
 	"proc/irq/26/smp_affinity_list": "0-7", "proc/irq/26/ahci/.keep": "",
@@ -188,10 +189,15 @@ func (r *rig) expectFailed(cause string, inForce *structs.HostSettings) {
 func (r *rig) changed() map[string]string {
 	found := map[string]string{}
 	r.must(fs.WalkDir(os.DirFS(r.at("")), ".", func(name string, file fs.DirEntry, err error) error {
-		if err == nil && !file.IsDir() && name != bootIDFile && r.get(name) != documented[name] {
-			found[name] = r.get(name)
+		if err != nil || file.IsDir() || name == bootIDFile {
+			return err
 		}
-		return err
+
+		// Where the kernel would mark the mode among the others, a plain file keeps the word that was written.
+		if content := r.get(name); content != documented[name] && !strings.Contains(documented[name], "["+content+"]") {
+			found[name] = content
+		}
+		return nil
 	}))
 	return found
 }
