@@ -106,3 +106,21 @@ func TestOnlyKernelsAndImagesReboot(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatWouldOutlastTheOwnerOrGoUncountedIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"sysctl": {"kernel.unprivileged_bpf_disabled": "1"}}`: "cannot be undone",
+		`{"sysctl": {"kernel.yama.ptrace_scope": " 3"}}`:        "cannot be undone",
+		`{"sysctl": {"vm.nr_hugepages": "512"}}`:                "set hugepages instead",
+		`{"nics": [{"name": "eth0", "mtu": 1279}]}`:             "from 1280",
+	} {
+		if problems := settingsOf(t, text).Problems(); len(problems) != 1 || !strings.Contains(problems[0].Message, want) {
+			t.Errorf("%s has the problems %v, want one with %q", text, problems, want)
+		}
+	}
+
+	const reversible = `{"sysctl": {"kernel.unprivileged_bpf_disabled": "2", "kernel.yama.ptrace_scope": "2", "kernel.domainname": ""}}`
+	if problems := settingsOf(t, reversible).Problems(); problems != nil {
+		t.Error(problems)
+	}
+}

@@ -19,7 +19,8 @@ const (
 	// MaxCPUNumber is the highest in a list of CPUs.
 	MaxCPUNumber = 8191
 
-	minMTU, maxMTU = 68, 65535
+	// Below 1,280 the kernel drops an interface's IPv6 addresses, and the old MTU does not bring them back.
+	minMTU, maxMTU = 1280, 65535
 	maxRing        = 1 << 16
 )
 

@@ -16,9 +16,12 @@ var sysctlGroups = []string{"abi", "crypto", "debug", "dev", "fs", "kernel", "ne
 
 // oneWaySysctls are actions, or switches that stay on until the next boot.
 var oneWaySysctls = []string{
-	"kernel.kexec_load_disabled", "kernel.modules_disabled", "net.ipv4.route.flush", "net.ipv6.route.flush",
+	"kernel.kexec_load_disabled", "kernel.modules_disabled", "kernel.tainted", "net.ipv4.route.flush", "net.ipv6.route.flush",
 	"vm.compact_memory", "vm.drop_caches", "vm.stat_refresh",
 }
+
+// finalSysctls have one value after which the kernel takes no other.
+var finalSysctls = map[string]string{"kernel.unprivileged_bpf_disabled": "1", "kernel.yama.ptrace_scope": "3"}
 
 // sysctlRanges has the sysctls that are most often tuned. Any other is checked by the kernel, when a machine switches.
 var sysctlRanges = map[string][2]int64{
@@ -62,8 +65,11 @@ func (s *HostSettings) validateSysctls(p *problems) {
 			p.invalid(SettingSysctl, "has %s, but a name starts with one of %s", quote(name), strings.Join(sysctlGroups, ", "))
 		case slices.Contains(oneWaySysctls, name):
 			p.invalid(SettingSysctl, "has %s, which cannot be undone for the machine's next owner", quote(name))
-		case name == "vm.nr_hugepages" && len(s.Hugepages) > 0:
-			p.invalid(SettingSysctl, "has %s, which hugepages sets already", quote(name))
+		case finalSysctls[name] != "" && finalSysctls[name] == strings.TrimSpace(s.Sysctl[name]):
+			p.invalid(SettingSysctl, "has %s at %s, which cannot be undone for the machine's next owner; 2 can",
+				quote(name), finalSysctls[name])
+		case name == "vm.nr_hugepages" || name == "vm.nr_hugepages_mempolicy":
+			p.invalid(SettingSysctl, "has %s; set hugepages instead, so that they come out of the memory that tasks are offered", quote(name))
 		default:
 			p.checkSysctl(name, s.Sysctl[name])
 		}
