@@ -135,7 +135,10 @@ func (c *DeleteProfile) Apply(step *fsm.Step, s *State) (any, error) {
 				return nil, structs.Errorf(structs.CodeConflict,
 					"profile %s is in use: entitlement %s still has it on machine %s", c.Name, machine.Owner, machine.Name)
 			}
-			carriers = append(carriers, machine)
+			// One that is unsound waits for an operator, whose undrain gives it its own settings.
+			if !machine.Host().Unsound {
+				carriers = append(carriers, machine)
+			}
 		}
 
 		for _, machine := range carriers {
