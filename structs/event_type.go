@@ -13,7 +13,7 @@ var EventTypes = []string{
 	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"machine.cordoned", "machine.draining", "machine.drained", "machine.undrained", "machine.removed",
-	"machine.unhealthy", "machine.healthy", "machine.switched", "machine.failed", "machine.drifted",
+	"machine.unhealthy", "machine.healthy", "machine.rebooting", "machine.switched", "machine.failed", "machine.drifted",
 	"profile.created", "profile.updated", "profile.completed", "profile.halted", "profile.paused", "profile.deleted",
 	"maintenance.scheduled", "maintenance.preparing", "maintenance.started", "maintenance.ended", "maintenance.completed",
 	"maintenance.cancelled",

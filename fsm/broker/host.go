@@ -25,6 +25,8 @@ type Host struct {
 	Unsound bool   `codec:"unsound,omitempty"`
 	Drifts  int    `codec:"drifts,omitempty"`
 	Drift   string `codec:"drift,omitempty"`
+	// Reviving says that the switch has ended, and the machine is booting its kernel again after a reboot that nobody asked for.
+	Reviving bool `codec:"reviving,omitempty"`
 
 	// RolledFor is the entitlement whose tasks were stopped for this switch, and WarmFor the one that a free machine waits for.
 	RolledFor string `codec:"rolled_for,omitempty"`
@@ -56,6 +58,9 @@ func (h *Host) Has(shape fit.Shape) bool { return h.State != structs.HostFailed 
 
 // Underway reports whether a switch has yet to end.
 func (h *Host) Underway() bool { return h.State != structs.HostDone && h.State != structs.HostFailed }
+
+// Rebooting reports whether the agent has announced a reboot, and has not been heard since.
+func (h *Host) Rebooting() bool { return h.State == structs.HostRebooting || h.Reviving }
 
 // Rolling reports whether the machine is being emptied for another profile or version, and not for a failure.
 func (m *Machine) Rolling() bool {

@@ -32,6 +32,8 @@ func (c *ReportHost) News(machine *broker.Machine) bool {
 	switch host, status := machine.Host(), &c.Status; {
 	case status.Serial == 0 || status.Serial != host.Serial:
 		return false
+	case c.revives(host):
+		return true
 	case host.State == structs.HostFailed:
 		return status.Unsound && !host.Unsound
 	case status.State == structs.HostFailed:
@@ -43,11 +45,26 @@ func (c *ReportHost) News(machine *broker.Machine) bool {
 	}
 }
 
+// revives reports whether a reboot begins or ends after the switch has. If the report is late, the next heartbeat puts it right.
+func (c *ReportHost) revives(host *broker.Host) bool {
+	return !host.Underway() && host.Reviving != (c.Status.State == structs.HostRebooting)
+}
+
 // Apply implements fsm.Command.
 func (c *ReportHost) Apply(step *fsm.Step, s *State) (any, error) {
 	machine, news := s.Machines.Get(c.Machine), &handoffNews{step: step, state: s}
 	if machine == nil || !c.News(machine) {
 		return nil, nil
+	}
+
+	if c.Status.State == structs.HostRebooting && !machine.Host().Rebooting() {
+		news.event("machine.rebooting", machine, machine.Owner, "is rebooting for "+describeShape(machine.Host().Shape))
+	}
+	if c.revives(machine.Host()) {
+		machine = s.Machines.EditHost(step, machine, func(host *broker.Host) { host.Reviving = !host.Reviving })
+		if !c.News(machine) {
+			return nil, nil
+		}
 	}
 
 	switch was, status := machine.Host().State, &c.Status; {

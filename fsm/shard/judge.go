@@ -68,7 +68,7 @@ func (tx *txn) markLeaving(id string, leaving bool) {
 
 	what := "has its agent back"
 	if leaving {
-		what = "has had its agent stopped: its tasks go on, and it takes no new ones"
+		what = "has had its agent stopped, and takes no new tasks until that is back"
 	}
 	tx.event(structs.Event{Type: "machine.updated", Machine: machine.Name, Message: "machine " + machine.Name + " " + what})
 }

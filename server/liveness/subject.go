@@ -6,7 +6,6 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/structs"
 )
 
 // Subject is a group whose machines a Tracker judges.
@@ -39,7 +38,7 @@ func WithReboots(machines iter.Seq[Standing], state *root.State) iter.Seq[Standi
 		for machine := range machines {
 			if machine.Leaving {
 				record := state.Machines.Get(machine.ID)
-				machine.Rebooting = record != nil && record.Host().State == structs.HostRebooting
+				machine.Rebooting = record != nil && record.Host().Rebooting()
 			}
 			if !yield(machine) {
 				return

@@ -1,7 +1,7 @@
 package profile_test
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -338,12 +339,45 @@ func TestADriftIsAnnouncedOnce(t *testing.T) {
 	for range 2 {
 		w.Root.Do(&root.ReportHost{Machine: "a", Status: drifted}, nil)
 	}
+	expectOnce(w, "machine.drifted", "machine.switched")
+}
 
-	var types []string
+func expectOnce(w *pooltest.World, types ...string) {
+	w.T.Helper()
+	counts := map[string]int{}
 	for _, event := range w.Root.State().Events.After(0) {
-		types = append(types, event.Type)
+		counts[event.Type]++
 	}
-	if got := fmt.Sprint(types); strings.Count(got, "machine.drifted") != 1 || strings.Count(got, "machine.switched") != 1 {
-		t.Errorf("got %s", got)
+	if slices.ContainsFunc(types, func(name string) bool { return counts[name] != 1 }) {
+		w.T.Errorf("got the events %v, want one each of %v", counts, types)
 	}
+}
+
+func TestAnUnsoundMachineCanBeUndrainedAfterItsProfileIsDeleted(t *testing.T) {
+	w := tuned(t, "a")
+	w.Apply(team(1, structs.Warm{Machines: 1}))
+	w.Root.Do(&root.ReportHost{Machine: "a", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Unsound: true}}, nil)
+	w.Apply(pooltest.Machines("team", 1))
+	w.Root.Do(&root.DeleteProfile{Name: "tuned"}, nil)
+	w.Run(pooltest.Service("team/db", 1, 4))
+	w.Expect("a:")
+
+	w.Root.Do(&root.UndrainMachines{Selector: structs.MachineSelector{Names: []string{"a"}}}, nil)
+	w.Wait(time.Minute)
+	w.Expect("a:team[db]")
+	expectHosts(w, "a:")
+}
+
+func TestARebootAfterTheSwitchIsWaitedForAndIsNoSecondSwitch(t *testing.T) {
+	w := tuned(t, "a")
+	w.Run(pooltest.Service("team/db", 1, 4))
+
+	for _, state := range []structs.HostState{structs.HostRebooting, structs.HostRebooting, structs.HostDone} {
+		w.Root.Do(&root.ReportHost{Machine: "a", Status: structs.HostStatus{Serial: 1, State: state}}, nil)
+		leaving := slices.Values([]liveness.Standing{{ID: "a", Leaving: true}})
+		if got := slices.Collect(liveness.WithReboots(leaving, w.Root.State())); got[0].Rebooting != (state == structs.HostRebooting) {
+			t.Errorf("after %s it stands as %+v", state, got[0])
+		}
+	}
+	expectOnce(w, "machine.rebooting", "machine.switched")
 }
