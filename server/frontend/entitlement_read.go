@@ -68,12 +68,16 @@ func (f *Frontend) adopted(record *root.Entitlement) *shard.Entitlement {
 func (f *Frontend) machinesUp(state *root.State) *promise.Fleet {
 	fleet := &promise.Fleet{}
 	for record := range state.Machines.All() {
-		// Root is not told of a machine that its shard holds after a mass loss.
-		if record.Dependable() && !f.Replicas.Standing(record).Down() {
+		if f.isUp(record) {
 			fleet.Add(record.Facts.Topology, record.Facts.Type, record.Facts.Capacity)
 		}
 	}
 	return fleet
+}
+
+// isUp asks the shard too, since root is not told of a machine that is held there after a mass loss.
+func (f *Frontend) isUp(record *broker.Machine) bool {
+	return record.Dependable() && !f.Replicas.Standing(record).Down()
 }
 
 func promisesOf(state *root.State) promise.Promises {
