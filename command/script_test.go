@@ -83,6 +83,7 @@ func scriptServer(ts *testscript.TestScript, _ bool, args []string) {
 func furnish(s *apitest.State) {
 	s.Settle = settleByCommand
 	furnishEntitlements(s)
+	furnishProfiles(s)
 
 	capacity := structs.Resources{CPU: 8 * structs.Core, Memory: 16 * structs.GiB}
 	share := structs.Resources{CPU: 250, Memory: 256 * structs.MiB}

@@ -46,10 +46,19 @@ func (b *Backend) ApplyProfiles(
 	return all, b.write(key, func(*State) error { return nil })
 }
 
-// RevertProfile implements httpapi.Profiles.
-func (b *Backend) RevertProfile(_ context.Context, key, name string, _ structs.RevertProfileRequest) (structs.ProfileChange, error) {
+// RevertProfile implements httpapi.Profiles. Its rollout completes at once.
+func (b *Backend) RevertProfile(
+	_ context.Context, key, name string, request structs.RevertProfileRequest,
+) (structs.ProfileChange, error) {
 	change := structs.ProfileChange{Name: name, Outcome: structs.OutcomeUpdated}
-	return change, b.changeProfile(key, name, func(s *State, at int) { s.Profiles[at].Version++ })
+	err := b.changeProfile(key, name, func(s *State, at int) {
+		profile := &s.Profiles[at]
+		if change.Version, change.Drains = profile.Version+1, profile.Updated; !request.DryRun {
+			profile.Version, profile.Updated, profile.Rollout.State = change.Version, profile.Machines, structs.RolloutComplete
+			profile.History = slices.Insert(profile.History, 0, structs.ProfileVersion{Version: change.Version, CopyOf: request.Version})
+		}
+	})
+	return change, err
 }
 
 // DeleteProfile implements httpapi.Profiles.
