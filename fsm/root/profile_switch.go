@@ -72,7 +72,7 @@ func (c *ReportHost) Apply(step *fsm.Step, s *State) (any, error) {
 		news.switchFailed(machine, status.Cause, status.Unsound)
 	case was == structs.HostDone:
 		s.Machines.EditHost(step, machine, func(host *broker.Host) { host.Drifts, host.Drift = status.Drifts, status.Drift })
-		news.event("machine.drifted", machine, machine.Owner, "had drifted from its profile, and was put right: "+status.Drift)
+		news.event("machine.drifted", machine, machine.Owner, "has drifted from its profile: "+status.Drift)
 	case status.State == structs.HostDone:
 		news.switched(machine, status.Took)
 	default:
