@@ -381,3 +381,17 @@ func TestARebootAfterTheSwitchIsWaitedForAndIsNoSecondSwitch(t *testing.T) {
 	}
 	expectOnce(w, "machine.rebooting", "machine.switched")
 }
+
+func TestWarmMachinesWaitUntilANewVersionIsProven(t *testing.T) {
+	w := tuned(t, "a", "b", "c", "d")
+	w.Run(pooltest.Batch("team/report", 1, 4))
+	w.Apply(team(4, structs.Warm{Machines: 3}))
+	expectHosts(w, "a:1 b:1* c:1* d:1*")
+
+	w.ApplyProfile(pooltest.Tuned("tuned", "2"))
+	expectHosts(w, "a:1 b:1* c:1* d:1*")
+
+	w.Scale("team/report", 0)
+	w.Wait(time.Minute)
+	expectHosts(w, "a:2 b:2* c:2* d:2*")
+}

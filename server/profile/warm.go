@@ -72,6 +72,9 @@ func (p *planner) warmFor(owner *Standing, wanted int, kept map[string]bool) {
 	}
 	slices.SortStableFunc(candidates, func(a, b *broker.Machine) int { return cmp.Compare(order(a), order(b)) })
 
+	// A new version goes to one of its own machines first. Until then, those that are warm keep the last.
+	unproven := owner.Profile.Rollout.State == structs.RolloutRunning && len(owner.Updated) == 0
+
 	// Under a quota, it has no use for more than it could take.
 	headroom := p.state.Headroom(owner.Name)
 	for _, machine := range candidates {
@@ -81,7 +84,9 @@ func (p *planner) warmFor(owner *Standing, wanted int, kept map[string]bool) {
 		headroom.Count(&machine.Facts, +1)
 		wanted, kept[machine.ID] = wanted-1, true
 
-		if host := machine.Host(); (host.WarmFor == "" || !host.Has(shape)) && p.step.Steps() < maxSteps {
+		host := machine.Host()
+		ready := host.Has(shape) || (unproven && host.Shape.Profile == shape.Profile)
+		if (host.WarmFor == "" || !ready) && p.step.Steps() < maxSteps {
 			p.step.Warm = append(p.step.Warm, root.Warming{Ticket: root.TicketOf(machine), Entitlement: owner.Name})
 		}
 	}
