@@ -8,7 +8,7 @@ import (
 )
 
 func furnishProfiles(s *apitest.State) {
-	seconds := func(count time.Duration) structs.Duration { return structs.Duration(count * time.Second) }
+	seconds := func(count int) structs.Duration { return structs.Duration(time.Duration(count) * time.Second) }
 	s.Profiles = []structs.ProfileStatus{
 		{ProfileSummary: structs.ProfileSummary{Name: "risky", Version: 1, Paused: "3 machines in a row failed"}},
 		{
