@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -108,6 +109,7 @@ func readReply(response *http.Response, body io.ReadCloser, r request) (*reply, 
 		Cursor:   response.Header.Get(HeaderCursor),
 		NextPage: response.Header.Get(HeaderNextPage),
 		Stale:    response.Header.Get(HeaderStale) == "true",
+		Behind:   strings.FieldsFunc(response.Header.Get(HeaderBehind), func(r rune) bool { return r == ',' }),
 	}}
 
 	good := response.StatusCode == http.StatusOK || r.anyStatus

@@ -24,8 +24,8 @@ type Options struct {
 	// the client has yet to learn of.
 	Proxy *url.URL
 
-	// OnStale is called when a read is answered by a server that could reach no leader.
-	OnStale func()
+	// OnStale is called when a read is answered by a server that could reach no leader, with Meta's Behind.
+	OnStale func(behind []string)
 	// OnReconnect is called when a stream has broken, before it is opened again.
 	OnReconnect func(cause error)
 }

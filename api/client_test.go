@@ -158,7 +158,7 @@ func TestRetriesEndAndRefusalsAreFinal(t *testing.T) {
 
 func TestStaleAnswerIsTheLastResort(t *testing.T) {
 	warnings := 0
-	cluster, client := startWithWeb(t, 2, api.Options{OnStale: func() { warnings++ }})
+	cluster, client := startWithWeb(t, 2, api.Options{OnStale: func([]string) { warnings++ }})
 
 	cluster.Members[0].Stale.Store(true)
 	if server, meta := answeredBy(t, client); server != "s1" || meta.Stale || warnings != 0 {

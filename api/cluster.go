@@ -36,11 +36,6 @@ func (c *Client) RemoveServer(ctx context.Context, name string, options WriteOpt
 	return err
 }
 
-// Shards lists the shards, in one page.
-func (c *Client) Shards(ctx context.Context, options ReadOptions) ([]structs.Shard, Meta, error) {
-	return get[[]structs.Shard](ctx, c, "/v1/shards", nil, options)
-}
-
 // Resume lets the tasks of machines that vanished together be replaced.
 func (c *Client) Resume(ctx context.Context, options WriteOptions) (structs.ResumeResponse, error) {
 	return write[structs.ResumeResponse](ctx, c, http.MethodPost, "/v1/operator/resume", nil, options)

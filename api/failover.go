@@ -31,7 +31,7 @@ func (c *Client) send(ctx context.Context, r request) (*reply, error) {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		if answer := c.round(ctx, r, failed); answer != nil {
 			if answer.meta.Stale && c.options.OnStale != nil {
-				c.options.OnStale()
+				c.options.OnStale(answer.meta.Behind)
 			}
 			return answer, nil
 		}

@@ -21,6 +21,8 @@ const (
 	HeaderNextPage = "Twine-Next-Page"
 	// HeaderStale is "true" on an answer from a server that could reach no leader.
 	HeaderStale = "Twine-Stale"
+	// HeaderBehind then lists the groups concerned, with commas between them: "root", or shards.
+	HeaderBehind = "Twine-Behind"
 	// HeaderServers lists the servers' API addresses, with commas between them.
 	HeaderServers = "Twine-Servers"
 )

@@ -36,6 +36,8 @@ type Meta struct {
 	NextPage string
 	// Stale says that no server could reach a leader, so the answer may lack acknowledged writes.
 	Stale bool
+	// Behind then has the groups concerned: "root", or shards. What is in the others is up to date.
+	Behind []string
 }
 
 // blocks returns how long the server may hold the read.

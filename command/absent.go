@@ -15,10 +15,8 @@ var reservedCommands = map[string][]string{
 	"twine": {
 		"power", "queue", "secret", "token", "ui", "volume",
 	},
-	"twine entitlement": {"migrate"},
-	"twine job":         {"exec", "forward", "import", "top"},
-	"twine operator":    {"snapshot"},
-	"twine shard":       {"create"},
+	"twine job":      {"exec", "forward", "import", "top"},
+	"twine operator": {"snapshot"},
 }
 
 // nomadHabits says what takes the place of commands and flags that users of Nomad type from habit.

@@ -133,8 +133,8 @@ func (m *member) checkFirstStart() error {
 }
 
 func (m *member) warnOfUnusedMachine() {
-	if len(m.options.labels) > 0 || m.options.topology != (structs.Topology{}) || m.options.host.root != "" {
-		m.logger.Warn("-host-root, -topology and -label describe a machine that runs tasks, " +
+	if len(m.options.labels) > 0 || m.options.host.root != "" {
+		m.logger.Warn("-host-root and -label describe a machine that runs tasks, " +
 			"so they have no effect without -run-tasks")
 	}
 	if m.dir.HasAgent() {

@@ -71,6 +71,7 @@ func (m *member) serverConfig() server.Config {
 		Name:      m.name,
 		Bind:      m.bind,
 		Advertise: m.advertise,
+		Topology:  m.options.topology,
 		Join:      m.options.join,
 		Token:     m.token(),
 		Version:   version,

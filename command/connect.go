@@ -45,12 +45,11 @@ func withClientOf(config api.Config, out *console, do func(*api.Client) error) e
 		return err
 	}
 
+	var warned sync.Once
 	client, err := api.NewClient(config, api.Options{
-		Known: recallServers(config),
-		Proxy: proxy,
-		OnStale: sync.OnceFunc(func() {
-			out.warn("the cluster has no leader, so what follows may be out of date")
-		}),
+		Known:       recallServers(config),
+		Proxy:       proxy,
+		OnStale:     func(behind []string) { warned.Do(func() { warnOfStale(out, behind) }) },
 		OnReconnect: func(cause error) { out.warn("%v; reconnecting", cause) },
 	})
 	if err != nil {
@@ -67,6 +66,14 @@ func withClientOf(config api.Config, out *console, do func(*api.Client) error) e
 }
 
 // findConfig takes TWINE_CONFIG, else a running -dev agent's, else the stored login.
+func warnOfStale(out *console, behind []string) {
+	if len(behind) == 0 || slices.Contains(behind, "root") {
+		out.warn("the cluster has no leader, so what follows may be out of date")
+	} else {
+		out.warn("there is no leader of shard %s, so what follows of its entitlements may be out of date", listed(behind))
+	}
+}
+
 func findConfig(out *console) (api.Config, error) {
 	if os.Getenv(configVariable) != "" {
 		return api.ConfigFromEnvironment()

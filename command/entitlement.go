@@ -31,6 +31,7 @@ func entitlementCommand() *cli.Command {
 				Action: connected(listEntitlements),
 			},
 			entitlementStatusCommand(),
+			entitlementMigrateCommand(),
 			{
 				Name:        "delete",
 				Usage:       "Remove an entitlement",
@@ -111,13 +112,17 @@ func addBound[T ~int | ~int64](sum **T, bound *T) {
 }
 
 func deleteEntitlement(ctx context.Context, client *api.Client, out *console, name string) error {
-	if err := client.DeleteEntitlement(ctx, name, api.WriteOptions{}); err != nil {
-		return err
-	}
+	return reportDeleted(out, "entitlement", name, client.DeleteEntitlement(ctx, name, api.WriteOptions{}))
+}
 
-	if out.json {
+// reportDeleted says that a thing of the kind was deleted, unless that ended in an error.
+func reportDeleted(out *console, kind, name string, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case out.json:
 		return out.printJSON(map[string]string{"name": name})
 	}
-	out.say("Deleted entitlement %s.", name)
+	out.say("Deleted %s %s.", kind, name)
 	return nil
 }

@@ -32,12 +32,8 @@ func (w *machineWait) run(ctx context.Context, client *api.Client, out *console,
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 
-	waiting := ctx
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
+	waiting, cancel := within(ctx, timeout)
+	defer cancel()
 
 	w.all, w.open = names, slices.Clone(names)
 	progress := newProgress(out, false)

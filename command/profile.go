@@ -127,15 +127,7 @@ func describeProfileMachines(p *structs.ProfileSummary) string {
 }
 
 func deleteProfile(ctx context.Context, client *api.Client, out *console, name string) error {
-	if err := client.DeleteProfile(ctx, name, api.WriteOptions{}); err != nil {
-		return err
-	}
-
-	if out.json {
-		return out.printJSON(map[string]string{"name": name})
-	}
-	out.say("Deleted profile %s.", name)
-	return nil
+	return reportDeleted(out, "profile", name, client.DeleteProfile(ctx, name, api.WriteOptions{}))
 }
 
 // addHost adds the rows that say how a machine stands with its profile.

@@ -113,11 +113,8 @@ func reportProfileChanges(out *console, changes []structs.ProfileChange) {
 }
 
 func followProfiles(ctx context.Context, client *api.Client, out *console, changes []structs.ProfileChange, timeout time.Duration) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
+	ctx, cancel := within(ctx, timeout)
+	defer cancel()
 
 	var failures []error
 	for _, change := range changes {

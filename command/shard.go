@@ -12,16 +12,40 @@ import (
 
 func shardCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "shard",
-		Usage:       "List shards",
-		Description: describe("A shard is a Raft group that owns some entitlements.", "twine shard list"),
-		Commands: []*cli.Command{{
-			Name:        "list",
-			Usage:       "List the shards, with their leaders and entitlements",
-			Description: describe("", "twine shard list"),
-			Flags:       []cli.Flag{jsonFlag()},
-			Action:      connected(listShards),
-		}},
+		Name:  "shard",
+		Usage: "Spread entitlements over several Raft groups",
+		Description: describe("A shard is a Raft group that owns some entitlements. All of them share one pool of machines.",
+			"twine shard create second", "twine entitlement migrate search -shard second"),
+		Commands: []*cli.Command{
+			{
+				Name:        "list",
+				Usage:       "List the shards, with their leaders, load and entitlements",
+				Description: describe("If the load is uneven, it suggests a migration.", "twine shard list"),
+				Flags:       []cli.Flag{jsonFlag()},
+				Action:      connected(listShards),
+			},
+			{
+				Name:      "create",
+				Usage:     "Make an empty shard",
+				ArgsUsage: "NAME",
+				Description: describe("Its servers are chosen across fault domains. A new entitlement goes to the least loaded shard.",
+					"twine shard create second", "twine shard create east -region us-east -replicas 5"),
+				Flags: []cli.Flag{
+					&parsedFlag[int]{Name: "replicas", Usage: "Have `N` servers vote: 3 or 5", DefaultText: "3", Config: wholeNumberIn(3, 5)},
+					&cli.StringFlag{Name: "region", Usage: "Keep it in this `REGION`, for the entitlements that live only there"},
+					jsonFlag(),
+				},
+				Action: createShard,
+			},
+			{
+				Name:        "delete",
+				Usage:       "Remove a shard",
+				ArgsUsage:   "NAME",
+				Description: describe(`It must have no entitlement, and cannot be "first".`, "twine shard delete second"),
+				Flags:       []cli.Flag{jsonFlag()},
+				Action:      onNamed("shard", deleteShard),
+			},
+		},
 	}
 }
 
@@ -31,7 +55,49 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 		return err
 	}
 
-	return printList(out, shards, newTable("NAME", "LEADER", "SERVERS", "ENTITLEMENTS"), func(s structs.Shard) []any {
-		return []any{s.Name, s.Leader, strings.Join(s.Servers, ","), strings.Join(s.Entitlements, ",")}
+	columns := newTable("NAME", "LEADER", "SERVERS", "REGION", "MACHINES", "JOBS", "TASKS", "ENTITLEMENTS")
+	err = printList(out, shards, columns, func(s structs.Shard) []any {
+		entitlements := strings.Join(s.Entitlements[:min(len(s.Entitlements), fewMachines)], ",")
+		if len(s.Entitlements) > fewMachines {
+			entitlements += ",..."
+		}
+		return []any{s.Name, s.Leader, strings.Join(s.Servers, ","), s.Region, s.Machines, s.Jobs, s.Tasks, entitlements}
+	}, "REGION")
+
+	for _, listed := range shards {
+		if !listed.Ready {
+			out.say("Shard %s waits for its servers.", listed.Name)
+		}
+		if move := listed.Suggested; move != nil {
+			out.say("To even the load out: twine entitlement migrate %s -shard %s", move.Entitlement, move.To)
+		}
+	}
+	return err
+}
+
+func createShard(ctx context.Context, cmd *cli.Command) error {
+	request := structs.CreateShardRequest{Name: cmd.Args().First(), Replicas: cmd.Int("replicas"), Region: cmd.String("region")}
+	if err := new(request.WithDefaults()).Validate(); err != nil {
+		return usageErrorf("%w", err)
+	}
+
+	out := newConsole(cmd)
+	return withClient(out, func(client *api.Client) error {
+		created, err := client.CreateShard(ctx, request, api.WriteOptions{})
+		switch {
+		case err != nil:
+			return err
+		case out.json:
+			return out.printJSON(created)
+		case created.Ready:
+			out.say("Created shard %s, on %s.", created.Name, listed(created.Servers))
+		default:
+			out.say(`Created shard %s. It waits for its servers: see "twine shard list".`, created.Name)
+		}
+		return nil
 	})
+}
+
+func deleteShard(ctx context.Context, client *api.Client, out *console, name string) error {
+	return reportDeleted(out, "shard", name, client.DeleteShard(ctx, name, api.WriteOptions{}))
 }

@@ -42,6 +42,14 @@ func waitFlags() []cli.Flag {
 	}
 }
 
+// within returns the context of a wait with a -timeout, which is 0 for none.
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
 func checkWaitFlags(ctx context.Context, cmd *cli.Command) (context.Context, error) {
 	if cmd.IsSet("timeout") && cmd.Duration("timeout") == 0 {
 		return ctx, usageErrorf("-timeout must be more than 0; leave it out to wait to the end, or use -detach")

@@ -97,9 +97,13 @@ func CommitEntry(ctx context.Context, log Log, entry []byte, result any) error {
 type Step struct {
 	Now time.Time
 
-	entry   *envelope
-	changes changeList
+	entry      *envelope
+	changes    changeList
+	everything bool
 }
+
+// ChangedEverything has every watcher look again, as after a restore.
+func (s *Step) ChangedEverything() { s.everything = true }
 
 // Changed notes that the command has changed something that may be watched.
 func (s *Step) Changed(change Change) { s.changes.add(change) }

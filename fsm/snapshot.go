@@ -158,11 +158,15 @@ func (s *Store[S]) loadHeader(into *version[S], first frame) error {
 }
 
 func (s *Store[S]) loadRow(into *version[S], row frame) error {
-	i := slices.IndexFunc(s.schema.Tables, func(table Table[S]) bool { return table.Name == row.Table })
+	return loadFrame(s.schema.Tables, into.state, row)
+}
+
+func loadFrame[S any](tables []Table[S], state *S, row frame) error {
+	i := slices.IndexFunc(tables, func(table Table[S]) bool { return table.Name == row.Table })
 	if i < 0 {
 		return fmt.Errorf("it has the unknown table %q", row.Table)
 	}
-	if err := s.schema.Tables[i].Load(into.state, row.Data); err != nil {
+	if err := tables[i].Load(state, row.Data); err != nil {
 		return fmt.Errorf("table %q: %w", row.Table, err)
 	}
 	return nil

@@ -68,6 +68,7 @@ func (s *Store[S]) Apply(entries []Entry) ([][]byte, error) {
 	next := *s.current.Load()
 	answers := make([][]byte, len(entries))
 	var changes changeList
+	everything := false
 
 	for i, entry := range entries {
 		step, command, err := s.decode(entry)
@@ -83,13 +84,15 @@ func (s *Store[S]) Apply(entries []Entry) ([][]byte, error) {
 			continue
 		}
 
-		next.state = state
+		next.state, everything = state, everything || step.everything
 		changes.add(step.changes.ordered...)
 		answers[i] = Marshal(answer{Value: encodeValue(value)})
 	}
 
 	s.current.Store(&next)
-	s.watchers.notify(changes.ordered)
+	if s.watchers.notify(changes.ordered); everything {
+		s.watchers.notifyAll()
+	}
 	return answers, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/server/founding"
+	"github.com/twine/twine/structs"
 )
 
 // AdminFile is the name of the client configuration that a founder writes into its data dir.
@@ -24,6 +25,9 @@ type Config struct {
 	// Bind is where the server listens. Advertise is what others are told, and is Bind when unset.
 	Bind      netip.Addr
 	Advertise netip.Addr
+
+	// Topology is where the server is. Shards choose their servers across its levels.
+	Topology structs.Topology
 
 	// Join lists servers to join. A server with no state and no Join founds a cluster.
 	Join []string

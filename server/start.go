@@ -88,6 +88,7 @@ func (s *Server) enroll(ctx context.Context, m *member) (err error) {
 		Name:         s.config.Name,
 		Address:      s.config.address(),
 		Version:      s.config.Version,
+		Topology:     s.config.Topology,
 		FeatureLevel: fsm.FeatureLevel,
 	}
 	config := peer.EnrollConfig{

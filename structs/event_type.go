@@ -10,6 +10,7 @@ var EventTypes = []string{
 	"cluster.founded",
 	"server.joined", "server.updated", "server.removed",
 	"entitlement.created", "entitlement.updated", "entitlement.deleted",
+	"entitlement.migrating", "entitlement.migrated", "entitlement.stayed", "shard.created", "shard.reseated", "shard.deleted",
 	"machine.joined", "machine.updated", "machine.down", "machine.up", "machine.resumed",
 	"machine.granted", "machine.recalled", "machine.released", "machine.omitted",
 	"machine.cordoned", "machine.draining", "machine.drained", "machine.undrained", "machine.removed",

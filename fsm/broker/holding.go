@@ -32,6 +32,9 @@ func (m *Machines) Holdings(entitlement string) []Holding {
 // Involve reports whether the entitlement owns any machine, or is to get one.
 func (m *Machines) Involve(entitlement string) bool { return m.accounts.Get(entitlement).machines > 0 }
 
+// CountOf returns how many machines the entitlement owns, or is to get.
+func (m *Machines) CountOf(entitlement string) int { return m.accounts.Get(entitlement).machines }
+
 // HeldByOthers reports whether any machine is in other hands than the entitlement's.
 func (m *Machines) HeldByOthers(entitlement string) bool {
 	return m.accounts.Len() > 1 || (m.accounts.Len() == 1 && !m.Involve(entitlement))

@@ -78,7 +78,7 @@ func (c *Found) Apply(step *fsm.Step, s *State) (any, error) {
 		s.tokens.Set(token.Hash, &token)
 	}
 
-	s.shards.Set(FirstShard, &Shard{Name: FirstShard})
+	s.shards.Set(FirstShard, &Shard{Name: FirstShard, Replicas: 5})
 	spec := structs.Entitlement{Name: structs.DefaultEntitlement}.WithDefaults()
 	s.putEntitlement(step, &Entitlement{Name: spec.Name, ID: s.Sequence + 1, Spec: spec, Shard: FirstShard, Epoch: 1})
 

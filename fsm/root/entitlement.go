@@ -31,6 +31,9 @@ type Entitlement struct {
 	Shard string `codec:"shard"`
 	// Epoch rises with each change of shard.
 	Epoch uint64 `codec:"epoch"`
+	// Migration is set while it is on its way to another. Setback says why the last one left it where it was.
+	Migration *Migration `codec:"migration,omitempty"`
+	Setback   string     `codec:"setback,omitempty"`
 }
 
 // Need is a kind of task that waits for a machine which its entitlement could take.

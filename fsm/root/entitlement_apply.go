@@ -40,10 +40,11 @@ func (c *ApplyEntitlements) Apply(step *fsm.Step, s *State) (any, error) {
 			applied := structs.Applied{Name: machineType.Name, Outcome: s.applyMachineType(step, machineType)}
 			response.MachineTypes = append(response.MachineTypes, applied)
 		}
+		loads := s.loads()
 		for _, children := range []bool{false, true} {
 			for i, spec := range c.Entitlements {
 				if (spec.Parent != "") == children {
-					response.Entitlements[i] = structs.Applied{Name: spec.Name, Outcome: s.applyEntitlement(step, spec)}
+					response.Entitlements[i] = structs.Applied{Name: spec.Name, Outcome: s.applyEntitlement(step, spec, loads)}
 				}
 			}
 		}
@@ -128,14 +129,16 @@ func (s *State) applyMachineType(step *fsm.Step, machineType structs.MachineType
 	return structs.OutcomeUpdated
 }
 
-func (s *State) applyEntitlement(step *fsm.Step, spec structs.Entitlement) structs.Outcome {
-	record, outcome := Entitlement{Name: spec.Name, ID: s.Sequence + 1, Shard: FirstShard, Epoch: 1}, structs.OutcomeCreated
+func (s *State) applyEntitlement(step *fsm.Step, spec structs.Entitlement, loads loads) structs.Outcome {
+	record, outcome := Entitlement{Name: spec.Name, ID: s.Sequence + 1, Epoch: 1}, structs.OutcomeCreated
 	parent := s.Entitlement(spec.Parent)
 
 	switch old := s.Entitlement(spec.Name); {
 	case old == nil:
 		if parent != nil {
-			record.Shard = parent.Shard
+			record.Shard, record.Epoch = parent.Shard, parent.Epoch
+		} else {
+			record.Shard = loads.choose(s, &spec)
 		}
 		s.entitlementEvent(step, "entitlement.created", spec.Name, "was created")
 	case bytes.Equal(fsm.Marshal(old.Spec), fsm.Marshal(spec)):
@@ -168,7 +171,7 @@ func (*RemoveEntitlement) Kind() string { return "entitlement.remove" }
 // Apply implements fsm.Command.
 func (c *RemoveEntitlement) Apply(step *fsm.Step, s *State) (any, error) {
 	record := s.Entitlement(c.Name)
-	if record == nil || record.Revision != c.Revision || len(record.Children) > 0 || s.Machines.Involve(c.Name) {
+	if record == nil || record.Revision != c.Revision || len(record.Children) > 0 || record.Migration != nil || s.Machines.Involve(c.Name) {
 		return s.Sequence, nil
 	}
 

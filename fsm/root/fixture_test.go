@@ -63,7 +63,18 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostDone, Took: 1}},
 		&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "team", Borrow: at("t", 0)}}},
 		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Cause: "drifted"}},
+
+		&root.CreateShard{Request: structs.CreateShardRequest{Name: "second", Replicas: 3}},
+		&root.CreateShard{Request: structs.CreateShardRequest{Name: "third", Replicas: 5}},
+		&root.DeleteShard{Name: "third"},
+		&root.OpenShard{Name: "second"},
+		&root.ReseatShards{Lost: []string{"y"}},
+		&root.BeginMigration{Entitlement: "org", To: "second"},
+		&root.EndMigration{Entitlement: "org", ID: 1},
 	} {
+		if opening, ok := command.(*root.OpenShard); ok {
+			opening.ID = log.State().Shard(opening.Name).ID
+		}
 		if applied, ok := command.(*root.ApplyEntitlements); ok {
 			applied.Basis = log.State().Promises
 		}

@@ -42,8 +42,8 @@ func TestServersJoinAndLeaveEveryGroup(t *testing.T) {
 	log := founded(t)
 	expect := func(want ...string) {
 		t.Helper()
-		for _, group := range []string{root.Group, root.FirstShard} {
-			if got := log.State().Members(group); !slices.Equal(got, want) {
+		for group, got := range map[string][]string{root.Group: log.State().ServerIDs(), "first": log.State().Shard("first").Servers} {
+			if !slices.Equal(got, want) {
 				t.Errorf("%s has %v, want %v", group, got, want)
 			}
 		}

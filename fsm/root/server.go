@@ -23,6 +23,8 @@ type Server struct {
 	Name    string `codec:"name"`
 	Address string `codec:"address"`
 	Version string `codec:"version"`
+	// Topology has only the levels that its operator gave.
+	Topology structs.Topology `codec:"topology,omitempty"`
 	// FeatureLevel is the highest that the server supports.
 	FeatureLevel int `codec:"feature_level"`
 	// Seniority is lower for a server that joined earlier. Root sets it.
@@ -194,7 +196,7 @@ func (s *State) serversChanged(step *fsm.Step) {
 	cluster.ServersRevision++
 	s.Cluster = &cluster
 
-	s.assignShards()
+	s.seatShards(step, nil)
 	step.Changed(fsm.Change{Topic: TopicServers})
 }
 

@@ -1,48 +1,185 @@
 package root
 
 import (
+	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
 )
 
 // FirstShard is the name of the shard that a cluster is founded with.
 const FirstShard = "first"
 
-// Shard records which servers hold a shard. Its leader brings the group in line with it.
+// TopicShards changes when a shard is made, removed or seated anew, and when an entitlement's migration begins or ends.
+const TopicShards fsm.Topic = "shards"
+
+// Shard is a shard's record. A stored one is never changed.
 type Shard struct {
 	Name string `codec:"name"`
-	// Servers are ids, the longest-serving first.
+	// ID is a value of the state's Sequence, and tells it from a removed one of the same name. That of the first is 0.
+	ID       uint64 `codec:"id,omitempty"`
+	Replicas int    `codec:"replicas"`
+	Region   string `codec:"region,omitempty"`
+
+	// Servers are the ids of those that vote. Its leader brings the group in line with them, and Leader is the one that should lead.
 	Servers []string `codec:"servers"`
+	Leader  string   `codec:"leader,omitempty"`
+	// Founder is the server that begins the group. It is cleared once the others have joined, and only then does the shard get work.
+	Founder string `codec:"founder,omitempty"`
 }
+
+var shardCommands = []Command{&CreateShard{}, &DeleteShard{}, &OpenShard{}, &ReseatShards{}, &BeginMigration{}, &EndMigration{}}
 
 var shardTable = fsm.MapTable("shards",
 	func(s *State) *fsm.Map[string, *Shard] { return &s.shards },
 	func(shard *Shard) string { return shard.Name })
 
+// Shard returns the named shard, or nil.
+func (s *State) Shard(name string) *Shard { return s.shards.Get(name) }
+
 // Shards yields the shards in the order of their names.
 func (s *State) Shards() iter.Seq[*Shard] { return s.shards.Values() }
 
-// Members returns the ids of the servers that should hold a group, the longest-serving first.
-func (s *State) Members(group string) []string {
-	if shard := s.shards.Get(group); shard != nil {
-		return shard.Servers
-	}
-	if group != Group {
-		return nil
-	}
+// ShardCount returns the number of shards.
+func (s *State) ShardCount() int { return s.shards.Len() }
 
-	var ids []string
+// NoShard returns the error for a shard that does not exist.
+func NoShard(name string) error {
+	return structs.Errorf(structs.CodeNotFound, "shard %q does not exist: see `twine shard list`", name)
+}
+
+// ServerIDs returns the ids of all servers, the longest-serving first.
+func (s *State) ServerIDs() (ids []string) {
 	for _, server := range s.Servers() {
 		ids = append(ids, server.ID)
 	}
 	return ids
 }
 
-// assignShards puts every shard on every server, so that each answers from its own copy.
-func (s *State) assignShards() {
-	for _, shard := range slices.Collect(s.Shards()) {
-		s.shards.Set(shard.Name, &Shard{Name: shard.Name, Servers: s.Members(Group)})
+// CreateShard makes an empty shard. Its request has its defaults and has been validated.
+type CreateShard struct {
+	Request structs.CreateShardRequest `codec:"request"`
+	// Away are the ids of the servers that do not answer. They get a seat only if no other is left.
+	Away []string `codec:"away,omitempty"`
+}
+
+// Kind implements fsm.Command.
+func (*CreateShard) Kind() string { return "shard.create" }
+
+// Apply implements fsm.Command.
+func (c *CreateShard) Apply(step *fsm.Step, s *State) (any, error) {
+	return s.replies.OnceFor(step, fsm.Marshal(c.Request), func() (any, error) {
+		s.Sequence++
+		shard := &Shard{Name: c.Request.Name, ID: s.Sequence, Replicas: c.Request.Replicas, Region: c.Request.Region}
+
+		switch {
+		case s.Shard(shard.Name) != nil || shard.Name == Group:
+			return nil, structs.Errorf(structs.CodeConflict, "the name %s is taken: see `twine shard list`", shard.Name)
+		case s.shards.Len() >= structs.MaxShards:
+			return nil, structs.Errorf(structs.CodeTooLarge, "a cluster has at most %d shards", structs.MaxShards)
+		case !slices.ContainsFunc(s.Servers(), shard.suits):
+			return nil, structs.Errorf(structs.CodeConflict, "no server is in region %s: start one there with -topology", shard.Region)
+		}
+
+		s.seat(shard, c.Away)
+		shard.Founder = shard.Leader
+		s.putShard(step, shard)
+		s.shardEvent(step, "shard.created", shard.Name, "was created")
+		return nil, nil
+	})
+}
+
+// OpenShard records that a new shard has all its voters.
+type OpenShard struct {
+	Name string `codec:"name"`
+	ID   uint64 `codec:"id"`
+}
+
+// Kind implements fsm.Command.
+func (*OpenShard) Kind() string { return "shard.open" }
+
+// Apply implements fsm.Command.
+func (c *OpenShard) Apply(step *fsm.Step, s *State) (any, error) {
+	if old := s.Shard(c.Name); old != nil && old.ID == c.ID && old.Founder != "" {
+		opened := *old
+		opened.Founder = ""
+		s.putShard(step, &opened)
 	}
+	return nil, nil
+}
+
+// DeleteShard removes a shard that has no entitlement.
+type DeleteShard struct {
+	Name string `codec:"name"`
+}
+
+// Kind implements fsm.Command.
+func (*DeleteShard) Kind() string { return "shard.delete" }
+
+// Apply implements fsm.Command.
+func (c *DeleteShard) Apply(step *fsm.Step, s *State) (any, error) {
+	return s.replies.Once(step, func() (any, error) {
+		var held []string
+		for record := range s.Entitlements() {
+			if record.Spec.Parent == "" && (record.Shard == c.Name || (record.Migration != nil && record.Migration.To == c.Name)) {
+				held = append(held, record.Name)
+			}
+		}
+
+		switch {
+		case s.Shard(c.Name) == nil:
+			return nil, NoShard(c.Name)
+		case c.Name == FirstShard:
+			return nil, structs.Errorf(structs.CodeConflict, "shard %s cannot be deleted", c.Name)
+		case len(held) > 0:
+			return nil, structs.Errorf(structs.CodeConflict, "shard %s has entitlements (%s): first move them with `twine entitlement migrate`",
+				c.Name, strings.Join(held[:min(len(held), 5)], ", "))
+		}
+
+		s.shards.Delete(c.Name)
+		step.Changed(fsm.Change{Topic: TopicShards})
+		s.shardEvent(step, "shard.deleted", c.Name, "was deleted")
+		return nil, nil
+	})
+}
+
+func (s *State) putShard(step *fsm.Step, shard *Shard) {
+	s.shards.Set(shard.Name, shard)
+	step.Changed(fsm.Change{Topic: TopicShards})
+}
+
+func (s *State) shardEvent(step *fsm.Step, kind, name, what string) {
+	s.Events.Add(step, structs.Event{Type: kind, Message: "shard " + name + " " + what})
+}
+
+// Weight is how much of a shard's work an entitlement is, as far as root knows: one, and one for each of its machines.
+func (s *State) Weight(entitlement string) int { return 1 + s.Machines.CountOf(entitlement) }
+
+// loads has the sum of the weights in each shard.
+type loads map[string]int
+
+func (s *State) loads() loads {
+	sums := loads{}
+	for record := range s.Entitlements() {
+		sums[record.Shard] += s.Weight(record.Name)
+	}
+	return sums
+}
+
+// choose returns the least loaded shard for a new entitlement: of those in its region if it has one and there are any.
+func (l loads) choose(s *State, spec *structs.Entitlement) string {
+	open := slices.DeleteFunc(slices.Collect(s.Shards()), func(shard *Shard) bool { return !shard.Takes(spec) })
+	best := slices.MinFunc(open, func(a, b *Shard) int {
+		return cmp.Or(cmp.Compare(b.Region, a.Region), cmp.Compare(l[a.Name], l[b.Name]), cmp.Compare(a.ID, b.ID))
+	})
+	l[best.Name]++
+	return best.Name
+}
+
+// Takes reports whether the shard suits an entitlement. One of a region is for those that live only there.
+func (shard *Shard) Takes(spec *structs.Entitlement) bool {
+	return shard.Founder == "" && (shard.Region == "" || shard.Region == spec.Region())
 }

@@ -47,7 +47,8 @@ func NewStore() *Store {
 		Name: "root",
 		Fork: fork,
 		Commands: slices.Concat(
-			clusterCommands, serverCommands, machineCommands, drainCommands, windowCommands, profileCommands, entitlementCommands),
+			clusterCommands, serverCommands, shardCommands,
+			machineCommands, drainCommands, windowCommands, profileCommands, entitlementCommands),
 		Tables: []fsm.Table[State]{
 			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
 			removalTable, windowTable, profileTable, demandTable,

@@ -29,7 +29,7 @@ func (*Adopt) Kind() string { return "entitlement.adopt" }
 
 // Apply implements fsm.Command.
 func (c *Adopt) Apply(step *fsm.Step, s *State) (any, error) {
-	if c.AsOf < s.RootSeen {
+	if c.AsOf < s.RootSeen || (c.Terms != nil && s.IsFrozen(&c.Terms.Spec)) {
 		return nil, nil
 	}
 	s.RootSeen = c.AsOf

@@ -2,6 +2,7 @@ package shard_test
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/twine/twine/fsm"
@@ -46,7 +47,12 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.SetTerms(structs.Entitlement{Name: "kid", Parent: "default", Quotas: []structs.Quota{{CPU: new(structs.Core)}}})
 	w.Do(&shard.CloseEntitlement{Entitlement: "kid"}, nil)
 
+	storeTransits(w)
+
 	for name, store := range w.Fixtures(shard.NewStore) {
+		if state := store.State(); state.Holding("frozen") == nil || state.Transit("staged").ChunkCount() != 1 || state.Holding("moved") == nil {
+			t.Errorf("%s lacks a transit", name)
+		}
 		stored := store.State().Entitlement("default")
 		kid := store.State().Entitlement("kid")
 		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
@@ -69,6 +75,20 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 			t.Errorf("%s has the machines %+v and %+v", name, a, b)
 		}
 	}
+}
+
+// storeTransits leaves an entitlement that is frozen, one that has begun to arrive, and one that has.
+func storeTransits(w *shardtest.World) {
+	other := shardtest.New(w.T)
+	other.SetTerms(structs.Entitlement{Name: "moved"})
+	chunks := slices.Collect(other.State().Family("moved").Chunks())
+
+	w.SetTerms(structs.Entitlement{Name: "frozen"})
+	w.Do(&shard.Freeze{Owner: "frozen", Epoch: 1, Migration: 1}, nil)
+	w.Do(&shard.Stage{Owner: "staged", Migration: 2, Chunks: chunks}, nil)
+	w.Do(&shard.Stage{Owner: "moved", Migration: 3, Chunks: chunks}, nil)
+	w.Do(&shard.Seal{Owner: "moved", Migration: 3, Hashes: []string{fsm.ChunkHash(chunks[0])}}, nil)
+	w.Do(&shard.EndTransit{Owner: "moved", Migration: 3, ID: 1, Epoch: 2}, nil)
 }
 
 // storeRollouts leaves a job that has reverted itself, has been reverted by a user, and is now at its canary.

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -18,6 +19,7 @@ const forgiveAfter = 10 * time.Minute
 
 // RecordReports stores what agents say of their placements. A report that is not
 // newer than the stored one, or is not from the placement's machine, is skipped.
+// It answers with the entitlements that the shard lacks, whose reports are for another or for later.
 type RecordReports struct {
 	Reports []Report `codec:"reports"`
 }
@@ -38,8 +40,12 @@ func (*RecordReports) Kind() string { return "task.report" }
 // Apply implements fsm.Command.
 func (c *RecordReports) Apply(step *fsm.Step, s *State) (any, error) {
 	open := begin(step, s)
+	var absent []string
 	for _, report := range c.Reports {
-		_, job := s.Job(structs.JobID{Entitlement: report.Task.Entitlement, Name: report.Task.Job})
+		entitlement, job := s.Job(structs.JobID{Entitlement: report.Task.Entitlement, Name: report.Task.Job})
+		if entitlement == nil && !slices.Contains(absent, report.Task.Entitlement) {
+			absent = append(absent, report.Task.Entitlement)
+		}
 		if job == nil {
 			continue
 		}
@@ -50,7 +56,7 @@ func (c *RecordReports) Apply(step *fsm.Step, s *State) (any, error) {
 			tx.record(tx.editJob(job.Name), &task, report)
 		}
 	}
-	return nil, nil
+	return absent, nil
 }
 
 func (tx *txn) record(job *Job, task *Task, report Report) {

@@ -7,6 +7,7 @@ package shard
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
@@ -28,6 +29,8 @@ const (
 	TopicFleet fsm.Topic = "fleet"
 	// TopicHandoff changes with what root must be told of a machine. Its name is the machine's id.
 	TopicHandoff fsm.Topic = "handoff"
+	// TopicTransit changes with an owner's way from one shard to another.
+	TopicTransit fsm.Topic = "transit"
 )
 
 // State is one immutable version of a shard's state.
@@ -36,6 +39,7 @@ type State struct {
 	RootSeen uint64
 
 	accounts fsm.Map[string, *Account]
+	transits fsm.Map[string, *Transit]
 }
 
 // Store holds a shard's state.
@@ -55,23 +59,30 @@ var accountTable = fsm.MapTable("entitlements",
 	func(s *State) *fsm.Map[string, *Account] { return &s.accounts },
 	func(account *Account) string { return account.Name })
 
-// NewStore returns an empty store.
-func NewStore() *Store {
-	tables := []fsm.Table[State]{rootSeenTable, accountTable}
+// familyTables hold all of a state's entitlements, for a snapshot and for a migration alike.
+var familyTables = func() []fsm.Table[State] {
+	tables := []fsm.Table[State]{accountTable}
 	for _, table := range entitlementTables {
 		tables = append(tables, acrossEntitlements(table))
 	}
+	return tables
+}()
 
+// NewStore returns an empty store.
+func NewStore() *Store {
 	return fsm.NewStore(fsm.Schema[State]{
 		Name: "shard",
-		Fork: func(s *State) *State { return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork()} },
+		Fork: func(s *State) *State {
+			return &State{RootSeen: s.RootSeen, accounts: s.accounts.Fork(), transits: s.transits.Fork()}
+		},
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{}, &EndLeases{}, &PassLeases{},
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
+			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{},
 		},
-		Tables: tables,
+		Tables: slices.Concat([]fsm.Table[State]{rootSeenTable}, familyTables, []fsm.Table[State]{transitTable}),
 	})
 }
 

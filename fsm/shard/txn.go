@@ -56,7 +56,7 @@ func (t *txns) of(name string) *txn {
 func write(step *fsm.Step, state *State, entitlement string, apply func(*txn) (any, error)) (any, error) {
 	tx := begin(step, state).of(entitlement)
 	if tx == nil {
-		return nil, structs.Errorf(structs.CodeUnavailable, "entitlement %q has not reached its shard yet", entitlement)
+		return nil, structs.Errorf(structs.CodeUnavailable, "entitlement %q has not reached its shard yet, or is migrating", entitlement)
 	}
 	return tx.replies.Once(step, func() (any, error) { return apply(tx) })
 }

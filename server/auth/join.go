@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -79,8 +80,9 @@ func (e *Enroller) register(ctx context.Context, request peer.JoinRequest, from 
 	if err != nil {
 		return "", err
 	}
-	if err := e.Replicas.Sync(ctx); err != nil {
-		return "", err
+	// A shard that is down must not keep a server from joining.
+	if slices.Contains(e.Replicas.SyncAll(ctx), root.Group) {
+		return "", structs.Errorf(structs.CodeUnavailable, "the servers have no leader")
 	}
 	if e.Replicas.Root.Store.State().Cluster == nil {
 		return "", replica.ErrStarting

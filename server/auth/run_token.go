@@ -70,23 +70,16 @@ func (c *Callers) catchUp(ctx context.Context, task structs.TaskID) bool {
 
 	if held, err := c.Replicas.ShardOf(task.Entitlement); err == nil {
 		current := sync(held.Group)
-		if _, job := held.Store.State().Job(task.JobID()); job != nil || !current {
+		if _, job := c.Replicas.StateOf(task.Entitlement).Job(task.JobID()); job != nil || !current {
 			return current
 		}
 	}
-	return c.Replicas.Sync(ctx) == nil
-}
-
-func (c *Callers) stores(entitlement string) []*shard.Store {
-	if held, err := c.Replicas.ShardOf(entitlement); err == nil {
-		return []*shard.Store{held.Store, c.Replicas.Fleet.Store}
-	}
-	return nil
+	return c.Replicas.Sync(ctx, task.Entitlement) == nil
 }
 
 func (c *Callers) roleOf(run peer.TaskRun) (structs.Role, error) {
-	for _, store := range c.stores(run.Task.Entitlement) {
-		if _, job := store.State().Job(run.Task.JobID()); job != nil {
+	for _, state := range []*shard.State{c.Replicas.StateOf(run.Task.Entitlement), c.Replicas.Fleet.Store.State()} {
+		if _, job := state.Job(run.Task.JobID()); job != nil {
 			if task := job.Task(run.Task.Index); task.MayRun(run.Run) && job.SpecOf(task).APIIdentity != nil {
 				return job.SpecOf(task).APIIdentity.Role, nil
 			}
@@ -98,8 +91,10 @@ func (c *Callers) roleOf(run peer.TaskRun) (structs.Role, error) {
 // AwaitEnd returns why a token is no longer good as soon as that is so, or nil when ctx ends.
 func (c *Callers) AwaitEnd(ctx context.Context, identity structs.Identity) error {
 	task, changed := identity.Task, make(chan struct{}, 1)
-	for _, store := range c.stores(task.Entitlement) {
-		store.Watch(ctx, changed, fsm.Change{Topic: shard.TopicJob, Entitlement: task.Entitlement, Name: task.Job})
+	if task.Job != "" {
+		ofJob := fsm.Change{Topic: shard.TopicJob, Entitlement: task.Entitlement, Name: task.Job}
+		c.Replicas.WatchShards(ctx, changed, ofJob)
+		c.Replicas.Fleet.Store.Watch(ctx, changed, ofJob)
 	}
 
 	for {

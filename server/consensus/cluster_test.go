@@ -163,7 +163,7 @@ func (c *cluster) three() (*server, *server, *server) {
 func (c *cluster) reconcile(wanted []string, servers ...*server) {
 	c.t.Helper()
 	c.eventually("the wanted membership", func() bool {
-		done, _ := c.leader(servers...).Reconcile(c.ctx, wanted)
+		done, _ := c.leader(servers...).Reconcile(c.ctx, Seats{Servers: wanted})
 		return done
 	})
 }

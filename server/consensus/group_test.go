@@ -270,7 +270,7 @@ func TestGroupsAreSeparate(t *testing.T) {
 	defer func() { check(t, onB.Close()) }()
 
 	c.eventually("the shard to grow", func() bool {
-		done, _ := onB.Reconcile(c.ctx, []string{"b", "a"})
+		done, _ := onB.Reconcile(c.ctx, Seats{Servers: []string{"b", "a"}})
 		return done
 	})
 	_, err = onA.Propose(c.ctx, []byte("task"))

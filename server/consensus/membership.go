@@ -13,15 +13,16 @@ import (
 // catchUpPoll is how often Reconcile looks at a server that it is waiting for.
 const catchUpPoll = 10 * time.Millisecond
 
-// Reconcile brings the membership toward the wanted servers, of which the most
-// senior come first. Only the leader can; elsewhere the error has CodeUnavailable.
+// Reconcile brings the membership toward the wanted seats.
+// Only the leader can; elsewhere the error has CodeUnavailable.
 // It costs nothing when there is nothing to do.
 //
 // It is not done while a server that should vote has yet to answer and catch up,
 // for which it waits half a second, or after handing leadership over so that the
 // next leader can remove this server. A removal that would leave the group
 // without a majority that answers is put off, with CodeConflict.
-func (g *Group) Reconcile(ctx context.Context, wanted []string) (done bool, err error) {
+func (g *Group) Reconcile(ctx context.Context, seats Seats) (done bool, err error) {
+	wanted := seats.Servers
 	distinct := slices.Compact(slices.Sorted(slices.Values(wanted)))
 	if len(wanted) == 0 || len(distinct) != len(wanted) || distinct[0] == "" {
 		return false, structs.Errorf(structs.CodeInvalid, "a group needs one server or more, each named once")
@@ -40,7 +41,7 @@ func (g *Group) Reconcile(ctx context.Context, wanted []string) (done bool, err 
 			return false, structs.Errorf(structs.CodeUnavailable, "this server does not lead the group %q", g.name)
 		}
 
-		next := nextStep(g.node.id, g.standings(term, mark), wanted)
+		next := nextSeat(g.node.id, g.standings(term, mark), seats)
 		stuck := next.action == actionWait || next.action == actionRefuse
 
 		switch {
@@ -91,6 +92,9 @@ func (g *Group) take(ctx context.Context, next step) error {
 	case actionPromote:
 		outcome = "a server has caught up, and now votes"
 		err = g.await(ctx, func() error { return g.raft.AddVoter(id, address, 0, messageTimeout).Error() })
+	case actionDemote:
+		outcome = "a server no longer votes"
+		err = g.await(ctx, func() error { return g.raft.DemoteVoter(id, 0, messageTimeout).Error() })
 	case actionRemove:
 		outcome = "removed a server"
 		err = g.await(ctx, func() error { return g.raft.RemoveServer(id, 0, messageTimeout).Error() })

@@ -20,6 +20,7 @@ const (
 	actionNone action = iota
 	actionAdd
 	actionPromote
+	actionDemote
 	actionRemove
 	actionHandOver
 	// actionWait means that what is left to do needs a server to answer or catch up.

@@ -30,17 +30,7 @@ func TestNextStep(t *testing.T) {
 		{"A b", "b", step{actionPromote, "b"}},
 		{"A b!", "b", step{actionWait, "b"}},
 	} {
-		var members []standing
-		for word := range strings.FieldsSeq(test.members) {
-			id := strings.ToLower(word[:1])
-			members = append(members, standing{
-				Member:   Member{ID: id, Voter: id != word[:1]},
-				answers:  !strings.HasSuffix(word, "!"),
-				caughtUp: len(word) == 1,
-			})
-		}
-
-		if got := nextStep("a", members, strings.Fields(test.wanted)); got != test.want {
+		if got := nextStep("a", standingsOf(test.members), strings.Fields(test.wanted)); got != test.want {
 			t.Errorf("from %q to %q: got %v, want %v", test.members, test.wanted, got, test.want)
 		}
 	}
@@ -51,7 +41,7 @@ func TestOnlyAServerThatAnswersGetsAVote(t *testing.T) {
 	c := newCluster(t)
 	a := c.leader(c.server("a").start(true))
 
-	done, err := a.Reconcile(c.ctx, []string{"a", "b"})
+	done, err := a.Reconcile(c.ctx, Seats{Servers: []string{"a", "b"}})
 	if want := []Member{{"a", true}, {"b", false}}; done || err != nil || !slices.Equal(a.Members(), want) {
 		t.Fatalf("got %v, %v with the members %v", done, err, a.Members())
 	}
@@ -61,11 +51,11 @@ func TestOnlyAServerThatAnswersGetsAVote(t *testing.T) {
 	c.reconcile([]string{"a", "b"}, a)
 	b.mustRead("alone")
 
-	if _, err := b.Reconcile(c.ctx, []string{"b"}); structs.CodeOf(err) != structs.CodeUnavailable {
+	if _, err := b.Reconcile(c.ctx, Seats{Servers: []string{"b"}}); structs.CodeOf(err) != structs.CodeUnavailable {
 		t.Errorf("a follower's Reconcile gave %v", err)
 	}
 	for _, wanted := range [][]string{nil, {"a", "a"}, {"a", ""}} {
-		if _, err := a.Reconcile(c.ctx, wanted); structs.CodeOf(err) != structs.CodeInvalid {
+		if _, err := a.Reconcile(c.ctx, Seats{Servers: wanted}); structs.CodeOf(err) != structs.CodeInvalid {
 			t.Errorf("wanting %q gave %v", wanted, err)
 		}
 	}
@@ -109,10 +99,44 @@ func TestARemovalNeverCostsTheMajority(t *testing.T) {
 		return !member.answers
 	})
 
-	if _, err := leader.Reconcile(c.ctx, []string{leader.id, dead.id}); structs.CodeOf(err) != structs.CodeConflict {
+	if _, err := leader.Reconcile(c.ctx, Seats{Servers: []string{leader.id, dead.id}}); structs.CodeOf(err) != structs.CodeConflict {
 		t.Fatalf("removing the last follower that answers gave %v", err)
 	}
 
 	c.reconcile([]string{leader.id}, leader, alive)
 	leader.write("alone")
+}
+
+func standingsOf(words string) (members []standing) {
+	for word := range strings.FieldsSeq(words) {
+		id := strings.ToLower(word[:1])
+		members = append(members, standing{
+			Member:   Member{ID: id, Voter: id != word[:1]},
+			answers:  !strings.HasSuffix(word, "!"),
+			caughtUp: len(word) == 1,
+		})
+	}
+
+	return members
+}
+
+func TestNamedVotersGetTheirSeatsBeforeOthersLoseTheirs(t *testing.T) {
+	for _, test := range []struct {
+		members, voters, leader string
+		want                    step
+	}{
+		{"A B C d", "a b c", "", step{}},
+		{"A B C! d", "a b d", "", step{actionPromote, "d"}},
+		{"A B C d~", "a b d", "", step{actionWait, "d"}},
+		{"A B C! D", "a b d", "", step{actionDemote, "c"}},
+		{"A B! C D!", "a b d", "", step{actionWait, "c"}},
+		{"A B C D", "b c d", "", step{actionHandOver, "b"}},
+		{"A B C d", "a b c", "c", step{actionHandOver, "c"}},
+		{"A B C~ d", "a b c", "c", step{}},
+	} {
+		seats := Seats{Servers: strings.Fields("a b c d"), Voters: strings.Fields(test.voters), Leader: test.leader}
+		if got := nextSeat("a", standingsOf(test.members), seats); got != test.want {
+			t.Errorf("from %q to %+v: got %v, want %v", test.members, seats, got, test.want)
+		}
+	}
 }

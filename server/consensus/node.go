@@ -91,6 +91,12 @@ func NewNode(config NodeConfig) *Node {
 	return n
 }
 
+// ID returns the server's id.
+func (n *Node) ID() string { return n.id }
+
+// Dir returns the directory that has one for each group, by its name.
+func (n *Node) Dir() string { return n.config.Dir }
+
 func (n *Node) group(name string) (*Group, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()

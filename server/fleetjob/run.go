@@ -57,13 +57,19 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 	}
 }
 
-// follow returns once there is no fleet job, and nothing is left of any.
+// follow returns once there is no fleet job, and nothing is left of any, or when a shard comes or goes.
 func (l *Loop) follow(ctx context.Context, term uint64) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	feeds := []*fsm.Feed{l.Replicas.Root.Store.Feed(ctx, RootTopics...), l.Replicas.Fleet.Store.Feed(ctx, FleetTopics...)}
-	for _, held := range l.Replicas.Shards {
+	reshaped := make(chan struct{}, 1)
+	l.Replicas.WatchShards(ctx, reshaped)
+	go func() {
+		await(ctx, reshaped)
+		cancel()
+	}()
+	for _, held := range l.Replicas.Shards() {
 		feeds = append(feeds, held.Store.Feed(ctx, ShardTopics...))
 	}
 	changed := anyReady(ctx, feeds)

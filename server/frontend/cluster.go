@@ -17,10 +17,10 @@ import (
 // Leaders, voters and gossip are not in the replicated state, so their changes are polled for.
 const membersPoll = 100 * time.Millisecond
 
-// Health says whether this server knows a leader of each of its groups.
+// Health says whether this server knows a leader of root, and of some shard. One shard that is down leaves it fit to serve the others.
 func (f *Frontend) Health() structs.Health {
-	leaderless := slices.ContainsFunc(f.Replicas.Groups(), func(group replica.Group) bool { return group.Leader() == "" })
-	return structs.Health{OK: !leaderless && f.Replicas.Root.Store.State().Cluster != nil}
+	led := slices.ContainsFunc(f.Replicas.Shards(), func(held *replica.Shard) bool { return held.Leader() != "" })
+	return structs.Health{OK: led && f.Replicas.Root.Leader() != "" && f.Replicas.Root.Store.State().Cluster != nil}
 }
 
 // Cluster describes the cluster.
@@ -53,33 +53,6 @@ func (f *Frontend) Servers() []structs.Server {
 
 func votes(group replica.Group, id string) bool {
 	return slices.Contains(group.Members(), consensus.Member{ID: id, Voter: true})
-}
-
-// Shards lists the shards.
-func (f *Frontend) Shards() []structs.Shard {
-	state := f.Replicas.Root.Store.State()
-
-	shards := []structs.Shard{}
-	for record := range state.Shards() {
-		listed := structs.Shard{Name: record.Name, Servers: []string{}, Entitlements: []string{}}
-		group := f.Replicas.Group(record.Name)
-
-		if leader := state.Server(group.Leader()); leader != nil {
-			listed.Leader = leader.Name
-		}
-		for _, id := range record.Servers {
-			if votes(group, id) {
-				listed.Servers = append(listed.Servers, state.Server(id).Name)
-			}
-		}
-		for entitlement := range state.Entitlements() {
-			if entitlement.Shard == record.Name {
-				listed.Entitlements = append(listed.Entitlements, entitlement.Name)
-			}
-		}
-		shards = append(shards, listed)
-	}
-	return shards
 }
 
 // WatchCluster signals when the servers or shards may have changed.
@@ -139,8 +112,7 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeRespon
 	for entitlement := range state.Entitlements() {
 		var names []string
 		command := &shard.Resume{Entitlement: entitlement.Name}
-		log := f.Replicas.Shard(entitlement.Shard).Impatient()
-		if err := fsm.Commit(ctx, log, fsm.Origin{Key: key}, command, &names); err != nil {
+		if err := fsm.Commit(ctx, f.Replicas.Home(entitlement.Name), fsm.Origin{Key: key}, command, &names); err != nil {
 			return response, err
 		}
 		response.Machines = append(response.Machines, names...)

@@ -81,7 +81,7 @@ func (f *Frontend) stops(ctx context.Context, state *root.State, request structs
 	retimes := slices.ContainsFunc(request.MachineTypes, func(t structs.MachineType) bool { return t.RRU != state.RRU(t.Name) })
 	command := root.ApplyEntitlements{Entitlements: request.Entitlements, MachineTypes: request.MachineTypes}
 
-	for _, held := range f.Replicas.Shards {
+	for _, held := range f.Replicas.Shards() {
 		// An entitlement that is new or as it was has nothing to stop.
 		if !retimes && !slices.ContainsFunc(request.Entitlements, func(spec structs.Entitlement) bool {
 			record := state.Entitlement(spec.Name)

@@ -58,7 +58,7 @@ func (f *Frontend) viewOf(state *root.State, record *root.Entitlement) view.Enti
 
 // adopted returns the shard's state of an entitlement, or nil. That of a deleted one of the same name does not count.
 func (f *Frontend) adopted(record *root.Entitlement) *shard.Entitlement {
-	if held := f.Replicas.Shard(record.Shard).Store.State().Entitlement(record.Name); held != nil && held.ID == record.ID {
+	if held := f.Replicas.StateOf(record.Name).Entitlement(record.Name); held != nil && held.ID == record.ID {
 		return held
 	}
 	return nil

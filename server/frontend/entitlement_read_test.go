@@ -16,11 +16,7 @@ func TestNoPromiseRestsOnAMachineThatOnlyItsShardKnowsToBeDown(t *testing.T) {
 	w.Apply(pooltest.Machines("team", 2))
 	w.Run(pooltest.Service("team/web", 2, 4))
 
-	held := &replica.Shard{Store: w.Shard.Store}
-	held.Name = w.Root.State().Entitlement("team").Shard
-	f := &Frontend{Replicas: &replica.Set{
-		Root: &replica.Root{Store: w.Root.Store}, Shards: []*replica.Shard{held}, Fleet: &replica.Fleet{Store: shard.NewStore()},
-	}}
+	f := &Frontend{Replicas: replica.Of(w.Root.Store, w.Shard.Store, shard.NewStore())}
 
 	for _, down := range []bool{false, true} {
 		w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "b", Down: down, Held: down}}}, nil)

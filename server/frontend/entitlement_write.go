@@ -27,9 +27,14 @@ func (f *Frontend) ApplyEntitlements(ctx context.Context, key string, request st
 			"these entitlements take %s, and at most %s can be applied together: split them up", size, structs.Bytes(maxPartBytes))
 	}
 
+	var touched []string
+	for _, spec := range request.Entitlements {
+		touched = append(touched, spec.Name)
+	}
+
 	var err error
 	for tried := false; ; tried = true {
-		if err := f.Replicas.Sync(ctx); err != nil {
+		if err := f.Replicas.Sync(ctx, touched...); err != nil {
 			return response, err
 		}
 		state := f.Replicas.Root.Store.State()
@@ -74,7 +79,7 @@ func (f *Frontend) hasAdopted(state *root.State, specs []structs.Entitlement) bo
 
 // DeleteEntitlement closes an entitlement that has no jobs and no children. It goes once its machines are back in the pool.
 func (f *Frontend) DeleteEntitlement(ctx context.Context, key, name string) error {
-	held, err := f.route(ctx, name, func(e *shard.Entitlement) error { return e.CheckClose() })
+	_, err := f.route(ctx, name, func(e *shard.Entitlement) error { return e.CheckClose() })
 	if err != nil {
 		return err
 	}
@@ -86,7 +91,8 @@ func (f *Frontend) DeleteEntitlement(ctx context.Context, key, name string) erro
 		return err
 	}
 
-	if err := fsm.Commit(ctx, held.Impatient(), fsm.Origin{Key: key + "/0"}, &shard.CloseEntitlement{Entitlement: name}, nil); err != nil {
+	closing := &shard.CloseEntitlement{Entitlement: name}
+	if err := fsm.Commit(ctx, f.Replicas.Home(name), fsm.Origin{Key: key + "/0"}, closing, nil); err != nil {
 		return err
 	}
 
@@ -103,7 +109,7 @@ func (f *Frontend) settle(ctx context.Context, done func(*root.State) bool) {
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 
-	changed := f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}}, fsm.Change{Topic: shard.TopicTerms})
+	changed := f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}, {Topic: root.TopicShards}}, fsm.Change{Topic: shard.TopicTerms})
 	if f.Replicas.Root.Sync(ctx) != nil {
 		return
 	}

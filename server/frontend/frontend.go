@@ -34,11 +34,22 @@ type Frontend struct {
 	CheckWrite func() error
 }
 
-// Sync makes the local state include every acknowledged write, or reports that it could not.
-func (f *Frontend) Sync(ctx context.Context) (stale bool) {
+// Sync makes the local state include every acknowledged write to an entitlement, or with none to any.
+// It returns the groups for which it could not.
+func (f *Frontend) Sync(ctx context.Context, entitlement string) (behind []string) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	return f.Replicas.Sync(ctx) != nil
+	if entitlement == "" {
+		return f.Replicas.SyncAll(ctx)
+	}
+	if f.Replicas.Sync(ctx, entitlement) == nil {
+		return nil
+	}
+
+	if held, err := f.Replicas.ShardOf(entitlement); err == nil && f.Replicas.Root.Leader() != "" {
+		return []string{held.Name}
+	}
+	return []string{root.Group}
 }
 
 // watch returns a channel that signals the changes, from root, every shard and the fleet jobs, until ctx ends.
@@ -46,8 +57,6 @@ func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...f
 	changed := make(chan struct{}, 1)
 	f.Replicas.Root.Store.Watch(ctx, changed, ofRoot...)
 	f.Replicas.Fleet.Store.Watch(ctx, changed, ofShards...)
-	for _, held := range f.Replicas.Shards {
-		held.Store.Watch(ctx, changed, ofShards...)
-	}
+	f.Replicas.WatchShards(ctx, changed, ofShards...)
 	return changed
 }

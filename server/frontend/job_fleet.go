@@ -26,7 +26,7 @@ func (f *Frontend) catchUpWithFleetJobs(ctx context.Context, entitlement string)
 
 // routeFleetSubmit is routeSubmit for fleet jobs. It makes their store ready for them.
 func (f *Frontend) routeFleetSubmit(ctx context.Context, entitlement string, jobs []structs.Job) (fsm.Log, error) {
-	if err := f.Replicas.Sync(ctx); err != nil {
+	if err := f.Replicas.Sync(ctx, entitlement); err != nil {
 		return nil, err
 	}
 	held, err := f.route(ctx, entitlement, func(e *shard.Entitlement) error { return e.CheckSubmit(nil) })

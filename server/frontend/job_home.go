@@ -88,14 +88,14 @@ func (f *Frontend) routeSubmit(ctx context.Context, at home, by structs.Role, jo
 		return f.routeFleetSubmit(ctx, at.entitlement, jobs)
 	}
 
-	held, err := f.route(ctx, at.entitlement, func(e *shard.Entitlement) error {
+	_, err := f.route(ctx, at.entitlement, func(e *shard.Entitlement) error {
 		return cmp.Or(e.CheckPermission(by, jobs...), e.CheckSubmit(jobs))
 	})
 	if err != nil {
 		return nil, err
 	}
 	f.catchUpWithFleetJobs(ctx, at.entitlement)
-	return held.Impatient(), checkScopes(f.Replicas.Fleet.Store, jobs)
+	return f.Replicas.Home(at.entitlement), checkScopes(f.Replicas.Fleet.Store, jobs)
 }
 
 // checkScopes refuses jobs whose names are taken in the store that is not their home.

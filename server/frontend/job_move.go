@@ -18,7 +18,7 @@ const maxAffinityWarnings = 10
 // MoveJob rolls a job into another entitlement. Of a job that is moving, either half may be named.
 // The answer names the half that gives.
 func (f *Frontend) MoveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error) {
-	if err := f.Replicas.Sync(ctx); err != nil {
+	if err := f.Replicas.Sync(ctx, id.Entitlement, request.To); err != nil {
 		return structs.JobChange{}, err
 	}
 
@@ -54,6 +54,11 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 	held, err := f.route(ctx, request.To, func(to *shard.Entitlement) error { return to.CheckArrival(spec, job.Count) })
 	if err != nil {
 		return nil, err
+	}
+	if home, err := f.Replicas.ShardOf(from.Name); err == nil && home != held {
+		return nil, structs.Errorf(structs.CodeConflict,
+			"entitlement %s is in shard %s, and %s in %s: first bring them together with `twine entitlement migrate`",
+			from.Name, home.Name, request.To, held.Name)
 	}
 	if err := checkScopes(f.Replicas.Fleet.Store, []structs.Job{spec}); err != nil {
 		return nil, err
@@ -121,7 +126,7 @@ func names(job, other *shard.Job) bool {
 // lastingHalf returns the half of a moving job that will be left, or else id. A stop of
 // either half stops both, but only that one is there to show when the stop is complete.
 func (f *Frontend) lastingHalf(ctx context.Context, id structs.JobID) structs.JobID {
-	if _, job, err := f.job(id); err != nil || job.Move == nil || f.Sync(ctx) {
+	if _, job, err := f.job(id); err != nil || job.Move == nil || f.Sync(ctx, id.Entitlement) != nil {
 		return id
 	}
 

@@ -26,7 +26,7 @@ func (f *Frontend) CheckChange(ctx context.Context, by structs.Identity, id stru
 		return err
 	}
 	// A write to a job that the shard lacks goes on to the fleet jobs.
-	if _, job := held.Store.State().Job(id); job == nil {
+	if _, job := f.Replicas.StateOf(id.Entitlement).Job(id); job == nil {
 		if err := f.Replicas.Root.Sync(ctx); err != nil {
 			return err
 		}

@@ -12,16 +12,15 @@ import (
 
 // PlanJobs says what submitting the jobs would do, and changes nothing.
 func (f *Frontend) PlanJobs(ctx context.Context, by structs.Identity, jobs []structs.Job) ([]structs.JobPlan, error) {
-	if err := f.Replicas.Sync(ctx); err != nil {
-		return nil, err
-	}
-
 	byHome, planned := groupByHome(jobs), map[home][]structs.JobPlan{}
 	plans, now := make([]structs.JobPlan, len(jobs)), time.Now()
 
 	for i, job := range jobs {
 		at := homeOf(job)
 		if _, done := planned[at]; !done {
+			if err := f.Replicas.Sync(ctx, at.entitlement); err != nil {
+				return nil, err
+			}
 			stage, err := f.stage(at, byHome[at], now)
 			if err != nil {
 				return nil, err

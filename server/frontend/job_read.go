@@ -59,7 +59,7 @@ func pageOfJobs[Row any](
 func (f *Frontend) entitlements() []*shard.Entitlement {
 	var all []*shard.Entitlement
 	for record := range f.Replicas.Root.Store.State().Entitlements() {
-		if entitlement := f.Replicas.Shard(record.Shard).Store.State().Entitlement(record.Name); entitlement != nil {
+		if entitlement := f.Replicas.StateOf(record.Name).Entitlement(record.Name); entitlement != nil {
 			all = append(all, entitlement)
 		}
 	}
@@ -101,12 +101,11 @@ func (f *Frontend) findJob(id structs.JobID) (*shard.Entitlement, *shard.Job, er
 		return member, job, nil
 	}
 
-	held, err := f.Replicas.ShardOf(id.Entitlement)
-	if err != nil {
+	if _, err := f.Replicas.ShardOf(id.Entitlement); err != nil {
 		return nil, nil, err
 	}
 
-	entitlement, job := held.Store.State().Job(id)
+	entitlement, job := f.Replicas.StateOf(id.Entitlement).Job(id)
 	if job == nil {
 		return nil, nil, shard.NoJob(id)
 	}

@@ -96,11 +96,10 @@ func (f *Frontend) DeleteJob(ctx context.Context, key string, id structs.JobID) 
 func (f *Frontend) changeInShard(
 	ctx context.Context, key string, id structs.JobID, command shard.Command, check func(*shard.Entitlement) error,
 ) (change structs.JobChange, err error) {
-	held, err := f.route(ctx, id.Entitlement, check)
-	if err != nil {
+	if _, err := f.route(ctx, id.Entitlement, check); err != nil {
 		return change, err
 	}
-	err = fsm.Commit(ctx, held.Impatient(), fsm.Origin{Key: key + "/0"}, command, &change)
+	err = fsm.Commit(ctx, f.Replicas.Home(id.Entitlement), fsm.Origin{Key: key + "/0"}, command, &change)
 	return change, err
 }
 
@@ -121,7 +120,7 @@ func (f *Frontend) route(ctx context.Context, name string, check func(*shard.Ent
 	}
 
 	return held, held.Confirm(ctx, func() error {
-		if entitlement := held.Store.State().Entitlement(name); entitlement != nil {
+		if entitlement := f.Replicas.StateOf(name).Entitlement(name); entitlement != nil {
 			return check(entitlement)
 		}
 		return replica.ErrStarting

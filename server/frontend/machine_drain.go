@@ -35,8 +35,8 @@ func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector str
 
 // RemoveMachines removes machines that are down or drained. One that has an owner goes once its shard has released it.
 func (f *Frontend) RemoveMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	if err := f.Replicas.Sync(ctx); err != nil {
-		return structs.MachineChange{}, err
+	if behind := f.Replicas.SyncAll(ctx); behind != nil {
+		return structs.MachineChange{}, structs.Errorf(structs.CodeUnavailable, "the group %s has no leader", behind[0])
 	}
 
 	// A wrong selector is left to root, which alone can tell it from a repeated request.

@@ -115,7 +115,7 @@ func (s *Steward) Next(pool *root.State, held *shard.State, reachable bool) (ste
 
 	for _, name := range names {
 		record := pool.Entitlement(name)
-		if record == nil || record.Shard != s.shard {
+		if record == nil || record.Shard != s.shard || held.IsFrozen(&record.Spec) {
 			delete(s.suspects, name)
 			continue
 		}

@@ -22,15 +22,14 @@ type Auth interface {
 
 // Cluster is the control plane itself.
 type Cluster interface {
-	// Sync makes the local state include every acknowledged write, or reports
-	// that it could not. It comes before every read.
-	Sync(ctx context.Context) (stale bool)
+	// Sync makes the local state include every acknowledged write to an entitlement, or with none
+	// to any. It returns the groups for which it could not, and comes before every read.
+	Sync(ctx context.Context, entitlement string) (behind []string)
 
 	Health() structs.Health
 	Cluster() structs.Cluster
 	// Servers is called for every response, so it must be cheap.
 	Servers() []structs.Server
-	Shards() []structs.Shard
 	WatchCluster(ctx context.Context) <-chan struct{}
 
 	RemoveServer(ctx context.Context, key, name string) error

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -54,7 +56,8 @@ func (c *call) pathValue(name string) string { return mux.Vars(c.request)[name] 
 
 // sync brings the local state up to date, or marks the answer as stale.
 func (c *call) sync() {
-	if c.handler.Cluster.Sync(c.context()) {
+	if behind := c.handler.Cluster.Sync(c.context(), cmp.Or(c.pathValue("entitlement"), c.query.Get("entitlement"))); behind != nil {
+		c.writer.Header().Set(api.HeaderBehind, strings.Join(behind, ","))
 		c.writer.Header().Set(api.HeaderStale, "true")
 	}
 }

@@ -27,6 +27,7 @@ type Config struct {
 	Drains   Drains
 	Windows  Windows
 	Profiles Profiles
+	Shards   Shards
 	Versions Versions
 	Logs     Logs
 	Services Services

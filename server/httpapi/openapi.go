@@ -18,6 +18,7 @@ var pathVariable = regexp.MustCompile(`\{(\w+)\}`)
 var headerDescriptions = map[string]string{
 	api.HeaderCursor:   "Identifies this answer, for a blocking read",
 	api.HeaderNextPage: "The page parameter of the next page; absent on the last",
+	api.HeaderBehind:   "with " + api.HeaderStale + ", the groups that have no leader: root, or shards",
 	api.HeaderStale:    "true if the server could reach no leader, so that the answer may be out of date",
 	api.HeaderServers:  "The servers' API addresses, with commas between them",
 }

@@ -84,6 +84,9 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"removeMachines":  `{"names": ["web"]}`,
 		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
 
+		"createShard":        `{"name": "second", "replicas": 5, "region": "east"}`,
+		"migrateEntitlement": `{"shard": "second"}`,
+
 		"applyProfiles": `{"profiles": [{"name": "tuned", "kernel": "6.12", "update": {"by": "row", "max_machines": "5%"}}]}`,
 		"revertProfile": `{"version": 1}`,
 

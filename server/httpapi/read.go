@@ -33,7 +33,7 @@ type answer struct {
 func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
 	r.method = http.MethodGet
 	r.response, r.mediaType = reflect.TypeFor[T](), mediaJSON
-	r.headers = append(r.headers, api.HeaderCursor, api.HeaderStale)
+	r.headers = append(r.headers, api.HeaderCursor, api.HeaderStale, api.HeaderBehind)
 	r.query = append(r.query,
 		parameter{name: "cursor", description: "Block while the answer has this " + api.HeaderCursor},
 		parameter{name: "wait", kind: kindDuration, description: "How long to block; 30s by default"},

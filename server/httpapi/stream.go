@@ -18,7 +18,7 @@ import (
 func stream[T any](r route, produce func(ctx context.Context, c *call, emit func([]T) error) error) route {
 	r.method = http.MethodGet
 	r.response, r.mediaType = reflect.TypeFor[T](), mediaStream
-	r.headers = append(r.headers, api.HeaderStale)
+	r.headers = append(r.headers, api.HeaderStale, api.HeaderBehind)
 
 	r.serve = func(c *call) error {
 		return c.serveStream(func(ctx context.Context, out *lineWriter) error {

@@ -10,6 +10,7 @@ package lease
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/api/peer"
@@ -32,15 +33,22 @@ const (
 type Keeper struct {
 	began   time.Time
 	renewed map[string]time.Time
+	// arrived has when each owner was first seen at its present epoch. Until then, another shard may have renewed its leases.
+	arrived map[string]arrival
 	// passing has the turns that a command is out to end. Their holders may be ousted at any moment, so they renew no more.
 	passing map[string]turn
+}
+
+type arrival struct {
+	epoch uint64
+	at    time.Time
 }
 
 type turn struct{ epoch, number uint64 }
 
 // NewKeeper returns the Keeper of a term that has begun by now.
 func NewKeeper(now time.Time) *Keeper {
-	return &Keeper{began: now, renewed: map[string]time.Time{}, passing: map[string]turn{}}
+	return &Keeper{began: now, renewed: map[string]time.Time{}, arrived: map[string]arrival{}, passing: map[string]turn{}}
 }
 
 // Renew returns the placements whose leases the holder gets. The state must be the newest, and the term
@@ -66,16 +74,27 @@ func (k *Keeper) Renew(state *shard.State, id, holder string, now time.Time) ([]
 		return placements, nil
 
 	// Whoever held them may be a copy of this machine that is cut off, and still runs its tasks.
-	case machine.Leases.Holder == "" || k.ended(id, longest, now):
+	case machine.Leases.Holder == "" || k.ended(owner, id, longest, now):
 		k.passing[id] = current
 		return nil, &shard.PassLeases{Machine: id, Epoch: machine.Epoch, Turn: machine.Leases.Turn, Holder: holder}
 	}
 	return nil, nil
 }
 
-func (k *Keeper) ended(id string, lease structs.Duration, now time.Time) bool {
-	since := k.began
-	if renewed, ever := k.renewed[id]; ever {
+// arrival returns from when only this Keeper can have renewed an owner's leases. One that has never migrated is at epoch 1.
+func (k *Keeper) arrival(owner *shard.Entitlement, now time.Time) time.Time {
+	if owner.Epoch <= 1 {
+		return k.began
+	}
+	if k.arrived[owner.Name].epoch != owner.Epoch {
+		k.arrived[owner.Name] = arrival{owner.Epoch, now}
+	}
+	return k.arrived[owner.Name].at
+}
+
+func (k *Keeper) ended(owner *shard.Entitlement, id string, lease structs.Duration, now time.Time) bool {
+	since := k.arrival(owner, now)
+	if renewed := k.renewed[id]; renewed.After(since) {
 		since = renewed
 	}
 	return now.Sub(since) >= lease.Std()+lease.Std()/driftParts+killTime
@@ -85,6 +104,7 @@ func (k *Keeper) ended(id string, lease structs.Duration, now time.Time) bool {
 func (k *Keeper) Sweep(state *shard.State, now time.Time) *shard.EndLeases {
 	var found []shard.EndedLeases
 	for owner := range state.Owners() {
+		k.arrival(owner, now)
 		for machine := range owner.Machines() {
 			if length := k.endedOn(owner, machine, now); length > machine.Leases.Ended && len(found) < maxEnded {
 				found = append(found, shard.EndedLeases{Machine: machine.ID, Epoch: machine.Epoch, Returns: machine.Returns, Length: length})
@@ -92,10 +112,12 @@ func (k *Keeper) Sweep(state *shard.State, now time.Time) *shard.EndLeases {
 		}
 	}
 
+	frozen := len(slices.Collect(state.Transits())) > 0
 	gone := func(id string) bool {
 		_, machine := state.Machine(id)
-		return machine == nil
+		return machine == nil && !frozen // A family that is frozen may thaw here again.
 	}
+	maps.DeleteFunc(k.arrived, func(name string, _ arrival) bool { return state.Holding(name) == nil })
 	maps.DeleteFunc(k.renewed, func(id string, _ time.Time) bool { return gone(id) })
 	maps.DeleteFunc(k.passing, func(id string, _ turn) bool { return gone(id) })
 
@@ -111,7 +133,7 @@ func (k *Keeper) endedOn(owner *shard.Entitlement, machine *shard.Machine, now t
 		return 0
 	}
 	for _, lease := range owner.LeasesOn(machine) {
-		if k.ended(machine.ID, lease, now) {
+		if k.ended(owner, machine.ID, lease, now) {
 			longest = max(longest, lease)
 		}
 	}

@@ -147,3 +147,19 @@ func TestACopyOfAMachineWaitsForTheOriginalsLease(t *testing.T) {
 	w.expectRenewal("copy", true)
 	w.expectRenewal("agent", false)
 }
+
+// The shard that it came from may have renewed its leases until it was frozen.
+func TestALeaderWaitsAFullLeaseAfterAnEntitlementArrives(t *testing.T) {
+	w := newWorld(t)
+	w.elect()
+	w.Pass(time.Hour)
+
+	w.Judge(fsm.Verdict{Machine: "a", Down: true})
+	arrived := w.Entitlement().Terms
+	arrived.Epoch++
+	w.Do(&shard.Adopt{Entitlement: "default", Terms: &arrived}, nil)
+	w.expectReplaced("db", false)
+
+	w.Pass(wait)
+	w.expectReplaced("db", true)
+}

@@ -22,7 +22,6 @@ const pingMethod = peer.Method[struct{}, struct{}]("membership.ping")
 const (
 	upkeepInterval = time.Second
 	upkeepTimeout  = 2 * time.Second
-	reconcileRetry = 250 * time.Millisecond
 )
 
 // Keeper does one server's upkeep of its membership.
@@ -53,40 +52,6 @@ func Holds(replicas *replica.Set, id string) bool {
 	return slices.ContainsFunc(replicas.Groups(), func(group replica.Group) bool {
 		return slices.ContainsFunc(group.Members(), func(member consensus.Member) bool { return member.ID == id })
 	})
-}
-
-// Reconcile keeps a group's members in line with root, for one term of its leadership.
-func (k *Keeper) Reconcile(ctx context.Context, group replica.Group) {
-	changed := make(chan struct{}, 1)
-	k.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicServers})
-
-	for {
-		var retry <-chan time.Time
-		if done, err := k.reconcile(ctx, group); !done {
-			k.Logger.Trace("a group's members are not in line yet", "group", group.Name, "error", err)
-			retry = time.After(reconcileRetry)
-		}
-
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		case <-retry:
-		}
-	}
-}
-
-func (k *Keeper) reconcile(ctx context.Context, group replica.Group) (done bool, err error) {
-	// A copy of root that lags would remove a server that has just joined.
-	if err := k.Replicas.Root.Sync(ctx); err != nil {
-		return false, err
-	}
-
-	wanted := k.Replicas.Root.Store.State().Members(group.Name)
-	if len(wanted) == 0 {
-		return true, nil
-	}
-	return group.Reconcile(ctx, wanted)
 }
 
 // Run does the upkeep until ctx ends. It returns an error if this server has been removed.

@@ -53,7 +53,7 @@ func (s *Strangers) CheckWrite() error {
 	if state := s.Replicas.Root.Store.State(); !recent || len(state.Servers()) > 1 || state.FleetJobs {
 		return nil
 	}
-	for _, held := range s.Replicas.Shards {
+	for _, held := range s.Replicas.Shards() {
 		for entitlement := range held.Store.State().Entitlements() {
 			if entitlement.JobCount() > 0 {
 				return nil

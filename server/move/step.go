@@ -56,7 +56,7 @@ func alone(h half, there *shard.Entitlement) shard.Command {
 	case !h.Move.Giving:
 		return &shard.EndMove{Half: h.ref(), Remove: h.Move.Held < h.Count}
 	case there == nil:
-		return &shard.EndMove{Half: h.ref(), Refusal: "it has been deleted"}
+		return &shard.EndMove{Half: h.ref(), Refusal: "it has been deleted, or has left the shard"}
 	}
 
 	newest, proven := h.Newest(), h.Version(h.Proven)

@@ -21,8 +21,8 @@ type Standing struct {
 // Standing looks a machine up in its owner's shard.
 func (s *Set) Standing(record *broker.Machine) Standing {
 	standing := Standing{Record: record}
-	if held, err := s.ShardOf(record.Owner); err == nil {
-		if owner := held.Store.State().Entitlement(record.Owner); owner != nil && owner.Machine(record.ID) != nil {
+	if record.Owner != "" {
+		if owner := s.StateOf(record.Owner).Entitlement(record.Owner); owner != nil && owner.Machine(record.ID) != nil {
 			standing.Entitlement, standing.Held = owner, owner.Machine(record.ID)
 		}
 	}

@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/consensus"
-	"github.com/twine/twine/structs"
 )
 
 // Group is one replicated group.
@@ -30,45 +30,54 @@ type Root struct {
 	Store *root.Store
 }
 
-// Shard is this server's replica of a shard.
-type Shard struct {
-	Group
-
-	Store *shard.Store
-}
-
 // Set is all of a server's replicas.
 type Set struct {
-	Root   *Root
-	Shards []*Shard
-	Fleet  *Fleet
+	Root  *Root
+	Fleet *Fleet
+
+	node   *consensus.Node
+	shards atomic.Pointer[[]*Shard]
+	// aligning is held while shards are opened or closed, and guards closed.
+	aligning sync.Mutex
+	closed   bool
+	watching sync.Mutex
+	watches  map[*shardWatch]struct{}
 }
 
-// Open starts the replicas, root's in the given empty store. With found, those
-// that have no stored state begin a new cluster.
+// Open starts the replicas, root's in the given empty store. With found, root and
+// the first shard begin a new cluster if they have no stored state.
 func Open(node *consensus.Node, rootStore *root.Store, found bool) (*Set, error) {
-	shardStore, fleetStore := shard.NewStore(), shard.NewStore()
-
+	fleetStore := shard.NewStore()
 	rootGroup, err := node.Open(root.Group, fsm.NewPair(rootStore, fleetStore), found)
 	if err != nil {
 		return nil, fmt.Errorf("opening the root group: %w", err)
 	}
-	shardGroup, err := node.Open(root.FirstShard, shardStore, found)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("opening shard %s: %w", root.FirstShard, err), rootGroup.Close())
-	}
 
-	return &Set{
-		Root:   &Root{Group: Group{Group: rootGroup, Name: root.Group}, Store: rootStore},
-		Shards: []*Shard{{Group: Group{Group: shardGroup, Name: root.FirstShard}, Store: shardStore}},
-		Fleet:  &Fleet{Store: fleetStore, group: rootGroup},
-	}, nil
+	s := &Set{
+		Root:  &Root{Group: Group{Group: rootGroup, Name: root.Group}, Store: rootStore},
+		Fleet: &Fleet{Store: fleetStore, group: rootGroup},
+		node:  node,
+	}
+	if err = s.open(root.FirstShard, 0, found); err == nil {
+		err = s.align()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Of returns a Set of stores that no group replicates, for reading. It has only the first shard.
+func Of(rootStore *root.Store, first, fleet *shard.Store) *Set {
+	s := &Set{Root: &Root{Store: rootStore}, Fleet: &Fleet{Store: fleet}, closed: true}
+	s.publish([]*Shard{{Group: Group{Name: root.FirstShard}, Store: first}}, nil)
+	return s
 }
 
 // Groups returns root and then the shards.
 func (s *Set) Groups() []Group {
 	groups := []Group{s.Root.Group}
-	for _, held := range s.Shards {
+	for _, held := range s.Shards() {
 		groups = append(groups, held.Group)
 	}
 	return groups
@@ -81,56 +90,6 @@ func (s *Set) Group(name string) Group {
 	}
 	return s.Root.Group
 }
-
-// Shard returns the named shard, or nil.
-func (s *Set) Shard(name string) *Shard {
-	for _, held := range s.Shards {
-		if held.Name == name {
-			return held
-		}
-	}
-	return nil
-}
-
-// ShardOf returns the shard that holds an entitlement, by this server's copy of root.
-func (s *Set) ShardOf(entitlement string) (*Shard, error) {
-	state := s.Root.Store.State()
-	if state.Cluster == nil {
-		return nil, ErrStarting
-	}
-
-	record := state.Entitlement(entitlement)
-	if record == nil {
-		return nil, root.NoEntitlement(entitlement)
-	}
-	return s.Shard(record.Shard), nil
-}
-
-// Await waits until this server holds an entitlement's state. It returns false if ctx ends first.
-func (s *Set) Await(ctx context.Context, entitlement string) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	changed := make(chan struct{}, 1)
-	s.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicEntitlement})
-	for _, held := range s.Shards {
-		held.Store.Watch(ctx, changed, fsm.Change{Topic: shard.TopicTerms})
-	}
-
-	for {
-		if held, err := s.ShardOf(entitlement); err == nil && held.Store.State().Entitlement(entitlement) != nil {
-			return true
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-changed:
-		}
-	}
-}
-
-// ErrStarting refuses a request that comes before this server has any of root's state.
-var ErrStarting = structs.Errorf(structs.CodeUnavailable, "this server has not caught up with its cluster yet")
 
 // Confirm runs a check against the local copy and, before it passes on a refusal,
 // catches up with the group and runs it again. A server that merely lags thus never
@@ -145,22 +104,10 @@ func (g Group) Confirm(ctx context.Context, check func() error) error {
 	return check()
 }
 
-// Sync brings every replica up to date with the writes that have been acknowledged.
-func (s *Set) Sync(ctx context.Context) error {
-	return s.each(func(group Group) error { return group.Sync(ctx) })
-}
-
 // Close stops the replicas, handing over any leadership.
-func (s *Set) Close() error { return s.each(Group.Close) }
-
-func (s *Set) each(do func(Group) error) error {
-	groups := s.Groups()
-	failures := make([]error, len(groups))
-
-	var running sync.WaitGroup
-	for i, group := range groups {
-		running.Go(func() { failures[i] = do(group) })
-	}
-	running.Wait()
-	return errors.Join(failures...)
+func (s *Set) Close() error {
+	s.aligning.Lock()
+	s.closed = true
+	s.aligning.Unlock()
+	return errors.Join(each(s.Groups(), Group.Close)...)
 }

@@ -97,7 +97,7 @@ func (s *session) dismissIfReplaced(ctx context.Context) {
 		return record != nil && !s.fleet && (record.KeyID != s.conn.KeyID() ||
 			(record.Address != s.description.Address && record.FormerAddress == s.description.Address))
 	}
-	if !replaced() || s.Replicas.Sync(ctx) != nil || !replaced() {
+	if !replaced() || s.Replicas.Root.Sync(ctx) != nil || !replaced() {
 		return
 	}
 

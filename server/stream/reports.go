@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/api/peer"
@@ -61,7 +62,7 @@ func (s *session) queueReports(message *peer.Reports) error {
 
 	// A machine that this server takes to be free has no queue, and its reports wait with the agent.
 	state := s.Replicas.Root.Store.State()
-	queue := s.reports[state.GroupOf(state.Machines.Get(message.Machine))]
+	queue := s.queueOf(state.GroupOf(state.Machines.Get(message.Machine)))
 	if message.Fleet {
 		queue = s.fleetReports
 	}
@@ -81,7 +82,22 @@ func (s *session) countQueued(bytes int) {
 
 // CommitReports logs the reports for a shard until ctx ends.
 func (s *Service) CommitReports(ctx context.Context, held *replica.Shard) {
-	s.commitQueue(ctx, held, s.reports[held.Name])
+	queue := make(chan queuedReports, maxQueuedReports)
+	s.mutex.Lock()
+	s.reports[held.Name] = queue
+	s.mutex.Unlock()
+
+	s.commitQueue(ctx, held, queue)
+	for len(queue) > 0 {
+		dropped := <-queue
+		dropped.from.countQueued(-dropped.bytes)
+	}
+}
+
+func (s *Service) queueOf(shard string) chan queuedReports {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.reports[shard]
 }
 
 // CommitFleetReports logs the reports of fleet tasks until ctx ends.
@@ -117,12 +133,15 @@ func (s *Service) commitBatch(ctx context.Context, log fsm.Log, batch []queuedRe
 
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	if err := fsm.Commit(ctx, log, fsm.Origin{}, command, nil); err != nil {
+	var absent []string
+	if err := fsm.Commit(ctx, log, fsm.Origin{}, command, &absent); err != nil {
 		s.Logger.Debug("reports were not committed", "error", err)
 		return
 	}
 
+	// The agent repeats the reports of an entitlement that is migrating, until the shard that has it takes them.
 	for _, queued := range batch {
+		queued.acks.Acks = slices.DeleteFunc(queued.acks.Acks, func(ack peer.Ack) bool { return slices.Contains(absent, ack.Task.Entitlement) })
 		queued.from.outbox.acknowledge(queued.acks, queued.machines)
 	}
 }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
@@ -12,7 +13,7 @@ import (
 
 // RouteRoot wakes the streams that root's changes concern, until ctx ends.
 func (s *Service) RouteRoot(ctx context.Context) {
-	s.route(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers), false)
+	s.route(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers, root.TopicShards), false)
 }
 
 // RouteShard wakes the streams that a shard's changes concern, until ctx ends.
@@ -40,7 +41,8 @@ func (s *Service) deliver(changes fsm.Changes, fleet bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
-	if changes.Everything {
+	// Which shard a machine's set comes from may have changed.
+	if changes.Everything || slices.Contains(changes.List, fsm.Change{Topic: root.TopicShards}) {
 		for id, held := range s.holders {
 			held.outbox.touch(setID{id, fleet})
 		}

@@ -64,9 +64,6 @@ func NewService(config Config) *Service {
 		shedWarning:  rate.Sometimes{Interval: time.Minute},
 		tickets:      map[string]*ticket{},
 	}
-	for _, shard := range config.Replicas.Shards {
-		s.reports[shard.Name] = make(chan queuedReports, maxQueuedReports)
-	}
 
 	promauto.With(config.Registerer).NewGaugeFunc(
 		prometheus.GaugeOpts{Name: "twine_agent_streams", Help: "Agent streams that this server holds."},

@@ -86,7 +86,7 @@ func (s *Server) serve(t testing.TB, host string, certificate tls.Certificate) {
 func (s *Server) HandlerConfig() httpapi.Config {
 	return httpapi.Config{
 		Auth: s, Cluster: s, Jobs: s, Plans: s, Moves: s, Control: s, Drains: s, Windows: s, Versions: s,
-		Logs: s, Services: s, Machines: s, Events: s, Entitlements: s, Profiles: s,
+		Logs: s, Services: s, Machines: s, Events: s, Entitlements: s, Profiles: s, Shards: s,
 	}
 }
 
@@ -100,7 +100,12 @@ func (s *Server) Kill() {
 func (s *Server) Freeze() { s.listener.frozen.Store(true) }
 
 // Sync implements httpapi.Cluster.
-func (s *Server) Sync(context.Context) bool { return s.Stale.Load() }
+func (s *Server) Sync(context.Context, string) []string {
+	if s.Stale.Load() {
+		return []string{"root"}
+	}
+	return nil
+}
 
 // Health implements httpapi.Cluster.
 func (s *Server) Health() structs.Health { return structs.Health{OK: !s.Stale.Load()} }

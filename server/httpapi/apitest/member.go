@@ -12,11 +12,6 @@ func (b *Backend) Servers() []structs.Server {
 	return Look(b, func(s *State) []structs.Server { return slices.Clone(s.Servers) })
 }
 
-// Shards implements httpapi.Cluster.
-func (b *Backend) Shards() []structs.Shard {
-	return []structs.Shard{{Name: "first", Leader: "s0", Entitlements: []string{structs.DefaultEntitlement}}}
-}
-
 // WatchCluster implements httpapi.Cluster.
 func (b *Backend) WatchCluster(ctx context.Context) <-chan struct{} { return b.watch(ctx) }
 

@@ -1,0 +1,87 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func entitlementMigrateCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "migrate",
+		Usage:     "Move an entitlement and its children to another shard",
+		ArgsUsage: "NAME",
+		Description: describe("No task is restarted, and writes wait for a moment. Naming the shard that it is in calls a migration off.",
+			"twine entitlement migrate search -shard second"),
+		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "shard", Usage: "The `SHARD` that is to have it"}}, waitFlags()...),
+		Before: checkWaitFlags,
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if err := structs.ValidateName("shard", cmd.String("shard")); err != nil {
+				return usageErrorf("-shard: %w", err)
+			}
+			return onNamed("entitlement", func(ctx context.Context, client *api.Client, out *console, name string) error {
+				return migrateEntitlement(ctx, cmd, client, out, name)
+			})(ctx, cmd)
+		},
+	}
+}
+
+func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, name string) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+
+	to := cmd.String("shard")
+	status, err := client.MigrateEntitlement(ctx, name, to, api.WriteOptions{})
+	if err != nil {
+		return explainWrite(ctx, err)
+	}
+	if !cmd.Bool("detach") {
+		if status, err = followMigration(ctx, client, out, status, cmd.Duration("timeout")); err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case status.Phase == "" && status.Shard != to:
+		return fmt.Errorf("entitlement %s stays in shard %s, since %s", name, status.Shard, cmp.Or(status.Setback, "another request has sent it there"))
+	case out.json:
+		return out.printJSON(status)
+	case status.Phase == "":
+		out.say("Entitlement %s is in shard %s.", name, to)
+	default:
+		out.say("Entitlement %s is on its way to shard %s.", name, to)
+	}
+	return nil
+}
+
+func followMigration(
+	ctx context.Context, client *api.Client, out *console, status structs.Migration, timeout time.Duration,
+) (_ structs.Migration, err error) {
+	ctx, cancel := within(ctx, timeout)
+	defer cancel()
+	progress, name := newProgress(out, false), status.Entitlement
+	defer func() { progress.finish(err != nil) }()
+
+	for options := (api.ReadOptions{}); status.Phase != ""; {
+		progress.show([]string{fmt.Sprintf("%s: %s, %s copied", name, status.Phase, counted(status.Chunks, "part"))}, nil)
+
+		switch next, meta, err := client.Migration(ctx, name, options); {
+		case ctx.Err() != nil:
+			return status, endedEarlyf(`Stopped waiting for entitlement %s. The migration goes on: "twine shard list" shows where it is.`, name)
+		case structs.CodeOf(err) == structs.CodeUnavailable, err == nil && slices.Contains(meta.Behind, "root"):
+			time.Sleep(refreshInterval) // An answer from a copy of root that lags may be from before the migration.
+		case err != nil:
+			return status, fmt.Errorf("the migration is committed, but cannot be followed: %w", err)
+		default:
+			status, options.Cursor = next, meta.Cursor
+		}
+	}
+	return status, nil
+}

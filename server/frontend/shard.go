@@ -1,0 +1,100 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/structs"
+)
+
+// Shards lists the shards.
+func (f *Frontend) Shards() []structs.Shard {
+	state := f.Replicas.Root.Store.State()
+	shards := view.Shards(state, f.entitlements())
+
+	for i := range shards {
+		listed, group := &shards[i], f.Replicas.Group(shards[i].Name)
+		if leader := state.Server(group.Leader()); leader != nil {
+			listed.Leader = leader.Name
+		}
+		for _, server := range state.Servers() {
+			if votes(group, server.ID) {
+				listed.Servers = append(listed.Servers, server.Name)
+			}
+		}
+	}
+	return shards
+}
+
+// CreateShard makes an empty shard, and waits a short while for it to be ready.
+func (f *Frontend) CreateShard(ctx context.Context, key string, request structs.CreateShardRequest) (structs.Shard, error) {
+	command := &root.CreateShard{Request: request}
+	command.Away = slices.DeleteFunc(f.Replicas.Root.Store.State().ServerIDs(), func(id string) bool { return f.Answers(ctx, id) })
+	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, nil); err != nil {
+		return structs.Shard{}, err
+	}
+
+	f.settle(ctx, func(state *root.State) bool {
+		return state.Shard(request.Name) == nil || state.Shard(request.Name).Founder == ""
+	})
+	for _, listed := range f.Shards() {
+		if listed.Name == request.Name {
+			return listed, nil
+		}
+	}
+	return structs.Shard{Name: request.Name, Replicas: request.Replicas, Region: request.Region}, nil
+}
+
+// DeleteShard removes a shard that has no entitlement.
+func (f *Frontend) DeleteShard(ctx context.Context, key, name string) error {
+	return fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, &root.DeleteShard{Name: name}, nil)
+}
+
+// MigrateEntitlement begins to move an entitlement to another shard, or calls that off.
+func (f *Frontend) MigrateEntitlement(ctx context.Context, key, name, to string) (structs.Migration, error) {
+	if held, err := f.Replicas.ShardOf(name); err == nil && held.Name != to {
+		if err := held.Confirm(ctx, func() error { return held.Store.State().CheckFreeze(name) }); err != nil {
+			return structs.Migration{}, err
+		}
+	}
+
+	command := &root.BeginMigration{Entitlement: name, To: to}
+	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, nil); err != nil {
+		return structs.Migration{}, err
+	}
+	if err := f.Replicas.Root.Sync(ctx); err != nil {
+		return structs.Migration{}, err
+	}
+	return f.Migration(name)
+}
+
+// Migration says where an entitlement is, and how it stands with a move to another shard.
+func (f *Frontend) Migration(name string) (structs.Migration, error) {
+	held, err := f.Replicas.ShardOf(name)
+	record := f.Replicas.Root.Store.State().Entitlement(name)
+	if err != nil || record == nil {
+		return structs.Migration{}, cmp.Or(err, root.NoEntitlement(name))
+	}
+
+	status := structs.Migration{Entitlement: name, Shard: record.Shard, Setback: record.Setback}
+	if migration := record.Migration; migration != nil {
+		status.Phase, status.To, status.StartedAt = structs.MigrationCopying, migration.To, migration.StartedAt
+		if to := f.Replicas.Shard(migration.To); to != nil && to.Store.State().Transit(name) != nil {
+			status.Chunks = to.Store.State().Transit(name).ChunkCount()
+		}
+	}
+	if held.Store.State().IsFrozen(&record.Spec) {
+		status.Phase = structs.MigrationFrozen
+	}
+	return status, nil
+}
+
+// WatchMigrations signals when any migration may have changed.
+func (f *Frontend) WatchMigrations(ctx context.Context) <-chan struct{} {
+	return f.watch(ctx, []fsm.Change{{Topic: root.TopicShards}}, fsm.Change{Topic: shard.TopicTransit})
+}

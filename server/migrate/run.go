@@ -1,0 +1,71 @@
+package migrate
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
+)
+
+const (
+	// setback is the longest pause after a step, if no change shows that it has been applied here.
+	setback = 100 * time.Millisecond
+	// stepTimeout bounds the wait for a group that has no leader, so that the migration can be called off.
+	stepTimeout = 5 * time.Second
+)
+
+// Loop runs one shard's part in migrations.
+type Loop struct {
+	Name     string
+	Replicas *replica.Set
+	Logger   hclog.Logger
+}
+
+// Run commits steps for one term of the shard's leadership, until ctx ends. None needs the term: each has preconditions of its own.
+func (l *Loop) Run(ctx context.Context, _ uint64) {
+	changed, core := make(chan struct{}, 1), NewCourier(l.Name)
+	l.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicShards})
+	l.Replicas.WatchShards(ctx, changed, fsm.Change{Topic: shard.TopicTransit}, fsm.Change{Topic: shard.TopicTerms})
+
+	for ctx.Err() == nil && l.state(l.Name) != nil {
+		step := core.Next(View{Root: l.Replicas.Root.Store.State(), Shard: l.state}, time.Now())
+		if err := l.commit(ctx, step); err != nil {
+			l.Logger.Debug("a step of a migration was not committed", "error", err)
+		}
+
+		var retry <-chan time.Time
+		if !step.None() || core.Busy() {
+			retry = time.After(setback)
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+func (l *Loop) state(name string) *shard.State {
+	if held := l.Replicas.Shard(name); held != nil {
+		return held.Store.State()
+	}
+	return nil
+}
+
+func (l *Loop) commit(ctx context.Context, step Step) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+
+	if step.Root != nil {
+		return fsm.Commit(ctx, l.Replicas.Root, fsm.Origin{}, step.Root, nil)
+	}
+	if held := l.Replicas.Shard(step.Shard); held != nil {
+		return fsm.Commit(ctx, held, fsm.Origin{}, step.Command, nil)
+	}
+	return nil
+}
