@@ -63,19 +63,19 @@ func listMachines(ctx context.Context, cmd *cli.Command, client *api.Client, out
 
 	place := shortTopology(machines)
 	var flagged []structs.MachineSummary
-	columns := newTable("NAME", "STATE", "ENTITLEMENT", "LOAN", "NEXT", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
+	columns := newTable("NAME", "STATE", "ENTITLEMENT", "LOAN", "NEXT", "PROFILE", "ADDRESS", "TASKS", "CPU", "MEMORY", "TOPOLOGY",
 		"TYPE", "GPU", "GPU-MODEL", "REASON")
 	err = printList(out, machines, columns, func(m structs.MachineSummary) []any {
 		if len(m.Warnings) > 0 {
 			flagged = append(flagged, m)
 		}
 		return []any{
-			m.Name, m.State, cmp.Or(m.Entitlement, "(free)"), onlyIf(m.Loan, "yes"), m.Next, m.Address, m.TaskCount,
+			m.Name, m.State, cmp.Or(m.Entitlement, "(free)"), onlyIf(m.Loan, "yes"), m.Next, m.Profile, m.Address, m.TaskCount,
 			fmt.Sprintf("%s/%s", m.Reserved.CPU, m.Capacity.CPU),
 			fmt.Sprintf("%s/%s", m.Reserved.Memory, m.Capacity.Memory),
 			place(m.Topology), m.Type, gpuUse(m), strings.Join(m.GPUModels, ","), m.Unavailable.Reason(),
 		}
-	}, "LOAN", "NEXT", "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL", "REASON")
+	}, "LOAN", "NEXT", "PROFILE", "TOPOLOGY", "TYPE", "GPU", "GPU-MODEL", "REASON")
 
 	if len(flagged) > 0 {
 		out.warn("machine %s: %s", flagged[0].Name, flagged[0].Warnings[0])

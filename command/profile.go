@@ -154,7 +154,7 @@ func addHost(fields *table, m structs.MachineSummary, now time.Time) {
 
 	fields.addIf("Warm for", host.WarmFor)
 	if host.Drifts > 0 {
-		fields.add("Drift", fmt.Sprintf("put right %s; the last: %s", counted(host.Drifts, "time"), host.Drift))
+		fields.add("Drift", fmt.Sprintf("found %s; the last: %s", counted(host.Drifts, "time"), host.Drift))
 	}
 }
 

@@ -55,6 +55,7 @@ func (f *Frontend) oversights(state *root.State, request structs.ApplyRequest) (
 	}
 
 	warnings = append(warnings, unknownNames(state, request)...)
+	warnings = append(warnings, profileSwaps(state, request)...)
 	warnings = append(warnings, profileShortfalls(state, request, f.isUp)...)
 	if more := len(warnings) - maxOversights; more > 1 {
 		return append(warnings[:maxOversights], fmt.Sprintf("and %d more warnings like these", more))

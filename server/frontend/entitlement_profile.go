@@ -35,6 +35,32 @@ func profileShortfalls(state *root.State, request structs.ApplyRequest, isUp fun
 	return warnings
 }
 
+// profileSwaps warns of the machines that are drained because their entitlement names another profile.
+func profileSwaps(state *root.State, request structs.ApplyRequest) (warnings []string) {
+	swapped := map[string]int{}
+	for _, spec := range request.Entitlements {
+		if record := state.Entitlement(spec.Name); record != nil && record.Spec.Profile != spec.Profile {
+			swapped[spec.Name] = 0
+		}
+	}
+	if len(swapped) == 0 {
+		return nil
+	}
+
+	for record := range state.Machines.All() {
+		if _, found := swapped[record.Owner]; found {
+			swapped[record.Owner]++
+		}
+	}
+	for _, spec := range request.Entitlements {
+		if held := swapped[spec.Name]; held > 0 {
+			warnings = append(warnings, fmt.Sprintf(
+				"entitlement %s changes its profile: the machines that it holds (%d) are drained and switched in turn", spec.Name, held))
+		}
+	}
+	return warnings
+}
+
 // ableFleet is the machines that can take some settings.
 type ableFleet struct {
 	promise.Fleet

@@ -29,3 +29,22 @@ func TestAPromiseIsWarnedOfIfTooFewMachinesCanTakeItsProfile(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnotherProfileIsWarnedOfIfMachinesAreDrainedForIt(t *testing.T) {
+	w := pooltest.New(t)
+	w.JoinAs("east", pooltest.Tunable, "a", "b")
+	w.ApplyProfile(pooltest.Tuned("tuned", "1"))
+	spec := pooltest.Machines("team", 2)
+	w.Apply(spec)
+
+	warned := func(profile string) string {
+		spec.Profile = profile
+		return strings.Join(profileSwaps(w.Root.State(), structs.ApplyRequest{Entitlements: []structs.Entitlement{spec}}), "\n")
+	}
+
+	idle := warned("tuned")
+	w.Run(pooltest.Service("team/db", 1, 1))
+	if got := warned("tuned"); !strings.Contains(got, "the machines that it holds (1) are drained") || idle+warned("") != "" {
+		t.Errorf("got %q, %q while idle and %q for no change", got, idle, warned(""))
+	}
+}

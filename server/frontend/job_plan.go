@@ -34,8 +34,9 @@ func (f *Frontend) PlanJobs(ctx context.Context, by structs.Identity, jobs []str
 			if planned[at], err = preview.Plan(ctx, stage, now, pinned); err != nil {
 				return nil, err
 			}
-			for i, plan := range planned[at] {
-				planned[at][i].Warnings = append(plan.Warnings, warnings[plan.JobID]...)
+			for i := range planned[at] {
+				plan := &planned[at][i]
+				plan.Warnings = append(plan.Warnings, warnings[plan.JobID]...)
 			}
 		}
 		plans[i], planned[at] = planned[at][0], planned[at][1:]

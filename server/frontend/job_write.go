@@ -83,14 +83,33 @@ func (f *Frontend) RestartJob(ctx context.Context, key string, id structs.JobID,
 
 // StopJob stops a job's tasks, and keeps the job.
 func (f *Frontend) StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
-	id = f.lastingHalf(ctx, id)
-	return f.change(ctx, key, id, &shard.StopJob{Job: id}, nil)
+	return f.stop(ctx, key, shard.StopJob{Job: f.lastingHalf(ctx, id)})
 }
 
 // DeleteJob stops a job's tasks, and then removes the job.
 func (f *Frontend) DeleteJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error) {
-	id = f.lastingHalf(ctx, id)
-	return f.change(ctx, key, id, &shard.StopJob{Job: id, Delete: true}, nil)
+	return f.stop(ctx, key, shard.StopJob{Job: f.lastingHalf(ctx, id), Delete: true})
+}
+
+func (f *Frontend) stop(ctx context.Context, key string, command shard.StopJob) (structs.JobChange, error) {
+	change, err := f.change(ctx, key, command.Job, &command, nil)
+	if member := f.Replicas.StateOf(command.Job.Entitlement).Entitlement(command.Job.Entitlement); err == nil && member != nil {
+		if controlled := controlledBy(member, command.Job.Name); controlled != nil {
+			change.Warnings = append(change.Warnings, "it is the controller of job "+controlled.Name+
+				", whose tasks now stop only when forced or after its max_delay")
+		}
+	}
+	return change, err
+}
+
+// controlledBy returns another job that has tasks, and whose controller is the named one.
+func controlledBy(member *shard.Entitlement, name string) *shard.Job {
+	for job := range member.Jobs() {
+		if control := job.Newest().Spec.TaskControl; control != nil && control.Job == name && job.Name != name && job.Tally.Placed > 0 {
+			return job
+		}
+	}
+	return nil
 }
 
 func (f *Frontend) changeInShard(

@@ -229,6 +229,27 @@ func TestAChangeKeepsEveryBudgetAndSaysWhenItCannotGoOn(t *testing.T) {
 	expectRollout(w, structs.RolloutComplete, "")
 }
 
+func TestNoTaskStopsForAChangeAfterWhichItWouldNotFit(t *testing.T) {
+	w := tuned(t, "a")
+	greedy := pooltest.Service("team/greedy", 1, 1)
+	greedy.Resources.Memory = 9 * structs.GiB
+	w.Run(greedy)
+	w.Wait(time.Minute)
+
+	spec := pooltest.Tuned("tuned", "2")
+	spec.Hugepages = structs.Hugepages{"2MiB": 4096}
+	w.ApplyProfile(spec)
+	w.Wait(time.Hour)
+	w.Expect("a:team[greedy!]")
+	expectWaiting(w, "team/greedy", "would have too little memory for the tasks there")
+
+	spec.Hugepages = structs.Hugepages{"2MiB": 16}
+	w.ApplyProfile(spec)
+	w.Wait(time.Minute)
+	w.Expect("a:team[greedy]")
+	expectHosts(w, "a:2")
+}
+
 func TestAChangeThatFailsHaltsAndItsMachineServesTheOldVersion(t *testing.T) {
 	w := tuned(t, "a", "b", "c")
 	w.Run(pooltest.Service("team/db", 3, 4))

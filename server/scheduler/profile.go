@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
@@ -16,7 +18,7 @@ func (p *planner) waitsOutSwitch(s stop) bool {
 		var first *shard.Machine
 		for machine := range p.owner.Machines() {
 			earlier := machine.Reshaping() && (first == nil || machine.Unavailable[0].Since.Before(first.Unavailable[0].Since))
-			if earlier && Unspared(p.owner, machine) == nil {
+			if earlier && Unspared(p.owner, machine) == nil && Outgrown(p.view.Root, machine) == "" {
 				first = machine
 			}
 		}
@@ -25,6 +27,15 @@ func (p *planner) waitsOutSwitch(s stop) bool {
 		}
 	}
 	return *p.emptied == s.task.Placement.Machine
+}
+
+// Outgrown names a resource of which a machine's tasks use more than it will have after its switch, or is "".
+func Outgrown(pool *root.State, machine *shard.Machine) string {
+	record := pool.Machines.Get(machine.ID)
+	if record == nil || pool.Entitlement(record.Owner) == nil {
+		return ""
+	}
+	return machine.Room.Used.Exceeds(allocator.Vacant(record, pool.Profile(pool.Entitlement(record.Owner).Spec.Profile)).Room.Capacity)
 }
 
 // Unspared returns a job that cannot do without all its tasks on a machine at once, or nil.

@@ -91,7 +91,7 @@ func (v *jobView) drainBlocker(task *shard.Task) string {
 		v.noRoomInstead = new(v.explain(version, allocator.SurveyInstead(v.pool, v.entitlement, v.job, version, task)))
 	}
 	if *v.noRoomInstead != "" && machine.Reshaping() {
-		return "no other machine has room for its replacement (" + *v.noRoomInstead + "), and " + unspared(v.entitlement, machine)
+		return "no other machine has room for its replacement (" + *v.noRoomInstead + "), and " + unspared(v.pool, v.entitlement, machine)
 	}
 	if *v.noRoomInstead != "" {
 		return "no other machine has room for its replacement (" + *v.noRoomInstead + ")"

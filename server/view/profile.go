@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strings"
 	"cmp"
 	"fmt"
 	"maps"
@@ -141,7 +142,11 @@ func addHost(summary *structs.MachineSummary, record *broker.Machine) {
 }
 
 // unspared says why the tasks of a machine that is to take a profile do not stop and wait for it.
-func unspared(member *shard.Entitlement, machine *shard.Machine) string {
+func unspared(pool *root.State, member *shard.Entitlement, machine *shard.Machine) string {
+	if resource := scheduler.Outgrown(pool, machine); resource != "" {
+		return "with the profile its machine would have too little " + strings.TrimPrefix(resource, structs.CustomPrefix) + " for the tasks there"
+	}
+
 	switch job := scheduler.Unspared(member, machine); {
 	case job == nil:
 		return "it stops without one when the machine has its turn"
