@@ -3,6 +3,7 @@ module github.com/twine/twine
 go 1.26.0
 
 require (
+	github.com/coder/websocket v1.8.15
 	github.com/containernetworking/cni v1.3.1
 	github.com/creack/pty v1.1.24
 	github.com/expr-lang/expr v1.18.1

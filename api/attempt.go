@@ -44,6 +44,8 @@ type request struct {
 // reply is what one server said.
 type reply struct {
 	meta Meta
+	// server is the address that answered.
+	server string
 	// One of refusal, body and stream is set.
 	refusal *structs.Error
 	body    []byte
@@ -78,6 +80,9 @@ func (c *Client) attempt(ctx context.Context, address string, r request) (_ *rep
 	c.servers.learn(response.Header.Get(HeaderServers))
 	body.source = response.Body
 	answer, err := readReply(response, body, r)
+	if err == nil {
+		answer.server = address
+	}
 	return answer, true, err
 }
 

@@ -15,12 +15,18 @@ var reservedCommands = map[string][]string{
 	"twine": {
 		"power", "queue", "secret", "token", "ui", "volume",
 	},
-	"twine job":      {"exec", "forward", "import", "top"},
+	"twine job":      {"import"},
 	"twine operator": {"snapshot"},
 }
 
+const execHabit = "input is always passed on, and a terminal comes by itself or with -tty"
+
 // nomadHabits says what takes the place of commands and flags that users of Nomad type from habit.
 var nomadHabits = map[string]string{
+	"twine job exec -i":  execHabit,
+	"twine job exec -t":  execHabit,
+	"twine job exec -it": execHabit,
+
 	"twine node":           `see "twine machine"`,
 	"twine namespace":      `see "twine entitlement"`,
 	"twine quota":          `see "twine entitlement"`,

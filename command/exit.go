@@ -27,6 +27,11 @@ type exitError struct {
 func (e *exitError) Error() string { return e.err.Error() }
 func (e *exitError) Unwrap() error { return e.err }
 
+// passedExit is the exit code of a command that ran elsewhere, and has said what it had to.
+type passedExit int
+
+func (e passedExit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
 // usageErrorf reports a wrong command line.
 func usageErrorf(format string, args ...any) error {
 	return &exitError{code: exitUsage, err: fmt.Errorf(format, args...)}
@@ -40,6 +45,9 @@ func endedEarlyf(format string, args ...any) error {
 func report(stderr io.Writer, err error) int {
 	if err == nil {
 		return 0
+	}
+	if code, passed := errors.AsType[passedExit](err); passed {
+		return int(code)
 	}
 
 	code, prefix := exitFailure, "Error: "

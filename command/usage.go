@@ -66,17 +66,24 @@ func explainFlagError(_ context.Context, cmd *cli.Command, err error, _ bool) er
 	}
 
 	hint := structs.DidYouMean("-"+name, names)
+	if strings.Contains(cmd.ArgsUsage, "[-- ") && hint == "" {
+		hint = "; put -- before a command that has flags of its own"
+	}
 	if instead, found := nomadHabits[cmd.FullName()+" -"+name]; found {
 		hint = "; " + instead
 	}
 	return usageErrorf("%q has no flag %.64q%s\n%s", cmd.FullName(), "-"+name, hint, seeHelp(cmd))
 }
 
-// checkArguments wants one argument for each word of the command's ArgsUsage.
+// checkArguments wants one argument for each word of the command's ArgsUsage, and takes any more where that ends in brackets.
 func checkArguments(_ context.Context, cmd *cli.Command) error {
-	wanted, given := strings.Fields(cmd.ArgsUsage), cmd.Args().Slice()
+	required, _, open := strings.Cut(cmd.ArgsUsage, "[")
+	wanted, given := strings.Fields(required), cmd.Args().Slice()
+	if open {
+		given = given[:min(len(given), len(wanted))]
+	}
+
 	switch {
-	case cmd.ArgsUsage == someNames:
 	case len(given) < len(wanted):
 		return usageErrorf("%s is missing\nUsage: %s", wanted[len(given)], synopsis(cmd))
 	case len(given) > len(wanted):

@@ -109,6 +109,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Shards:       front,
 		Drains:       front,
 		Versions:     front,
+		Tasks:        front,
 		Logs:         front,
 		Services:     front,
 		Machines:     front,

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,12 +64,13 @@ func (s *Sandbox) spawnInContainer(ctx context.Context, command Command) (*Proce
 		}
 	}
 	args := slices.Concat([]string{command.Container.Runc, "--root", filepath.Join(bundle, "state"), "--log", logFile, "--log-format", "json"},
-		verb, []string{"--detach", "--pid-file", pidFile, containerID}, command.Args)
+		verb, command.runcFlags, []string{"--detach", "--pid-file", pidFile, containerID}, command.Args)
 
+	files := [3]*os.File{cmp.Or(command.Stdin, stdin), command.Stdout, command.Stderr}
 	patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), runcPatience)
 	defer cancel()
 	process, err := s.host.reaper.track(func() (int, error) {
-		if err := s.host.runTool(patient, bundle, args, []string{toolPath}, [3]*os.File{stdin, command.Stdout, command.Stderr}); err != nil {
+		if err := s.host.runTool(patient, bundle, args, []string{toolPath}, files); err != nil {
 			return 0, explainRunc(logFile, err)
 		}
 		pid, err := os.ReadFile(pidFile)

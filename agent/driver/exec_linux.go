@@ -23,7 +23,7 @@ func (s *Sandbox) Exec(ctx context.Context, command Command, maxOutput int) (*St
 	}
 	defer func() { _ = reader.Close() }()
 
-	mark := s.family.marks.first + 1 + s.execs.Add(1)%(marksPerSandbox-1)
+	mark := s.nextMark()
 	command.Stdout, command.Stderr = writer, writer
 	process, err := s.spawn(ctx, command, mark)
 	_ = writer.Close()
@@ -48,9 +48,7 @@ func (s *Sandbox) Exec(ctx context.Context, command Command, maxOutput int) (*St
 	case <-ctx.Done():
 	}
 
-	own := &family{marks: markRange{first: mark, last: mark}}
-	own.addLeader(process.Identity)
-	s.killFamily(own)
+	s.killFamily(process, mark)
 
 	// A child that got away may hold the pipe open for ever.
 	_ = reader.SetReadDeadline(time.Now().Add(execKillPatience))
@@ -68,7 +66,14 @@ func outputPipe(user *User) (reader, writer *os.File, err error) {
 	return reader, writer, nil
 }
 
-func (s *Sandbox) killFamily(own *family) {
+func (s *Sandbox) nextMark() uint64 {
+	return s.family.marks.first + 1 + s.execs.Add(1)%(marksPerSandbox-1)
+}
+
+func (s *Sandbox) killFamily(leader *Process, mark uint64) {
+	own := &family{marks: markRange{first: mark, last: mark}}
+	own.addLeader(leader.Identity)
+
 	list := allProcesses
 	if s.group != nil {
 		list = s.group.Members

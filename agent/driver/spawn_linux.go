@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,12 @@ type Command struct {
 	Stdout, Stderr *os.File
 	// Container, if set, is started or, with Args, entered. It has the user, the directory and the variables that Env adds to.
 	Container *Container
+	// Stdin is nil for no input.
+	Stdin *os.File
+
+	// terminal makes Stdin the controlling terminal.
+	terminal  bool
+	runcFlags []string
 }
 
 // User is whom a process runs as.
@@ -89,8 +96,8 @@ func (s *Sandbox) fork(path string, command Command, mark uint64) (int, error) {
 	defer func() { _ = stdin.Close() }()
 
 	attributes := &syscall.ProcAttr{
-		Dir: command.Dir, Env: command.Env, Sys: &syscall.SysProcAttr{Setsid: true},
-		Files: []uintptr{stdin.Fd(), command.Stdout.Fd(), command.Stderr.Fd()},
+		Dir: command.Dir, Env: command.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.terminal},
+		Files: []uintptr{cmp.Or(command.Stdin, stdin).Fd(), command.Stdout.Fd(), command.Stderr.Fd()},
 	}
 	defer runtime.KeepAlive(command)
 	if user := command.User; user != nil {

@@ -27,6 +27,9 @@ type callbacks struct {
 	serveImages func(context.Context, peer.ImageCall, func(peer.ImageResult) error) error
 	logger      hclog.Logger
 
+	serveSession func(context.Context, peer.SessionCall, structs.SessionLink) error
+	measure      func(context.Context, peer.UsageCall) peer.UsageResult
+
 	count   atomic.Int32
 	running sync.WaitGroup
 }
@@ -65,6 +68,12 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 	switch {
 	case call.Exec != nil:
 		return conn.Send(c.exec(ctx, *call.Exec), peer.StreamTimeout) // Readers of logs do not keep it waiting.
+	case call.Session != nil:
+		return c.callSession(ctx, conn, *call.Session)
+	case call.Usage != nil && busy:
+		return conn.Send(peer.UsageResult{Problem: fmt.Sprintf("it already serves %d readers", maxCalls)}, peer.StreamTimeout)
+	case call.Usage != nil:
+		return conn.Send(c.measure(ctx, *call.Usage), peer.StreamTimeout)
 	case call.Image != nil:
 	case call.Logs == nil:
 		return nil

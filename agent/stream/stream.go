@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/structs"
 )
 
 // maxQueuedReports bounds the messages that wait for a slow stream.
@@ -63,6 +64,10 @@ type Config struct {
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
 	// ServeImages looks up and pulls images. Several may run at once.
 	ServeImages func(ctx context.Context, call peer.ImageCall, send func(peer.ImageResult) error) error
+	// ServeSession carries a user's session until it is over, and bounds how many run at once.
+	ServeSession func(ctx context.Context, call peer.SessionCall, server structs.SessionLink) error
+	// Measure says what runs use. Several may run at once.
+	Measure func(ctx context.Context, call peer.UsageCall) peer.UsageResult
 	// Exec runs a command in a task. Several may run at once.
 	Exec   func(ctx context.Context, call peer.ExecCall) peer.ExecResult
 	Logger hclog.Logger
@@ -101,6 +106,7 @@ func New(config Config) (*Stream, error) {
 	s.callbacks = &callbacks{
 		dialer: s.dialer, serveLogs: config.ServeLogs, exec: config.Exec, serveImages: config.ServeImages, logger: config.Logger,
 	}
+	s.callbacks.serveSession, s.callbacks.measure = config.ServeSession, config.Measure
 
 	var err error
 	if s.pool, err = newPool(config, s.hosts, s.open.Load); err != nil {

@@ -53,7 +53,11 @@ func (s *server) serve(conn net.Conn) {
 
 	reader := newMessageReader(conn)
 	var first request
-	if err := reader.read(&first); err != nil || first.Hello == nil {
+	err := reader.read(&first)
+	if err == nil && first.Visit != nil {
+		s.serveVisit(&visitLink{conn: conn, reader: reader}, *first.Visit)
+	}
+	if err != nil || first.Hello == nil {
 		return
 	}
 	a := &agent{
@@ -141,6 +145,8 @@ func (a *agent) handle(ctx context.Context, req request) {
 			result, err := s.exec(ctx, *req.Exec)
 			a.answer(reply{ID: req.ID, Exec: result}, err)
 		})
+	case req.Sample != nil:
+		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample)}, nil) })
 	case req.Shutdown:
 		go func() {
 			err := s.shutdownOnce()

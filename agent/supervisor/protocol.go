@@ -25,7 +25,7 @@ const (
 
 var errUndecodable = errors.New("cannot decode a message on the supervisor's socket")
 
-// request goes from the agent to the supervisor. The first is a Hello.
+// request goes from the agent to the supervisor. The first is a Hello, or a Visit.
 type request struct {
 	ID uint64 `json:"id,omitempty"`
 
@@ -36,6 +36,8 @@ type request struct {
 	Forget          *Key           `json:"forget,omitempty"`
 	RemovePlacement *Key           `json:"remove_placement,omitempty"`
 	Exec            *execRequest   `json:"exec,omitempty"`
+	Sample          []Key          `json:"sample,omitempty"`
+	Visit           *Visit         `json:"visit,omitempty"`
 	Shutdown        bool           `json:"shutdown,omitempty"`
 	// Cancel is the id of an Exec that nobody waits for any more. It has no reply.
 	Cancel uint64 `json:"cancel,omitempty"`
@@ -82,6 +84,8 @@ type reply struct {
 	ID    uint64         `json:"id"`
 	Error *structs.Error `json:"error,omitempty"`
 	Exec  *ExecResult    `json:"exec,omitempty"`
+	// Samples has an entry for each key of a Sample.
+	Samples []*Sample `json:"samples,omitempty"`
 	// Last says that the supervisor has shut down as asked, and is about to exit.
 	Last bool `json:"last,omitempty"`
 }

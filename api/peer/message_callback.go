@@ -17,6 +17,9 @@ type Call struct {
 	Logs  *LogsCall  `codec:"logs,omitempty"`
 	Exec  *ExecCall  `codec:"exec,omitempty"`
 	Image *ImageCall `codec:"image,omitempty"`
+
+	Session *SessionCall `codec:"session,omitempty"`
+	Usage   *UsageCall   `codec:"usage,omitempty"`
 }
 
 // ExecCall runs a short command in a task, as its user and within its limits. The agent answers with one ExecResult.

@@ -1,5 +1,5 @@
 // Package frontend answers the API's requests on any server. It turns stored records
-// into the public nouns, routes writes by entitlement, and fetches logs from agents.
+// into the public nouns, routes writes by entitlement, and reaches tasks through their agents.
 // It knows nothing of HTTP, and decides nothing about tasks.
 package frontend
 

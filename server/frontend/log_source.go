@@ -18,13 +18,6 @@ const (
 	followRetry = time.Second
 )
 
-// None of these is worth another try.
-var (
-	errMachineDown = errors.New("it is down")
-	errRemoved     = errors.New("it was removed")
-	errSimulated   = errors.New("it is simulated, so its tasks have no process")
-)
-
 // liveLines is new lines from a source, or word that it has ended.
 type liveLines struct {
 	lines []structs.LogLine
@@ -86,23 +79,9 @@ func (s *logSource) run(ctx context.Context) {
 	}
 }
 
-// unreachable says why the machine cannot be asked for logs, or is nil.
-func (s *logSource) unreachable() error {
-	replicas := s.request.Replicas
-	switch record := replicas.Root.Store.State().Machines.Get(s.machine); {
-	case record == nil:
-		return errRemoved
-	case record.Simulated():
-		return errSimulated
-	case replicas.Standing(record).Down():
-		return errMachineDown
-	}
-	return nil
-}
-
 // read passes on the lines of one connection.
 func (s *logSource) read(ctx context.Context) error {
-	if err := s.unreachable(); err != nil {
+	if err := s.request.unreachable(s.machine); err != nil {
 		return err
 	}
 
@@ -137,7 +116,7 @@ func (s *logSource) read(ctx context.Context) error {
 // watchMachine ends a connection to a machine that has died, which would otherwise only fall silent.
 func (s *logSource) watchMachine(ctx context.Context, end func()) {
 	for sleep(ctx, followRetry) {
-		if s.unreachable() != nil {
+		if s.request.unreachable(s.machine) != nil {
 			end()
 		}
 	}
@@ -180,13 +159,7 @@ func (s *logSource) unwanted(line structs.LogLine) bool {
 }
 
 func (s *logSource) problems(err error) []structs.LogLine {
-	name, machines := s.machine, &s.request.Replicas.Root.Store.State().Machines
-	if record := machines.Get(s.machine); record != nil {
-		name = record.Name
-	} else if removal := machines.Removed(s.machine); removal != nil {
-		name = removal.Name
-	}
-	problem := fmt.Sprintf("cannot read the logs on machine %s: %v", name, err)
+	problem := fmt.Sprintf("cannot read the logs on machine %s: %v", s.request.machineName(s.machine), err)
 
 	var lines []structs.LogLine
 	for _, run := range s.call.Runs {

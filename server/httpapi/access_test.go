@@ -35,6 +35,8 @@ func (f *fixture) refuses(row httpapi.Row) bool {
 // leastRole is worked out from what a route does, and not from its row's rule.
 func leastRole(row httpapi.Row) structs.Role {
 	switch {
+	case strings.HasSuffix(row.Path, "/exec") || strings.HasSuffix(row.Path, "/forward"):
+		return structs.RoleOperator
 	case row.Method == http.MethodGet:
 		return structs.RoleViewer
 	case row.Name == "forceJob":

@@ -29,6 +29,7 @@ type Config struct {
 	Profiles Profiles
 	Shards   Shards
 	Versions Versions
+	Tasks    Tasks
 	Logs     Logs
 	Services Services
 	Machines Machines

@@ -22,7 +22,7 @@ func newMetrics(h *handler) *metrics {
 	}, []string{"route", "code"})
 	open := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "twine_api_open_requests",
-		Help: "Blocking reads and streams that are open.",
+		Help: "Blocking reads, streams and sessions that are open.",
 	}, func() float64 { return float64(len(h.open)) })
 
 	registry := prometheus.NewRegistry()

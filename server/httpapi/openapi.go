@@ -143,6 +143,11 @@ func (r route) responses(components schemas) *openapi3.Responses {
 		openapi3.WithName("200", success),
 		openapi3.WithName("default", openapi3.NewResponse().WithDescription("An error").WithJSONSchemaRef(failure)),
 	)
+	if r.socket != nil {
+		upgraded := openapi3.NewResponse().WithJSONSchemaRef(components.of(r.socket)).WithDescription(
+			"A WebSocket. Text messages are this JSON. Binary ones are input, output or standard error, led by the byte 0, 1 or 2")
+		responses.Set("101", &openapi3.ResponseRef{Value: upgraded})
+	}
 	if r.alsoStatus != 0 {
 		responses.Set(fmt.Sprint(r.alsoStatus), &openapi3.ResponseRef{Value: success})
 	}

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"math"
 	"reflect"
 	"strings"
 	"time"
@@ -57,7 +58,12 @@ func (s schemas) of(t reflect.Type) *openapi3.SchemaRef {
 		return openapi3.NewStringSchema().NewRef()
 	case reflect.Int, reflect.Int64, reflect.Uint64:
 		return openapi3.NewInt64Schema().NewRef()
+	case reflect.Uint16:
+		return openapi3.NewIntegerSchema().WithMin(0).WithMax(math.MaxUint16).NewRef()
 	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return openapi3.NewBytesSchema().NewRef()
+		}
 		schema := openapi3.NewArraySchema()
 		schema.Items = s.of(t.Elem())
 		return schema.NewRef()

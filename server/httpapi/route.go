@@ -27,6 +27,8 @@ type route struct {
 	// response is the type of a JSON answer, or of one line of a stream.
 	response  reflect.Type
 	mediaType string
+	// socket is the type of the messages, if the route can become a WebSocket.
+	socket reflect.Type
 	// headers are those that the answer may carry beside api.HeaderServers.
 	headers []string
 	// alsoStatus is a status other than 200 that comes with the same response.
@@ -55,6 +57,7 @@ func (h *handler) table() []route {
 		h.controlRoutes(),
 		h.versionRoutes(),
 		h.logRoutes(),
+		h.taskRoutes(),
 		h.serviceRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),

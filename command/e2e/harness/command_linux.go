@@ -2,12 +2,25 @@ package harness
 
 import (
 	"fmt"
+	"io"
+	"os/exec"
 	"slices"
 	"strings"
 )
 
 // Command starts twine with the arguments, as a user at a terminal would, and does not wait for it.
 func (c *Cluster) Command(arguments ...string) *Program {
+	c.t.Helper()
+	return c.commandWith(func(*exec.Cmd) {}, arguments)
+}
+
+// Piped is a Command that reads the input.
+func (c *Cluster) Piped(input io.Reader, arguments ...string) *Program {
+	c.t.Helper()
+	return c.commandWith(func(command *exec.Cmd) { command.Stdin = input }, arguments)
+}
+
+func (c *Cluster) commandWith(adjust func(*exec.Cmd), arguments []string) *Program {
 	c.t.Helper()
 
 	var env []string
@@ -20,7 +33,7 @@ func (c *Cluster) Command(arguments ...string) *Program {
 		line = c.network.hub.enter(line...)
 	}
 
-	program := c.launch("twine "+strings.Join(arguments, " "), c.Dir, env, line...)
+	program := c.launchWith(adjust, "twine "+strings.Join(arguments, " "), c.Dir, env, line...)
 	if slices.Index(arguments, "agent") == 0 {
 		c.logs = append(c.logs, program)
 	}

@@ -29,6 +29,12 @@ type Program struct {
 // launch starts a program in dir, with no terminal and none of the user's own configuration.
 func (c *Cluster) launch(title, dir string, env []string, arguments ...string) *Program {
 	c.t.Helper()
+	return c.launchWith(func(*exec.Cmd) {}, title, dir, env, arguments...)
+}
+
+// launchWith lets adjust change the command before it starts.
+func (c *Cluster) launchWith(adjust func(*exec.Cmd), title, dir string, env []string, arguments ...string) *Program {
+	c.t.Helper()
 
 	stdout, err := os.CreateTemp(c.outputDir(), "stdout-")
 	c.check(err)
@@ -41,6 +47,7 @@ func (c *Cluster) launch(title, dir string, env []string, arguments ...string) *
 	command.Dir, command.Stdout, command.Stderr = dir, stdout, stderr
 	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.Home, "TMPDIR=" + c.Temp}, env...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	adjust(command)
 	c.check(command.Start())
 
 	// Until it is waited for, even a process that has exited can be looked up.

@@ -1,0 +1,153 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+// topPause is the rest between two measurements.
+const topPause = time.Second
+
+var topOrders = map[string]func(structs.Usage) int64{
+	"index":  func(structs.Usage) int64 { return 0 },
+	"cpu":    func(used structs.Usage) int64 { return int64(used.CPU) },
+	"memory": func(used structs.Usage) int64 { return int64(used.Memory) },
+}
+
+func jobTopCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "top",
+		Usage:     "Show the CPU and memory that a job's tasks use",
+		ArgsUsage: "JOB",
+		Description: describe(
+			"On a terminal it goes on until Ctrl-C; otherwise it measures once. CPU is in cores, over one\n"+
+				"second. Each percentage is of what the task asked for.",
+			"twine job top web", "twine job top web -sort memory -follow=false", "twine job top web -json"),
+		Flags: []cli.Flag{
+			indexFlag("Only the task with index `N`; may be repeated"),
+			&cli.StringFlag{Name: "sort", Value: "index", Usage: "Order by this `COLUMN`: index, cpu or memory"},
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on measuring, or with -follow=false do so once"},
+			jsonFlag(),
+		},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if topOrders[cmd.String("sort")] == nil {
+				return usageErrorf("-sort must be index, cpu or memory, not %.64q", cmd.String("sort"))
+			}
+			return onJob(showTop)(ctx, cmd)
+		},
+	}
+}
+
+func showTop(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
+	_, _, terminal := terminalSize(out.out)
+	follow := cmd.Bool("follow") || !cmd.IsSet("follow") && terminal && !out.json
+
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	for first := true; ; first = false {
+		usage, err := client.JobUsage(ctx, id, cmd.IntSlice("index")...)
+		sortUsage(usage.Tasks, topOrders[cmd.String("sort")])
+
+		switch {
+		case follow && ctx.Err() != nil:
+			return nil
+		case !first && structs.CodeOf(err) == structs.CodeUnavailable:
+			out.warn("%v", err)
+		case err != nil:
+			return err
+		case !follow:
+			return printUsageOnce(out, id, usage)
+		default:
+			if err := printUsageAgain(out, id, usage); err != nil {
+				return err
+			}
+		}
+
+		select {
+		case <-time.After(topPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func sortUsage(tasks []structs.TaskUsage, amount func(structs.Usage) int64) {
+	of := func(task structs.TaskUsage) int64 { return amount(*cmp.Or(task.Used, &structs.Usage{})) }
+	slices.SortFunc(tasks, func(a, b structs.TaskUsage) int { return cmp.Or(cmp.Compare(of(b), of(a)), a.Index-b.Index) })
+}
+
+func printUsageOnce(out *console, id structs.JobID, usage structs.JobUsage) (err error) {
+	if out.json {
+		err = out.printJSON(usage)
+	} else {
+		err = printUsage(out, id, usage)
+	}
+
+	missing := slices.DeleteFunc(usage.Tasks, func(task structs.TaskUsage) bool { return task.Used != nil })
+	if err == nil && len(missing) > 0 {
+		return fmt.Errorf("%s could not be measured", counted(len(missing), "task"))
+	}
+	return err
+}
+
+// printUsageAgain redraws a terminal, and adds to anything else.
+func printUsageAgain(out *console, id structs.JobID, usage structs.JobUsage) error {
+	if out.json {
+		line, err := encodeJSON(usage, "")
+		if err == nil {
+			_, err = fmt.Fprintln(out.out, line)
+		}
+		return err
+	}
+
+	var text strings.Builder
+	if err := printUsage(&console{out: &text}, id, usage); err != nil {
+		return err
+	}
+	if width, height, terminal := terminalSize(out.out); terminal {
+		out.redraw(strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n"), width, height)
+		return nil
+	}
+	_, err := fmt.Fprintln(out.out, text.String())
+	return err
+}
+
+func printUsage(out *console, id structs.JobID, usage structs.JobUsage) error {
+	if len(usage.Tasks) == 0 {
+		out.say("%s: no task is running", id)
+		return nil
+	}
+
+	var total structs.Usage
+	columns := newTable("INDEX", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "PROBLEM")
+	for _, task := range usage.Tasks {
+		used, asked := task.Used, task.Resources
+		if used == nil {
+			columns.add(task.Index, task.Machine, "", "", "", "", "", task.Problem)
+			continue
+		}
+		total.CPU, total.Memory = total.CPU+used.CPU, total.Memory+used.Memory
+		columns.add(task.Index, task.Machine,
+			used.CPU, percentOf(used.CPU, asked.CPU), used.Memory, percentOf(used.Memory, asked.Memory), used.Processes, "")
+	}
+	columns.dropIfEmpty("PROBLEM")
+
+	out.say("%s at %s: %s, %s cores, %s", id, usage.Time.Local().Format(time.TimeOnly),
+		counted(len(usage.Tasks), "task"), total.CPU, total.Memory)
+	return out.printTable(columns)
+}
+
+func percentOf[T ~int64](part, whole T) string {
+	if whole == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d%%", (100*part+whole/2)/whole)
+}
