@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	xattrRecord = "SCHILY.xattr."
+	xattrRecord  = "SCHILY.xattr."
+	maxNameBytes = 4096
 	// maxZstdWindow bounds the memory that a stream can ask for.
 	maxZstdWindow = 128 << 20
 	// maxTrailer bounds the padding after the end of a tar archive.
@@ -101,6 +102,9 @@ func unpack(source entries, dir string, layer bool, left *allowance) error {
 
 	vetted, parent := tar.NewWriter(writer), ""
 	err := source(func(header *tar.Header, content io.Reader) error {
+		if len(header.Name) > maxNameBytes {
+			return fmt.Errorf("the name %.40q... is longer than %d bytes", header.Name, maxNameBytes)
+		}
 		implied := impliedDirs(parent, header.Name)
 		if parent = path.Dir(path.Clean(header.Name)); header.Typeflag == tar.TypeDir {
 			parent = path.Clean(header.Name)
@@ -124,7 +128,7 @@ func unpack(source entries, dir string, layer bool, left *allowance) error {
 
 // impliedDirs counts the directories above an entry that are not also above the one before it, and so may have to be made.
 func impliedDirs(previous, name string) (count int64) {
-	for dir := path.Dir(path.Clean(name)); len(dir) > 1 && !strings.HasPrefix(previous+"/", dir+"/"); dir = path.Dir(dir) {
+	for dir := path.Dir(path.Clean(name)); dir != "." && dir != "/" && !strings.HasPrefix(previous+"/", dir+"/"); dir = path.Dir(dir) {
 		count++
 	}
 	return count

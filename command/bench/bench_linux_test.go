@@ -30,6 +30,21 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 	}
 }
 
+func TestContainersOfOneImageCostItsDiskSpaceOnce(t *testing.T) {
+	harness.NeedRoot(t, "run containers")
+	harness.NeedProgram(t, "runc", "runc")
+	var out, progress strings.Builder
+	if !run(settings{jobs: 2, containers: 5}, &out, &progress) {
+		t.Fatal(progress.String())
+	}
+
+	for _, row := range []string{`by tag +process running( +\d+\.\d ms){3}`, `\n1 +3\d\.\d MiB`, `\n5 +3\d\.\d MiB`} {
+		if !regexp.MustCompile(row).MatchString(out.String()) {
+			t.Errorf("no row matches %q in:\n%s", row, &out)
+		}
+	}
+}
+
 func TestPercentiles(t *testing.T) {
 	var samples []time.Duration
 	for i := 200; i > 0; i-- {

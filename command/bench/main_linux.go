@@ -20,6 +20,8 @@ const (
 type settings struct {
 	jobs, tasks int
 	settle      time.Duration
+	// containers, unless it is 0, chooses the benchmark of containers, and says how many to weigh.
+	containers int
 }
 
 func main() {
@@ -28,10 +30,12 @@ func main() {
 		flag.IntVar(&chosen.jobs, "jobs", 200, "how many jobs to time on each cluster")
 		flag.IntVar(&chosen.tasks, "tasks", 200, "how many tasks to find the cost of one from")
 		flag.DurationVar(&chosen.settle, "settle", 15*time.Second, "how long an agent rests before its memory is read")
+		flag.IntVar(&chosen.containers, "containers", 0, "measure containers instead, and find the disk cost of so many")
 		flag.Parse()
 
-		if chosen.jobs < 1 || chosen.jobs > maxJobs || chosen.tasks < 1 || chosen.tasks > maxTasks || flag.NArg() > 0 {
-			fmt.Fprintf(os.Stderr, "give 1 to %d -jobs, 1 to %d -tasks, and no argument\n", maxJobs, maxTasks)
+		if chosen.jobs < 1 || chosen.jobs > maxJobs || chosen.tasks < 1 || chosen.tasks > maxTasks ||
+			chosen.containers < 0 || chosen.containers > maxTasks || flag.NArg() > 0 {
+			fmt.Fprintf(os.Stderr, "give 1 to %d -jobs, 1 to %d -tasks or -containers, and no argument\n", maxJobs, maxTasks)
 			return 2
 		}
 		if !run(chosen, os.Stdout, os.Stderr) {
@@ -43,6 +47,9 @@ func main() {
 
 // run measures one cluster at a time, and prints the report if all went well.
 func run(chosen settings, out, progress io.Writer) bool {
+	if chosen.containers > 0 {
+		return attempt(progress, func(t *trial) { measureContainers(t, chosen, out) })
+	}
 	found := report{settings: chosen}
 
 	for _, servers := range []int{1, 3} {
