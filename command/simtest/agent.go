@@ -35,6 +35,8 @@ type agent struct {
 	queued         map[call]bool
 	// tending lasts as long as one change to the machine's settings.
 	tending *life
+	// downloads are those that have been begun.
+	downloads []uint64
 	// onStart is a fault that waits for the next start.
 	onStart func()
 }
@@ -124,6 +126,7 @@ func (a *agent) decide() {
 	a.supervise(effects)
 	a.switchHost(effects.Switch)
 	a.keepLeases(effects)
+	a.download()
 	for _, key := range effects.Unwatch {
 		a.unwatch(key)
 	}

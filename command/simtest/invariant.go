@@ -25,6 +25,7 @@ var invariants = []struct {
 	{"safe-rollouts", watchRollouts},
 	{"start-first", watchStandIns},
 	{"steps-first", watchSteps},
+	{"pinned-images", watchImages},
 	{"endpoints", watchEndpoints},
 	{"right-profile", watchProfiles},
 	{"fair-verdicts", watchVerdicts},

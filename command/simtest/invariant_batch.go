@@ -70,7 +70,8 @@ func watchBatch(v invariant) {
 }
 
 func noteAsks(c *change, asked map[batchTask]uint64) {
-	if c.entry.origin.Key == "" {
+	// A version asks for its step once its images are ready.
+	if _, prepared := c.entry.command.(*shard.PrepareImages); c.entry.origin.Key == "" && !prepared {
 		return
 	}
 	restart, _ := c.entry.command.(*shard.RestartJob)

@@ -142,6 +142,10 @@ func (m *intents) compare(c *change) {
 }
 
 func (m *intents) compareJob(want *intent, job *shard.Job, written bool) {
+	if job != nil {
+		want.spec.Pin(newestOf(job).ImageDigests)
+	}
+
 	switch {
 	case job == nil:
 		m.fail("%s is lost: its job does not exist", want.key)

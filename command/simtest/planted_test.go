@@ -27,6 +27,10 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 
 var bugs = []bug{
 	{
+		name: "a version runs before its tag has a digest", invariant: "pinned-images", file: "fsm/shard/step.go",
+		right: `return v.Unprepared() == "" ||`, wrong: "return v.AwaitsStep == 0 ||",
+	},
+	{
 		name: "a new leader does not wait for the leases that the last one renewed", invariant: "at-most-one", file: "server/lease/keeper.go",
 		right: "since := k.began", wrong: "since := time.Time{}",
 	},

@@ -47,6 +47,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		}
 	}()
 
+	if seed%11 == 4 {
+		w.useImages()
+	}
 	w.watchInvariants()
 	w.found()
 

@@ -85,6 +85,7 @@ func (s *server) leadShard(leading *life, term uint64) {
 	s.startScheduling(leading, term)
 	s.startControlling(leading, term)
 	s.startKeepingLeases(leading, term)
+	s.startPreparing(leading, term)
 	s.startJudging(leading, term, s.shard, liveness.OfShard(s.shardStore))
 }
 

@@ -97,7 +97,7 @@ func (u *users) withNeeds(file structs.Job) structs.Job {
 func (u *users) withProgram(file structs.Job) structs.Job {
 	w := u.w
 	release := strconv.Itoa(len(u.files[file.ID()]))
-	file = u.withLease(file)
+	file = u.withImage(u.withLease(file), release)
 	file.StopTimeout = new(oneOf(w, seconds(0, 1, 4)...))
 
 	if file.Type == structs.JobBatch {

@@ -21,6 +21,8 @@ type world struct {
 	machines []*machine
 	users    *users
 	trouble  trouble
+	// images says that jobs may have one.
+	images bool
 
 	on        hooks
 	ledger    *ledger

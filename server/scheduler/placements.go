@@ -19,7 +19,7 @@ func VersionFor(job *shard.Job, task *shard.Task, halted bool) *shard.Version {
 	if job.HeldBack(task) {
 		return job.Fallback()
 	}
-	if number := cmp.Or(task.Version, job.Proven); job.Preparing() && number != 0 {
+	if number := cmp.Or(task.Version, job.Proven); job.Preparing() && number != 0 && job.Type() != structs.JobBatch {
 		return job.Version(number)
 	}
 	if job.Reverted != nil {
