@@ -8,7 +8,9 @@ import (
 )
 
 func TestSignalsAsImagesNameThem(t *testing.T) {
-	for name, want := range map[string]syscall.Signal{"SIGQUIT": 3, "quit": 3, "9": 9, "SIGRTMIN+3": 37, "RTMAX": 64, "65": 0, "": 0, "SIGNO": 0} {
+	for name, want := range map[string]syscall.Signal{
+		"SIGQUIT": 3, "quit": 3, "9": 9, "SIGRTMIN+3": 37, "RTMAX": 64, "65": 0, "": 0, "SIGNO": 0,
+	} {
 		if got := Signal(name); got != want {
 			t.Errorf("%q is %d, want %d", name, got, want)
 		}

@@ -68,7 +68,8 @@ func TestImagesInFiles(t *testing.T) {
 	r, dir := newRig(t, Options{}), t.TempDir()
 	written, err := layout.Write(dir+"/layout", empty.Index)
 	must(t, err)
-	must(t, written.AppendIndex(r.index(types.OCIImageIndex, "s390x", runtime.GOARCH), layout.WithAnnotations(map[string]string{layoutTag: "1"})))
+	tag := layout.WithAnnotations(map[string]string{layoutTag: "1"})
+	must(t, written.AppendIndex(r.index(types.OCIImageIndex, "s390x", runtime.GOARCH), tag))
 	r.expectOwn("oci:" + dir + "/layout")
 
 	must(t, written.AppendImage(r.built("s390x")))

@@ -40,8 +40,9 @@ func newRig(t *testing.T, options Options) *rig {
 		t.Skip("needs root, to give a layer's files their owners")
 	}
 	r := &rig{t: t}
+	inUse := func() ([]string, bool) { return r.needed, true }
 	var err error
-	r.Store, err = Open(filepath.Join(t.TempDir(), "images"), options, func() ([]string, bool) { return r.needed, true }, hclog.NewNullLogger())
+	r.Store, err = Open(filepath.Join(t.TempDir(), "images"), options, inUse, hclog.NewNullLogger())
 	must(t, err)
 	r.logInTo(imagetest.NewRegistry(t))
 	return r
@@ -121,7 +122,9 @@ func TestALayerKeepsOwnersLinksAttributesAndWhiteouts(t *testing.T) {
 	if gone := stat("gone"); gone.Mode&unix.S_IFMT != unix.S_IFCHR || gone.Rdev != 0 || stat("app/link").Mode&unix.S_IFMT != unix.S_IFLNK {
 		t.Errorf("the whiteout is %+v, and the link %+v", gone, stat("app/link"))
 	}
-	got := []string{attribute("app/tool", "user.note"), attribute("app/tool", "trusted.overlay.redirect"), attribute("fresh", "trusted.overlay.opaque")}
+	got := []string{
+		attribute("app/tool", "user.note"), attribute("app/tool", "trusted.overlay.redirect"), attribute("fresh", "trusted.overlay.opaque"),
+	}
 	if strings.Join(got, ",") != "kept,,y" {
 		t.Errorf("the attributes are %q", got)
 	}

@@ -94,7 +94,7 @@ func addFirstAlone(add func() (types.Result, error)) (types.Result, error) {
 func Detach(ctx context.Context, run Runner, dir string) error {
 	var intent attachment
 	if text, err := os.ReadFile(filepath.Join(dir, intentFile)); err != nil || json.Unmarshal(text, &intent) != nil {
-		return nil //nolint:nilerr // Nothing is done before the intent is whole.
+		return releaseNamespace(dir) // Nothing is done before the intent is whole, but somebody may have deleted it.
 	}
 
 	plugins, list, runtime, err := intent.describe(run, dir)
@@ -110,10 +110,14 @@ func Detach(ctx context.Context, run Runner, dir string) error {
 		return err
 	}
 
+	return errors.Join(releaseNamespace(dir), os.Remove(filepath.Join(dir, intentFile)))
+}
+
+func releaseNamespace(dir string) error {
 	if err := unix.Unmount(Namespace(dir), unix.MNT_DETACH); err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("let go of the network namespace: %w", err)
 	}
-	return os.Remove(filepath.Join(dir, intentFile))
+	return nil
 }
 
 // describe masquerades only what leaves a container, and what the machine sends it from loopback, so clients keep their addresses.

@@ -141,6 +141,9 @@ func (p *planner) placeOnEveryMachine() {
 		}
 
 		version := VersionFor(p.job, task, p.halted())
+		if !version.MayRun(task) {
+			continue
+		}
 		if p.crowdsOut(machine, version) {
 			p.wantRoom()
 			continue

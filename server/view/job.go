@@ -136,6 +136,8 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		uncovered := scheduler.Uncovered(v.entitlement, job)
 		status.Pending = len(uncovered)
 		switch {
+		case len(uncovered) > 0 && job.AwaitsImages() && job.ImageNote != "":
+			status.Waiting = job.ImageNote
 		case len(uncovered) > 0:
 			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.entitlement, job, job.Newest(), slices.Values(uncovered)))
 		case v.pool != nil && v.entitlement.MachineCount() == 0:
@@ -144,7 +146,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
 	case status.Pending > 0 && job.Preparing():
-		status.Waiting = cmp.Or(v.whyNoRoom(v.nextVersion(&shard.Task{})), unprepared)
+		status.Waiting = cmp.Or(v.whyNoRoom(v.nextVersion(&shard.Task{})), unprepared(job.Newest()))
 	case status.Pending > 0:
 		status.Waiting = v.whyNoRoom(job.Newest())
 	}

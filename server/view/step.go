@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
 
 // unprepared is why a task that has no other version to run is not placed.
-const unprepared = "the version's before_rollout step has not succeeded"
+func unprepared(version *shard.Version) string { return "the version's " + version.Unprepared() }
 
 // awaitedStep says how the images or the step stand that the rollout waits for, or is "".
 func (v *jobView) awaitedStep() string {

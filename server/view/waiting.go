@@ -13,14 +13,14 @@ func (v *jobView) whyNoRoom(version *shard.Version) string {
 	if version.AwaitsImages && v.job.ImageNote != "" {
 		return v.job.ImageNote
 	} else if version.AwaitsStep != 0 && !version.AwaitsImages {
-		return unprepared
+		return unprepared(version)
 	}
 
 	reason, known := v.noRoom[version.Number]
 	if !known {
 		reason = v.explain(version, allocator.Survey(v.pool, v.entitlement, v.job, version))
 		if reason == "" && version.AwaitsImages {
-			reason = "the version's " + version.Unprepared()
+			reason = unprepared(version)
 		}
 		v.noRoom[version.Number] = reason
 	}

@@ -34,7 +34,7 @@ func (w *World) SetTerms(spec structs.Entitlement, children ...string) {
 func (w *World) AddMachines(names ...string) {
 	adopt := &shard.Adopt{Entitlement: structs.DefaultEntitlement}
 	for _, name := range names {
-		facts := structs.Facts{Capacity: structs.Resources{CPU: 4 * structs.Core, Memory: 4 * structs.GiB}}
+		facts := structs.Facts{Runc: "1.1", Capacity: structs.Resources{CPU: 4 * structs.Core, Memory: 4 * structs.GiB}}
 		adopt.Grants = append(adopt.Grants, shard.Grant{ID: name, Name: name, Epoch: 1, Revision: 1, Facts: facts})
 	}
 	w.Do(adopt, nil)
