@@ -160,6 +160,9 @@ func (s *server) removeContainers(name string) {
 
 	dir := absolute(filepath.Join(containersDir, name))
 	err := network.Detach(ctx, s.host.Tool, dir)
+	if err != nil {
+		err = network.Detach(ctx, s.host.Tool, dir) // A plugin can lose a race with another for the firewall.
+	}
 	bundles, _ := os.ReadDir(filepath.Join(dir, bundlesDir))
 	for _, bundle := range bundles {
 		err = errors.Join(err, container.Unmount(filepath.Join(dir, bundlesDir, bundle.Name())))

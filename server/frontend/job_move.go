@@ -17,7 +17,9 @@ const maxAffinityWarnings = 10
 
 // MoveJob rolls a job into another entitlement. Of a job that is moving, either half may be named.
 // The answer names the half that gives.
-func (f *Frontend) MoveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error) {
+func (f *Frontend) MoveJob(
+	ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveRequest,
+) (structs.JobChange, error) {
 	if err := f.Replicas.Sync(ctx, id.Entitlement, request.To); err != nil {
 		return structs.JobChange{}, err
 	}
@@ -27,6 +29,12 @@ func (f *Frontend) MoveJob(ctx context.Context, key string, id structs.JobID, re
 	switch from, job, err := f.job(id); {
 	case err != nil:
 	case job.Move == nil:
+		// What the job does to its machines must be allowed where it goes.
+		if to := f.Replicas.Root.Store.State().Entitlement(request.To); to != nil && limitOf(by) != "" {
+			if err := to.Spec.Permits(&job.Newest().Spec.TaskSpec); err != nil {
+				return structs.JobChange{}, err
+			}
+		}
 		if warnings, err = f.checkMove(ctx, from, job, request); err != nil {
 			return structs.JobChange{}, err
 		}

@@ -11,7 +11,7 @@ import (
 // Moves rolls jobs between entitlements.
 type Moves interface {
 	// MoveJob gets a request whose entitlement has a valid name.
-	MoveJob(ctx context.Context, key string, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error)
+	MoveJob(ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error)
 }
 
 func (h *handler) moveRoutes() []route {
@@ -32,5 +32,5 @@ func (h *handler) moveJob(ctx context.Context, c *call, key string, request stru
 	if err := structs.ValidateName("entitlement", request.To); err != nil {
 		return structs.JobChange{}, refuse(structs.CodeInvalid, "to", "%v", err)
 	}
-	return h.Moves.MoveJob(ctx, key, id, request)
+	return h.Moves.MoveJob(ctx, key, c.identity, id, request)
 }

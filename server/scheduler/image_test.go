@@ -32,8 +32,9 @@ func TestNoKindOfJobHasATaskBeforeItsTagIsPinned(t *testing.T) {
 			t.Fatalf("%s: got %+v", kind, status)
 		}
 
-		s.prepare(pinned)
-		s.expect("running", "v1@a:starting")
+		if s.prepare(pinned); s.status().Placed != 1 || s.status().Rollout.State != structs.RolloutRunning {
+			t.Fatalf("%s: got %+v", kind, s.status())
+		}
 	}
 }
 

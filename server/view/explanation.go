@@ -49,6 +49,8 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	switch reason := v.explain(version, explanation.Survey); {
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
+	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":
+		explanation.Note = job.ImageNote
 	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
 		explanation.Note = strings.TrimPrefix(reason, explanation.Survey.Reason()+"; ")
 	}

@@ -48,12 +48,21 @@ func (m *Member) Traces() (traces []string) {
 	for i, pattern := range patterns {
 		patterns[i] = filepath.Join(m.supervisorDir(), pattern)
 	}
-	for _, tree := range m.Supervisor().Cgroups() {
+	trees := m.Supervisor().Cgroups()
+	for _, tree := range trees {
 		patterns = append(patterns, filepath.Join(tree, "*.*.*.*-*"))
 	}
 	for _, pattern := range patterns {
 		found, _ := filepath.Glob(pattern)
 		traces = append(traces, found...)
+	}
+
+	// An address on the bridge is leased to a name that starts as the supervisor's cgroup ends.
+	leases, _ := filepath.Glob("/run/twine/addresses/twine/[0-9]*")
+	for _, lease := range leases {
+		if owner, _, _ := strings.Cut(m.cluster.ReadFile(lease), "-"); len(trees) > 0 && filepath.Base(trees[0]) == "twine-"+owner {
+			traces = append(traces, lease)
+		}
 	}
 
 	if m.namespace != nil {
