@@ -16,8 +16,8 @@ import (
 // pagedScript runs a container that gets the huge pages that it asks for, and no more.
 const pagedScript = `
 export HOME=/work TMPDIR=/work
-twine agent -dev -memory 512MiB &
-for try in $(seq 120); do twine machine list 2>/dev/null | grep -q ready && break; sleep 1; done
+twine agent -dev -name guest -memory 512MiB &
+for try in $(seq 60); do twine machine list 2>/dev/null | grep -q ready && break; sleep 1; done
 twine profile apply /profile.hcl
 twine entitlement apply /entitlement.hcl
 twine job run /paged.hcl -timeout 3m
