@@ -115,13 +115,13 @@ func (l *Loop) work(ctx context.Context, term uint64, about shard.PrepareImages,
 			return
 		case <-time.After(delay):
 		}
-		slots <- struct{}{}
 
+		// Only Run ends the work, since a job that is frozen for a migration may come back as it was.
 		_, job := l.Store.State().Job(about.Job)
-		if !about.IsFor(job) {
-			<-slots
-			return
+		if delay = firstDelay; !about.IsFor(job) {
+			continue
 		}
+		slots <- struct{}{}
 		outcome, err := l.try(ctx, job, commit)
 		<-slots
 
