@@ -45,7 +45,8 @@ func TestContainersOnCgroupV2(t *testing.T) {
 
 	tests := []string{"AnImageIsRunReachedUpdatedEnteredAndStopped", "AContainerThatRunsOutOfMemoryIsReportedSo"}
 	output, code := guest.RunFromDisk("set -e; modprobe overlay; ip link set lo up; mkdir -m 755 /work\n" +
-		"TMPDIR=/work TWINE_E2E_BINARY=/bin/twine tests -test.v -test.parallel 1 -test.run '^Test(" + strings.Join(tests, "|") + ")$'" + pagedScript)
+		"TMPDIR=/work TWINE_E2E_BINARY=/bin/twine tests -test.v -test.parallel 1 " +
+		"-test.run '^Test(" + strings.Join(tests, "|") + ")$'" + pagedScript)
 
 	if code != 0 || strings.Count(output, "\n--- PASS") != len(tests) || !strings.Contains(output, "cgroups are v2") {
 		t.Fatalf("want %d tests passed on cgroup v2; got exit code %d and\n%s", len(tests), code, output)
