@@ -15,8 +15,8 @@ import (
 
 // pagedScript runs a container that gets the huge pages that it asks for, and no more.
 const pagedScript = `
-export HOME=/work TMPDIR=/work
-twine agent -dev -name guest -memory 512MiB &
+export HOME=/work TERM=dumb TWINE_CONFIG=/work/data/admin.json
+twine agent -server -run-tasks -name guest -bind 127.0.0.1 -data-dir /work/data -memory 512MiB &
 for try in $(seq 60); do twine machine list 2>/dev/null | grep -q ready && break; sleep 1; done
 twine profile apply /profile.hcl
 twine entitlement apply /entitlement.hcl
