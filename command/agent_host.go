@@ -26,8 +26,11 @@ func parseHostRoot(text string) (string, error) {
 	return parsePathOf(text, fs.ModeDir, "a directory")
 }
 
-// parseBlockDevice keeps a link as it is: one under /dev/disk/by-id stays right when a new kernel numbers the disks anew.
+// parseBlockDevice keeps a link as it is, and refuses the kernel's own names: a reboot may give one to another disk.
 func parseBlockDevice(text string) (string, error) {
+	if filepath.Dir(text) == "/dev" {
+		return "", fmt.Errorf("%q may be another disk after a reboot: use its name under /dev/disk/by-id", text)
+	}
 	return parsePathOf(text, fs.ModeDevice, "a block device")
 }
 
