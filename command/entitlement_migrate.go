@@ -50,7 +50,8 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 
 	switch {
 	case status.Phase == "" && status.Shard != to:
-		return fmt.Errorf("entitlement %s stays in shard %s, since %s", name, status.Shard, cmp.Or(status.Setback, "another request has sent it there"))
+		return fmt.Errorf("entitlement %s stays in shard %s, since %s", name, status.Shard,
+			cmp.Or(status.Setback, "another request has sent it there"))
 	case out.json:
 		return out.printJSON(status)
 	case status.Phase == "":

@@ -109,10 +109,10 @@ func contents(state *shard.State) []byte {
 	var all bytes.Buffer
 	for member := range state.Family("team").Entitlements() {
 		for machine := range member.Machines() {
-			fmt.Fprintln(&all, fsm.Marshal(machine), machine.Tasks, machine.Room.Used)
+			fmt.Fprintln(&all, string(fsm.Marshal(machine)), machine.Tasks, machine.Room.Used)
 		}
 		for job := range member.Jobs() {
-			fmt.Fprintln(&all, fsm.Marshal(job), job.Tally, member.Usage(), member.LastID)
+			fmt.Fprintln(&all, string(fsm.Marshal(job)), job.Tally, member.Usage(), member.LastID)
 			for _, task := range job.Tasks() {
 				all.Write(fsm.Marshal(task))
 			}

@@ -1,11 +1,11 @@
 package view
 
 import (
-	"strings"
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
