@@ -57,13 +57,7 @@ func (m *Member) Traces() (traces []string) {
 		traces = append(traces, found...)
 	}
 
-	// An address on the bridge is leased to a name that starts as the supervisor's cgroup ends.
-	leases, _ := filepath.Glob("/run/twine/addresses/twine/[0-9]*")
-	for _, lease := range leases {
-		if owner, _, _ := strings.Cut(m.cluster.ReadFile(lease), "-"); len(trees) > 0 && filepath.Base(trees[0]) == "twine-"+owner {
-			traces = append(traces, lease)
-		}
-	}
+	traces = append(traces, leasesOf(trees)...)
 
 	if m.namespace != nil {
 		for _, line := range [][]string{{"ip", "-brief", "link"}, {"iptables", "-S"}, {"iptables", "-t", "nat", "-S"}} {
@@ -84,4 +78,14 @@ func (m *Member) Run(line ...string) *Program {
 	m.cluster.t.Helper()
 	line = slices.Concat([]string{systemProgram(line[0])}, line[1:])
 	return m.cluster.launch(line[0], m.cluster.Dir, nil, m.namespace.enter(line...)...)
+}
+
+// leasesOf returns the files that hold addresses on a bridge for the supervisors with these cgroups, whose names they share.
+func leasesOf(trees []string) []string {
+	leases, _ := filepath.Glob("/run/twine/addresses/twine/[0-9]*")
+	return slices.DeleteFunc(leases, func(lease string) bool {
+		holder, _ := os.ReadFile(lease)
+		owner, _, _ := strings.Cut(string(holder), "-")
+		return !slices.ContainsFunc(trees, func(tree string) bool { return filepath.Base(tree) == "twine-"+owner })
+	})
 }

@@ -112,6 +112,11 @@ func cgroupNames(pid int) []string {
 
 // removeCgroups tries for a while, since the kernel lets go of a dead member a little late.
 func removeCgroups(dirs []string) error {
+	// A power cut would empty /run too.
+	for _, lease := range leasesOf(dirs) {
+		_ = os.Remove(lease)
+	}
+
 	for deadline := time.Now().Add(Patience); ; time.Sleep(sweepInterval) {
 		var err error
 		for _, dir := range dirs {
