@@ -32,7 +32,7 @@ var bugs = []bug{
 	},
 	{
 		name: "a new leader does not wait for the leases that the last one renewed", invariant: "at-most-one", file: "server/lease/keeper.go",
-		right: "since := k.began", wrong: "since := time.Time{}",
+		right: "return k.began", wrong: "return time.Time{}",
 	},
 	{
 		name: "the shard trusts a plan to keep the budget", invariant: "budget", file: "fsm/shard/operation.go",

@@ -3,6 +3,7 @@ package shard_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twine/twine/fsm"
@@ -36,6 +37,13 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 
 	storeRollouts(w)
 
+	boxed := shardtest.Service("boxed", 1)
+	boxed.Image = "registry.example/boxed:1"
+	w.Submit(boxed)
+	pin := w.Job("boxed").Preparation()
+	pin.Digests = map[string]string{boxed.Image: "sha256:" + strings.Repeat("ab", 32)}
+	w.Do(&pin, nil)
+
 	drained := w.Entitlement().Machine("b").Grant
 	drained.Revision++
 	drained.Unavailable = structs.Unavailabilities{{Source: structs.SourceOperator, Since: w.Now, Drain: true, Deadline: w.Now}}
@@ -58,7 +66,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
 			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
 		}
-		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried")} {
+		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried"), w.Job("boxed")} {
 			got := stored.Job(want.Name)
 			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||
 				got.Rollout != want.Rollout || got.Promotion != want.Promotion || !reflect.DeepEqual(got.Versions, want.Versions) {
