@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -199,6 +200,11 @@ func TestAgentDataDirsAcrossStarts(t *testing.T) {
 	join := []string{"-data-dir", second, "-name", "second", "-join", h.address, "-token-file", token}
 	h.run(exitUsage, "joining needs -token-file", "agent", "-data-dir", second, "-join", h.address)
 	h.run(exitFailure, "token", append([]string{"agent", "-bind", other.address}, join...)...)
+
+	// Under nohup the agent would ignore SIGHUP too, unless this process catches it.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 
 	_, stopSecond := other.start("server is ready", append(join, "-server")...)
 	stopSecond(syscall.SIGHUP)

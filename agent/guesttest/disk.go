@@ -11,17 +11,25 @@ import (
 // NextKernelVariable names the environment variable that holds the path of a second kernel image, to reboot into.
 const NextKernelVariable = "TWINE_TEST_NEXT_KERNEL"
 
-// SpareDisk is the empty block device of a guest that runs from a disk.
-const SpareDisk = "/dev/nvme0n2"
+// SpareDisk is a link to the empty block device of a guest that runs from a disk.
+const SpareDisk = "/spare"
 
 // diskSize is above the least that mkfs.xfs takes. The files are sparse.
 const diskSize = 400 << 20
 
 // earlyScript is process 1 of the initial file system. With "nodisk" it exits, and so the kernel panics.
+// It finds the disks by their namespace IDs, since a kernel may number them in the order in which they answer.
 const earlyScript = `#!/busybox sh
 /busybox mount -t devtmpfs devtmpfs /dev
 for word in "$@"; do [ "$word" = nodisk ] && exit 1; done
-until /busybox mount -t ext4 /dev/nvme0n1 /disk 2>/dev/null; do /busybox sleep 0.1; done
+/busybox mount -t sysfs sysfs /sys
+disk() {
+  until found=$(/busybox grep -lx $1 /sys/block/nvme0n?/nsid 2>/dev/null); do /busybox sleep 0.1; done
+  found=${found%/nsid}
+  echo /dev/${found##*/}
+}
+until /busybox mount -t ext4 $(disk 1) /disk 2>/dev/null; do /busybox sleep 0.1; done
+/busybox ln -sf $(disk 2) /disk` + SpareDisk + `
 exec /busybox switch_root /disk /init
 `
 
@@ -97,7 +105,7 @@ func (g *Guest) RunFromDisk(script string) (output string, code int) {
 	early := &Guest{t: g.t, root: g.root + "-early"}
 	early.copy("busybox", filepath.Join(g.root, "bin/busybox"))
 	early.write("init", []byte(earlyScript), 0o755)
-	for _, dir := range []string{"dev", "disk"} {
+	for _, dir := range []string{"dev", "sys", "disk"} {
 		g.check(os.Mkdir(filepath.Join(early.root, dir), 0o755))
 	}
 

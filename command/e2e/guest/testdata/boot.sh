@@ -7,13 +7,12 @@ ln -sf /bin/busybox /sbin/modprobe
 mount -t hugetlbfs -o mode=1777 none /tmp/huge
 echo "boot $(uname -r | cut -d. -f1,2) after $(cut -d. -f1 /proc/uptime) s" >>/seen
 chmod 666 /seen
-ln -sf "$SPARE_DISK" /spare
 
 export TWINE_CONFIG=/var/lib/server/admin.json HOME=/tmp
 twine agent -server -name server -bind 127.0.0.1 -data-dir /var/lib/server >>/server.log 2>&1 &
 until [ -e $TWINE_CONFIG ]; do sleep 0.5; done
 twine agent -name guest -bind 127.0.0.2 -data-dir /var/lib/agent -join 127.0.0.1 -token-file /var/lib/server/agent.token \
-  -scratch-device /spare -health-interval 0s >>/agent.log 2>&1 &
+  -scratch-device "$SPARE_DISK" -health-interval 0s >>/agent.log 2>&1 &
 
 finish() {
   twine machine status guest
