@@ -1,6 +1,8 @@
 package guesttest
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -116,6 +118,19 @@ func (g *Guest) RunFromDisk(script string) (output string, code int) {
 		g.copy("boot/initrd.img-"+strings.TrimPrefix(filepath.Base(image), "vmlinuz-"), initrd)
 	}
 
+	// An emulated guest that reboots has been seen to hang, so that alone gets one more try, from new disks.
+	output, code, err = g.tryBoot(g.makeDisks(initrd)...)
+	if errors.Is(err, context.DeadlineExceeded) {
+		g.t.Logf("trying once more, since %v", err)
+		output, code, err = g.tryBoot(g.makeDisks(initrd)...)
+	}
+	g.check(err)
+	return output, code
+}
+
+// makeDisks writes the guest's disks anew, and returns the emulator's options.
+func (g *Guest) makeDisks(initrd string) []string {
+	g.t.Helper()
 	options := []string{
 		"-initrd", initrd, "-smp", "2", "-nic", "user,model=virtio-net-pci,restrict=on", "-device", "nvme,serial=guest",
 	}
@@ -126,5 +141,5 @@ func (g *Guest) RunFromDisk(script string) (output string, code int) {
 		options = append(options, "-drive", "if=none,format=raw,cache=unsafe,id="+name+",file="+path, "-device", "nvme-ns,drive="+name)
 	}
 	g.output("mkfs.ext4", "-q", "-d", g.root, g.root+".system")
-	return g.boot(options...)
+	return options
 }

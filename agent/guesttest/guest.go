@@ -5,7 +5,9 @@
 package guesttest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +20,8 @@ import (
 // KernelVariable names the environment variable that holds the path of an x86-64 kernel image.
 const KernelVariable = "TWINE_TEST_KERNEL"
 
-// timeLimit ends a guest that hangs.
-const timeLimit = 15 * time.Minute
+// timeLimit ends a guest that hangs. Two of them fit in the time that a package's tests have.
+const timeLimit = 9 * time.Minute
 
 // Guest is a machine that has not booted yet.
 type Guest struct {
@@ -91,12 +93,19 @@ func (g *Guest) Run(script string) (output string, code int) {
 
 func (g *Guest) boot(options ...string) (output string, code int) {
 	g.t.Helper()
+	output, code, err := g.tryBoot(options...)
+	g.check(err)
+	return output, code
+}
+
+// tryBoot fails if the script does not end. The error is a context.DeadlineExceeded if the guest hung.
+func (g *Guest) tryBoot(options ...string) (output string, code int, err error) {
 	ctx, cancel := context.WithTimeout(g.t.Context(), timeLimit)
 	defer cancel()
 
-	// Plain emulation works everywhere, also inside another virtual machine.
+	// Plain emulation works everywhere, also inside another virtual machine. With one thread, the emulated CPUs cannot race.
 	console, err := exec.CommandContext(ctx, "qemu-system-x86_64", append(options,
-		"-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio",
+		"-accel", "tcg,thread=single", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio",
 		"-kernel", g.kernel, "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off",
 	)...).CombinedOutput()
 
@@ -106,7 +115,7 @@ func (g *Guest) boot(options ...string) (output string, code int) {
 	digits, _, _ := strings.Cut(rest, "\n")
 	code, codeErr := strconv.Atoi(digits)
 	if codeErr != nil {
-		g.t.Fatalf("the guest did not finish its script (%v):\n%s", err, text)
+		return "", 0, fmt.Errorf("the guest did not finish its script (%w):\n%s", cmp.Or(ctx.Err(), err, codeErr), text)
 	}
-	return output, code
+	return output, code, nil
 }
