@@ -28,6 +28,7 @@ type Shard struct {
 	Servers []string `codec:"servers"`
 	Leader  string   `codec:"leader,omitempty"`
 	// Founder is the server that begins the group. It is cleared once the others have joined, and only then does the shard get work.
+	// If it is lost before that, another begins the group again, under a new ID.
 	Founder string `codec:"founder,omitempty"`
 }
 

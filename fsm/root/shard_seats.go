@@ -34,6 +34,13 @@ func (s *State) seatShards(step *fsm.Step, away []string) {
 			continue
 		}
 
+		// It has no work yet, so nothing is lost. With a new id, no server takes what the old founder began for the new group.
+		if shard.Founder != old.Founder {
+			s.Sequence++
+			shard.ID = s.Sequence
+			s.shardEvent(step, "shard.reseated", shard.Name, "is begun again, since it lost its first server before it was ready")
+		}
+
 		s.putShard(step, shard)
 		for _, id := range old.Servers {
 			if server := s.Server(id); server != nil && !slices.Contains(shard.Servers, id) {
@@ -46,7 +53,14 @@ func (s *State) seatShards(step *fsm.Step, away []string) {
 // reseated returns the shard as it should be, or nil if it is.
 func (s *State) reseated(old *Shard, away []string) *Shard {
 	shard := *old
-	if s.seat(&shard, away); shard.Leader == old.Leader && slices.Equal(shard.Servers, old.Servers) {
+	s.seat(&shard, away)
+
+	serves := func(id string) bool { return slices.Contains(shard.Servers, id) && !slices.Contains(away, id) }
+	if shard.Founder != "" && !serves(shard.Founder) && serves(shard.Leader) {
+		shard.Founder = shard.Leader
+	}
+
+	if shard.Leader == old.Leader && shard.Founder == old.Founder && slices.Equal(shard.Servers, old.Servers) {
 		return nil
 	}
 	return &shard

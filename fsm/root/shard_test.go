@@ -71,6 +71,26 @@ func TestALostServersSeatGoesToAnotherOfItsDomainAndStaysThere(t *testing.T) {
 	}
 }
 
+func TestAShardWhoseFounderIsLostIsBegunAgainUnderANewID(t *testing.T) {
+	log := spread(t, []string{"east"}, "a")
+	log.Do(&root.CreateShard{Request: structs.CreateShardRequest{Name: "second", Replicas: 3}}, nil)
+	before := log.State().Shard("second")
+
+	lost := &root.ReseatShards{Lost: []string{before.Founder}}
+	log.Do(lost, nil)
+	log.Do(&root.OpenShard{Name: "second", ID: before.ID}, nil)
+	after := log.State().Shard("second")
+	if after.ID == before.ID || after.Founder == before.Founder || after.Founder == "" || lost.News(log.State()) {
+		t.Fatalf("it had %+v, and has %+v", before, after)
+	}
+
+	log.Do(&root.OpenShard{Name: "second", ID: after.ID}, nil)
+	log.Do(&root.ReseatShards{Lost: []string{after.Founder}}, nil)
+	if opened := log.State().Shard("second"); opened.ID != after.ID || opened.Founder != "" {
+		t.Errorf("a shard that is ready became %+v", opened)
+	}
+}
+
 func TestANewEntitlementGoesToTheLeastLoadedShardThatSuitsIt(t *testing.T) {
 	log := spread(t, []string{"east"}, "a")
 	createShard(log, "second", "")

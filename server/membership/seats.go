@@ -31,7 +31,7 @@ func (k *Keeper) Reconcile(ctx context.Context, group replica.Group) {
 		if done, err := k.reconcile(ctx, group, time.Since(began) >= settleTime); !done {
 			k.Logger.Trace("a group's members are not in line yet", "group", group.Name, "error", err)
 			retry = time.After(reconcileRetry)
-		} else if leader := k.seatsOf(group, true).Leader; leader != "" && leader != k.Self.ID {
+		} else if leader := seatsOf(k.Replicas.Root.Store.State(), group, true).Leader; leader != "" && leader != k.Self.ID {
 			retry = time.After(settleTime)
 		}
 
@@ -44,10 +44,18 @@ func (k *Keeper) Reconcile(ctx context.Context, group replica.Group) {
 	}
 }
 
-func (k *Keeper) seatsOf(group replica.Group, settled bool) consensus.Seats {
-	state := k.Replicas.Root.Store.State()
+// recordOf returns nil for root, and for a shard that has been removed. That may run for a moment
+// beside its namesake's record, and must not open the namesake before its founder has begun it.
+func recordOf(state *root.State, group replica.Group) *root.Shard {
+	if record := state.Shard(group.Name); record != nil && record.ID == group.ID {
+		return record
+	}
+	return nil
+}
+
+func seatsOf(state *root.State, group replica.Group, settled bool) consensus.Seats {
 	seats := consensus.Seats{Servers: state.ServerIDs()}
-	if record := state.Shard(group.Name); record != nil {
+	if record := recordOf(state, group); record != nil {
 		if seats.Voters = record.Servers; settled && state.ShardCount() > 1 {
 			seats.Leader = record.Leader
 		}
@@ -61,7 +69,8 @@ func (k *Keeper) reconcile(ctx context.Context, group replica.Group, settled boo
 		return false, err
 	}
 
-	seats, record := k.seatsOf(group, settled), k.Replicas.Root.Store.State().Shard(group.Name)
+	state := k.Replicas.Root.Store.State()
+	seats, record := seatsOf(state, group, settled), recordOf(state, group)
 	if len(seats.Servers) == 0 || (record == nil && group.Name != root.Group) {
 		return true, nil
 	}

@@ -21,6 +21,8 @@ type Group struct {
 	*consensus.Group
 
 	Name string
+	// ID tells a shard from a removed one of the same name.
+	ID uint64
 }
 
 // Root is this server's replica of the root group.

@@ -20,7 +20,6 @@ import (
 type Shard struct {
 	Group
 
-	ID    uint64
 	Store *shard.Store
 }
 
@@ -179,7 +178,7 @@ func (s *Set) open(name string, id uint64, found bool) error {
 		return fmt.Errorf("opening shard %s: %w", name, err)
 	}
 
-	held := &Shard{Group: Group{Group: group, Name: name}, ID: id, Store: store}
+	held := &Shard{Group: Group{Group: group, Name: name, ID: id}, Store: store}
 	s.publish(append(slices.Clone(s.Shards()), held), held)
 	return nil
 }
