@@ -1,8 +1,8 @@
 // Package simtest runs a whole cluster on one goroutine and a virtual clock, with
 // every choice drawn from one seed.
 //
-// The stores, the scheduler with its gate and allocator, liveness, hand-offs, desired
-// sets, views and the agent's reconciler are the product's own. The package owns what
+// The stores, the scheduler with its gate and allocator, liveness, hand-offs, migrations,
+// desired sets, views and the agent's reconciler are the product's own. The package owns what
 // surrounds them: the replicated logs, the network, the thin loops, supervisors,
 // processes and users. It must not know of sockets, files or the real clock.
 //

@@ -61,13 +61,17 @@ func (w *world) spring(party string, m *machine) bool {
 		return true
 	}
 
-	leader := w.shard.leader
 	if party == rootLeader {
-		leader = w.root.leader
+		return w.takeDownLeader(w.root, outage)
 	}
-	if !leader.leading.alive() {
+	return w.takeDownLeader(w.someShard(), outage)
+}
+
+// takeDownLeader reports whether the group had one.
+func (w *world) takeDownLeader(g *group, outage time.Duration) bool {
+	if !g.leader.leading.alive() {
 		return false
 	}
-	w.takeDownFor(leader.server, outage)
+	w.takeDownFor(g.leader.server, outage)
 	return true
 }

@@ -8,7 +8,7 @@ func partition(w *world) {
 }
 
 func isolateLeader(w *world) {
-	leader := w.shard.leader.server.place
+	leader := w.someShard().leader.server.place
 	w.separate(func(place int) bool { return place == leader || place >= serverCount && w.chance(20) })
 }
 

@@ -2,12 +2,12 @@ package simtest
 
 import "time"
 
-// someServer is the shard's leader more often than not.
+// someServer is a shard's leader more often than not.
 func (w *world) someServer() *server {
-	return oneOf(w, w.shard.leader.server, oneOf(w, w.servers...))
+	return oneOf(w, w.someShard().leader.server, oneOf(w, w.servers...))
 }
 
-func forceElection(w *world) { oneOf(w, w.root, w.shard, w.shard).elect() }
+func forceElection(w *world) { oneOf(w, w.root, w.someShard(), w.someShard()).elect() }
 
 func crashServer(w *world) { w.takeDown(w.someServer()) }
 
@@ -40,7 +40,7 @@ func freezeServer(w *world) {
 
 // lagFollower keeps a follower from applying entries, while it goes on serving its streams.
 func lagFollower(w *world) {
-	r, span := oneOf(w, oneOf(w, w.root, w.shard, w.shard).replicas...), w.outage()
+	r, span := oneOf(w, oneOf(w, w.root, w.someShard(), w.someShard()).replicas...), w.outage()
 	w.tracef("%s lags behind %s for %s", r.server.name, r.group.name, span)
 	r.lagUntil = w.now + span
 }
@@ -53,6 +53,7 @@ func compactLog(w *world) {
 }
 
 func (s *server) compact() {
-	s.root.takeSnapshot()
-	s.shard.takeSnapshot()
+	for _, r := range s.replicas() {
+		r.takeSnapshot()
+	}
 }

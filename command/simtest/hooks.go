@@ -11,6 +11,8 @@ type hooks struct {
 
 	// moved is a step of a hand-off.
 	moved hook[move]
+	// migrated is a step of a migration.
+	migrated hook[migrationMove]
 
 	// planned and judged are a leader's decisions, before they reach the log.
 	planned hook[planning]

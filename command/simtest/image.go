@@ -40,13 +40,13 @@ func (u *users) withImage(file structs.Job, release string) structs.Job {
 }
 
 // startPreparing stands in for the leader's work on images. Tags move all the time, answers come late, and until the run heals many fail.
-func (s *server) startPreparing(leading *life, term uint64) {
-	if !s.w.images {
+func (r *replica) startPreparing(leading *life, term uint64) {
+	w := r.group.w
+	if !w.images {
 		return
 	}
 
-	w := s.w
-	for entitlement := range s.shardStore.State().Entitlements() {
+	for entitlement := range r.shardStore.State().Entitlements() {
 		for job := range entitlement.Jobs() {
 			if !job.AwaitsImages() {
 				continue
@@ -63,10 +63,10 @@ func (s *server) startPreparing(leading *life, term uint64) {
 				outcome.Pulled = true
 			}
 			proposal := newProposal(fsm.Origin{Term: term}, &outcome)
-			leading.after(w.upTo(time.Second), func() { s.shard.propose(leading, proposal, func([]byte) {}) })
+			leading.after(w.upTo(time.Second), func() { r.propose(leading, proposal, func([]byte) {}) })
 		}
 	}
-	leading.after(500*time.Millisecond, func() { s.startPreparing(leading, term) })
+	leading.after(500*time.Millisecond, func() { r.startPreparing(leading, term) })
 }
 
 // download answers each of the reconciler's wishes once.

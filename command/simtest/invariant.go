@@ -13,6 +13,8 @@ var invariants = []struct {
 	{"at-most-one", watchLeases},
 	{"fencing-numbers", watchFencingNumbers},
 	{"one-owner", watchOwners},
+	{"one-shard", watchShards},
+	{"whole-migrations", watchArrivals},
 	{"quotas", watchQuotas},
 	{"whole-gangs", watchGangs},
 	{"fair-evictions", watchEvictions},

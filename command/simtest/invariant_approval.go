@@ -87,7 +87,7 @@ func (a *approvals) noteUpsets(v invariant, c *change) {
 			for _, task := range held.job.Tasks() {
 				v.markIf(task.Waiting() != "" && a.holds(id, task.Operation), markApprovalStale)
 			}
-			a.upset[id] = c.entry.Index
+			a.upset[id] = c.entry.serial
 		}
 	}
 }

@@ -25,7 +25,7 @@ type batchTask struct {
 func watchBatch(v invariant) {
 	ran := map[stay]bool{}
 	succeeded := map[batchTask]*history{}
-	// asked is the log index of the newest write that calls for the work to be done again.
+	// asked is the serial of the newest write that calls for the work to be done again.
 	asked := map[batchTask]uint64{}
 
 	v.on.ended.add(func(r *run) {
@@ -86,7 +86,7 @@ func noteAsks(c *change, asked map[batchTask]uint64) {
 		for index := range old.Tasks() {
 			restarted := restart != nil && (len(restart.Indexes) == 0 || slices.Contains(restart.Indexes, index))
 			if newWork || restarted || index >= job.Count {
-				asked[batchTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.Index
+				asked[batchTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.serial
 			}
 		}
 	}

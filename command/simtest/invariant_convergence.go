@@ -45,7 +45,7 @@ func watchConvergence(v invariant) {
 
 // unrest says what is still going on, or is empty.
 func (w *world) unrest() string {
-	for _, g := range []*group{w.root, w.shard} {
+	for _, g := range w.groups() {
 		if !g.working() || w.now-g.changedAt < rest {
 			return "the log of " + g.name + " is not at rest"
 		}
@@ -62,7 +62,7 @@ func (w *world) unrest() string {
 
 // complaint says what is not as it should be, or is empty.
 func (w *world) complaint() string {
-	if complaint := cmp.Or(w.windowComplaint(), w.profileComplaint()); complaint != "" {
+	if complaint := cmp.Or(w.migrationComplaint(), w.windowComplaint(), w.profileComplaint()); complaint != "" {
 		return complaint
 	}
 	for _, m := range w.machines {
@@ -83,14 +83,19 @@ func (w *world) complaint() string {
 		}
 	}
 
-	return w.schedulerComplaint()
+	for _, g := range w.shards {
+		if complaint := w.schedulerComplaint(g); complaint != "" {
+			return complaint
+		}
+	}
+	return ""
 }
 
 // schedulerComplaint has a new scheduler look at everything, which finds whatever the leader's was never woken for.
 // Its first look at a job that waits leaves others' machines alone, so it gets a second.
-func (w *world) schedulerComplaint() string {
-	fresh, now, all := scheduler.New(scheduler.Lane{}), w.shard.leader.server.clock(), fsm.Changes{Everything: true}
-	view := scheduler.View{Shard: w.ledger.state, Root: w.ledger.pool, Reachable: true}
+func (w *world) schedulerComplaint(g *group) string {
+	fresh, now, all := scheduler.New(scheduler.Lane{}), g.leader.server.clock(), fsm.Changes{Everything: true}
+	view := scheduler.View{Shard: w.ledger.shards[g], Root: w.ledger.pool, Reachable: true}
 	fresh.Notice(view, all, all, now)
 
 	for _, at := range []time.Time{now, now.Add(time.Second)} {
@@ -149,9 +154,9 @@ func (w *world) freeComplaint(m *machine) string {
 
 // resumeIfMassive is the operator. After a smaller loss the hold must end by itself.
 func (w *world) resumeIfMassive(e *shard.Entitlement) {
-	known, dead := 0, 0
+	known, dead, held := 0, 0, w.ledger.shards[w.shardNamed(w.ledger.pool.Entitlement(e.Name).Shard)]
 	for _, m := range w.machines {
-		if _, record := w.ledger.state.Machine(m.id); record != nil {
+		if _, record := held.Machine(m.id); record != nil {
 			known++
 			if m.scrapped {
 				dead++

@@ -3,7 +3,6 @@ package simtest
 import (
 	"hash/maphash"
 	"reflect"
-	"slices"
 	"time"
 	"unsafe"
 )
@@ -17,9 +16,11 @@ func watchStates(v invariant) {
 
 	v.on.finished.add(func(struct{}) {
 		second := newDigester()
-		for _, committed := range slices.Concat(v.root.entries, v.shard.entries) {
-			if second.of(reflect.ValueOf(committed.state)) != digests[committed] {
-				v.fail("the state after entry %d of %s was changed later", committed.Index, committed.group.name)
+		for _, g := range v.groups() {
+			for _, committed := range g.entries {
+				if second.of(reflect.ValueOf(committed.state)) != digests[committed] {
+					v.fail("the state after entry %d of %s was changed later", committed.Index, g.name)
+				}
 			}
 		}
 	})

@@ -12,9 +12,9 @@ func watchReboots(v invariant) {
 		if !m.confirmed {
 			v.fail("%s starts %v before any server has confirmed it in this boot", m.name, r.Key)
 		}
-		if taken := cmp.Or(past.stopped, past.ended); taken != 0 && taken <= m.bootIndex {
+		if taken := cmp.Or(past.stopped, past.ended); taken != 0 && taken <= m.bootSerial {
 			v.fail("%s starts %v, which entry %d took from it before it booted", m.name, r.Key, taken)
 		}
-		v.markIf(m.boots > 1 && past.placed <= m.bootIndex, markRevived)
+		v.markIf(m.boots > 1 && past.placed <= m.bootSerial, markRevived)
 	})
 }

@@ -37,10 +37,14 @@ func watchReplicas(v invariant) {
 	}
 
 	v.on.restored.add(check)
-	v.after(v.upTo(30*time.Second), func() { check(oneOf(v.world, v.shard.replicas...)) })
+	v.after(v.upTo(30*time.Second), func() { check(oneOf(v.world, v.someShard().replicas...)) })
 
 	v.on.finished.add(func(struct{}) {
-		for _, g := range []*group{v.root, v.shard} {
+		for _, g := range v.groups() {
+			if len(g.entries) == 0 {
+				continue
+			}
+
 			newest := g.entries[len(g.entries)-1]
 			hashes[newest] = g.leader.store.Hash()
 			v.tracef("%s ends with the hash %s", g.name, hashes[newest])

@@ -25,8 +25,8 @@ func watchVerdicts(v invariant) {
 	v.on.judged.add(func(j judging) {
 		// Root's judge has no machine of the shard's, and holds none.
 		held, unheld, fleet := &shard.State{}, 0, 0
-		if j.judge.log.group == v.shard {
-			held = j.judge.log.server.shardStore.State()
+		if j.judge.log.group != v.root {
+			held = j.judge.log.shardStore.State()
 		}
 		for owner := range held.Owners() {
 			for machine := range owner.Machines() {
@@ -84,7 +84,7 @@ func (v invariant) checkSilence(j *judge, machine string) {
 
 // checkLoggedGoodbye checks that a leader waits for a machine that said goodbye to an earlier one.
 func (v invariant) checkLoggedGoodbye(j *judge, machine *shard.Machine) {
-	if machine == nil || !machine.Leaving || j.life != v.shard.leader.leading || j.heard[machine.ID] != 0 {
+	if machine == nil || !machine.Leaving || j.life != j.log.group.leader.leading || j.heard[machine.ID] != 0 {
 		return
 	}
 	if waited := v.now - j.began; waited < leastAfterGoodbye {

@@ -17,6 +17,7 @@ import (
 type leaseKeeper struct {
 	life   *life
 	server *server
+	log    *replica
 	term   uint64
 	keeper *lease.Keeper
 }
@@ -40,22 +41,23 @@ func strandLeaseHolder(w *world) (found bool) {
 	for _, r := range w.processes() {
 		if r.spec.Lease > 0 {
 			strand(r.machine)
-			w.undoAfter(w.upTo(3*time.Second), w.shard.elect)
+			w.undoAfter(w.upTo(3*time.Second), w.someShard().elect)
 			return true
 		}
 	}
 	return false
 }
 
-func (s *server) startKeepingLeases(leading *life, term uint64) {
-	k := &leaseKeeper{life: leading, server: s, term: term, keeper: lease.NewKeeper(s.clock())}
-	s.leases = k
+func (r *replica) startKeepingLeases(leading *life, term uint64) {
+	s := r.server
+	k := &leaseKeeper{life: leading, server: s, log: r, term: term, keeper: lease.NewKeeper(s.clock())}
+	r.leases = k
 
 	var sweep func()
 	sweep = func() {
 		next := func([]byte) { leading.after(lease.SweepInterval, sweep) }
-		if ended := k.keeper.Sweep(s.shardStore.State(), s.clock()); ended != nil {
-			s.shard.propose(leading, newProposal(fsm.Origin{Term: term}, ended), next)
+		if ended := k.keeper.Sweep(r.shardStore.State(), s.clock()); ended != nil {
+			r.propose(leading, newProposal(fsm.Origin{Term: term}, ended), next)
 		} else {
 			next(nil)
 		}
@@ -65,31 +67,31 @@ func (s *server) startKeepingLeases(leading *life, term uint64) {
 
 func (k *leaseKeeper) renew(request peer.LeaseRequest, answer func([]peer.Leased)) {
 	s := k.server
-	if s.shard != s.shard.group.leader || !s.shard.inTouch() {
+	if k.log != k.log.group.leader || !k.log.inTouch() {
 		s.w.mark(markDeposedAsked)
 		return
 	}
 
-	placements, pass := k.keeper.Renew(s.shardStore.State(), request.Machine, request.Boot, s.clock())
+	placements, pass := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.Boot, s.clock())
 	if pass == nil {
 		answer(placements)
 		return
 	}
 
 	s.w.markIf(pass.Turn > 0, markLeasesPassed)
-	s.shard.propose(k.life, newProposal(fsm.Origin{Term: k.term}, pass), func([]byte) {
-		placements, _ := k.keeper.Renew(s.shardStore.State(), request.Machine, request.Boot, s.clock())
+	k.log.propose(k.life, newProposal(fsm.Origin{Term: k.term}, pass), func([]byte) {
+		placements, _ := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.Boot, s.clock())
 		answer(placements)
 	})
 }
 
 func (s *session) askForLeases(request peer.LeaseRequest) {
-	network, leader := &s.server.w.network, s.server.shard.known
+	network, leader := &s.server.w.network, s.server.shardOf(s.owner).known
 	if leader == nil || !leader.leading.alive() {
 		return
 	}
 
-	k := leader.server.leases
+	k := leader.leases
 	network.send(&s.server.host, k.life, func() {
 		k.renew(request, func(placements []peer.Leased) {
 			network.send(&k.server.host, s.life, func() {

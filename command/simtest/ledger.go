@@ -13,10 +13,12 @@ import (
 
 // ledger is the history of every placement, taken from the committed states alone.
 type ledger struct {
-	w     *world
-	state *shard.State
-	pool  *root.State
-	stays map[stay]*history
+	w *world
+	// shards has the newest state of each, and state what they hold together.
+	shards map[*group]*shard.State
+	state  holdings
+	pool   *root.State
+	stays  map[stay]*history
 }
 
 // stay names one placement of one task.
@@ -29,7 +31,7 @@ func stayOf(key reconcile.Key) stay { return stay{task: key.Task, placement: key
 
 func (s stay) String() string { return fmt.Sprintf("%s placement %d", s.task, s.placement) }
 
-// history has the log indexes of what became of a placement, or 0 for what has not.
+// history has the serials of what became of a placement, or 0 for what has not.
 type history struct {
 	job   uint64
 	batch bool
@@ -41,7 +43,7 @@ type history struct {
 	givenUp bool
 }
 
-// change is what one entry did to one entitlement.
+// change is what one entry did to one entitlement. One that thaws is compared with what was frozen, in whichever shard.
 type change struct {
 	entry         *entry
 	before, after *shard.Entitlement
@@ -63,7 +65,10 @@ type holder struct {
 var nobody = &shard.Entitlement{Account: &shard.Account{}, MachineSet: &shard.MachineSet{}}
 
 func newLedger(w *world) *ledger {
-	l := &ledger{w: w, state: &shard.State{}, pool: &root.State{}, stays: map[stay]*history{}}
+	l := &ledger{w: w, shards: map[*group]*shard.State{}, pool: &root.State{}, stays: map[stay]*history{}}
+	for _, g := range w.shards {
+		l.shards[g] = &shard.State{}
+	}
 	w.on.committed.add(l.note)
 	return l
 }
@@ -78,10 +83,12 @@ func (l *ledger) note(committed *entry) {
 	}
 
 	before, _ := committed.before.(*shard.State)
-	l.state = state
+	earlier := l.state
+	l.shards[committed.group], l.state = state, earlier.after(before, state)
+
 	for after := range state.Entitlements() {
 		c := &change{entry: committed, after: after}
-		c.before = cmp.Or(before.Entitlement(after.Name), nobody)
+		c.before = cmp.Or(before.Entitlement(after.Name), earlier.withID(after.Name, after.ID), nobody)
 		if c.before.Account == after.Account && c.before.Owner == after.Owner {
 			continue
 		}
@@ -93,22 +100,22 @@ func (l *ledger) note(committed *entry) {
 }
 
 func (l *ledger) compare(c *change) {
-	index := c.entry.Index
+	serial := c.entry.serial
 
 	for old := range holders(c.before) {
 		switch now, past := old.in(c.after), l.stays[old.stay]; {
 		case now == nil:
-			past.ended, past.givenUp = index, !reportedFinal(c.entry, old) && !isParked(old.record)
+			past.ended, past.givenUp = serial, !reportedFinal(c.entry, old) && !isParked(old.record)
 			c.ended = append(c.ended, old)
 		case toldToStop(now) && !toldToStop(old.record):
-			past.stopped = index
+			past.stopped = serial
 			c.stopping = append(c.stopping, old)
 		}
 	}
 
 	for held := range holders(c.after) {
 		if held.in(c.before) == nil {
-			l.stays[held.stay] = &history{job: held.job.ID, batch: typeOf(held.job) == structs.JobBatch, owner: c.after.Owner.Name, placed: index}
+			l.stays[held.stay] = &history{job: held.job.ID, batch: typeOf(held.job) == structs.JobBatch, owner: c.after.Owner.Name, placed: serial}
 			c.begun = append(c.begun, held)
 		}
 	}

@@ -44,7 +44,9 @@ type entry struct {
 	fsm.Entry
 	*proposal
 
-	group  *group
+	group *group
+	// serial orders the entries of all groups.
+	serial uint64
 	answer []byte
 	// before and state are the leader's states around it, and snapshot captures the latter.
 	before, state any
@@ -80,8 +82,9 @@ func (g *group) commitNext() {
 	next, leader := g.tail[0], g.leader
 	g.tail = g.tail[1:]
 	g.lastIndex++
+	g.w.commits++
 
-	added := &entry{proposal: next.proposal, group: g}
+	added := &entry{proposal: next.proposal, group: g, serial: g.w.commits}
 	added.Entry = fsm.Entry{Index: g.lastIndex, Term: next.term, Time: next.time, Data: next.data}
 	g.entries, g.changedAt = append(g.entries, added), g.w.now
 	next.commits++

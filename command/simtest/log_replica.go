@@ -34,6 +34,8 @@ type replica struct {
 
 	// saved outlives a crash. The log before it is gone.
 	saved snapshot
+
+	shardProcess
 }
 
 type snapshot struct {
@@ -102,6 +104,14 @@ func (r *replica) apply(committed int) [][]byte {
 	r.applied = committed
 	r.server.wake()
 	return answers
+}
+
+// serial returns that of the newest entry that the replica has applied.
+func (r *replica) serial() uint64 {
+	if r.applied == 0 {
+		return 0
+	}
+	return r.group.entries[r.applied-1].serial
 }
 
 func (r *replica) takeSnapshot() {

@@ -20,8 +20,8 @@ type machine struct {
 	// power lasts from a boot to a death. Boots counts them.
 	power *life
 	boots int
-	// bootIndex is the shard's newest log index when the machine last booted.
-	bootIndex uint64
+	// bootSerial is that of the newest entry when the machine last booted.
+	bootSerial uint64
 	// confirmed says that a desired set has arrived in this boot.
 	confirmed bool
 	// scrapped keeps the machine from ever booting again.
@@ -69,7 +69,7 @@ func (m *machine) boot() {
 
 	m.setClock()
 	m.w.tracef("%s boots, with a clock that is off by %s", m.name, m.skew)
-	m.power, m.boots, m.bootIndex, m.confirmed = m.begin(), m.boots+1, m.w.shard.lastIndex, false
+	m.power, m.boots, m.bootSerial, m.confirmed = m.begin(), m.boots+1, m.w.commits, false
 
 	// It comes back with a new kernel, more memory or other labels, which root and the shard must learn of.
 	if m.w.chance(30) {

@@ -76,6 +76,14 @@ var bugs = []bug{
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
 	{
+		name: "a shard thaws what root has given to another", invariant: "one-shard", file: "fsm/shard/transit.go",
+		right: "owner.ID == c.ID && owner.Epoch == c.Epoch", wrong: "owner != nil",
+	},
+	{
+		name: "the copy from before the freeze is sealed", invariant: "whole-migrations", file: "server/migrate/migrate.go",
+		right: " && c.cargo.frozen == frozen {", wrong: " {\nc.cargo.frozen = frozen",
+	},
+	{
 		name: "a lease is taken to have ended when its machine is down", invariant: "at-most-one", file: "fsm/shard/lease.go",
 		right: "return task.Placed() && j.SpecOf", wrong: "return task.Placed() && !machine.Down() && j.SpecOf",
 	},

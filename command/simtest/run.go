@@ -33,10 +33,14 @@ func (v *Violation) Error() string {
 
 // Run simulates one seed. If trace is not nil, it gets a line for all that happens.
 func Run(seed uint64, trace io.Writer) (result Result) {
-	w := newWorld(seed, trace)
+	w := newWorld(seed, trace, shardsOf(seed)...)
 
 	defer func() {
-		result = Result{Marks: w.marks, Events: w.fired, Entries: len(w.shard.entries), Elapsed: w.now}
+		result = Result{Marks: w.marks, Events: w.fired, Elapsed: w.now}
+		for _, g := range w.shards {
+			result.Entries += len(g.entries)
+		}
+
 		switch cause := recover().(type) {
 		case nil:
 		case *Violation:
@@ -63,6 +67,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	}
 	if seed%5 == 2 {
 		w.planProfiles(storm)
+	}
+	if len(w.shards) > 1 {
+		w.planMigrations(storm)
 	}
 	w.planFaults(storm)
 	w.runFor(storm)

@@ -14,25 +14,30 @@ import (
 type server struct {
 	host
 
-	life        *life
-	root, shard *replica
+	life   *life
+	root   *replica
+	shards []*replica
 	process
 }
 
 // process is all that a server loses in a crash.
 type process struct {
-	rootStore  *root.Store
-	shardStore *shard.Store
+	rootStore *root.Store
 
 	// loops look for work after each change to a store.
 	loops  []loop
 	waking bool
 
 	sessions []*session
-	reports  reportQueue
 	relays   map[*replica]*relay
 	judges   map[*replica]*judge
-	leases   *leaseKeeper
+}
+
+// shardProcess is what a server's process has for each shard.
+type shardProcess struct {
+	shardStore *shard.Store
+	reports    reportQueue
+	leases     *leaseKeeper
 }
 
 type loop struct {
@@ -43,12 +48,17 @@ type loop struct {
 func newServer(w *world, number int) *server {
 	s := &server{host: host{w: w, name: fmt.Sprintf("server-%d", number), place: number}}
 	s.root = &replica{group: w.root, server: s, lead: s.leadRoot}
-	s.shard = &replica{group: w.shard, server: s, lead: s.leadShard}
-
 	w.root.replicas = append(w.root.replicas, s.root)
-	w.shard.replicas = append(w.shard.replicas, s.shard)
+
+	for _, g := range w.shards {
+		r := &replica{group: g, server: s}
+		r.lead = r.leadShard
+		s.shards, g.replicas = append(s.shards, r), append(g.replicas, r)
+	}
 	return s
 }
+
+func (s *server) replicas() []*replica { return append([]*replica{s.root}, s.shards...) }
 
 func (s *server) start() {
 	if s.life.alive() {
@@ -58,9 +68,12 @@ func (s *server) start() {
 	s.setClock()
 	s.w.tracef("%s starts, with a clock that is off by %s", s.name, s.skew)
 	s.life, s.process = s.begin(), process{relays: map[*replica]*relay{}, judges: map[*replica]*judge{}}
-	s.rootStore, s.shardStore = open(s.root, root.NewStore()), open(s.shard, shard.NewStore())
+	s.rootStore = open(s.root, root.NewStore())
+	for _, r := range s.shards {
+		r.shardProcess = shardProcess{shardStore: open(r, shard.NewStore())}
+	}
 
-	for _, r := range []*replica{s.root, s.shard} {
+	for _, r := range s.replicas() {
 		s.relays[r] = &relay{replica: r}
 	}
 }
@@ -80,13 +93,14 @@ func (s *server) leadRoot(leading *life, term uint64) {
 	s.startSteering(leading, term)
 }
 
-func (s *server) leadShard(leading *life, term uint64) {
-	s.startHanding(leading, term)
-	s.startScheduling(leading, term)
-	s.startControlling(leading, term)
-	s.startKeepingLeases(leading, term)
-	s.startPreparing(leading, term)
-	s.startJudging(leading, term, s.shard, liveness.OfShard(s.shardStore))
+func (r *replica) leadShard(leading *life, term uint64) {
+	r.startHanding(leading, term)
+	r.startScheduling(leading, term)
+	r.startControlling(leading, term)
+	r.startKeepingLeases(leading, term)
+	r.startPreparing(leading, term)
+	r.startCarrying(leading)
+	r.server.startJudging(leading, term, r, liveness.OfShard(r.shardStore))
 }
 
 func (s *server) addLoop(owner *life, poll func()) {
@@ -113,13 +127,27 @@ func (s *server) wake() {
 // replicaFor returns the replica of the group that answers for a machine, or nil if this server does not know it.
 func (s *server) replicaFor(id string) *replica {
 	state := s.rootStore.State()
-	switch record := state.Machines.Get(id); {
-	case record == nil:
-		return nil
-	case state.GroupOf(record) == root.Group:
-		return s.root
+	if record := state.Machines.Get(id); record != nil {
+		return s.replicaNamed(state.GroupOf(record))
 	}
-	return s.shard
+	return nil
+}
+
+func (s *server) replicaNamed(name string) *replica {
+	for _, r := range s.shards {
+		if r.group.name == name {
+			return r
+		}
+	}
+	return s.root
+}
+
+// shardOf returns the replica of an entitlement's shard, by this server's copy of root. For one that is not there, any will refuse.
+func (s *server) shardOf(entitlement string) *replica {
+	if record := s.rootStore.State().Entitlement(entitlement); record != nil {
+		return s.replicaNamed(record.Shard)
+	}
+	return s.shards[0]
 }
 
 // untilDropped is the context of feeds and watches. Cancelling one would start a

@@ -24,6 +24,7 @@ const (
 // controlling is the loop around the real caller, for one term.
 type controlling struct {
 	server *server
+	log    *replica
 	life   *life
 	term   uint64
 
@@ -33,16 +34,17 @@ type controlling struct {
 	alarm alarm
 }
 
-// approval is a controller's yes, with the index of the last entry that its call showed.
+// approval is a controller's yes, with the serial of the last entry that its call showed.
 type approval struct {
 	job       structs.JobID
 	operation string
 	basis     uint64
 }
 
-func (s *server) startControlling(leading *life, term uint64) {
-	l := &controlling{server: s, life: leading, term: term, core: taskcontrol.NewCaller()}
-	l.feed = s.shardStore.Feed(untilDropped, taskcontrol.Topics...)
+func (r *replica) startControlling(leading *life, term uint64) {
+	s := r.server
+	l := &controlling{server: s, log: r, life: leading, term: term, core: taskcontrol.NewCaller()}
+	l.feed = r.shardStore.Feed(untilDropped, taskcontrol.Topics...)
 
 	s.addLoop(leading, func() {
 		if !l.busy && signalled(l.feed.Ready) {
@@ -58,12 +60,12 @@ func (l *controlling) pass() {
 	}
 
 	changes := l.feed.Take()
-	state, index := s.shardStore.StateAt()
+	state := l.log.shardStore.State()
 	l.core.Notice(state, changes)
 
 	calls, consult := l.core.Next(state, s.clock())
 	for _, call := range calls {
-		l.call(call, state, index)
+		l.call(call, state, l.log.serial())
 	}
 	if l.busy = consult != nil; !l.busy {
 		l.alarm.set(l.life, l.core.Wake(), l.pass)
@@ -71,7 +73,7 @@ func (l *controlling) pass() {
 	}
 
 	l.alarm = alarm{}
-	s.shard.propose(l.life, newProposal(fsm.Origin{Term: l.term}, consult), func(answer []byte) {
+	l.log.propose(l.life, newProposal(fsm.Origin{Term: l.term}, consult), func(answer []byte) {
 		if l.busy = false; fsm.DecodeAnswer(answer, nil) == nil {
 			l.pass()
 		} else {
@@ -115,7 +117,7 @@ func (l *controlling) call(call *taskcontrol.Call, state *shard.State, basis uin
 	outcome.Answer.Notices = w.choose(call, temper)
 
 	l.life.after(delay, func() {
-		l.core.Answered(l.server.shardStore.State(), call, outcome, l.server.clock())
+		l.core.Answered(l.log.shardStore.State(), call, outcome, l.server.clock())
 		l.pass()
 	})
 }

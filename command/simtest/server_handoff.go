@@ -24,6 +24,7 @@ func (s *server) askRoot(leading *life, command root.Command, result any, done f
 // handing is the loop around the real steward, for one term.
 type handing struct {
 	server *server
+	log    *replica
 	life   *life
 	term   uint64
 
@@ -33,9 +34,10 @@ type handing struct {
 	alarm               alarm
 }
 
-func (s *server) startHanding(leading *life, term uint64) {
-	l := &handing{server: s, life: leading, term: term, core: handoff.NewSteward(s.shard.group.name)}
-	l.rootFeed, l.shardFeed = s.rootStore.Feed(untilDropped, handoff.RootTopics...), s.shardStore.Feed(untilDropped, handoff.ShardTopics...)
+func (r *replica) startHanding(leading *life, term uint64) {
+	s := r.server
+	l := &handing{server: s, log: r, life: leading, term: term, core: handoff.NewSteward(r.group.name)}
+	l.rootFeed, l.shardFeed = s.rootStore.Feed(untilDropped, handoff.RootTopics...), r.shardStore.Feed(untilDropped, handoff.ShardTopics...)
 
 	s.addLoop(leading, func() {
 		if !l.busy && (signalled(l.rootFeed.Ready) || signalled(l.shardFeed.Ready)) {
@@ -47,7 +49,7 @@ func (s *server) startHanding(leading *life, term uint64) {
 func (l *handing) pass() {
 	s := l.server
 	ofRoot, ofShard := l.rootFeed.Take(), l.shardFeed.Take()
-	pool, held := s.rootStore.State(), s.shardStore.State()
+	pool, held := s.rootStore.State(), l.log.shardStore.State()
 	l.core.Notice(pool, held, ofRoot, ofShard)
 
 	step, owed := l.core.Next(pool, held, s.root.known != nil)
@@ -55,7 +57,7 @@ func (l *handing) pass() {
 
 	switch {
 	case step.Shard != nil:
-		s.shard.propose(l.life, newProposal(fsm.Origin{Term: l.term}, step.Shard), func(answer []byte) {
+		l.log.propose(l.life, newProposal(fsm.Origin{Term: l.term}, step.Shard), func(answer []byte) {
 			l.goOn(fsm.DecodeAnswer(answer, nil) == nil)
 		})
 	case step.Root != nil:

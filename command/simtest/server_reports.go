@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twine/twine/agent/reconcile"
@@ -24,19 +25,18 @@ type queuedReports struct {
 const reportTimeout = 10 * time.Second
 
 func (s *session) report(message peer.Reports) {
-	server := s.server
-	if server.replicaFor(s.machine.id) == server.shard {
-		server.reports.waiting = append(server.reports.waiting, queuedReports{from: s, reports: message.Reports})
-		server.commitReports()
+	if r := s.server.replicaFor(s.machine.id); r != nil && r != s.server.root {
+		r.reports.waiting = append(r.reports.waiting, queuedReports{from: s, reports: message.Reports})
+		r.commitReports()
 	}
 }
 
-func (s *server) commitReports() {
-	batch := s.reports.waiting
-	if s.reports.busy || len(batch) == 0 {
+func (r *replica) commitReports() {
+	batch := r.reports.waiting
+	if r.reports.busy || len(batch) == 0 {
 		return
 	}
-	s.reports = reportQueue{busy: true}
+	r.reports = reportQueue{busy: true}
 
 	command := &shard.RecordReports{}
 	for _, queued := range batch {
@@ -46,20 +46,25 @@ func (s *server) commitReports() {
 	}
 
 	proposed := newProposal(fsm.Origin{}, command)
-	s.shard.proposeWithin(s.life, reportTimeout, proposed, func(answer []byte) {
-		if answer != nil && fsm.DecodeAnswer(answer, nil) == nil {
+	r.proposeWithin(r.server.life, reportTimeout, proposed, func(answer []byte) {
+		var absent []string
+		if answer != nil && fsm.DecodeAnswer(answer, &absent) == nil {
 			for _, queued := range batch {
-				queued.acknowledge()
+				queued.acknowledge(absent)
 			}
 		}
-		s.reports.busy = false
-		s.commitReports()
+		r.reports.busy = false
+		r.commitReports()
 	})
 }
 
-func (q queuedReports) acknowledge() {
+// acknowledge leaves out the reports of the entitlements that the shard lacks, which the agent then repeats.
+func (q queuedReports) acknowledge(absent []string) {
 	var acked reconcile.Acked
 	for _, report := range q.reports {
+		if slices.Contains(absent, report.Task.Entitlement) {
+			continue
+		}
 		ack := peer.Ack{Task: report.Task, Placement: report.Run.Placement, Sequence: report.Sequence}
 		acked.Acks = append(acked.Acks, ack)
 	}

@@ -15,6 +15,7 @@ const lanes = 2
 // scheduling is the loop around one real scheduler, for one term.
 type scheduling struct {
 	server *server
+	log    *replica
 	life   *life
 	term   uint64
 
@@ -40,10 +41,11 @@ var (
 	markClaimCut = newMark("root refuses some of a claim")
 )
 
-func (s *server) startScheduling(leading *life, term uint64) {
+func (r *replica) startScheduling(leading *life, term uint64) {
+	s := r.server
 	for number := range lanes {
-		l := &scheduling{server: s, life: leading, term: term, core: scheduler.New(scheduler.Lane{Number: number, Of: lanes})}
-		l.feed, l.rootFeed = s.shardStore.Feed(untilDropped, scheduler.Topics...), s.rootStore.Feed(untilDropped, scheduler.RootTopics...)
+		l := &scheduling{server: s, log: r, life: leading, term: term, core: scheduler.New(scheduler.Lane{Number: number, Of: lanes})}
+		l.feed, l.rootFeed = r.shardStore.Feed(untilDropped, scheduler.Topics...), s.rootStore.Feed(untilDropped, scheduler.RootTopics...)
 
 		s.addLoop(leading, func() {
 			if !l.busy && (signalled(l.feed.Ready) || signalled(l.rootFeed.Ready)) {
@@ -56,7 +58,7 @@ func (s *server) startScheduling(leading *life, term uint64) {
 func (l *scheduling) pass() {
 	s := l.server
 	ofShard, ofRoot := l.feed.Take(), l.rootFeed.Take()
-	view, now := scheduler.View{Shard: s.shardStore.State(), Root: s.rootStore.State(), Reachable: s.root.known != nil}, s.clock()
+	view, now := scheduler.View{Shard: l.log.shardStore.State(), Root: s.rootStore.State(), Reachable: s.root.known != nil}, s.clock()
 	l.core.Notice(view, ofShard, ofRoot, now)
 
 	step := l.core.Next(view, now)
@@ -94,7 +96,7 @@ func (l *scheduling) claim(claim *root.ClaimMachines) {
 func (l *scheduling) commit(view scheduler.View, plan *shard.Plan) {
 	s := l.server
 
-	s.shard.propose(l.life, newProposal(fsm.Origin{Term: l.term}, plan), func(answer []byte) {
+	l.log.propose(l.life, newProposal(fsm.Origin{Term: l.term}, plan), func(answer []byte) {
 		var result shard.PlanResult
 		err := fsm.DecodeAnswer(answer, &result)
 		s.w.markIf(err == nil && result.Kept == 0, markPlanVoid)

@@ -7,6 +7,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/stream"
@@ -52,7 +53,7 @@ func (s *server) accept(far *connection) *session {
 
 	held := &session{server: s, machine: m, life: s.life.child(), far: far, changed: make(chan struct{}, 1)}
 	held.synced = map[*replica]int{}
-	s.rootStore.Watch(untilDropped, held.changed, fsm.Change{Topic: broker.TopicMachine, Name: m.id})
+	s.rootStore.Watch(untilDropped, held.changed, fsm.Change{Topic: broker.TopicMachine, Name: m.id}, fsm.Change{Topic: root.TopicShards})
 	fsm.Signal(held.changed)
 
 	s.sessions = append(s.sessions, held)
@@ -91,7 +92,7 @@ func (s *session) send(deliver func()) bool {
 
 func (s *session) push() {
 	server, id := s.server, s.machine.id
-	if server.root.applied < s.synced[server.root] || server.shard.applied < s.synced[server.shard] || !signalled(s.changed) {
+	if slices.ContainsFunc(server.replicas(), func(r *replica) bool { return r.applied < s.synced[r] }) || !signalled(s.changed) {
 		return
 	}
 
@@ -103,8 +104,9 @@ func (s *session) push() {
 	}
 	if record.Owner != s.owner {
 		s.owner = record.Owner
-		server.shardStore.Watch(untilDropped, s.changed,
-			fsm.Change{Topic: shard.TopicAssignments, Entitlement: record.Owner, Name: id})
+		for _, r := range server.shards {
+			r.shardStore.Watch(untilDropped, s.changed, fsm.Change{Topic: shard.TopicAssignments, Entitlement: record.Owner, Name: id})
+		}
 	}
 	if _, synced := s.synced[log]; !synced {
 		s.sync(log)
@@ -112,8 +114,8 @@ func (s *session) push() {
 	}
 
 	desired := stream.FreeSet(state, record)
-	if log == server.shard {
-		desired = stream.DesiredSet(state.Cluster.Generation, server.shardStore, record.Owner, id)
+	if log != server.root {
+		desired = stream.DesiredSet(state.Cluster.Generation, log.shardStore, record.Owner, id)
 	}
 	if desired == nil {
 		server.w.mark(markNotHeld)
@@ -157,8 +159,8 @@ func (s *session) goodbye() {
 	server.relays[log].tellLeader(liveness.Beats{Leaving: []string{id}})
 
 	subject := liveness.OfRoot(server.rootStore)
-	if log == server.shard {
-		subject = liveness.OfShard(server.shardStore)
+	if log != server.root {
+		subject = liveness.OfShard(log.shardStore)
 	}
 	proposed := verdictProposal(subject, fsm.Origin{}, []fsm.Verdict{{Machine: id, Leaving: true}})
 	log.proposeWithin(s.life, leaveTimeout, proposed, func([]byte) { s.end() })

@@ -156,7 +156,7 @@ func (u *users) try(request *write) {
 func (request *write) through(s *server) (*replica, *proposal) {
 	origin := fsm.Origin{Key: request.key}
 	if request.apply == nil {
-		return s.shard, newProposal(origin, request.command)
+		return s.shardOf(request.entitlement), newProposal(origin, request.command)
 	}
 
 	apply := *request.apply

@@ -16,13 +16,15 @@ type world struct {
 
 	network  network
 	root     *group
-	shard    *group
+	shards   []*group
 	servers  []*server
 	machines []*machine
 	users    *users
 	trouble  trouble
 	// images says that jobs may have one.
 	images bool
+	// commits counts the entries of all groups.
+	commits uint64
 
 	on        hooks
 	ledger    *ledger
@@ -33,10 +35,13 @@ type world struct {
 
 const serverCount = 3
 
-func newWorld(seed uint64, trace io.Writer) *world {
+func newWorld(seed uint64, trace io.Writer, shards ...string) *world {
 	w := &world{dice: newDice(seed), marks: map[Mark]bool{}, trace: trace}
 	w.network = newNetwork(w)
-	w.root, w.shard = &group{w: w, name: root.Group}, &group{w: w, name: root.FirstShard}
+	w.root = &group{w: w, name: root.Group}
+	for _, name := range shards {
+		w.shards = append(w.shards, &group{w: w, name: name})
+	}
 	w.ledger, w.users = newLedger(w), newUsers(w)
 	w.trouble.maxSkew = oneOf(w, 0, 100*time.Millisecond, 2*time.Second, 30*time.Second)
 
@@ -55,15 +60,16 @@ func (w *world) found() {
 	for _, s := range w.servers {
 		s.start()
 	}
-	w.root.tick()
-	w.shard.tick()
+	for _, g := range w.groups() {
+		g.tick()
+	}
 
 	founder := w.servers[0]
 	founding := &root.Found{
 		Cluster: root.Cluster{ID: "simulated", Generation: 1, FeatureLevel: fsm.FeatureLevel},
 		Founder: root.Server{ID: founder.name, Name: founder.name, FeatureLevel: fsm.FeatureLevel},
 	}
-	founder.root.propose(founder.life, newProposal(fsm.Origin{}, founding), func([]byte) {})
+	founder.root.propose(founder.life, newProposal(fsm.Origin{}, founding), func([]byte) { w.createShards(founder) })
 	w.runFor(time.Second)
 
 	for _, m := range w.machines {

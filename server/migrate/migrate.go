@@ -27,6 +27,8 @@ const (
 // View is the states that a Courier works on. Any of them may lag.
 type View struct {
 	Root *root.State
+	// Reachable says that root has a leader. Only root can end a freeze, so none begins without.
+	Reachable bool
 	// Shard returns the state of the named shard, or nil.
 	Shard func(name string) *shard.State
 }
@@ -89,7 +91,7 @@ func (c *Courier) Next(view View, now time.Time) Step {
 		c.cargo = nil
 		return Step{}
 	}
-	return c.carry(next, own, view.Shard(next.Migration.To), now)
+	return c.carry(next, view, now)
 }
 
 // ending returns what becomes of a transit whose migration root has ended, or nil. That rests on
@@ -107,8 +109,9 @@ func (c *Courier) ending(pool *root.State, transit *shard.Transit) *shard.EndTra
 	return end
 }
 
-func (c *Courier) carry(record *root.Entitlement, own, other *shard.State, now time.Time) Step {
+func (c *Courier) carry(record *root.Entitlement, view View, now time.Time) Step {
 	name, migration := record.Name, record.Migration
+	own, other := view.Shard(c.shard), view.Shard(migration.To)
 	end := func(setback string) Step {
 		return Step{Root: &root.EndMigration{Entitlement: name, ID: migration.ID, Setback: setback}}
 	}
@@ -140,6 +143,9 @@ func (c *Courier) carry(record *root.Entitlement, own, other *shard.State, now t
 		return end("shard " + migration.To + " did not take its copy in time")
 	case stage != nil:
 		return Step{Shard: migration.To, Command: stage}
+	case !c.cargo.frozen && !view.Reachable:
+		c.cargo.moved = now // The other shard is not to blame.
+		return Step{}
 	case !c.cargo.frozen:
 		return Step{Shard: c.shard, Command: &shard.Freeze{Owner: name, Epoch: record.Epoch, Migration: migration.ID}}
 	}

@@ -61,7 +61,7 @@ func (w *world) view() migrate.View {
 	for name, log := range w.shards {
 		states[name] = log.State()
 	}
-	return migrate.View{Root: w.root.State(), Shard: func(name string) *shard.State { return states[name] }}
+	return migrate.View{Root: w.root.State(), Reachable: true, Shard: func(name string) *shard.State { return states[name] }}
 }
 
 // commit ignores a refusal, as the loop does.
@@ -169,6 +169,24 @@ func TestAShardThatTakesNothingHasTheMigrationCalledOff(t *testing.T) {
 	}
 }
 
+func TestNothingIsFrozenWhileRootIsAway(t *testing.T) {
+	w := newWorld(t, 2)
+	w.begin("second")
+	for range 10 {
+		view := w.view()
+		view.Reachable = false
+		w.commit(w.couriers["first"].Next(view, w.now))
+		w.now = w.now.Add(migrate.StallLimit / 2)
+	}
+	if !slices.Equal(w.holders(), []string{"first"}) {
+		t.Fatalf("it is at work in %v", w.holders())
+	}
+
+	if w.settle(); !slices.Equal(w.holders(), []string{"second"}) {
+		t.Errorf("got %+v", w.root.State().Entitlement("team"))
+	}
+}
+
 func TestAJobThatMovesKeepsItsEntitlementWhereItIs(t *testing.T) {
 	w := newWorld(t, 2)
 	w.begin("second")
@@ -205,8 +223,9 @@ func (s *storm) lagging(leader string) migrate.View {
 		}
 	}
 	return migrate.View{
-		Root:  s.views[seen[len(shardNames)]].Root,
-		Shard: func(name string) *shard.State { return s.views[seen[slices.Index(shardNames, name)]].Shard(name) },
+		Reachable: true,
+		Root:      s.views[seen[len(shardNames)]].Root,
+		Shard:     func(name string) *shard.State { return s.views[seen[slices.Index(shardNames, name)]].Shard(name) },
 	}
 }
 

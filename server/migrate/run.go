@@ -13,10 +13,16 @@ import (
 )
 
 const (
-	// setback is the longest pause after a step, if no change shows that it has been applied here.
-	setback = 100 * time.Millisecond
-	// stepTimeout bounds the wait for a group that has no leader, so that the migration can be called off.
-	stepTimeout = 5 * time.Second
+	// Setback is the longest pause after a step, if no change shows that it has been applied here.
+	Setback = 100 * time.Millisecond
+	// StepTimeout bounds the wait for a group that has no leader, so that the migration can be called off.
+	StepTimeout = 5 * time.Second
+)
+
+// The changes after which a Courier must look again: those of root, and those of any shard.
+var (
+	RootChanges  = []fsm.Change{{Topic: root.TopicShards}}
+	ShardChanges = []fsm.Change{{Topic: shard.TopicTransit}, {Topic: shard.TopicTerms}}
 )
 
 // Loop runs one shard's part in migrations.
@@ -29,18 +35,18 @@ type Loop struct {
 // Run commits steps for one term of the shard's leadership, until ctx ends. None needs the term: each has preconditions of its own.
 func (l *Loop) Run(ctx context.Context, _ uint64) {
 	changed, core := make(chan struct{}, 1), NewCourier(l.Name)
-	l.Replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicShards})
-	l.Replicas.WatchShards(ctx, changed, fsm.Change{Topic: shard.TopicTransit}, fsm.Change{Topic: shard.TopicTerms})
+	l.Replicas.Root.Store.Watch(ctx, changed, RootChanges...)
+	l.Replicas.WatchShards(ctx, changed, ShardChanges...)
 
 	for ctx.Err() == nil && l.state(l.Name) != nil {
-		step := core.Next(View{Root: l.Replicas.Root.Store.State(), Shard: l.state}, time.Now())
+		step := core.Next(View{Root: l.Replicas.Root.Store.State(), Reachable: l.Replicas.Root.Leader() != "", Shard: l.state}, time.Now())
 		if err := l.commit(ctx, step); err != nil {
 			l.Logger.Debug("a step of a migration was not committed", "error", err)
 		}
 
 		var retry <-chan time.Time
 		if !step.None() || core.Busy() {
-			retry = time.After(setback)
+			retry = time.After(Setback)
 		}
 		select {
 		case <-ctx.Done():
@@ -58,7 +64,7 @@ func (l *Loop) state(name string) *shard.State {
 }
 
 func (l *Loop) commit(ctx context.Context, step Step) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	ctx, cancel := context.WithTimeout(ctx, StepTimeout)
 	defer cancel()
 
 	if step.Root != nil {
