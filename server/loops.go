@@ -76,7 +76,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		},
 		(&scheduler.Loop{Store: held.Store, Log: held, Pool: pool, Metrics: g.planning, Logger: logger.Named("scheduler")}).Run,
 		(&handoff.Loop{Name: held.Name, Store: held.Store, Log: held, Pool: pool, Logger: logger.Named("handoff")}).Run,
-		(&move.Loop{Store: held.Store, Log: held, Logger: logger.Named("move")}).Run,
+		(&move.Loop{Store: held.Store, Log: held, Replicas: g.replicas, Logger: logger.Named("move")}).Run,
 		(&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run,
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		g.callControllers(held.Store, held), g.prepareImages(held.Store, held))
@@ -105,7 +105,9 @@ func (g *groupLoops) callControllers(store *shard.Store, log fsm.Log) duty {
 		return ed25519.NewKeyFromSeed(g.replicas.Root.Store.State().Cluster.ControlKeys[0])
 	}
 	phone := &taskcontrol.Phone{Agents: g.streams, Key: key}
-	calling := &taskcontrol.Loop{Store: store, Log: log, Phone: phone, Metrics: g.controlling, Logger: g.config.Logger.Named("control")}
+	calling := &taskcontrol.Loop{
+		Store: store, Log: log, StateOf: g.replicas.StateOf, Phone: phone, Metrics: g.controlling, Logger: g.config.Logger.Named("control"),
+	}
 
 	return func(ctx context.Context, term uint64) {
 		if g.replicas.AwaitRoot(ctx) {

@@ -53,9 +53,22 @@ func checkOnlyIn(t *testing.T, c *harness.Cluster, entitlement string, count int
 
 func TestAJobMovesBetweenEntitlements(t *testing.T) {
 	t.Parallel()
+	moveToAndFro(t, harness.Start(t, 3, 3), "first")
+}
+
+func TestAJobMovesBetweenShards(t *testing.T) {
+	t.Parallel()
 	c := harness.Start(t, 3, 3)
+	c.Twine("shard", "create", "second")
+	awaitVoters(c, "second", 3)
+	moveToAndFro(t, c, "second")
+}
+
+// moveToAndFro moves a job between default and entitlements in the shard.
+func moveToAndFro(t *testing.T, c *harness.Cluster, shard string) {
 	apply(c, "entitlement \"search\" {\nquota { machines = 1 }\n}\n"+
 		"entitlement \"tiny\" {\nparent = \"search\"\nquota { memory = \"64MiB\" }\n}").Exits(0)
+	c.Twine("entitlement", "migrate", "search", "-shard", shard).Says("is in shard " + shard)
 
 	// Under root, each entitlement's tasks have a user of their own.
 	must(t, os.Chmod(c.WriteFile(filepath.Join(c.Shared, "lives"), ""), 0o666))

@@ -1,11 +1,23 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
+
+func awaitVoters(c *harness.Cluster, name string, voters int) {
+	c.Await("the shard is ready", func() error {
+		var shards []structs.Shard
+		c.Twine("shard", "list", "-json").Decode(&shards)
+		ready := func(shard structs.Shard) bool {
+			return shard.Name == name && shard.Ready && len(shard.Servers) == voters
+		}
+		return harness.Expect(slices.ContainsFunc(shards, ready), "got %+v", shards)
+	})
+}
 
 func TestAMigrationRestartsNoProcessAndOutlivesItsLeader(t *testing.T) {
 	t.Parallel()
@@ -14,11 +26,7 @@ func TestAMigrationRestartsNoProcessAndOutlivesItsLeader(t *testing.T) {
 	before := takeSnapshot(t, c, "web")
 
 	c.Twine("shard", "create", "second").Says("Created shard second")
-	c.Await("the shard to be ready", func() error {
-		var shards []structs.Shard
-		c.Twine("shard", "list", "-json").Decode(&shards)
-		return harness.Expect(len(shards) == 2 && len(shards[1].Servers) == 3, "got %+v", shards)
-	})
+	awaitVoters(c, "second", 3)
 	checkRefused(t, c.Command("entitlement", "migrate", "default", "-shard", "third"), `shard "third" does not exist`)
 
 	leader := c.Leader()

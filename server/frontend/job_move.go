@@ -59,14 +59,8 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 
 	spec := job.Newest().Spec
 	spec.Entitlement = request.To
-	held, err := f.route(ctx, request.To, func(to *shard.Entitlement) error { return to.CheckArrival(spec, job.Count) })
-	if err != nil {
+	if _, err := f.route(ctx, request.To, func(to *shard.Entitlement) error { return to.CheckArrival(spec, job.Count) }); err != nil {
 		return nil, err
-	}
-	if home, err := f.Replicas.ShardOf(from.Name); err == nil && home != held {
-		return nil, structs.Errorf(structs.CodeConflict,
-			"entitlement %s is in shard %s, and %s in %s: first bring them together with `twine entitlement migrate`",
-			from.Name, home.Name, request.To, held.Name)
 	}
 	if err := checkScopes(f.Replicas.Fleet.Store, []structs.Job{spec}); err != nil {
 		return nil, err
@@ -74,7 +68,10 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 
 	if !request.Force {
 		id := structs.JobID{Entitlement: from.Name, Name: job.Name}
-		stage := preview.Stage{Root: f.Replicas.Root.Store, Shard: held.Store, Name: held.Name}
+		stage, err := f.stageOfMove(from.Name, request.To)
+		if err != nil {
+			return nil, err
+		}
 
 		// The rest of the request's time is for the commit.
 		rehearsing, cancel := context.WithTimeout(ctx, syncTimeout)
@@ -92,6 +89,20 @@ func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *
 		}
 	}
 	return append(controlWarnings(from, job, request.To), affinityWarnings(from, job)...), nil
+}
+
+// stageOfMove returns a stage that has both entitlements, whichever shards they are in.
+func (f *Frontend) stageOfMove(from, to string) (preview.Stage, error) {
+	held, err := f.Replicas.ShardOf(from)
+	if err != nil {
+		return preview.Stage{}, err
+	}
+
+	stage, there := preview.Stage{Root: f.Replicas.Root.Store, Shard: held.Store, Name: held.Name}, f.Replicas.StateOf(to)
+	if guest := there.Entitlement(to); guest != nil && held.Store.State().Holding(to) == nil {
+		return stage.WithGuest(guest, there, time.Now())
+	}
+	return stage, nil
 }
 
 // controlWarnings tells of the jobs that a move parts from their controllers, since task_control names a job of one entitlement.
@@ -134,7 +145,9 @@ func names(job, other *shard.Job) bool {
 // lastingHalf returns the half of a moving job that will be left, or else id. A stop of
 // either half stops both, but only that one is there to show when the stop is complete.
 func (f *Frontend) lastingHalf(ctx context.Context, id structs.JobID) structs.JobID {
-	if _, job, err := f.job(id); err != nil || job.Move == nil || f.Sync(ctx, id.Entitlement) != nil {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if _, job, err := f.job(id); err != nil || job.Move == nil || f.Replicas.Sync(ctx, id.Entitlement, job.Move.Partner) != nil {
 		return id
 	}
 

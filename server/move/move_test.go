@@ -18,7 +18,7 @@ func TestAServiceRollsABudgetAtATime(t *testing.T) {
 
 		s.wait(2*time.Second - tick)
 		s.expectHalves("running 3/3, running 2/2")
-		if wake := s.mover.Wake(); !wake.Equal(s.Shard.Now.Add(tick)) {
+		if wake := s.mover.Wake(); !s.apart && !wake.Equal(s.Shard.Now.Add(tick)) {
 			t.Fatalf("at %v the mover asks to be woken at %v", s.Shard.Now, wake)
 		}
 		s.wait(tick)
@@ -96,10 +96,13 @@ func atEveryStep(t *testing.T, act func(*story)) {
 	acted := 0
 	for steps, over := 1, false; !over; steps++ {
 		t.Run(strconv.Itoa(steps), func(t *testing.T) {
+			over = true
 			tell(t, func(t *testing.T, s *story) {
-				over = true
 				s.serve(3, 1)
 				s.move(oldWeb, "new")
+				if s.apart {
+					s.step() // It only decides to make the other half.
+				}
 				if s.run(steps, deadline) && s.Job(newWeb).Move != nil {
 					over, acted = false, acted+1
 					s.Elect() // The pool takes it as a fault if a user voids a plan that waits for its machines.

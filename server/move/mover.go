@@ -20,6 +20,9 @@ var Topics = []fsm.Topic{shard.TopicJob}
 
 // Mover knows which moves need another look. The zero value is that of a new leader.
 type Mover struct {
+	// Cross, if set, is told of each half whose partner's entitlement the state lacks, and that half is left to it.
+	Cross func(id structs.JobID, partner string)
+
 	// halves are the jobs that are moving. Each goes to the back after a step, so that none waits for another.
 	halves []*watched
 }
@@ -62,11 +65,24 @@ func moving(state *shard.State, id structs.JobID) bool {
 	return job != nil && job.Move != nil
 }
 
+// partnerElsewhere returns the partner's entitlement if the job is moving and the state lacks that, and else "".
+func partnerElsewhere(state *shard.State, id structs.JobID) string {
+	if _, job := state.Job(id); job != nil && job.Move != nil && state.Entitlement(job.Move.Partner) == nil {
+		return job.Move.Partner
+	}
+	return ""
+}
+
 // Next returns a step to commit, or nil. A step that was not committed is decided anew.
 func (m *Mover) Next(state *shard.State, now time.Time) shard.Command {
 	m.halves = slices.DeleteFunc(m.halves, func(half *watched) bool { return !moving(state, half.id) })
 
 	for i, half := range m.halves {
+		if partner := partnerElsewhere(state, half.id); partner != "" && m.Cross != nil {
+			half.due, half.wake = true, time.Time{}
+			m.Cross(half.id, partner)
+			continue
+		}
 		if !half.due && (half.wake.IsZero() || now.Before(half.wake)) {
 			continue
 		}

@@ -2,12 +2,15 @@ package move
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
 )
 
 // Setback is the pause after a step that was not committed.
@@ -15,14 +18,32 @@ const Setback = 100 * time.Millisecond
 
 // Loop runs the moves of one shard.
 type Loop struct {
-	Store  *shard.Store
-	Log    fsm.Log
-	Logger hclog.Logger
+	Store *shard.Store
+	Log   fsm.Log
+	// Replicas has the partners that are in other shards.
+	Replicas *replica.Set
+	Logger   hclog.Logger
 }
 
 // Run commits steps for one term of the shard's leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
-	feed, core := l.Store.Feed(ctx, Topics...), &Mover{}
+	var running sync.WaitGroup
+	defer running.Wait()
+
+	feed, crossing, crossed := l.Store.Feed(ctx, Topics...), map[structs.JobID]bool{}, make(chan structs.JobID)
+	core := &Mover{Cross: func(id structs.JobID, partner string) {
+		if crossing[id] {
+			return
+		}
+		crossing[id] = true
+		running.Go(func() {
+			l.cross(ctx, term, id, partner)
+			select {
+			case crossed <- id:
+			case <-ctx.Done():
+			}
+		})
+	}}
 
 	for ctx.Err() == nil {
 		changes := feed.Take()
@@ -45,6 +66,8 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 		case <-ctx.Done():
 		case <-feed.Ready:
 		case <-due:
+		case id := <-crossed:
+			delete(crossing, id)
 		}
 	}
 }

@@ -31,12 +31,47 @@ func (h half) owesCall() bool {
 // Step returns the next step of the move that the job is a half of, or else when time alone may bring one.
 // It depends on nothing but the state, so any leader goes on where another left off.
 func Step(state *shard.State, id structs.JobID, now time.Time) (step shard.Command, wake time.Time) {
+	return stepOf(state, state, id, now)
+}
+
+// StepAcross is Step for a half whose partner is in another shard, whose leader takes the partner's own steps.
+//
+// A step is refused if its half has changed since own. So if other was up to date at some moment after own was read, the two are as
+// they were together at that moment, as in one shard. Only OpenMove is for the other shard, and a half that it makes too late is removed.
+func StepAcross(own, other *shard.State, id structs.JobID, now time.Time) (step shard.Command, wake time.Time) {
+	step, wake = stepOf(own, other, id, now)
+	if changed, exists := halfOf(step); exists && changed.Job != id {
+		return nil, time.Time{}
+	}
+	return step, wake
+}
+
+// halfOf returns the half that a step changes, unless the step makes it.
+func halfOf(step shard.Command) (_ shard.Half, exists bool) {
+	switch step := step.(type) {
+	case *shard.JoinMove:
+		return step.Half, true
+	case *shard.StopHalf:
+		return step.Half, true
+	case *shard.InformGiver:
+		return step.Half, true
+	case *shard.ReleaseTasks:
+		return step.Half, true
+	case *shard.TakeTasks:
+		return step.Half, true
+	case *shard.EndMove:
+		return step.Half, true
+	}
+	return shard.Half{}, false
+}
+
+func stepOf(own, other *shard.State, id structs.JobID, now time.Time) (step shard.Command, wake time.Time) {
 	var giver, taker half
-	if giver.in, giver.Job = state.Job(id); giver.Job == nil || giver.Move == nil {
+	if giver.in, giver.Job = own.Job(id); giver.Job == nil || giver.Move == nil {
 		return nil, time.Time{}
 	}
 
-	taker.in, taker.Job = state.Job(structs.JobID{Entitlement: giver.Move.Partner, Name: id.Name})
+	taker.in, taker.Job = other.Job(structs.JobID{Entitlement: giver.Move.Partner, Name: id.Name})
 	if taker.Job == nil || taker.Move == nil || taker.Move.ID != giver.Move.ID {
 		return alone(giver, taker.in), time.Time{}
 	}
@@ -56,7 +91,7 @@ func alone(h half, there *shard.Entitlement) shard.Command {
 	case !h.Move.Giving:
 		return &shard.EndMove{Half: h.ref(), Remove: h.Move.Held < h.Count}
 	case there == nil:
-		return &shard.EndMove{Half: h.ref(), Refusal: "it has been deleted, or has left the shard"}
+		return &shard.EndMove{Half: h.ref(), Refusal: "it has been deleted"}
 	}
 
 	newest, proven := h.Newest(), h.Version(h.Proven)

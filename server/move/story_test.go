@@ -28,6 +28,9 @@ type story struct {
 	feed  *fsm.Feed
 	// forgetful elects a new leader after each of the mover's steps, and commits that step a second time.
 	forgetful bool
+	// apart gives each half a leader of its own, as in two shards. Decided has the step that each has yet to commit.
+	apart   bool
+	decided map[string]shard.Command
 	// broken has web's tasks fail for good as soon as they are placed in this entitlement.
 	broken string
 	// least is the fewest tasks that must be available at every step.
@@ -36,11 +39,12 @@ type story struct {
 	fewest int
 }
 
-// tell runs a test with a leader that lasts, and again with a new one at every step.
+// tell runs a test with a leader that lasts, with a new one at every step, and with one for each half.
 func tell(t *testing.T, test func(*testing.T, *story)) {
-	for name, forgetful := range map[string]bool{"one leader": false, "a leader a step": true} {
+	for name, kind := range map[string]story{"one leader": {}, "a leader a step": {forgetful: true}, "a leader a half": {apart: true}} {
 		t.Run(name, func(t *testing.T) {
-			s := &story{World: pooltest.New(t), forgetful: forgetful, fewest: structs.MaxCount}
+			s := &kind
+			s.World, s.fewest, s.decided = pooltest.New(t), structs.MaxCount, map[string]shard.Command{}
 			s.Join("r/dc/msb/row/rack", "a", "b", "c", "d", "e", "f")
 			s.Apply(pooltest.Cores("old", 8), pooltest.Cores("new", 8))
 			s.elect()
@@ -77,6 +81,9 @@ func (s *story) move(from, to string) {
 func (s *story) step() bool {
 	s.T.Helper()
 	defer s.check()
+	if s.apart {
+		return s.stepApart() || s.crash() || s.Step()
+	}
 
 	s.mover.Notice(s.Shard.State(), s.feed.Take())
 	step := s.mover.Next(s.Shard.State(), s.Shard.Now)
@@ -91,6 +98,27 @@ func (s *story) step() bool {
 		s.elect()
 	}
 	return true
+}
+
+// stepApart commits a step only after both leaders have had their look, so a user's command may come between.
+func (s *story) stepApart() bool {
+	state := s.Shard.State()
+	for _, name := range []string{oldWeb, newWeb} {
+		if s.decided[name] == nil {
+			if s.decided[name], _ = move.StepAcross(state, state, pooltest.ID(name), s.Shard.Now); s.decided[name] != nil {
+				return true
+			}
+		}
+	}
+
+	for _, name := range []string{oldWeb, newWeb} {
+		if step := s.decided[name]; step != nil {
+			delete(s.decided, name)
+			_ = s.try(step) // One that has been overtaken is refused.
+			return true
+		}
+	}
+	return false
 }
 
 func (s *story) crash() bool {

@@ -20,7 +20,7 @@ const (
 	patience = structs.Duration(24 * time.Hour)
 )
 
-// Move says why a job would find no room in another entitlement of the same shard, or "" if it would.
+// Move says why a job would find no room in another entitlement of the stage, or "" if it would.
 // It rehearses the move a budget at a time, so a machine that the job frees counts only from when it is free.
 func Move(ctx context.Context, stage Stage, now time.Time, id structs.JobID, to string) (obstacle string, _ error) {
 	ctx, cancel := context.WithCancel(ctx)

@@ -65,6 +65,9 @@ type Outcome struct {
 
 // Caller knows which controllers need a call. All that it holds can be rebuilt from the state.
 type Caller struct {
+	// StateOf, if set, finds an entitlement of another shard, into or out of which a job is moving.
+	StateOf func(entitlement string) *shard.State
+
 	jobs  map[structs.JobID]*conversation
 	dirty map[structs.JobID]bool
 }

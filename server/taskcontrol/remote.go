@@ -138,11 +138,18 @@ func (t *turn) unhealthy() []int {
 
 // partner returns the other half of a job that is moving, or nil.
 func (t *turn) partner() *shard.Job {
-	if move := t.job.Move; move != nil {
-		if there := t.entitlement.Relative(move.Partner); there != nil {
-			if half := there.Job(t.job.Name); half != nil && half.Move != nil && half.Move.ID == move.ID {
-				return half
-			}
+	move := t.job.Move
+	if move == nil {
+		return nil
+	}
+
+	there := t.entitlement.Relative(move.Partner)
+	if there == nil && t.stateOf != nil {
+		there = t.stateOf(move.Partner).Entitlement(move.Partner)
+	}
+	if there != nil {
+		if half := there.Job(t.job.Name); half != nil && half.Move != nil && half.Move.ID == move.ID {
+			return half
 		}
 	}
 	return nil

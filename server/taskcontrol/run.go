@@ -18,8 +18,10 @@ const Setback = 100 * time.Millisecond
 
 // Loop calls the controllers of one shard's jobs.
 type Loop struct {
-	Store   *shard.Store
-	Log     fsm.Log
+	Store *shard.Store
+	Log   fsm.Log
+	// StateOf is the Caller's.
+	StateOf func(entitlement string) *shard.State
 	Phone   *Phone
 	Metrics *Metrics
 	Logger  hclog.Logger
@@ -33,6 +35,8 @@ type answered struct {
 // Run calls and commits for one term of the shard's leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
 	feed, core, answers := l.Store.Feed(ctx, Topics...), NewCaller(), make(chan answered, 1024)
+	core.StateOf = l.StateOf
+
 	var calling sync.WaitGroup
 	defer calling.Wait()
 

@@ -17,6 +17,7 @@ type turn struct {
 	control     *structs.TaskControl
 	now         time.Time
 	calls       []*Call
+	stateOf     func(entitlement string) *shard.State
 }
 
 func (c *Caller) turnOf(state *shard.State, id structs.JobID, now time.Time) *turn {
@@ -31,7 +32,9 @@ func (c *Caller) turnOf(state *shard.State, id structs.JobID, now time.Time) *tu
 		c.jobs[id].remote.reserved = job.Control.FirstCall
 	}
 	c.jobs[id].remote.server = job.Newest().Spec.TaskControl.Job
-	return &turn{conversation: c.jobs[id], entitlement: entitlement, job: job, control: entitlement.Controller(job), now: now}
+	return &turn{
+		conversation: c.jobs[id], entitlement: entitlement, job: job, control: entitlement.Controller(job), now: now, stateOf: c.StateOf,
+	}
 }
 
 func (t *turn) take() {
