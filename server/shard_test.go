@@ -129,6 +129,13 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 		_, one, err := client.JobStatus(t.Context(), jobID("web"), api.ReadOptions{})
 		return len(jobs) == 1 && slices.Equal(list.Behind, []string{"second"}) && err == nil && !one.Stale
 	})
+
+	// By load alone, the second of these would go to the shard that is down.
+	more := structs.ApplyRequest{Entitlements: []structs.Entitlement{{Name: "ads"}, {Name: "video"}}}
+	must(client.ApplyEntitlements(t.Context(), more, api.WriteOptions{}))(t)
+	if got := shardNamed(t, client, "second").Entitlements; !slices.Equal(got, []string{"team"}) {
+		t.Errorf("the shard that is down has %v", got)
+	}
 }
 
 func TestAShardThatIsDeletedLeavesNothingForItsNamesake(t *testing.T) {

@@ -17,6 +17,8 @@ type ApplyEntitlements struct {
 	MachineTypes []structs.MachineType `codec:"machine_types,omitempty"`
 	// Basis is the state's Promises when they were checked against the fleet. If that has moved, the answer is CodeUnavailable.
 	Basis uint64 `codec:"basis"`
+	// Down are the shards that have no leader. They get a new entitlement only if no other suits it.
+	Down []string `codec:"down,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -40,7 +42,7 @@ func (c *ApplyEntitlements) Apply(step *fsm.Step, s *State) (any, error) {
 			applied := structs.Applied{Name: machineType.Name, Outcome: s.applyMachineType(step, machineType)}
 			response.MachineTypes = append(response.MachineTypes, applied)
 		}
-		loads := s.loads()
+		loads := s.loads(c.Down)
 		for _, children := range []bool{false, true} {
 			for i, spec := range c.Entitlements {
 				if (spec.Parent != "") == children {

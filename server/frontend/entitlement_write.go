@@ -53,7 +53,7 @@ func (f *Frontend) ApplyEntitlements(ctx context.Context, key string, request st
 		}
 
 		// Root refuses the command as unavailable if other promises were made since the checks, which are then made again.
-		command.Basis = state.Promises
+		command.Basis, command.Down = state.Promises, f.Replicas.Leaderless()
 		if err = fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, &response); err == nil {
 			response.Changes, response.Warnings = foreseen.Changes, foreseen.Warnings
 			f.settle(ctx, func(state *root.State) bool { return f.hasAdopted(state, request.Entitlements) })

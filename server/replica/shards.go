@@ -58,6 +58,16 @@ func (s *Set) find(name string) *Shard {
 	return nil
 }
 
+// Leaderless returns the names of the shards for which this server knows no leader.
+func (s *Set) Leaderless() (names []string) {
+	for _, held := range s.Shards() {
+		if held.Leader() == "" {
+			names = append(names, held.Name)
+		}
+	}
+	return names
+}
+
 // WatchShards is Store.Watch on every shard. It also signals when one is opened or closed.
 func (s *Set) WatchShards(ctx context.Context, signal chan<- struct{}, changes ...fsm.Change) {
 	watch := &shardWatch{ctx: ctx, signal: signal, changes: changes}
