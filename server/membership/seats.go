@@ -90,7 +90,7 @@ func votersOf(group replica.Group) int {
 
 // Reseat gives the votes and the leads of servers that are lost to others, for one term of root's leadership.
 func (k *Keeper) Reseat(ctx context.Context, alive func(id string) bool) {
-	missed := map[string]time.Time{}
+	missed := absences{}
 
 	for tick := time.Tick(upkeepInterval); ; {
 		select {
@@ -99,20 +99,32 @@ func (k *Keeper) Reseat(ctx context.Context, alive func(id string) bool) {
 		case <-tick:
 		}
 
-		state, command := k.Replicas.Root.Store.State(), &root.ReseatShards{}
-		maps.DeleteFunc(missed, func(id string, _ time.Time) bool { return alive(id) || state.Server(id) == nil })
-		for _, id := range state.ServerIDs() {
-			if missed[id].IsZero() && !alive(id) {
-				missed[id] = time.Now()
-			}
-			if !missed[id].IsZero() && time.Since(missed[id]) >= lostAfter {
-				command.Lost = append(command.Lost, id)
-			}
-		}
-
-		// While a server is missed but not lost, it must neither lose a seat nor be given one.
-		if len(command.Lost) == len(missed) && command.News(state) {
+		if command := missed.reseat(k.Replicas.Root.Store.State(), alive, time.Now()); command != nil {
 			_ = fsm.Commit(ctx, k.Replicas.Root, fsm.Origin{}, command, nil) // The next tick tries again.
 		}
 	}
+}
+
+// absences has, for each server that gossip misses, since when.
+type absences map[string]time.Time
+
+// reseat takes in what gossip says now, and returns the command that is then needed, or nil.
+func (missed absences) reseat(state *root.State, alive func(id string) bool, now time.Time) *root.ReseatShards {
+	maps.DeleteFunc(missed, func(id string, _ time.Time) bool { return alive(id) || state.Server(id) == nil })
+
+	command := &root.ReseatShards{}
+	for _, id := range state.ServerIDs() {
+		if missed[id].IsZero() && !alive(id) {
+			missed[id] = now
+		}
+		if !missed[id].IsZero() && now.Sub(missed[id]) >= lostAfter {
+			command.Lost = append(command.Lost, id)
+		}
+	}
+
+	// While a server is missed but not lost, it must neither lose a seat nor be given one.
+	if len(command.Lost) < len(missed) || !command.News(state) {
+		return nil
+	}
+	return command
 }
