@@ -14,6 +14,7 @@ var errNoLeader = errors.New("the servers have no leader: more than half of them
 // cancelled as soon as its leader is no longer the known one, so a hung leader
 // costs no more than an election. With impatient, it gives up once the group is adrift.
 func (g *Group) askLeader(ctx context.Context, impatient bool, ask func(context.Context, string) error) error {
+	g.metrics.requests.Inc()
 	problem := errNoLeader
 
 	for ctx.Err() == nil {

@@ -9,6 +9,7 @@ import (
 type metrics struct {
 	commitSeconds prometheus.Histogram
 	leaderChanges prometheus.Counter
+	requests      prometheus.Counter
 
 	registerer prometheus.Registerer
 	all        []prometheus.Collector
@@ -34,11 +35,17 @@ func newMetrics(g *Group) *metrics {
 			Help:        "Times that this server has learnt of a new leader.",
 			ConstLabels: labels,
 		}),
+		requests: prometheus.NewCounter(prometheus.CounterOpts{
+			Name:        "twine_raft_requests_total",
+			Help:        "Writes and reads for which this server has turned to the group's leader.",
+			ConstLabels: labels,
+		}),
 	}
 
 	m.all = []prometheus.Collector{
 		m.commitSeconds,
 		m.leaderChanges,
+		m.requests,
 		gauge("twine_raft_is_leader", "1 if this server leads the group, else 0.",
 			func() uint64 { return min(leadingTerm(g.raft), 1) }),
 		gauge("twine_raft_term", "This server's current term.",

@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
 )
 
 // syncTimeout bounds the wait for a leader, after which a read is answered from the local copy.
@@ -35,14 +36,14 @@ type Frontend struct {
 }
 
 // Sync makes the local state include every acknowledged write to an entitlement, or with none to any.
-// It returns the groups for which it could not.
-func (f *Frontend) Sync(ctx context.Context, entitlement string) (behind []string) {
+// With a job, only those to that job need be. It returns the groups for which it could not.
+func (f *Frontend) Sync(ctx context.Context, entitlement, job string) (behind []string) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	if entitlement == "" {
 		return f.Replicas.SyncAll(ctx)
 	}
-	if f.Replicas.Sync(ctx, entitlement) == nil {
+	if f.Replicas.SyncJob(ctx, structs.JobID{Entitlement: entitlement, Name: job}) == nil {
 		return nil
 	}
 

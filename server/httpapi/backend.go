@@ -23,8 +23,8 @@ type Auth interface {
 // Cluster is the control plane itself.
 type Cluster interface {
 	// Sync makes the local state include every acknowledged write to an entitlement, or with none
-	// to any. It returns the groups for which it could not, and comes before every read.
-	Sync(ctx context.Context, entitlement string) (behind []string)
+	// to any. With a job, only those to that job need be. It returns the groups for which it could not, and comes before every read.
+	Sync(ctx context.Context, entitlement, job string) (behind []string)
 
 	Health() structs.Health
 	Cluster() structs.Cluster

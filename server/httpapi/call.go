@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,7 +55,12 @@ func (c *call) pathValue(name string) string { return mux.Vars(c.request)[name] 
 
 // sync brings the local state up to date, or marks the answer as stale.
 func (c *call) sync() {
-	if behind := c.handler.Cluster.Sync(c.context(), cmp.Or(c.pathValue("entitlement"), c.query.Get("entitlement"))); behind != nil {
+	entitlement, job := c.query.Get("entitlement"), ""
+	if named := c.pathValue("entitlement"); named != "" {
+		entitlement, job = named, c.pathValue("name")
+	}
+
+	if behind := c.handler.Cluster.Sync(c.context(), entitlement, job); behind != nil {
 		c.writer.Header().Set(api.HeaderBehind, strings.Join(behind, ","))
 		c.writer.Header().Set(api.HeaderStale, "true")
 	}

@@ -138,6 +138,25 @@ func (s *Set) Sync(ctx context.Context, entitlements ...string) error {
 	return errors.Join(each(slices.DeleteFunc(groups(), func(group Group) bool { return slices.Contains(first, group) }), sync)...)
 }
 
+// SyncJob is Sync for a read of one job. Root may be far from a region's shard, so it is not asked if that has the job:
+// the job is then no fleet job, and its entitlement has neither migrated nor been deleted.
+func (s *Set) SyncJob(ctx context.Context, id structs.JobID) error {
+	if held, err := s.ShardOf(id.Entitlement); err == nil && id.Name != "" && s.isRegional(held) {
+		if err := held.Sync(ctx); err != nil {
+			return err
+		}
+		if _, job := held.Store.State().Job(id); job != nil && job.Move == nil {
+			return nil
+		}
+	}
+	return s.Sync(ctx, id.Entitlement)
+}
+
+func (s *Set) isRegional(held *Shard) bool {
+	record := s.Root.Store.State().Shard(held.Name)
+	return record != nil && record.Region != ""
+}
+
 // SyncAll brings every group up to date, and returns the names of those for which it could not.
 func (s *Set) SyncAll(ctx context.Context) (behind []string) {
 	groups := s.Groups()

@@ -24,6 +24,8 @@ type network struct {
 type namespace struct {
 	cluster *Cluster
 	holder  *Program
+	// port is the hub's end of a member's link.
+	port string
 }
 
 // SkippableT is a T that can be skipped.
@@ -64,6 +66,7 @@ func (n *network) connect() (*namespace, string) {
 
 	n.members++
 	made, port, address := n.cluster.newNamespace(), "port"+strconv.Itoa(n.members), subnet+strconv.Itoa(1+n.members)
+	made.port = port
 	n.hub.run("ip",
 		fmt.Sprintf("link add %s type veth peer name eth0 netns %d", port, made.holder.PID),
 		"link set "+port+" master hub up")

@@ -100,7 +100,7 @@ func (s *Server) Kill() {
 func (s *Server) Freeze() { s.listener.frozen.Store(true) }
 
 // Sync implements httpapi.Cluster.
-func (s *Server) Sync(context.Context, string) []string {
+func (s *Server) Sync(context.Context, string, string) []string {
 	if s.Stale.Load() {
 		return []string{"root"}
 	}
