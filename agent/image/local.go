@@ -64,7 +64,19 @@ func openLayout(path, tag, pin string) (func() (v1.Image, error), string, error)
 	if len(fitting) != 1 {
 		return nil, "", structs.Errorf(structs.CodeNotFound, `the layout has %d such images; name one as "oci:PATH:TAG"`, len(fitting))
 	}
-	return func() (v1.Image, error) { return imageIn(index, fitting[0], maxIndexDepth) }, fitting[0].Digest.String(), nil
+	return func() (v1.Image, error) { return imageInLayout(index, fitting[0]) }, fitting[0].Digest.String(), nil
+}
+
+func imageInLayout(index v1.ImageIndex, entry v1.Descriptor) (v1.Image, error) {
+	image, err := imageIn(index, entry, maxIndexDepth)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := image.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	return image, verify("configuration", manifest.Config.Digest, image.RawConfigFile)
 }
 
 func openArchive(path, tagged string) (func() (v1.Image, error), string, error) {

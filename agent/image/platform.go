@@ -2,6 +2,7 @@ package image
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"runtime"
 	"slices"
@@ -26,13 +27,30 @@ func wrongPlatform(has []string) error {
 // imageIn returns the image for this machine that an entry of an index is, or holds.
 func imageIn(index v1.ImageIndex, entry v1.Descriptor, depth int) (v1.Image, error) {
 	if !entry.MediaType.IsIndex() || depth == 0 {
-		return index.Image(entry.Digest)
+		image, err := index.Image(entry.Digest)
+		if err == nil {
+			err = verify("manifest", entry.Digest, image.RawManifest)
+		}
+		return image, err
 	}
+
 	inner, err := index.ImageIndex(entry.Digest)
+	if err == nil {
+		err = verify("index", entry.Digest, inner.RawManifest)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return choose(inner, depth-1)
+}
+
+// verify is for the parts of a layout, which the library reads by their names and does not check.
+func verify(part string, digest v1.Hash, read func() ([]byte, error)) error {
+	content, err := read()
+	if err == nil && fmt.Sprintf("sha256:%x", sha256.Sum256(content)) != digest.String() {
+		return fmt.Errorf("its %s is damaged: the content does not match the digest", part)
+	}
+	return err
 }
 
 // choose takes, of the variants for this machine, the one that asks least of the processor.

@@ -92,6 +92,44 @@ func TestImagesInFiles(t *testing.T) {
 	wantError(t, err, "the machine has no")
 }
 
+func TestEachPartOfALayoutIsVerified(t *testing.T) {
+	r := newRig(t, Options{})
+	index := r.index(types.OCIImageIndex, runtime.GOARCH)
+	listed, err := index.IndexManifest()
+	must(t, err)
+	image, err := index.Image(listed.Manifests[0].Digest)
+	must(t, err)
+
+	for part, digest := range map[string]func() (v1.Hash, error){
+		"index": index.Digest, "manifest": image.Digest, "configuration": image.ConfigName,
+	} {
+		written, err := layout.Write(t.TempDir(), empty.Index)
+		must(t, err)
+		must(t, written.AppendIndex(index))
+
+		hash, err := digest()
+		must(t, err)
+		content, err := written.Bytes(hash)
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(string(written), "blobs/sha256", hash.Hex), append(content, ' '), 0o600))
+
+		_, err = r.fetch("oci:" + string(written))
+		wantError(t, err, "its "+part+" is damaged")
+	}
+}
+
+func TestARegistryThatTradesTheLoginForAToken(t *testing.T) {
+	r := newRig(t, Options{})
+	image, _ := r.registry.Push("team/app:1", r.built(runtime.GOARCH))
+	r.registry.RequireTokens()
+	r.expectOwn(image)
+
+	wrong := fmt.Sprintf(`{"auths": {%q: {"username": %q, "password": "guess"}}}`, r.registry.Host, imagetest.User)
+	must(t, os.WriteFile(os.Getenv("DOCKER_CONFIG")+"/config.json", []byte(wrong), 0o600))
+	_, err := r.fetch(image)
+	wantError(t, err, "refused the login")
+}
+
 func TestAPrivateAuthority(t *testing.T) {
 	r := newRig(t, Options{})
 	r.logInTo(imagetest.Serve(t, (*httptest.Server).StartTLS))

@@ -2,6 +2,7 @@ package imagetest
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -9,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -32,6 +34,7 @@ type Registry struct {
 	Host      string
 	t         T
 	intercept atomic.Pointer[Interceptor]
+	tokens    atomic.Bool
 }
 
 // Interceptor sees each request that has the login, and reports whether it has answered it.
@@ -46,10 +49,10 @@ func Serve(t T, start func(*httptest.Server)) *Registry {
 	r, handler := &Registry{t: t}, registry.New(registry.Logger(quiet))
 
 	r.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if user, password, _ := request.BasicAuth(); user != User || password != Password {
-			w.Header().Set("WWW-Authenticate", `Basic realm="images"`)
-			w.WriteHeader(http.StatusUnauthorized)
-		} else if intercept := r.intercept.Load(); intercept == nil || *intercept == nil || !(*intercept)(w, request) {
+		if !r.admit(w, request) {
+			return
+		}
+		if intercept := r.intercept.Load(); intercept == nil || *intercept == nil || !(*intercept)(w, request) {
 			handler.ServeHTTP(w, request)
 		}
 	}))
@@ -58,6 +61,35 @@ func Serve(t T, start func(*httptest.Server)) *Registry {
 	r.Host = r.Listener.Addr().String()
 	t.Cleanup(r.Close)
 	return r
+}
+
+// RequireTokens has it work as the public registries do: the login buys a bearer token for pulling one repository.
+func (r *Registry) RequireTokens() { r.tokens.Store(true) }
+
+// admit answers a request that is not to reach the images.
+func (r *Registry) admit(w http.ResponseWriter, request *http.Request) bool {
+	user, password, _ := request.BasicAuth()
+	loggedIn, challenge := user == User && password == Password, `Basic realm="images"`
+
+	switch {
+	case !r.tokens.Load():
+		if loggedIn {
+			return true
+		}
+	case request.URL.Path == "/token" && loggedIn:
+		_ = json.NewEncoder(w).Encode(map[string]string{"token": request.URL.Query().Get("scope")})
+		return false
+	default:
+		scope, bearer := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer repository:")
+		if bearer && strings.HasPrefix(request.URL.Path, "/v2/"+strings.TrimSuffix(scope, ":pull")+"/") {
+			return true
+		}
+		challenge = fmt.Sprintf(`Bearer realm="%s/token",service="images"`, r.URL)
+	}
+
+	w.Header().Set("WWW-Authenticate", challenge)
+	w.WriteHeader(http.StatusUnauthorized)
+	return false
 }
 
 // Intercept replaces the interceptor, which may be nil.
