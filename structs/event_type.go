@@ -24,7 +24,7 @@ var EventTypes = []string{
 	"control.failed", "control.overdue",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
-	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.omitted",
+	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.entered", "task.forwarded", "task.omitted",
 	"events.missed",
 }
 

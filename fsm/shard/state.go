@@ -77,7 +77,7 @@ func NewStore() *Store {
 		},
 		Commands: []Command{
 			&Adopt{}, &CloseEntitlement{}, &JudgeMachines{}, &Resume{}, &EndLeases{}, &PassLeases{},
-			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{},
+			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{}, &NoteSession{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{},

@@ -33,6 +33,8 @@ type Frontend struct {
 	Agents  Agents
 	// CheckWrite may refuse all writes to jobs.
 	CheckWrite func() error
+
+	noted notedSessions
 }
 
 // Sync makes the local state include every acknowledged write to an entitlement, or with none to any.

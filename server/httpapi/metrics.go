@@ -13,6 +13,7 @@ import (
 type metrics struct {
 	gatherers prometheus.Gatherers
 	requests  *prometheus.CounterVec
+	sessions  *prometheus.CounterVec
 }
 
 func newMetrics(h *handler) *metrics {
@@ -20,15 +21,19 @@ func newMetrics(h *handler) *metrics {
 		Name: "twine_api_requests_total",
 		Help: "API requests that were answered, by route and HTTP status.",
 	}, []string{"route", "code"})
+	sessions := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "twine_sessions_total",
+		Help: "Commands in tasks and connections to their ports that have ended, by kind and by how.",
+	}, []string{"kind", "result"})
 	open := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "twine_api_open_requests",
 		Help: "Blocking reads, streams and sessions that are open.",
 	}, func() float64 { return float64(len(h.open)) })
 
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(requests, open)
+	registry.MustRegister(requests, sessions, open)
 
-	m := &metrics{gatherers: prometheus.Gatherers{registry}, requests: requests}
+	m := &metrics{gatherers: prometheus.Gatherers{registry}, requests: requests, sessions: sessions}
 	if h.Gatherer != nil {
 		m.gatherers = append(m.gatherers, h.Gatherer)
 	}

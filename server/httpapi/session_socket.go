@@ -62,6 +62,7 @@ func (c *call) serveSocket(id structs.JobID, target structs.SessionTarget, open 
 	began := time.Now()
 	last := s.carry(ctx, open)
 	s.logEnd(last, time.Since(began))
+	s.count(last, context.Cause(ctx))
 
 	// The caller closes. To do so here, with its input unread, would reset the connection and lose output on its way.
 	defer time.AfterFunc(api.MaxWait, func() { cut(nil) }).Stop()
@@ -135,6 +136,20 @@ func (s *socket) logEnd(last structs.SessionMessage, lasted time.Duration) {
 		fields = append(fields, "cause", hclog.Quote(last.Error.Message))
 	}
 	s.logger.Info("a session has ended", fields...)
+}
+
+// count takes a caller that leaves for no failure, since that is how most connections end.
+func (s *socket) count(last structs.SessionMessage, cause error) {
+	kind, result := "exec", "completed"
+	if s.target.Port != 0 {
+		kind = "forward"
+	}
+	if errors.Is(cause, errCallerLeft) {
+		result = "left"
+	} else if last.Error != nil {
+		result = "failed"
+	}
+	s.handler.metrics.sessions.WithLabelValues(kind, result).Inc()
 }
 
 // passInput reads until the caller leaves, also once the machine has stopped listening.

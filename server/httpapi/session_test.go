@@ -96,6 +96,20 @@ func TestASessionNamesWhatIsWrongWithAMessage(t *testing.T) {
 	}
 }
 
+func TestASessionIsCountedByHowItEnds(t *testing.T) {
+	for result, messages := range map[string][]string{"completed": {execCat, `{"eof": true}`}, "failed": {`{"exec": {}}`}} {
+		f := newFixture(t)
+		if s := f.exec(messages...); strings.HasPrefix(s.next(), `{"started"`) {
+			s.next()
+		}
+
+		want := `twine_sessions_total{kind="exec",result="` + result + `"} 1`
+		if body := f.ok("GET /v1/metrics", "").Body.String(); !strings.Contains(body, want) {
+			t.Errorf("want %s in\n%s", want, body)
+		}
+	}
+}
+
 func TestASessionEndsWithItsToken(t *testing.T) {
 	f := newFixture(t).as(structs.RoleOperator, "default")
 	s := f.exec(execCat)
