@@ -29,11 +29,8 @@ func (f *Frontend) MoveJob(
 	switch from, job, err := f.job(id); {
 	case err != nil:
 	case job.Move == nil:
-		// What the job does to its machines must be allowed where it goes.
-		if to := f.Replicas.Root.Store.State().Entitlement(request.To); to != nil && limitOf(by) != "" {
-			if err := to.Spec.Permits(&job.Newest().Spec.TaskSpec); err != nil {
-				return structs.JobChange{}, err
-			}
+		if err := f.checkAllowedIn(request.To, by, job); err != nil {
+			return structs.JobChange{}, err
 		}
 		if warnings, err = f.checkMove(ctx, from, job, request); err != nil {
 			return structs.JobChange{}, err
@@ -45,6 +42,14 @@ func (f *Frontend) MoveJob(
 	change, err := f.changeInShard(ctx, key, id, &shard.MoveJob{Job: id, To: request.To}, nil)
 	change.Warnings = append(change.Warnings, warnings...)
 	return change, err
+}
+
+// checkAllowedIn refuses a job that reaches further into its machines than the caller could have it do in an entitlement.
+func (f *Frontend) checkAllowedIn(name string, by structs.Identity, job *shard.Job) error {
+	if to := f.Replicas.Root.Store.State().Entitlement(name); to != nil && limitOf(by) != "" {
+		return to.Spec.Permits(&job.Newest().Spec.TaskSpec)
+	}
+	return nil
 }
 
 // checkMove refuses a move that could not begin or, unless it is forced, finish. It returns the warnings about one that may.
