@@ -29,6 +29,10 @@ type ContainerOptions struct {
 	Runc, PluginDir string
 	Subnet          netip.Prefix
 	CDIDirs         []string
+	// ResolvConf, if set, is the file that containers get in place of the machine's.
+	ResolvConf string
+
+	iptables string
 }
 
 // findRuntime fills in the programs that the machine has, and says in the facts what it can do with them.
@@ -48,7 +52,8 @@ func (c *Config) findRuntime(ctx context.Context, info supervisor.Info, facts *s
 	} else {
 		c.Logger.Warn("this machine runs no containers, since runc does not tell its version", "program", options.Runc, "error", err)
 	}
-	facts.Bridge = facts.Runc != "" && options.PluginDir != "" && findProgram("iptables") != "" && c.taskAddress().Is4()
+	options.iptables = findProgram("iptables")
+	facts.Bridge = facts.Runc != "" && options.PluginDir != "" && options.iptables != "" && c.taskAddress().Is4()
 }
 
 // findProgram also looks where only root's PATH does.
@@ -82,7 +87,9 @@ func (l *loop) addDownloads(launch reconcile.Launch, run *supervisor.RunSpec) er
 	if options.Runc == "" {
 		return errors.New("the machine no longer has runc")
 	}
-	run.Containers = &supervisor.Containers{Runc: options.Runc, CDIDirs: options.CDIDirs, Images: map[string]image.Unpacked{}}
+	run.Containers = &supervisor.Containers{
+		Runc: options.Runc, CDIDirs: options.CDIDirs, ResolvConf: options.ResolvConf, Images: map[string]image.Unpacked{},
+	}
 	for _, pinned := range run.Spec.Images() {
 		var found bool
 		if run.Containers.Images[pinned.Name], found = l.images.Find(pinned.Digest); !found {
@@ -115,7 +122,9 @@ func (l *loop) contain(launch reconcile.Launch, run *supervisor.RunSpec) {
 
 	if spec.Bridged() {
 		options := l.config.Containers
-		containers.Bridge = &network.Bridge{PluginDir: options.PluginDir, Subnet: cmp.Or(options.Subnet, network.DefaultSubnet)}
+		containers.Bridge = &network.Bridge{
+			PluginDir: options.PluginDir, IPTables: options.iptables, Subnet: cmp.Or(options.Subnet, network.DefaultSubnet),
+		}
 		// A cluster that keeps to loopback does not open its tasks to the network.
 		if address := l.config.taskAddress(); address.IsLoopback() {
 			containers.Bridge.Address = address

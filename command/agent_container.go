@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"net/netip"
 	"net/url"
-	"path/filepath"
 	"strings"
 
 	"github.com/twine/twine/structs"
@@ -14,7 +13,7 @@ import (
 
 // containerOptions are the agent's flags for images and containers.
 type containerOptions struct {
-	runc, pluginDir, cdiDir, registryCA string
+	runc, pluginDir, cdiDir, registryCA, resolvConf string
 
 	subnet    netip.Prefix
 	plainHTTP []string
@@ -29,6 +28,8 @@ func (o *containerOptions) flags() []agentFlag {
 		{"cdi-dir", agentFlagPath, "Read CDI files from `DIR` (default: /etc/cdi and /var/run/cdi)", storeIn(&o.cdiDir, parseWholeDir)},
 		{"bridge-subnet", agentFlagText, "Give bridged tasks addresses of this `CIDR` (default: 172.29.64.0/20)",
 			storeIn(&o.subnet, parseSubnet)},
+		{"resolv-conf", agentFlagPath, "Give containers this `FILE` as resolv.conf (default: the machine's)",
+			storeIn(&o.resolvConf, parseWholeFile)},
 		{"registry-ca", agentFlagPath, "Also trust the authorities in this PEM `FILE` for downloads", storeIn(&o.registryCA, parsePath)},
 		{"registry-http", agentFlagRepeated, "Allow plain HTTP to this registry, a `HOST[:PORT]`; may be repeated", o.addPlainHTTP},
 		{"registry-mirror", agentFlagRepeated, "Try a mirror first, as `REGISTRY=HOST[:PORT]`; may be repeated", o.addMirror},
@@ -37,12 +38,8 @@ func (o *containerOptions) flags() []agentFlag {
 	}
 }
 
-func parseWholeDir(text string) (string, error) {
-	if _, err := parsePathOf(text, fs.ModeDir, "a directory"); err != nil {
-		return "", err
-	}
-	return filepath.Abs(text)
-}
+func parseWholeDir(text string) (string, error)  { return parsePathOf(text, fs.ModeDir, "a directory") }
+func parseWholeFile(text string) (string, error) { return parsePathOf(text, 0, "a file") }
 
 func parseSubnet(text string) (netip.Prefix, error) {
 	subnet, err := netip.ParsePrefix(text)

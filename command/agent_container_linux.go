@@ -10,7 +10,7 @@ import (
 
 func (o *containerOptions) config() agent.ContainerOptions {
 	options := agent.ContainerOptions{
-		Runc: o.runc, PluginDir: o.pluginDir, Subnet: o.subnet,
+		Runc: o.runc, PluginDir: o.pluginDir, Subnet: o.subnet, ResolvConf: o.resolvConf,
 		Images: image.Options{CAFile: o.registryCA, PlainHTTP: o.plainHTTP, Mirrors: o.mirrors, MaxSize: o.maxSize},
 	}
 	if o.cdiDir != "" {

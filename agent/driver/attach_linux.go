@@ -22,9 +22,11 @@ type Attached struct {
 	sandbox *Sandbox
 	process *Process
 	mark    uint64
+	tether  Tether
 }
 
 // Attach starts a command beside the sandbox's other processes: on a terminal of that size or, with nil, on pipes.
+// Its process group dies with this process, since no other would know of it.
 func (s *Sandbox) Attach(ctx context.Context, command Command, size *structs.TerminalSize) (*Attached, error) {
 	a := &Attached{sandbox: s, mark: s.nextMark()}
 
@@ -38,6 +40,9 @@ func (s *Sandbox) Attach(ctx context.Context, command Command, size *structs.Ter
 		err = a.startOnContainerTerminal(ctx, command, *size)
 	}
 
+	if err == nil {
+		err = a.tether.HoldLeader(a.process)
+	}
 	if err != nil {
 		if a.process != nil {
 			a.sandbox.killFamily(a.process, a.mark)
@@ -96,8 +101,11 @@ func ReadLeft(file *os.File, into []byte) (count int, err error) {
 	return max(0, count), err
 }
 
-// Close closes the files.
-func (a *Attached) Close() { _, _, _ = a.Input.Close(), a.Output.Close(), a.Stderr.Close() }
+// Close closes the files, and kills what is left of the command's process group.
+func (a *Attached) Close() {
+	a.tether.Cut()
+	_, _, _ = a.Input.Close(), a.Output.Close(), a.Stderr.Close()
+}
 
 // control, unlike Fd, leaves the file non-blocking.
 func control(file *os.File, use func(fd int) error) error {

@@ -34,6 +34,14 @@ func (s *Sandbox) Exec(ctx context.Context, command Command, maxOutput int) (*St
 		return nil, nil, err
 	}
 
+	// The next supervisor would not know of the command, so one that hangs would stay for as long as its task.
+	var tether Tether
+	defer tether.Cut()
+	if err := tether.HoldLeader(process); err != nil {
+		s.killFamily(process, mark)
+		return nil, nil, err
+	}
+
 	output := make(chan []byte, 1)
 	go func() {
 		start, _ := io.ReadAll(io.LimitReader(reader, int64(maxOutput)))

@@ -46,6 +46,14 @@ func (t *Tether) Hold(group int) error {
 	return nil
 }
 
+// HoldLeader adds the group that a process was started to lead, unless that has ended already.
+func (t *Tether) HoldLeader(process *Process) error {
+	if err := t.Hold(process.PID); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}
+
 // Follow holds the groups that the sandbox's members are in now, and lets go of those that have ended.
 func (t *Tether) Follow(sandbox *Sandbox) error {
 	members, err := sandbox.Members()

@@ -62,6 +62,9 @@ func Attach(ctx context.Context, run Runner, dir, id string, bridge Bridge) (net
 		return netip.Addr{}, err
 	}
 	answer, err := addFirstAlone(func() (types.Result, error) { return plugins.AddNetworkList(ctx, list, runtime) })
+	if err == nil {
+		err = admitMapped(ctx, run, bridge.IPTables)
+	}
 	if err != nil {
 		return netip.Addr{}, err
 	}

@@ -10,14 +10,19 @@ import (
 // upstreamResolvers is where systemd-resolved lists the servers behind its own, which is on loopback.
 const upstreamResolvers = "/run/systemd/resolve/resolv.conf"
 
-// ResolvConf returns a container's /etc/resolv.conf.
-func ResolvConf(bridged bool) string {
+// ResolvConf returns a container's /etc/resolv.conf: the chosen file as it is or, with none, what suits of the machine's.
+func ResolvConf(chosen string, bridged bool) (string, error) {
+	if chosen != "" {
+		text, err := os.ReadFile(chosen)
+		return string(text), err
+	}
+
 	own, _ := os.ReadFile("/etc/resolv.conf")
 	if !bridged {
-		return string(own)
+		return string(own), nil
 	}
 	upstream, _ := os.ReadFile(upstreamResolvers)
-	return reachable(string(own), string(upstream))
+	return reachable(string(own), string(upstream)), nil
 }
 
 // reachable returns the first of the texts that has a server which the bridge leads to, without its other servers.

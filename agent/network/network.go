@@ -18,6 +18,7 @@ var pluginDirs = []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
 // Bridge is a task's attachment to the machine's bridge.
 type Bridge struct {
 	PluginDir string       `json:"plugin_dir"`
+	IPTables  string       `json:"iptables"`
 	Subnet    netip.Prefix `json:"subnet"`
 	// Address is the one of the machine's that the ports are mapped from. Unset, it is all of them.
 	Address netip.Addr `json:"address,omitzero"`

@@ -28,6 +28,9 @@ const (
 const (
 	// bundlesDir is in a run's directory of containersDir, and has a bundle for each of its processes.
 	bundlesDir = "bundles"
+	// hostsFile and resolverFile lie beside it, and are mounted in /etc.
+	hostsFile    = "hosts"
+	resolverFile = "resolv.conf"
 	// pluginPatience bounds the making or undoing of a run's network.
 	pluginPatience = time.Minute
 )
@@ -48,65 +51,32 @@ func openTaskDir(closed string) (string, error) {
 	return dir, os.Chmod(dir, 0o777)
 }
 
-// prepareContainers makes what the run's containers share.
-func (r *run) prepareContainers(taskDir string) (shared container.Config, err error) {
+// sharedConfig describes what the run's containers share. It makes nothing, so it also serves a start that is taken over.
+func (r *run) sharedConfig(taskDir string) (shared container.Config, err error) {
 	given, dir := r.record.intent.Containers, r.containerDir()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return shared, err
-	}
-
 	shared = container.Config{
 		Options: r.spec.Container, Resources: r.spec.Resources, CDIDirs: given.CDIDirs, CgroupV2: r.server.host.Cgroups == cgroup.V2,
 		Env:    map[string]string{"TWINE_TASK_DIR": containerTaskDir},
 		Mounts: append([]structs.Mount{{Path: containerTaskDir, Source: taskDir}}, given.Mounts...),
 	}
-	if err := r.prepareNetwork(&shared); err != nil {
-		return shared, fmt.Errorf("set up its network: %w", err)
-	}
-	if err := r.prepareIdentity(&shared); err != nil {
-		return shared, fmt.Errorf("write the file for its api_identity: %w", err)
+	for _, name := range []string{hostsFile, resolverFile} {
+		mount := structs.Mount{Path: "/etc/" + name, Source: filepath.Join(dir, name), ReadOnly: r.spec.Container.ReadOnly}
+		shared.Mounts = append(shared.Mounts, mount)
 	}
 
-	if r.spec.Lease > 0 && !r.spec.Container.HostPID {
-		if shared.PIDNamespace, r.lifeline, err = r.lease.tether.HoldNamespace(r.server.host, dir); err != nil {
-			return shared, fmt.Errorf("tie it to its lease: %w", err)
-		}
-	}
-	return shared, nil
-}
-
-func (r *run) prepareNetwork(shared *container.Config) (err error) {
-	bridge, dir := r.record.intent.Containers.Bridge, r.containerDir()
-	address, _ := netip.ParseAddr(cmp.Or(r.spec.Env["TWINE_IP"], "127.0.0.1"))
-	if shared.Hostname, err = os.Hostname(); err != nil {
-		return err
-	}
-
-	if bridge != nil {
+	if given.Bridge != nil {
 		const maxHostname = 63
 		suffix := "-" + strconv.Itoa(r.key.Task.Index)
 		shared.Hostname = r.key.Task.Job[:min(len(r.key.Task.Job), maxHostname-len(suffix))] + suffix
 		shared.NetworkNamespace = network.Namespace(dir)
-
-		ctx, cancel := context.WithTimeout(context.Background(), pluginPatience)
-		defer cancel()
-		if address, err = network.Attach(ctx, r.server.host.Tool, dir, r.server.owner+"-"+shortHash(runName(r.key)), *bridge); err != nil {
-			return err
-		}
+	} else if shared.Hostname, err = os.Hostname(); err != nil {
+		return shared, err
 	}
-
-	for _, file := range [][2]string{{"hosts", network.Hosts(shared.Hostname, address)}, {"resolv.conf", network.ResolvConf(bridge != nil)}} {
-		path := filepath.Join(dir, file[0])
-		if err := os.WriteFile(path, []byte(file[1]), 0o644); err != nil {
-			return err
-		}
-		shared.Mounts = append(shared.Mounts, structs.Mount{Path: "/etc/" + file[0], Source: path, ReadOnly: r.spec.Container.ReadOnly})
-	}
-	return nil
+	return shared, r.addIdentity(&shared)
 }
 
-// prepareIdentity mounts the token's file, and this program as the task's CLI.
-func (r *run) prepareIdentity(shared *container.Config) error {
+// addIdentity mounts the token's file, and this program as the task's CLI.
+func (r *run) addIdentity(shared *container.Config) error {
 	if r.record.intent.APIConfig == nil {
 		return nil
 	}
@@ -115,12 +85,56 @@ func (r *run) prepareIdentity(shared *container.Config) error {
 		return err
 	}
 
-	source, target := filepath.Join(r.containerDir(), apiConfigFile), filepath.Join(containerAPIDir, apiConfigFile)
+	target := filepath.Join(containerAPIDir, apiConfigFile)
 	shared.Env["TWINE_CONFIG"], shared.ExtraPath = target, containerAPIDir
 	shared.Mounts = append(shared.Mounts,
-		structs.Mount{Path: target, Source: source, ReadOnly: true},
+		structs.Mount{Path: target, Source: filepath.Join(r.containerDir(), apiConfigFile), ReadOnly: true},
 		structs.Mount{Path: filepath.Join(containerAPIDir, "twine"), Source: program, ReadOnly: true})
-	return os.WriteFile(source, r.record.intent.APIConfig, 0o444)
+	return nil
+}
+
+// prepareContainers makes what sharedConfig describes and, for a leased run, the PID namespace.
+func (r *run) prepareContainers(shared *container.Config) (err error) {
+	dir := r.containerDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := r.prepareNetwork(shared.Hostname); err != nil {
+		return fmt.Errorf("set up its network: %w", err)
+	}
+	if config := r.record.intent.APIConfig; config != nil {
+		if err := os.WriteFile(filepath.Join(dir, apiConfigFile), config, 0o444); err != nil {
+			return fmt.Errorf("write the file for its api_identity: %w", err)
+		}
+	}
+
+	if r.spec.Lease > 0 && !r.spec.Container.HostPID {
+		if shared.PIDNamespace, r.lifeline, err = r.lease.tether.HoldNamespace(r.server.host, dir); err != nil {
+			return fmt.Errorf("tie it to its lease: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *run) prepareNetwork(hostname string) error {
+	given, dir := r.record.intent.Containers, r.containerDir()
+	resolver, err := network.ResolvConf(given.ResolvConf, given.Bridge != nil)
+	if err != nil {
+		return err
+	}
+
+	address, _ := netip.ParseAddr(cmp.Or(r.spec.Env["TWINE_IP"], "127.0.0.1"))
+	if given.Bridge != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), pluginPatience)
+		defer cancel()
+		if address, err = network.Attach(ctx, r.server.host.Tool, dir, r.server.owner+"-"+shortHash(runName(r.key)), *given.Bridge); err != nil {
+			return err
+		}
+	}
+
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, hostsFile), []byte(network.Hosts(hostname, address)), 0o644),
+		os.WriteFile(filepath.Join(dir, resolverFile), []byte(resolver), 0o644))
 }
 
 // bundle makes the container of one process.

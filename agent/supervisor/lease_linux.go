@@ -108,12 +108,7 @@ func (r *run) startTethered(command driver.Command) (*driver.Process, error) {
 	if err != nil || r.spec.Lease == 0 {
 		return process, err
 	}
-
-	// It leads a group of its own, unless it has ended already.
-	if err := r.lease.tether.Hold(process.PID); err != nil && !errors.Is(err, unix.ESRCH) {
-		return nil, err
-	}
-	return process, nil
+	return process, r.lease.tether.HoldLeader(process)
 }
 
 // await returns when the main process has gone or is to stop. Meanwhile it tethers the process groups that a leased run makes.

@@ -74,13 +74,20 @@ func (o *output) createPipe(path string, stream *logs.Stream, user *driver.User)
 		}
 	}
 
-	// Not os.OpenFile, which would make the task's writes non-blocking.
+	file, err := openPipe(path)
+	if err == nil {
+		// The usual size will do where the machine allows no more.
+		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETPIPE_SZ, size)
+	}
+	return file, err
+}
+
+// openPipe returns the task's end. It avoids os.OpenFile, which would make the task's writes non-blocking.
+func openPipe(path string) (*os.File, error) {
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	// The usual size will do where the machine allows no more.
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size)
 	return os.NewFile(uintptr(fd), path), nil
 }
 

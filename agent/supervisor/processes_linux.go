@@ -19,32 +19,12 @@ type earlyExit struct{ structs.Exit }
 
 func (e *earlyExit) Error() string { return e.Message }
 
-// startProcesses runs the init steps, and starts the sidecars and then the main process.
-func (r *run) startProcesses(start func(structs.Process) (*driver.Process, error)) (*driver.Process, error) {
-	for _, step := range r.spec.Init {
-		process, err := start(step)
-		if err != nil {
-			return nil, fmt.Errorf("init step %s: %w", step.Name, err)
-		}
-		if err := r.awaitStep(step, process); err != nil {
-			return nil, err
-		}
-	}
-
-	for _, sidecar := range r.spec.Sidecars {
-		process, err := start(sidecar)
-		if err != nil {
-			return nil, fmt.Errorf("sidecar %s: %w", sidecar.Name, err)
-		}
-		r.sidecars = append(r.sidecars, process)
-	}
-	return start(r.spec.Main())
-}
-
-func (r *run) awaitStep(step structs.Process, process *driver.Process) error {
+// awaitStep returns once an init step has succeeded, or says why the run is over.
+func (r *run) awaitStep(running runningStep, process *driver.Process) error {
+	step := r.spec.Init[running.Index]
 	var limit <-chan time.Time
-	if r.spec.TimeLimit > 0 {
-		limit = time.After(r.spec.TimeLimit.Std())
+	if r.spec.TimeLimit > 0 && !isClosed(process.Done()) {
+		limit = time.After(running.Since + r.spec.TimeLimit.Std() - BootClock())
 	}
 
 	select {
@@ -62,11 +42,16 @@ func (r *run) awaitStep(step structs.Process, process *driver.Process) error {
 	if isClosed(r.lease.over) {
 		return errLeaseOver
 	}
-	if status := process.Status(0); status.Code != 0 {
+	switch status := process.Status(exitCodePatience); {
+	case status == nil:
+		return &earlyExit{r.failureOf("init step "+step.Name, nil, structs.ExitLost)}
+	case status.Code != 0:
 		exit := r.failureOf("init step "+step.Name, status, structs.ExitInitFailed)
 		exit.Code = &status.Code
 		return &earlyExit{exit}
 	}
+
+	r.advance(func(p *progress) { p.Step = nil })
 	return nil
 }
 

@@ -41,6 +41,8 @@ type intent struct {
 type progress struct {
 	Dir  string       `json:"dir,omitempty"`
 	User *driver.User `json:"user,omitempty"`
+	// Step is the init step that runs, if one does.
+	Step *runningStep `json:"step,omitempty"`
 	// Processes has the main process, and then the sidecars.
 	Processes []driver.Identity `json:"processes,omitempty"`
 	StartedAt time.Time         `json:"started_at,omitzero"`
@@ -50,6 +52,13 @@ type progress struct {
 	Stop     *stopOrder    `json:"stop,omitempty"`
 	MainExit *mainExit     `json:"main_exit,omitempty"`
 	Exit     *structs.Exit `json:"exit,omitempty"`
+}
+
+type runningStep struct {
+	Index   int             `json:"index"`
+	Process driver.Identity `json:"process"`
+	// Since is on the boot clock.
+	Since time.Duration `json:"since_ns"`
 }
 
 type stopOrder struct {

@@ -131,6 +131,15 @@ func (r *run) resume() (live bool, err error) {
 		return true, nil
 	}
 
+	if step := progress.Step; step != nil && step.Index >= 0 && step.Index < len(r.spec.Init) {
+		process, err := r.sandbox.Adopt(step.Process)
+		if err != nil {
+			return false, err
+		}
+		go func() { r.proceed(r.takeOverStart(process)) }()
+		return true, nil
+	}
+
 	// It may have started, and even finished. Starting it again could run it twice.
 	if len(progress.Processes) == 0 {
 		go r.abort(structs.Exit{Cause: structs.ExitLost, Message: "the supervisor died while it was starting the task"})

@@ -147,6 +147,47 @@ func TestAdoptedExitHasItsCodeOrIsLost(t *testing.T) {
 	}
 }
 
+// duringInit returns a run whose second init step has outlived a supervisor, and waits for the file "go".
+func (m *machine) duringInit() (key Key, dir string, pid int) {
+	spec := shell("app", "echo main")
+	for _, script := range []string{"echo first", "echo in $PWD; echo pid $$;" + waitFor("go"), "echo third"} {
+		spec.Spec.Init = append(spec.Spec.Init, structs.Process{Name: "step", Command: []string{"sh", "-c", script}})
+	}
+	key = m.start(spec)
+	dir, pid = m.printed(key, "in "), m.printedPID(key, "pid ")
+	eventually(m.t, "the step is stored", func() bool {
+		return strings.Contains(readFile(m.t, m.config.Dir, recordPath(runName(key))), `"step":{"index":1`)
+	})
+
+	m.crash()
+	m.connect()
+	wantAlive(m.t, true, pid)
+	return key, dir, pid
+}
+
+func TestAStartGoesOnFromAnAdoptedInitStep(t *testing.T) {
+	m := newMachine(t)
+	key, dir, pid := m.duringInit()
+	touch(t, dir, "go")
+
+	// Whether its exit code is known depends on the kernel.
+	want := []string{"first", "in " + dir, fmt.Sprint("pid ", pid)}
+	if exit := m.ended(key); exit.Cause == structs.ExitLost {
+		wantExit(t, exit, structs.ExitLost, noCode, "init step step ended with an exit code that was lost")
+	} else {
+		wantExit(t, exit, structs.ExitByItself, 0, "")
+		want = append(want, "third", "main")
+	}
+	wantLines(t, m.lines(key), want...)
+}
+
+func TestAnAdoptedInitStepCanBeStopped(t *testing.T) {
+	m := newMachine(t)
+	key, _, pid := m.duringInit()
+	wantExit(t, m.stop(key), structs.ExitStopped, noCode, "before it started")
+	wantAlive(t, false, pid)
+}
+
 func TestStopGoesOnUnderTheNextSupervisor(t *testing.T) {
 	m := newMachine(t)
 	key := m.start(withStopTimeout(shell("stubborn", "trap '' TERM; echo ready; exec sleep 600"), time.Hour))

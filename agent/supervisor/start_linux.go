@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -23,14 +22,15 @@ const slowStart = 100 * time.Millisecond
 
 // begin is the life of a new run. unsaved is the error from storing its intent.
 func (r *run) begin(unsaved error) {
-	var main *driver.Process
-	err := unsaved
-	if err == nil {
-		main, err = r.start()
-	} else {
-		err = fmt.Errorf("store the run: %w", err)
+	if unsaved != nil {
+		r.proceed(nil, fmt.Errorf("store the run: %w", unsaved))
+		return
 	}
+	r.proceed(r.start())
+}
 
+// proceed takes a run from the outcome of its start to its end.
+func (r *run) proceed(main *driver.Process, err error) {
 	switch early, isEarly := errors.AsType[*earlyExit](err); {
 	case isEarly:
 		r.abort(early.Exit)
@@ -68,29 +68,37 @@ func (r *run) start() (*driver.Process, error) {
 		}
 	}
 
-	commandOf, err := r.commands(dir, user, stdout, stderr)
+	starter, err := r.newStarter(dir, user, stdout, stderr)
+	if err == nil {
+		err = starter.prepare()
+	}
 	if err != nil {
 		return nil, err
 	}
-	main, err := r.startProcesses(func(process structs.Process) (*driver.Process, error) {
-		command, err := commandOf(process)
-		if err != nil {
-			return nil, err
-		}
-		command.Stdout, command.Stderr = stdout, stderr
-		return r.startTethered(command)
-	})
-	if err != nil {
+	return starter.startFrom(0)
+}
+
+// takeOverStart goes on with a start that an earlier supervisor had brought as far as an init step.
+func (r *run) takeOverStart(process *driver.Process) (*driver.Process, error) {
+	stored := r.progress()
+	if err := r.awaitStep(*stored.Step, process); err != nil {
 		return nil, err
+	}
+	defer r.server.takeStartSlot()()
+
+	stdoutPath, stderrPath := pipePaths(runName(r.key))
+	stdout, stdoutErr := openPipe(stdoutPath)
+	stderr, stderrErr := openPipe(stderrPath)
+	defer func() { _, _ = stdout.Close(), stderr.Close() }()
+	if err := errors.Join(stdoutErr, stderrErr); err != nil {
+		return nil, fmt.Errorf("open the pipes for its output: %w", err)
 	}
 
-	r.advance(func(p *progress) {
-		p.Dir, p.User, p.Processes, p.StartedAt = dir, user, []driver.Identity{main.Identity}, time.Now().UTC()
-		for _, sidecar := range r.sidecars {
-			p.Processes = append(p.Processes, sidecar.Identity)
-		}
-	})
-	return main, nil
+	starter, err := r.newStarter(stored.Dir, stored.User, stdout, stderr)
+	if err != nil {
+		return nil, err
+	}
+	return starter.startFrom(stored.Step.Index + 1)
 }
 
 // makeDir returns the task's directory, with its artifacts, and its owner. That of containers has none.
@@ -109,25 +117,6 @@ func (r *run) makeDir() (dir string, user *driver.User, err error) {
 		return "", nil, fmt.Errorf("make the task's directory: %w", err)
 	}
 	return dir, user, r.placeArtifacts(outer+stagingSuffix, dir, user)
-}
-
-// commands prepares what the run's processes share, and returns the function that prepares each.
-func (r *run) commands(dir string, user *driver.User, stdout, stderr *os.File) (func(structs.Process) (driver.Command, error), error) {
-	if r.spec.Image == "" {
-		if err := r.writeAPIConfig(dir, user); err != nil {
-			return nil, fmt.Errorf("write the file for its api_identity: %w", err)
-		}
-		return func(process structs.Process) (driver.Command, error) {
-			return r.command(process.Command, process.Env, dir, user)
-		}, nil
-	}
-
-	// Any user of a container may open its output again, as /dev/stdout. Nobody else can reach the pipes.
-	if err := errors.Join(stdout.Chmod(0o666), stderr.Chmod(0o666)); err != nil {
-		return nil, err
-	}
-	shared, err := r.prepareContainers(dir)
-	return func(process structs.Process) (driver.Command, error) { return r.bundle(shared, process) }, err
 }
 
 // takeStartSlot waits for a turn. A start that is slow loses its slot and goes on without.

@@ -22,7 +22,7 @@ func (m *machine) broodOf(key Key) []int {
 	return []int{m.printedPID(key, "child "), m.printedPID(key, "orphan "), m.printedPID(key, "daemon ")}
 }
 
-func wantAlive(t *testing.T, want bool, pids ...int) {
+func wantAlive(t testing.TB, want bool, pids ...int) {
 	t.Helper()
 	for _, pid := range pids {
 		if alive(pid) != want {

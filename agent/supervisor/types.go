@@ -47,6 +47,8 @@ type Containers struct {
 	Bridge  *network.Bridge `json:"bridge,omitempty"`
 	Mounts  []structs.Mount `json:"mounts,omitempty"`
 	CDIDirs []string        `json:"cdi_dirs,omitempty"`
+	// ResolvConf is the file to take in place of the machine's, if any.
+	ResolvConf string `json:"resolv_conf,omitempty"`
 }
 
 // Key returns the run's name.

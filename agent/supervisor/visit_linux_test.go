@@ -62,6 +62,24 @@ func TestAVisitThatIsNotReadHoldsUpNoStop(t *testing.T) {
 	}
 }
 
+func TestACommandDiesWithItsSupervisorAndTheTaskDoesNot(t *testing.T) {
+	m := newMachine(t)
+	key := m.start(shell("web", "echo in $PWD; exec sleep 600"))
+	dir, task := m.printed(key, "in "), m.running(key).PID
+
+	const stubborn = `trap "" HUP PIPE; sleep 600 & echo $$ $! > $0.new; mv $0.new $0; wait`
+	link, err := m.Visit(m.context(), Visit{Key: key, Exec: &structs.ExecRequest{Command: []string{"sh", "-c", stubborn, "visit"}}})
+	must(t, err)
+	readUntil(t, link, func(message *structs.SessionMessage) bool { return message.Started != nil })
+
+	eventually(t, "the command has started its child", func() bool { return exists(dir + "/visit") })
+	m.crash()
+	for pid := range strings.FieldsSeq(readFile(t, dir, "visit")) {
+		awaitDeath(t, atoi(pid))
+	}
+	wantAlive(t, true, task)
+}
+
 func TestAConnectionTakesInputAfterItsOutputHasEnded(t *testing.T) {
 	m := newMachine(t)
 	key := m.start(shell("web", "exec sleep 600"))
