@@ -50,6 +50,26 @@ func (g *Guest) AddSystemProgram(name, from string) {
 
 	path, _ := findProgram(name)
 	g.copy("bin/"+name, path)
+	g.addLibraries(path)
+}
+
+// AddSystemFiles copies programs or libraries of a Debian package to the same paths, with what they need. Each pattern must match.
+func (g *Guest) AddSystemFiles(from string, patterns ...string) {
+	g.t.Helper()
+	for _, pattern := range patterns {
+		paths, _ := filepath.Glob(pattern)
+		if len(paths) == 0 {
+			g.t.Skipf("needs %s, from Debian's %s", pattern, from)
+		}
+		for _, path := range paths {
+			g.copy(path, path)
+			g.addLibraries(path)
+		}
+	}
+}
+
+func (g *Guest) addLibraries(path string) {
+	g.t.Helper()
 	for _, match := range libraryPath.FindAllStringSubmatch(g.output("ldd", path), -1) {
 		g.copy(match[1], match[1])
 	}

@@ -23,12 +23,40 @@ twine entitlement apply /entitlement.hcl
 twine job run /paged.hcl -timeout 3m
 `
 
+// mappedScript reaches and enters a container on the bridge, from the loopback of the guest, and sees that it leaves nothing.
+const mappedScript = `
+twine job run /mapped.hcl -timeout 3m
+page=$(wget -qO- 127.0.0.1:8080/etc/group)
+twine job exec mapped -- ip address show eth0
+iptables -t nat -S | grep 'dport 8080'
+twine job delete mapped
+left=$(iptables -t nat -S; iptables -S; ip link; cat /proc/mounts; ls /run/twine/addresses/twine; find /sys/fs/cgroup -type d)
+echo "$left" | grep -E 'mapped|veth|^172\.|172\.29\.64\.2' && exit 1
+echo "the mapped port gave" $page
+`
+
+// bridgeModules are those that the plugins' interfaces and rules take.
+var bridgeModules = strings.Fields(`bridge llc stp veth libcrc32c nfnetlink nf_tables nft_compat nft_chain_nat nf_nat nf_conntrack
+	nf_defrag_ipv4 nf_defrag_ipv6 x_tables xt_MASQUERADE xt_addrtype xt_comment xt_conntrack xt_mark xt_multiport xt_nat xt_tcpudp`)
+
+func addBridge(guest *guesttest.Guest) {
+	guest.AddSystemProgram("iptables", "iptables")
+	guest.AddSystemFiles("containernetworking-plugins",
+		"/usr/lib/cni/bridge", "/usr/lib/cni/host-local", "/usr/lib/cni/firewall", "/usr/lib/cni/portmap")
+	for _, name := range strings.Fields("standard tcp udp addrtype comment conntrack mark multiport MARK DNAT MASQUERADE") {
+		guest.AddSystemFiles("iptables", "/usr/lib/*/xtables/lib[xi]*t_"+name+".so")
+	}
+	guest.AddFile("mapped.hcl", contained("mapped", "docker-archive:/busybox.tar", "exec httpd -f -h /", quickly, `stop_delay = "0s"`,
+		"port \"http\" {\nstatic = 8080\nto = 80\n}", `check { port = "http" }`))
+}
+
 // TestContainersOnCgroupV2 runs those tests of containers that depend on cgroups in a guest. It boots from a disk, since
 // runc cannot leave an initial file system.
 func TestContainersOnCgroupV2(t *testing.T) {
 	t.Parallel()
 	guest := guesttest.New(t)
-	guest.InstallKernels("overlay")
+	guest.InstallKernels(append(bridgeModules, "overlay")...)
+	addBridge(guest)
 	guest.AddSystemProgram("runc", "runc")
 	guest.AddSystemProgram("nginx", "nginx-light")
 	guest.AddProgram("twine", "github.com/twine/twine")
@@ -44,12 +72,15 @@ func TestContainersOnCgroupV2(t *testing.T) {
 		"fallocate -l 4M /dev/hugepages/own && ! fallocate -l 2M /dev/hugepages/more", once, `resources { hugepages = { "2MiB" = 2 } }`))
 
 	tests := []string{"AnImageIsRunReachedUpdatedEnteredAndStopped", "AContainerThatRunsOutOfMemoryIsReportedSo"}
-	output, code := guest.RunFromDisk("set -e; modprobe overlay; ip link set lo up; mkdir -m 755 /work\n" +
+	output, code := guest.RunFromDisk("set -e; modprobe -a overlay " + strings.Join(bridgeModules, " ") + "; ip link set lo up; mkdir -m 755 /work\n" +
 		"TMPDIR=/work TWINE_E2E_BINARY=/bin/twine tests -test.v -test.parallel 1 " +
-		"-test.run '^Test(" + strings.Join(tests, "|") + ")$'" + pagedScript)
+		"-test.run '^Test(" + strings.Join(tests, "|") + ")$'" + pagedScript + mappedScript)
 
 	if code != 0 || strings.Count(output, "\n--- PASS") != len(tests) || !strings.Contains(output, "cgroups are v2") {
 		t.Fatalf("want %d tests passed on cgroup v2; got exit code %d and\n%s", len(tests), code, output)
+	}
+	if !strings.Contains(output, "inet 172.29.64.2/20") || !strings.Contains(output, "the mapped port gave root:x:0:") {
+		t.Fatalf("the container on the bridge was not entered and reached:\n%s", output)
 	}
 	t.Log(output)
 }

@@ -128,6 +128,10 @@ func TestAnImageIsRunReachedUpdatedEnteredAndStopped(t *testing.T) {
 		t.Fatalf("the task is %+v, and was %+v", after, before.Tasks[0])
 	}
 
+	const look = `echo $(cat /proc/1/comm index.html); cmp /proc/self/cgroup /proc/1/cgroup`
+	equal(t, "what a command in it sees", d.Command(inWeb(look+" && exit 7")...).Exits(7).Stdout(), "nginx one\n")
+	d.Piped(strings.NewReader("tty; exit 5\n"), "job", "exec", "web", "-tty").Exits(5).Says("/dev/pts/0")
+
 	_, second := d.registry.Push("web:latest", nginxImage(t, d.base, nginx, "two"))
 	d.Twine("job", "plan", d.WriteFile("web.hcl", file)).Says(second[:20])
 	d.RunJobs(file).Exits(0)

@@ -2,16 +2,19 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/twine/twine/agent/image/imagetest"
 	"github.com/twine/twine/command/e2e/harness"
@@ -28,8 +31,12 @@ func startBridged(t *testing.T, build func(base v1.Layer) v1.Image) (c *harness.
 
 	c = harness.NewSeparated(t)
 	c.AddServer()
-	agent = c.AddAgent("-bridge-subnet", bridgeSubnet, "-cpu", "8", "-memory", "8GiB")
+	resolver := c.WriteFile("resolv.conf", "nameserver "+c.Servers[0].Address+"\n")
+	agent = c.AddAgent("-bridge-subnet", bridgeSubnet, "-resolv-conf", resolver, "-cpu", "8", "-memory", "8GiB")
 	c.AwaitWhole()
+
+	// Docker and ufw leave a machine so.
+	agent.Run("iptables", "-P", "FORWARD", "DROP").Exits(0)
 
 	path := filepath.Join(c.Dir, "image.tar")
 	must(t, tarball.WriteToFile(path, name.MustParseReference("app:1"), build(imagetest.Busybox(t))))
@@ -75,8 +82,56 @@ func TestAMappedPortReachesAContainerAndKeepsTheClientsAddress(t *testing.T) {
 	awaitNoTraces(c, agent, sharedTraces(agent)...)
 }
 
+// answerNames is a DNS server for which every name is the address that asks.
+func answerNames(socket *net.UDPConn) {
+	for packet := make([]byte, 512); ; {
+		size, from, err := socket.ReadFromUDPAddrPort(packet)
+		var message dnsmessage.Message
+		if err != nil || message.Unpack(packet[:size]) != nil {
+			return
+		}
+
+		if question := message.Questions[0]; question.Type == dnsmessage.TypeA {
+			message.Answers = []dnsmessage.Resource{{
+				Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class},
+				Body:   &dnsmessage.AResource{A: from.Addr().As4()},
+			}}
+		}
+		message.Response = true
+		answer, _ := message.Pack()
+		_, _ = socket.WriteToUDPAddrPort(answer, from)
+	}
+}
+
+func TestABridgedContainerLooksUpNamesAndTakesDatagrams(t *testing.T) {
+	t.Parallel()
+	c, agent, image := startBridged(t, func(base v1.Layer) v1.Image { return imagetest.Image(t, v1.Config{}, base) })
+	c.RunJobs(contained("web", image, idle, `port "echo" { to = 7 }`, quickly)).Exits(0)
+	outside, task := c.Servers[0], c.Job("web").Tasks[0]
+
+	// The server has no route to the bridge, so it can answer only what is masqueraded.
+	go answerNames(c.ListenUDP(outside.PID, 53))
+	c.Twine("job", "exec", "web", "--", "nslookup", "-type=a", "me.test").Says("Address: " + agent.Address)
+
+	pass := func(from *net.UDPConn, target *net.UDPAddr, to *net.UDPConn) (source *net.UDPAddr) {
+		c.Await("a datagram arrives", func() (err error) {
+			_, _ = from.WriteToUDP([]byte("hello"), target)
+			_ = to.SetReadDeadline(time.Now().Add(time.Second))
+			_, source, err = to.ReadFromUDP(make([]byte, 16))
+			return err
+		})
+		return source
+	}
+	client, inside := c.ListenUDP(outside.PID, 0), c.ListenUDP(task.PID, 7)
+	mapped := &net.UDPAddr{IP: net.ParseIP(agent.Address), Port: task.Ports["echo"]}
+	seen := pass(client, mapped, inside)
+	equal(t, "the client's address", seen.IP.String(), outside.Address)
+	equal(t, "the source of the answer", pass(inside, seen, client).String(), mapped.String())
+}
+
 // shared matches the machine's own interfaces, the bridge, and the chains that all of its containers use.
 var shared = regexp.MustCompile(`^ip (lo|eth0@.*|twine0)$|^iptables (-P |-N CNI-[A-Z-]+$|-A CNI-HOSTPORT-(MASQ|SETMARK) |` +
+	`-A CNI-FORWARD -o twine0 |` +
 	`-A [A-Z-]+ -m .* -j CNI-(FORWARD|ADMIN|HOSTPORT-DNAT|HOSTPORT-MASQ)$)`)
 
 func sharedTraces(agent *harness.Member) []string {

@@ -84,6 +84,8 @@ func TestExecPassesInputOutputAndTheExitCode(t *testing.T) {
 		checkRefused(t, c.Command(inWeb("true", "-index", "2")...), "no task with index 2")
 		checkRefused(t, c.Command(inWeb("true", "-sidecar", "../main")...), `no sidecar "../main"`)
 		c.Servers[0].Says("a session begins", "token=admin", "default/web[1]", "TWINE_TASK_INDEX", "exit_code=7")
+		entered := c.Twine("events", "-type", "task.entered").Says(`default/web[1] on agent1 was entered by token "admin", to run "sh"`)
+		equal(t, "whether an event has arguments", strings.Contains(entered.Stdout(), "TWINE_TASK_INDEX"), false)
 
 		c.Twine("job", "stop", "web")
 		checkRefused(t, c.Command(inWeb("true")...), "no task of default/web is running")
@@ -142,6 +144,12 @@ func TestACommandEndsWithItsSession(t *testing.T) {
 		agent.Start()
 		awaitProcesses(c, 1)
 		equal(t, "the task's pid", c.Job("web").Tasks[0].PID, pid)
+
+		stubborn = start()
+		agent.KillSupervisor()
+		equal(t, "whether the command fails with its supervisor", stubborn.Wait() != 0, true)
+		agent.Supervisor()
+		awaitProcesses(c, 1)
 
 		stubborn = start()
 		c.Twine("job", "restart", "web")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -55,6 +56,8 @@ func TestForwardCarriesConnectionsToTheNewestRun(t *testing.T) {
 			equal(t, "whether the page came", bytes.HasSuffix(page, []byte("\r\nhello\n")), true)
 		}
 		fetch()
+		forwarded := c.Twine("events", "-type", "task.forwarded").Says(`default/web[0] on agent1 had its port`, `by token "admin"`)
+		equal(t, "whether an event names the port", strings.Contains(forwarded.Stdout(), fmt.Sprint(c.Job("web").Tasks[0].Ports["http"])), true)
 
 		var clients sync.WaitGroup
 		for range 8 {

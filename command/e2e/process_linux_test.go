@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -62,6 +63,36 @@ func TestASidecarIsAdoptedAndItsFailureRestartsTheTask(t *testing.T) {
 	if exit := after.LastExit; exit.Cause != structs.ExitSidecarFailed || !strings.HasPrefix(exit.Message, "sidecar proxy") {
 		t.Fatalf("the task ended as %+v", exit)
 	}
+}
+
+func TestAContainersInitStepOutlivesItsSupervisor(t *testing.T) {
+	t.Parallel()
+	d := startDock(t, 1)
+	const step = "echo began; until test -e /in/go; do sleep 0.1; done; echo ended"
+	mount := fmt.Sprintf("container {\nmount \"/in\" { source = %q }\n}", d.Shared)
+	file := contained("app", d.busybox, "grep -q localhost /etc/hosts && echo main", once, mount, process("init", "slow", step))
+	d.RunJobs(file, "-detach").Exits(0)
+
+	agent := d.Agents[0]
+	d.Await("the step is stored", func() error {
+		records, _ := filepath.Glob(agent.DataDir + "/agent/supervisor/runs/*.json")
+		return harness.Expect(len(records) == 1 && strings.Contains(d.ReadFile(records[0]), `"step":`), "there are %q", records)
+	})
+	agent.KillSupervisor()
+	d.Await("the next supervisor has started", func() error {
+		log := d.ReadFile(agent.DataDir + "/agent/supervisor/supervisor.log")
+		return harness.Expect(strings.Count(log, "started: pid") == 2, "its log is %s", log)
+	})
+	d.WriteFile("shared/go", "")
+
+	// An older kernel does not tell the step's exit code.
+	status := d.AwaitJob("app", "has ended", func(status structs.JobStatus) bool { return status.Tasks[0].LastExit != nil })
+	want := []string{"began", "ended"}
+	if exit := status.Tasks[0].LastExit; exit.Cause != structs.ExitLost {
+		want = append(want, "main")
+	}
+	equalLists(t, "the lines", lines(d.Twine("job", "logs", "app").Stdout())[:len(want)], want)
+	t.Logf("it ended as %q", status.Tasks[0].LastExit.Message)
 }
 
 func TestAHostCommandRunsItsArtifacts(t *testing.T) {

@@ -74,14 +74,14 @@ func (n *network) connect() (*namespace, string) {
 	return made, address
 }
 
-func (n *namespace) path() string { return fmt.Sprintf("/proc/%d/ns/net", n.holder.PID) }
+func networkOf(pid int) string { return fmt.Sprintf("/proc/%d/ns/net", pid) }
 
 // enter returns a command line that runs the given one inside the namespace, with the same pid.
 func (n *namespace) enter(line ...string) []string {
 	if n == nil {
 		return line
 	}
-	return append([]string{systemProgram("nsenter"), "--net=" + n.path()}, line...)
+	return append([]string{systemProgram("nsenter"), "--net=" + networkOf(n.holder.PID)}, line...)
 }
 
 // run gives a script to ip or nft.

@@ -51,9 +51,29 @@ func (n *namespace) tunnel(w http.ResponseWriter, request *http.Request) {
 
 // dial connects to an IP address and port from inside the namespace.
 func (n *namespace) dial(address string) (conn net.Conn, err error) {
-	handle, err := os.Open(n.path())
+	err = inNetworkOf(n.holder.PID, func() (err error) {
+		conn, err = net.DialTimeout("tcp", address, proxyTimeout)
+		return err
+	})
+	return conn, err
+}
+
+// ListenUDP opens a socket in the network of a process of a separated cluster, until the test ends.
+func (c *Cluster) ListenUDP(pid, port int) (conn *net.UDPConn) {
+	c.t.Helper()
+	c.check(inNetworkOf(pid, func() (err error) {
+		conn, err = net.ListenUDP("udp4", &net.UDPAddr{Port: port})
+		return err
+	}))
+	c.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// inNetworkOf calls open in a process's network namespace, where the sockets that it makes then stay.
+func inNetworkOf(pid int, open func() error) error {
+	handle, err := os.Open(networkOf(pid))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = handle.Close() }()
 
@@ -64,9 +84,9 @@ func (n *namespace) dial(address string) (conn net.Conn, err error) {
 		runtime.LockOSThread()
 
 		if err = unix.Setns(int(handle.Fd()), unix.CLONE_NEWNET); err == nil {
-			conn, err = net.DialTimeout("tcp", address, proxyTimeout)
+			err = open()
 		}
 	}()
 	<-done
-	return conn, err
+	return err
 }
