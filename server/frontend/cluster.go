@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -109,17 +110,19 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeRespon
 	state := f.Replicas.Root.Store.State()
 	response := structs.ResumeResponse{Machines: []string{}}
 
+	// A shard that is down must not keep the others held.
+	var failure error
 	for entitlement := range state.Entitlements() {
 		var names []string
 		command := &shard.Resume{Entitlement: entitlement.Name}
-		if err := fsm.Commit(ctx, f.Replicas.Home(entitlement.Name), fsm.Origin{Key: key}, command, &names); err != nil {
-			return response, err
+		if err := fsm.Commit(ctx, f.Replicas.Home(entitlement.Name), fsm.Origin{Key: key}, command, &names); err != nil && failure == nil {
+			failure = fmt.Errorf("entitlement %s of shard %s was not resumed: %w", entitlement.Name, entitlement.Shard, err)
 		}
 		response.Machines = append(response.Machines, names...)
 	}
 
 	slices.Sort(response.Machines)
-	return response, nil
+	return response, failure
 }
 
 // sleep returns false if ctx ends first.

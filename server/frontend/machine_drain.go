@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
@@ -35,13 +36,22 @@ func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector str
 
 // RemoveMachines removes machines that are down or drained. One that has an owner goes once its shard has released it.
 func (f *Frontend) RemoveMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	if behind := f.Replicas.SyncAll(ctx); behind != nil {
-		return structs.MachineChange{}, structs.Errorf(structs.CodeUnavailable, "the group %s has no leader", behind[0])
+	if err := f.Replicas.Root.Sync(ctx); err != nil {
+		return structs.MachineChange{}, err
 	}
 
 	// A wrong selector is left to root, which alone can tell it from a repeated request.
 	selected, _ := f.Replicas.Root.Store.State().Machines.Select(selector)
-	var names []string
+	var owners, names []string
+	for _, record := range selected {
+		if !slices.Contains(owners, record.Owner) {
+			owners = append(owners, record.Owner)
+		}
+	}
+	if err := f.Replicas.Sync(ctx, owners...); err != nil {
+		return structs.MachineChange{}, err
+	}
+
 	for _, record := range selected {
 		if held := f.Replicas.Standing(record).Held; held != nil && held.Held {
 			return structs.MachineChange{}, structs.Errorf(structs.CodeConflict,
