@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -136,6 +137,33 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 	if got := shardNamed(t, client, "second").Entitlements; !slices.Equal(got, []string{"team"}) {
 		t.Errorf("the shard that is down has %v", got)
 	}
+	_, err := client.RemoveMachines(t.Context(), structs.MachineSelector{Names: []string{"none"}}, api.WriteOptions{})
+	if structs.CodeOf(err) != structs.CodeNotFound {
+		t.Errorf("removing a machine that is not the shard's gave %v", err)
+	}
+}
+
+func TestAShardWhoseFounderDiesIsBegunByOthers(t *testing.T) {
+	c := newCluster(t, 4)
+
+	// The second server is the first that leads nothing. It dies of a file where the group's directory should be, whatever its id.
+	for id := range 50 {
+		if err := os.WriteFile(filepath.Join(c.configs[1].DataDir, "server", "groups", fmt.Sprint("second.", id+1)), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if must(c.client(0).CreateShard(t.Context(), structs.CreateShardRequest{Name: "second"}, api.WriteOptions{}))(t).Ready {
+		t.Fatal("the shard is ready without its founder")
+	}
+	eventually(t, "the founder dies", func() bool { return c.servers[1].Err() != nil })
+	_ = c.servers[1].Close()
+
+	client := c.client(0)
+	eventually(t, "the others have all the votes", func() bool {
+		second := shardNamed(t, client, "second")
+		return second.Ready && slices.Equal(second.Servers, []string{"s0", "s2", "s3"})
+	})
+	migrateDefault(t, client, "second")
 }
 
 func TestAShardThatIsDeletedLeavesNothingForItsNamesake(t *testing.T) {

@@ -196,7 +196,7 @@ func (s *State) serversChanged(step *fsm.Step) {
 	cluster.ServersRevision++
 	s.Cluster = &cluster
 
-	s.seatShards(step, nil)
+	s.seatShards(step)
 	step.Changed(fsm.Change{Topic: TopicServers})
 }
 

@@ -10,6 +10,8 @@ import (
 // ReseatShards gives the votes of servers that are lost to others, as far as there are any.
 type ReseatShards struct {
 	Lost []string `codec:"lost"`
+	// Only, if set, is the one shard that this is for.
+	Only string `codec:"only,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -17,35 +19,45 @@ func (*ReseatShards) Kind() string { return "shard.reseat" }
 
 // Apply implements fsm.Command.
 func (c *ReseatShards) Apply(step *fsm.Step, s *State) (any, error) {
-	s.seatShards(step, c.Lost)
+	for _, shard := range c.shards(s) {
+		s.reseat(step, shard, c.Lost)
+	}
 	return nil, nil
 }
 
 // News reports whether the command would change any shard.
 func (c *ReseatShards) News(s *State) bool {
-	return slices.ContainsFunc(slices.Collect(s.Shards()), func(shard *Shard) bool { return s.reseated(shard, c.Lost) != nil })
+	return slices.ContainsFunc(c.shards(s), func(shard *Shard) bool { return s.reseated(shard, c.Lost) != nil })
+}
+
+func (c *ReseatShards) shards(s *State) []*Shard {
+	return slices.DeleteFunc(slices.Collect(s.Shards()), func(shard *Shard) bool { return c.Only != "" && shard.Name != c.Only })
 }
 
 // seatShards follows every change of the servers.
-func (s *State) seatShards(step *fsm.Step, away []string) {
-	for _, old := range slices.Collect(s.Shards()) {
-		shard := s.reseated(old, away)
-		if shard == nil {
-			continue
-		}
+func (s *State) seatShards(step *fsm.Step) {
+	for _, shard := range slices.Collect(s.Shards()) {
+		s.reseat(step, shard, nil)
+	}
+}
 
-		// It has no work yet, so nothing is lost. With a new id, no server takes what the old founder began for the new group.
-		if shard.Founder != old.Founder {
-			s.Sequence++
-			shard.ID = s.Sequence
-			s.shardEvent(step, "shard.reseated", shard.Name, "is begun again, since it lost its first server before it was ready")
-		}
+func (s *State) reseat(step *fsm.Step, old *Shard, away []string) {
+	shard := s.reseated(old, away)
+	if shard == nil {
+		return
+	}
 
-		s.putShard(step, shard)
-		for _, id := range old.Servers {
-			if server := s.Server(id); server != nil && !slices.Contains(shard.Servers, id) {
-				s.shardEvent(step, "shard.reseated", shard.Name, "has given the vote of server "+server.Name+" to another")
-			}
+	// It has no work yet, so nothing is lost. With a new id, no server takes what the old founder began for the new group.
+	if shard.Founder != old.Founder {
+		s.Sequence++
+		shard.ID = s.Sequence
+		s.shardEvent(step, "shard.reseated", shard.Name, "is begun again, since it lost its first server before it was ready")
+	}
+
+	s.putShard(step, shard)
+	for _, id := range old.Servers {
+		if server := s.Server(id); server != nil && !slices.Contains(shard.Servers, id) {
+			s.shardEvent(step, "shard.reseated", shard.Name, "has given the vote of server "+server.Name+" to another")
 		}
 	}
 }

@@ -122,6 +122,14 @@ func (missed absences) reseat(state *root.State, alive func(id string) bool, now
 		}
 	}
 
+	// A shard that is not ready has nothing to lose, so it does not wait for its founder.
+	for shard := range state.Shards() {
+		again := &root.ReseatShards{Lost: slices.Sorted(maps.Keys(missed)), Only: shard.Name}
+		if !missed[shard.Founder].IsZero() && again.News(state) {
+			return again
+		}
+	}
+
 	// While a server is missed but not lost, it must neither lose a seat nor be given one.
 	if len(command.Lost) < len(missed) || !command.News(state) {
 		return nil

@@ -39,8 +39,24 @@ func TestARemovedShardDoesNotTakeItsNamesakesRecord(t *testing.T) {
 	}
 }
 
+func TestAShardThatIsNotReadyDoesNotWaitForItsFounder(t *testing.T) {
+	log := fourServers(t)
+	gone, first := log.State().Shard("second").Founder, log.State().Shard("first")
+	alive := func(id string) bool { return id != gone }
+
+	log.Do(absences{}.reseat(log.State(), alive, time.Unix(1, 0)), nil)
+	if second := log.State().Shard("second"); slices.Contains(second.Servers, gone) || second.Founder == gone {
+		t.Errorf("got %+v", second)
+	}
+	if again := (absences{}).reseat(log.State(), alive, time.Unix(2, 0)); again != nil || log.State().Shard("first") != first {
+		t.Errorf("it goes on to %+v, and the first shard is %+v", again, log.State().Shard("first"))
+	}
+}
+
 func TestOnlyAServerThatIsMissedWithoutABreakLosesItsSeats(t *testing.T) {
-	state, missed, now := fourServers(t).State(), absences{}, time.Unix(1, 0)
+	log := fourServers(t)
+	log.Do(&root.OpenShard{Name: "second", ID: log.State().Shard("second").ID}, nil)
+	state, missed, now := log.State(), absences{}, time.Unix(1, 0)
 	gone := state.Shard("second").Leader
 
 	look := func(wait time.Duration, away ...string) *root.ReseatShards {
