@@ -6,10 +6,13 @@ import (
 	"io/fs"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/twine/twine/structs"
 )
+
+var mirrorPath = regexp.MustCompile(`^([a-z0-9][a-z0-9._-]*/?)*$`)
 
 // containerOptions are the agent's flags for images and containers.
 type containerOptions struct {
@@ -32,7 +35,7 @@ func (o *containerOptions) flags() []agentFlag {
 			storeIn(&o.resolvConf, parseWholeFile)},
 		{"registry-ca", agentFlagPath, "Also trust the authorities in this PEM `FILE` for downloads", storeIn(&o.registryCA, parsePath)},
 		{"registry-http", agentFlagRepeated, "Allow plain HTTP to this registry, a `HOST[:PORT]`; may be repeated", o.addPlainHTTP},
-		{"registry-mirror", agentFlagRepeated, "Try a mirror first, as `REGISTRY=HOST[:PORT]`; may be repeated", o.addMirror},
+		{"registry-mirror", agentFlagRepeated, "Try a mirror first, as `REGISTRY=HOST[:PORT][/PATH]`; may be repeated", o.addMirror},
 		{"image-max-size", agentFlagText, "Refuse an image or artifact that unpacks to over `SIZE` (default: 64GiB)",
 			storeIn(&o.maxSize, parseImageSize)},
 	}
@@ -59,7 +62,7 @@ func parseImageSize(text string) (structs.Bytes, error) {
 
 func checkRegistry(host string) error {
 	if parsed, err := url.Parse("//" + host); err != nil || host == "" || parsed.Host != host {
-		return fmt.Errorf("%q is not HOST or HOST:PORT; give it with no scheme and no path", host)
+		return fmt.Errorf("%q is not HOST or HOST:PORT; give it with no scheme", host)
 	}
 	return nil
 }
@@ -82,5 +85,11 @@ func (o *containerOptions) addMirror(pair string) error {
 	if err := checkRegistry(registry); err != nil {
 		return err
 	}
-	return checkRegistry(mirror)
+	host, prefix, _ := strings.Cut(mirror, "/")
+	if strings.Contains(mirror, "//") {
+		host = mirror
+	} else if !mirrorPath.MatchString(prefix) {
+		return fmt.Errorf("%q is not the path of a repository, such as proxy/hub", prefix)
+	}
+	return checkRegistry(host)
 }

@@ -77,7 +77,7 @@ func (s *Store) fetchArtifact(ctx context.Context, artifact structs.Artifact, di
 		return err
 	}
 	if err := unpackArchive(io.NewSectionReader(file, 0, size), content, &allowance{options: &s.options}); err != nil {
-		return fmt.Errorf("it cannot be unpacked as zip, tar, tar.gz or tar.zst: %w", err)
+		return fmt.Errorf("it has the right checksum, but cannot be unpacked as zip, tar, tar.gz or tar.zst: %w", err)
 	}
 	return nil
 }

@@ -62,9 +62,23 @@ func openLayout(path, tag, pin string) (func() (v1.Image, error), string, error)
 		fitting = listed.Manifests[at : at+1]
 	}
 	if len(fitting) != 1 {
-		return nil, "", structs.Errorf(structs.CodeNotFound, `the layout has %d such images; name one as "oci:PATH:TAG"`, len(fitting))
+		var tags []string
+		for _, entry := range listed.Manifests {
+			tags = append(tags, entry.Annotations[layoutTag])
+		}
+		return nil, "", notChosen(tag, tags, len(fitting), "oci:PATH:TAG")
 	}
 	return func() (v1.Image, error) { return imageInLayout(index, fitting[0]) }, fitting[0].Digest.String(), nil
+}
+
+// notChosen says that a tag, which may be empty, fits so many of a file's images, and not one.
+func notChosen(tag string, tags []string, fitting int, form string) error {
+	const shown = 8
+	tags = slices.DeleteFunc(slices.Sorted(slices.Values(tags)), func(tag string) bool { return tag == "" })
+	if tags = tags[:min(len(tags), shown)]; fitting == 0 && tag != "" {
+		return structs.Errorf(structs.CodeNotFound, "it has no tag %q, only %q", tag, tags)
+	}
+	return structs.Errorf(structs.CodeNotFound, "it has %d images, with the tags %q; name one as %q", fitting, tags, form)
 }
 
 func imageInLayout(index v1.ImageIndex, entry v1.Descriptor) (v1.Image, error) {
@@ -89,15 +103,38 @@ func openArchive(path, tagged string) (func() (v1.Image, error), string, error) 
 		tag = &parsed
 	}
 
-	image, err := tarball.Image(func() (io.ReadCloser, error) { return openUncompressed(path) }, tag)
+	open := func() (io.ReadCloser, error) { return openUncompressed(path) }
+	image, err := tarball.Image(open, tag)
 	var id v1.Hash
 	if err == nil {
 		id, err = image.ConfigName()
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("it is not as docker save writes one image: %w", err)
+		return nil, "", blameArchive(open, tag, err)
 	}
 	return func() (v1.Image, error) { return image, nil }, id.String(), nil
+}
+
+// blameArchive tells a sound file that lacks the image from one that is not.
+func blameArchive(open tarball.Opener, tag *name.Tag, err error) error {
+	const form = "docker-archive:PATH:NAME:TAG"
+	listed, unread := tarball.LoadManifest(open)
+	var tags []string
+	for _, entry := range listed {
+		tags = append(tags, entry.RepoTags...)
+	}
+	wanted := func(text string) bool {
+		parsed, err := name.NewTag(text)
+		return err == nil && parsed.Name() == tag.Name()
+	}
+
+	switch {
+	case unread == nil && tag == nil && len(listed) != 1:
+		return notChosen("", tags, len(listed), form)
+	case unread == nil && tag != nil && !slices.ContainsFunc(tags, wanted):
+		return notChosen(tag.String(), tags, 0, form)
+	}
+	return fmt.Errorf("it is not as docker save writes it: %w", err)
 }
 
 // openUncompressed returns a plain archive as the file itself, in which its reader can seek.

@@ -20,8 +20,12 @@ func runsHere(platform *v1.Platform) bool {
 
 func wrongPlatform(has []string) error {
 	const shown = 8
-	return fmt.Errorf("it is built for %s, and this machine is linux/%s; build it for that too, or add a rule on arch to require",
-		strings.Join(has[:min(len(has), shown)], ", "), runtime.GOARCH)
+	remedy := "build it for that too"
+	if slices.ContainsFunc(has, func(platform string) bool { return strings.HasPrefix(platform, "linux/") }) {
+		remedy += ", or add a rule on arch to require"
+	}
+	return fmt.Errorf("it is built for %s, and this machine is linux/%s; %s",
+		strings.Join(has[:min(len(has), shown)], ", "), runtime.GOARCH, remedy)
 }
 
 // imageIn returns the image for this machine that an entry of an index is, or holds.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// MaxLayers is what one overlay mount can be given.
+	// MaxLayers leaves room in the options of one overlay mount.
 	MaxLayers = 128
 	// maxConfigBytes bounds an image's configuration with its history, and maxRunConfigBytes the part that each run stores.
 	maxConfigBytes    = 8 << 20
@@ -126,14 +126,14 @@ func (p *pull) from(ctx context.Context, open func() (v1.Image, error)) error {
 	}
 	defer p.store.hold(made.Trees...)()
 
-	group, ctx := errgroup.WithContext(ctx)
+	group, pulling := errgroup.WithContext(ctx)
 	left := &allowance{options: &p.store.options}
 	for i, tree := range made.Trees {
 		group.Go(func() error {
 			fetched := false
-			err := p.store.ensure(ctx, tree, func(dir string) error {
+			err := p.store.ensure(pulling, tree, func(dir string) error {
 				fetched = true
-				return p.unpackLayer(ctx, layers[i], tree, dir, left)
+				return p.unpackLayer(pulling, layers[i], tree, dir, left)
 			})
 			if err == nil && !fetched && !p.local {
 				size, _ := layers[i].Size()
@@ -144,6 +144,23 @@ func (p *pull) from(ctx context.Context, open func() (v1.Image, error)) error {
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	return p.finish(ctx, made)
+}
+
+// finish adds the layer that shows directories which others only imply as they were given, if there are any, and the record.
+func (p *pull) finish(ctx context.Context, made record) error {
+	sources, err := hiddenDirs(p.store.treePaths(made.Trees))
+	if err != nil {
+		return err
+	}
+
+	if tree := hexOf(p.digest) + ".dirs"; len(sources) > 0 {
+		defer p.store.hold(tree)()
+		if err := p.store.ensure(ctx, tree, func(dir string) error { return copyDirs(dir, sources) }); err != nil {
+			return err
+		}
+		made.Trees = append(made.Trees, tree)
 	}
 	return p.store.writeRecord(hexOf(p.digest), made)
 }

@@ -72,9 +72,12 @@ func (s *Store) writeRecord(name string, written record) error {
 // Find returns the image with the digest, if it is here. It asks no registry.
 func (s *Store) Find(digest string) (Unpacked, bool) {
 	found, ok := s.use(hexOf(digest))
-	unpacked := Unpacked{Config: found.Config}
-	for _, tree := range found.Trees {
-		unpacked.Layers = append(unpacked.Layers, s.treePath(tree))
+	return Unpacked{Layers: s.treePaths(found.Trees), Config: found.Config}, ok
+}
+
+func (s *Store) treePaths(trees []string) (paths []string) {
+	for _, tree := range trees {
+		paths = append(paths, s.treePath(tree))
 	}
-	return unpacked, ok
+	return paths
 }

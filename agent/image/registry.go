@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -49,40 +49,54 @@ func failureOf(image string, err error) error {
 	return fmt.Errorf("image %s: %w", image, err)
 }
 
-// eachRegistry tries the image's mirrors and then its own registry, whose failure is the one returned.
+// eachRegistry tries the image's mirrors and then its own registry, whose failure is the one that counts.
 func (s *Store) eachRegistry(ctx context.Context, image, digest string, try func(name.Reference, []remote.Option) error) error {
 	origin, err := name.ParseReference(image)
 	if err != nil {
 		return err
 	}
-	options := []remote.Option{
-		remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(guard{store: s}),
+
+	own, ofMirrors := origin.Context().RegistryStr(), ""
+	for _, mirror := range s.mirrorsOf(own) {
+		err := s.tryAt(ctx, mirror, origin, digest, try)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		s.logger.Warn("a mirror has failed", "mirror", mirror, "image", image, "error", err)
+		ofMirrors += "; of its mirrors, " + err.Error()
+	}
+
+	if err := s.tryAt(ctx, own, origin, digest, try); err != nil {
+		return fmt.Errorf("%w%s", err, ofMirrors)
+	}
+	return nil
+}
+
+// tryAt looks for an image at HOST[:PORT], or below HOST[:PORT]/PATH.
+func (s *Store) tryAt(
+	ctx context.Context, place string, origin name.Reference, digest string, try func(name.Reference, []remote.Option) error,
+) error {
+	host, prefix, _ := strings.Cut(place, "/")
+	var scheme []name.Option
+	if s.options.allowsPlain(host) {
+		scheme = append(scheme, name.Insecure)
+	}
+	registry, err := name.NewRegistry(host, scheme...)
+	if err != nil {
+		return err
+	}
+
+	repository := registry.Repo(path.Join(prefix, origin.Context().RepositoryStr()))
+	var reference name.Reference = repository.Tag(origin.Identifier())
+	if digest != "" {
+		reference = repository.Digest(digest)
+	}
+
+	keys := &logins{}
+	return explain(reference, keys, try(reference, []remote.Option{
+		remote.WithContext(ctx), remote.WithAuthFromKeychain(keys), remote.WithTransport(guard{store: s}),
 		remote.WithUserAgent("twine"), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
-	}
-
-	own := origin.Context().RegistryStr()
-	for _, host := range append(s.mirrorsOf(own), own) {
-		var scheme []name.Option
-		if s.options.allowsPlain(host) {
-			scheme = append(scheme, name.Insecure)
-		}
-		registry, invalid := name.NewRegistry(host, scheme...)
-		if invalid != nil {
-			return invalid
-		}
-
-		repository := registry.Repo(origin.Context().RepositoryStr())
-		var reference name.Reference = repository.Tag(origin.Identifier())
-		if digest != "" {
-			reference = repository.Digest(digest)
-		}
-		if err = explain(host, try(reference, options)); err == nil || ctx.Err() != nil {
-			break
-		} else if host != own {
-			s.logger.Warn("a mirror has failed", "mirror", host, "image", image, "error", err)
-		}
-	}
-	return err
+	}))
 }
 
 func (s *Store) mirrorsOf(registry string) (mirrors []string) {
@@ -93,11 +107,12 @@ func (s *Store) mirrorsOf(registry string) (mirrors []string) {
 }
 
 // explain words a registry's failure. What no repetition will mend has the code CodeNotFound or CodeForbidden.
-func explain(host string, err error) error {
+func explain(reference name.Reference, keys *logins, err error) error {
 	if err == nil {
 		return nil
 	}
 
+	host := reference.Context().RegistryStr()
 	answer, answered := errors.AsType[*transport.Error](err)
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	dial, failed := errors.AsType[*net.OpError](err)
@@ -105,11 +120,12 @@ func explain(host string, err error) error {
 	switch {
 	case answered && answer.StatusCode == http.StatusNotFound && answer.Request != nil && strings.Contains(answer.Request.URL.Path, "/blobs/"):
 		return structs.Errorf(structs.CodeNotFound, "%s has lost a part of it; push it again", host)
+	case answered && answer.StatusCode == http.StatusNotFound && reference.Identifier() == name.DefaultTag:
+		return structs.Errorf(structs.CodeNotFound, `%s has no such image, or none with the tag "latest"`, host)
 	case answered && answer.StatusCode == http.StatusNotFound:
 		return structs.Errorf(structs.CodeNotFound, "%s has no such image or tag", host)
 	case answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
-		return structs.Errorf(structs.CodeForbidden,
-			"%s refused the login, or has no such image; the agent's logins are those in its user's .docker/config.json", host)
+		return keys.refusedBy(host)
 	case answered && answer.StatusCode == http.StatusTooManyRequests:
 		return fmt.Errorf("%s limits the rate of pulls, and this machine is past it", host)
 	case untrusted:

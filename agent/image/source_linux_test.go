@@ -75,7 +75,9 @@ func TestImagesInFiles(t *testing.T) {
 	must(t, written.AppendImage(r.built("s390x")))
 	r.expectOwn("oci:" + dir + "/layout:1")
 	_, err = r.fetch("oci:" + dir + "/layout")
-	wantError(t, err, "has 2 such images")
+	wantError(t, err, `it has 2 images, with the tags ["1"]; name one as "oci:PATH:TAG"`)
+	_, err = r.fetch("oci:" + dir + "/layout:9")
+	wantError(t, err, `it has no tag "9", only ["1"]`)
 
 	must(t, tarball.MultiRefWriteToFile(dir+"/all.tar", map[name.Reference]v1.Image{
 		name.MustParseReference("web:1"): r.built(runtime.GOARCH), name.MustParseReference("web:2"): r.built("s390x"),
@@ -83,6 +85,11 @@ func TestImagesInFiles(t *testing.T) {
 	must(t, exec.Command("gzip", dir+"/all.tar").Run())
 	r = newRig(t, Options{})
 	r.expectOwn("docker-archive:" + dir + "/all.tar.gz:web:1")
+
+	_, err = r.fetch("docker-archive:" + dir + "/all.tar.gz")
+	wantError(t, err, `it has 2 images, with the tags ["web:1" "web:2"]`)
+	_, err = r.fetch("docker-archive:" + dir + "/all.tar.gz:web:9")
+	wantError(t, err, `it has no tag "web:9"`)
 
 	other, err := r.Resolve(t.Context(), "docker-archive:"+dir+"/all.tar.gz:web:2")
 	must(t, err)
@@ -163,7 +170,12 @@ func TestMirrorsAreTriedFirst(t *testing.T) {
 	r.registry.Push("app:1", r.built(runtime.GOARCH))
 	r.expectOwn(origin.Host + "/app:1")
 	_, err := r.fetch(origin.Host + "/app:2")
-	wantError(t, err, origin.Host+" refused the login")
+	wantError(t, err, origin.Host+" needs a login, or has no such image; "+os.Getenv("DOCKER_CONFIG")+"/config.json has none for it")
+	wantError(t, err, r.registry.Host+" has no such image or tag")
+
+	r.options.Mirrors[origin.Host] = []string{r.registry.Host + "/proxy/hub"}
+	r.registry.Push("proxy/hub/app:2", r.built(runtime.GOARCH))
+	r.expectOwn(origin.Host + "/app:2")
 }
 
 // plainServer stands in for the network, and answers every request.

@@ -44,7 +44,7 @@ type Options struct {
 	CAFile string
 	// PlainHTTP has the registries beyond loopback that may be reached without TLS, as HOST or HOST:PORT.
 	PlainHTTP []string
-	// Mirrors has, for a registry, the ones to try before it.
+	// Mirrors has, for a registry, the ones to try before it, each as HOST[:PORT][/PATH].
 	Mirrors map[string][]string
 	// MaxSize and MaxFiles bound what one image or artifact unpacks to.
 	MaxSize  structs.Bytes

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -127,6 +128,34 @@ func TestALayerKeepsOwnersLinksAttributesAndWhiteouts(t *testing.T) {
 	}
 	if strings.Join(got, ",") != "kept,,y" {
 		t.Errorf("the attributes are %q", got)
+	}
+}
+
+func TestADirectoryThatALayerOnlyImpliesStaysAsItWasGiven(t *testing.T) {
+	r := newRig(t, Options{})
+	owned := imagetest.Dir("home/app", 0o2750)
+	owned.Uid, owned.PAXRecords = 1000, map[string]string{"SCHILY.xattr.user.note": "kept"}
+	file := func(name string) imagetest.Entry { return imagetest.File(name, "") }
+
+	image, _ := r.push("app:1",
+		r.layer(imagetest.Dir("tmp", 0o1777), imagetest.Dir("home", 0o711), owned, imagetest.Dir("again", 0o700),
+			imagetest.Dir("gone", 0o700), imagetest.Dir("fresh", 0o770), imagetest.Dir("fresh/below", 0o700), imagetest.Dir("last", 0o700)),
+		r.layer(file(".wh.gone"), file("fresh/.wh..wh..opq"), file("again/x"), file("last/x")),
+		r.layer(file("./tmp/x"), file("home/app/x"), imagetest.Dir("home", 0o751), file("gone/x"), file("fresh/below/x"),
+			imagetest.Dir("again", 0o750), file(".wh.last")))
+	unpacked, err := r.fetch(image)
+	must(t, err)
+
+	var got []string
+	top := unpacked.Layers[len(unpacked.Layers)-1]
+	must(t, fs.WalkDir(os.DirFS(top), ".", func(name string, _ fs.DirEntry, err error) error {
+		var dir unix.Stat_t
+		must(t, unix.Lstat(filepath.Join(top, name), &dir))
+		got = append(got, fmt.Sprintf("%s %o %d %t", name, dir.Mode&0o7777, dir.Uid, hasMark(filepath.Join(top, name), "user.note")))
+		return err
+	}))
+	if want := "fresh 770 0 false, home 751 0 false, home/app 2750 1000 true, tmp 1777 0 false"; strings.Join(got[1:], ", ") != want {
+		t.Errorf("the top layer has %q, want %s", got, want)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -100,16 +101,12 @@ func unpack(source entries, dir string, layer bool, left *allowance) error {
 		extracted <- err
 	}()
 
-	vetted, parent := tar.NewWriter(writer), ""
+	vetted, dirs := tar.NewWriter(writer), listedDirs{}
 	err := source(func(header *tar.Header, content io.Reader) error {
 		if len(header.Name) > maxNameBytes {
 			return fmt.Errorf("the name %.40q... is longer than %d bytes", header.Name, maxNameBytes)
 		}
-		implied := impliedDirs(parent, header.Name)
-		if parent = path.Dir(path.Clean(header.Name)); header.Typeflag == tar.TypeDir {
-			parent = path.Clean(header.Name)
-		}
-		if err := errors.Join(left.take(1+implied, header.Size), vet(header, layer)); err != nil {
+		if err := errors.Join(left.take(1+dirs.add(header), header.Size), vet(header, layer)); err != nil {
 			return err
 		}
 		if err := vetted.WriteHeader(header); err != nil || header.Typeflag != tar.TypeReg {
@@ -120,18 +117,37 @@ func unpack(source entries, dir string, layer bool, left *allowance) error {
 	})
 	_ = writer.CloseWithError(err)
 
-	if failure := <-extracted; err == nil {
-		return failure
+	if err = cmp.Or(err, <-extracted); err != nil || !layer {
+		return err
 	}
-	return err
+	return markImplied(dir, dirs.implied())
 }
 
-// impliedDirs counts the directories above an entry that are not also above the one before it, and so may have to be made.
-func impliedDirs(previous, name string) (count int64) {
-	for dir := path.Dir(path.Clean(name)); dir != "." && dir != "/" && !strings.HasPrefix(previous+"/", dir+"/"); dir = path.Dir(dir) {
-		count++
+// listedDirs has an archive's directories, and whether each has an entry of its own.
+type listedDirs map[string]bool
+
+// add returns how many directories above an entry are new, and so have to be made for it.
+func (d listedDirs) add(header *tar.Header) (made int64) {
+	name := path.Clean("/" + header.Name)
+	if header.Typeflag == tar.TypeDir {
+		d[name] = true
 	}
-	return count
+	for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
+		if _, known := d[dir]; known {
+			break
+		}
+		d[dir], made = false, made+1
+	}
+	return made
+}
+
+func (d listedDirs) implied() (names []string) {
+	for name, listed := range d {
+		if !listed {
+			names = append(names, name[1:])
+		}
+	}
+	return names
 }
 
 // vet takes from an entry what it must not have. Trusted attributes would let a layer steer overlayfs.
