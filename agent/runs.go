@@ -41,6 +41,7 @@ func runOf(state supervisor.RunState) reconcile.Run {
 		EarlierBoot: state.EarlierBoot,
 		PID:         state.PID,
 		StartedAt:   state.StartedAt,
+		Step:        state.Step,
 		Stopping:    state.Phase == supervisor.PhaseStopping,
 		Unkillable:  state.Unkillable,
 		Exit:        state.Exit,

@@ -48,9 +48,12 @@ func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 }
 
 func printWaiting(out *console, explanation structs.JobExplanation) error {
-	survey := explanation.Survey
-	out.say("Waiting for a machine: %s. One more would fit on %d of %s.",
-		counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))
+	survey, awaited := explanation.Survey, "a machine"
+	if explanation.AwaitsImages {
+		awaited = "its image"
+	}
+	out.say("Waiting for %s: %s. One more would fit on %d of %s.",
+		awaited, counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))
 	if explanation.Note != "" {
 		out.say("Note: %s.", explanation.Note)
 	} else if survey.Machines == 0 {

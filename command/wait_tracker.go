@@ -243,6 +243,11 @@ func (t *tracker) outlook() string {
 }
 
 func describeHalt(job structs.JobSummary) string {
+	if job.Rollout.AwaitsImages {
+		return fmt.Sprintf(`version %d has not started: %s; the servers keep trying, and start it once they have the image, `+
+			`unless you change, revert or stop the job`, job.Version, job.Rollout.Reason)
+	}
+
 	what := "the rollout halted"
 	if job.Type == structs.JobBatch {
 		what = "failed"

@@ -24,7 +24,7 @@ type Container struct {
 	Tmpfs    []Tmpfs `json:"tmpfs,omitempty"`
 	// ShmSize is that of /dev/shm. Zero means 64MiB.
 	ShmSize Bytes `json:"shm_size,omitempty"`
-	// Ulimits sets both the soft and the hard limit. -1 means none.
+	// Ulimits sets both the soft and the hard limit. -1 means the most that the machine allows.
 	Ulimits map[string]int `json:"ulimits,omitempty"`
 
 	// Capabilities are added to the default ones, and named without "CAP_".
@@ -118,7 +118,7 @@ func (c *Container) validate(p *problems) {
 		if !slices.Contains(Ulimits, name) {
 			p.invalid(field+"ulimits", "has %s, not one of %s%s", quote(name), strings.Join(Ulimits, ", "), DidYouMean(name, Ulimits))
 		} else if c.Ulimits[name] < -1 {
-			p.invalid(field+"ulimits", "has %d for %s; a limit is 0 or more, or -1 for none", c.Ulimits[name], name)
+			p.invalid(field+"ulimits", "has %d for %s; a limit is 0 or more, or -1 for the most", c.Ulimits[name], name)
 		}
 	}
 	for _, name := range c.Capabilities {
@@ -128,7 +128,9 @@ func (c *Container) validate(p *problems) {
 		}
 	}
 	for _, name := range c.Devices {
-		if !cdiPattern.MatchString(name) && (!strings.HasPrefix(name, "/dev/") || !isPlainPath(name)) {
+		if strings.Contains(name, ":/") {
+			p.invalid(field+"devices", "has %s; give one path, which is the same in the container", quote(name))
+		} else if !cdiPattern.MatchString(name) && (!strings.HasPrefix(name, "/dev/") || !isPlainPath(name)) {
 			p.invalid(field+"devices", `has %s, which is neither a path such as "/dev/fuse" nor a CDI name such as "vendor.com/class=name"`,
 				quote(name))
 		}

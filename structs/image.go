@@ -95,15 +95,16 @@ func (p *problems) checkImage(field, image string) {
 
 	switch {
 	case !p.fits(field, len(image), MaxImageBytes, "bytes"):
-	case IsLocalImage(image) && isPlainPath(file), imagePattern.MatchString(image) && !strings.HasSuffix(image, ".tar"):
+	case IsLocalImage(image) && isPlainPath(file), !local && imagePattern.MatchString(image) && !strings.HasSuffix(image, ".tar"):
 	case local || path.IsAbs(image) || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".tar"):
 		p.invalid(field, `is %s; a file on the machines is named by its whole path, as "oci:/srv/web" or "docker-archive:/srv/web.tar"`,
 			quote(image))
 	case strings.Contains(image, "://"):
 		p.invalid(field, `is %s; leave out the scheme, as in "registry.example.com/team/web:1.4"`, quote(image))
+	case imagePattern.MatchString(strings.ToLower(image)):
+		p.invalid(field, "is %s, and only the host and the tag may have capitals", quote(image))
 	default:
-		p.invalid(field, `is %s, not the name of an image, such as "nginx:1.27" or "registry.example.com/team/web:1.4"; `+
-			"only the host and the tag may have capitals", quote(image))
+		p.invalid(field, `is %s, not the name of an image, such as "nginx:1.27" or "registry.example.com/team/web:1.4"`, quote(image))
 	}
 }
 

@@ -41,6 +41,8 @@ type Rollout struct {
 	StartedAt time.Time    `json:"started_at"`
 	// AwaitsPromotion says that all canaries are available, and that only a promotion takes the rollout further.
 	AwaitsPromotion bool `json:"awaits_promotion,omitempty"`
+	// AwaitsImages says that its images are not ready. If that has halted it, it goes on by itself once they are.
+	AwaitsImages bool `json:"awaits_images,omitempty"`
 	// PreparedAt is when its images were ready, and then when its before_rollout step succeeded.
 	PreparedAt time.Time `json:"prepared_at,omitzero"`
 	// PromotedAt is when it went on from its canaries.

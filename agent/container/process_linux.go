@@ -53,11 +53,8 @@ func (c *Config) process(root string) (*specs.Process, error) {
 	for _, group := range account.Sgids {
 		process.User.AdditionalGids = append(process.User.AdditionalGids, uint32(group))
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Options.Ulimits)) {
-		limit := uint64(c.Options.Ulimits[name]) // Thus -1 is the kernel's infinity.
-		process.Rlimits = append(process.Rlimits, specs.POSIXRlimit{Type: "RLIMIT_" + strings.ToUpper(name), Soft: limit, Hard: limit})
-	}
-	return process, nil
+	process.Rlimits, err = rlimits(c.Options.Ulimits)
+	return process, err
 }
 
 func (c *Config) arguments() []string {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 
 	"github.com/twine/twine/structs"
 )
@@ -36,7 +37,7 @@ func (c *Config) spec(root string) (*specs.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	mounts, err := c.mounts()
+	mounts, err := c.mounts(root)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,21 @@ func (c *Config) limits() *specs.LinuxResources {
 	return limits
 }
 
-func (c *Config) mounts() ([]specs.Mount, error) {
+// checkSource words what runc would refuse at length.
+func checkSource(root string, mount structs.Mount) error {
+	source, err := os.Stat(mount.Source)
+	if err != nil {
+		return fmt.Errorf("the machine has no %s to mount at %s", mount.Source, mount.Path)
+	}
+	if target, err := openInRoot(root, mount.Path, unix.O_DIRECTORY); err == nil {
+		if _ = target.Close(); !source.IsDir() {
+			return fmt.Errorf("%s is a file, so it cannot be mounted at the image's directory %s", mount.Source, mount.Path)
+		}
+	}
+	return nil
+}
+
+func (c *Config) mounts(root string) ([]specs.Mount, error) {
 	special := func(path, kind, options string) specs.Mount {
 		return specs.Mount{Destination: path, Type: kind, Source: kind, Options: strings.Fields(options)}
 	}
@@ -112,8 +127,8 @@ func (c *Config) mounts() ([]specs.Mount, error) {
 
 	var added []specs.Mount
 	for _, mount := range slices.Concat(c.Mounts, c.Options.Mounts) {
-		if _, err := os.Stat(mount.Source); err != nil {
-			return nil, fmt.Errorf("the machine has no %s to mount at %s", mount.Source, mount.Path)
+		if err := checkSource(root, mount); err != nil {
+			return nil, err
 		}
 		// The kernel would leave the mounts below a read-only one writable, so they are left out.
 		options := []string{"rbind", "rprivate", "rw"}

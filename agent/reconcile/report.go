@@ -143,6 +143,8 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 		report.State, report.Note = structs.TaskStarting, p.waits
 		if p.starting && !p.durable {
 			report.Note = r.disk.problem
+		} else if p.current != nil && p.current.Step != "" {
+			report.Note = "waits for its init step " + p.current.Step + ", whose output is in its log"
 		}
 	}
 

@@ -39,6 +39,8 @@ type Run struct {
 	PID       int
 	StartedAt time.Time
 	Stopping  bool
+	// Step names the init step that runs, if one does.
+	Step string
 	// Unkillable says that a process has outlived SIGKILL.
 	Unkillable bool
 	// Exit is set once no process is left.

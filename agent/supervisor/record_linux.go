@@ -56,6 +56,7 @@ type progress struct {
 
 type runningStep struct {
 	Index   int             `json:"index"`
+	Name    string          `json:"name"`
 	Process driver.Identity `json:"process"`
 	// Since is on the boot clock.
 	Since time.Duration `json:"since_ns"`

@@ -132,6 +132,9 @@ func (r *run) publish() {
 		StartedAt: progress.StartedAt, EarlierBoot: r.earlierBoot,
 	}
 
+	if step := progress.Step; step != nil && progress.Exit == nil {
+		state.Step = step.Name
+	}
 	if len(progress.Processes) > 0 {
 		state.Phase, state.PID = PhaseRunning, progress.Processes[0].PID
 	}
@@ -147,7 +150,7 @@ func (r *run) publish() {
 
 	// A stream of equal states would only wake the agent for nothing.
 	if last := r.published; last == nil || last.Phase != state.Phase || last.PID != state.PID ||
-		last.Unkillable != state.Unkillable {
+		last.Unkillable != state.Unkillable || last.Step != state.Step {
 		r.server.publish(r, state)
 	}
 }

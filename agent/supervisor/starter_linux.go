@@ -81,7 +81,7 @@ func (s *starter) runStep(index int) error {
 		return fmt.Errorf("init step %s: %w", s.spec.Init[index].Name, err)
 	}
 
-	running := runningStep{Index: index, Process: process.Identity, Since: BootClock()}
+	running := runningStep{Index: index, Name: s.spec.Init[index].Name, Process: process.Identity, Since: BootClock()}
 	s.advance(func(p *progress) { p.Dir, p.User, p.Step = s.dir, s.user, &running })
 	return s.awaitStep(running, process)
 }

@@ -79,6 +79,8 @@ type RunState struct {
 	// are zero if it never started.
 	PID       int       `json:"pid,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
+	// Step names the init step that runs, if one does.
+	Step string `json:"step,omitempty"`
 	// StopCause is that of the Stop which took effect, if any did.
 	StopCause structs.ExitCause `json:"stop_cause,omitempty"`
 	// Unkillable says that a process has outlived SIGKILL. The run ends if it ever goes.

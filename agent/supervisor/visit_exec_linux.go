@@ -88,7 +88,7 @@ func (v *visitor) attach(ctx context.Context, req *structs.ExecRequest) (*driver
 	if req.Sidecar != "" {
 		at := slices.IndexFunc(r.spec.Sidecars, func(sidecar structs.Process) bool { return sidecar.Name == req.Sidecar })
 		if at < 0 {
-			return nil, structs.Errorf(structs.CodeNotFound, "%s has no sidecar %.64q", r.key.Task, req.Sidecar)
+			return nil, structs.Errorf(structs.CodeNotFound, "%s has no sidecar %.64q; it has %s", r.key.Task, req.Sidecar, r.sidecarNames())
 		}
 		beside = r.spec.Sidecars[at]
 	}
@@ -118,6 +118,14 @@ func (v *visitor) attach(ctx context.Context, req *structs.ExecRequest) (*driver
 		return nil, structs.Errorf(structs.CodeInvalid, "could not start: %s", shorten(err.Error()))
 	}
 	return nil, fmt.Errorf("run a command in %s: %w", r.key, err)
+}
+
+func (r *run) sidecarNames() string {
+	var names []string
+	for _, sidecar := range r.spec.Sidecars {
+		names = append(names, sidecar.Name)
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
 func (v *visitor) passOutput(file *os.File, stderr bool) {

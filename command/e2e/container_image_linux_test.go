@@ -33,6 +33,7 @@ func TestABadImageGivesItsCause(t *testing.T) {
 	}
 
 	refused("missing", d.registry.Host+"/late:1", "has no such image or tag", "on machine agent1")
+	d.Twine("job", "explain", "missing").Says("Waiting for its image")
 	d.push(t, "late:1", "at last")
 	d.AwaitJob("missing", "runs once the image is there", func(status structs.JobStatus) bool { return status.Succeeded == 1 })
 
@@ -50,8 +51,17 @@ func TestABadImageGivesItsCause(t *testing.T) {
 	})
 	refused("damaged", damaged, "layer 2 is damaged")
 
+	// The tag may have moved, so a refusal does not pass for no change. The task goes on.
+	service := contained("service", d.busybox, idle, quickly)
+	d.RunJobs(service).Exits(0)
+	before := d.Job("service").Tasks[0]
 	must(t, os.RemoveAll(filepath.Join(d.Home, ".docker")))
-	refused("stranger", d.busybox, "refused the login")
+	refused("stranger", d.busybox, "needs a login", d.Home+"/.docker/config.json has none")
+	d.RunJobs(service).Exits(1).Says("needs a login", "the servers keep trying")
+
+	d.registry.LogIn(d.Home)
+	after := d.AwaitJob("service", "goes on", func(status structs.JobStatus) bool { return status.Rollout.State == structs.RolloutComplete })
+	equal(t, "the task's pid", after.Tasks[0].PID, before.PID)
 }
 
 func TestAnImageThatFillsTheDiskGivesThatCause(t *testing.T) {

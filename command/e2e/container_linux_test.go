@@ -171,7 +171,9 @@ func TestAContainerIsConfinedAndHasWhatItAsksFor(t *testing.T) {
 	d.AddAgent("-cdi-dir", d.Dir+"/cdi", "-gpu", "T4=1", "-gpu", "L4=1", "-memory", "8GiB")
 	d.WriteFile("shared/note", "from the host")
 
-	top := imagetest.Layer(t, []imagetest.Entry{imagetest.File("bin/.wh.vi", ""), imagetest.Dir("home/app", 0o755)})
+	top := imagetest.Layer(t, []imagetest.Entry{
+		imagetest.File("bin/.wh.vi", ""), imagetest.Dir("home/app", 0o755), imagetest.File("tmp/unlisted", ""),
+	})
 	config := v1.Config{
 		User: "app", Env: []string{"A=image", "B=image"}, WorkingDir: "/home/app",
 		Entrypoint: []string{"echo", "hello"}, Cmd: []string{"all"},
@@ -186,7 +188,7 @@ func TestAContainerIsConfinedAndHasWhatItAsksFor(t *testing.T) {
 		"cmd":  {fmt.Sprintf("job \"cmd\" {\nimage = %q\n%s\n}\n", app, once), []string{"hello all"}},
 		"args": {fmt.Sprintf("job \"args\" {\nimage = %q\nargs = [\"you\"]\n%s\n}\n", app, once), []string{"hello you"}},
 		"config": {
-			contained("config", app, "echo $A $B $HOME $PWD $(id -G) pid $$ >/dev/stdout; touch $TWINE_TASK_DIR/x && ! test -e /bin/vi",
+			contained("config", app, "echo $A $B $HOME $PWD $(id -G) pid $$ >/dev/stdout; touch $TWINE_TASK_DIR/x /tmp/x && ! test -e /bin/vi",
 				once, `env = { B = "job" }`),
 			[]string{"image job /home/app /home/app 1000 50 pid 1"},
 		},
@@ -202,7 +204,7 @@ func TestAContainerIsConfinedAndHasWhatItAsksFor(t *testing.T) {
 				read_only = true
 				host_pid = true
 				shm_size = "12MiB"
-				ulimits = { nofile = 777 }
+				ulimits = { nofile = 777, memlock = -1 }
 				capabilities = ["NET_RAW"]
 				devices = ["/dev/kmsg"]
 				tmpfs "/work" { size = "3MiB" }
@@ -238,6 +240,11 @@ func TestAContainerIsConfinedAndHasWhatItAsksFor(t *testing.T) {
 
 	d.RunJobs(contained("card", d.busybox, "true", once, "resources {\ngpu = 1\ngpu_models = [\"T4\"]\n}")).
 		Exits(1).Says("nvidia.com/gpu=0", "nvidia-ctk")
+	d.RunJobs(contained("most", d.busybox, "true", once, "container { ulimits = { nofile = -1 } }")).Exits(0)
+	d.RunJobs(contained("more", d.busybox, "true", once, "container { ulimits = { nofile = 2147483647 } }")).
+		Exits(1).Says("for nofile, and the most that this machine's agent can give is")
+	d.RunJobs(contained("file", d.busybox, "true", once, "container {\nmount \"/etc\" { source = \""+d.Shared+"/note\" }\n}")).
+		Exits(1).Says("cannot be mounted at the image's directory /etc")
 	d.RunJobs(contained("who", d.busybox, "true", once, `user = "nemo"`)).Exits(1).Says(`the image has no user "nemo"`)
 	d.RunJobs(strings.Replace(contained("what", d.busybox, "true", once), `"sh"`, `"bash"`, 1)).
 		Exits(1).Says("bash: the image has no such program")

@@ -82,7 +82,7 @@ func TestExecPassesInputOutputAndTheExitCode(t *testing.T) {
 
 		checkRefused(t, c.Command("job", "exec", "web", "--", "no-such-program"), "could not start: no-such-program")
 		checkRefused(t, c.Command(inWeb("true", "-index", "2")...), "no task with index 2")
-		checkRefused(t, c.Command(inWeb("true", "-sidecar", "../main")...), `no sidecar "../main"`)
+		checkRefused(t, c.Command(inWeb("true", "-sidecar", "../main")...), `no sidecar "../main"; it has helper`)
 		c.Servers[0].Says("a session begins", "token=admin", "default/web[1]", "TWINE_TASK_INDEX", "exit_code=7")
 		entered := c.Twine("events", "-type", "task.entered").Says(`default/web[1] on agent1 was entered by token "admin", to run "sh"`)
 		equal(t, "whether an event has arguments", strings.Contains(entered.Stdout(), "TWINE_TASK_INDEX"), false)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,9 +73,9 @@ func TestAContainersInitStepOutlivesItsSupervisor(t *testing.T) {
 	d.RunJobs(file, "-detach").Exits(0)
 
 	agent := d.Agents[0]
-	d.Await("the step is stored", func() error {
-		records, _ := filepath.Glob(agent.DataDir + "/agent/supervisor/runs/*.json")
-		return harness.Expect(len(records) == 1 && strings.Contains(d.ReadFile(records[0]), `"step":`), "there are %q", records)
+	d.Await("the status names the step", func() error {
+		status := d.Twine("job", "status", "app").Stdout()
+		return harness.Expect(strings.Contains(status, "waits for its init step slow"), "it is %s", status)
 	})
 	agent.KillSupervisor()
 	d.Await("the next supervisor has started", func() error {

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,7 +21,8 @@ const (
 )
 
 // pinImages looks up the jobs' tags as they are submitted, so that one that has moved is a change like any other.
-// A tag that cannot be looked up keeps the digest that the job has for it. With none, the shard's leader goes on trying.
+// In an outage a tag keeps the digest that the job has for it. With none, the shard's leader goes on trying. So it
+// does after a refusal, or a login that has expired would have every deployment succeed with the old code.
 func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs.Job, map[structs.JobID][]string) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
@@ -46,9 +48,9 @@ func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs
 		job := &pinned[i]
 		for _, image := range job.Unpinned() {
 			digest, err := lookUps[image]()
-			if err != nil {
+			if failure, answered := errors.AsType[*images.Failure](err); err != nil && (!answered || !failure.Lasting) {
 				if digest = f.lastDigest(job.ID(), image); digest != "" {
-					warnings[job.ID()] = append(warnings[job.ID()], fmt.Sprintf("it keeps the digest that it had for %s: %v", image, err))
+					warnings[job.ID()] = append(warnings[job.ID()], fmt.Sprintf("it keeps the digest that it had: %v", err))
 				}
 			}
 			job.Pin(map[string]string{image: digest})

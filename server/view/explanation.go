@@ -50,7 +50,7 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":
-		explanation.Note = job.ImageNote
+		explanation.Note, explanation.AwaitsImages = job.ImageNote, true
 	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
 		explanation.Note = strings.TrimPrefix(reason, explanation.Survey.Reason()+"; ")
 	}

@@ -24,6 +24,9 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 	}
 
 	succeeded, failed := outcomes(job)
+	rollout := job.Rollout
+	rollout.AwaitsImages = job.AwaitsImages()
+
 	return structs.JobSummary{
 		Name:        job.Name,
 		Entitlement: entitlement.Name,
@@ -40,7 +43,7 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Failed:      failed,
 		Move:        entitlement.MoveStatus(job),
 		Reverted:    job.Reverted,
-		Rollout:     job.Rollout,
+		Rollout:     rollout,
 		CreatedAt:   job.CreatedAt,
 	}
 }

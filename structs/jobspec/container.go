@@ -41,7 +41,7 @@ func processFields(process *structs.Process, name string) []field {
 	return []field{
 		attribute("image", &process.Image, nonZero(text)),
 		attribute("command", &process.Command, command),
-		attribute("args", &process.Args, command),
+		attribute("args", &process.Args, arguments),
 		attribute("env", &process.Env, environment),
 		attribute("user", &process.User, text),
 	}
@@ -54,6 +54,15 @@ func artifactFields(artifact *structs.Artifact, name string) []field {
 		attribute("checksum", &artifact.Checksum, text),
 		attribute("unpack", &artifact.Unpack, boolean),
 	}
+}
+
+// arguments refuses an empty list, which a stored job could not tell from none.
+func arguments(value cty.Value) ([]string, error) {
+	words, err := command(value)
+	if err == nil && len(words) == 0 {
+		err = errors.New("it cannot be empty; leave it out for the image's arguments, or give the entrypoint alone as command")
+	}
+	return words, err
 }
 
 func ulimits(value cty.Value) (map[string]int, error) {

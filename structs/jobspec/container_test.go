@@ -12,6 +12,7 @@ func TestMistakesWithContainersAreNamed(t *testing.T) {
 		`job "a" { image = "web@sha256:abc" }`:              "not the name of an image",
 		`job "a" { image = "web.tar" }`:                     `"docker-archive:/srv/web.tar"`,
 		`job "a" { image = "oci:/srv/../etc" }`:             "whole path",
+		`job "a" { image = "oci:web" }`:                     "whole path",
 		`job "a" { imge = "nginx" }`:                        `did you mean "image"?`,
 
 		inJob(`args = ["x"]`):                   "args needs an image",
@@ -21,6 +22,10 @@ func TestMistakesWithContainersAreNamed(t *testing.T) {
 
 		boxed(`port "p" { to = 70000 }`):           "ports[0].to",
 		boxed(`args = ["${port.http}"]`):           "does not declare",
+		boxed(`args = []`):                         "give the entrypoint alone as command",
+		boxed(`entrypoint = ["x"]`):                "use command",
+		within(`cap_add = ["KILL"]`):               "use capabilities",
+		within(`devices = ["/dev/a:/dev/a"]`):      "give one path",
 		boxed(`init "step" {}`):                    "init[0].command is missing",
 		boxed(`sidecar "main" { args = ["x"] }`):   "another of the task's processes",
 		within(`capabilities = ["cap_net_admin"]`): `did you mean "NET_ADMIN"?`,

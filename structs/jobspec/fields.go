@@ -19,7 +19,7 @@ func jobFields(job *structs.Job) []field {
 		attribute("gang", &job.Gang, boolean),
 		attribute("image", &job.Image, nonZero(text)),
 		attribute("command", &job.Command, command),
-		attribute("args", &job.Args, command),
+		attribute("args", &job.Args, arguments),
 		attribute("env", &job.Env, environment),
 		attribute("user", &job.User, text),
 		attribute("stop_delay", &job.StopDelay, pointer(duration)),

@@ -7,8 +7,15 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// nomadFields says what takes the place of fields that users of Nomad write from habit.
-var nomadFields = map[string]string{
+const noWorkDir = `a container starts in its image's; for another, use command = ["sh", "-c", "cd DIR && exec PROGRAM"]`
+
+// foreignFields says what takes the place of fields that users of Nomad or Docker write from habit.
+var foreignFields = map[string]string{
+	"entrypoint":              "use command, which replaces the image's entrypoint and arguments",
+	"cap_add":                 "use capabilities, in a container block",
+	"container.cap_add":       "use capabilities",
+	"workdir":                 noWorkDir,
+	"working_dir":             noWorkDir,
 	"kill_signal":             "use stop_signal",
 	"kill_timeout":            "use stop_timeout",
 	"shutdown_delay":          "use stop_delay",
@@ -21,7 +28,7 @@ var nomadFields = map[string]string{
 
 // unknownField refuses a name that is not known in a block within b's own, which has no name.
 func (b *blockReader) unknownField(block, name string, known []string) error {
-	if hint, found := nomadFields[strings.TrimPrefix(block+"."+name, ".")]; found && b.noun == "job" {
+	if hint, found := foreignFields[strings.TrimPrefix(block+"."+name, ".")]; found && b.noun == "job" {
 		return invalid("unknown field %s; %s", quote(name), hint)
 	}
 
