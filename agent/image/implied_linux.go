@@ -125,5 +125,7 @@ func copyAttributes(dir, source string) error {
 			_ = unix.Lsetxattr(dir, key, buffer[:size], 0) // As in unpacking, one that is refused is left out.
 		}
 	}
-	return errors.Join(os.Lchown(dir, int(owner.Uid), int(owner.Gid)), os.Chmod(dir, info.Mode()), os.Chtimes(dir, info.ModTime(), info.ModTime()))
+
+	return errors.Join(
+		os.Lchown(dir, int(owner.Uid), int(owner.Gid)), os.Chmod(dir, info.Mode()), os.Chtimes(dir, info.ModTime(), info.ModTime()))
 }
