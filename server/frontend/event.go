@@ -23,15 +23,8 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 	changed := f.watch(ctx, []fsm.Change{added}, added)
 
 	for first := true; ; first = false {
-		histories := []view.History{{Events: &f.Replicas.Root.Store.State().Events}}
-		for _, entitlement := range f.entitlements() {
-			histories = append(histories, view.History{Entitlement: entitlement.Name, ID: entitlement.ID, Events: &entitlement.Events})
-		}
-		for member := range fleetjob.Members(f.Replicas.Fleet.Store.State()) {
-			histories = append(histories, view.History{Entitlement: member.Name, ID: member.ID, Fleet: true, Events: &member.Events})
-		}
 		// Root's events tell of other entitlements, and so would a cursor's position in their histories.
-		histories = slices.DeleteFunc(histories, func(history view.History) bool { return !query.Scope.Covers(history.Entitlement) })
+		histories := slices.DeleteFunc(f.histories(), func(history view.History) bool { return !query.Scope.Covers(history.Entitlement) })
 
 		if events := reader.Read(histories); first || len(events) > 0 {
 			if err := emit(events); err != nil || !query.Follow {
@@ -45,4 +38,22 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 		case <-changed:
 		}
 	}
+}
+
+func (f *Frontend) histories() []view.History {
+	state := f.Replicas.Root.Store.State()
+	histories := []view.History{{Events: &state.Events}}
+
+	for record := range state.Entitlements() {
+		// One that migrates may be in none of this server's replicas for a moment. A reader must keep its place in it.
+		history := view.History{Entitlement: record.Name, ID: record.ID, Events: &fsm.Events{}}
+		if entitlement := f.Replicas.StateOf(record.Name).Entitlement(record.Name); entitlement != nil {
+			history.ID, history.Events = entitlement.ID, &entitlement.Events
+		}
+		histories = append(histories, history)
+	}
+	for member := range fleetjob.Members(f.Replicas.Fleet.Store.State()) {
+		histories = append(histories, view.History{Entitlement: member.Name, ID: member.ID, Fleet: true, Events: &member.Events})
+	}
+	return histories
 }
