@@ -23,6 +23,9 @@ func entitlementMigrateCommand() *cli.Command {
 		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "shard", Usage: "The `SHARD` that is to have it"}}, waitFlags()...),
 		Before: checkWaitFlags,
 		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if cmd.String("shard") == "" {
+				return usageErrorf(`-shard is missing: name one that "twine shard list" shows`)
+			}
 			if err := structs.ValidateName("shard", cmd.String("shard")); err != nil {
 				return usageErrorf("-shard: %w", err)
 			}
@@ -75,7 +78,7 @@ func followMigration(
 
 		switch next, meta, err := client.Migration(ctx, name, options); {
 		case ctx.Err() != nil:
-			return status, endedEarlyf(`Stopped waiting for entitlement %s. The migration goes on: "twine shard list" shows where it is.`, name)
+			return status, endedEarlyf(`Stopped waiting for entitlement %s. The migration goes on: the same command follows it again.`, name)
 		case structs.CodeOf(err) == structs.CodeUnavailable, err == nil && slices.Contains(meta.Behind, "root"):
 			time.Sleep(refreshInterval) // An answer from a copy of root that lags may be from before the migration.
 		case err != nil:

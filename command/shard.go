@@ -65,14 +65,30 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 	}, "REGION")
 
 	for _, listed := range shards {
-		if !listed.Ready {
+		switch {
+		case !listed.Ready:
 			out.say("Shard %s waits for its servers.", listed.Name)
+		case listed.Leader == "":
+			out.say("Shard %s has no leader: more than half of its servers must be up and in touch.", listed.Name)
+		default:
+			warnOfFewServers(out, listed)
 		}
 		if move := listed.Suggested; move != nil {
 			out.say("To even the load out: twine entitlement migrate %s -shard %s", move.Entitlement, move.To)
 		}
 	}
 	return err
+}
+
+// warnOfFewServers is only for a region's shard. Any other has as many as the cluster can give.
+func warnOfFewServers(out *console, shard structs.Shard) {
+	switch voters := len(shard.Servers); {
+	case shard.Region == "" || voters >= shard.Replicas:
+	case voters < 3:
+		out.warn("shard %s has %s, so the loss of one stops it: start more in region %s", shard.Name, counted(voters, "server"), shard.Region)
+	default:
+		out.warn("shard %s has %d of its %d servers: start more in region %s", shard.Name, voters, shard.Replicas, shard.Region)
+	}
 }
 
 func createShard(ctx context.Context, cmd *cli.Command) error {
@@ -91,6 +107,7 @@ func createShard(ctx context.Context, cmd *cli.Command) error {
 			return out.printJSON(created)
 		case created.Ready:
 			out.say("Created shard %s, on %s.", created.Name, listed(created.Servers))
+			warnOfFewServers(out, created)
 		default:
 			out.say(`Created shard %s. It waits for its servers: see "twine shard list".`, created.Name)
 		}

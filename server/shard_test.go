@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -140,6 +141,32 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 	_, err := client.RemoveMachines(t.Context(), structs.MachineSelector{Names: []string{"none"}}, api.WriteOptions{})
 	if structs.CodeOf(err) != structs.CodeNotFound {
 		t.Errorf("removing a machine that is not the shard's gave %v", err)
+	}
+	checkShardIsNamed(t, client, second)
+}
+
+// checkShardIsNamed tries at once, since a client goes on trying for a while, all that needs the shard which is down.
+func checkShardIsNamed(t *testing.T, client *api.Client, down structs.Shard) {
+	ctx, options, inTeam := t.Context(), api.WriteOptions{}, service("db", 0)
+	inTeam.Entitlement = "team"
+
+	var trying sync.WaitGroup
+	for what, try := range map[string]func() (any, error){
+		"a removal":   func() (any, error) { return nil, client.RemoveServer(ctx, down.Servers[0], options) },
+		"a write":     func() (any, error) { return client.SubmitJobs(ctx, []structs.Job{inTeam}, options) },
+		"two writes":  func() (any, error) { return client.SubmitJobs(ctx, []structs.Job{service("half", 0), inTeam}, options) },
+		"a migration": func() (any, error) { return client.MigrateEntitlement(ctx, "default", down.Name, options) },
+	} {
+		trying.Go(func() {
+			if _, err := try(); err == nil || !strings.Contains(err.Error(), "shard "+down.Name+" has no") {
+				t.Errorf("%s gave %v", what, err)
+			}
+		})
+	}
+	trying.Wait()
+
+	if _, _, err := client.JobStatus(ctx, jobID("half"), api.ReadOptions{}); structs.CodeOf(err) != structs.CodeNotFound {
+		t.Errorf("a request was taken in part: %v", err)
 	}
 }
 

@@ -77,7 +77,9 @@ func (c *CreateShard) Apply(step *fsm.Step, s *State) (any, error) {
 		shard := &Shard{Name: c.Request.Name, ID: s.Sequence, Replicas: c.Request.Replicas, Region: c.Request.Region}
 
 		switch {
-		case s.Shard(shard.Name) != nil || shard.Name == Group:
+		case shard.Name == Group:
+			return nil, structs.Errorf(structs.CodeConflict, "the name %s is reserved: choose another", shard.Name)
+		case s.Shard(shard.Name) != nil:
 			return nil, structs.Errorf(structs.CodeConflict, "the name %s is taken: see `twine shard list`", shard.Name)
 		case s.shards.Len() >= structs.MaxShards:
 			return nil, structs.Errorf(structs.CodeTooLarge, "a cluster has at most %d shards", structs.MaxShards)
@@ -134,7 +136,7 @@ func (c *DeleteShard) Apply(step *fsm.Step, s *State) (any, error) {
 		case s.Shard(c.Name) == nil:
 			return nil, NoShard(c.Name)
 		case c.Name == FirstShard:
-			return nil, structs.Errorf(structs.CodeConflict, "shard %s cannot be deleted", c.Name)
+			return nil, structs.Errorf(structs.CodeConflict, "shard %s cannot be deleted, since a cluster always has it", c.Name)
 		case len(held) > 0:
 			return nil, structs.Errorf(structs.CodeConflict, "shard %s has entitlements (%s): first move them with `twine entitlement migrate`",
 				c.Name, strings.Join(held[:min(len(held), 5)], ", "))

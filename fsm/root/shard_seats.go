@@ -3,6 +3,7 @@ package root
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/fsm"
 )
@@ -55,9 +56,14 @@ func (s *State) reseat(step *fsm.Step, old *Shard, away []string) {
 	}
 
 	s.putShard(step, shard)
+	var names []string
+	for _, id := range shard.Servers {
+		names = append(names, s.Server(id).Name)
+	}
 	for _, id := range old.Servers {
 		if server := s.Server(id); server != nil && !slices.Contains(shard.Servers, id) {
-			s.shardEvent(step, "shard.reseated", shard.Name, "has given the vote of server "+server.Name+" to another")
+			what := "has given the vote of server " + server.Name + " to another, and now has " + strings.Join(names, ", ")
+			s.shardEvent(step, "shard.reseated", shard.Name, what)
 		}
 	}
 }

@@ -111,7 +111,7 @@ func TestANewEntitlementGoesToTheLeastLoadedShardThatSuitsIt(t *testing.T) {
 		&root.DeleteShard{Name: "second"}:                                                   "has entitlements (a, c)",
 		&root.BeginMigration{Entitlement: "kid", To: "first"}:                               "migrate that one",
 		&root.BeginMigration{Entitlement: "a", To: "unready"}:                               "does not have its servers",
-		&root.CreateShard{Request: structs.CreateShardRequest{Name: "root"}}:                "is taken",
+		&root.CreateShard{Request: structs.CreateShardRequest{Name: "root"}}:                "is reserved",
 		&root.CreateShard{Request: structs.CreateShardRequest{Name: "far", Region: "mars"}}: "no server is in region",
 	} {
 		if err := log.Try(fsm.Origin{}, command, nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -74,9 +74,10 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 	}
 
 	server := f.Replicas.Root.Store.State().ServerNamed(name)
-	if server != nil && !f.majorityWithout(ctx, server.ID) {
-		return structs.Errorf(structs.CodeConflict,
-			"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", name)
+	if server != nil {
+		if err := f.checkRemoval(ctx, server); err != nil {
+			return err
+		}
 	}
 	command := &root.RemoveServer{Name: name}
 	if err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, command, nil); err != nil {
@@ -92,17 +93,41 @@ func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
 	return nil
 }
 
-func (f *Frontend) majorityWithout(ctx context.Context, id string) bool {
-	remaining, running := 0, 0
-	for _, member := range f.Replicas.Root.Members() {
+// checkRemoval refuses what some group could not follow. A removed server is locked out, so that group would be down for good.
+func (f *Frontend) checkRemoval(ctx context.Context, server *root.Server) error {
+	answers := map[string]bool{}
+	for _, id := range f.Replicas.Root.Store.State().ServerIDs() {
+		answers[id] = f.Answers(ctx, id)
+	}
+
+	for _, group := range f.Replicas.Groups() {
+		switch others, running := countOthers(group, server.ID, answers); {
+		case group.Name == root.Group && others > 0 && 2*running <= others:
+			return structs.Errorf(structs.CodeConflict,
+				"without %s, too few of the remaining servers are running to form a majority: remove the dead ones first", server.Name)
+		case group.Name == root.Group || !votes(group, server.ID):
+		case !answers[server.ID] && 2*running <= others+1:
+			return structs.Errorf(structs.CodeConflict,
+				"shard %s has no majority, and may need %s to get one back: start its servers first (see `twine shard list`)", group.Name, server.Name)
+		case others > 0 && 2*running <= others:
+			return structs.Errorf(structs.CodeConflict,
+				"without %s, too few servers of shard %s are running to form a majority: remove the dead ones first", server.Name, group.Name)
+		}
+	}
+	return nil
+}
+
+// countOthers counts a group's voters other than one, and those of them that answer.
+func countOthers(group replica.Group, id string, answers map[string]bool) (others, running int) {
+	for _, member := range group.Members() {
 		if member.Voter && member.ID != id {
-			remaining++
-			if f.Answers(ctx, member.ID) {
+			others++
+			if answers[member.ID] {
 				running++
 			}
 		}
 	}
-	return remaining == 0 || 2*running > remaining
+	return others, running
 }
 
 // Resume lets the tasks of machines that vanished together be replaced.

@@ -17,6 +17,7 @@ const maxPartBytes = 400 << 10
 // SubmitJobs creates or updates jobs. All are checked before any is committed. A
 // request too large for one log entry is committed in parts, each once for the key.
 func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identity, jobs []structs.Job) ([]structs.JobChange, error) {
+	var entitlements []string
 	byHome, logs := groupByHome(jobs), map[home]fsm.Log{}
 	for _, job := range jobs {
 		if at := homeOf(job); logs[at] == nil {
@@ -24,8 +25,12 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 			if err != nil {
 				return nil, err
 			}
-			logs[at] = log
+			logs[at], entitlements = log, append(entitlements, at.entitlement)
 		}
+	}
+
+	if err := f.Replicas.CheckShards(ctx, entitlements...); err != nil {
+		return nil, fmt.Errorf("no job was submitted: %w", err)
 	}
 
 	jobs, warnings := f.pinImages(ctx, jobs)
@@ -35,7 +40,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 		var committed []structs.JobChange
 		err := fsm.Commit(ctx, logs[homeOf(part.Jobs[0])], fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
 		if err != nil && i > 0 {
-			return nil, fmt.Errorf("the first %d jobs were submitted, but not the rest: %w", len(changes), err)
+			return nil, fmt.Errorf("the jobs before %s were submitted, but not the rest: %w", part.Jobs[0].ID(), err)
 		} else if err != nil {
 			return nil, err
 		}

@@ -3,11 +3,13 @@ package frontend
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
@@ -42,6 +44,10 @@ func (f *Frontend) CreateShard(ctx context.Context, key string, request structs.
 	f.settle(ctx, func(state *root.State) bool {
 		return state.Shard(request.Name) == nil || state.Shard(request.Name).Founder == ""
 	})
+	if record := f.Replicas.Root.Store.State().Shard(request.Name); record != nil && record.Founder == "" {
+		_ = f.Replicas.Group(request.Name).Sync(ctx) // Without it, the answer may only lack a voter.
+	}
+
 	for _, listed := range f.Shards() {
 		if listed.Name == request.Name {
 			return listed, nil
@@ -58,7 +64,7 @@ func (f *Frontend) DeleteShard(ctx context.Context, key, name string) error {
 // MigrateEntitlement begins to move an entitlement to another shard, or calls that off.
 func (f *Frontend) MigrateEntitlement(ctx context.Context, key, name, to string) (structs.Migration, error) {
 	if held, err := f.Replicas.ShardOf(name); err == nil && held.Name != to {
-		if err := held.Confirm(ctx, func() error { return held.Store.State().CheckFreeze(name) }); err != nil {
+		if err := f.checkMigration(ctx, name, held, f.Replicas.Shard(to)); err != nil {
 			return structs.Migration{}, err
 		}
 	}
@@ -71,6 +77,19 @@ func (f *Frontend) MigrateEntitlement(ctx context.Context, key, name, to string)
 		return structs.Migration{}, err
 	}
 	return f.Migration(name)
+}
+
+// checkMigration refuses one that could only wait, or be called off. Whether the target exists is left to root.
+func (f *Frontend) checkMigration(ctx context.Context, name string, from, to *replica.Shard) error {
+	for _, held := range []*replica.Shard{from, to} {
+		if held == nil {
+			continue
+		}
+		if err := held.Sync(ctx); err != nil {
+			return fmt.Errorf("entitlement %s cannot migrate now: %w", name, err)
+		}
+	}
+	return from.Store.State().CheckFreeze(name)
 }
 
 // Migration says where an entitlement is, and how it stands with a move to another shard.

@@ -14,6 +14,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/consensus"
+	"github.com/twine/twine/structs"
 )
 
 // Group is one replicated group.
@@ -91,6 +92,18 @@ func (s *Set) Group(name string) Group {
 		return held.Group
 	}
 	return s.Root.Group
+}
+
+// Sync is the group's own, with an error that names a shard which is down.
+func (g Group) Sync(ctx context.Context) error { return g.blame(g.Group.Sync(ctx)) }
+
+// blame leaves the errors of root and of the first shard alone, whose voters are the cluster's servers at large.
+func (g Group) blame(err error) error {
+	if g.ID == 0 || structs.CodeOf(err) != structs.CodeUnavailable || g.Leader() != "" {
+		return err
+	}
+	return structs.Errorf(structs.CodeUnavailable,
+		"shard %s has no leader: more than half of its servers must be up and in touch (see `twine shard list`)", g.Name)
 }
 
 // Confirm runs a check against the local copy and, before it passes on a refusal,

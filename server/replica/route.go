@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -103,7 +104,7 @@ func (h Home) Propose(ctx context.Context, entry []byte) ([]byte, error) {
 		}
 		answer, err := held.Impatient().Propose(ctx, entry)
 		if err != nil || structs.CodeOf(fsm.DecodeAnswer(answer, nil)) != structs.CodeUnavailable {
-			return answer, err
+			return answer, held.blame(err)
 		}
 
 		// Until this replica has seen the freeze, the entitlement seems to be there.
@@ -155,6 +156,20 @@ func (s *Set) SyncJob(ctx context.Context, id structs.JobID) error {
 func (s *Set) isRegional(held *Shard) bool {
 	record := s.Root.Store.State().Shard(held.Name)
 	return record != nil && record.Region != ""
+}
+
+// CheckShards says why entitlements that are in several shards cannot all be written to now.
+func (s *Set) CheckShards(ctx context.Context, entitlements ...string) error {
+	var groups []Group
+	for _, name := range entitlements {
+		if held, err := s.ShardOf(name); err == nil && !slices.Contains(groups, held.Group) {
+			groups = append(groups, held.Group)
+		}
+	}
+	if len(groups) < 2 {
+		return nil
+	}
+	return cmp.Or(each(groups, func(group Group) error { return group.Sync(ctx) })...)
 }
 
 // SyncAll brings every group up to date, and returns the names of those for which it could not.
