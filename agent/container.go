@@ -54,6 +54,12 @@ func (c *Config) findRuntime(ctx context.Context, info supervisor.Info, facts *s
 	}
 	options.iptables = findProgram("iptables")
 	facts.Bridge = facts.Runc != "" && options.PluginDir != "" && options.iptables != "" && c.taskAddress().Is4()
+
+	options.Subnet = cmp.Or(options.Subnet, network.DefaultSubnet)
+	if link := network.Overlapping(options.Subnet); facts.Bridge && link != "" {
+		c.Logger.Warn("a task with a mapped port would cut this machine off from part of its network; give another -bridge-subnet",
+			"subnet", options.Subnet.String(), "interface", link)
+	}
 }
 
 // findProgram also looks where only root's PATH does.
@@ -122,9 +128,7 @@ func (l *loop) contain(launch reconcile.Launch, run *supervisor.RunSpec) {
 
 	if spec.Bridged() {
 		options := l.config.Containers
-		containers.Bridge = &network.Bridge{
-			PluginDir: options.PluginDir, IPTables: options.iptables, Subnet: cmp.Or(options.Subnet, network.DefaultSubnet),
-		}
+		containers.Bridge = &network.Bridge{PluginDir: options.PluginDir, IPTables: options.iptables, Subnet: options.Subnet}
 		// A cluster that keeps to loopback does not open its tasks to the network.
 		if address := l.config.taskAddress(); address.IsLoopback() {
 			containers.Bridge.Address = address

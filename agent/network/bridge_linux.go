@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	bridgeName = "twine0"
 	// addressDir is shared by the agents of a machine, as the bridge is, and is emptied by a reboot.
 	addressDir = "/run/twine/addresses"
 

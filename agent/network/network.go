@@ -3,11 +3,14 @@
 package network
 
 import (
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 )
+
+const bridgeName = "twine0"
 
 // DefaultSubnet is where the addresses on the bridge come from.
 var DefaultSubnet = netip.MustParsePrefix("172.29.64.0/20")
@@ -45,6 +48,20 @@ func FindPlugins(chosen string) string {
 		}
 		if !slices.ContainsFunc([]string{"bridge", "host-local", "firewall", "portmap"}, missing) {
 			return dir
+		}
+	}
+	return ""
+}
+
+// Overlapping returns an interface other than the bridge whose network shares addresses with the subnet, or "".
+func Overlapping(subnet netip.Prefix) string {
+	links, _ := net.Interfaces()
+	for _, link := range links {
+		addresses, _ := link.Addrs()
+		for _, address := range addresses {
+			if own, err := netip.ParsePrefix(address.String()); err == nil && link.Name != bridgeName && own.Overlaps(subnet) {
+				return link.Name
+			}
 		}
 	}
 	return ""
