@@ -38,6 +38,8 @@ func simFleetCommand() *cli.Command {
 			&cli.StringFlag{Name: "type", Usage: "The `NAME` of their kind of machine, such as gen5"},
 			&cli.StringSliceFlag{Name: "label", Usage: "Label each with `KEY=VALUE`; may be repeated"},
 			&cli.StringFlag{Name: "prefix", Usage: "Start their names with `TEXT`", Value: "sim"},
+			countFlag("streams", "Spread them over `N` connections, each with its own identity", 1, fleet.MaxStreams),
+			&cli.StringFlag{Name: "topology", Usage: "Put them all in one `PLACE`, such as msb=m7; other levels are spread"},
 			countFlag("regions", "Spread them over `N` regions", 1, maxFleetDomains),
 			countFlag("datacenters", "Give each region `N` datacenters", 1, maxFleetDomains),
 			countFlag("msbs", "Give each datacenter `N` MSBs", 5, maxFleetDomains),
@@ -73,9 +75,10 @@ func runFleet(ctx context.Context, cmd *cli.Command) error {
 
 	out := newConsole(cmd)
 	err = fleet.Run(ctx, fleet.Config{
-		Shape: shape,
-		Join:  options.join,
-		Token: options.readToken,
+		Shape:   shape,
+		Streams: cmd.Int("streams"),
+		Join:    options.join,
+		Token:   options.readToken,
 		Joined: func(server string) {
 			out.say("Simulating %s, through server %s.", counted(shape.Machines, "machine"), server)
 		},
@@ -92,12 +95,13 @@ func simulatedFacts(options *agentOptions) structs.Facts {
 		Capacity: structs.Resources{
 			CPU: options.cpu, Memory: options.memory, GPU: structs.GPU(len(options.gpus)) * structs.WholeGPU, Custom: options.custom,
 		},
-		GPUs:    options.gpus,
-		Type:    options.machineType,
-		Labels:  options.labels,
-		Arch:    runtime.GOARCH,
-		Root:    true,
-		Version: version,
+		Topology: options.topology,
+		GPUs:     options.gpus,
+		Type:     options.machineType,
+		Labels:   options.labels,
+		Arch:     runtime.GOARCH,
+		Root:     true,
+		Version:  version,
 	}
 }
 
@@ -111,7 +115,7 @@ func fleetOptions(cmd *cli.Command) (*agentOptions, error) {
 			values = cmd.StringSlice(flag.name)
 		case "cpu", "memory":
 			values = []string{cmd.String(flag.name)}
-		case "type":
+		case "type", "topology":
 			if cmd.IsSet(flag.name) {
 				values = []string{cmd.String(flag.name)}
 			}

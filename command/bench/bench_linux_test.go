@@ -13,36 +13,40 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m.Run)) }
 
-func TestASmallRunReportsEveryFigure(t *testing.T) {
+func checkRun(t *testing.T, command string, rows ...string) {
+	t.Helper()
 	var out, progress strings.Builder
-	if !run(settings{jobs: 3, tasks: 5}, &out, &progress) {
+	if run(strings.Fields(command), &out, &progress) != 0 {
 		t.Fatal(progress.String())
 	}
 
-	for _, row := range []string{
-		`process running +1 server( +\d+\.\d ms){3}`, `running in the API +3 servers( +\d+\.\d ms){3}`,
-		`after a switch +1 server( +\d+\.\d ms){3}`,
-		`idle( +[1-9]\d*\.\d MiB){4}`, `one more task( +-?\d+\.\d{3} MiB){4}`,
-	} {
+	for _, row := range rows {
 		if !regexp.MustCompile(row).MatchString(out.String()) {
 			t.Errorf("no row matches %q in:\n%s", row, &out)
 		}
 	}
 }
 
+func TestASmallRunReportsEveryFigure(t *testing.T) {
+	for command, rows := range map[string][]string{
+		"start -jobs 3 -tasks 5 -settle 0s": {
+			`process running +1 server( +\d+\.\d ms){3}`, `running in the API +3 servers( +\d+\.\d ms){3}`,
+			`after a switch +1 server( +\d+\.\d ms){3}`, `idle( +[1-9]\d*\.\d MiB){4}`, `one more task( +-?\d+\.\d{3} MiB){4}`,
+		},
+		"place -machines 50 -jobs 2 -samples 2 -runs 1": {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
+		"scale -machines 2000 -shards 3 -samples 2":     {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
+		"failover -kills 1":                             {`until a job is placed +\d`},
+		"migrate -tasks 500":                            {`tasks restarted +0\n`},
+		"churn -machines 100 -duration 2s -readings 2":  {`\n2s +[1-9]`},
+	} {
+		t.Run(strings.Fields(command)[0], func(t *testing.T) { checkRun(t, command, rows...) })
+	}
+}
+
 func TestContainersOfOneImageCostItsDiskSpaceOnce(t *testing.T) {
 	harness.NeedRoot(t, "run containers")
 	harness.NeedProgram(t, "runc", "runc")
-	var out, progress strings.Builder
-	if !run(settings{jobs: 2, containers: 5}, &out, &progress) {
-		t.Fatal(progress.String())
-	}
-
-	for _, row := range []string{`by tag +process running( +\d+\.\d ms){3}`, `\n1 +3\d\.\d MiB`, `\n5 +3\d\.\d MiB`} {
-		if !regexp.MustCompile(row).MatchString(out.String()) {
-			t.Errorf("no row matches %q in:\n%s", row, &out)
-		}
-	}
+	checkRun(t, "containers -jobs 2 -containers 5", `by tag +process running( +\d+\.\d ms){3}`, `\n1 +3\d\.\d MiB`, `\n5 +3\d\.\d MiB`)
 }
 
 func TestPercentiles(t *testing.T) {

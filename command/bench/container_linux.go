@@ -1,13 +1,12 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -26,11 +25,16 @@ The image is busybox and a file of %d MiB, from a registry on loopback that need
 host's network. Disk: what du finds in the agent's data dir, with so many containers running. Times: %d jobs of one task
 for each way of naming the cached image, one at a time, from just before the API call until the task's shell has written to
 a FIFO, and until task.started reaches a client. A tag is looked up in the registry each time. Earlier jobs keep running.
-
-Machine: %s
+Runc is %s.
 `
 
-func measureContainers(t *trial, chosen settings, out io.Writer) {
+func defineContainers(flags *flag.FlagSet) measurement {
+	jobs := count(flags, "jobs", 100, maxJobs, "how many jobs to time for each way of naming the image")
+	containers := count(flags, "containers", 100, maxTasks, "how many containers to find the disk cost of")
+	return func(t *trial, out io.Writer) { measureContainers(t, *jobs, *containers, out) }
+}
+
+func measureContainers(t *trial, jobs, containers int, out io.Writer) {
 	c, registry := harness.Start(t, 1, 0), imagetest.NewRegistry(t)
 	registry.LogIn(c.Home)
 	agent := c.AddAgent("-cpu", "16", "-memory", "64GiB")
@@ -41,25 +45,23 @@ func measureContainers(t *trial, chosen settings, out io.Writer) {
 	ballast := imagetest.Layer(t, []imagetest.Entry{imagetest.File("ballast", strings.Repeat("x", ballastMiB*mebibyte))})
 	tag, digest := registry.Push("bench:1", imagetest.Image(t, v1.Config{}, imagetest.Busybox(t), ballast))
 
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) } // Flush has the error.
-
-	row("CONTAINERS", "DISK")
-	for _, count := range []int{1, chosen.containers} {
+	var rows table
+	rows.add("CONTAINERS", "DISK")
+	for _, count := range []int{1, containers} {
 		_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{smallContainers("many", count, tag, "sleep", "3600")}, api.WriteOptions{})
 		t.check(err)
 		c.AwaitJob("many", "runs", func(status structs.JobStatus) bool { return status.Running == count })
-		row(fmt.Sprint(count), fmt.Sprintf("%.1f MiB", diskUse(t, agent.DataDir)/mebibyte))
+		rows.add(fmt.Sprint(count), fmt.Sprintf("%.1f MiB", diskUse(t, agent.DataDir)/mebibyte))
 	}
 	c.Twine("job", "delete", "many")
 
-	row()
-	row("IMAGE", "FROM SUBMIT TO", "P50", "P90", "P99")
+	rows.add()
+	rows.add("IMAGE", "FROM SUBMIT TO", "P50", "P90", "P99")
 	fifo := filepath.Join(c.Shared, "started")
 	written, started := readFIFO(t, fifo), followStarts(t, c.Client())
 	for _, way := range [][2]string{{"tag", tag}, {"digest", tag + "@" + digest}} {
 		var times startTimes
-		for i := range chosen.jobs {
+		for i := range jobs {
 			job := smallContainers(fmt.Sprintf("%s-%d", way[0], i), 1, way[1], "sh", "-c", "echo $TWINE_JOB > /started; exec sleep 3600")
 			job.Container.Mounts = []structs.Mount{{Path: "/started", Source: fifo}}
 			time.Sleep(leastPause + rand.N(mostPause-leastPause))
@@ -70,26 +72,15 @@ func measureContainers(t *trial, chosen settings, out io.Writer) {
 			times.process = append(times.process, awaitSign(t, written, job.Name).Sub(began))
 			times.announced = append(times.announced, awaitSign(t, started, job.Name).Sub(began))
 		}
-		row(append([]string{"by " + way[0], "process running"}, percentiles(times.process)...)...)
-		row(append([]string{"by " + way[0], "running in the API"}, percentiles(times.announced)...)...)
+		rows.add(append([]string{"by " + way[0], "process running"}, percentiles(times.process)...)...)
+		rows.add(append([]string{"by " + way[0], "running in the API"}, percentiles(times.announced)...)...)
 	}
 
-	t.check(table.Flush())
-	_, err := fmt.Fprintf(out, containerMethod, ballastMiB, chosen.jobs, describeMachine(t, facts)+" Runc is "+facts.Runc+".")
-	t.check(err)
+	rows.print(t, out, containerMethod, ballastMiB, jobs, facts.Runc)
 }
 
 func smallContainers(name string, count int, image string, command ...string) structs.Job {
 	job := smallJob(name, count, command...)
 	job.Image, job.Resources.Memory = image, 32*structs.MiB
 	return job
-}
-
-// diskUse leaves out the containers' roots, which are mounts that show the layers again.
-func diskUse(t *trial, dir string) (bytes float64) {
-	output, err := exec.Command("du", "--summarize", "--one-file-system", "--block-size=1", dir).Output()
-	t.check(err)
-	_, err = fmt.Sscan(string(output), &bytes)
-	t.check(err)
-	return bytes
 }

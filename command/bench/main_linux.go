@@ -5,71 +5,69 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
+	"slices"
 
 	"github.com/twine/twine/command/e2e/harness"
 )
 
-// The most that the agents are given room for.
-const (
-	maxJobs  = 500
-	maxTasks = 500
-)
+// benchmark is one command. Its define declares its flags, and returns the measurement that reads them.
+type benchmark struct {
+	name, about string
+	define      func(flags *flag.FlagSet) measurement
+}
 
-// settings say how much to measure.
-type settings struct {
-	jobs, tasks int
-	settle      time.Duration
-	// containers, unless it is 0, chooses the benchmark of containers, and says how many to weigh.
-	containers int
+type measurement = func(t *trial, out io.Writer)
+
+var benchmarks = []benchmark{
+	{"place", "placements a second, memory and latency, beside Nomad and Kubernetes", definePlace},
+	{"scale", "a large fleet in many shards, and one of a tenth of the size", defineScale},
+	{"streams", "many connections: their idle cost, a server's restart, and the loss of an MSB", defineStreams},
+	{"failover", "the time without writes after a leader is killed", defineFailover},
+	{"migrate", "a large entitlement that changes shard under writes", defineMigrate},
+	{"churn", "memory and disk while jobs come, change and go", defineChurn},
+	{"start", "the time to start a process, and an agent's memory", defineStart},
+	{"containers", "the time to start a cached image, and the disk that many containers take", defineContainers},
 }
 
 func main() {
-	os.Exit(harness.Main(func() int {
-		var chosen settings
-		flag.IntVar(&chosen.jobs, "jobs", 200, "how many jobs to time on each cluster")
-		flag.IntVar(&chosen.tasks, "tasks", 200, "how many tasks to find the cost of one from")
-		flag.DurationVar(&chosen.settle, "settle", 15*time.Second, "how long an agent rests before its memory is read")
-		flag.IntVar(&chosen.containers, "containers", 0, "measure containers instead, and find the disk cost of so many")
-		flag.Parse()
-
-		if chosen.jobs < 1 || chosen.jobs > maxJobs || chosen.tasks < 1 || chosen.tasks > maxTasks ||
-			chosen.containers < 0 || chosen.containers > maxTasks || flag.NArg() > 0 {
-			fmt.Fprintf(os.Stderr, "give 1 to %d -jobs, 1 to %d -tasks or -containers, and no argument\n", maxJobs, maxTasks)
-			return 2
-		}
-		if !run(chosen, os.Stdout, os.Stderr) {
-			return 1
-		}
-		return 0
-	}))
+	os.Exit(harness.Main(func() int { return run(os.Args[1:], os.Stdout, os.Stderr) }))
 }
 
-// run measures one cluster at a time, and prints the report if all went well.
-func run(chosen settings, out, progress io.Writer) bool {
-	if chosen.containers > 0 {
-		return attempt(progress, func(t *trial) { measureContainers(t, chosen, out) })
-	}
-	found := report{settings: chosen}
-
-	for _, servers := range []int{1, 3} {
-		_, _ = fmt.Fprintf(progress, "Timing %d jobs with %s.\n", chosen.jobs, serversName(servers))
-		measure := func(t *trial) { found.starts = append(found.starts, timeStarts(t, servers, chosen.jobs)) }
-		if !attempt(progress, measure) {
-			return false
+// run returns the exit code.
+func run(arguments []string, out, progress io.Writer) int {
+	at := slices.IndexFunc(benchmarks, func(b benchmark) bool { return len(arguments) > 0 && b.name == arguments[0] })
+	if at < 0 {
+		_, _ = fmt.Fprintln(progress, "Name a benchmark. With -help, it lists its flags.")
+		for _, b := range benchmarks {
+			_, _ = fmt.Fprintf(progress, "  %-12s%s\n", b.name, b.about)
 		}
+		return 2
 	}
 
-	switches := min(chosen.jobs, maxSwitches)
-	_, _ = fmt.Fprintf(progress, "Timing %d jobs that each need a switch of profile.\n", switches)
-	if !attempt(progress, func(t *trial) { found.switches = timeSwitches(t, switches) }) {
-		return false
+	flags := flag.NewFlagSet(arguments[0], flag.ContinueOnError)
+	flags.SetOutput(progress)
+	measure := benchmarks[at].define(flags)
+	if err := flags.Parse(arguments[1:]); err != nil {
+		return 2
+	}
+	if flags.NArg() > 0 {
+		_, _ = fmt.Fprintf(progress, "%s takes no argument\n", arguments[0])
+		return 2
 	}
 
-	_, _ = fmt.Fprintf(progress, "Weighing an agent with no task and with %d.\n\n", chosen.tasks)
-	return attempt(progress, func(t *trial) {
-		found.memory = weighAgent(t, chosen)
-		found.machine = describeMachine(t, found.memory.facts)
-		t.check(found.print(out))
+	if !attempt(progress, func(t *trial) { measure(t, out) }) {
+		return 1
+	}
+	return 0
+}
+
+// count declares a flag for a number from 1 to most.
+func count(flags *flag.FlagSet, name string, value, most int, usage string) *int {
+	flags.Func(name, fmt.Sprintf("%s (default %d)", usage, value), func(text string) error {
+		if _, err := fmt.Sscan(text, &value); err != nil || value < 1 || value > most {
+			return fmt.Errorf("give a number from 1 to %d", most)
+		}
+		return nil
 	})
+	return &value
 }

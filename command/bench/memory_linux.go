@@ -29,29 +29,28 @@ func (w weight) growthTo(loaded weight, tasks int) weight {
 
 type agentMemory struct {
 	idle, loaded weight
-	facts        structs.Facts
 }
 
-func weighAgent(t *trial, chosen settings) agentMemory {
+func weighAgent(t *trial, tasks int, settle time.Duration) agentMemory {
 	c := harness.Start(t, 1, 0)
 	agent := c.AddAgent(roomyAgent...)
 	c.AwaitWhole()
-	memory := agentMemory{facts: c.AwaitMachine(agent, structs.MachineReady).Facts}
+	var memory agentMemory
 
-	time.Sleep(chosen.settle)
+	time.Sleep(settle)
 	memory.idle = weigh(t, agent)
 
-	job := smallJob("load", chosen.tasks, "/bin/sh", "-c", "echo started; exec sleep 3600")
+	job := smallJob("load", tasks, "/bin/sh", "-c", "echo started; exec sleep 3600")
 	_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
 	t.check(err)
-	c.AwaitJob(job.Name, "runs", func(status structs.JobStatus) bool { return status.Running == chosen.tasks })
+	c.AwaitJob(job.Name, "runs", func(status structs.JobStatus) bool { return status.Running == tasks })
 
-	time.Sleep(chosen.settle)
+	time.Sleep(settle)
 	memory.loaded = weigh(t, agent)
 
 	// A process of Twine's own for each task would be a cost that the two figures miss.
-	if processes := len(c.Processes()); len(agent.Tasks()) != chosen.tasks || processes != chosen.tasks+3 {
-		t.Fatalf("%d processes run, not a server, an agent, a supervisor and %d tasks", processes, chosen.tasks)
+	if processes := len(c.Processes()); len(agent.Tasks()) != tasks || processes != tasks+3 {
+		t.Fatalf("%d processes run, not a server, an agent, a supervisor and %d tasks", processes, tasks)
 	}
 	return memory
 }

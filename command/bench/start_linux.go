@@ -26,7 +26,6 @@ var roomyAgent = []string{"-cpu", "8", "-memory", "16GiB"}
 
 // startTimes is how long after its submission each job reached each point.
 type startTimes struct {
-	servers                       int
 	committed, process, announced []time.Duration
 }
 
@@ -66,7 +65,7 @@ func timeStarts(t *trial, servers, jobs int) startTimes {
 		entrances = append(entrances, entrance{client, followStarts(t, client)})
 	}
 
-	times := startTimes{servers: servers}
+	var times startTimes
 	for i := range warmUpJobs + jobs {
 		name, door := fmt.Sprintf("job-%d", i), entrances[i%servers]
 		job := smallJob(name, 1, "/bin/sh", "-c", `echo $TWINE_JOB > "$0"; exec sleep 3600`, fifo)

@@ -29,6 +29,13 @@ func attempt(log io.Writer, measure func(*trial)) bool {
 	return !t.failed
 }
 
+// part runs a measurement whose clusters must be gone before the next, and ends the whole if it fails.
+func (t *trial) part(title string, measure func(*trial)) {
+	if t.Logf("%s", title); !attempt(t.log, measure) {
+		t.Fatalf("That failed.")
+	}
+}
+
 // untilExit gives work a goroutine of its own, which Fatalf may end.
 func untilExit(work func()) {
 	done := make(chan struct{})

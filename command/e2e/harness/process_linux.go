@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 )
@@ -46,6 +47,12 @@ func (p Process) Status() (procfs.ProcStatus, error) {
 		return procfs.ProcStatus{}, err
 	}
 	return proc.NewStatus()
+}
+
+// CPUTime returns how much the process has used of all cores together.
+func (p Process) CPUTime() time.Duration {
+	stat, _ := p.stat()
+	return time.Duration(stat.CPUTime() * float64(time.Second))
 }
 
 // Getenv returns a variable that the process started with. It returns "" once

@@ -16,8 +16,14 @@ const (
 // Await returns once the condition has no complaint, and fails with its last one if that takes too long.
 func (c *Cluster) Await(what string, condition func() error) {
 	c.t.Helper()
+	c.AwaitWithin(Patience, what, condition)
+}
 
-	deadline := time.Now().Add(Patience)
+// AwaitWithin is Await for work that takes longer than Patience.
+func (c *Cluster) AwaitWithin(limit time.Duration, what string, condition func() error) {
+	c.t.Helper()
+
+	deadline := time.Now().Add(limit)
 	for pause := firstPoll; ; pause = min(pause+pause/2, slowestPoll) {
 		err := condition()
 		if err == nil {

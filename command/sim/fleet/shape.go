@@ -20,7 +20,7 @@ type Shape struct {
 	// Prefix starts each machine's name.
 	Prefix   string
 	Machines int
-	// Facts are those of every machine, apart from its topology.
+	// Facts are those of every machine. A level that their topology leaves at its default is dealt out.
 	Facts structs.Facts
 
 	// Regions is how many there are, Datacenters how many each region has, and MSBs how many each of those has.
@@ -31,7 +31,11 @@ type Shape struct {
 // in turn, widest domain first, so that any number of them is spread evenly.
 func (s Shape) Machine(number int) peer.SimulatedMachine {
 	rest := number
-	deal := func(level string, count int) string {
+	deal := func(given, level string, count int) string {
+		if given != "" && given != structs.DefaultTopologyLevel {
+			return given
+		}
+
 		name := fmt.Sprintf("%s%d", level, rest%count+1)
 		rest /= count
 		return name
@@ -39,12 +43,13 @@ func (s Shape) Machine(number int) peer.SimulatedMachine {
 
 	facts := s.Facts
 	facts.Topology = structs.Topology{
-		Region:     deal("region", s.Regions),
-		Datacenter: deal("dc", s.Datacenters),
-		MSB:        deal("msb", s.MSBs),
+		Region:     deal(facts.Topology.Region, "region", s.Regions),
+		Datacenter: deal(facts.Topology.Datacenter, "dc", s.Datacenters),
+		MSB:        deal(facts.Topology.MSB, "msb", s.MSBs),
 	}
-	rack := rest / machinesPerRack
-	facts.Topology.Row, facts.Topology.Rack = fmt.Sprint("row", rack/racksPerRow+1), fmt.Sprint("rack", rack%racksPerRow+1)
+	rest /= machinesPerRack
+	facts.Topology.Rack = deal(s.Facts.Topology.Rack, "rack", racksPerRow)
+	facts.Topology.Row = deal(s.Facts.Topology.Row, "row", MaxMachines)
 
 	return peer.SimulatedMachine{Name: fmt.Sprintf("%s-%06d", s.Prefix, number), Facts: facts}
 }

@@ -13,7 +13,12 @@ const sendTimeout = 10 * time.Second
 
 // stream is one connection of a fleet to a server.
 type stream struct {
-	config      Config
+	*fleet
+
+	// number is its place among the fleet's streams, and whole says that a server has accepted all its machines.
+	number int
+	whole  bool
+
 	credentials *peer.Credentials
 	conn        *peer.Conn
 	// tasks has those of the fleet jobs under true, and the owners' under false.
@@ -37,7 +42,7 @@ func (s *stream) run(ctx context.Context, host string) (err error) {
 	}
 	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
 
-	hello := &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.config.Prefix, Address: address.String(), Fleet: true}
+	hello := &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), Fleet: true}
 	if err := s.send(peer.AgentMessage{Hello: hello}); err != nil {
 		return err
 	}
@@ -106,14 +111,16 @@ func (s *stream) repeatReports() error {
 
 // addMachines sends the next batch after the first so many.
 func (s *stream) addMachines(added int) error {
-	if added >= s.config.Machines {
-		s.config.Joined(s.server)
-		return nil
+	batch := &peer.Simulate{}
+	for number := s.number + added*s.Streams; number < s.Machines && len(batch.Machines) < peer.MaxSimulated; number += s.Streams {
+		batch.Machines = append(batch.Machines, s.Machine(number))
 	}
 
-	batch := &peer.Simulate{}
-	for number := added; number < min(added+peer.MaxSimulated, s.config.Machines); number++ {
-		batch.Machines = append(batch.Machines, s.config.Machine(number))
+	if len(batch.Machines) == 0 {
+		if s.whole = true; s.joined.Add(1) == int64(s.Streams) {
+			s.Joined(s.server)
+		}
+		return nil
 	}
 	return s.send(peer.AgentMessage{Simulate: batch})
 }

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/command/bench/contest"
+	"github.com/twine/twine/command/e2e/harness"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	msbs = 5
+	// verdictPeriod is more than a new leader waits for a machine before it declares it down.
+	verdictPeriod = 20 * time.Second
+	// Tasks of this size make the jobs take about every machine, and leave room for those of a lost MSB.
+	mediumTaskCores, mediumTasksPerMachine = 6, 4
+)
+
+const streamsMethod = `
+One server, and %d simulated machines in %d MSBs, each with an identity and an mTLS connection of its own. They beat as
+agents do, and do not gossip. The server is killed with SIGKILL and started again at once. The MSB's machines are killed in
+the same way, and while that is mended, jobs of one task are timed from submission until the API shows them placed.
+`
+
+func defineStreams(flags *flag.FlagSet) measurement {
+	machines := count(flags, "machines", 5000, 15_000, "how many machines and connections there are")
+
+	return func(t *trial, out io.Writer) {
+		s, each := startSimulated(t, 1), max(1, *machines/msbs)
+		var fleets []*harness.Program
+		for number := range msbs {
+			name := fmt.Sprint("msb", number)
+			fleets = append(fleets, s.addFleet(each, "-streams", strconv.Itoa(each), "-prefix", name, "-topology", "msb="+name))
+		}
+
+		work := max(1, each*msbs*mediumTasksPerMachine/tasksPerJob)
+		for number := range work {
+			job := usualJob(contest.JobName(number), min(tasksPerJob, each*msbs))
+			job.Resources.CPU = mediumTaskCores * 1000
+			t.check(s.submit(job))
+		}
+		s.awaitJobs(func(job structs.JobSummary) bool { return job.Rollout.State == structs.RolloutComplete })
+
+		var rows table
+		s.measureRest(&rows)
+		s.measureRestart(&rows, fleets)
+		s.measureLoss(&rows, fleets[0], work)
+		rows.print(t, out, streamsMethod, each*msbs, msbs)
+	}
+}
+
+func (s *simulated) measureRest(rows *table) {
+	before := s.Servers[0].CPUTime()
+	time.Sleep(verdictPeriod)
+	rows.add("the server's CPU at rest", fmt.Sprintf("%.3f cores", (s.Servers[0].CPUTime()-before).Seconds()/verdictPeriod.Seconds()))
+	rows.add("its peak memory", mebibytes(s.peakBytes()))
+}
+
+func (s *simulated) measureRestart(rows *table, fleets []*harness.Program) {
+	var joined []int
+	for _, fleet := range fleets {
+		joined = append(joined, strings.Count(fleet.Stdout(), "Simulating"))
+	}
+
+	s.Servers[0].Kill()
+	rows.add("from its restart until all have connected", seconds(timed(func() {
+		s.Servers[0].Start()
+		for i, fleet := range fleets {
+			s.awaitJoined(fleet, joined[i]+1)
+		}
+	})))
+
+	time.Sleep(verdictPeriod)
+	rows.add("machines declared down", strconv.Itoa(len(s.Events(structs.EventQuery{Type: "machine.down"}))))
+}
+
+func (s *simulated) measureLoss(rows *table, fleet *harness.Program, jobs int) {
+	lost := func() (count int) {
+		for _, task := range slices.Concat(s.tasksOf(jobs)...) {
+			if strings.HasPrefix(task.Machine, "msb0-") || task.State != structs.TaskRunning {
+				count++
+			}
+		}
+		return count
+	}
+	rows.add("tasks in the MSB that is lost", strconv.Itoa(lost()))
+
+	fleet.Kill()
+	began, noticed := time.Now(), time.Duration(0)
+	var latencies []time.Duration
+
+	s.t.check(contest.Until(50*time.Millisecond, func() (bool, error) {
+		first, _, err := s.client.MachineStatus(s.t.Context(), "msb0-000000", api.ReadOptions{})
+		if noticed == 0 && first.State == structs.MachineDown {
+			noticed = time.Since(began)
+		}
+		latencies = append(latencies, timed(func() { s.t.check(s.place(usualJob(fmt.Sprint("probe-", len(latencies)), 1))) }))
+		return noticed > 0 && len(latencies)%10 == 0 && lost() == 0, err
+	}))
+
+	rows.add("until a machine there is declared down", seconds(noticed))
+	rows.add("until all of them run elsewhere", seconds(time.Since(began)))
+	rows.add("a job placed meanwhile, p50 and worst", milliseconds(contest.Percentile(latencies, 50)), milliseconds(slices.Max(latencies)))
+}
