@@ -51,14 +51,17 @@ func (c *Conn) Send(message any, timeout time.Duration) error {
 	if err != nil {
 		return err
 	}
+	return c.write(frame, timeout)
+}
 
+func (c *Conn) write(frames []byte, timeout time.Duration) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 
 	if err := c.tls.SetWriteDeadline(deadlineAfter(timeout)); err != nil {
 		return err
 	}
-	_, err = c.tls.Write(frame)
+	_, err := c.tls.Write(frames)
 	return err
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
+	"sync"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
 
@@ -16,27 +18,38 @@ import (
 // A frame is a big-endian length of four bytes, then one msgpack value.
 const (
 	frameHeaderBytes = 4
+	usualFrameBytes  = 252
 	// eagerFrameBytes is the most that is allocated on the word of a header alone.
 	eagerFrameBytes = 64 << 10
 )
 
 var msgpack = &codec.MsgpackHandle{WriteExt: true}
 
-func encodeFrame(message any, limit int) ([]byte, error) {
-	var body []byte
-	if err := codec.NewEncoderBytes(&body, msgpack).Encode(message); err != nil {
-		return nil, fmt.Errorf("encode a message: %w", err)
+// Making an encoder or decoder costs more than using it on a small message.
+var (
+	encoders = sync.Pool{New: func() any { return codec.NewEncoderBytes(nil, msgpack) }}
+	decoders = sync.Pool{New: func() any { return codec.NewDecoderBytes(nil, msgpack) }}
+)
+
+func encodeFrame(message any, limit int) ([]byte, error) { return appendFrame(nil, message, limit) }
+
+// appendFrame encodes into the room that frames has to spare, if that is enough.
+func appendFrame(frames []byte, message any, limit int) ([]byte, error) {
+	encoder, _ := encoders.Get().(*codec.Encoder)
+	defer encoders.Put(encoder)
+
+	frames = slices.Grow(frames, frameHeaderBytes+usualFrameBytes)
+	body := frames[len(frames)+frameHeaderBytes : len(frames)+frameHeaderBytes]
+	encoder.ResetBytes(&body)
+	if err := encoder.Encode(message); err != nil {
+		return frames, fmt.Errorf("encode a message: %w", err)
 	}
 	if len(body) > limit {
-		return nil, frameTooLarge(int64(len(body)), limit)
+		return frames, frameTooLarge(int64(len(body)), limit)
 	}
-
-	frame := make([]byte, 0, frameHeaderBytes+len(body))
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(body)))
-	return append(frame, body...), nil
+	return append(binary.BigEndian.AppendUint32(frames, uint32(len(body))), body...), nil
 }
 
-// readFrame returns a frame's body. It returns io.EOF only between frames.
 func readFrame(r io.Reader, limit int) ([]byte, error) {
 	var header [frameHeaderBytes]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
@@ -76,8 +89,11 @@ func decodeFrame(body []byte, limit int, message any) error {
 	// The decoder leaves absent fields alone, which would mix two messages in a reused variable.
 	reflect.ValueOf(message).Elem().SetZero()
 
+	decoder, _ := decoders.Get().(*codec.Decoder)
+	defer decoders.Put(decoder)
+
 	// The decoder's error can quote the frame, which may hold a secret.
-	if codec.NewDecoderBytes(body, msgpack).Decode(message) != nil {
+	if decoder.ResetBytes(body); decoder.Decode(message) != nil {
 		return structs.Errorf(structs.CodeInvalid, "a message does not have the form of a %T", message)
 	}
 	return nil

@@ -31,5 +31,5 @@ type Simulating struct {
 // SimulatedID returns the id of the simulated machine with the name. No real machine has such an id.
 func SimulatedID(name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return "sim" + hex.EncodeToString(sum[:10])
+	return hex.EncodeToString(sum[:10]) + "sim"
 }

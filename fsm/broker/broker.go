@@ -99,6 +99,9 @@ func (m *Machines) NamedAfter(name string) iter.Seq2[string, *Machine] { return 
 // Free yields the machines that have no owner.
 func (m *Machines) Free() iter.Seq[*Machine] { return m.free.Values() }
 
+// FreeAfter yields, in order, the machines that have no owner and whose ids come after id.
+func (m *Machines) FreeAfter(id string) iter.Seq2[string, *Machine] { return m.free.After(id) }
+
 // FreeCount returns the number of machines that have no owner.
 func (m *Machines) FreeCount() int { return m.free.Len() }
 

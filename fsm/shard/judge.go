@@ -105,6 +105,7 @@ func (tx *txn) rejudge(machine *Machine, change func()) {
 func (tx *txn) fleetChanged(machine *Machine) {
 	machine.refreshRoom()
 	tx.setChanged(TopicFleet, "")
+	tx.setChanged(TopicStanding, machine.ID)
 	for _, ref := range machine.Tasks {
 		tx.step.Changed(fsm.Change{Topic: TopicJob, Entitlement: ref.Entitlement, Name: ref.Job})
 	}

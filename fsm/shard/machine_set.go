@@ -98,5 +98,6 @@ func (tx *txn) release(machine *Machine) {
 	tx.released.Set(id, &Released{ID: id, Epoch: machine.Epoch, Down: machine.Down(), Leaving: machine.Leaving})
 	tx.setChanged(TopicMachine, id)
 	tx.setChanged(TopicHandoff, id)
+	tx.setChanged(TopicStanding, id)
 	tx.setChanged(TopicFleet, "")
 }

@@ -27,6 +27,8 @@ const (
 	TopicRoom fsm.Topic = "room"
 	// TopicFleet changes when a machine arrives, leaves, goes down, returns or has new facts or terms.
 	TopicFleet fsm.Topic = "fleet"
+	// TopicStanding changes with TopicFleet, for each machine concerned. Its name is the machine's id.
+	TopicStanding fsm.Topic = "standing"
 	// TopicHandoff changes with what root must be told of a machine. Its name is the machine's id.
 	TopicHandoff fsm.Topic = "handoff"
 	// TopicTransit changes with an owner's way from one shard to another.

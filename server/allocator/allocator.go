@@ -121,18 +121,21 @@ func (a *Allocator) Place(job *shard.Job, version *shard.Version, indexes []int)
 func (a *Allocator) place(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
 	left = indexes
 	for _, borrowed := range a.ways(job) {
-		if len(left) == 0 {
-			break
-		}
+		for len(left) > 0 {
+			tasks, request, limits := left, a.request(job, version, left), a.limitsFor(job, version, borrowed)
+			offered := limits.offerFree(request)
+			choices := a.index().Place(request)
 
-		tasks, request := left, a.request(job, version, left)
-		a.limitsFor(job, version, borrowed).offerFree(request)
-		choices := a.index().Place(request)
+			for _, choice := range choices {
+				placings = append(placings, a.plan(job, version, tasks[choice.Task], choice, borrowed))
+			}
 
-		for _, choice := range choices {
-			placings = append(placings, a.plan(job, version, tasks[choice.Task], choice, borrowed))
+			// A task is left only when the quota is used up, or it fits on none of all the free machines.
+			if left = unchosen(tasks, choices); len(left) == 0 || offered == nil || offered.whole || !limits.mayTake() {
+				break
+			}
+			offered.widen(a.Root, a.headroom.Profile, offered.index.Len()+sampleSize)
 		}
-		left = unchosen(tasks, choices)
 	}
 	return placings, left
 }

@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
@@ -16,6 +17,35 @@ import (
 // Survey says how all the machines, whoever has them, fare against one more task of the version.
 func Survey(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) structs.Survey {
 	return fleet.Survey(newBarrier(member, job, version).all(pool), newRequest(member, job, version, nil))
+}
+
+// glance is how many held machines FitsAtAGlance looks at, and how many free ones.
+const glance = 32
+
+// FitsAtAGlance reports whether a survey is sure to find a machine that fits, at a cost that does not grow with the fleet.
+func FitsAtAGlance(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) bool {
+	rules := &version.Spec.Placement
+	if len(rules.Near)+len(rules.Apart) > 0 || slices.ContainsFunc(rules.Spread, func(spread structs.Spread) bool { return spread.MaxPer > 0 }) {
+		return false // These depend on other machines.
+	}
+
+	b := newBarrier(member, job, version)
+	machines := b.held(first(member.Machines(), glance))
+	if pool != nil && pool.Entitlement(member.Owner.Name) != nil {
+		machines = append(machines, b.others(pool, first(pool.Machines.Free(), glance))...)
+	}
+	return fleet.Survey(machines, &fleet.Request{Spec: &version.Spec.TaskSpec, Placement: *rules}).Fit > 0
+}
+
+func first[V any](values iter.Seq[V], count int) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		left := count
+		for value := range values {
+			if left--; left < 0 || !yield(value) {
+				return
+			}
+		}
+	}
 }
 
 // SurveyOn is Survey for some of the entitlement's own machines.
@@ -85,11 +115,17 @@ func (b *barrier) all(pool *root.State) []fleet.Machine {
 	machines := b.held(b.member.Machines())
 
 	if pool != nil && pool.Entitlement(b.member.Owner.Name) != nil {
-		b.headroom = pool.Headroom(b.member.Owner.Name)
-		for record := range pool.Machines.All() {
-			if b.member.Machine(record.ID) == nil {
-				machines = append(machines, b.other(record))
-			}
+		machines = append(machines, b.others(pool, pool.Machines.All())...)
+	}
+	return machines
+}
+
+// others returns those of root's machines that the entitlement does not hold.
+func (b *barrier) others(pool *root.State, records iter.Seq[*broker.Machine]) (machines []fleet.Machine) {
+	b.headroom = pool.Headroom(b.member.Owner.Name)
+	for record := range records {
+		if b.member.Machine(record.ID) == nil {
+			machines = append(machines, b.other(record))
 		}
 	}
 	return machines

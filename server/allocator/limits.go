@@ -52,18 +52,27 @@ func (l *limits) Use(machine fleet.Machine) {
 // mayLoan reports whether the task may have a machine that is beyond the promise.
 func (l *limits) mayLoan() bool { return l.borrowed || !l.of.BarsLoan(true) }
 
-// offerFree puts the limits on a request, and lets it take free machines.
-func (l *limits) offerFree(request *fleet.Request) {
+// mayTake reports whether the quotas leave room for the task, and for another machine.
+func (l *limits) mayTake() bool {
+	return (l.borrowed || l.ledger.OpenIn(l.of, "", l.amount)) && (l.mayLoan() || l.headroom.OpenIn(""))
+}
+
+// offerFree puts the limits on a request, and lets it take the free machines of a window, which it returns, or nil.
+func (l *limits) offerFree(request *fleet.Request) *window {
 	if l.of.Bounded() || len(l.coming) > 0 {
 		request.Limits = l
 	}
-	if l.headroom == nil || !l.Reachable || l.Root.Machines.FreeCount() == 0 || (!l.mayLoan() && !l.headroom.OpenIn("")) {
-		return
+	if l.headroom == nil || !l.Reachable || l.Root.Machines.FreeCount() == 0 || !l.mayTake() {
+		return nil
 	}
+
+	offered := l.pool.free(l.Owner.Name, l.headroom.Profile)
+	offered.serve(l.Root, l.of, l.headroom.Profile, request)
 
 	// A task that borrows is there on sufferance, so it takes no machine merely for its spread.
 	free := freeLimits{l}
-	request.Pool = &fleet.Pool{Index: l.pool.free(l.Root, l.headroom.Profile), Limits: free, Take: free.take, Frugal: l.borrowed}
+	request.Pool = &fleet.Pool{Index: offered.index, Limits: free, Take: free.take, Frugal: l.borrowed}
+	return offered
 }
 
 // freeLimits are the same limits, as they bear on free machines.

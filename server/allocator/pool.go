@@ -20,7 +20,7 @@ const firstRefusal = 2 * time.Second
 // pool is what a planner keeps of root's state.
 type pool struct {
 	// mirrors has, for each profile and for none, the available machines that can take it, as they would then be.
-	mirrors  map[string]*mirror
+	mirrors  map[string]*window
 	programs fleet.Programs
 	// taken has the profile for which the present step has taken each machine.
 	taken map[string]string
@@ -37,7 +37,7 @@ type pool struct {
 func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.Changes, now time.Time) {
 	p := &x.pool
 	if changes.Everything || p.waiting == nil {
-		*p = pool{mirrors: map[string]*mirror{}, waiting: map[string]bool{}, promised: map[string]time.Time{}, arriving: map[string]bool{}}
+		*p = pool{mirrors: map[string]*window{}, waiting: map[string]bool{}, promised: map[string]time.Time{}, arriving: map[string]bool{}}
 		for record := range state.Entitlements() {
 			p.noteNeeds(state, record.Name)
 		}
@@ -132,31 +132,26 @@ func (x *Indexes) Reconsider(state *root.State) {
 
 func (p *pool) doubt(machine string) {
 	for _, m := range p.mirrors {
-		m.doubt(machine)
+		if m.covers(machine) {
+			m.doubt(machine)
+		}
 	}
 }
 
 // free returns the machines that an entitlement with the profile, which may be nil, could take.
-func (p *pool) free(state *root.State, profile *root.Profile) *fleet.Index {
-	name := profile.Shape().Profile
-	if p.mirrors[name] != nil {
-		return p.mirrors[name].index
-	}
-
-	index := fleet.New()
-	for record := range state.Machines.Free() {
-		if machine, belongs := offered(record, profile); belongs {
-			index.Set(machine)
-		}
-	}
+func (p *pool) free(owner string, profile *root.Profile) *window {
 	if p.mirrors == nil {
-		p.mirrors = map[string]*mirror{}
+		p.mirrors = map[string]*window{}
 	}
 	if p.taken == nil {
 		p.taken = map[string]string{}
 	}
-	p.mirrors[name] = &mirror{index: index}
-	return index
+
+	name := profile.Shape().Profile
+	if p.mirrors[name] == nil {
+		p.mirrors[name] = newWindow(owner)
+	}
+	return p.mirrors[name]
 }
 
 // Waiters are entitlements that wait for machines.

@@ -22,7 +22,7 @@ type lossCount struct {
 	excused map[string]bool
 }
 
-func (l *lossCount) count(machine Standing, silence time.Duration, now time.Time) {
+func (l *lossCount) count(machine *Standing, silence time.Duration, now time.Time) {
 	if !machine.Held && machine.Outages.Excuse(now) {
 		l.excused[machine.ID] = true
 		return

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/replica"
 )
 
@@ -17,6 +18,8 @@ const (
 	// patient with agents that come back, since it cannot tell them from newcomers whose
 	// machines a leader is about to declare down.
 	shedAfter = 3 * time.Second
+	// maxNamed is the most machines that a beat is relayed for by their ids. A larger fleet's goes to every group, by its key.
+	maxNamed = 100
 )
 
 // news is the latest word on a machine. Its own beat outweighs what others say of it.
@@ -26,6 +29,8 @@ const (
 	vouched news = iota + 1
 	suspected
 	alive
+	// fleetAlive is said of a simulated fleet's key.
+	fleetAlive
 )
 
 // Beat queues a heartbeat of the stream that speaks for the machines, for the leaders concerned.
@@ -35,29 +40,37 @@ func (s *Service) Beat(ids []string, heartbeat peer.Heartbeat) {
 	if known < 0 {
 		return
 	}
-	pool := state.Machines.Get(ids[known]).Pool
+	speaker := state.Machines.Get(ids[known])
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
+	if len(ids) > maxNamed {
+		s.queue(root.Group, speaker.KeyID, fleetAlive)
+		for record := range state.Shards() {
+			s.queue(record.Name, speaker.KeyID, fleetAlive)
+		}
+		return
+	}
+
 	queue := func(ids []string, what news) {
 		for _, id := range ids {
 			// An agent can know only of the machines in its own pool.
-			machine := state.Machines.Get(id)
-			if machine == nil || machine.Pool != pool {
-				continue
+			if machine := state.Machines.Get(id); machine != nil && machine.Pool == speaker.Pool {
+				s.queue(state.GroupOf(machine), id, what)
 			}
-
-			group := state.GroupOf(machine)
-			if s.unsent[group] == nil {
-				s.unsent[group] = map[string]news{}
-			}
-			s.unsent[group][id] = max(s.unsent[group][id], what)
 		}
 	}
 	queue(ids, alive)
 	queue(heartbeat.Vouches[:min(len(heartbeat.Vouches), peer.MaxGossipNames)], vouched)
 	queue(heartbeat.Suspects[:min(len(heartbeat.Suspects), peer.MaxGossipNames)], suspected)
+}
+
+func (s *Service) queue(group, of string, what news) {
+	if s.unsent[group] == nil {
+		s.unsent[group] = map[string]news{}
+	}
+	s.unsent[group][of] = max(s.unsent[group][of], what)
 }
 
 func (s *Service) takeUnsent(group string) (beats Beats, some bool) {
@@ -66,7 +79,7 @@ func (s *Service) takeUnsent(group string) (beats Beats, some bool) {
 	delete(s.unsent, group)
 	s.mutex.Unlock()
 
-	lists := map[news]*[]string{alive: &beats.Alive, vouched: &beats.Vouched, suspected: &beats.Suspects}
+	lists := map[news]*[]string{alive: &beats.Alive, vouched: &beats.Vouched, suspected: &beats.Suspects, fleetAlive: &beats.Fleets}
 	for id, what := range unsent {
 		*lists[what] = append(*lists[what], id)
 	}

@@ -95,10 +95,15 @@ func (s *Service) Judge(ctx context.Context, term uint64, group replica.Group, s
 	s.setTracker(group.Name, NewTracker(time.Now()))
 	defer s.setTracker(group.Name, nil)
 
+	roll, feed := &Roll{Subject: subject}, subject.Feed(ctx)
+
 	for tick := time.Tick(JudgeInterval); ; {
 		var verdicts []fsm.Verdict
-		machines := WithReboots(subject.Machines, s.replicas.Root.Store.State())
-		_ = s.withTracker(group.Name, func(t *Tracker) { verdicts = t.Judge(machines, time.Now()) })
+		tell := roll.Call(feed.Take(), s.replicas.Root.Store.State())
+		_ = s.withTracker(group.Name, func(t *Tracker) {
+			tell(t, time.Now())
+			verdicts = t.Verdicts(time.Now())
+		})
 
 		if len(verdicts) > 0 {
 			entry := subject.Entry(fsm.Origin{Term: term}, verdicts)

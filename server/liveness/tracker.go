@@ -7,6 +7,7 @@ package liveness
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -29,9 +30,9 @@ const (
 )
 
 const (
-	// JudgeInterval is how often a leader calls Judge.
+	// JudgeInterval is how often a leader asks for verdicts.
 	JudgeInterval = 500 * time.Millisecond
-	// maxStall is the longest gap between two calls of Judge after which silence still
+	// maxStall is the longest gap between two rounds after which silence still
 	// means something. After a longer one it was this process that did not listen.
 	maxStall = 3 * time.Second
 	// missing is the silence after which a machine has skipped a beat.
@@ -50,6 +51,8 @@ type Beats struct {
 	Vouched  []string `codec:"vouched,omitempty"`
 	Suspects []string `codec:"suspects,omitempty"`
 	Leaving  []string `codec:"leaving,omitempty"`
+	// Fleets are the keys of simulated fleets that are alive, with all their machines.
+	Fleets []string `codec:"fleets,omitempty"`
 }
 
 // Standing is what a group has stored about a machine.
@@ -61,30 +64,86 @@ type Standing struct {
 	// Rebooting is root's word on a machine that is leaving.
 	Rebooting bool
 	Outages   structs.Outages
+	// Fleet is root's word too: the key of the fleet that simulates it, if one does.
+	Fleet string
 }
 
 // Tracker remembers when each machine of one group was heard, for one term of leadership.
 type Tracker struct {
 	machines map[string]*contact
-	judged   time.Time
+	// contacts are the same, in an order that depends only on the calls that were made.
+	contacts []*contact
+	// fleets has when each simulated fleet was heard.
+	fleets map[string]*time.Time
+	judged time.Time
 	// massLoss is when so many machines were last missing that replacements were held.
 	massLoss time.Time
 }
 
+// contact begins with all that a round reads of a machine which is well.
 type contact struct {
+	// calm says that nothing is stored against it, and that it has not said goodbye.
+	calm  bool
+	fleet *time.Time
+	heard time.Time
+
 	// since is when this tracker began to listen for the machine.
-	since                time.Time
-	heard, vouched, left time.Time
-	// leaving and rebooting are what the machine's standing said at the last look.
-	leaving, rebooting bool
+	since, vouched, left time.Time
+	standing             Standing
+	// at is its place among the contacts.
+	at int
 }
 
 // NewTracker returns a Tracker that has heard nothing.
 func NewTracker(now time.Time) *Tracker {
-	return &Tracker{machines: map[string]*contact{}, judged: now, massLoss: now}
+	return &Tracker{machines: map[string]*contact{}, fleets: map[string]*time.Time{}, judged: now, massLoss: now}
 }
 
-// Hear takes in a server's news. News of machines that Judge has not been shown is ignored.
+// See takes in a machine of the group, or a change in its standing.
+func (t *Tracker) See(machine Standing, now time.Time) {
+	known := t.machines[machine.ID]
+	if known == nil {
+		known = &contact{since: now, at: len(t.contacts)}
+		t.machines[machine.ID], t.contacts = known, append(t.contacts, known)
+	}
+
+	if machine.Fleet != "" && t.fleets[machine.Fleet] == nil {
+		t.fleets[machine.Fleet] = &time.Time{}
+	}
+	known.catchUp()
+	known.fleet = t.fleets[machine.Fleet]
+
+	// It takes up a goodbye that an earlier leader heard. Like every other wait, its own begins anew.
+	if machine.Leaving && !known.standing.Leaving && known.left.IsZero() {
+		known.left = now
+	}
+	known.standing, known.calm = machine, false
+}
+
+// Forget takes in that a machine is not the group's.
+func (t *Tracker) Forget(id string) {
+	if gone := t.machines[id]; gone != nil {
+		last := t.contacts[len(t.contacts)-1]
+		t.contacts[gone.at], last.at = last, gone.at
+		t.contacts = slices.Delete(t.contacts, len(t.contacts)-1, len(t.contacts))
+		delete(t.machines, id)
+	}
+}
+
+// SeeOnly takes in all the group's machines, and forgets any other.
+func (t *Tracker) SeeOnly(machines iter.Seq[Standing], now time.Time) {
+	var contacts []*contact
+	seen := make(map[string]*contact, len(t.machines))
+
+	for machine := range machines {
+		t.See(machine, now)
+		known := t.machines[machine.ID]
+		seen[machine.ID], known.at, contacts = known, len(contacts), append(contacts, known)
+	}
+	t.machines, t.contacts = seen, contacts
+}
+
+// Hear takes in a server's news. News of machines that it has not seen is ignored.
 func (t *Tracker) Hear(beats Beats, now time.Time) {
 	each := func(ids []string, note func(*contact)) {
 		for _, id := range ids {
@@ -102,15 +161,23 @@ func (t *Tracker) Hear(beats Beats, now time.Time) {
 	})
 	each(beats.Vouched, func(c *contact) { c.vouched = now })
 	each(beats.Suspects, func(c *contact) { c.vouched = time.Time{} })
-	each(beats.Leaving, func(c *contact) { c.left = now })
+	each(beats.Leaving, func(c *contact) { c.left, c.calm = now, false })
+
+	for _, key := range beats.Fleets {
+		if heard := t.fleets[key]; heard != nil {
+			*heard = now
+		}
+	}
 }
 
 // Present reports whether some agent may be speaking for the machine right now.
 func (t *Tracker) Present(id string, now time.Time) bool {
 	known := t.machines[id]
-	switch {
-	case known == nil:
+	if known == nil {
 		return true
+	}
+
+	switch known.catchUp(); {
 	case !known.left.IsZero():
 		return false
 	case known.heard.IsZero():
@@ -119,45 +186,48 @@ func (t *Tracker) Present(id string, now time.Time) bool {
 	return now.Sub(known.heard) < missing || now.Sub(known.since) < missing
 }
 
-// Judge returns the verdicts that differ from the machines' standing. It gives them
-// again until they are stored.
+// Judge is SeeOnly and Verdicts, for a caller that does not know what has changed.
 func (t *Tracker) Judge(machines iter.Seq[Standing], now time.Time) []fsm.Verdict {
-	stalled := now.Sub(t.judged) > maxStall
+	t.SeeOnly(machines, now)
+	return t.Verdicts(now)
+}
+
+// Verdicts returns those that differ from the machines' standing. It gives them again until they are stored.
+func (t *Tracker) Verdicts(now time.Time) []fsm.Verdict {
+	stalled, lately := now.Sub(t.judged) > maxStall, now.Add(-missing)
 	t.judged = now
 
 	var verdicts []fsm.Verdict
 	losses := lossCount{excused: map[string]bool{}}
-	seen := make(map[string]*contact, len(t.machines))
 
-	for machine := range machines {
-		known := t.machines[machine.ID]
-		if known == nil {
-			known = &contact{since: now}
-		} else if stalled {
+	for _, known := range t.contacts {
+		if stalled {
 			known.since = now
 		}
-		seen[machine.ID] = known
-		known.follow(machine, now)
+		if known.calm && (known.heard.After(lately) || (known.fleet != nil && known.fleet.After(lately))) {
+			losses.expected++
+			continue
+		}
+
+		known.catchUp()
+		machine, down := &known.standing, !known.standing.DownSince.IsZero()
+		known.calm = !down && !machine.Held && !machine.Leaving && len(machine.Outages) == 0 && known.left.IsZero()
 		losses.count(machine, known.silence(now), now)
 
-		down := !machine.DownSince.IsZero()
-		if (down || machine.Leaving) && now.Sub(known.heard) < missing && known.left.IsZero() {
+		if (down || machine.Leaving) && known.heard.After(lately) && known.left.IsZero() {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID})
 		} else if machine.Held || (!down && known.overdue(now)) {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID, Down: true, Held: machine.Held})
 		}
 	}
-
-	t.machines = seen
 	return t.applyHold(verdicts, &losses, now)
 }
 
-// follow takes up a goodbye that an earlier leader heard. Like every other wait, its own begins anew.
-func (c *contact) follow(machine Standing, now time.Time) {
-	if machine.Leaving && !c.leaving && c.left.IsZero() {
-		c.left = now
+// catchUp takes its fleet's last beat for the machine's own.
+func (c *contact) catchUp() {
+	if c.fleet != nil && c.fleet.After(c.heard) {
+		c.heard = *c.fleet
 	}
-	c.leaving, c.rebooting = machine.Leaving, machine.Rebooting
 }
 
 // silence returns for how long the machine has been expected and not heard.
@@ -171,7 +241,7 @@ func (c *contact) silence(now time.Time) time.Duration {
 func (c *contact) overdue(now time.Time) bool {
 	silent := min(now.Sub(c.heard), now.Sub(c.since))
 	switch {
-	case !c.left.IsZero() && c.rebooting:
+	case !c.left.IsZero() && c.standing.Rebooting:
 		return now.Sub(c.left) > RebootTimeout
 	case !c.left.IsZero():
 		return now.Sub(c.left) > GoodbyeTimeout

@@ -39,6 +39,8 @@ type planner struct {
 	emptied *string
 	// searched says that others' machines have been searched in this turn.
 	searched bool
+	// lastMachine spares machineOf the many lookups for one task.
+	lastMachine *shard.Machine
 	// wake is when time alone changes the plan.
 	wake time.Time
 }
@@ -94,7 +96,10 @@ func (p *planner) reached(at time.Time) bool {
 // machineOf returns the machine of the task's newest placement. That is nil only for a task that is not placed.
 func (p *planner) machineOf(task *shard.Task) *shard.Machine {
 	_, id := task.NewestPlacement()
-	return p.entitlement.Machine(id)
+	if p.lastMachine == nil || p.lastMachine.ID != id {
+		p.lastMachine = p.entitlement.Machine(id)
+	}
+	return p.lastMachine
 }
 
 func target(index int, task *shard.Task) shard.Target {

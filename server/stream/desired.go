@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"slices"
+
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
@@ -34,6 +36,8 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 		Returns: machine.Returns,
 		Profile: targetOf(machine.Shape, machine.Serial),
 		Specs:   map[structs.SpecHash]*structs.TaskSpec{},
+
+		Assignments: slices.Grow([]peer.Assignment(nil), len(machine.Tasks)),
 	}
 
 	for _, ref := range machine.Tasks {

@@ -35,6 +35,7 @@ func (p *pusher) catchUpWithFleet(ctx context.Context, id string, failed map[str
 		return false
 	}
 
+	_ = p.batch.Flush() // As in catchUp.
 	ctx, cancel := context.WithTimeout(ctx, fleetSyncTimeout)
 	defer cancel()
 	p.synced[root.Group] = p.Replicas.Root.Sync(ctx) == nil

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strconv"
@@ -18,12 +19,19 @@ const (
 	// maxSpecsInFrame keeps a frame within its limit even if each spec is as large as a job may be.
 	maxSpecsInFrame = 32
 	syncRetry       = 250 * time.Millisecond
+
+	// A stream that has been sent many sets at once rests for a multiple of the time that this took.
+	// A set is always sent whole, so one that changes several times meanwhile costs only once.
+	manySets    = 16
+	restFactor  = 3
+	longestRest = 200 * time.Millisecond
 )
 
 // pusher remembers what a stream has been sent.
 type pusher struct {
 	*session
 
+	batch           peer.Batch
 	serversRevision uint64
 	// synced has the groups that this server has caught up with since the stream opened.
 	synced map[string]bool
@@ -34,10 +42,16 @@ type pusher struct {
 // push sends the agent all that changes for it, until the stream ends.
 func (s *session) push(ctx context.Context) error {
 	p := &pusher{session: s, synced: map[string]bool{}, specs: map[bool]map[structs.SpecHash]*structs.TaskSpec{}}
+	p.batch = peer.Batch{Conn: s.conn, Timeout: sendTimeout}
 
 	for {
-		if err := p.flush(ctx); err != nil {
+		changed, acks := p.outbox.take()
+		began := time.Now()
+		if err := cmp.Or(p.flush(ctx, changed, acks), p.batch.Flush()); err != nil {
 			return err
+		}
+		if len(changed) > manySets {
+			await(ctx, time.After(min(longestRest, restFactor*time.Since(began))))
 		}
 
 		select {
@@ -48,8 +62,9 @@ func (s *session) push(ctx context.Context) error {
 	}
 }
 
-func (p *pusher) flush(ctx context.Context) error {
-	changed, acks := p.outbox.take()
+func (p *pusher) send(message peer.ServerMessage) error { return p.batch.Send(message) }
+
+func (p *pusher) flush(ctx context.Context, changed map[setID]struct{}, acks []*peer.Acks) error {
 	if err := p.welcome(p.Replicas.Root.Store.State()); err != nil {
 		return err
 	}
@@ -91,6 +106,8 @@ func (p *pusher) catchUp(ctx context.Context, id string, failed map[string]bool)
 		if p.synced[group] || failed[group] {
 			return p.synced[group]
 		}
+
+		_ = p.batch.Flush() // Nothing is to wait with it. If that fails, so does the next write.
 
 		// Catching up with root may show that the machine has a shard by now, so look again.
 		p.synced[group] = p.Replicas.Group(group).Sync(ctx) == nil

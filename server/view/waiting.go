@@ -18,7 +18,11 @@ func (v *jobView) whyNoRoom(version *shard.Version) string {
 
 	reason, known := v.noRoom[version.Number]
 	if !known {
-		reason = v.explain(version, allocator.Survey(v.pool, v.entitlement, v.job, version))
+		survey := structs.Survey{Fit: 1}
+		if !allocator.FitsAtAGlance(v.pool, v.entitlement, v.job, version) {
+			survey = allocator.Survey(v.pool, v.entitlement, v.job, version)
+		}
+		reason = v.explain(version, survey)
 		if reason == "" && version.AwaitsImages {
 			reason = unprepared(version)
 		}
