@@ -30,6 +30,7 @@ type groupLoops struct {
 	alive   *liveness.Service
 	streams *stream.Service
 
+	turnstile   scheduler.Turnstile
 	planning    *scheduler.Metrics
 	controlling *taskcontrol.Metrics
 	pulling     *images.Metrics
@@ -45,7 +46,7 @@ type (
 // runGroups starts the loops of root, and those of each shard when it is opened.
 func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, streams *stream.Service) {
 	g := &groupLoops{
-		Server: s, keeper: keeper, alive: alive, streams: streams,
+		Server: s, keeper: keeper, alive: alive, streams: streams, turnstile: scheduler.NewTurnstile(),
 		planning: scheduler.NewMetrics(s.metrics), controlling: taskcontrol.NewMetrics(s.metrics), pulling: images.NewMetrics(s.metrics),
 	}
 	s.run(g.runRoot)
@@ -74,7 +75,9 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 			func(ctx context.Context) { g.streams.RouteShard(ctx, held) },
 			func(ctx context.Context) { g.streams.CommitReports(ctx, held) },
 		},
-		(&scheduler.Loop{Store: held.Store, Log: held, Pool: pool, Metrics: g.planning, Logger: logger.Named("scheduler")}).Run,
+		(&scheduler.Loop{
+			Store: held.Store, Log: held, Pool: pool, Turnstile: g.turnstile, Metrics: g.planning, Logger: logger.Named("scheduler"),
+		}).Run,
 		(&handoff.Loop{Name: held.Name, Store: held.Store, Log: held, Pool: pool, Logger: logger.Named("handoff")}).Run,
 		(&move.Loop{Store: held.Store, Log: held, Replicas: g.replicas, Logger: logger.Named("move")}).Run,
 		(&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run,

@@ -149,7 +149,7 @@ func (s *settling) hosts(machine *shard.Machine, spec *structs.Job, instead *sha
 // covers reports whether a system job is meant to run on a machine, if there is room and quota.
 func (s *settling) covers(machine *shard.Machine) bool {
 	placed := !slices.ContainsFunc(accounts(s.e), func(account *shard.Account) bool {
-		return len(account.Spec.Quotas) > 0 && quotaOf(account.Spec.Quotas, &machine.Facts) < 0
+		return len(account.Spec.Quotas) > 0 && quotaOf(account.Spec.Quotas, machine.Facts) < 0
 	})
 	return meets(machine, newestOf(s.job)) && mayRunIn(s.e, machine) && (placed || closedLoan(s.e, machine))
 }

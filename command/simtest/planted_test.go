@@ -69,7 +69,7 @@ var bugs = []bug{
 	},
 	{
 		name: "root trusts a claim to keep within the promise", invariant: "quotas", file: "fsm/root/claim.go",
-		right: " || (!loan && !c.headroom.Admits(&machine.Facts))",
+		right: " || (!loan && !c.headroom.Admits(machine.Facts))",
 	},
 }
 

@@ -72,7 +72,7 @@ func spendingIn(e *shard.Entitlement, gone func(holder) bool) spending {
 
 func (s spending) add(e *shard.Entitlement, machine *shard.Machine, task structs.Amount) {
 	for _, account := range accounts(e) {
-		key := quotaKey{account.Name, quotaOf(account.Spec.Quotas, &machine.Facts)}
+		key := quotaKey{account.Name, quotaOf(account.Spec.Quotas, machine.Facts)}
 		s[key] = s[key].Add(task)
 	}
 }
@@ -91,7 +91,7 @@ func (s spending) breach(e *shard.Entitlement, machine *shard.Machine, task stru
 		if len(quotas) == 0 {
 			continue
 		}
-		at := quotaOf(quotas, &machine.Facts)
+		at := quotaOf(quotas, machine.Facts)
 		if at < 0 {
 			return "is on a machine that " + account.Name + " has no quota for"
 		}
@@ -108,7 +108,7 @@ func (s spending) breach(e *shard.Entitlement, machine *shard.Machine, task stru
 }
 
 func mayRunIn(e *shard.Entitlement, machine *shard.Machine) bool {
-	return isPinned(&e.Spec, &machine.Facts) && isPinned(&e.Owner.Spec, &machine.Facts)
+	return isPinned(&e.Spec, machine.Facts) && isPinned(&e.Owner.Spec, machine.Facts)
 }
 
 // mayBorrow reports whether a job's task may be on a machine without counting against its quotas.
@@ -176,10 +176,10 @@ func countsFor(record *broker.Machine) string {
 }
 
 func (p *promise) quotaOf(record *broker.Machine) int {
-	if !isPinned(p.spec, &record.Facts) {
+	if !isPinned(p.spec, record.Facts) {
 		return -1
 	}
-	return quotaOf(p.quotas, &record.Facts)
+	return quotaOf(p.quotas, record.Facts)
 }
 
 func (p *promise) amountOf(record *broker.Machine) structs.Amount {

@@ -56,7 +56,7 @@ func (u *users) withRules(file structs.Job) structs.Job {
 }
 
 func meets(machine *shard.Machine, spec *structs.Job) bool {
-	return !slices.ContainsFunc(spec.Require, func(condition string) bool { return !conditions[condition](&machine.Facts) })
+	return !slices.ContainsFunc(spec.Require, func(condition string) bool { return !conditions[condition](machine.Facts) })
 }
 
 func together(a, b *shard.Machine, level structs.Level) bool {

@@ -26,9 +26,9 @@ type Machine struct {
 	// Pool is the number of its gossip pool.
 	Pool int `codec:"pool"`
 
-	Name    string        `codec:"name"`
-	Address string        `codec:"address"`
-	Facts   structs.Facts `codec:"facts"`
+	Name    string         `codec:"name"`
+	Address string         `codec:"address"`
+	Facts   *structs.Facts `codec:"facts"`
 	// FormerAddress is where it was before its address last changed.
 	FormerAddress string `codec:"former_address,omitempty"`
 	// Revision rises with each change to the name, address or facts.
@@ -109,12 +109,17 @@ func (m *Machines) put(step *fsm.Step, machine *Machine) {
 	if old := m.byID.Get(machine.ID); old != nil && old.Recall != nil && old.Recall.For != "" && machine.Recall != old.Recall {
 		step.Changed(fsm.Change{Topic: TopicRecall, Name: old.Recall.For})
 	}
-	m.Load(machine)
+	m.store(machine)
 	step.Changed(fsm.Change{Topic: TopicMachine, Name: machine.ID})
 }
 
-// Load stores a record as it is.
+// Load stores a record that has been read from a snapshot.
 func (m *Machines) Load(machine *Machine) {
+	machine.Facts = fsm.Intern(machine.Facts)
+	m.store(machine)
+}
+
+func (m *Machines) store(machine *Machine) {
 	if old := m.byID.Get(machine.ID); old == nil {
 		m.pools.add(machine.Pool, machine.ID)
 	} else {

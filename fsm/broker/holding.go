@@ -68,7 +68,7 @@ func (m *Machines) book(entitlement string, machine *Machine, sign int, counts b
 }
 
 func withMachine(holdings []Holding, machine *Machine, sign int) []Holding {
-	facts := &machine.Facts
+	facts := machine.Facts
 	like := Holding{Region: facts.Topology.Region, Datacenter: facts.Topology.Datacenter, Type: facts.Type}
 	at, found := slices.BinarySearchFunc(holdings, like, func(a, b Holding) int {
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Datacenter, b.Datacenter), cmp.Compare(a.Type, b.Type))

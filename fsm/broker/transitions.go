@@ -31,7 +31,7 @@ func ValidateAddress(text string) error {
 
 // Matches reports whether the record already says what the description does.
 func (m *Machine) Matches(description Description) bool {
-	stored := Description{Name: m.Name, Address: m.Address, Facts: m.Facts}
+	stored := Description{Name: m.Name, Address: m.Address, Facts: *m.Facts}
 	return bytes.Equal(fsm.Marshal(stored), fsm.Marshal(description))
 }
 
@@ -68,7 +68,7 @@ func (m *Machines) describe(step *fsm.Step, machine Machine, description Descrip
 	if machine.Address != description.Address {
 		machine.FormerAddress = machine.Address
 	}
-	machine.Name, machine.Address, machine.Facts = description.Name, description.Address, description.Facts
+	machine.Name, machine.Address, machine.Facts = description.Name, description.Address, fsm.Intern(&description.Facts)
 	machine.Revision++
 	m.put(step, &machine)
 	return nil

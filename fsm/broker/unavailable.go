@@ -47,7 +47,7 @@ func (m *Machines) Select(selector structs.MachineSelector) (selected []*Machine
 		return nil, err
 	}
 	for machine := range m.byName.Values() {
-		if matches(&machine.Facts) {
+		if matches(machine.Facts) {
 			selected = append(selected, machine)
 		}
 	}

@@ -142,12 +142,12 @@ func (c *claiming) withdraw(machine *broker.Machine) bool {
 func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 	topology := &machine.Facts.Topology
 	usable := machine.Available() && c.headroom.Profile.Refuses(machine) == ""
-	if !usable || !c.headroom.Spec.Pins(topology.Region, topology.Datacenter) || (!loan && !c.headroom.Admits(&machine.Facts)) {
+	if !usable || !c.headroom.Spec.Pins(topology.Region, topology.Datacenter) || (!loan && !c.headroom.Admits(machine.Facts)) {
 		return false
 	}
 
 	if !loan {
-		c.headroom.Count(&machine.Facts, +1)
+		c.headroom.Count(machine.Facts, +1)
 	}
 	c.grant(machine, c.name, loan)
 	c.result.Granted = append(c.result.Granted, Ticket{Machine: machine.ID, Epoch: machine.Epoch + 1})
@@ -156,11 +156,11 @@ func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 
 func (c *claiming) recall(machine *broker.Machine) bool {
 	usable := !machine.Down() && !machine.Unavailable.Any() && c.headroom.Profile.Refuses(machine) == ""
-	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || !usable || !c.headroom.Admits(&machine.Facts) {
+	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || !usable || !c.headroom.Admits(machine.Facts) {
 		return false
 	}
 
-	c.headroom.Count(&machine.Facts, +1)
+	c.headroom.Count(machine.Facts, +1)
 	c.state.Machines.Amend(c.step, machine, machine.Loan, &broker.Recall{For: c.name, Grace: *c.headroom.Spec.RecallDeadline})
 	c.event("machine.recalled", machine, machine.Owner, "is being recalled from "+machine.Owner+" for "+c.name)
 	return true

@@ -110,7 +110,7 @@ func (p *Profile) Refuses(machine *broker.Machine) string {
 	case p.Paused != "":
 		return "the profile is paused after many failures"
 	default:
-		return shape.Settings.Obstacle(&machine.Facts)
+		return shape.Settings.Obstacle(machine.Facts)
 	}
 }
 

@@ -177,7 +177,7 @@ func (n *handoffNews) emptied(machine *broker.Machine, former *broker.Machine) {
 	if machine = s.Machines.Retarget(n.step, machine, headroom.Profile.Shape()); former.Rolling() && machine.Host().Underway() {
 		machine = s.Machines.EditHost(n.step, machine, func(host *broker.Host) { host.RolledFor = former.Owner })
 	}
-	if admitted := headroom.Admits(&machine.Facts); machine.Available() && (admitted || former.Loan) {
+	if admitted := headroom.Admits(machine.Facts); machine.Available() && (admitted || former.Loan) {
 		n.assign(machine, former.Owner, !admitted)
 	}
 }

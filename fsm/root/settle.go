@@ -64,8 +64,8 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 	headroom := s.Headroom(c.Entitlement)
 	each(c.Own, func(machine *broker.Machine) {
-		if machine.Loan && machine.Recall == nil && machine.Counts() && headroom.Admits(&machine.Facts) {
-			headroom.Count(&machine.Facts, +1)
+		if machine.Loan && machine.Recall == nil && machine.Counts() && headroom.Admits(machine.Facts) {
+			headroom.Count(machine.Facts, +1)
 			s.Machines.Amend(step, machine, false, nil)
 			news.event("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
 		}
@@ -90,7 +90,7 @@ func (n *handoffNews) release(machine *broker.Machine, release Release) {
 		n.emptied(free, machine)
 	case free.Drained() && !free.Down():
 		n.event("machine.drained", free, machine.Owner, "is drained")
-	case recall != nil && free.Available() && s.Headroom(recall.For).Admits(&free.Facts):
+	case recall != nil && free.Available() && s.Headroom(recall.For).Admits(free.Facts):
 		if s.Headroom(recall.For).Profile.Refuses(free) == "" {
 			n.grant(free, recall.For, false)
 		}

@@ -102,7 +102,7 @@ func (s *State) joinWindows(step *fsm.Step, id string) {
 		if machine == nil || !ahead || len(spec.Selector.Names) > 0 || len(window.Members) >= structs.MaxSelectedMachines {
 			continue
 		}
-		if matches, err := spec.Selector.Matcher(); err != nil || !matches(&machine.Facts) || s.checkWindow(window, machine) != nil {
+		if matches, err := spec.Selector.Matcher(); err != nil || !matches(machine.Facts) || s.checkWindow(window, machine) != nil {
 			continue
 		}
 

@@ -88,16 +88,16 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 
 func (tx *txn) withinQuota(ledger *Ledger, job *Job, spec *structs.TaskSpec, machine *Machine, borrowed bool) bool {
 	if borrowed {
-		return tx.MayBorrow(job, machine.Loan) && tx.Pins(&machine.Facts)
+		return tx.MayBorrow(job, machine.Loan) && tx.Pins(machine.Facts)
 	}
 	if !tx.Bounded() {
 		return true
 	}
 
-	if ledger.Check(tx.Entitlement, &machine.Facts, machine.Loan, AmountOf(spec)).Short != "" {
+	if ledger.Check(tx.Entitlement, machine.Facts, machine.Loan, AmountOf(spec)).Short != "" {
 		return false
 	}
-	ledger.Enter(tx.Entitlement, &machine.Facts, AmountOf(spec))
+	ledger.Enter(tx.Entitlement, machine.Facts, AmountOf(spec))
 	return true
 }
 

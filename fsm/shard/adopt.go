@@ -74,6 +74,7 @@ func (tx *txn) adopt(grant Grant) {
 	}
 
 	machine := tx.editMachine(grant.ID)
+	grant.Facts = fsm.Intern(grant.Facts)
 	tx.recharge(machine, func() {
 		if machine.Grant = grant; !grant.Outages.Excuse(tx.step.Now) {
 			tx.unkeepTasks(machine)

@@ -104,6 +104,7 @@ func (tx *txn) rejudge(machine *Machine, change func()) {
 
 func (tx *txn) fleetChanged(machine *Machine) {
 	machine.refreshRoom()
+	tx.noteDown(machine.ID, machine.Down())
 	tx.setChanged(TopicFleet, "")
 	tx.setChanged(TopicStanding, machine.ID)
 	for _, ref := range machine.Tasks {

@@ -87,7 +87,7 @@ func (l *Ledger) Enter(e *Entitlement, facts *structs.Facts, task structs.Amount
 // Count enters a task that is placed, or with -1 takes it off. One that counts against no quota is left out.
 func (l *Ledger) Count(e *Entitlement, job *Job, task *Task, sign int) {
 	if machine := e.Machine(task.Placement.Machine); !machine.Loses(task) && !e.Borrows(task) {
-		l.Enter(e, &machine.Facts, AmountOf(job.SpecOf(task)).Times(sign))
+		l.Enter(e, machine.Facts, AmountOf(job.SpecOf(task)).Times(sign))
 	}
 }
 

@@ -14,10 +14,10 @@ type Grant struct {
 	ID    string `codec:"id"`
 	Epoch uint64 `codec:"epoch"`
 	// Revision rises with each change to the rest.
-	Revision uint64        `codec:"revision"`
-	Name     string        `codec:"name"`
-	Address  string        `codec:"address"`
-	Facts    structs.Facts `codec:"facts"`
+	Revision uint64         `codec:"revision"`
+	Name     string         `codec:"name"`
+	Address  string         `codec:"address"`
+	Facts    *structs.Facts `codec:"facts"`
 
 	// Loan says that it is beyond the entitlement's promise.
 	Loan bool `codec:"loan,omitempty"`
@@ -102,7 +102,7 @@ func (m *Machine) fork() *Machine {
 }
 
 func (m *Machine) refreshRoom() {
-	m.Room.Offer(&m.Facts)
+	m.Room.Offer(m.Facts)
 	m.Room.Reshape(m.Shape)
 	m.Room.Withhold(m.Share)
 	m.Room.ForFleet = m.Fleet

@@ -11,6 +11,8 @@ import (
 type MachineSet struct {
 	machines fsm.Map[string, *Machine]
 	released fsm.Map[string, *Released]
+	// down has the ids of the machines that are down.
+	down fsm.Map[string, string]
 	// shared is the usage of all the tasks on the machines.
 	shared usage
 }
@@ -27,7 +29,9 @@ type Released struct {
 var machineTable = fsm.TableOf("machines",
 	func(e *Entitlement) iter.Seq[*Machine] { return e.set.Machines() },
 	func(e *Entitlement, row *Machine) error {
+		row.Facts = fsm.Intern(row.Facts)
 		row.refreshRoom()
+		e.set.noteDown(row.ID, row.Down())
 		e.set.machines.Set(row.ID, row)
 		return nil
 	})
@@ -37,7 +41,7 @@ var releaseTable = fsm.MapTable("released",
 	func(released *Released) string { return released.ID })
 
 func (m *MachineSet) fork() MachineSet {
-	return MachineSet{machines: m.machines.Fork(), released: m.released.Fork(), shared: maps.Clone(m.shared)}
+	return MachineSet{machines: m.machines.Fork(), released: m.released.Fork(), down: m.down.Fork(), shared: maps.Clone(m.shared)}
 }
 
 // Machine returns the machine with the id, or nil.
@@ -45,6 +49,25 @@ func (m *MachineSet) Machine(id string) *Machine { return m.machines.Get(id) }
 
 // Machines yields the machines in the order of their ids.
 func (m *MachineSet) Machines() iter.Seq[*Machine] { return m.machines.Values() }
+
+// DownMachines yields those of Machines that are down.
+func (m *MachineSet) DownMachines() iter.Seq[*Machine] {
+	return func(yield func(*Machine) bool) {
+		for id := range m.down.Values() {
+			if !yield(m.Machine(id)) {
+				return
+			}
+		}
+	}
+}
+
+func (m *MachineSet) noteDown(id string, down bool) {
+	if down {
+		m.down.Set(id, id)
+	} else {
+		m.down.Delete(id)
+	}
+}
 
 // MachineCount returns the number of machines.
 func (m *MachineSet) MachineCount() int { return m.machines.Len() }
@@ -94,6 +117,7 @@ func (tx *txn) release(machine *Machine) {
 	}
 
 	tx.machines.Delete(id)
+	tx.noteDown(id, false)
 	delete(tx.open.machines, id)
 	tx.released.Set(id, &Released{ID: id, Epoch: machine.Epoch, Down: machine.Down(), Leaving: machine.Leaving})
 	tx.setChanged(TopicMachine, id)

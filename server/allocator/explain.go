@@ -134,7 +134,7 @@ func (b *barrier) others(pool *root.State, records iter.Seq[*broker.Machine]) (m
 func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) {
 	for machine := range machines {
 		described := describe(machine)
-		if described.Bar = b.quota(&machine.Facts, machine.Loan); machine.Departing() {
+		if described.Bar = b.quota(machine.Facts, machine.Loan); machine.Departing() {
 			room := machine.Room
 			room.Down = machine.Down() || machine.Leaving
 			described.Room, described.Bar = &room, barDeparting
@@ -164,8 +164,8 @@ func (b *barrier) other(record *broker.Machine) fleet.Machine {
 		return machine
 	}
 
-	admitted := b.headroom.Admits(&record.Facts) || (record.Owner == owner && !record.Loan)
-	switch machine.Bar = b.quota(&record.Facts, !admitted); {
+	admitted := b.headroom.Admits(record.Facts) || (record.Owner == owner && !record.Loan)
+	switch machine.Bar = b.quota(record.Facts, !admitted); {
 	case machine.Bar != nil || record.Owner == "" || record.Owner == owner:
 	case admitted:
 		machine.Bar = barOthers

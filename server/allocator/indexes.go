@@ -119,5 +119,5 @@ func build(owner *shard.Entitlement) *fleet.Index {
 }
 
 func describe(machine *shard.Machine) fleet.Machine {
-	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: &machine.Room, Loan: machine.Loan}
+	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: machine.Facts, Room: &machine.Room, Loan: machine.Loan}
 }

@@ -170,7 +170,7 @@ func (p *preemption) settle(chosen *option, seed uint64) {
 	}
 
 	if p.keep(p.vetter, p.job, chosen.machine, seed); !p.borrowed {
-		p.future.Enter(p.of, &chosen.machine.Facts, p.amount)
+		p.future.Enter(p.of, chosen.machine.Facts, p.amount)
 	}
 }
 

@@ -125,7 +125,7 @@ func (t *tenant) share(room *fit.Room) int64 {
 
 // clearQuota adds victims, from any machine, until the task is within its quotas.
 func (p *preemption) clearQuota(found *option) bool {
-	facts, loan := &found.machine.Facts, found.machine.Loan
+	facts, loan := found.machine.Facts, found.machine.Loan
 	if p.borrowed || !p.of.Bounded() {
 		return p.of.Pins(facts)
 	}

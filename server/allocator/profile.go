@@ -10,10 +10,10 @@ import (
 // Vacant returns a machine as an entitlement with the profile, which may be nil, would get it.
 func Vacant(machine *broker.Machine, profile *root.Profile) fleet.Machine {
 	room := &fit.Room{}
-	room.Offer(&machine.Facts)
+	room.Offer(machine.Facts)
 	room.Reshape(profile.Shape())
 	room.Withhold(machine.Share)
-	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: &machine.Facts, Room: room}
+	return fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: machine.Facts, Room: room}
 }
 
 // offered returns a machine, which may be nil, as the pool offers it to the entitlements with a profile, if it does.

@@ -31,7 +31,7 @@ func (a *Allocator) Surplus() (surplus []shard.TaskRef) {
 		machine := a.Owner.Machine(t.task.Placement.Machine)
 		ledger.Count(t.member, t.job, t.task, -1)
 
-		if ledger.Check(t.member, &machine.Facts, machine.Loan, shard.AmountOf(t.job.SpecOf(t.task))).Short != "" {
+		if ledger.Check(t.member, machine.Facts, machine.Loan, shard.AmountOf(t.job.SpecOf(t.task))).Short != "" {
 			surplus = append(surplus, t.ref)
 		} else if !t.task.Stopping() {
 			ledger.Count(t.member, t.job, t.task, +1)
@@ -61,7 +61,7 @@ func (a *Allocator) Barred(member *shard.Entitlement, job *shard.Job, task *shar
 		amount = shard.AmountOf(job.SpecOf(task))
 	}
 	machine := a.Owner.Machine(task.Placement.Machine)
-	return a.ledger.Check(member, &machine.Facts, machine.Loan, amount).Short
+	return a.ledger.Check(member, machine.Facts, machine.Loan, amount).Short
 }
 
 // Regularize returns the steps that bring a job's borrowed tasks within its quotas, as far as those have room.
@@ -87,6 +87,6 @@ func (a *Allocator) Regularize(job *shard.Job, most int) (steps []shard.Charging
 // Charge plans that a borrowed task, which nothing bars, counts against its quotas.
 func (a *Allocator) Charge(job *shard.Job, index int) shard.Charging {
 	task := job.Task(index)
-	a.ledger.Enter(a.member(job), &a.Owner.Machine(task.Placement.Machine).Facts, shard.AmountOf(job.SpecOf(task)))
+	a.ledger.Enter(a.member(job), a.Owner.Machine(task.Placement.Machine).Facts, shard.AmountOf(job.SpecOf(task)))
 	return shard.Charging{Target: shard.Target{Index: index, Placement: task.Placement.ID}}
 }

@@ -50,7 +50,7 @@ func (a *Allocator) forgo(job *shard.Job, version *shard.Version, indexes []int)
 
 		owned := len(a.claim.Own)
 		if !a.Attempt(job, func() bool {
-			a.headroom.Count(&machine.Facts, -1)
+			a.headroom.Count(machine.Facts, -1)
 			a.claim.Withdraw = append(a.claim.Withdraw, root.TicketOf(machine))
 
 			// A smaller machine is no gain, unless it is enough.
@@ -115,7 +115,7 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 
 	found.fruitless[like] = true
 	suits := func(machine *broker.Machine) bool {
-		if machine.Owner == "" || machine.Owner == a.Owner.Name || !a.headroom.Admits(&machine.Facts) || !limits.allowsAs(&machine.Facts, false) {
+		if machine.Owner == "" || machine.Owner == a.Owner.Name || !a.headroom.Admits(machine.Facts) || !limits.allowsAs(machine.Facts, false) {
 			return false
 		}
 		vacant := Vacant(machine, a.headroom.Profile)

@@ -42,11 +42,11 @@ func (i *Instead) Fits(task *shard.Task) bool {
 	}
 
 	i.trial.Count(member, i.job, task, -1)
-	if i.trial.Check(member, &machine.Facts, machine.Loan, shard.AmountOf(next)).Short != "" {
+	if i.trial.Check(member, machine.Facts, machine.Loan, shard.AmountOf(next)).Short != "" {
 		i.trial.Count(member, i.job, task, +1)
 		return false
 	}
-	i.trial.Enter(member, &machine.Facts, shard.AmountOf(next))
+	i.trial.Enter(member, machine.Facts, shard.AmountOf(next))
 	return true
 }
 

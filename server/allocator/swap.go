@@ -28,7 +28,7 @@ type kindKey struct {
 	gpus                                   bool
 }
 
-func (k *kind) facts() *structs.Facts { return &k.machines[0].Facts }
+func (k *kind) facts() *structs.Facts { return k.machines[0].Facts }
 
 // swappable returns the machines that suit, and whose owners would lose nothing of their promises without them.
 func (a *Allocator) swappable(suits func(*broker.Machine) bool) []*broker.Machine {
@@ -69,7 +69,7 @@ func (a *Allocator) kinds() (spares, owned []*kind) {
 			continue
 		}
 
-		facts := &machine.Facts
+		facts := machine.Facts
 		key := kindKey{machine.Owner, facts.Topology.Region, facts.Topology.Datacenter, facts.Type, len(facts.GPUs) > 0}
 		if machine.Loan {
 			key.owner = ""

@@ -13,7 +13,7 @@ import (
 )
 
 // sampleSize is the fewest free machines that a task is chosen among, if there are so many.
-const sampleSize = 8192
+const sampleSize = 2048
 
 // window is a mirror of the free machines in a range of ids. Ids are hashes, so in a large pool that
 // is a fair sample, and each planner need not index them all. It only ever widens.

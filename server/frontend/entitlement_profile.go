@@ -72,7 +72,7 @@ type ableFleet struct {
 func ableFor(state *root.State, settings *structs.HostSettings, isUp func(*broker.Machine) bool) *ableFleet {
 	fleet := &ableFleet{}
 	for record := range state.Machines.All() {
-		switch facts := &record.Facts; {
+		switch facts := record.Facts; {
 		case !isUp(record):
 		case settings.Obstacle(facts) != "":
 			fleet.narrowed = true

@@ -21,8 +21,8 @@ func (c *comparison) reclassify(settle *root.SettleMachines) {
 	}
 
 	for _, machine := range c.heaviestFirst(true) {
-		if len(settle.Own) < maxMachines && headroom.Admits(&machine.Facts) {
-			headroom.Count(&machine.Facts, +1)
+		if len(settle.Own) < maxMachines && headroom.Admits(machine.Facts) {
+			headroom.Count(machine.Facts, +1)
 			settle.Own = append(settle.Own, root.TicketOf(machine))
 		}
 	}
@@ -38,7 +38,7 @@ func (c *comparison) exchange(settle *root.SettleMachines, record *broker.Machin
 	}
 
 	headroom := c.pool.Headroom(c.record.Name)
-	if headroom.Admits(&record.Facts) {
+	if headroom.Admits(record.Facts) {
 		settle.Own = append(settle.Own, root.TicketOf(record))
 		return true
 	}
@@ -48,11 +48,11 @@ func (c *comparison) exchange(settle *root.SettleMachines, record *broker.Machin
 		if owned == nil || owned.Loan || owned.Recall != nil || owned.Down() || allocator.WeightOf(c.held, other).Promised {
 			continue
 		}
-		if headroom.Count(&owned.Facts, -1); headroom.Admits(&record.Facts) {
+		if headroom.Count(owned.Facts, -1); headroom.Admits(record.Facts) {
 			settle.Lend, settle.Own = append(settle.Lend, root.TicketOf(owned)), append(settle.Own, root.TicketOf(record))
 			return true
 		}
-		headroom.Count(&owned.Facts, +1)
+		headroom.Count(owned.Facts, +1)
 	}
 	return false
 }
@@ -81,10 +81,10 @@ func (c *comparison) surplus(headroom *root.Headroom) (tickets []root.Ticket) {
 	for before := -1; before != len(unexplained); {
 		before = len(unexplained)
 		unexplained = slices.DeleteFunc(unexplained, func(machine *broker.Machine) bool {
-			if headroom.Count(&machine.Facts, -1); headroom.Admits(&machine.Facts) {
+			if headroom.Count(machine.Facts, -1); headroom.Admits(machine.Facts) {
 				return true // It could have come last.
 			}
-			headroom.Count(&machine.Facts, +1)
+			headroom.Count(machine.Facts, +1)
 			return false
 		})
 	}
@@ -92,8 +92,8 @@ func (c *comparison) surplus(headroom *root.Headroom) (tickets []root.Ticket) {
 	// Of the rest, the heaviest stay. What is still counted is on its way, and comes after those that are here.
 	clear(headroom.Held)
 	for _, machine := range unexplained {
-		if headroom.Admits(&machine.Facts) {
-			headroom.Count(&machine.Facts, +1)
+		if headroom.Admits(machine.Facts) {
+			headroom.Count(machine.Facts, +1)
 		} else if len(tickets) < maxMachines {
 			tickets = append(tickets, root.TicketOf(machine))
 		}

@@ -105,7 +105,7 @@ func (k *Keeper) Sweep(state *shard.State, now time.Time) *shard.EndLeases {
 	var found []shard.EndedLeases
 	for owner := range state.Owners() {
 		k.arrival(owner, now)
-		for machine := range owner.Machines() {
+		for machine := range owner.DownMachines() {
 			if length := k.endedOn(owner, machine, now); length > machine.Leases.Ended && len(found) < maxEnded {
 				found = append(found, shard.EndedLeases{Machine: machine.ID, Epoch: machine.Epoch, Returns: machine.Returns, Length: length})
 			}
@@ -129,9 +129,6 @@ func (k *Keeper) Sweep(state *shard.State, now time.Time) *shard.EndLeases {
 
 // endedOn returns the longest lease that has ended on a machine that is down.
 func (k *Keeper) endedOn(owner *shard.Entitlement, machine *shard.Machine, now time.Time) (longest structs.Duration) {
-	if !machine.Down() {
-		return 0
-	}
 	for _, lease := range owner.LeasesOn(machine) {
 		if k.ended(owner, machine.ID, lease, now) {
 			longest = max(longest, lease)

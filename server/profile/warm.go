@@ -78,10 +78,10 @@ func (p *planner) warmFor(owner *Standing, wanted int, kept map[string]bool) {
 	// Under a quota, it has no use for more than it could take.
 	headroom := p.state.Headroom(owner.Name)
 	for _, machine := range candidates {
-		if wanted == 0 || (len(owner.Spec.Quotas) > 0 && !headroom.Admits(&machine.Facts)) {
+		if wanted == 0 || (len(owner.Spec.Quotas) > 0 && !headroom.Admits(machine.Facts)) {
 			continue
 		}
-		headroom.Count(&machine.Facts, +1)
+		headroom.Count(machine.Facts, +1)
 		wanted, kept[machine.ID] = wanted-1, true
 
 		host := machine.Host()

@@ -179,7 +179,7 @@ func covers(entitlement *shard.Entitlement, machine *shard.Machine) bool {
 	if machine.Down() || machine.Departing() {
 		return false
 	}
-	short := (&shard.Ledger{}).Check(entitlement, &machine.Facts, false, structs.Amount{}).Short
+	short := (&shard.Ledger{}).Check(entitlement, machine.Facts, false, structs.Amount{}).Short
 	return short == "" || (short == shard.ShortPlace && entitlement.BarsLoan(machine.Loan))
 }
 

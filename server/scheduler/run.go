@@ -23,10 +23,11 @@ const maxLanes = 4
 type Loop struct {
 	Store *shard.Store
 	Log   fsm.Log
-	// Pool is nil for a shard whose machines are all given to it.
-	Pool    *handoff.Pool
-	Metrics *Metrics
-	Logger  hclog.Logger
+	// Pool and Turnstile are nil for a shard whose machines are all given to it.
+	Pool      *handoff.Pool
+	Turnstile Turnstile
+	Metrics   *Metrics
+	Logger    hclog.Logger
 }
 
 // Run plans and commits for one term of leadership, until ctx ends.
@@ -39,41 +40,70 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 	running.Wait()
 }
 
+// lane is a core, with the changes that it has yet to be told of.
+type lane struct {
+	core           *Scheduler
+	feed, rootFeed *fsm.Feed
+	// drawing says that its last plan took many machines from the pool, and that it has not run out of work since.
+	drawing bool
+}
+
 func (l *Loop) runLane(ctx context.Context, term uint64, core *Scheduler) {
-	feed, rootFeed := l.Store.Feed(ctx, Topics...), &fsm.Feed{}
+	own := &lane{core: core, feed: l.Store.Feed(ctx, Topics...), rootFeed: &fsm.Feed{}}
 	if l.Pool != nil {
-		rootFeed = l.Pool.Store.Feed(ctx, RootTopics...)
+		own.rootFeed = l.Pool.Store.Feed(ctx, RootTopics...)
 	}
 
 	for ctx.Err() == nil {
-		ofShard, ofRoot := feed.Take(), rootFeed.Take()
-		view, began := l.view(), time.Now()
-		core.Notice(view, ofShard, ofRoot, began)
+		if l.step(ctx, term, own) {
+			continue
+		}
 
-		switch step := core.Next(view, began); {
-		case step.Claim != nil:
-			l.Metrics.planning.Observe(time.Since(began).Seconds())
-			result := l.claim(ctx, step.Claim)
-			core.Claimed(result, time.Now())
-
-		case step.Plan != nil:
-			l.Metrics.planning.Observe(time.Since(began).Seconds())
-			kept := l.commit(ctx, term, step.Plan)
-			core.Committed(view, step.Plan, kept, time.Now())
-
-		default:
-			var due <-chan time.Time
-			if wake := core.Wake(); !wake.IsZero() {
-				due = time.After(time.Until(wake))
-			}
-			select {
-			case <-ctx.Done():
-			case <-feed.Ready:
-			case <-rootFeed.Ready:
-			case <-due:
-			}
+		var due <-chan time.Time
+		if wake := core.Wake(); !wake.IsZero() {
+			due = time.After(time.Until(wake))
+		}
+		select {
+		case <-ctx.Done():
+		case <-own.feed.Ready:
+		case <-own.rootFeed.Ready:
+		case <-due:
 		}
 	}
+}
+
+// step commits the lane's next step, and reports whether there was one.
+func (l *Loop) step(ctx context.Context, term uint64, own *lane) bool {
+	planning, leave := own.core.pending == nil, func() {}
+	if planning && own.drawing && l.Turnstile != nil {
+		leave = l.Turnstile.enter(ctx)
+	}
+
+	ofShard, ofRoot := own.feed.Take(), own.rootFeed.Take()
+	view, began := l.view(), time.Now()
+	own.core.Notice(view, ofShard, ofRoot, began)
+	step := own.core.Next(view, began)
+	if step == (Step{}) {
+		leave()
+		own.drawing = own.drawing && !planning
+		return false
+	}
+
+	l.Metrics.planning.Observe(time.Since(began).Seconds())
+	if step.Plan != nil {
+		leave()
+		own.drawing = own.drawing && !planning
+		own.core.Committed(view, step.Plan, l.commit(ctx, term, step.Plan), time.Now())
+		return true
+	}
+
+	result := l.claim(ctx, step.Claim)
+	if own.drawing = result != nil && step.Claim.Steps() >= largeClaim; own.drawing {
+		l.awaitClaim(result)
+	}
+	leave()
+	own.core.Claimed(result, time.Now())
+	return true
 }
 
 func (l *Loop) view() View {

@@ -38,7 +38,7 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 	}
 
 	for machine := range e.machines {
-		if amount := e.Root.Amount(&machine.Facts); machine.Loan {
+		if amount := e.Root.Amount(machine.Facts); machine.Loan {
 			summary.Loans = summary.Loans.Add(amount)
 		} else {
 			summary.Held = summary.Held.Add(amount)
@@ -155,7 +155,7 @@ func (e Entitlement) quotas() []structs.QuotaStatus {
 
 	for machine := range e.machines {
 		if at := structs.QuotaFor(promised, machine.Facts.Topology.Region, machine.Facts.Type); at >= 0 && !machine.Loan && !machine.Draining() {
-			quotas[at].Held = quotas[at].Held.Add(e.Root.Amount(&machine.Facts))
+			quotas[at].Held = quotas[at].Held.Add(e.Root.Amount(machine.Facts))
 		}
 	}
 

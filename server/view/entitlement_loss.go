@@ -70,7 +70,7 @@ func (e Entitlement) outlasts() func(promise.Domain) bool {
 			continue
 		}
 
-		amount := e.Root.Amount(&machine.Facts)
+		amount := e.Root.Amount(machine.Facts)
 		total[at] = total[at].Add(amount)
 		for _, domain := range promise.DomainsOf(machine.Facts.Topology) {
 			within[share{at, domain}] = within[share{at, domain}].Add(amount)

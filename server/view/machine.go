@@ -110,7 +110,7 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 		ID:             machine.Record.ID,
 		JoinedAt:       machine.Record.JoinedAt,
 		DownSince:      machine.DownSince(),
-		Facts:          machine.Record.Facts,
+		Facts:          *machine.Record.Facts,
 		Tasks:          []structs.MachineTask{},
 	}
 	status.Tasks = appendTasks(status.Tasks, machine.Entitlement, machine.Held)

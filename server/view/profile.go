@@ -82,7 +82,7 @@ func ProfileStatus(pool *root.State, record *root.Profile) structs.ProfileStatus
 func abilities(pool *root.State, settings *structs.HostSettings) (able int, obstacles []structs.ProfileObstacle) {
 	counts := map[string]int{}
 	for machine := range pool.Machines.All() {
-		counts[settings.Obstacle(&machine.Facts)]++
+		counts[settings.Obstacle(machine.Facts)]++
 	}
 
 	obstacles = []structs.ProfileObstacle{}
@@ -105,7 +105,7 @@ func DescribeProfileChange(before, after *root.State, change *structs.ProfileCha
 	settings, unable := record.Newest().Settings, 0
 	for _, user := range profile.Take(after).Users(record.Name) {
 		for _, machine := range slices.Concat(user.Draining, user.Outdated) {
-			if settings.Obstacle(&machine.Facts) != "" {
+			if settings.Obstacle(machine.Facts) != "" {
 				unable++
 			} else if change.Drains++; settings.RebootsFrom(machine.Host().Shape.Settings) {
 				change.Reboots++

@@ -35,7 +35,7 @@ func (w *World) AddMachines(names ...string) {
 	adopt := &shard.Adopt{Entitlement: structs.DefaultEntitlement}
 	for _, name := range names {
 		facts := structs.Facts{Runc: "1.1", Capacity: structs.Resources{CPU: 4 * structs.Core, Memory: 4 * structs.GiB}}
-		adopt.Grants = append(adopt.Grants, shard.Grant{ID: name, Name: name, Epoch: 1, Revision: 1, Facts: facts})
+		adopt.Grants = append(adopt.Grants, shard.Grant{ID: name, Name: name, Epoch: 1, Revision: 1, Facts: &facts})
 	}
 	w.Do(adopt, nil)
 }

@@ -42,6 +42,8 @@ type domain struct {
 
 	name     string
 	machines int
+	// gains counts the times that a machine has come, or has gained room.
+	gains uint64
 	// twin is the same domain in the index that takes machines from this one, for the tally's request.
 	twin *domain
 	// vacant are a rack's entries that no machine has.

@@ -96,7 +96,7 @@ func (x *Index) Set(machine Machine) {
 
 	e := x.entries[machine.ID]
 	alike := e != nil && e.name == machine.Name && e.room.Down == room.Down && e.chill == machine.Chill
-	if alike && reflect.DeepEqual(e.facts, machine.Facts) {
+	if alike && (e.facts == machine.Facts || reflect.DeepEqual(e.facts, machine.Facts)) {
 		e.facts, e.room, e.loan = machine.Facts, room, machine.Loan
 		e.refresh()
 		return
@@ -110,6 +110,7 @@ func (x *Index) Set(machine Machine) {
 	*e.detail, *e = d, entry{detail: e.detail, hasGPUs: len(room.GPUs) > 0}
 	e.perCPU, e.perMemory = reciprocal(int64(room.Capacity.CPU)), reciprocal(int64(room.Capacity.Memory))
 	e.refresh()
+	e.noteGain()
 
 	x.entries[e.id] = e
 	if room.Down {
@@ -168,9 +169,11 @@ func (x *Index) Expect(spec *structs.TaskSpec, tasks int) {
 }
 
 func (e *entry) refresh() {
-	e.freeMilliCPU = int32(max(-1, e.room.Capacity.CPU-e.room.Used.CPU))
-	e.freeMemory = e.room.Capacity.Memory - e.room.Used.Memory
-	e.class = nil
+	cpu, memory := int32(max(-1, e.room.Capacity.CPU-e.room.Used.CPU)), e.room.Capacity.Memory-e.room.Used.Memory
+	if cpu > e.freeMilliCPU || memory > e.freeMemory {
+		e.noteGain()
+	}
+	e.freeMilliCPU, e.freeMemory, e.class = cpu, memory, nil
 }
 
 func (e *entry) machine() Machine {

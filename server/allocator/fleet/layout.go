@@ -49,6 +49,7 @@ type node struct {
 	// visits says whose turn it is among its rows or racks, and for a rack when its own begins.
 	visits uint32
 	progress
+	shortage shortage
 
 	// Both are sorted, so that a tree does not depend on the order in which machines came.
 	children []*node

@@ -106,6 +106,10 @@ func (s *search) visit(n *node, level, look int, crowding int64) int {
 	if n.search != s.number {
 		n.progress = progress{search: s.number}
 	}
+	if n.isShort(s.shape) {
+		n.floor, n.lost = math.MaxInt64, n.weight
+		return 0
+	}
 
 	for n.floor < math.MaxInt64 {
 		var seen int
@@ -121,7 +125,9 @@ func (s *search) visit(n *node, level, look int, crowding int64) int {
 		n.floor = next
 	}
 
-	n.lost = n.weight
+	if n.lost = n.weight; level > len(s.layout.labels) {
+		n.noteShortage(s.shape)
+	}
 	return 0
 }
 
