@@ -9,13 +9,25 @@ import (
 
 // Machines returns one page of the machines.
 func (c *Client) Machines(ctx context.Context, options ReadOptions) ([]structs.MachineSummary, Meta, error) {
-	return get[[]structs.MachineSummary](ctx, c, "/v1/machines", nil, options)
+	return c.MachinesOf(ctx, "", options)
+}
+
+// MachinesOf returns one page of the machines that an entitlement holds, or of all if it is empty.
+func (c *Client) MachinesOf(ctx context.Context, entitlement string, options ReadOptions) ([]structs.MachineSummary, Meta, error) {
+	query := url.Values{}
+	setText(query, "entitlement", entitlement)
+	return get[[]structs.MachineSummary](ctx, c, "/v1/machines", query, options)
 }
 
 // AllMachines returns every page of Machines.
 func (c *Client) AllMachines(ctx context.Context) ([]structs.MachineSummary, error) {
+	return c.AllMachinesOf(ctx, "")
+}
+
+// AllMachinesOf returns every page of MachinesOf.
+func (c *Client) AllMachinesOf(ctx context.Context, entitlement string) ([]structs.MachineSummary, error) {
 	return allPages(func(options ReadOptions) ([]structs.MachineSummary, Meta, error) {
-		return c.Machines(ctx, options)
+		return c.MachinesOf(ctx, entitlement, options)
 	})
 }
 

@@ -30,6 +30,7 @@ func machineCommand() *cli.Command {
 					"twine machine list"),
 				Flags: []cli.Flag{
 					&cli.StringFlag{Name: "entitlement", Usage: "Only the machines that the entitlement with this `NAME` holds"},
+					&cli.BoolFlag{Name: "all", Usage: "Go on past the first 10,000"},
 					jsonFlag(),
 				},
 				Action: connected(listMachines),
@@ -56,7 +57,7 @@ func machineCommand() *cli.Command {
 }
 
 func listMachines(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	machines, err := machinesOf(ctx, client, out, cmd.String("entitlement"))
+	machines, err := machinesOf(ctx, client, out, cmd.String("entitlement"), out.json || cmd.Bool("all"))
 	if err != nil {
 		return err
 	}

@@ -1,31 +1,42 @@
 package command
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
-// machinesOf returns the machines that an entitlement holds, or with "" all. A child's are its parent's.
-func machinesOf(ctx context.Context, client *api.Client, out *console, entitlement string) ([]structs.MachineSummary, error) {
-	if entitlement == "" {
-		return client.AllMachines(ctx)
-	}
-	if err := structs.ValidateName("entitlement", entitlement); err != nil {
-		return nil, usageErrorf("-entitlement: %w", err)
-	}
-
-	status, _, err := client.EntitlementStatus(ctx, entitlement, api.ReadOptions{})
+// machinesOf returns the machines that an entitlement holds, or with "" those of the cluster: all, or the first page.
+func machinesOf(ctx context.Context, client *api.Client, out *console, entitlement string, all bool) ([]structs.MachineSummary, error) {
+	owner, err := holderFor(ctx, client, out, entitlement)
 	if err != nil {
 		return nil, err
 	}
-	if status.Parent != "" {
-		out.warn("%s is a child and holds no machines, so these are those of %s", entitlement, status.Parent)
-		entitlement = status.Parent
+	if all {
+		return client.AllMachinesOf(ctx, owner)
 	}
 
-	machines, err := client.AllMachines(ctx)
-	return slices.DeleteFunc(machines, func(m structs.MachineSummary) bool { return m.Entitlement != entitlement }), err
+	machines, meta, err := client.MachinesOf(ctx, owner, api.ReadOptions{Limit: structs.MaxPageLimit})
+	if meta.NextPage != "" {
+		out.warn("these are only the first %d machines: -all or -json lists every one, and -entitlement fewer", len(machines))
+	}
+	return machines, err
+}
+
+// holderFor returns the entitlement that holds the named one's machines. A child's are its parent's.
+func holderFor(ctx context.Context, client *api.Client, out *console, entitlement string) (string, error) {
+	if entitlement == "" {
+		return "", nil
+	}
+	if err := structs.ValidateName("entitlement", entitlement); err != nil {
+		return "", usageErrorf("-entitlement: %w", err)
+	}
+
+	status, _, err := client.EntitlementStatus(ctx, entitlement, api.ReadOptions{})
+	if status.Parent != "" {
+		out.warn("%s is a child and holds no machines, so these are those of %s", entitlement, status.Parent)
+	}
+	return cmp.Or(status.Parent, entitlement), err
 }

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 )
@@ -15,16 +16,20 @@ type Feed struct {
 	// Ready has a value when Take may have something.
 	Ready chan struct{}
 
-	topics     []Topic
-	mutex      sync.Mutex
-	changes    changeList
+	topics []Topic
+	key    string
+
+	mutex sync.Mutex
+	// commits has the changes of each, which other feeds may share, and count is their number.
+	commits    [][]Change
+	count      int
 	everything bool
 }
 
 // Feed returns a Feed of the topics, which lasts until ctx ends.
 func (s *Store[S]) Feed(ctx context.Context, topics ...Topic) *Feed {
 	w := &s.watchers
-	feed := &Feed{Ready: make(chan struct{}, 1), topics: topics}
+	feed := &Feed{Ready: make(chan struct{}, 1), topics: topics, key: fmt.Sprint(topics)}
 	feed.reset()
 
 	w.mutex.Lock()
@@ -44,6 +49,7 @@ func (s *Store[S]) Feed(ctx context.Context, topics ...Topic) *Feed {
 
 // Changes is what a Feed has collected.
 type Changes struct {
+	// List has a change once for each commit that made it. Nobody may write to it.
 	List []Change
 	// Everything says that anything may have changed. It is so at first, and after a restore.
 	Everything bool
@@ -54,32 +60,49 @@ func (f *Feed) Take() Changes {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 
-	taken := Changes{List: f.changes.ordered, Everything: f.everything}
-	f.changes, f.everything = changeList{}, false
+	taken := Changes{Everything: f.everything}
+	if len(f.commits) == 1 {
+		taken.List = f.commits[0]
+	} else {
+		taken.List = slices.Concat(f.commits...)
+	}
+	f.commits, f.count, f.everything = nil, 0, false
 	return taken
+}
+
+// notifyFeeds picks a commit's changes once for all the feeds of the same topics.
+func notifyFeeds(feeds map[*Feed]struct{}, changes []Change) {
+	picked := map[string][]Change{}
+	for feed := range feeds {
+		wanted, known := picked[feed.key]
+		if !known {
+			for _, change := range changes {
+				if slices.Contains(feed.topics, change.Topic) {
+					wanted = append(wanted, change)
+				}
+			}
+			picked[feed.key] = wanted
+		}
+		if len(wanted) > 0 {
+			feed.add(wanted)
+		}
+	}
 }
 
 func (f *Feed) add(changes []Change) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 
-	for _, change := range changes {
-		if slices.Contains(f.topics, change.Topic) {
-			f.changes.add(change)
-		}
+	if f.commits, f.count = append(f.commits, changes), f.count+len(changes); f.count > maxFeedChanges {
+		f.commits, f.count, f.everything = nil, 0, true
 	}
-	if len(f.changes.ordered) > maxFeedChanges {
-		f.changes, f.everything = changeList{}, true
-	}
-	if f.everything || len(f.changes.ordered) > 0 {
-		Signal(f.Ready)
-	}
+	Signal(f.Ready)
 }
 
 func (f *Feed) reset() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 
-	f.changes, f.everything = changeList{}, true
+	f.commits, f.count, f.everything = nil, 0, true
 	Signal(f.Ready)
 }

@@ -85,7 +85,11 @@ func (s *Store[S]) Apply(entries []Entry) ([][]byte, error) {
 		}
 
 		next.state, everything = state, everything || step.everything
-		changes.add(step.changes.ordered...)
+		if len(changes.ordered) == 0 {
+			changes = step.changes
+		} else {
+			changes.add(step.changes.ordered...)
+		}
 		answers[i] = Marshal(answer{Value: encodeValue(value)})
 	}
 

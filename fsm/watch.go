@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
@@ -81,17 +82,14 @@ func (w *watchers) notify(changes []Change) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 
-	var topics changeList
+	var topics []Topic
 	for _, change := range changes {
-		w.wake(change)
-		topics.add(Change{Topic: change.Topic})
+		if w.wake(change); !slices.Contains(topics, change.Topic) {
+			topics = append(topics, change.Topic)
+			w.wake(Change{Topic: change.Topic})
+		}
 	}
-	for _, topic := range topics.ordered {
-		w.wake(topic)
-	}
-	for feed := range w.feeds {
-		feed.add(changes)
-	}
+	notifyFeeds(w.feeds, changes)
 }
 
 func (w *watchers) notifyAll() {

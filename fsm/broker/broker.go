@@ -14,6 +14,9 @@ import (
 // TopicMachine changes with a machine's record. The change's name is its id.
 const TopicMachine fsm.Topic = "machine"
 
+// TopicGrant changes with it if the machine has an owner, which the change names too.
+const TopicGrant fsm.Topic = "grant"
+
 // TopicRecall changes when a machine ceases to be on its way to the named entitlement, whose promise then has room again.
 const TopicRecall fsm.Topic = "recall"
 
@@ -111,6 +114,9 @@ func (m *Machines) put(step *fsm.Step, machine *Machine) {
 	}
 	m.store(machine)
 	step.Changed(fsm.Change{Topic: TopicMachine, Name: machine.ID})
+	if machine.Owner != "" {
+		step.Changed(fsm.Change{Topic: TopicGrant, Entitlement: machine.Owner, Name: machine.ID})
+	}
 }
 
 // Load stores a record that has been read from a snapshot.

@@ -91,6 +91,9 @@ func NewStore() *Store {
 // Entitlement returns the named entitlement, or nil.
 func (s *State) Entitlement(name string) *Entitlement { return s.handle(s.accounts.Get(name)) }
 
+// Has reports whether the shard has the named entitlement.
+func (s *State) Has(name string) bool { return s.accounts.Get(name) != nil }
+
 func (s *State) handle(account *Account) *Entitlement {
 	owner := account
 	if account != nil && account.Spec.Parent != "" {

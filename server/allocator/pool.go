@@ -33,7 +33,15 @@ type pool struct {
 	arriving map[string]bool
 }
 
-// NoticeRoot must be given every change of broker.TopicMachine, root.TopicNeeds, root.TopicEntitlement and root.TopicProfile.
+// RootTopics are those of the changes that NoticeRoot must be given.
+var RootTopics = []fsm.Topic{broker.TopicMachine, broker.TopicGrant, root.TopicNeeds, root.TopicEntitlement, root.TopicProfile}
+
+// IsOfMachine reports whether one of those changes is to a machine's record.
+func IsOfMachine(change fsm.Change) bool {
+	return change.Topic == broker.TopicMachine || change.Topic == broker.TopicGrant
+}
+
+// NoticeRoot takes in root's changes.
 func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.Changes, now time.Time) {
 	p := &x.pool
 	if changes.Everything || p.waiting == nil {
@@ -49,21 +57,23 @@ func (x *Indexes) NoticeRoot(state *root.State, held *shard.State, changes fsm.C
 	for _, change := range changes.List {
 		if change.Topic == root.TopicProfile {
 			delete(p.mirrors, change.Name)
-		} else if change.Topic != broker.TopicMachine {
+		} else if !IsOfMachine(change) {
 			p.noteNeeds(state, change.Name)
 		}
 	}
 
+	// Most changes concern other shards, and are passed over without a look at the machine.
 	owners := x.Waiting(state, "", false)
 	for _, change := range changes.List {
+		if change.Topic == broker.TopicGrant && held.Has(change.Entitlement) {
+			p.noteArrival(held, state.Machines.Get(change.Name))
+		}
 		if change.Topic != broker.TopicMachine {
 			continue
 		}
 
-		p.doubt(change.Name)
-		if machine := state.Machines.Get(change.Name); machine != nil {
-			p.noteArrival(held, machine)
-			if machine.Available() && owners.Any() && owners.Want(machine) {
+		if p.doubt(change.Name); owners.Any() {
+			if machine := state.Machines.Get(change.Name); machine != nil && machine.Available() && owners.Want(machine) {
 				p.promised[machine.ID] = now.Add(firstRefusal)
 			}
 		}

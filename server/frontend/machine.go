@@ -10,11 +10,17 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// ListMachines returns a page of the machines, in the order of their names.
-func (f *Frontend) ListMachines(page structs.Page) (machines []structs.MachineSummary, next string, err error) {
+// ListMachines returns a page of the machines that an entitlement holds, or of all, in the order of their names.
+func (f *Frontend) ListMachines(owner string, page structs.Page) (machines []structs.MachineSummary, next string, err error) {
+	if owner != "" {
+		if _, err := f.Replicas.ShardOf(owner); err != nil {
+			return nil, "", err
+		}
+	}
+
 	machines = []structs.MachineSummary{}
 	for _, record := range f.Replicas.Root.Store.State().Machines.NamedAfter(page.After) {
-		if !page.Scope.Covers(record.Owner) {
+		if (owner != "" && record.Owner != owner) || !page.Scope.Covers(record.Owner) {
 			continue
 		}
 		if len(machines) == page.Limit {

@@ -16,7 +16,7 @@ import (
 
 // The changes that a Steward must be told of.
 var (
-	RootTopics  = []fsm.Topic{broker.TopicMachine, broker.TopicRecall, root.TopicEntitlement}
+	RootTopics  = []fsm.Topic{broker.TopicGrant, broker.TopicRecall, root.TopicEntitlement}
 	ShardTopics = []fsm.Topic{shard.TopicHandoff, shard.TopicTerms}
 )
 
@@ -51,9 +51,9 @@ func (s *Steward) Notice(pool *root.State, held *shard.State, ofRoot, ofShard fs
 
 	for _, change := range ofRoot.List {
 		switch {
-		case change.Topic == broker.TopicMachine:
-			if machine := pool.Machines.Get(change.Name); machine != nil {
-				s.suspect(machine.Owner, machine.ID)
+		case change.Topic == broker.TopicGrant:
+			if record := pool.Entitlement(change.Entitlement); record != nil && record.Shard == s.shard {
+				s.suspect(change.Entitlement, change.Name)
 			}
 		case change.Name != "":
 			s.suspect(change.Name, "")

@@ -65,7 +65,7 @@ type Logs interface {
 
 // Machines reads the record of machines.
 type Machines interface {
-	ListMachines(page structs.Page) (machines []structs.MachineSummary, next string, err error)
+	ListMachines(owner string, page structs.Page) (machines []structs.MachineSummary, next string, err error)
 	MachineStatus(name string) (structs.MachineStatus, error)
 	WatchMachines(ctx context.Context) <-chan struct{}
 	WatchMachine(ctx context.Context, name string) <-chan struct{}

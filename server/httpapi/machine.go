@@ -11,6 +11,7 @@ func (h *handler) machineRoutes() []route {
 		read(paged(route{
 			name: "listMachines", path: "/v1/machines", access: accessViewer, scoped: true,
 			summary: "List machines",
+			query:   []parameter{{name: "entitlement", description: "Only the machines that this entitlement holds"}},
 		}), h.watchMachines, h.listMachines),
 		read(route{
 			name: "getMachine", path: "/v1/machines/{name}", access: accessViewer, scoped: true,
@@ -28,7 +29,11 @@ func (h *handler) watchMachine(ctx context.Context, c *call) <-chan struct{} {
 }
 
 func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err error) {
-	machines, c.next, err = h.Machines.ListMachines(c.page)
+	if err := c.reach(c.query.Get("entitlement")); err != nil {
+		return nil, err
+	}
+
+	machines, c.next, err = h.Machines.ListMachines(c.query.Get("entitlement"), c.page)
 	for i, machine := range machines {
 		machines[i] = scopeMachine(c.identity.Scope, machine)
 	}

@@ -7,16 +7,15 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
-	"github.com/twine/twine/fsm/broker"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
 // The changes that a Scheduler must be told of.
 var (
 	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine, shard.TopicTerms}
-	RootTopics = []fsm.Topic{broker.TopicMachine, root.TopicNeeds, root.TopicEntitlement, root.TopicProfile}
+	RootTopics = allocator.RootTopics
 )
 
 // Notice queues the jobs that the changes may concern. Among jobs of one rank, the
@@ -115,8 +114,8 @@ func (s *Scheduler) noticeSystemJob(f *family, id structs.JobID) {
 }
 
 func (s *Scheduler) noticeRoot(changes fsm.Changes) {
-	machines := slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic == broker.TopicMachine })
-	others := slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic != broker.TopicMachine })
+	machines := slices.ContainsFunc(changes.List, allocator.IsOfMachine)
+	others := slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return !allocator.IsOfMachine(change) })
 
 	switch {
 	case changes.Everything || others:

@@ -44,8 +44,6 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 type lane struct {
 	core           *Scheduler
 	feed, rootFeed *fsm.Feed
-	// drawing says that its last plan took many machines from the pool, and that it has not run out of work since.
-	drawing bool
 }
 
 func (l *Loop) runLane(ctx context.Context, term uint64, core *Scheduler) {
@@ -74,36 +72,32 @@ func (l *Loop) runLane(ctx context.Context, term uint64, core *Scheduler) {
 
 // step commits the lane's next step, and reports whether there was one.
 func (l *Loop) step(ctx context.Context, term uint64, own *lane) bool {
-	planning, leave := own.core.pending == nil, func() {}
-	if planning && own.drawing && l.Turnstile != nil {
+	view, leave := l.look(own), func() {}
+	if l.Turnstile != nil && own.core.drawsHeavily(view) {
 		leave = l.Turnstile.enter(ctx)
+		view = l.look(own)
 	}
 
-	ofShard, ofRoot := own.feed.Take(), own.rootFeed.Take()
-	view, began := l.view(), time.Now()
-	own.core.Notice(view, ofShard, ofRoot, began)
+	began := time.Now()
 	step := own.core.Next(view, began)
-	if step == (Step{}) {
-		leave()
-		own.drawing = own.drawing && !planning
-		return false
+	if step != (Step{}) {
+		l.Metrics.planning.Observe(time.Since(began).Seconds())
 	}
-
-	l.Metrics.planning.Observe(time.Since(began).Seconds())
-	if step.Plan != nil {
-		leave()
-		own.drawing = own.drawing && !planning
+	if step.Claim != nil {
+		own.core.Claimed(l.claim(ctx, step.Claim), time.Now())
+	}
+	if leave(); step.Plan != nil {
 		own.core.Committed(view, step.Plan, l.commit(ctx, term, step.Plan), time.Now())
-		return true
 	}
+	return step != Step{}
+}
 
-	result := l.claim(ctx, step.Claim)
-	if own.drawing = result != nil && step.Claim.Steps() >= largeClaim; own.drawing {
-		l.awaitClaim(result)
-	}
-	leave()
-	own.core.Claimed(result, time.Now())
-	return true
+// look returns the newest view, once the lane has been told of what has changed.
+func (l *Loop) look(own *lane) View {
+	ofShard, ofRoot := own.feed.Take(), own.rootFeed.Take()
+	view := l.view()
+	own.core.Notice(view, ofShard, ofRoot, time.Now())
+	return view
 }
 
 func (l *Loop) view() View {
@@ -121,6 +115,7 @@ func (l *Loop) claim(ctx context.Context, claim *root.ClaimMachines) *root.Claim
 		return nil
 	}
 
+	l.awaitClaim(&result)
 	l.Metrics.grants.Add(float64(len(result.Granted)))
 	l.Metrics.conflicts.Add(float64(claim.Steps() - result.Kept))
 	return &result

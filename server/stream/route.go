@@ -2,6 +2,8 @@ package stream
 
 import (
 	"context"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -13,48 +15,94 @@ import (
 
 // RouteRoot wakes the streams that root's changes concern, until ctx ends.
 func (s *Service) RouteRoot(ctx context.Context) {
-	s.route(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers, root.TopicShards), false)
+	shards := map[string]string{}
+
+	follow(ctx, s.Replicas.Root.Store.Feed(ctx, broker.TopicMachine, root.TopicServers, root.TopicShards), func(changes fsm.Changes) {
+		if changes.Everything || slices.Contains(changes.List, fsm.Change{Topic: root.TopicShards}) {
+			shards = s.wakeMigrated(shards)
+		}
+		if slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic == root.TopicServers }) {
+			s.wakeSessions()
+		}
+		if s.wake(namesIn(changes), false); changes.Everything {
+			s.wake(maps.Keys(s.holders), false)
+		}
+	})
 }
 
 // RouteShard wakes the streams that a shard's changes concern, until ctx ends.
 func (s *Service) RouteShard(ctx context.Context, held *replica.Shard) {
-	s.route(ctx, held.Store.Feed(ctx, shard.TopicAssignments), false)
+	s.routeStore(ctx, held.Store, false)
 }
 
 // RouteFleet wakes the streams that the changes of fleet jobs concern, until ctx ends.
-func (s *Service) RouteFleet(ctx context.Context) {
-	s.route(ctx, s.Replicas.Fleet.Store.Feed(ctx, shard.TopicAssignments), true)
+func (s *Service) RouteFleet(ctx context.Context) { s.routeStore(ctx, s.Replicas.Fleet.Store, true) }
+
+func (s *Service) routeStore(ctx context.Context, store *shard.Store, fleet bool) {
+	follow(ctx, store.Feed(ctx, shard.TopicAssignments), func(changes fsm.Changes) {
+		if s.wake(namesIn(changes), fleet); changes.Everything {
+			for owner := range store.State().Owners() {
+				s.wake(machinesOf(owner), fleet)
+			}
+		}
+	})
 }
 
-func (s *Service) route(ctx context.Context, feed *fsm.Feed, fleet bool) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-feed.Ready:
-			s.deliver(feed.Take(), fleet)
-		}
+func follow(ctx context.Context, feed *fsm.Feed, deliver func(fsm.Changes)) {
+	for await(ctx, feed.Ready) {
+		deliver(feed.Take())
 	}
 }
 
-func (s *Service) deliver(changes fsm.Changes, fleet bool) {
+// wakeMigrated wakes the machines of each owner that is not in the shard that it was in, and returns where each is now.
+func (s *Service) wakeMigrated(before map[string]string) map[string]string {
+	shards := map[string]string{}
+	for record := range s.Replicas.Root.Store.State().Entitlements() {
+		shards[record.Name] = record.Shard
+		if owner := s.Replicas.StateOf(record.Name).Entitlement(record.Name); before[record.Name] != record.Shard && owner != nil {
+			s.wake(machinesOf(owner), false)
+		}
+	}
+	return shards
+}
+
+// wake has the machines' sets sent. It holds the lock while it reads their ids.
+func (s *Service) wake(machines iter.Seq[string], fleet bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
-	// Which shard a machine's set comes from may have changed.
-	if changes.Everything || slices.Contains(changes.List, fsm.Change{Topic: root.TopicShards}) {
-		for id, held := range s.holders {
+	for id := range machines {
+		if held := s.holders[id]; held != nil {
 			held.outbox.touch(setID{id, fleet})
 		}
 	}
+}
 
-	for _, change := range changes.List {
-		if change.Topic == root.TopicServers {
-			for held := range s.sessions {
-				held.outbox.touch()
+func (s *Service) wakeSessions() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	for held := range s.sessions {
+		held.outbox.touch()
+	}
+}
+
+func namesIn(changes fsm.Changes) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, change := range changes.List {
+			if !yield(change.Name) {
+				return
 			}
-		} else if held := s.holders[change.Name]; held != nil {
-			held.outbox.touch(setID{change.Name, fleet})
+		}
+	}
+}
+
+func machinesOf(owner *shard.Entitlement) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for machine := range owner.Machines() {
+			if !yield(machine.ID) {
+				return
+			}
 		}
 	}
 }

@@ -50,12 +50,13 @@ type domain struct {
 	vacant []*entry
 }
 
-// entryBlock is how many entries a rack makes at a time.
+// entryBlock is the most entries that a rack makes at a time. An entitlement often has only a few of its machines.
 const entryBlock = 8
 
 func (d *domain) newEntry() *entry {
 	if len(d.vacant) == 0 {
-		block, details := new([entryBlock]entry), new([entryBlock]detail)
+		size := min(entryBlock, max(1, d.machines-1))
+		block, details := make([]entry, size), make([]detail, size)
 		for i := range block {
 			block[i].detail = &details[i]
 			d.vacant = append(d.vacant, &block[i])

@@ -42,10 +42,12 @@ func (b *Backend) Resume(_ context.Context, key string) (response structs.Resume
 }
 
 // ListMachines implements httpapi.Machines.
-func (b *Backend) ListMachines(page structs.Page) ([]structs.MachineSummary, string, error) {
+func (b *Backend) ListMachines(owner string, page structs.Page) ([]structs.MachineSummary, string, error) {
 	all := Look(b, func(s *State) (all []structs.MachineSummary) {
 		for _, machine := range s.Machines {
-			all = append(all, machine.MachineSummary)
+			if owner == "" || machine.Entitlement == owner {
+				all = append(all, machine.MachineSummary)
+			}
 		}
 		return all
 	})
