@@ -2,8 +2,9 @@ export CGO_ENABLED ?= 0
 
 GO        ?= go
 TESTFLAGS ?=
+PEERS     ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/twine-bench/peers
 
-.PHONY: build dev test race lint planted soak bench clean
+.PHONY: build dev test race lint planted soak bench bench-scale clean
 
 ## build: make bin/twine
 build:
@@ -28,6 +29,7 @@ lint:
 	GOOS=windows $(GO) vet .
 	$(GO) mod tidy -diff
 	golangci-lint run ./...
+	cd command/bench/peers && $(GO) vet . && $(GO) mod tidy -diff && golangci-lint run .
 
 ## planted: plant bugs in the source, one at a time, and have the simulator catch each
 planted:
@@ -37,9 +39,17 @@ planted:
 soak:
 	$(GO) test -timeout 0 -run Seeds ./command/simtest -seeds 20000
 
-## bench: measure start latency and the agent's memory, with real processes
-bench:
-	$(GO) run ./command/bench
+## bench: give Twine, Nomad and Kubernetes the same work; the peers are installed with micromamba
+bench: $(PEERS)/bin/nomad
+	$(GO) run ./command/bench place -peers $(PEERS)/bin
+
+# Nomad from 1.7 is not open source.
+$(PEERS)/bin/nomad:
+	micromamba create -q -y -p $(PEERS) -c conda-forge nomad=1.6.3 kubernetes-server=1.34.3 etcd=3.4.16
+
+## bench-scale: measure a million simulated machines in 20 shards, and a tenth of that
+bench-scale:
+	$(GO) run ./command/bench scale
 
 ## clean: remove what build made
 clean:

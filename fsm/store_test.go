@@ -197,7 +197,7 @@ func TestOnlyAffectedWatchersWake(t *testing.T) {
 	}
 }
 
-func TestFeedMergesChanges(t *testing.T) {
+func TestFeedKeepsTheOrderOfChanges(t *testing.T) {
 	log := fsmtest.NewLog(t, newStore)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -210,7 +210,7 @@ func TestFeedMergesChanges(t *testing.T) {
 	for _, name := range []string{"b", "a", "b"} {
 		log.Do(&add{name, 1}, nil)
 	}
-	want := []fsm.Change{{Topic: "counter", Name: "b"}, {Topic: "counter", Name: "a"}}
+	want := []fsm.Change{{Topic: "counter", Name: "b"}, {Topic: "counter", Name: "a"}, {Topic: "counter", Name: "b"}}
 	if got := feed.Take(); got.Everything || !slices.Equal(got.List, want) {
 		t.Errorf("got %v", got)
 	}

@@ -25,8 +25,8 @@ func (c *cluster) simulate(machines int) (stop func(), err error) {
 	go func() {
 		defer close(ended)
 		ended <- fleet.Run(ctx, fleet.Config{
-			Shape: fleet.Shape{Prefix: "sim", Machines: machines, Facts: facts, Regions: 1, Datacenters: 2, MSBs: 3},
-			Join:  []string{c.host(0)}, Token: c.token("agent.token"),
+			Shape:   fleet.Shape{Prefix: "sim", Machines: machines, Facts: facts, Regions: 1, Datacenters: 2, MSBs: 3},
+			Streams: 1 + machines/peer.MaxSimulated, Join: []string{c.host(0)}, Token: c.token("agent.token"),
 			Joined: func(string) { joined <- struct{}{} }, Logger: hclog.NewNullLogger(),
 		})
 	}()

@@ -30,7 +30,8 @@ type groupLoops struct {
 	alive   *liveness.Service
 	streams *stream.Service
 
-	turnstile   scheduler.Turnstile
+	turnstile scheduler.Turnstile
+
 	planning    *scheduler.Metrics
 	controlling *taskcontrol.Metrics
 	pulling     *images.Metrics

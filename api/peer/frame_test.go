@@ -129,3 +129,21 @@ func allocated(work func()) uint64 {
 	runtime.ReadMemStats(&after)
 	return after.TotalAlloc - before.TotalAlloc
 }
+
+func TestFramesAreAppendedWholeOrNotAtAll(t *testing.T) {
+	var frames []byte
+	sizes := []int{0, 1, usualFrameBytes, 5 * usualFrameBytes, 3}
+	for _, size := range sizes {
+		frames, _ = appendFrame(frames, strings.Repeat("x", size), MaxMachineFrameBytes)
+		frames, _ = appendFrame(frames, "too large", 1)
+	}
+
+	reader := bytes.NewReader(frames)
+	for _, size := range sizes {
+		var got string
+		body, err := readFrame(reader, MaxMachineFrameBytes)
+		if err = errors.Join(err, decodeFrame(body, MaxMachineFrameBytes, &got)); err != nil || got != strings.Repeat("x", size) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func (v invariant) checkHoldings(before, after *root.State) {
 		}
 
 		granted := now.Owner != "" && now.Epoch != old.Epoch
-		if granted && !isPinned(&after.Entitlement(now.Owner).Spec, &now.Facts) {
+		if granted && !isPinned(&after.Entitlement(now.Owner).Spec, now.Facts) {
 			v.fail("%s is granted to %s, outside its datacenters", now.Name, now.Owner)
 		}
 

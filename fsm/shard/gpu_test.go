@@ -17,7 +17,7 @@ func TestDevicesAreCheckedAtCommitAndHeldAcrossARestore(t *testing.T) {
 		Capacity: structs.Resources{CPU: structs.Core, Memory: 4 * structs.GiB, GPU: 2000, Custom: "fpga=9"},
 		GPUs:     []structs.GPUDevice{{Number: 0, Model: "T4"}, {Number: 1, Model: "T4"}},
 	}
-	grant := shard.Grant{ID: "a", Name: "a", Epoch: 1, Revision: 1, Facts: facts}
+	grant := shard.Grant{ID: "a", Name: "a", Epoch: 1, Revision: 1, Facts: &facts}
 	w.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Grants: []shard.Grant{grant}}, nil)
 
 	job := shardtest.Service("web", 4)

@@ -299,6 +299,7 @@ func TestMetrics(t *testing.T) {
 		"twine_raft_applied_index":        float64(a.ledger.Applied()),
 		"twine_raft_commit_seconds":       2,
 		"twine_raft_leader_changes_total": 1,
+		"twine_raft_requests_total":       2,
 	})
 	gather := func() string {
 		families, err := a.registry.Gather()

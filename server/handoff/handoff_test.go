@@ -19,7 +19,7 @@ func TestNewFactsReachTheShardAndOldCopiesChangeNothing(t *testing.T) {
 	w.Run(pooltest.Service("web", 1, 1))
 	old := w.Root.State().Machines.Get("a")
 
-	moved := broker.Description{Name: "a", Address: "10.0.0.9", Facts: old.Facts}
+	moved := broker.Description{Name: "a", Address: "10.0.0.9", Facts: *old.Facts}
 	w.Root.Do(&root.RegisterMachine{ID: "a", Revision: old.Revision, Description: moved}, nil)
 	w.Settle()
 

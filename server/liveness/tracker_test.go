@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/server/liveness"
@@ -16,7 +18,11 @@ type leader struct {
 	*shardtest.World
 
 	tracker *liveness.Tracker
-	names   []string
+	roll    *liveness.Roll
+	feed    *fsm.Feed
+	// pool is root's state, in which two fleets take turns to simulate the machines.
+	pool  *root.State
+	names []string
 }
 
 func lead(t *testing.T, machines int) *leader {
@@ -25,15 +31,25 @@ func lead(t *testing.T, machines int) *leader {
 		l.names = append(l.names, fmt.Sprintf("m%02d", i))
 	}
 	l.World = shardtest.New(t, l.names...)
-	l.tracker = liveness.NewTracker(l.Now)
+	l.pool = &root.State{}
+	for i, name := range l.names {
+		l.pool.Machines.Load(&broker.Machine{ID: name, Name: name, KeyID: fmt.Sprint("fleet", i%2), Pool: -1})
+	}
+	l.elect()
 	return l
+}
+
+func (l *leader) elect() {
+	l.tracker, l.roll = liveness.NewTracker(l.Now), &liveness.Roll{Subject: liveness.OfShard(l.Store)}
+	l.feed = l.roll.Feed(l.T.Context())
 }
 
 // run judges for a while, hearing the same beats in every round.
 func (l *leader) run(duration time.Duration, beats liveness.Beats) {
 	for end := l.Now.Add(duration); l.Now.Before(end); l.Pass(liveness.JudgeInterval) {
 		l.tracker.Hear(beats, l.Now)
-		if verdicts := l.tracker.Judge(liveness.OfShard(l.Store).Machines, l.Now); len(verdicts) > 0 {
+		l.roll.Call(l.feed.Take(), l.pool)(l.tracker, l.Now)
+		if verdicts := l.tracker.Verdicts(l.Now); len(verdicts) > 0 {
 			l.Judge(verdicts...)
 		}
 	}
@@ -56,7 +72,7 @@ func TestALoggedGoodbyeOutlastsItsLeaderAndCoversOneAbsence(t *testing.T) {
 	goodbye := fsm.Verdict{Machine: l.names[0], Leaving: true}
 	silenceAfterElection := func(lasts time.Duration) {
 		t.Helper()
-		l.tracker = liveness.NewTracker(l.Now)
+		l.elect()
 		l.run(lasts-time.Second, liveness.Beats{})
 		l.expect(0, 0)
 		l.run(2*time.Second, liveness.Beats{})
@@ -161,5 +177,33 @@ func TestARebootForAProfileIsWaitedForLongerThanARestart(t *testing.T) {
 	}
 	if waited := now.Sub(began); waited != liveness.RebootTimeout+liveness.JudgeInterval {
 		t.Errorf("the machine is down after %s", waited)
+	}
+}
+
+func TestAFleetIsHeardForAllItsMachinesAndNoOthers(t *testing.T) {
+	l := lead(t, 4)
+	l.run(time.Hour, liveness.Beats{Fleets: []string{"fleet0", "fleet1"}})
+	l.expect(0, 0)
+
+	l.run(liveness.Timeout+time.Second, liveness.Beats{Fleets: []string{"fleet0"}})
+	l.expect(2, 0)
+	if !l.tracker.Present("m00", l.Now) || l.tracker.Present("m01", l.Now) {
+		t.Error("the wrong fleet is present")
+	}
+
+	l.run(time.Second, liveness.Beats{Fleets: []string{"fleet0", "fleet1"}})
+	l.expect(0, 0)
+}
+
+func TestMachinesThatHaveLeftAreNotMissed(t *testing.T) {
+	l := lead(t, 12)
+	l.run(time.Second, liveness.Beats{Alive: l.names})
+	l.Do(&shard.Plan{Returns: []shard.Return{{Entitlement: l.Entitlement().Name, Machines: l.names[:8]}}}, nil)
+
+	// Were the eight still counted, this loss would be massive.
+	l.run(liveness.Timeout+time.Second, liveness.Beats{Alive: l.names[9:]})
+	l.expect(1, 0)
+	if verdicts := l.tracker.Verdicts(l.Now); len(verdicts) > 0 {
+		t.Errorf("got %v", verdicts)
 	}
 }

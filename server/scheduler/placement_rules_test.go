@@ -20,7 +20,7 @@ func (s *story) require(conditions ...string) {
 // label gives a machine one label, as a restart of its agent with other flags does.
 func (s *story) label(machine, name, value string) {
 	grant := s.Entitlement().Machine(machine).Grant
-	grant.Revision++
+	grant.Revision, grant.Facts = grant.Revision+1, new(*grant.Facts)
 	grant.Facts.Labels = map[string]string{name: value}
 	s.Do(&shard.Adopt{Entitlement: structs.DefaultEntitlement, Grants: []shard.Grant{grant}}, nil)
 }
