@@ -124,7 +124,7 @@ func (w *world) machineComplaint(m *machine) string {
 		return ""
 	case record.Leaving:
 		return "is back, and still counts as leaving"
-	case !reflect.DeepEqual(record.Facts, m.facts):
+	case !reflect.DeepEqual(*record.Facts, m.facts):
 		return "has facts that the shard has not learnt"
 	}
 	return processComplaint(m, e)
@@ -144,7 +144,7 @@ func (w *world) freeComplaint(m *machine) string {
 	case m.scrapped:
 	case record.Leaving:
 		return "is free and back, and still counts as leaving"
-	case !reflect.DeepEqual(record.Facts, m.facts):
+	case !reflect.DeepEqual(*record.Facts, m.facts):
 		return "has facts that root has not learnt"
 	case len(m.supervisor.runs) > 0:
 		return fmt.Sprintf("is free, and keeps the run %v", m.supervisor.runs[0].Key)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/pooltest"
@@ -27,9 +26,7 @@ func largePool(t *testing.T) *pooltest.World {
 		id := fmt.Sprintf("%08x", uint32(i)*0x9e3779b9)
 		fleet.Machines = append(fleet.Machines, root.SimulatedMachine{ID: id, Description: broker.Description{Name: id, Facts: facts}})
 	}
-	if err := fsm.Commit(t.Context(), w.Root, fsm.Origin{}, fleet, nil); err != nil {
-		t.Fatal(err)
-	}
+	w.Root.Do(fleet, nil)
 	return w
 }
 
