@@ -52,7 +52,8 @@ func (s *Steward) Notice(pool *root.State, held *shard.State, ofRoot, ofShard fs
 	for _, change := range ofRoot.List {
 		switch {
 		case change.Topic == broker.TopicGrant:
-			if record := pool.Entitlement(change.Entitlement); record != nil && record.Shard == s.shard {
+			// After a migration, this copy of root may still name the other shard.
+			if record := pool.Entitlement(change.Entitlement); record != nil && (record.Shard == s.shard || held.Has(record.Name)) {
 				s.suspect(change.Entitlement, change.Name)
 			}
 		case change.Name != "":
