@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
@@ -62,6 +63,20 @@ func TestTheFewMachinesThatArePreferredAreFoundInALargePool(t *testing.T) {
 	w.Run(job)
 
 	if got := machinesBy(w, "picky", func(facts *structs.Facts) string { return facts.Type }); got["fast"] != 10 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAnUpdateFindsTheFewMachinesThatFitInALargePool(t *testing.T) {
+	w := largePool(t)
+	w.Run(pooltest.Service("growing", 10, 4))
+	w.Wait(time.Minute) // Only a task that serves waits until its replacement has room.
+	w.Run(pooltest.Service("growing", 10, 16))
+	for range 20 {
+		w.Wait(time.Minute)
+	}
+
+	if got := machinesBy(w, "growing", func(facts *structs.Facts) string { return facts.Capacity.CPU.String() }); got["16"] != 10 {
 		t.Errorf("got %v", got)
 	}
 }
