@@ -68,18 +68,23 @@ func listEntitlements(ctx context.Context, _ *cli.Command, client *api.Client, o
 		return cmp.Or(cmp.Compare(cmp.Or(a.Parent, a.Name), cmp.Or(b.Parent, b.Name)), cmp.Compare(a.Parent, b.Parent))
 	})
 
+	sharded := slices.ContainsFunc(entitlements, func(e structs.EntitlementSummary) bool { return e.Shard != entitlements[0].Shard })
+
 	columns := newTable(
-		"NAME", "PARENT", "JOBS", "PROMISED", "HELD", "LOANS", "TASKS", "BORROWED", "WAITING", "CPU", "MEMORY", "GPU", "REGIONS")
+		"NAME", "PARENT", "JOBS", "PROMISED", "HELD", "LOANS", "TASKS", "BORROWED", "WAITING", "CPU", "MEMORY", "GPU", "REGIONS", "SHARD")
 	return printList(out, entitlements, columns, func(e structs.EntitlementSummary) []any {
 		var held, loans any = e.Held.Machines, e.Loans.Machines
 		if e.Parent != "" {
 			held, loans = "", ""
 		}
+		if !sharded {
+			e.Shard = ""
+		}
 		return []any{
 			e.Name, e.Parent, e.Jobs, sumOfQuotas(e.Promised), held, loans,
-			e.Used.Tasks, e.Borrowed.Tasks, e.Waiting.Tasks, e.Used.CPU, e.Used.Memory, unlessZero(e.Used.GPU), regionsOf(e.Promised),
+			e.Used.Tasks, e.Borrowed.Tasks, e.Waiting.Tasks, e.Used.CPU, e.Used.Memory, unlessZero(e.Used.GPU), regionsOf(e.Promised), e.Shard,
 		}
-	}, "PARENT", "GPU", "REGIONS")
+	}, "PARENT", "GPU", "REGIONS", "SHARD")
 }
 
 // regionsOf returns a text such as "east,west", which is empty for quotas that are for anywhere.

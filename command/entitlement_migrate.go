@@ -41,9 +41,17 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 	defer stop()
 
 	to := cmd.String("shard")
+	before, _, err := client.Migration(ctx, name, api.ReadOptions{})
+	if err != nil {
+		return err
+	}
 	status, err := client.MigrateEntitlement(ctx, name, to, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)
+	}
+
+	if status.Warning != "" {
+		out.warn("%s", status.Warning)
 	}
 	if !cmd.Bool("detach") {
 		if status, err = followMigration(ctx, client, out, status, cmd.Duration("timeout")); err != nil {
@@ -57,12 +65,30 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 			cmp.Or(status.Setback, "another request has sent it there"))
 	case out.json:
 		return out.printJSON(status)
-	case status.Phase == "":
-		out.say("Entitlement %s is in shard %s.", name, to)
-	default:
-		out.say("Entitlement %s is on its way to shard %s.", name, to)
 	}
+	out.say("Entitlement %s %s.", name, migrationOutcome(before, status, to))
 	return nil
+}
+
+// migrationOutcome says what came of a request that has not failed.
+func migrationOutcome(before, after structs.Migration, to string) string {
+	switch {
+	case before.Shard == to && before.To != "":
+		return fmt.Sprintf("stays in shard %s: its migration to %s is called off", to, before.To)
+	case after.Phase != "":
+		return "is on its way to shard " + to
+	case before.Shard == to:
+		return "is in shard " + to + " already"
+	}
+	return fmt.Sprintf("has moved from %s, and is in shard %s", before.Shard, to)
+}
+
+// describeMigration returns a text such as "to shard second (copying, 3 parts copied)".
+func describeMigration(migration structs.Migration) string {
+	if migration.To == "" {
+		return fmt.Sprintf("(%s until shard %s takes it up)", migration.Phase, migration.Shard)
+	}
+	return fmt.Sprintf("to shard %s (%s, %s copied)", migration.To, migration.Phase, counted(migration.Chunks, "part"))
 }
 
 func followMigration(

@@ -60,6 +60,9 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	fields.addIf("Parent", status.Parent)
 	fields.addIf("Children", nameChildren(status.Children))
 	fields.add("Shard", status.Shard)
+	if status.Migration != nil {
+		fields.add("Migrating", describeMigration(*status.Migration))
+	}
 	fields.add("Jobs", status.Jobs)
 
 	switch {

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -61,7 +62,7 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 		if len(s.Entitlements) > fewMachines {
 			entitlements += ",..."
 		}
-		return []any{s.Name, s.Leader, strings.Join(s.Servers, ","), s.Region, s.Machines, s.Jobs, s.Tasks, entitlements}
+		return []any{s.Name, s.Leader, markDead(s), s.Region, s.Machines, s.Jobs, s.Tasks, entitlements}
 	}, "REGION")
 
 	for _, listed := range shards {
@@ -73,11 +74,25 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 		default:
 			warnOfFewServers(out, listed)
 		}
+		for _, migration := range listed.Migrations {
+			out.say("Entitlement %s is migrating %s.", migration.Entitlement, describeMigration(migration))
+		}
 		if move := listed.Suggested; move != nil {
 			out.say("To even the load out: twine entitlement migrate %s -shard %s", move.Entitlement, move.To)
 		}
 	}
 	return err
+}
+
+// markDead returns a text with no spaces, such as "b4,b5(dead)".
+func markDead(shard structs.Shard) string {
+	names := slices.Clone(shard.Servers)
+	for i, name := range names {
+		if slices.Contains(shard.Dead, name) {
+			names[i] += "(dead)"
+		}
+	}
+	return strings.Join(names, ",")
 }
 
 // warnOfFewServers is only for a region's shard. Any other has as many as the cluster can give.

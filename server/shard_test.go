@@ -143,6 +143,9 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 		t.Errorf("removing a machine that is not the shard's gave %v", err)
 	}
 	checkShardIsNamed(t, client, second)
+	eventually(t, "the list has the dead voters", func() bool {
+		return slices.Equal(shardNamed(t, client, "second").Dead, second.Servers[:2])
+	})
 }
 
 // checkShardIsNamed tries at once, since a client goes on trying for a while, all that needs the shard which is down.

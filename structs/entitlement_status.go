@@ -59,6 +59,8 @@ type EntitlementStatus struct {
 	Short bool `json:"short,omitempty"`
 	// Losses has the regions, datacenters and MSBs whose loss would cost it something, the worst first.
 	Losses []DomainLoss `json:"losses"`
+	// Migration is the one that is under way, if any. A child has its parent's.
+	Migration *Migration `json:"migration,omitempty"`
 	// Warnings say, for one, that the fleet cannot keep its promise.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -15,6 +15,10 @@ type Shard struct {
 	Leader       string   `json:"leader"`
 	Servers      []string `json:"servers"`
 	Entitlements []string `json:"entitlements"`
+	// Dead are those of Servers that gossip misses.
+	Dead []string `json:"dead,omitempty"`
+	// Migrations are those of its entitlements that are under way.
+	Migrations []Migration `json:"migrations,omitempty"`
 
 	// Replicas is how many servers are to vote, and Region where they are to be.
 	Replicas int    `json:"replicas"`
@@ -104,4 +108,6 @@ type Migration struct {
 	Chunks int `json:"chunks,omitempty"`
 	// Setback says why the last one left it where it was.
 	Setback string `json:"setback,omitempty"`
+	// Warning is only in the answer to a request, and says that the shard which it names is for another region.
+	Warning string `json:"warning,omitempty"`
 }

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twine/twine/fsm"
@@ -38,7 +39,10 @@ func (f *Frontend) EntitlementStatus(name string) (structs.EntitlementStatus, er
 	if record == nil {
 		return structs.EntitlementStatus{}, root.NoEntitlement(name)
 	}
-	return f.viewOf(state, record).Status(promise.Assess(f.machinesUp(state), promisesOf(state), name)), nil
+
+	status := f.viewOf(state, record).Status(promise.Assess(f.machinesUp(state), promisesOf(state), name))
+	status.Migration = f.underway(cmp.Or(record.Spec.Parent, name))
+	return status, nil
 }
 
 // MachineTypes returns the types that have been described, in the order of their names.
@@ -48,8 +52,9 @@ func (f *Frontend) MachineTypes() []structs.MachineType {
 
 // WatchEntitlements signals when any entitlement or machine type may have changed.
 func (f *Frontend) WatchEntitlements(ctx context.Context) <-chan struct{} {
-	return f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}, {Topic: broker.TopicMachine}},
-		fsm.Change{Topic: shard.TopicTerms}, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicFleet})
+	return f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}, {Topic: broker.TopicMachine}, {Topic: root.TopicShards}},
+		fsm.Change{Topic: shard.TopicTerms}, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicFleet},
+		fsm.Change{Topic: shard.TopicTransit})
 }
 
 func (f *Frontend) viewOf(state *root.State, record *root.Entitlement) view.Entitlement {

@@ -25,8 +25,16 @@ func (f *Frontend) Shards() []structs.Shard {
 			listed.Leader = leader.Name
 		}
 		for _, server := range state.Servers() {
-			if votes(group, server.ID) {
-				listed.Servers = append(listed.Servers, server.Name)
+			if !votes(group, server.ID) {
+				continue
+			}
+			if listed.Servers = append(listed.Servers, server.Name); !f.Alive(server.ID) {
+				listed.Dead = append(listed.Dead, server.Name)
+			}
+		}
+		for _, name := range listed.Entitlements {
+			if migration := f.underway(name); migration != nil && state.Entitlement(name).Spec.Parent == "" {
+				listed.Migrations = append(listed.Migrations, *migration)
 			}
 		}
 	}
@@ -76,7 +84,28 @@ func (f *Frontend) MigrateEntitlement(ctx context.Context, key, name, to string)
 	if err := f.Replicas.Root.Sync(ctx); err != nil {
 		return structs.Migration{}, err
 	}
-	return f.Migration(name)
+
+	status, err := f.Migration(name)
+	status.Warning = regionWarning(f.Replicas.Root.Store.State(), name, to)
+	return status, err
+}
+
+// regionWarning says so if the shard is for a region, and the entitlement does not live only there.
+func regionWarning(state *root.State, name, to string) string {
+	record, target := state.Entitlement(name), state.Shard(to)
+	if record == nil || target == nil || target.Region == "" || target.Region == record.Spec.Region() {
+		return ""
+	}
+	return fmt.Sprintf("shard %s is for region %s, and entitlement %s does not live only there: "+
+		"its tasks elsewhere are placed across regions, and cannot be changed while %s is cut off", to, target.Region, name, target.Region)
+}
+
+// underway returns the entitlement's migration, or nil.
+func (f *Frontend) underway(name string) *structs.Migration {
+	if status, err := f.Migration(name); err == nil && status.Phase != "" {
+		return &status
+	}
+	return nil
 }
 
 // checkMigration refuses one that could only wait, or be called off. Whether the target exists is left to root.

@@ -8,7 +8,11 @@ import (
 
 // Shards implements httpapi.Shards. There is one, whatever is made or removed.
 func (b *Backend) Shards() []structs.Shard {
-	return []structs.Shard{{Name: "first", Leader: "s0", Entitlements: []string{structs.DefaultEntitlement}, Replicas: 5, Ready: true}}
+	return []structs.Shard{{
+		Name: "first", Leader: "s0", Servers: []string{"s0", "s1", "s2"}, Dead: []string{"s2"}, Replicas: 5, Ready: true,
+		Entitlements: []string{structs.DefaultEntitlement},
+		Migrations:   []structs.Migration{{Entitlement: structs.DefaultEntitlement, To: "second", Phase: structs.MigrationCopying, Chunks: 3}},
+	}}
 }
 
 // CreateShard implements httpapi.Shards.
