@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"hash/crc32"
 	"iter"
+	"slices"
 )
 
 // A chunk has about chunkRows rows, and ends early past chunkBytes.
@@ -44,16 +45,29 @@ func ChunkHash(chunk []byte) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// LoadChunk adds a chunk to a state that has those before it.
-func LoadChunk[S any](tables []Table[S], state *S, chunk []byte) error {
+// ReadChunk decodes as much of a chunk as it can ahead of time. The Loader adds
+// the chunk to a state that has those before it, or says what is wrong with it.
+func ReadChunk[S any](tables []Table[S], chunk []byte) Loader[S] {
 	var rows []frame
 	if err := Unmarshal(chunk, &rows); err != nil {
-		return err
+		return func(*S) error { return err }
 	}
-	for _, row := range rows {
-		if err := loadFrame(tables, state, row); err != nil {
-			return err
+
+	loaders := make([]Loader[S], len(rows))
+	for i, row := range rows {
+		if at := slices.IndexFunc(tables, func(table Table[S]) bool { return table.Name == row.Table }); at >= 0 && tables[at].Prepare != nil {
+			loaders[i] = tables[at].Prepare(row.Data)
+		} else {
+			loaders[i] = func(state *S) error { return loadFrame(tables, state, row) }
 		}
 	}
-	return nil
+
+	return func(state *S) error {
+		for _, load := range loaders {
+			if err := load(state); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }

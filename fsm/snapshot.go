@@ -19,6 +19,24 @@ type Table[S any] struct {
 	Name string
 	Save func(state *S) iter.Seq[[]byte]
 	Load func(state *S, row []byte) error
+	// Prepare, if set, does ahead of time the part of Load that needs no state. What it returns may be used for many states.
+	Prepare func(row []byte) Loader[S]
+}
+
+// Loader adds rows to a state.
+type Loader[S any] func(state *S) error
+
+// PreparedTableOf is TableOf for rows that nothing changes once they are decoded, so that states can share them.
+func PreparedTableOf[S, R any](name string, rows func(*S) iter.Seq[R], load func(*S, R) error) Table[S] {
+	table := TableOf(name, rows, load)
+	table.Prepare = func(data []byte) Loader[S] {
+		var row R
+		if err := Unmarshal(data, &row); err != nil {
+			return func(*S) error { return err }
+		}
+		return func(state *S) error { return load(state, row) }
+	}
+	return table
 }
 
 // TableOf returns the Table whose rows are of type R.

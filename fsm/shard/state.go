@@ -5,6 +5,7 @@
 package shard
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -165,11 +166,24 @@ func acrossEntitlements(table fsm.Table[Entitlement]) fsm.Table[State] {
 		}
 	}
 
-	return fsm.TableOf(table.Name, rows, func(s *State, row entitlementRow) error {
-		entitlement := s.Entitlement(row.Entitlement)
-		if entitlement == nil {
-			return fmt.Errorf("no entitlement is named %q", row.Entitlement)
-		}
-		return table.Load(entitlement, row.Row)
+	across := fsm.TableOf(table.Name, rows, func(s *State, row entitlementRow) error {
+		return s.loadInto(row.Entitlement, func(e *Entitlement) error { return table.Load(e, row.Row) })
 	})
+	if table.Prepare != nil {
+		across.Prepare = func(data []byte) fsm.Loader[State] {
+			var row entitlementRow
+			err := fsm.Unmarshal(data, &row)
+			name, load := row.Entitlement, table.Prepare(row.Row)
+			return func(s *State) error { return cmp.Or(err, s.loadInto(name, load)) }
+		}
+	}
+	return across
+}
+
+func (s *State) loadInto(name string, load fsm.Loader[Entitlement]) error {
+	entitlement := s.Entitlement(name)
+	if entitlement == nil {
+		return fmt.Errorf("no entitlement is named %q", name)
+	}
+	return load(entitlement)
 }

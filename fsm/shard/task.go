@@ -193,7 +193,7 @@ type taskRow struct {
 	Task  *Task  `codec:"task"`
 }
 
-var taskTable = fsm.TableOf("tasks", taskRows, loadTask)
+var taskTable = fsm.PreparedTableOf("tasks", taskRows, loadTask)
 
 func taskRows(e *Entitlement) iter.Seq[taskRow] {
 	return func(yield func(taskRow) bool) {

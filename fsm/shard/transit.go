@@ -18,8 +18,15 @@ type Transit struct {
 
 	// Frozen has them alone, once they have been frozen here or a copy of them has been sealed.
 	Frozen *State `codec:"-"`
-	// chunks are the parts of a copy that have arrived.
-	chunks fsm.Map[string, []byte]
+	// chunks are the parts of a copy that have arrived. They are decoded as they do, so that little is left for the time of the freeze.
+	chunks  fsm.Map[string, []byte]
+	loaders fsm.Map[string, fsm.Loader[State]]
+}
+
+func (t *Transit) add(chunk []byte) {
+	hash := fsm.ChunkHash(chunk)
+	t.chunks.Set(hash, chunk)
+	t.loaders.Set(hash, fsm.ReadChunk(familyTables, chunk))
 }
 
 // Transit returns the transit of an owner, or nil.
@@ -130,11 +137,11 @@ func (c *Stage) Apply(step *fsm.Step, s *State) (any, error) {
 	case s.accounts.Get(c.Owner) != nil || (old != nil && old.Frozen != nil) || (old != nil && old.Migration > c.Migration):
 		return nil, nil
 	case old != nil && old.Migration == c.Migration:
-		transit.chunks = old.chunks.Fork()
+		transit.chunks, transit.loaders = old.chunks.Fork(), old.loaders.Fork()
 	}
 
 	for _, chunk := range c.Chunks {
-		transit.chunks.Set(fsm.ChunkHash(chunk), chunk)
+		transit.add(chunk)
 	}
 	s.putTransit(step, transit)
 	return nil, nil
@@ -162,7 +169,7 @@ func (c *Seal) Apply(step *fsm.Step, s *State) (any, error) {
 		if !old.Has(hash) {
 			return nil, structs.Errorf(structs.CodeConflict, "a part of the copy of entitlement %s has not arrived", c.Owner)
 		}
-		if err := fsm.LoadChunk(familyTables, family, old.chunks.Get(hash)); err != nil {
+		if err := old.loaders.Get(hash)(family); err != nil {
 			return nil, structs.Errorf(structs.CodeInvalid, "the copy of entitlement %s cannot be read: %v", c.Owner, err)
 		}
 	}
@@ -180,7 +187,7 @@ func (c *Seal) Apply(step *fsm.Step, s *State) (any, error) {
 }
 
 // Chunks yields a state that Family has returned, for Stage and Seal.
-func (s *State) Chunks() iter.Seq[[]byte] { return fsm.Chunks(familyTables, s) }
+func (s *State) Chunks() iter.Seq[[]byte] { return (&Packer{}).Chunks(s) }
 
 // EndTransit follows the end of a migration: the family is the shard's to work on, or is dropped.
 type EndTransit struct {
@@ -258,9 +265,9 @@ func loadTransit(s *State, row transitRow) error {
 	case transit == nil:
 		return fmt.Errorf("no entitlement named %q is in transit", row.Owner)
 	case transit.Frozen != nil:
-		return fsm.LoadChunk(familyTables, transit.Frozen, row.Chunk)
+		return fsm.ReadChunk(familyTables, row.Chunk)(transit.Frozen)
 	default:
-		transit.chunks.Set(fsm.ChunkHash(row.Chunk), row.Chunk)
+		transit.add(row.Chunk)
 	}
 	return nil
 }

@@ -54,6 +54,7 @@ type Courier struct {
 type cargo struct {
 	migration uint64
 	frozen    bool
+	packer    *shard.Packer
 	hashes    []string
 	// unsent are the chunks that the other shard is not known to have, and moved is when that last changed.
 	unsent []chunk
@@ -158,8 +159,13 @@ func (c *Courier) pack(migration uint64, frozen bool, family *shard.State, now t
 		return
 	}
 
-	c.cargo = &cargo{migration: migration, frozen: frozen, packed: now, moved: now}
-	for data := range family.Chunks() {
+	packer := &shard.Packer{}
+	if c.cargo != nil && c.cargo.migration == migration {
+		packer = c.cargo.packer
+	}
+
+	c.cargo = &cargo{migration: migration, frozen: frozen, packer: packer, packed: now, moved: now}
+	for data := range packer.Chunks(family) {
 		hash := fsm.ChunkHash(data)
 		c.cargo.hashes, c.cargo.unsent = append(c.cargo.hashes, hash), append(c.cargo.unsent, chunk{hash, data})
 	}
