@@ -36,7 +36,7 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		"place -machines 50 -jobs 2 -samples 2 -runs 1": {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
 		"scale -machines 2000 -shards 3 -samples 2":     {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
 		"failover -kills 1":                             {`until a job is placed +\d`},
-		"migrate -tasks 500":                            {`tasks restarted +0\n`},
+		"migrate -tasks 500":                            {`writes meanwhile +[1-9]`},
 		"churn -machines 100 -duration 2s -readings 2":  {`\n2s +[1-9]`},
 	} {
 		t.Run(strings.Fields(command)[0], func(t *testing.T) { checkRun(t, command, rows...) })

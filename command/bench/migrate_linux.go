@@ -16,13 +16,13 @@ import (
 
 const (
 	migrationTasksPerMachine = 20
-	writePause               = 20 * time.Millisecond
+	writePause               = 50 * time.Millisecond
 )
 
 const migrateMethod = `
 Three servers, and one entitlement with %d tasks in jobs of %d, on a fleet of %d simulated machines. It migrates to a second
-shard and back, while a client submits one more job after another, and waits for its placement. Afterwards each of those
-jobs must be there, and each earlier task must have the run that it had.
+shard and back, while two clients submit one more job after another. One waits for each placement. Afterwards each of
+those jobs must be there, and each earlier task must have the run that it had.
 `
 
 func defineMigrate(flags *flag.FlagSet) measurement {
@@ -42,11 +42,12 @@ func defineMigrate(flags *flag.FlagSet) measurement {
 		before := slices.Concat(s.tasksOf(jobs)...)
 
 		var rows table
-		stop := s.writeSteadily()
+		stopWriting := s.writeSteadily("write", func(job structs.Job) error { return s.submit(job) })
+		stopPlacing := s.writeSteadily("place", s.place)
 		for _, shard := range []string{"second", "first"} {
 			rows.add("to shard "+shard, seconds(timed(func() { s.Twine("entitlement", "migrate", "default", "-shard", shard) })))
 		}
-		held, placed := stop()
+		held, placed := stopWriting(), stopPlacing()
 
 		s.awaitJobs(isRunning)
 		all, err := s.client.AllJobs(t.Context(), "")
@@ -58,41 +59,38 @@ func defineMigrate(flags *flag.FlagSet) measurement {
 			}
 		}
 
-		rows.add("writes meanwhile", strconv.Itoa(len(held)))
-		rows.add("writes lost", strconv.Itoa(jobs+len(held)-len(all)))
-		rows.add("tasks restarted", strconv.Itoa(restarted))
+		if lost := jobs + len(held) + len(placed) - len(all); lost != 0 || restarted > 0 {
+			t.Fatalf("%d writes were lost, and %d tasks restarted", lost, restarted)
+		}
+
+		rows.add("writes meanwhile", strconv.Itoa(len(held)+len(placed)))
 		rows.add("a write, p50 and worst", milliseconds(contest.Percentile(held, 50)), milliseconds(slices.Max(held)))
-		rows.add("and its placement", milliseconds(contest.Percentile(placed, 50)), milliseconds(slices.Max(placed)))
+		rows.add("a write and its placement", milliseconds(contest.Percentile(placed, 50)), milliseconds(slices.Max(placed)))
 		rows.print(t, out, migrateMethod, len(before), tasksPerJob, machines)
 	}
 }
 
-// writeSteadily submits jobs until it is stopped, and returns how long each took to be acknowledged, and to be placed.
-func (s *simulated) writeSteadily() (stop func() (held, placed []time.Duration)) {
-	var held, placed []time.Duration
+// writeSteadily writes new jobs until it is stopped, and returns how long each took.
+func (s *simulated) writeSteadily(prefix string, write func(structs.Job) error) (stop func() []time.Duration) {
+	var taken []time.Duration
 	var writing errgroup.Group
 	ctx, cancel := context.WithCancel(s.t.Context())
 
 	writing.Go(func() error {
-		for ; ctx.Err() == nil || len(held) == 0; time.Sleep(writePause) {
-			job, began := usualJob("write-"+strconv.Itoa(len(held)), 1), time.Now()
+		for ; ctx.Err() == nil || len(taken) == 0; time.Sleep(writePause) {
+			job, began := usualJob(prefix+strconv.Itoa(len(taken)), 1), time.Now()
 			job.Resources = structs.TaskResources{CPU: 1, Memory: 4 * structs.MiB}
-			if err := s.submit(job); err != nil {
+			if err := write(job); err != nil {
 				return err
 			}
-			held = append(held, time.Since(began))
-
-			if err := s.awaitPlaced(job); err != nil {
-				return err
-			}
-			placed = append(placed, time.Since(began))
+			taken = append(taken, time.Since(began))
 		}
 		return nil
 	})
 
-	return func() ([]time.Duration, []time.Duration) {
+	return func() []time.Duration {
 		cancel()
 		s.t.check(writing.Wait())
-		return held, placed
+		return taken
 	}
 }

@@ -2,8 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +17,8 @@ import (
 
 // longWait bounds the steps whose time grows with the fleet.
 const longWait = 15 * time.Minute
+
+var downInLog = regexp.MustCompile(`machine \S+ is down`)
 
 // simulated is real servers whose machines are simulated.
 type simulated struct {
@@ -75,10 +77,7 @@ func (s *simulated) place(job structs.Job) error {
 	if err := s.submit(job); err != nil {
 		return err
 	}
-	return s.awaitPlaced(job)
-}
 
-func (s *simulated) awaitPlaced(job structs.Job) error {
 	id := structs.JobID{Entitlement: cmp.Or(job.Entitlement, structs.DefaultEntitlement), Name: job.Name}
 	return contest.Until(contest.StatusPause, func() (bool, error) {
 		status, _, err := s.client.JobStatus(s.t.Context(), id, api.ReadOptions{Limit: 1})
@@ -126,10 +125,12 @@ func (s *simulated) peakBytes() (peak uint64) {
 	return peak
 }
 
-// checkNoneDown fails if a machine has been declared down, as far as the events go back.
+// checkNoneDown reads the servers' logs, since in a large fleet events are soon pushed out.
 func (s *simulated) checkNoneDown() {
-	if down := s.Events(structs.EventQuery{Type: "machine.down"}); len(down) > 0 {
-		s.t.check(errors.New(down[0].Message))
+	for _, server := range s.Servers {
+		if verdict := downInLog.FindString(server.Output()); verdict != "" {
+			s.t.Fatalf("%s", verdict)
+		}
 	}
 }
 

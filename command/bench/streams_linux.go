@@ -4,12 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/bench/contest"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
@@ -25,8 +25,9 @@ const (
 
 const streamsMethod = `
 One server, and %d simulated machines in %d MSBs, each with an identity and an mTLS connection of its own. They beat as
-agents do, and do not gossip. The server is killed with SIGKILL and started again at once. The MSB's machines are killed in
-the same way, and while that is mended, jobs of one task are timed from submission until the API shows them placed.
+agents do, and do not gossip. The server is killed with SIGKILL and started again at once, and no machine may be
+declared down. Then an MSB's machines are killed. From the first verdict until that is mended,
+jobs of one task are timed from submission until the API shows them placed.
 `
 
 func defineStreams(flags *flag.FlagSet) measurement {
@@ -78,7 +79,7 @@ func (s *simulated) measureRestart(rows *table, fleets []*harness.Program) {
 	})))
 
 	time.Sleep(verdictPeriod)
-	rows.add("machines declared down", strconv.Itoa(len(s.Events(structs.EventQuery{Type: "machine.down"}))))
+	s.checkNoneDown()
 }
 
 func (s *simulated) measureLoss(rows *table, fleet *harness.Program, jobs int) {
@@ -92,20 +93,24 @@ func (s *simulated) measureLoss(rows *table, fleet *harness.Program, jobs int) {
 	}
 	rows.add("tasks in the MSB that is lost", strconv.Itoa(lost()))
 
+	began := time.Now()
 	fleet.Kill()
-	began, noticed := time.Now(), time.Duration(0)
-	var latencies []time.Duration
+	s.Await("a machine is declared down", func() error { return harness.Expect(downInLog.MatchString(s.Servers[0].Output()), "none is") })
+	rows.add("until a machine there is declared down", seconds(time.Since(began)))
 
+	var latencies []time.Duration
 	s.t.check(contest.Until(50*time.Millisecond, func() (bool, error) {
-		first, _, err := s.client.MachineStatus(s.t.Context(), "msb0-000000", api.ReadOptions{})
-		if noticed == 0 && first.State == structs.MachineDown {
-			noticed = time.Since(began)
-		}
 		latencies = append(latencies, timed(func() { s.t.check(s.place(usualJob(fmt.Sprint("probe-", len(latencies)), 1))) }))
-		return noticed > 0 && len(latencies)%10 == 0 && lost() == 0, err
+		return len(latencies)%20 == 0 && lost() == 0, nil
 	}))
 
-	rows.add("until a machine there is declared down", seconds(noticed))
+	bySecond := map[string]int{}
+	for line := range strings.Lines(s.Servers[0].Output()) {
+		if downInLog.MatchString(line) {
+			bySecond[line[:len(time.DateTime)]]++
+		}
+	}
+	rows.add("the most verdicts in one second", strconv.Itoa(slices.Max(slices.Collect(maps.Values(bySecond)))))
 	rows.add("until all of them run elsewhere", seconds(time.Since(began)))
 	rows.add("a job placed meanwhile, p50 and worst", milliseconds(contest.Percentile(latencies, 50)), milliseconds(slices.Max(latencies)))
 }
