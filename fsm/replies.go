@@ -63,8 +63,8 @@ func (r *Replies) OnceFor(step *Step, body []byte, write func() (any, error)) (a
 		return nil, err
 	}
 
-	given := encodeValue(value)
-	r.add(&reply{Sequence: r.last + 1, Key: key, Request: request[:], Answer: given, Time: step.Now})
+	given := encodeValue(value) // It has far more room than it needs, so only a copy is kept.
+	r.add(&reply{Sequence: r.last + 1, Key: key, Request: request[:], Answer: bytes.Clone(given), Time: step.Now})
 	r.expire(step.Now)
 	return given, nil
 }

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twine/twine/api/peer"
 )
 
-const sendTimeout = 10 * time.Second
+const (
+	sendTimeout = 10 * time.Second
+	// maxBurst is the most messages that go before a heartbeat that is due.
+	maxBurst = 1000
+)
 
 // stream is one connection of a fleet to a server.
 type stream struct {
@@ -21,6 +26,11 @@ type stream struct {
 
 	credentials *peer.Credentials
 	conn        *peer.Conn
+	// unsent waits for the writer. Were the reader to write, it and the server could each wait for the other to read.
+	mutex  sync.Mutex
+	unsent []peer.AgentMessage
+	queued chan struct{}
+
 	// tasks has those of the fleet jobs under true, and the owners' under false.
 	tasks map[bool]*tasks
 
@@ -42,94 +52,130 @@ func (s *stream) run(ctx context.Context, host string) (err error) {
 	}
 	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
 
-	hello := &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), Fleet: true}
-	if err := s.send(peer.AgentMessage{Hello: hello}); err != nil {
-		return err
-	}
-	go s.beat(ctx)
+	s.queued = make(chan struct{}, 1)
+	s.send(peer.AgentMessage{Hello: &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), Fleet: true}})
+	go func() { _ = s.write(ctx) }() // If it fails, the reader hears the server's refusal, or nothing more.
 
 	for {
 		var message peer.ServerMessage
 		if err := s.conn.Receive(&message, peer.StreamTimeout); err != nil {
 			return err
 		}
-		if err := s.handle(message); err != nil {
+		if message.Refusal != nil {
+			return message.Refusal
+		}
+		s.handle(message)
+	}
+}
+
+func (s *stream) send(message peer.AgentMessage) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	s.unsent = append(s.unsent, message)
+	s.wakeWriter()
+}
+
+func (s *stream) wakeWriter() {
+	select {
+	case s.queued <- struct{}{}:
+	default:
+	}
+}
+
+func (s *stream) takeBurst() (burst []peer.AgentMessage) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	if len(s.unsent) <= maxBurst {
+		burst, s.unsent = s.unsent, nil
+		return burst
+	}
+	burst, s.unsent = s.unsent[:maxBurst:maxBurst], s.unsent[maxBurst:]
+	s.wakeWriter()
+	return burst
+}
+
+// write sends what is queued, and the heartbeats, until ctx ends.
+func (s *stream) write(ctx context.Context) error {
+	batch, beat := peer.Batch{Conn: s.conn, Timeout: sendTimeout}, peer.AgentMessage{Heartbeat: &peer.Heartbeat{}}
+
+	for tick, burst := time.Tick(peer.HeartbeatInterval), append(s.takeBurst(), beat); ; {
+		for _, message := range burst {
+			if err := batch.Send(message); err != nil {
+				return err
+			}
+		}
+		if err := batch.Flush(); err != nil {
 			return err
 		}
-	}
-}
 
-func (s *stream) send(message peer.AgentMessage) error { return s.conn.Send(message, sendTimeout) }
-
-func (s *stream) beat(ctx context.Context) {
-	for tick := time.Tick(peer.HeartbeatInterval); s.send(peer.AgentMessage{Heartbeat: &peer.Heartbeat{}}) == nil; {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-tick:
+			burst = []peer.AgentMessage{beat}
+		case <-s.queued:
+			burst = s.takeBurst()
 		}
 	}
 }
 
-func (s *stream) handle(message peer.ServerMessage) error {
+func (s *stream) handle(message peer.ServerMessage) {
 	switch desired := cmp.Or(message.Desired, message.FleetDesired); {
-	case message.Refusal != nil:
-		return message.Refusal
-
 	case message.Welcome != nil:
 		first := s.server == ""
 		s.server, s.servers = message.Welcome.Server, message.Welcome.Servers
 		if first {
-			return s.addMachines(0)
+			s.addMachines(0)
 		}
 
 	case message.Simulating != nil:
-		return s.addMachines(message.Simulating.Machines)
+		s.addMachines(message.Simulating.Machines)
 
 	case desired != nil:
-		return s.report(desired.Machine, desired.Fleet, s.tasks[desired.Fleet].desire(desired, time.Now()))
+		s.report(desired.Machine, desired.Fleet, s.tasks[desired.Fleet].desire(desired, time.Now()))
 
 	case message.Acks != nil:
 		s.tasks[message.Acks.Fleet].acknowledge(message.Acks)
 
 	default: // The answer to a heartbeat serves as the timer.
-		return s.repeatReports()
+		s.repeatReports()
 	}
-	return nil
 }
 
-func (s *stream) repeatReports() error {
+// repeatReports does nothing while the first copies may still be waiting for the writer.
+func (s *stream) repeatReports() {
+	s.mutex.Lock()
+	behind := len(s.unsent) > maxBurst
+	s.mutex.Unlock()
+	if behind {
+		return
+	}
+
 	for fleet, tasks := range s.tasks {
 		for machine, reports := range tasks.overdue(time.Now()) {
-			if err := s.report(machine, fleet, reports); err != nil {
-				return err
-			}
+			s.report(machine, fleet, reports)
 		}
 	}
-	return nil
 }
 
 // addMachines sends the next batch after the first so many.
-func (s *stream) addMachines(added int) error {
+func (s *stream) addMachines(added int) {
 	batch := &peer.Simulate{}
 	for number := s.number + added*s.Streams; number < s.Machines && len(batch.Machines) < peer.MaxSimulated; number += s.Streams {
 		batch.Machines = append(batch.Machines, s.Machine(number))
 	}
 
-	if len(batch.Machines) == 0 {
-		if s.whole = true; s.joined.Add(1) == int64(s.Streams) {
-			s.Joined(s.server)
-		}
-		return nil
+	if len(batch.Machines) > 0 {
+		s.send(peer.AgentMessage{Simulate: batch})
+	} else if s.whole = true; s.joined.Add(1) == int64(s.Streams) {
+		s.Joined(s.server)
 	}
-	return s.send(peer.AgentMessage{Simulate: batch})
 }
 
-func (s *stream) report(machine string, fleet bool, reports []peer.Report) error {
+func (s *stream) report(machine string, fleet bool, reports []peer.Report) {
 	for part := range slices.Chunk(reports, peer.MaxReports) {
-		if err := s.send(peer.AgentMessage{Reports: &peer.Reports{Machine: machine, Reports: part, Fleet: fleet}}); err != nil {
-			return err
-		}
+		s.send(peer.AgentMessage{Reports: &peer.Reports{Machine: machine, Reports: part, Fleet: fleet}})
 	}
-	return nil
 }
