@@ -96,7 +96,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
-		"server/liveness/tracker.go", "server/liveness/mass_loss.go",
+		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go",
 	}
 
 	for _, pattern := range patterns {

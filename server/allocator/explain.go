@@ -25,7 +25,8 @@ const glance = 32
 // FitsAtAGlance reports whether a survey is sure to find a machine that fits, at a cost that does not grow with the fleet.
 func FitsAtAGlance(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) bool {
 	rules := &version.Spec.Placement
-	if len(rules.Near)+len(rules.Apart) > 0 || slices.ContainsFunc(rules.Spread, func(spread structs.Spread) bool { return spread.MaxPer > 0 }) {
+	limited := slices.ContainsFunc(rules.Spread, func(spread structs.Spread) bool { return spread.MaxPer > 0 })
+	if limited || len(rules.Near)+len(rules.Apart) > 0 {
 		return false // These depend on other machines.
 	}
 

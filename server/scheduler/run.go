@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
@@ -16,8 +14,14 @@ import (
 	"github.com/twine/twine/server/handoff"
 )
 
-// maxLanes bounds the lanes of a shard, since each may keep an index of the free machines.
-const maxLanes = 4
+const (
+	// maxLanes bounds the lanes of a shard, since each may keep an index of the free machines.
+	maxLanes = 4
+	// maxTurnWait keeps a lane from waiting for ever behind one that root does not answer.
+	maxTurnWait = 10 * time.Second
+	// A lane looks so often, and so long, for its claim in this server's copy of root.
+	claimPoll, maxClaimLag = time.Millisecond, 100 * time.Millisecond
+)
 
 // Loop runs the scheduler of one shard.
 type Loop struct {
@@ -136,29 +140,28 @@ func (l *Loop) commit(ctx context.Context, term uint64, plan *shard.Plan) int {
 	return result.Kept
 }
 
-// Metrics counts the work of a server's schedulers.
-type Metrics struct {
-	planning                                           prometheus.Histogram
-	placements, operations, conflicts, grants, returns prometheus.Counter
+// Turnstile lets the lanes of one server that draw heavily on the pool do so one at a time. Planning
+// at once they would choose the same machines, and all but one would have to plan again. It is only
+// a saving: root settles each claim regardless, and a lane with little to place never waits.
+type Turnstile chan struct{}
+
+// NewTurnstile returns one for all the Loops of a server.
+func NewTurnstile() Turnstile { return make(Turnstile, 1) }
+
+// enter waits for a turn, and returns the function that ends it.
+func (t Turnstile) enter(ctx context.Context) (leave func()) {
+	select {
+	case t <- struct{}{}:
+		return func() { <-t }
+	case <-ctx.Done():
+	case <-time.After(maxTurnWait):
+	}
+	return func() {}
 }
 
-// NewMetrics registers the scheduler's metrics.
-func NewMetrics(registerer prometheus.Registerer) *Metrics {
-	with := promauto.With(registerer)
-	counter := func(name, help string) prometheus.Counter {
-		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
-	}
-
-	return &Metrics{
-		planning: with.NewHistogram(prometheus.HistogramOpts{
-			Name:    "twine_scheduler_plan_seconds",
-			Help:    "Time taken to make one plan.",
-			Buckets: prometheus.ExponentialBuckets(0.0001, 4, 9),
-		}),
-		placements: counter("twine_scheduler_placements_total", "Tasks that were placed on a machine."),
-		operations: counter("twine_scheduler_operations_total", "Operations that passed the gate."),
-		conflicts:  counter("twine_scheduler_conflicts_total", "Planned steps that no longer held when committed."),
-		grants:     counter("twine_scheduler_machines_taken_total", "Free machines that were granted for tasks."),
-		returns:    counter("twine_scheduler_machines_released_total", "Machines that were given back, idle or recalled."),
+// awaitClaim returns once the next lane's view of root would show the claim.
+func (l *Loop) awaitClaim(result *root.ClaimResult) {
+	for began := time.Now(); l.Pool.Store.State().Sequence < result.Sequence && time.Since(began) < maxClaimLag; {
+		time.Sleep(claimPoll)
 	}
 }

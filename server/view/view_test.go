@@ -61,7 +61,8 @@ func TestAnUnkillableTaskStaysChargedAndFlagsItsMachine(t *testing.T) {
 	w.Place("web", 0, "a")
 	w.Report("web", 0, shard.Run{State: structs.TaskStopping, Unkillable: true}, false)
 
-	standing := replica.Standing{Record: &broker.Machine{Facts: &structs.Facts{}}, Entitlement: w.Entitlement(), Held: w.Entitlement().Machine("a")}
+	held := w.Entitlement().Machine("a")
+	standing := replica.Standing{Record: &broker.Machine{Facts: held.Facts}, Entitlement: w.Entitlement(), Held: held}
 	if got := view.MachineSummary(standing); got.Reserved.Memory == 0 || len(got.Warnings) != 1 {
 		t.Errorf("got %+v", got)
 	}

@@ -11,23 +11,28 @@ import (
 	"time"
 )
 
-// Each machine offers the first two, and each task asks for the others.
+// What each machine offers, and each task asks for.
 const (
-	MachineCores, MachineGiB = 32, 64
-	TaskMillicores, TaskMiB  = 100, 128
+	MachineCores   = 32
+	MachineGiB     = 64
+	TaskMillicores = 100
+	TaskMiB        = 128
+)
+
+// The end of the work is looked for in pages of the list of jobs, and a sample's placement in its job's status.
+const (
+	ListPage    = 100
+	ListPause   = 5 * time.Millisecond
+	StatusPause = 200 * time.Microsecond
 )
 
 const (
 	// Submitters is how many requests are under way at once.
 	Submitters = 32
-	// The end of the work is looked for in pages of the list of jobs, and a sample's placement in its job's status.
-	ListPage               = 100
-	ListPause, StatusPause = 5 * time.Millisecond, 200 * time.Microsecond
-
 	// warmUpSamples open the connections, and are not counted.
 	warmUpSamples = 10
 	samplePause   = 15 * time.Millisecond
-	patience      = 15 * time.Minute
+	patience      = 30 * time.Minute
 )
 
 // Work is jobs of like tasks, to be placed on an empty fleet.
