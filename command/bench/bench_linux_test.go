@@ -33,11 +33,11 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 			`process running +1 server( +\d+\.\d ms){3}`, `running in the API +3 servers( +\d+\.\d ms){3}`,
 			`after a switch +1 server( +\d+\.\d ms){3}`, `idle( +[1-9]\d*\.\d MiB){4}`, `one more task( +-?\d+\.\d{3} MiB){4}`,
 		},
-		"place -machines 50 -jobs 2 -samples 2 -runs 1": {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
-		"scale -machines 2000 -shards 3 -samples 2":     {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
-		"failover -kills 1":                             {`until a job is placed +\d`},
-		"migrate -tasks 500":                            {`writes meanwhile +[1-9]`},
-		"churn -machines 100 -duration 2s -readings 2":  {`\n2s +[1-9]`},
+		"place -machines 50 -jobs 2 -samples 2 -runs 1":        {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
+		"scale -machines 2000 -shards 6 -samples 2 -rest 10ms": {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
+		"failover -kills 1":                           {`until a job is placed +\d`},
+		"migrate -tasks 500":                          {`writes meanwhile +[1-9]`},
+		"churn -machines 20 -duration 2s -readings 2": {`\n2s +[1-9]`},
 	} {
 		t.Run(strings.Fields(command)[0], func(t *testing.T) { checkRun(t, command, rows...) })
 	}

@@ -38,7 +38,7 @@ func defineMigrate(flags *flag.FlagSet) measurement {
 			job.Resources.CPU = contest.MachineCores * 1000 / (migrationTasksPerMachine + 4)
 			t.check(s.submit(job))
 		}
-		s.awaitJobs(func(job structs.JobSummary) bool { return job.Rollout.State == structs.RolloutComplete })
+		s.awaitJobs(isComplete)
 		before := slices.Concat(s.tasksOf(jobs)...)
 
 		var rows table

@@ -22,7 +22,6 @@ const (
 	largestShare = 17
 
 	jobsPerRequest = 50
-	restPeriod     = 5 * time.Second
 )
 
 const scaleMethod = `
@@ -51,11 +50,12 @@ func defineScale(flags *flag.FlagSet) measurement {
 	machines := count(flags, "machines", 1_000_000, 1_000_000, "how many machines there are at full size")
 	shards := count(flags, "shards", 20, 64, "how many shards there are")
 	samples := count(flags, "samples", 200, 10_000, "how many jobs are timed on the loaded cluster")
+	rest := flags.Duration("rest", 5*time.Second, "how long the server's CPU at rest is watched")
 
 	return func(t *trial, out io.Writer) {
 		var sizes []figures
 		for _, size := range []int{max(1, *machines/10), *machines} {
-			t.part(fmt.Sprintf("%d machines.", size), func(t *trial) { sizes = append(sizes, measureScale(t, size, *shards, *samples)) })
+			t.part(fmt.Sprintf("%d machines.", size), func(t *trial) { sizes = append(sizes, measureScale(t, size, *shards, *samples, *rest)) })
 		}
 
 		rows := table{{"", "A TENTH", "FULL SIZE", "GROWTH"}}
@@ -66,7 +66,7 @@ func defineScale(flags *flag.FlagSet) measurement {
 	}
 }
 
-func measureScale(t *trial, machines, shards, samples int) (found figures) {
+func measureScale(t *trial, machines, shards, samples int, rest time.Duration) (found figures) {
 	s := startSimulated(t, 1)
 	server := s.Servers[0]
 	step := func(title string, work func()) {
@@ -85,10 +85,10 @@ func measureScale(t *trial, machines, shards, samples int) (found figures) {
 	found.time("the server's CPU until then", server.CPUTime(), seconds)
 	s.countLoad(&found)
 
-	time.Sleep(restPeriod) // Rollouts complete meanwhile.
+	s.awaitJobs(isComplete)
 	before := server.CPUTime()
-	time.Sleep(restPeriod)
-	found.time("its CPU at rest, each second", (server.CPUTime()-before)/(restPeriod/time.Second), milliseconds)
+	watched := timed(func() { time.Sleep(rest) })
+	found.time("its CPU at rest, each second", time.Duration(float64(server.CPUTime()-before)/watched.Seconds()), milliseconds)
 
 	turn := 0
 	latencies, err := contest.Sample(samples, func(name string) error {

@@ -85,8 +85,9 @@ func (s *simulated) place(job structs.Job) error {
 	})
 }
 
-func isPlaced(job structs.JobSummary) bool  { return job.Placed == job.Count }
-func isRunning(job structs.JobSummary) bool { return job.Running == job.Count }
+func isPlaced(job structs.JobSummary) bool   { return job.Placed == job.Count }
+func isRunning(job structs.JobSummary) bool  { return job.Running == job.Count }
+func isComplete(job structs.JobSummary) bool { return job.Rollout.State == structs.RolloutComplete }
 
 // awaitJobs waits until every job has met the condition. It reads only the page of the list that has the first which has not.
 func (s *simulated) awaitJobs(condition func(structs.JobSummary) bool) {

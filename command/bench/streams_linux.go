@@ -47,7 +47,7 @@ func defineStreams(flags *flag.FlagSet) measurement {
 			job.Resources.CPU = mediumTaskCores * 1000
 			t.check(s.submit(job))
 		}
-		s.awaitJobs(func(job structs.JobSummary) bool { return job.Rollout.State == structs.RolloutComplete })
+		s.awaitJobs(isComplete)
 
 		var rows table
 		s.measureRest(&rows)
