@@ -5,6 +5,9 @@ import (
 	"reflect"
 	"time"
 	"unsafe"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/shard"
 )
 
 // watchStates checks that nothing changes a state once a store has published it. It
@@ -66,6 +69,8 @@ func (d digester) of(value reflect.Value) (sum uint64) {
 		return uint64(value.Int())
 	case value.CanUint():
 		return value.Uint()
+	case value.Type() == reflect.TypeFor[fsm.Loader[shard.State]]():
+		// It cannot be looked into, and the chunk that it was read from lies beside it.
 	case !value.IsZero():
 		panic("a state holds a " + value.Type().String() + ", which has no digest yet")
 	}

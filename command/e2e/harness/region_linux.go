@@ -32,7 +32,8 @@ func NewDistant(t SkippableT, roundTrip time.Duration) *Cluster {
 		_, err := os.Stat(filepath.Join(socket, "ctl"))
 		return err
 	})
-	start("wirefilter", fmt.Sprintf("wirefilter -v %s:tap://tohub -d %d", socket, roundTrip.Milliseconds()/2))
+	// Its timer counts whole milliseconds, and may be early by a part of one.
+	start("wirefilter", fmt.Sprintf("wirefilter -v %s:tap://tohub -d %d", socket, roundTrip.Milliseconds()/2+1))
 	return c
 }
 
