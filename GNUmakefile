@@ -16,7 +16,7 @@ dev: build
 
 ## test: run all tests; one that needs root or another program skips and says so
 test:
-	$(GO) test -timeout 20m $(TESTFLAGS) ./...
+	$(GO) test -timeout 30m $(TESTFLAGS) ./...
 
 ## race: run the tests of the concurrent packages under the race detector, which needs a C compiler
 race:

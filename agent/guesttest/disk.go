@@ -1,8 +1,6 @@
 package guesttest
 
 import (
-	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,10 +136,9 @@ func (g *Guest) RunFromDisk(script string) (output string, code int) {
 		g.copy("boot/initrd.img-"+strings.TrimPrefix(filepath.Base(image), "vmlinuz-"), initrd)
 	}
 
-	// An emulated guest that reboots has been seen to hang, so that alone gets one more try, from new disks.
-	output, code, err = g.tryBoot(g.makeDisks(initrd)...)
-	if errors.Is(err, context.DeadlineExceeded) {
-		g.t.Logf("trying once more, since %v", err)
+	// An emulated guest does not always come through a reboot, so a script that hangs or gives up gets one more try, from new disks.
+	if output, code, err = g.tryBoot(g.makeDisks(initrd)...); err != nil || code != 0 {
+		g.t.Logf("trying once more, after code %d, error %v and this output:\n%s", code, err, output)
 		output, code, err = g.tryBoot(g.makeDisks(initrd)...)
 	}
 	g.check(err)

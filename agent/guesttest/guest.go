@@ -98,15 +98,16 @@ func (g *Guest) boot(options ...string) (output string, code int) {
 	return output, code
 }
 
-// tryBoot fails if the script does not end. The error is a context.DeadlineExceeded if the guest hung.
+// tryBoot fails if the script does not end.
 func (g *Guest) tryBoot(options ...string) (output string, code int, err error) {
 	ctx, cancel := context.WithTimeout(g.t.Context(), timeLimit)
 	defer cancel()
 
 	// Plain emulation works everywhere, also inside another virtual machine. With one thread, the emulated CPUs cannot race.
+	// A kernel that is starved while it checks its timer would panic.
 	console, err := exec.CommandContext(ctx, "qemu-system-x86_64", append(options,
 		"-accel", "tcg,thread=single", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio",
-		"-kernel", g.kernel, "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off",
+		"-kernel", g.kernel, "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check",
 	)...).CombinedOutput()
 
 	text := strings.ReplaceAll(string(console), "\r", "")

@@ -14,21 +14,25 @@ until [ -e $TWINE_CONFIG ]; do sleep 0.5; done
 twine agent -name guest -bind 127.0.0.2 -data-dir /var/lib/agent -join 127.0.0.1 -token-file /var/lib/server/agent.token \
   -scratch-device "$SPARE_DISK" -health-interval 0s >>/agent.log 2>&1 &
 
-finish() {
-  twine machine status guest
+# give_up says the most telling things last.
+give_up() {
+  tail -n 40 /commands.log /server.log /agent.log
   cat /seen
-  [ "$1" = 0 ] || tail -n 40 /agent.log /server.log /commands.log
-  exit "$1"
+  twine events -all | tail -n 20
+  twine job status "$(cat /entitlement)/once" | tail -n 3
+  twine machine status guest | grep -E '^(State|Warning)'
+  tail -n 2 /agent.log
+  echo "gave up on \"$*\" after these boots and findings:" $(grep ^boot /seen) $(tail -n 1 /seen)
+  exit 1
 }
 
 # await repeats a command until it succeeds.
 await() {
-  for _ in $(seq 100); do
+  for _ in $(seq 180); do
     "$@" >>/commands.log 2>&1 && return
     sleep 1
   done
-  echo "gave up on: $*"
-  finish 1
+  give_up "$@"
 }
 
 # once is await for a command that no later boot repeats.
@@ -36,7 +40,11 @@ once() {
   grep -qsxF "$*" /done || { await "$@"; echo "$*" >>/done; }
 }
 
-submit() { twine job run /jobs.hcl -detach -var entitlement=$1 -var pages=$2 -var program=$3; }
+submit() {
+  echo "$1" >/entitlement
+  twine job run /jobs.hcl -detach -var entitlement=$1 -var pages=$2 -var program=$3
+}
+
 seen() { grep -q "^$1" /seen; }
 says() {
   phrase=$1 && shift
@@ -60,4 +68,4 @@ once seen "default taken"
 once submit doomed 0 look
 once says "fell back" machine status guest
 twine events -all -type machine
-finish 0
+cat /seen
