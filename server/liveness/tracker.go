@@ -73,6 +73,9 @@ type Tracker struct {
 	machines map[string]*contact
 	// contacts are the same, in an order that depends only on the calls that were made.
 	contacts []*contact
+	// watched are those that a round looks at. The others were well, and stay so until sweepAt even if they are not heard again.
+	watched []*contact
+	sweepAt time.Time
 	// fleets has when each simulated fleet was heard.
 	fleets map[string]*time.Time
 	judged time.Time
@@ -83,9 +86,9 @@ type Tracker struct {
 // contact begins with all that a round reads of a machine which is well.
 type contact struct {
 	// calm says that nothing is stored against it, and that it has not said goodbye.
-	calm  bool
-	fleet *time.Time
-	heard time.Time
+	calm, watched bool
+	fleet         *time.Time
+	heard         time.Time
 
 	// since is when this tracker began to listen for the machine.
 	since, vouched, left time.Time
@@ -117,7 +120,15 @@ func (t *Tracker) See(machine Standing, now time.Time) {
 	if machine.Leaving && !known.standing.Leaving && known.left.IsZero() {
 		known.left = now
 	}
-	known.standing, known.calm = machine, false
+	known.standing = machine
+	t.disturb(known)
+}
+
+// disturb has the next round look at the machine.
+func (t *Tracker) disturb(known *contact) {
+	if known.calm = false; !known.watched {
+		known.watched, t.watched = true, append(t.watched, known)
+	}
 }
 
 // Forget takes in that a machine is not the group's.
@@ -127,6 +138,7 @@ func (t *Tracker) Forget(id string) {
 		t.contacts[gone.at], last.at = last, gone.at
 		t.contacts = slices.Delete(t.contacts, len(t.contacts)-1, len(t.contacts))
 		delete(t.machines, id)
+		gone.watched = false
 	}
 }
 
@@ -140,7 +152,7 @@ func (t *Tracker) SeeOnly(machines iter.Seq[Standing], now time.Time) {
 		known := t.machines[machine.ID]
 		seen[machine.ID], known.at, contacts = known, len(contacts), append(contacts, known)
 	}
-	t.machines, t.contacts = seen, contacts
+	t.machines, t.contacts, t.sweepAt = seen, contacts, time.Time{}
 }
 
 // Hear takes in a server's news. News of machines that it has not seen is ignored.
@@ -161,7 +173,10 @@ func (t *Tracker) Hear(beats Beats, now time.Time) {
 	})
 	each(beats.Vouched, func(c *contact) { c.vouched = now })
 	each(beats.Suspects, func(c *contact) { c.vouched = time.Time{} })
-	each(beats.Leaving, func(c *contact) { c.left, c.calm = now, false })
+	each(beats.Leaving, func(c *contact) {
+		c.left = now
+		t.disturb(c)
+	})
 
 	for _, key := range beats.Fleets {
 		if heard := t.fleets[key]; heard != nil {
@@ -197,19 +212,16 @@ func (t *Tracker) Verdicts(now time.Time) []fsm.Verdict {
 	stalled, lately := now.Sub(t.judged) > maxStall, now.Add(-missing)
 	t.judged = now
 
-	var verdicts []fsm.Verdict
-	losses := lossCount{excused: map[string]bool{}}
-
-	for _, known := range t.contacts {
-		if stalled {
+	if stalled {
+		for _, known := range t.contacts {
 			known.since = now
 		}
-		if known.calm && (known.heard.After(lately) || (known.fleet != nil && known.fleet.After(lately))) {
-			losses.expected++
-			continue
-		}
+	}
+	t.narrow(now)
 
-		known.catchUp()
+	var verdicts []fsm.Verdict
+	losses := lossCount{excused: map[string]bool{}, expected: len(t.contacts) - len(t.watched)}
+	for _, known := range t.watched {
 		machine, down := &known.standing, !known.standing.DownSince.IsZero()
 		known.calm = !down && !machine.Held && !machine.Leaving && len(machine.Outages) == 0 && known.left.IsZero()
 		losses.count(machine, known.silence(now), now)
@@ -221,6 +233,29 @@ func (t *Tracker) Verdicts(now time.Time) []fsm.Verdict {
 		}
 	}
 	return t.applyHold(verdicts, &losses, now)
+}
+
+// narrow leaves watched only the machines that are not well.
+func (t *Tracker) narrow(now time.Time) {
+	candidates, sweep := t.watched, !now.Before(t.sweepAt)
+	if sweep {
+		candidates, t.sweepAt = t.contacts, now.Add(missing)
+	}
+
+	t.watched = nil
+	for _, known := range candidates {
+		if !sweep && !known.watched {
+			continue // It is forgotten.
+		}
+
+		known.catchUp()
+		lapses := known.heard.Add(missing)
+		if known.watched = !known.calm || !lapses.After(now); known.watched {
+			t.watched = append(t.watched, known)
+		} else if lapses.Before(t.sweepAt) {
+			t.sweepAt = lapses
+		}
+	}
 }
 
 // catchUp takes its fleet's last beat for the machine's own.
