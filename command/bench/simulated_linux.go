@@ -79,8 +79,10 @@ func (s *simulated) place(job structs.Job) error {
 	}
 
 	id := structs.JobID{Entitlement: cmp.Or(job.Entitlement, structs.DefaultEntitlement), Name: job.Name}
-	return contest.Until(contest.StatusPause, func() (bool, error) {
-		status, _, err := s.client.JobStatus(s.t.Context(), id, api.ReadOptions{Limit: 1})
+	blocking := api.ReadOptions{Limit: 1}
+	return contest.Until(0, func() (bool, error) {
+		status, meta, err := s.client.JobStatus(s.t.Context(), id, blocking)
+		blocking.Cursor = meta.Cursor
 		return status.Placed == *job.Count, err
 	})
 }

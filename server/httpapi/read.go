@@ -13,9 +13,10 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// A blocked read rests between looks for minRest, or for restFactor times what
-// the last look cost. So a busy cluster cannot make it spin.
+// Once its looks have cost eagerness in all, a blocked read rests between them for minRest,
+// or for restFactor times what the last one cost. So a busy cluster cannot make it spin.
 const (
+	eagerness  = 2 * time.Millisecond
 	minRest    = 20 * time.Millisecond
 	restFactor = 9
 )
@@ -106,14 +107,19 @@ func (c *call) awaitChange(cursor string, watch watchFunc, look func() (answer, 
 	defer cancel()
 
 	// The watch starts before the first look, so no change falls between them.
-	changed := watch(ctx, c)
+	changed, spent := watch(ctx, c), time.Duration(0)
 	for {
 		started := time.Now()
 		result, err := look()
 		if err != nil || result.cursor != cursor {
 			return result, err
 		}
-		rested := time.After(max(minRest, restFactor*time.Since(started)))
+
+		cost, rest := time.Since(started), time.Duration(0)
+		if spent += cost; spent > eagerness {
+			rest = max(minRest, restFactor*cost)
+		}
+		rested := time.After(rest)
 
 		select {
 		case <-changed:

@@ -19,11 +19,10 @@ const (
 	TaskMiB        = 128
 )
 
-// The end of the work is looked for in pages of the list of jobs, and a sample's placement in its job's status.
+// The end of the work is looked for in pages of the list of jobs. A sample's placement is awaited with a blocking read or a watch.
 const (
-	ListPage    = 100
-	ListPause   = 5 * time.Millisecond
-	StatusPause = 200 * time.Microsecond
+	ListPage  = 100
+	ListPause = 5 * time.Millisecond
 )
 
 const (

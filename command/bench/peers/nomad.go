@@ -100,27 +100,32 @@ func startNomad(started *processes, servers int) (*nomad, error) {
 }
 
 func (n *nomad) call(method, path string, body, into any) error {
+	_, err := n.exchange(method, path, body, into)
+	return err
+}
+
+func (n *nomad) exchange(method, path string, body, into any) (http.Header, error) {
 	text, err := json.Marshal(body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request, err := http.NewRequest(method, "http://"+n.host+":4646/v1/"+path, bytes.NewReader(text))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := n.client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 
 	if text, err = io.ReadAll(response.Body); err != nil {
-		return err
+		return nil, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", path, response.Status, text)
+		return nil, fmt.Errorf("%s: %s: %s", path, response.Status, text)
 	}
-	return json.Unmarshal(text, into)
+	return response.Header, json.Unmarshal(text, into)
 }
 
 func (n *nomad) submit(name string, count int) error {
@@ -176,9 +181,14 @@ func (n *nomad) place(name string) error {
 	if err := n.submit(name, 1); err != nil {
 		return err
 	}
-	return contest.Until(contest.StatusPause, func() (bool, error) {
-		machines, err := n.machinesOf(name)
-		return len(machines) > 0, err
+
+	// The answer's index is that of the last change to any allocation, so a query from there blocks until the next.
+	index := "0"
+	return contest.Until(0, func() (bool, error) {
+		var allocations []struct{}
+		header, err := n.exchange(http.MethodGet, "job/"+name+"/allocations?index="+index, nil, &allocations)
+		index = header.Get("X-Nomad-Index")
+		return len(allocations) > 0, err
 	})
 }
 
