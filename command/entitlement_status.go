@@ -84,6 +84,9 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	fields.addIf("Policy", spec.Policy)
 	addUnlessDefault(fields, "Max priority", spec.MaxPriority, structs.MaxPriority)
 	addUnlessDefault(fields, "Idle timeout", spec.IdleTimeout, structs.DefaultIdleTimeout)
+	if spec.SpareMachines > 0 {
+		fields.add("Spares", counted(spec.SpareMachines, "machine")+" kept ahead of demand")
+	}
 	addUnlessDefault(fields, "Recall deadline", spec.RecallDeadline, structs.DefaultRecallDeadline)
 
 	if status.Incoming > 0 {

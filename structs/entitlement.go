@@ -19,6 +19,9 @@ const (
 // BufferMSB asks that a promise hold even after the loss of any one MSB.
 const BufferMSB = "msb"
 
+// MaxSpareMachines is the most that an entitlement may keep ahead of demand.
+const MaxSpareMachines = 10_000
+
 // Entitlement is a promise of capacity from the shared pool.
 type Entitlement struct {
 	Name string `json:"name"`
@@ -47,6 +50,8 @@ type Entitlement struct {
 
 	// IdleTimeout is how long it keeps a machine that has no task, if nobody else waits. A child has none.
 	IdleTimeout *Duration `json:"idle_timeout,omitempty"`
+	// SpareMachines is how many idle machines it takes and keeps ahead of demand, within its quotas.
+	SpareMachines int `json:"spare_machines,omitempty"`
 	// RecallDeadline is how long its tasks wait for others to make way within their budgets.
 	RecallDeadline *Duration `json:"recall_deadline,omitempty"`
 }

@@ -68,6 +68,9 @@ func (e *Entitlement) Problems() []*Error {
 	if e.IdleTimeout != nil {
 		checkRange(&p, "idle_timeout", *e.IdleTimeout, 0, MaxDuration)
 	}
+	if checkRange(&p, "spare_machines", e.SpareMachines, 0, MaxSpareMachines); e.SpareMachines > 0 && e.Parent == "" && len(e.Quotas) == 0 {
+		p.invalid("spare_machines", "needs a quota, since spares are part of a promise")
+	}
 	if e.MaxDelay != nil {
 		checkRange(&p, "max_delay", *e.MaxDelay, 0, MaxDuration)
 	}
@@ -91,6 +94,9 @@ func (e *Entitlement) validateChild(p *problems) {
 	}
 	if e.IdleTimeout != nil {
 		p.invalid("idle_timeout", "does not apply to a child, which holds no machines; set it on %s", quote(e.Parent))
+	}
+	if e.SpareMachines != 0 {
+		p.invalid("spare_machines", "does not apply to a child, which holds no machines; set it on %s", quote(e.Parent))
 	}
 }
 

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 )
 
@@ -54,17 +56,19 @@ func TestARegionPlacesWithoutRootAndNoLeaderFlaps(t *testing.T) {
 	const rootCalls, terms = `twine_raft_requests_total{group="root"}`, "twine_raft_term{"
 	c := startTwoRegions(t)
 
-	// A job that needs both machines has root grant them, and the entitlement keeps them once it has gone.
+	beforeGrants := raftCounts(c, rootCalls)
 	c.Twine("entitlement", "apply", c.WriteFile("local.hcl", `entitlement "local" {
-  idle_timeout = "1h"
+  spare_machines = 2
   quota {
     region   = "east"
     machines = 2
   }
 }`))
 	c.Twine("entitlement", "migrate", "local", "-shard", "east").Says("is in shard east")
-	beforeGrants := raftCounts(c, rootCalls)
-	c.RunJobs(job(c, "fill", "true", `entitlement = "local"`, `type = "batch"`, "count = 2", "resources { cpu = 1.5 }")).Exits(0)
+	c.Await("it has its spares", func() error {
+		status, _, err := c.Client().EntitlementStatus(t.Context(), "local", api.ReadOptions{})
+		return cmp.Or(err, harness.Expect(status.Held.Machines == 2, "it is %+v", status))
+	})
 	if maps.Equal(beforeGrants, raftCounts(c, rootCalls)) {
 		t.Fatalf("the grants are not counted among the calls to root: %v", beforeGrants)
 	}

@@ -12,6 +12,7 @@ import (
 var (
 	markIdleReturned = newMark("a machine goes back after its idle_timeout")
 	markIdleWanted   = newMark("an idle machine goes back early, because another entitlement waits")
+	markIdleSpare    = newMark("an idle machine stays past its idle_timeout, as a spare")
 	markIdleTraded   = newMark("an idle machine goes back early, so that the promise has room for one that fits")
 )
 
@@ -19,7 +20,7 @@ var (
 const idleSlack = rest + 4*time.Second
 
 // watchIdleMachines checks that an idle machine goes back at its idle_timeout: sooner only for someone's sake, and,
-// once the world has healed and nothing else is going on, no later.
+// once the world has healed and nothing else is going on, no later, unless it is one of the spares.
 func watchIdleMachines(v invariant) {
 	v.on.planned.add(func(p planning) {
 		for _, given := range p.plan.Returns {
@@ -43,9 +44,15 @@ func watchIdleMachines(v invariant) {
 			restlessAt = v.now
 		}
 		for e := range v.ledger.state.Owners() {
+			spares := e.Spec.SpareMachines
 			for machine := range e.Machines() {
 				due := max(busyAt[machine.ID]+e.Spec.IdleTimeout.Std()+2*v.trouble.maxSkew, restlessAt) + idleSlack
-				if v.now > due && isIdle(e, machine) && !isDeparting(machine) && !machine.Held && !anyWaits(e) {
+				if v.now <= due || !isIdle(e, machine) || isDeparting(machine) || machine.Held || anyWaits(e) {
+					continue
+				}
+				if spares--; spares >= 0 && !machine.Loan && !machine.Down() {
+					v.mark(markIdleSpare)
+				} else {
 					v.fail("%s has been idle since %s, and %s has an idle_timeout of %s", machine.Name, busyAt[machine.ID], e.Name, e.Spec.IdleTimeout)
 				}
 			}
@@ -121,6 +128,7 @@ func (w *world) ownerComplaint(e *shard.Entitlement) string {
 		return "has not forgotten the release of " + released.ID
 	}
 
+	spares := e.Spec.SpareMachines
 	for machine := range e.Machines() {
 		switch record := w.ledger.pool.Machines.Get(machine.ID); {
 		case record.Loan != machine.Loan || isLost(machine) == record.DownSince.IsZero():
@@ -134,7 +142,9 @@ func (w *world) ownerComplaint(e *shard.Entitlement) string {
 		case record.Recall != nil || isDeparting(machine):
 			return "has not given " + machine.Name + " back"
 		case isIdle(e, machine):
-			return "keeps " + machine.Name + ", which is idle"
+			if spares--; spares < 0 {
+				return "keeps " + machine.Name + ", which is idle"
+			}
 		}
 	}
 	return w.quotaComplaint(e)

@@ -136,6 +136,9 @@ func (u *users) nextTerms(name string) *structs.Entitlement {
 	for _, place := range oneOf(w, anywhere, anywhere, anywhere, inOneRegion, inEachRegion, ofOneType, byType) {
 		spec.Quotas = append(spec.Quotas, u.withSize(place, spec.Parent != ""))
 	}
+	if spec.Parent == "" && spec.Policy == "spread" {
+		spec.SpareMachines = 1
+	}
 	return spec
 }
 

@@ -63,7 +63,7 @@ func (s *Scheduler) pass(f *family, view View, owner *shard.Entitlement, now tim
 	claim := p.allocator.Claim()
 	if len(f.queue) == 0 {
 		p.regularize()
-		p.tidy(&claim)
+		claim = p.tidy()
 	} else {
 		s.schedule(f)
 	}

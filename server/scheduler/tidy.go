@@ -29,6 +29,8 @@ type idleMachines struct {
 	all   bool
 	// due is when the first of them has been idle for long enough.
 	due time.Time
+	// nextSearch is the earliest that the pool is searched for spares again.
+	nextSearch time.Time
 }
 
 // note takes in a machine as it is now, or nil if it is gone, and reports whether it is idle.
@@ -53,19 +55,23 @@ func (m *idleMachines) take() []string {
 }
 
 // tidy ends a pass in which every job has had its turn: what none of them has taken, none needs.
-func (p *pass) tidy(claim *root.Claim) {
+func (p *pass) tidy() (claim root.Claim) {
 	if p.view.Root == nil {
 		p.idle.take()
-		return
+		return p.allocator.Claim()
 	}
 
 	kept, thorough := p.kept(), p.idle.all
-	p.returnIdle(kept)
+	surplus := p.surplusSpares(kept)
+	p.returnIdle(kept, surplus)
 
 	record := p.view.Root.Entitlement(p.name)
 	if !p.view.Reachable || record == nil {
-		return
+		return p.allocator.Claim()
 	}
+
+	p.takeSpares(-surplus)
+	claim = p.allocator.Claim()
 	for machine := range p.view.Root.Machines.Recalled() {
 		if machine.Recall.For == p.name && !kept[machine.ID] && !slices.Contains(claim.Withdraw, root.TicketOf(machine)) {
 			claim.Withdraw = append(claim.Withdraw, root.TicketOf(machine))
@@ -77,16 +83,17 @@ func (p *pass) tidy(claim *root.Claim) {
 			claim.Needs, claim.SetNeeds = needs, true
 		}
 	}
+	return claim
 }
 
-func (p *pass) returnIdle(kept map[string]bool) {
+func (p *pass) returnIdle(kept map[string]bool, surplus int) {
 	ids := p.idle.take()
 	if len(ids) == 0 {
 		return
 	}
 
 	given := shard.Return{Entitlement: p.name}
-	waiters := p.scheduler.indexes.Waiting(p.view.Root, p.name, true)
+	waiters := p.waiters()
 	boxedIn := slices.ContainsFunc(slices.Collect(maps.Values(p.waiting)), func(waits *vigil) bool { return waits.boxedIn })
 
 	for i, id := range ids {
@@ -95,8 +102,13 @@ func (p *pass) returnIdle(kept map[string]bool) {
 			p.scheduler.schedule(p.family)
 			break
 		}
-		if machine := p.owner.Machine(id); machine != nil && machine.Idle() && p.shouldReturn(machine, kept, waiters, boxedIn) {
-			given.Machines = append(given.Machines, id)
+
+		machine := p.owner.Machine(id)
+		spare := p.owner.Spec.SpareMachines > 0 && p.isSpare(machine, kept)
+		if machine != nil && machine.Idle() && p.shouldReturn(machine, kept, waiters, boxedIn, spare && surplus <= 0) {
+			if given.Machines = append(given.Machines, id); spare {
+				surplus--
+			}
 		}
 	}
 
@@ -107,7 +119,8 @@ func (p *pass) returnIdle(kept map[string]bool) {
 }
 
 // shouldReturn decides on an idle machine. For a job that is boxed in, it only takes up quota that a better one could have.
-func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiters allocator.Waiters, boxedIn bool) bool {
+// One that is needed as a spare counts as in use.
+func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiters allocator.Waiters, boxedIn, needed bool) bool {
 	switch {
 	case machine.Held:
 		return false
@@ -120,8 +133,11 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 	}
 
 	due := machine.IdleSince.Add(p.owner.Spec.IdleTimeout.Std())
-	if p.owner.Closed() || machine.Shape.Profile != p.owner.Spec.Profile || boxedIn || !p.now.Before(due) {
+	if p.owner.Closed() || machine.Shape.Profile != p.owner.Spec.Profile || boxedIn {
 		return true
+	}
+	if needed || !p.now.Before(due) {
+		return !needed
 	}
 	if record := p.view.Root.Machines.Get(machine.ID); record != nil && !machine.Room.Down && waiters.Want(record) {
 		return true

@@ -18,6 +18,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("max_priority", &entitlement.MaxPriority, pointer(wholeNumber)),
 		attribute("policy", &entitlement.Policy, nonZero(text)),
 		attribute("idle_timeout", &entitlement.IdleTimeout, pointer(duration)),
+		attribute("spare_machines", &entitlement.SpareMachines, wholeNumber),
 		attribute("recall_deadline", &entitlement.RecallDeadline, pointer(duration)),
 		attribute("max_delay", &entitlement.MaxDelay, pointer(duration)),
 		attribute("control_urls", &entitlement.ControlURLs, texts(`["https://control.example.com/"]`)),
