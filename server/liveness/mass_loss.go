@@ -58,5 +58,5 @@ func (t *Tracker) applyHold(verdicts []fsm.Verdict, losses *lossCount, now time.
 		verdict.Held = verdict.Down && massive && !losses.excused[verdict.Machine]
 		news = append(news, verdict)
 	}
-	return news[:min(len(news), maxVerdicts)]
+	return news[:min(len(news), MaxVerdicts)]
 }

@@ -21,6 +21,8 @@ const (
 	// Grace applies to a machine that this leader has not heard yet: after an
 	// election or a restart, agents first have to find their way back.
 	Grace = 15 * time.Second
+	// LongestGrace applies instead while others are still coming back, as a large fleet's are on a slow server.
+	LongestGrace = 2 * time.Minute
 	// VouchedTimeout applies while other machines can still reach it by gossip.
 	VouchedTimeout = time.Minute
 	// GoodbyeTimeout applies to an agent that has announced a restart.
@@ -32,6 +34,8 @@ const (
 const (
 	// JudgeInterval is how often a leader asks for verdicts.
 	JudgeInterval = 500 * time.Millisecond
+	// MaxVerdicts bounds one round, and so the rate at which tasks are replaced.
+	MaxVerdicts = 500
 	// maxStall is the longest gap between two rounds after which silence still
 	// means something. After a longer one it was this process that did not listen.
 	maxStall = 3 * time.Second
@@ -41,8 +45,6 @@ const (
 	vouchLasts = 5 * time.Second
 	// goodbyeLag is how long after a goodbye a beat may still be one that was sent before it.
 	goodbyeLag = 2 * time.Second
-	// maxVerdicts bounds one round, and so the rate at which tasks are replaced.
-	maxVerdicts = 500
 )
 
 // Beats is the news of machines that one server passes on, by their ids.
@@ -81,6 +83,8 @@ type Tracker struct {
 	judged time.Time
 	// massLoss is when so many machines were last missing that replacements were held.
 	massLoss time.Time
+	// straggled is when a machine was last heard that had been long in finding this leader.
+	straggled time.Time
 }
 
 // contact begins with all that a round reads of a machine which is well.
@@ -166,6 +170,10 @@ func (t *Tracker) Hear(beats Beats, now time.Time) {
 	}
 
 	each(beats.Alive, func(c *contact) {
+		if c.heard.Before(c.since) && now.Sub(c.since) > missing {
+			t.straggled = now
+		}
+
 		c.heard = now
 		if now.Sub(c.left) > goodbyeLag {
 			c.left = time.Time{}
@@ -228,11 +236,16 @@ func (t *Tracker) Verdicts(now time.Time) []fsm.Verdict {
 
 		if (down || machine.Leaving) && known.heard.After(lately) && known.left.IsZero() {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID})
-		} else if machine.Held || (!down && known.overdue(now)) {
+		} else if machine.Held || (!down && known.overdue(now) && !t.mayFollow(known, now)) {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID, Down: true, Held: machine.Held})
 		}
 	}
 	return t.applyHold(verdicts, &losses, now)
+}
+
+// mayFollow reports whether a machine that this leader has not heard may be queued behind those that are still arriving.
+func (t *Tracker) mayFollow(c *contact, now time.Time) bool {
+	return c.heard.Before(c.since) && now.Sub(t.straggled) < missing && now.Sub(c.since) < LongestGrace
 }
 
 // narrow leaves watched only the machines that are not well.

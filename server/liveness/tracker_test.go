@@ -207,3 +207,22 @@ func TestMachinesThatHaveLeftAreNotMissed(t *testing.T) {
 		t.Errorf("got %v", verdicts)
 	}
 }
+
+func TestAFleetThatIsSlowToComeBackIsWaitedForWhileItDoes(t *testing.T) {
+	l := lead(t, 60)
+	for back := range 20 {
+		l.run(3*time.Second, liveness.Beats{Alive: l.names[:40+back]})
+	}
+	l.expect(0, 0)
+
+	l.run(5*time.Second, liveness.Beats{Alive: l.names[:59]})
+	l.expect(1, 0)
+}
+
+func TestStragglersDoNotCoverADeadMachineForEver(t *testing.T) {
+	l := lead(t, 150)
+	for back := range int(liveness.LongestGrace/(3*time.Second)) + 1 {
+		l.run(3*time.Second, liveness.Beats{Alive: l.names[:108+back]})
+	}
+	l.expect(2, 0)
+}
