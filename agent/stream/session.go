@@ -67,7 +67,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 		return err
 	}
 
-	beat := time.NewTicker(peer.HeartbeatInterval)
+	beat := time.NewTimer(peer.UntilNextBeat(time.Now()))
 	defer beat.Stop()
 
 	for message := (peer.AgentMessage{Heartbeat: s.heartbeat()}); ; {
@@ -88,6 +88,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			}
 			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case <-beat.C:
+			beat.Reset(peer.UntilNextBeat(time.Now()))
 			message = peer.AgentMessage{Heartbeat: s.heartbeat()}
 		case reports := <-s.reports:
 			message = peer.AgentMessage{Reports: &reports}

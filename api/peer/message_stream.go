@@ -13,7 +13,15 @@ const (
 	// StreamTimeout is the silence after which an agent tries another server. It
 	// leaves time to do so before the machine is declared down.
 	StreamTimeout = 4 * time.Second
+
+	beatSlot = 100 * time.Millisecond
 )
+
+// UntilNextBeat returns about HeartbeatInterval, to a round time on the clock. Agents whose clocks agree
+// then beat in bursts, and a server that wakes once for many beats spends much less on each.
+func UntilNextBeat(now time.Time) time.Duration {
+	return now.Add(HeartbeatInterval).Round(beatSlot).Sub(now)
+}
 
 // AgentMessage is one frame from an agent to its server. One field is set. A
 // frame with none that the reader knows is skipped, so that the protocol can grow.

@@ -100,7 +100,7 @@ func (s *stream) takeBurst() (burst []peer.AgentMessage) {
 func (s *stream) write(ctx context.Context) error {
 	batch, beat := peer.Batch{Conn: s.conn, Timeout: sendTimeout}, peer.AgentMessage{Heartbeat: &peer.Heartbeat{}}
 
-	for tick, burst := time.Tick(peer.HeartbeatInterval), append(s.takeBurst(), beat); ; {
+	for tick, burst := time.NewTimer(peer.UntilNextBeat(time.Now())), append(s.takeBurst(), beat); ; {
 		for _, message := range burst {
 			if err := batch.Send(message); err != nil {
 				return err
@@ -113,7 +113,8 @@ func (s *stream) write(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-tick:
+		case <-tick.C:
+			tick.Reset(peer.UntilNextBeat(time.Now()))
 			burst = []peer.AgentMessage{beat}
 		case <-s.queued:
 			burst = s.takeBurst()
