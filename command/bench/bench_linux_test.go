@@ -35,9 +35,10 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		},
 		"place -machines 50 -jobs 2 -samples 2 -runs 1":        {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
 		"scale -machines 2000 -shards 6 -samples 2 -rest 10ms": {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
-		"failover -kills 1":                           {`until a job is placed +\d`},
-		"migrate -tasks 500":                          {`writes meanwhile +[1-9]`},
-		"churn -machines 20 -duration 2s -readings 2": {`\n2s +[1-9]`},
+		"streams -machines 25 -watch 10ms":                     {`until all have connected +\d`, `at once, and the limit +[1-5] +500`},
+		"failover -kills 1":                                    {`until a job is placed +\d`},
+		"migrate -tasks 500":                                   {`writes meanwhile +[1-9]`},
+		"churn -machines 20 -duration 2s -readings 2":          {`\n2s +[1-9]`},
 	} {
 		t.Run(strings.Fields(command)[0], func(t *testing.T) { checkRun(t, command, rows...) })
 	}

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/twine/twine/command/bench/contest"
 	"github.com/twine/twine/command/e2e/harness"
+	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/structs"
 )
 
@@ -32,6 +32,7 @@ jobs of one task are timed from submission until the API shows them placed.
 
 func defineStreams(flags *flag.FlagSet) measurement {
 	machines := count(flags, "machines", 5000, 15_000, "how many machines and connections there are")
+	watch := flags.Duration("watch", verdictPeriod, "how long the server is watched at rest, and for verdicts after its restart")
 
 	return func(t *trial, out io.Writer) {
 		s, each := startSimulated(t, 1), max(1, *machines/msbs)
@@ -50,21 +51,21 @@ func defineStreams(flags *flag.FlagSet) measurement {
 		s.awaitJobs(isComplete)
 
 		var rows table
-		s.measureRest(&rows)
-		s.measureRestart(&rows, fleets)
+		s.measureRest(&rows, *watch)
+		s.measureRestart(&rows, fleets, *watch)
 		s.measureLoss(&rows, fleets[0], work)
 		rows.print(t, out, streamsMethod, each*msbs, msbs)
 	}
 }
 
-func (s *simulated) measureRest(rows *table) {
+func (s *simulated) measureRest(rows *table, watch time.Duration) {
 	before := s.Servers[0].CPUTime()
-	time.Sleep(verdictPeriod)
-	rows.add("the server's CPU at rest", fmt.Sprintf("%.3f cores", (s.Servers[0].CPUTime()-before).Seconds()/verdictPeriod.Seconds()))
+	watched := timed(func() { time.Sleep(watch) })
+	rows.add("the server's CPU at rest", fmt.Sprintf("%.3f cores", (s.Servers[0].CPUTime()-before).Seconds()/watched.Seconds()))
 	rows.add("its peak memory", mebibytes(s.peakBytes()))
 }
 
-func (s *simulated) measureRestart(rows *table, fleets []*harness.Program) {
+func (s *simulated) measureRestart(rows *table, fleets []*harness.Program, watch time.Duration) {
 	var joined []int
 	for _, fleet := range fleets {
 		joined = append(joined, strings.Count(fleet.Stdout(), "Simulating"))
@@ -78,7 +79,7 @@ func (s *simulated) measureRestart(rows *table, fleets []*harness.Program) {
 		}
 	})))
 
-	time.Sleep(verdictPeriod)
+	time.Sleep(watch)
 	s.checkNoneDown()
 }
 
@@ -104,13 +105,25 @@ func (s *simulated) measureLoss(rows *table, fleet *harness.Program, jobs int) {
 		return len(latencies)%20 == 0 && lost() == 0, nil
 	}))
 
-	bySecond := map[string]int{}
-	for line := range strings.Lines(s.Servers[0].Output()) {
-		if downInLog.MatchString(line) {
-			bySecond[line[:len(time.DateTime)]]++
-		}
-	}
-	rows.add("the most verdicts in one second", strconv.Itoa(slices.Max(slices.Collect(maps.Values(bySecond)))))
+	rows.add("the most verdicts at once, and the limit", strconv.Itoa(s.largestRound()), strconv.Itoa(liveness.MaxVerdicts))
 	rows.add("until all of them run elsewhere", seconds(time.Since(began)))
 	rows.add("a job placed meanwhile, p50 and worst", milliseconds(contest.Percentile(latencies, 50)), milliseconds(slices.Max(latencies)))
+}
+
+// largestRound returns the most verdicts that the server logged with no pause between them.
+func (s *simulated) largestRound() (largest int) {
+	var last time.Time
+	size := 0
+	for line := range strings.Lines(s.Servers[0].Output()) {
+		if !downInLog.MatchString(line) {
+			continue
+		}
+
+		at, err := time.Parse(time.RFC3339, strings.Fields(line)[0])
+		if s.t.check(err); at.Sub(last) > liveness.JudgeInterval/10 {
+			size = 0
+		}
+		last, size, largest = at, size+1, max(largest, size+1)
+	}
+	return largest
 }
