@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -20,6 +21,8 @@ import (
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/stream"
 	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/agent/vault"
+	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/api/peer/gossip"
 	"github.com/twine/twine/structs"
@@ -88,6 +91,8 @@ func (c *Config) prepare() error {
 
 func (c *Config) supervisorDir() string { return filepath.Join(c.DataDir, "supervisor") }
 
+func (c *Config) memoryLink() string { return filepath.Join(c.DataDir, "memory") }
+
 // taskAddress is where tasks listen, so it must be the machine's own. Behind a NAT, Advertise is not.
 func (c *Config) taskAddress() netip.Addr {
 	if c.Bind.IsUnspecified() {
@@ -105,10 +110,12 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	defer func() {
 		if release(client, shutDown, config.Logger); config.Ephemeral && host != nil {
 			host.GiveBack(context.WithoutCancel(ctx))
+			removeOutside(config)
 		}
 	}()
 
 	facts := factsOf(config, machine, client.Info())
+	facts.VolumeSpace = volume.Open(config.Volumes, config.DataDir).Space()
 	devices := findGPUs(ctx, config, sensors.DetectGPUs)
 	devices.describe(&facts)
 	config.findRuntime(ctx, client.Info(), &facts)
@@ -133,6 +140,12 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	monitor := health.New(config.Health, config.DataDir, config.Logger)
 	loop.gpus, loop.boot, loop.host = devices, boot, host
 
+	names, err := loop.config.listenDNS(&facts, loop.catalog)
+	if err != nil {
+		return err
+	}
+	defer names.Close()
+
 	loop.images, err = image.Open(filepath.Join(config.DataDir, "images"), config.Containers.Images, loop.neededDownloads, config.Logger)
 	if err != nil {
 		return err
@@ -142,7 +155,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 		Dir: config.DataDir, Credentials: credentials,
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
-		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor,
+		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor, Catalog: loop.catalog,
 		ServeSession: newSessions(client, config.Logger).serve, Measure: measureWith(client),
 		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), ServeImages: loop.serveImages, Logger: config.Logger,
 	})
@@ -162,6 +175,9 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	parts.Go(func() { loop.run(ctx, first) })
 	parts.Go(func() { monitor.Run(ctx) })
 	parts.Go(func() { loop.images.Run(ctx) })
+	parts.Go(func() { loop.volumes.Run(ctx, loop.stream.SendVolumes, config.Logger) })
+	parts.Go(func() { loop.catalog.Run(ctx, config.Logger) })
+	parts.Go(func() { names.Run(ctx) })
 	parts.Wait()
 	return nil
 }
@@ -178,6 +194,13 @@ func enroll(ctx context.Context, config Config, facts structs.Facts) (*peer.Cred
 			Name: config.Name, Address: config.Advertise.String(), Facts: facts, Version: config.Version,
 		},
 	})
+}
+
+// removeOutside removes what the agent keeps outside its directory.
+func removeOutside(config Config) {
+	if err := errors.Join(vault.Remove(config.memoryLink()), volume.Open(config.Volumes, config.DataDir).RemoveAll()); err != nil {
+		config.Logger.Warn("secrets or volumes are left behind", "error", err)
+	}
 }
 
 func release(client *supervisor.Client, shutDown bool, logger hclog.Logger) {

@@ -18,7 +18,10 @@ func (l *loop) apiConfig(launch reconcile.Launch) ([]byte, error) {
 	if len(launch.APIKey) == 0 {
 		return nil, errors.New("the servers sent no key for its api_identity")
 	}
+	return json.Marshal(l.clientConfig(launch))
+}
 
+func (l *loop) clientConfig(launch reconcile.Launch) api.Config {
 	config := api.Config{Token: peer.RunToken(launch.APIKey, peer.TaskRun(launch.Key))}
 	for _, host := range l.stream.Servers() {
 		config.Addresses = append(config.Addresses, api.Address(host))
@@ -26,5 +29,5 @@ func (l *loop) apiConfig(launch reconcile.Launch) ([]byte, error) {
 	for _, authority := range l.stream.Authorities() {
 		config.CA += string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority}))
 	}
-	return json.Marshal(config)
+	return config
 }

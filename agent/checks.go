@@ -15,6 +15,10 @@ func (l *loop) watch(ctx context.Context, watch reconcile.Watch) {
 	ctx, cancel := context.WithCancel(ctx)
 	l.watches[watch.Key] = cancel
 
+	if len(watch.Spec.Templates) > 0 {
+		l.probing.Go(func() { l.keepTemplates(ctx, watch) })
+	}
+
 	target := check.Target{
 		Host:      l.config.taskAddress().String(),
 		Ports:     watch.PortsByName(),

@@ -9,8 +9,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/twine/twine/agent/dns"
 	"github.com/twine/twine/agent/health"
 	"github.com/twine/twine/agent/profile"
+	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -47,6 +49,8 @@ type Config struct {
 	Host   profile.Options
 
 	Containers ContainerOptions
+	DNS        dns.Options
+	Volumes    volume.Options
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool

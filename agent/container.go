@@ -33,6 +33,8 @@ type ContainerOptions struct {
 	ResolvConf string
 
 	iptables string
+	// resolver is the agent's own address, if it answers DNS for containers.
+	resolver netip.Addr
 }
 
 // findRuntime fills in the programs that the machine has, and says in the facts what it can do with them.
@@ -95,6 +97,9 @@ func (l *loop) addDownloads(launch reconcile.Launch, run *supervisor.RunSpec) er
 	}
 	run.Containers = &supervisor.Containers{
 		Runc: options.Runc, CDIDirs: options.CDIDirs, ResolvConf: options.ResolvConf, Images: map[string]image.Unpacked{},
+	}
+	if !run.Spec.Bridged() || !options.resolver.IsLoopback() {
+		run.Containers.Resolver = options.resolver
 	}
 	for _, pinned := range run.Spec.Images() {
 		var found bool

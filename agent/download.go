@@ -39,11 +39,20 @@ func (l *loop) keepDownloading(ctx context.Context) {
 
 		l.probing.Go(func() {
 			tell := func(note string) { l.post(reconcile.Downloading{Number: download.Number, Note: note}) }
-			if err := l.download(ctx, download.Spec.Images(), download.Spec.Artifacts, tell); ctx.Err() == nil {
+			if err := l.gather(ctx, download.Task.Entitlement, download.Spec, tell); ctx.Err() == nil {
 				l.post(reconcile.Downloaded{Number: download.Number, Failure: problemOf(err)})
 			}
 		})
 	}
+}
+
+// gather gets all that a run needs from elsewhere.
+func (l *loop) gather(ctx context.Context, entitlement string, spec *structs.TaskSpec, tell func(string)) error {
+	l.awaitSecrets(ctx, entitlement, spec, tell)
+	if err := l.download(image.WithLogin(ctx, l.loginOf(entitlement, spec)), spec.Images(), spec.Artifacts, tell); err != nil {
+		return err
+	}
+	return l.awaitServices(ctx, entitlement, spec, tell)
 }
 
 func (l *loop) download(ctx context.Context, images []structs.PinnedImage, artifacts []structs.Artifact, tell func(string)) error {
@@ -89,7 +98,7 @@ func problemOf(err error) string {
 func (l *loop) serveImages(ctx context.Context, call peer.ImageCall, send func(peer.ImageResult) error) error {
 	var digest string
 	var err error
-	if call.Resolve != "" {
+	if ctx = image.WithLogin(ctx, call.Login); call.Resolve != "" {
 		digest, err = l.images.Resolve(ctx, call.Resolve)
 	} else {
 		err = l.download(ctx, call.Pull, nil, func(note string) { _ = send(peer.ImageResult{Note: note}) })

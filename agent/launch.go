@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,11 +46,22 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 	if err := l.offerScratch(ctx, launch, spec.Spec); err != nil && !launch.Again {
 		return fmt.Errorf("could not start: %w", err)
 	}
-	if err := l.addDownloads(launch, &spec); err != nil {
+	if err := cmp.Or(l.addDownloads(launch, &spec), l.addVolumes(launch, &spec), l.addPrivate(ctx, launch, &spec)); err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
 	if err := l.supervisor.Start(ctx, spec); err != nil {
 		return fmt.Errorf("could not start: %w", err)
+	}
+	return nil
+}
+
+func (l *loop) addVolumes(launch reconcile.Launch, run *supervisor.RunSpec) error {
+	for _, id := range launch.VolumeIDs() {
+		dir, err := l.volumes.Path(id)
+		if err != nil {
+			return err
+		}
+		run.Volumes = append(run.Volumes, dir)
 	}
 	return nil
 }

@@ -5,12 +5,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twine/twine/agent/catalog"
 	"github.com/twine/twine/agent/image"
 	"github.com/twine/twine/agent/logs"
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/stream"
 	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/agent/vault"
+	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -27,6 +30,9 @@ type loop struct {
 	gpus       gpus
 	images     *image.Store
 	host       *profile.Switcher
+	secrets    *vault.Store
+	volumes    *volume.Store
+	catalog    *catalog.Catalog
 	// boot names this boot of the machine, at this address.
 	boot string
 
@@ -48,6 +54,8 @@ type loop struct {
 func newLoop(config Config, core *reconcile.Reconciler, client *supervisor.Client) *loop {
 	return &loop{
 		config: config, supervisor: client, core: core, calls: newCalls(),
+		secrets: vault.Open(config.memoryLink()), volumes: volume.Open(config.Volumes, config.DataDir),
+		catalog: catalog.Open(config.DataDir, config.Logger),
 		events:  make(chan reconcile.Event, maxQueuedEvents),
 		stopped: make(chan struct{}),
 		watches: map[reconcile.Key]context.CancelFunc{}, downloads: map[uint64]context.CancelFunc{},
@@ -96,6 +104,8 @@ func (l *loop) step(ctx context.Context, events []reconcile.Event) time.Time {
 		effects = l.decide(l.store(effects.Store))
 	}
 
+	l.keepSecrets(events)
+	l.keepVolumes()
 	l.supervise(effects)
 	l.keepLeases(effects)
 	l.keepDownloading(ctx)
@@ -116,6 +126,12 @@ func (l *loop) decide(events ...reconcile.Event) reconcile.Effects {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return l.core.Step(time.Now(), events...)
+}
+
+func (l *loop) keepVolumes() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.volumes.Want(l.core.Volumes())
 }
 
 func (l *loop) store(stored *reconcile.Stored) reconcile.StoreDone {

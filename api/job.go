@@ -100,3 +100,8 @@ func (c *Client) StopJob(ctx context.Context, id structs.JobID, options WriteOpt
 func (c *Client) DeleteJob(ctx context.Context, id structs.JobID, options WriteOptions) (structs.JobChange, error) {
 	return write[structs.JobChange](ctx, c, http.MethodDelete, jobPath(id), nil, options)
 }
+
+// LaunchJob runs a scheduled job now. Its ticks go on as before.
+func (c *Client) LaunchJob(ctx context.Context, id structs.JobID, options WriteOptions) (structs.JobChange, error) {
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/launch", nil, options)
+}

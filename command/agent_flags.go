@@ -34,6 +34,7 @@ type agentOptions struct {
 	health      healthOptions
 	containers  containerOptions
 	host        hostOptions
+	stack       stackOptions
 
 	logLevel hclog.Level
 	logJSON  bool
@@ -101,7 +102,7 @@ func (o *agentOptions) flags() []agentFlag {
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
-	}, slices.Concat(o.health.flags(), o.host.flags(), o.containers.flags())...)
+	}, slices.Concat(o.health.flags(), o.host.flags(), o.containers.flags(), o.stack.flags())...)
 }
 
 func storeIn[T any](place *T, parse func(string) (T, error)) func(string) error {
@@ -216,6 +217,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return "-host-hook and -scratch-device are for a machine that runs tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && !reflect.DeepEqual(o.containers, containerOptions{}):
 		return "the flags for images and containers are for a machine that runs tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && !reflect.DeepEqual(o.stack, stackOptions{}):
+		return "the flags for DNS and volumes are for a machine that runs tasks, and a server runs none without -run-tasks"
 	case o.advertise.address.IsUnspecified():
 		return "-advertise must be an address that others can reach"
 	}

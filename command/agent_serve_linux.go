@@ -8,8 +8,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/twine/twine/agent"
+	"github.com/twine/twine/agent/dns"
 	"github.com/twine/twine/agent/profile"
+	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/server"
+	"github.com/twine/twine/structs"
 )
 
 // serve runs the member's parts. An end of ctx is no failure.
@@ -108,6 +111,10 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 		Logger:    m.logger.Named("agent"),
 	}
 	config.Containers = m.options.containers.config()
+
+	stack := m.options.stack
+	config.DNS = dns.Options{Port: *cmp.Or(stack.dnsPort, new(structs.DNSPort)), Upstreams: stack.upstreams, Clients: stack.dnsClients}
+	config.Volumes = volume.Options{Dir: stack.volumeDir, Space: stack.volumeSpace}
 
 	if local != nil {
 		config.Token, config.Enroll = nil, local.Enroll

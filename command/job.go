@@ -29,6 +29,7 @@ func jobCommand() *cli.Command {
 			jobForwardCommand(),
 			jobScaleCommand(),
 			jobRestartCommand(),
+			jobLaunchCommand(),
 			jobHistoryCommand(),
 			jobPromoteCommand(),
 			jobRevertCommand(),

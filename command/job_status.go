@@ -28,7 +28,7 @@ func jobStatusCommand() *cli.Command {
 			"Of a large job it lists %d tasks, those in trouble first. It reads at most the\n"+
 				"first %d to find them. With -all or -json it reads every task.", shownTasks, searchedTasks),
 			"twine job status web", "twine job status web -json"),
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "List every task"}, jsonFlag()},
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "List every task and launch"}, jsonFlag()},
 		Action: onJob(showJob),
 	}
 }
@@ -43,7 +43,8 @@ func showJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	}
 
 	now := time.Now()
-	if err := out.printTable(jobFields(status, whole, now)); err != nil || len(status.Tasks) == 0 {
+	err = cmp.Or(out.printTable(jobFields(status, whole, now)), printLaunches(out, &status, cmd.Bool("all")))
+	if err != nil || len(status.Tasks) == 0 {
 		return err
 	}
 
@@ -120,6 +121,8 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	if status.Spec.Lease != 0 {
 		fields.add("Lease", status.Spec.Lease)
 	}
+	addSchedule(fields, &status)
+	fields.addIf("After", strings.Join(status.Spec.After, ", "))
 	fields.addIf("Tasks", countStates(status, whole))
 	fields.addIf("Move", describeMove(status.JobSummary))
 	fields.add("Rollout", rollout)
@@ -128,6 +131,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.addIf("Stops first", status.StopsFirst)
 	fields.addIf("Waiting", status.Waiting)
 	fields.addIf("Blocked", status.Blocked)
+	fields.addIf("Template", status.TemplateProblem)
 	return fields
 }
 

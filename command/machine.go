@@ -116,7 +116,12 @@ func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 		return out.printJSON(machine)
 	}
 
-	if err := out.printTable(machineFields(machine, time.Now())); err != nil || len(machine.Tasks) == 0 {
+	err = out.printTable(machineFields(machine, time.Now()))
+	if err == nil && len(machine.Volumes) > 0 {
+		out.say("")
+		err = printVolumes(out, machine.Volumes)
+	}
+	if err != nil || len(machine.Tasks) == 0 {
 		return err
 	}
 
@@ -161,6 +166,9 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("CPU", fmt.Sprintf("%s of %s cores reserved", m.Reserved.CPU, m.Capacity.CPU))
 	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
 	addResourceFields(fields, m)
+	if m.Facts.VolumeSpace > 0 {
+		fields.add("Volume space", m.Facts.VolumeSpace)
+	}
 	fields.add("Limits", limits)
 	fields.addIf("Runc", m.Facts.Runc)
 	fields.addIf("Processor", m.Facts.CPUModel)

@@ -121,6 +121,13 @@ func (w *machineWait) describe(followed []structs.MachineStatus, now time.Time) 
 			}
 		}
 
+		if len(machine.Volumes) > 0 && len(reasons) < maxReasons {
+			first := machine.Volumes[0]
+			reasons = append(reasons, reason{kind: machine.Name + " volumes", text: fmt.Sprintf(
+				`%s: it holds %s, such as %s of %s, and stays until "twine volume delete" has removed them`,
+				machine.Name, counted(len(machine.Volumes), "volume"), first.Name, first.TaskID)})
+		}
+
 		if left == 0 {
 			headlines = append(headlines, machine.Name+": waiting for its release")
 		} else {
@@ -197,6 +204,8 @@ func addUnavailability(fields *table, m structs.MachineStatus, now time.Time) {
 		fields.add("Drain", "done")
 	case m.State == structs.MachineDown && m.Entitlement == "":
 		fields.add("Drain", "no task is placed, and the agent does not answer")
+	case len(m.Volumes) > 0:
+		fields.add("Drain", "not done, and cannot be while it holds "+counted(len(m.Volumes), "volume"))
 	default:
 		fields.add("Drain", "not done; "+describeDeadline(m.Unavailable, now))
 	}

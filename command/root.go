@@ -25,6 +25,8 @@ func rootCommand() *cli.Command {
 	clients := []*cli.Command{
 		jobCommand(),
 		serviceCommand(),
+		secretCommand(),
+		volumeCommand(),
 		entitlementCommand(),
 		machineCommand(),
 		maintenanceCommand(),
@@ -39,7 +41,7 @@ func rootCommand() *cli.Command {
 	}
 	for _, client := range clients {
 		walk(client, func(cmd *cli.Command) {
-			if len(cmd.Commands) == 0 {
+			if len(cmd.Commands) == 0 && cmd.ArgValidator == nil {
 				cmd.ArgValidator = checkArguments
 			}
 		})

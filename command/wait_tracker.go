@@ -150,7 +150,7 @@ func (t *tracker) end(job *trackedJob, failure string) {
 	case t.stop && isStopped(job.summary):
 		t.progress.note("%s: %s%s", id, describeEnd(job.summary), doubtAboutStop(job))
 	default:
-		t.progress.note("%s: %s", id, describeEnd(job.summary))
+		t.progress.note("%s: %s", id, cmp.Or(describeScheduled(job.detail), describeEnd(job.summary)))
 		t.noteEndpoints(job.detail)
 	}
 }

@@ -122,6 +122,6 @@ func (g *groupLoops) callControllers(store *shard.Store, log fsm.Log) duty {
 
 // prepareImages returns the duty of pinning and pulling the images of a store's jobs.
 func (g *groupLoops) prepareImages(store *shard.Store, log fsm.Log) duty {
-	agents := &images.Agents{Caller: g.streams, Root: g.replicas.Root.Store}
+	agents := &images.Agents{Caller: g.streams, Root: g.replicas.Root.Store, Keys: g.keys, StateOf: g.replicas.StateOf}
 	return (&images.Loop{Store: store, Log: log, Agents: agents, Metrics: g.pulling}).Run
 }

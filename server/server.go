@@ -11,6 +11,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/replica"
 )
 
@@ -20,6 +21,7 @@ type Server struct {
 	metrics  *prometheus.Registry
 	replicas *replica.Set
 	enroller *auth.Enroller
+	keys     *keyring.Ring
 
 	// life ends when the server fails or is closed, and with it every loop.
 	life  context.Context

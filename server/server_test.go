@@ -95,7 +95,7 @@ func TestAFoundingThatWasCutShortGoesOn(t *testing.T) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	charter := must(founding.Begin(dir, time.Now()))(t)
+	charter := must(founding.Begin(dir, "key", time.Now()))(t)
 
 	c.start(0)
 	cluster, _, err := c.client(0).Cluster(t.Context(), api.ReadOptions{})

@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/consensus"
 	"github.com/twine/twine/server/founding"
+	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/membership"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
@@ -80,6 +81,9 @@ func (s *Server) listen(ctx context.Context, m *member) (err error) {
 // enroll loads the server's identity, or gets one by founding or joining.
 func (s *Server) enroll(ctx context.Context, m *member) (err error) {
 	dir := s.config.stateDir()
+	if s.keys, err = keyring.Open(dir); err != nil {
+		return err
+	}
 	if m.charter, err = s.charter(); err != nil {
 		return err
 	}
@@ -136,7 +140,12 @@ func (s *Server) charter() (*founding.Charter, error) {
 	if err != nil || stored.Enrolled() {
 		return nil, err
 	}
-	return founding.Begin(dir, time.Now())
+
+	keyID, err := s.keys.Generate()
+	if err != nil {
+		return nil, err
+	}
+	return founding.Begin(dir, keyID, time.Now())
 }
 
 func (s *Server) groupsDir() string { return filepath.Join(s.config.stateDir(), "groups") }

@@ -28,12 +28,20 @@ func (s *Server) wire(m *member) {
 	strangers := &membership.Strangers{Replicas: s.replicas, Logger: logger}
 	keeper := s.keepMembership(m)
 
+	s.keys.Serve(m.rpc)
+	s.run(func(ctx context.Context) { s.keys.Fetch(ctx, s.replicas.Root.Store, m.rpc, logger) })
+
+	front := &frontend.Frontend{
+		Self: m.self, Replicas: s.replicas, Keys: s.keys, Alive: m.directory.Alive, Answers: keeper.Answers, CheckWrite: strangers.CheckWrite,
+	}
 	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
 	streams := stream.NewService(stream.Config{
 		Name:           m.self.Name,
 		Host:           m.self.Address,
 		AllowSimulated: s.config.AllowSimulated,
 		Replicas:       s.replicas,
+		Keys:           s.keys,
+		Directory:      front,
 		Liveness:       alive,
 		Leases:         lease.NewService(s.replicas, m.rpc, s.metrics),
 		Listener:       m.listener,
@@ -41,6 +49,7 @@ func (s *Server) wire(m *member) {
 		Registerer:     s.metrics,
 		Logger:         logger.Named("stream"),
 	})
+	front.Agents = streams
 	s.runGroups(keeper, alive, streams)
 
 	s.enroller = &auth.Enroller{
@@ -60,14 +69,7 @@ func (s *Server) wire(m *member) {
 		Logger:      logger.Named("peer"),
 	})
 
-	s.serveAPI(m, &frontend.Frontend{
-		Self:       m.self,
-		Replicas:   s.replicas,
-		Alive:      m.directory.Alive,
-		Answers:    keeper.Answers,
-		Agents:     streams,
-		CheckWrite: strangers.CheckWrite,
-	})
+	s.serveAPI(m, front)
 }
 
 func (s *Server) keepMembership(m *member) *membership.Keeper {
@@ -94,7 +96,8 @@ func (s *Server) keepMembership(m *member) *membership.Keeper {
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front},
 		frontend.ProfileMetrics{Frontend: front})
-	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front})
+	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front}, frontend.VolumeMetrics{Frontend: front},
+		frontend.SecretMetrics{Frontend: front}, frontend.ScheduleMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
@@ -112,6 +115,10 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Tasks:        front,
 		Logs:         front,
 		Services:     front,
+		Discovery:    front,
+		Secrets:      front,
+		Volumes:      front,
+		Schedules:    front,
 		Machines:     front,
 		Events:       front,
 		Entitlements: front,

@@ -140,15 +140,7 @@ func (c *Container) validate(p *problems) {
 func (c *Container) validateMounts(p *problems) {
 	var taken []string
 	checkTarget := func(field, target string) {
-		top, _, _ := strings.Cut(strings.TrimPrefix(target, "/"), "/")
-		switch {
-		case !isPlainPath(target) || target == "/":
-			p.invalid(field, `is %s, not a whole path in the container, such as "/data"`, quote(target))
-		case top == "proc" || top == "twine" || target == "/dev":
-			p.invalid(field, "is %s, and /%s is Twine's to mount", quote(target), top)
-		case slices.Contains(taken, target):
-			p.invalid(field, "is %s, which is mounted twice", quote(target))
-		}
+		p.checkMountTarget(field, target, slices.Contains(taken, target))
 		taken = append(taken, target)
 	}
 
@@ -163,6 +155,18 @@ func (c *Container) validateMounts(p *problems) {
 		if checkTarget(field+".path", tmpfs.Path); tmpfs.Size != 0 {
 			p.checkSize(field+".size", tmpfs.Size, 4*KiB, MaxMemory)
 		}
+	}
+}
+
+func (p *problems) checkMountTarget(field, target string, taken bool) {
+	top, _, _ := strings.Cut(strings.TrimPrefix(target, "/"), "/")
+	switch {
+	case !isPlainPath(target) || target == "/":
+		p.invalid(field, `is %s, not a whole path in the container, such as "/data"`, quote(target))
+	case top == "proc" || top == "twine" || target == "/dev":
+		p.invalid(field, "is %s, and /%s is Twine's to mount", quote(target), top)
+	case taken:
+		p.invalid(field, "is %s, which is mounted twice", quote(target))
 	}
 }
 

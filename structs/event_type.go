@@ -19,12 +19,15 @@ var EventTypes = []string{
 	"maintenance.scheduled", "maintenance.preparing", "maintenance.started", "maintenance.ended", "maintenance.completed",
 	"maintenance.cancelled",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.reverted", "job.stopped", "job.forced", "job.deleted",
-	"job.stops_first",
+	"job.stops_first", "job.launched", "job.skipped",
 	"job.moving", "job.moved", "job.stayed",
 	"control.failed", "control.overdue",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.entered", "task.forwarded", "task.omitted",
+	"task.template_failed",
+	"secret.created", "secret.updated", "secret.deleted",
+	"volume.created", "volume.missing", "volume.found", "volume.abandoned", "volume.deleting", "volume.deleted",
 	"events.missed",
 }
 

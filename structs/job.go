@@ -53,6 +53,11 @@ type Job struct {
 	// BeforeRollout, if set, must succeed once for each version before any task runs it. It is for service jobs.
 	BeforeRollout *Step `json:"before_rollout,omitempty"`
 
+	// After names jobs of the same entitlement that must have succeeded, or be healthy, before a version or a launch runs.
+	After []string `json:"after,omitempty"`
+	// Schedule, if set, runs a batch job at its ticks, and not when it is submitted.
+	Schedule *Schedule `json:"schedule,omitempty"`
+
 	// StopDelay is the wait between a task's leaving discovery and its signal.
 	// Unset, it is DefaultStopDelay for a task that has a port, and none for any other.
 	StopDelay *Duration `json:"stop_delay,omitempty"`

@@ -41,6 +41,7 @@ func (j Job) WithDefaults() Job {
 	j.TaskControl = j.TaskControl.withDefaults()
 	j.BeforeRollout = j.BeforeRollout.withDefaults()
 	j.Placement = j.withDefaultRules()
+	j.Templates, j.Volumes, j.Schedule = j.templatesWithDefaults(), j.volumesWithDefaults(), j.Schedule.withDefaults()
 
 	if j.Type != JobSystem {
 		j.Count = cmp.Or(j.Count, new(DefaultCount))

@@ -13,6 +13,8 @@ const (
 	// JobStopping means that the job was stopped or deleted and tasks are left.
 	JobStopping JobState = "stopping"
 	JobStopped  JobState = "stopped"
+	// JobScheduled means that the job waits for its next tick.
+	JobScheduled JobState = "scheduled"
 	// JobSucceeded and JobFailed are the ends of a batch job.
 	JobSucceeded JobState = "succeeded"
 	JobFailed    JobState = "failed"
@@ -90,10 +92,14 @@ type JobStatus struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Blocked says what holds the job's operations at the gate.
 	Blocked string `json:"blocked,omitempty"`
-	// Awaiting says what a rollout that is at its before_rollout step or its canaries waits for.
+	// Awaiting says which other job, image, before_rollout step or canaries a rollout waits for.
 	Awaiting string `json:"awaiting,omitempty"`
 	// StopsFirst says why a job with update.start_first is replacing tasks without stand-ins.
 	StopsFirst string `json:"stops_first,omitempty"`
+	// TemplateProblem is that of the first task which has one.
+	TemplateProblem string `json:"template_problem,omitempty"`
+	// Schedule is set for a job that has one.
+	Schedule *ScheduleStatus `json:"schedule,omitempty"`
 	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
 	LoweredPriority *int `json:"lowered_priority,omitempty"`
 

@@ -35,7 +35,12 @@ func (j *Job) StepJob(version int) Job {
 		Priority: j.Priority, Borrow: j.Borrow, TaskSpec: j.TaskSpec, Placement: Placement{Require: j.Require, Prefer: j.Prefer},
 	}
 	run.Command, run.TimeLimit, run.Resources = step.Command, step.TimeLimit, *cmp.Or(step.Resources, &j.Resources)
-	run.Args, run.Checks, run.Restart = nil, nil, Restart{}
+	run.Args, run.Checks, run.Restart, run.Volumes = nil, nil, Restart{}, nil
+
+	run.Templates = slices.Clone(j.Templates)
+	for i := range run.Templates {
+		run.Templates[i].OnChange, run.Templates[i].Signal = OnChangeNone, ""
+	}
 
 	run.Env = map[string]string{"TWINE_ROLLOUT_VERSION": strconv.Itoa(version)}
 	maps.Copy(run.Env, j.Env)
@@ -43,7 +48,7 @@ func (j *Job) StepJob(version int) Job {
 	// The environment may name the ports, and the old version still holds those that are static.
 	run.Ports = slices.Clone(j.Ports)
 	for i := range run.Ports {
-		run.Ports[i].Static = 0
+		run.Ports[i].Static, run.Ports[i].Tags = 0, nil
 	}
 	return run
 }

@@ -10,7 +10,7 @@ import (
 func (j *Job) Validate() error { return problems(j.Problems()).first() }
 
 // Problems lists what is wrong with a job that has its defaults. Each Field is a path in
-// the job's JSON, such as "checks[0].port". It does not read the text of expressions.
+// the job's JSON, such as "checks[0].port". It does not read the text of expressions, templates or cron lines.
 func (j *Job) Problems() []*Error {
 	var p problems
 	p.add("name", ValidateName("job", j.Name))
@@ -38,6 +38,11 @@ func (j *Job) Problems() []*Error {
 	j.validate(&p)
 	j.validateRules(&p, j)
 	j.validateStep(&p)
+	j.validateSecrets(&p)
+	j.validateFiles(&p)
+	j.validateVolumes(&p)
+	j.validateSchedule(&p)
+	j.validateAfter(&p)
 	if j.StopDelay != nil {
 		checkRange(&p, "stop_delay", *j.StopDelay, 0, MaxStopDelay)
 	}

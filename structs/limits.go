@@ -25,6 +25,8 @@ const (
 const (
 	MaxNameLength = 63
 	MaxPorts      = 64
+	MaxTags       = 64
+	MaxTagBytes   = 2048
 	MaxChecks     = 16
 	MaxEnv        = 1024
 	MaxArguments  = 4096

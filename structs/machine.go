@@ -27,6 +27,8 @@ type Facts struct {
 	Type string `json:"type,omitempty"`
 	// Capacity is what the machine offers to tasks. Its GPU is one for each of GPUs.
 	Capacity Resources `json:"capacity"`
+	// VolumeSpace is what it offers to volumes.
+	VolumeSpace Bytes `json:"volume_space,omitempty"`
 	// GPUs are in the order of their numbers, and may be of several models.
 	GPUs []GPUDevice `json:"gpus,omitempty"`
 
@@ -97,6 +99,8 @@ type MachineStatus struct {
 	DownSince time.Time     `json:"down_since,omitzero"`
 	Facts     Facts         `json:"facts"`
 	Tasks     []MachineTask `json:"tasks"`
+	// Volumes keep it in its entitlement, and so keep a drain from ending.
+	Volumes []VolumeStatus `json:"volumes,omitempty"`
 }
 
 // MachineTask is a task as its machine's status lists it.

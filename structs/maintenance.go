@@ -78,6 +78,12 @@ func (o Outage) End() time.Time { return o.Start.Add(o.Duration.Std()) }
 // Outages are the windows of one machine that are not over, in the order of their starts.
 type Outages []Outage
 
+// Closed reports whether a window keeps the machine out of service now.
+func (o Outages) Closed() bool {
+	window := o.Current()
+	return window != nil && window.State.Closed()
+}
+
 // Current returns the window that is in force, from its lead to its grace, or nil.
 func (o Outages) Current() *Outage {
 	for i := len(o) - 1; i >= 0; i-- {

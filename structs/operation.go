@@ -16,6 +16,8 @@ const (
 	CauseFailure Cause = "failure"
 	// CauseRequire takes a task off a machine that no longer meets its job's require.
 	CauseRequire Cause = "require"
+	// CauseVolume stops a task whose volume an operator has deleted.
+	CauseVolume Cause = "volume"
 	// CauseLost replaces a task whose machine is down.
 	CauseLost Cause = "lost"
 	// CauseRecall takes a task off a machine that another entitlement needs.

@@ -55,3 +55,12 @@ func (e Endpoint) HostPort(port string) string {
 	}
 	return net.JoinHostPort(e.Address, strconv.Itoa(number))
 }
+
+// DNSPort is where each agent answers DNS, unless it is told otherwise.
+const DNSPort = 7649
+
+// TargetGroup is one endpoint's port, in the form of Prometheus's http_sd.
+type TargetGroup struct {
+	Targets []string          `json:"targets"`
+	Labels  map[string]string `json:"labels"`
+}

@@ -65,6 +65,8 @@ type TaskStatus struct {
 	Restarts int `json:"restarts"`
 	// Reason says in a sentence why the task waits, is unhealthy or has ended.
 	Reason string `json:"reason,omitempty"`
+	// TemplateProblem says why one of its templates is out of date. The task has the last good file.
+	TemplateProblem string `json:"template_problem,omitempty"`
 	// RetryAt is when a task that is backing off starts again.
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// LastExit is how the newest run that has ended did so. It may be this run.

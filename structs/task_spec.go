@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 )
 
 // TaskSpec is the part of a job that an agent needs to run one task.
@@ -30,6 +31,17 @@ type TaskSpec struct {
 	// APIIdentity, if set, lets the task call the API.
 	APIIdentity *APIIdentity `json:"api_identity,omitempty"`
 
+	// SecretEnv and SecretFiles name the secret for each variable, and for each file's path.
+	SecretEnv   map[string]string `json:"secret_env,omitempty"`
+	SecretFiles map[string]string `json:"secret_files,omitempty"`
+	// SecretVersions is set by the servers. It has the version of each secret that the task gets, or 0 for one that is missing.
+	SecretVersions map[string]int `json:"secret_versions,omitempty"`
+	// RegistryLogin names a secret, "USER:PASSWORD", for the registry of Image. Its newest version is always used.
+	RegistryLogin string `json:"registry_login,omitempty"`
+
+	Templates []Template `json:"templates,omitempty"`
+	Volumes   []Volume   `json:"volumes,omitempty"`
+
 	// StopSignal is unset only with an image, whose own then applies.
 	StopSignal  string    `json:"stop_signal,omitempty"`
 	StopTimeout *Duration `json:"stop_timeout,omitempty"`
@@ -51,9 +63,15 @@ type TaskSpec struct {
 type SpecHash string
 
 // Hash returns the identity of the spec. Unset fields are left out, so a field
-// that a later release adds changes no hash and restarts no task.
+// that a later release adds changes no hash and restarts no task. Nor do tags, which no task sees.
 func (s *TaskSpec) Hash() SpecHash {
-	encoded, err := json.Marshal(s)
+	untagged := *s
+	untagged.Ports = slices.Clone(s.Ports)
+	for i := range untagged.Ports {
+		untagged.Ports[i].Tags = nil
+	}
+
+	encoded, err := json.Marshal(&untagged)
 	if err != nil {
 		panic(err) // A TaskSpec holds nothing that JSON cannot express.
 	}
@@ -68,6 +86,8 @@ type Port struct {
 	Static int `json:"static,omitempty"`
 	// To is the port in the container that it leads to. It gives the task a network of its own.
 	To int `json:"to,omitempty"`
+	// Tags are words, or KEY=VALUE, for those who discover the port.
+	Tags []string `json:"tags,omitempty"`
 }
 
 // Check tests a task's health: by HTTP with Port and Path, by TCP with Port

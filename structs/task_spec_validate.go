@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -69,6 +70,7 @@ func (s *TaskSpec) validatePorts(p *problems) []string {
 		if port.Static != 0 {
 			checkRange(p, field+".static", port.Static, 1, math.MaxUint16)
 		}
+		p.checkTags(field+".tags", port.Tags)
 
 		for _, earlier := range s.Ports[:i] {
 			switch {
@@ -84,6 +86,17 @@ func (s *TaskSpec) validatePorts(p *problems) []string {
 		names = append(names, port.Name)
 	}
 	return names
+}
+
+func (p *problems) checkTags(field string, tags []string) {
+	if !p.fits(field, len(tags), MaxTags, "entries") {
+		return
+	}
+	for _, tag := range tags {
+		if p.fits(field, len(tag), MaxTagBytes, "bytes in one tag") && (tag == "" || strings.ContainsFunc(tag, unicode.IsControl)) {
+			p.invalid(field, "has %s; a tag is one line that is not empty", quote(tag))
+		}
+	}
 }
 
 func (p *problems) checkEnv(field string, env map[string]string, ports []string) {

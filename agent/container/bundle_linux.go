@@ -33,7 +33,16 @@ func Create(dir string, config Config) error {
 		return fmt.Errorf("mount the image: %w", err)
 	}
 
+	for path, target := range config.Links {
+		if err := link(root, path, target); err != nil {
+			return fmt.Errorf("put %s into the image: %w", path, err)
+		}
+	}
+
 	spec, err := config.spec(root)
+	if err == nil && config.AsUser != nil {
+		err = config.AsUser(int(spec.Process.User.UID), int(spec.Process.User.GID))
+	}
 	if err != nil {
 		return err
 	}
@@ -41,7 +50,40 @@ func Create(dir string, config Config) error {
 	if err != nil {
 		return err
 	}
+	if config.SpecFile != "" {
+		return errors.Join(os.WriteFile(config.SpecFile, text, 0o600), os.Symlink(config.SpecFile, filepath.Join(dir, specFile)))
+	}
 	return os.WriteFile(filepath.Join(dir, specFile), text, 0o600)
+}
+
+func link(root, path, target string) error {
+	return inDir(root, filepath.Dir(path), func(dir int) error {
+		if err := unix.Unlinkat(dir, filepath.Base(path), 0); err != nil && !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+		return unix.Symlinkat(target, dir, filepath.Base(path))
+	})
+}
+
+// inDir calls do with a directory as the container would see it, which it makes if need be.
+func inDir(root, path string, do func(dir int) error) error {
+	dir, err := openInRoot(root, path, unix.O_DIRECTORY)
+	if errors.Is(err, fs.ErrNotExist) && path != "/" {
+		name := filepath.Base(path)
+		err = inDir(root, filepath.Dir(path), func(parent int) error {
+			if err := unix.Mkdirat(parent, name, 0o755); err != nil {
+				return err
+			}
+			return unix.Fchmodat(parent, name, 0o755, 0) // The mode must not depend on the umask.
+		})
+		if err == nil {
+			dir, err = openInRoot(root, path, unix.O_DIRECTORY)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(int(dir.Fd())), dir.Close())
 }
 
 // mountRoot names each directory by a descriptor, since all the options must fit in a page and cannot hold a comma.

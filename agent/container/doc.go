@@ -22,6 +22,12 @@ type Config struct {
 	// Mounts come before those of the Options. CDIDirs are where the Options' devices are described.
 	Mounts  []structs.Mount
 	CDIDirs []string
+	// Links has the target of each link to make, by its path, in place of what the image has there.
+	Links map[string]string
+	// SpecFile, if set, is where the configuration is kept, which has Env. The bundle then has only a link.
+	SpecFile string
+	// AsUser, if set, is told whom the process will run as.
+	AsUser func(uid, gid int) error
 
 	// Cgroup is its path in each hierarchy.
 	Cgroup   string

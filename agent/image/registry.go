@@ -92,7 +92,7 @@ func (s *Store) tryAt(
 		reference = repository.Digest(digest)
 	}
 
-	keys := &logins{}
+	keys := loginsFor(ctx, registry)
 	return explain(reference, keys, try(reference, []remote.Option{
 		remote.WithContext(ctx), remote.WithAuthFromKeychain(keys), remote.WithTransport(guard{store: s}),
 		remote.WithUserAgent("twine"), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),

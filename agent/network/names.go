@@ -25,6 +25,23 @@ func ResolvConf(chosen string, bridged bool) (string, error) {
 	return reachable(string(own), string(upstream)), nil
 }
 
+// Through returns a resolv.conf that has only the one server, and searches the domain first.
+// Another server beside it would deny Twine's names, and some resolvers take the first answer that comes.
+func Through(server netip.Addr, domain, text string) string {
+	var search []string
+	var options strings.Builder
+	for line := range strings.Lines(text) {
+		switch fields := strings.Fields(line); {
+		case len(fields) < 2:
+		case fields[0] == "search" || fields[0] == "domain":
+			search = fields[1:]
+		case fields[0] == "options":
+			fmt.Fprintln(&options, strings.Join(fields, " "))
+		}
+	}
+	return fmt.Sprintf("nameserver %s\nsearch %s\n%s", server, strings.Join(append([]string{domain}, search...), " "), options.String())
+}
+
 // reachable returns the first of the texts that has a server which the bridge leads to, without its other servers.
 func reachable(texts ...string) (kept string) {
 	for _, text := range texts {

@@ -6,9 +6,11 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Download is a wish for a spec's images and artifacts. Its number is never used again.
+// Download is a wish for all that a spec needs from elsewhere: secrets, the jobs that its
+// templates read, images and artifacts. Its number is never used again.
 type Download struct {
 	Number uint64
+	Task   structs.TaskID
 	Spec   *structs.TaskSpec
 }
 
@@ -52,7 +54,7 @@ func (e Downloaded) apply(r *Reconciler, _ time.Time) {
 // downloaded reports whether the next attempt has all its files. A failure uses the attempt up, and so backs off.
 func (r *Reconciler) downloaded(p *placement, now time.Time) bool {
 	switch state := &p.download; {
-	case p.spec.Image == "" && len(p.spec.Artifacts) == 0, state.done && state.failure == "":
+	case p.spec.Image == "" && len(p.spec.Artifacts)+len(p.spec.Templates)+len(p.spec.SecretVersions) == 0, state.done && state.failure == "":
 		return true
 	case state.done:
 		exit := &structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start: " + state.failure, At: now}
@@ -72,7 +74,7 @@ func (r *Reconciler) downloaded(p *placement, now time.Time) bool {
 func (r *Reconciler) Downloads() (wanted []Download) {
 	for _, p := range r.placements {
 		if p.download.number != 0 && !p.download.done && !p.over() {
-			wanted = append(wanted, Download{Number: p.download.number, Spec: p.spec})
+			wanted = append(wanted, Download{Number: p.download.number, Task: p.Key.Task, Spec: p.spec})
 		}
 	}
 	return wanted

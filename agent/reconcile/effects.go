@@ -32,7 +32,7 @@ type Effects struct {
 	// Switch is to be carried out. No other follows until it is done or has failed.
 	Switch *Switch
 
-	// Watch and Unwatch begin and end the probing of runs that have checks.
+	// Watch and Unwatch begin and end the probing of runs that have checks or templates.
 	Watch   []Watch
 	Unwatch []Key
 
@@ -51,6 +51,8 @@ type Launch struct {
 	Ports []int
 	// GPUs are the numbers of its devices.
 	GPUs []int
+	// Volumes are the ids of the spec's volumes, in its order.
+	Volumes []uint64
 	// Count is the job's size when the task was placed.
 	Count int
 	// APIKey is what the token of a task with an API identity derives from.
@@ -80,7 +82,7 @@ func (l Launch) PortsByName() map[string]int {
 	return ports
 }
 
-// Watch is a run whose checks are to be probed.
+// Watch is a run whose checks are to be probed, and whose templates are to be kept up to date.
 type Watch struct {
 	Launch
 

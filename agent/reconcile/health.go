@@ -21,6 +21,8 @@ const (
 type health struct {
 	key    Key
 	checks []checkState
+	// templates has no bearing on whether it is healthy.
+	templates Templated
 }
 
 type checkState struct {
@@ -43,7 +45,7 @@ func (r *Reconciler) watch(p *placement) {
 		r.unwatch(p)
 		return
 	}
-	if p.health != nil || len(p.spec.Checks) == 0 {
+	if p.health != nil || len(p.spec.Checks)+len(p.spec.Templates) == 0 {
 		return
 	}
 

@@ -94,7 +94,7 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		p.waits = "waits for the servers to confirm that it still belongs on this machine"
 		return
 	}
-	if !r.downloaded(p, now) {
+	if p.waits = r.awaitsVolumes(p); p.waits != "" || !r.downloaded(p, now) {
 		return
 	}
 	if !p.Fleet {

@@ -43,7 +43,7 @@ type placement struct {
 func (p *placement) launch() Launch {
 	return Launch{
 		Key: p.Key, Spec: p.spec, Ports: p.assignment.Ports, GPUs: p.assignment.GPUs, Count: p.assignment.Count,
-		Fleet: p.Fleet, Grant: p.grant, APIKey: p.assignment.APIKey, LeaseUntil: p.lease.until,
+		Fleet: p.Fleet, Grant: p.grant, APIKey: p.assignment.APIKey, LeaseUntil: p.lease.until, Volumes: p.assignment.Volumes,
 	}
 }
 

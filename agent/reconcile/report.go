@@ -132,6 +132,9 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 		}
 		report.State, report.Healthy, report.Note = structs.TaskRunning, verdict == passing, note
 		p.advertised = p.advertised || report.Healthy
+		if p.health != nil {
+			report.Stale, report.TemplateProblem = p.health.templates.Stale, p.health.templates.Problem
+		}
 
 	case p.current != nil && p.current.stopping():
 		report.State = structs.TaskStopping

@@ -56,6 +56,7 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 
 	if s.open.Swap(false) {
 		s.config.Handler.Closed()
+		s.tellCatalog(false)
 	}
 	return err
 }
@@ -70,9 +71,16 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 	beat := time.NewTimer(peer.UntilNextBeat(time.Now()))
 	defer beat.Stop()
 
+	var wished <-chan struct{}
+	if s.config.Catalog != nil {
+		wished = s.config.Catalog.Wished()
+	}
+
 	for message := (peer.AgentMessage{Heartbeat: s.heartbeat()}); ; {
-		if err := conn.Send(message, peer.StreamTimeout); err != nil {
-			return err
+		if message != (peer.AgentMessage{}) {
+			if err := conn.Send(message, peer.StreamTimeout); err != nil {
+				return err
+			}
 		}
 		if message.Heartbeat != nil && rebooting(message.Heartbeat.Host) {
 			return cmp.Or(s.sayGoodbye(conn), errFarewell)
@@ -94,6 +102,10 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			message = peer.AgentMessage{Reports: &reports}
 		case request := <-s.leases:
 			message = peer.AgentMessage{Lease: &request}
+		case findings := <-s.volumes:
+			message = peer.AgentMessage{Volumes: &findings}
+		case <-wished:
+			message = peer.AgentMessage{Services: s.config.Catalog.Wishes()}
 		case <-ctx.Done():
 			if !s.config.Goodbye {
 				return nil
@@ -115,7 +127,7 @@ func (s *Stream) heartbeat() *peer.Heartbeat {
 func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 	// Each kind of set may leave out the specs of its own predecessor, and those sent ahead.
 	ahead, previous := specs{}, map[bool]specs{}
-	machine := s.config.Hello.Machine
+	machine, secrets := s.config.Hello.Machine, heldSecrets{ahead: secretValues{}, previous: map[bool]secretValues{}}
 
 	for {
 		var message peer.ServerMessage
@@ -142,6 +154,11 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 		case message.Summons != nil && message.Summons.Machine == machine:
 			s.callbacks.answer(ctx, *message.Summons)
 
+		case message.Service != nil && s.config.Catalog != nil:
+			s.config.Catalog.Hear(message.Service)
+
+		case message.Secrets != nil:
+			secrets.add(message.Secrets)
 		case message.Specs != nil:
 			maps.Copy(ahead, message.Specs)
 		case desired != nil && desired.Machine == machine:
@@ -150,6 +167,7 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 				return err
 			}
 			ahead, previous[desired.Fleet] = specs{}, desired.Specs
+			secrets.fill(desired)
 			s.config.Handler.Desired(desired)
 		}
 	}
@@ -165,6 +183,13 @@ func (s *Stream) welcomed(welcome *peer.Welcome) {
 		clear(s.said)
 		s.config.Logger.Info("connected to the cluster", "server", welcome.Server)
 		s.config.Handler.Opened()
+		s.tellCatalog(true)
+	}
+}
+
+func (s *Stream) tellCatalog(connected bool) {
+	if s.config.Catalog != nil {
+		s.config.Catalog.SetConnected(connected)
 	}
 }
 

@@ -40,6 +40,15 @@ type Monitor interface {
 	HearTime(server, own time.Time)
 }
 
+// Catalog says which jobs to follow, and takes the news of them.
+type Catalog interface {
+	SetConnected(bool)
+	// Wished signals when Wishes may return something other than nil.
+	Wished() <-chan struct{}
+	Wishes() *peer.ServiceWishes
+	Hear(*peer.ServiceNews)
+}
+
 // Config is what a Stream needs.
 type Config struct {
 	// Dir is where the machine's pool is remembered.
@@ -58,8 +67,9 @@ type Config struct {
 	Goodbye bool
 
 	Handler Handler
-	// Monitor may be nil.
+	// Monitor and Catalog may be nil.
 	Monitor Monitor
+	Catalog Catalog
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
 	// ServeImages looks up and pulls images. Several may run at once.
@@ -84,6 +94,7 @@ type Stream struct {
 
 	reports chan peer.Reports
 	leases  chan peer.LeaseRequest
+	volumes chan peer.VolumeFindings
 	open    atomic.Bool
 
 	// backOff and said belong to the goroutine of Run.
@@ -100,6 +111,7 @@ func New(config Config) (*Stream, error) {
 		hosts:   &hosts{join: config.Join, servers: config.Credentials.Servers()},
 		reports: make(chan peer.Reports, maxQueuedReports),
 		leases:  make(chan peer.LeaseRequest, 1),
+		volumes: make(chan peer.VolumeFindings, 1),
 		host:    newHostNews(config.Hello.Facts.Host),
 		said:    map[string]bool{},
 	}
@@ -130,6 +142,17 @@ func (s *Stream) Send(reports peer.Reports) {
 func (s *Stream) AskForLeases(boot string, now time.Duration) {
 	select {
 	case s.leases <- peer.LeaseRequest{Machine: s.config.Hello.Machine, Boot: boot, AskedAt: now}:
+	default:
+	}
+}
+
+// SendVolumes queues findings and never waits. They may be lost.
+func (s *Stream) SendVolumes(findings []peer.VolumeFinding) {
+	if !s.open.Load() {
+		return
+	}
+	select {
+	case s.volumes <- peer.VolumeFindings{Machine: s.config.Hello.Machine, Findings: findings}:
 	default:
 	}
 }

@@ -145,6 +145,12 @@ func (a *agent) handle(ctx context.Context, req request) {
 			result, err := s.exec(ctx, *req.Exec)
 			a.answer(reply{ID: req.ID, Exec: result}, err)
 		})
+	case req.Files != nil:
+		// Once begun it is seen through, or a file could stay that has not been validated.
+		a.onTheSide(ctx, req.ID, func(ctx context.Context) {
+			state, err := s.updateFiles(context.WithoutCancel(ctx), *req.Files)
+			a.answer(reply{ID: req.ID, Files: &state}, err)
+		})
 	case req.Sample != nil:
 		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample)}, nil) })
 	case req.Shutdown:

@@ -146,6 +146,21 @@ func (c *Client) Exec(ctx context.Context, key Key, command []string, timeout ti
 	return *answer.Exec, nil
 }
 
+// UpdateFiles gives a run that is running the new content of its templates. Those that have changed
+// are replaced together and validated, and then all are put back or the run is signalled.
+func (c *Client) UpdateFiles(ctx context.Context, key Key, files []File) (FilesState, error) {
+	session, err := c.connected(ctx)
+	if err != nil {
+		return FilesState{}, err
+	}
+
+	answer, err := session.call(ctx, request{Files: &filesRequest{Key: key, Files: files}})
+	if err != nil || answer.Files == nil {
+		return FilesState{}, err
+	}
+	return *answer.Files, nil
+}
+
 // Shutdown stops every run, each within its stop timeout, and removes their
 // records, cgroups and directories. It waits for the supervisor to exit, and
 // closes the client. If ctx ends first, the supervisor goes on by itself.

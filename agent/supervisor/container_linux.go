@@ -63,6 +63,10 @@ func (r *run) sharedConfig(taskDir string) (shared container.Config, err error) 
 		mount := structs.Mount{Path: "/etc/" + name, Source: filepath.Join(dir, name), ReadOnly: r.spec.Container.ReadOnly}
 		shared.Mounts = append(shared.Mounts, mount)
 	}
+	if r.mountVolumes(&shared); r.private.dir != "" {
+		files := structs.Mount{Path: containerFilesDir, Source: filepath.Join(r.private.dir, filesDir), ReadOnly: true}
+		shared.Mounts, shared.Links = append(shared.Mounts, files), r.containerLinks()
+	}
 
 	if given.Bridge != nil {
 		const maxHostname = 63
@@ -122,6 +126,9 @@ func (r *run) prepareNetwork(hostname string) error {
 	if err != nil {
 		return err
 	}
+	if given.Resolver.IsValid() {
+		resolver = network.Through(given.Resolver, r.key.Task.Entitlement+".twine", resolver)
+	}
 
 	address, _ := netip.ParseAddr(cmp.Or(r.spec.Env["TWINE_IP"], "127.0.0.1"))
 	if given.Bridge != nil {
@@ -150,8 +157,15 @@ func (r *run) bundle(config container.Config, process structs.Process) (command 
 
 	fixed := config.Env
 	config.Env = map[string]string{}
-	for _, variables := range []map[string]string{r.spec.Env, process.Env, fixed} {
+	for _, variables := range []map[string]string{r.spec.Env, r.private.Env, process.Env, fixed} {
 		maps.Copy(config.Env, variables)
+	}
+
+	if r.private.dir != "" {
+		config.SpecFile = filepath.Join(r.private.dir, process.Name+".config.json")
+	}
+	if process.Name == structs.MainProcess || (process.Image == "" && process.User == "") {
+		config.AsUser = r.giveVolumes
 	}
 
 	command.Container = r.containerOf(process.Name)

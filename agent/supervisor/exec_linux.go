@@ -41,6 +41,7 @@ func (s *server) exec(ctx context.Context, req execRequest) (*ExecResult, error)
 		status, output, err = r.sandbox.Exec(ctx, command, MaxExecOutput)
 	}
 
+	text := r.private.mask.Apply(string(output))
 	_, faulty := errors.AsType[*driver.CommandError](err)
 	switch {
 	case r.alive.Err() != nil:
@@ -50,9 +51,9 @@ func (s *server) exec(ctx context.Context, req execRequest) (*ExecResult, error)
 	case err != nil:
 		return nil, fmt.Errorf("run a command in %s: %w", req.Key, err)
 	case status == nil:
-		return &ExecResult{Code: 128 + int(unix.SIGKILL), TimedOut: true, Output: string(output)}, nil
+		return &ExecResult{Code: 128 + int(unix.SIGKILL), TimedOut: true, Output: text}, nil
 	}
-	return &ExecResult{Code: status.Code, Output: string(output)}, nil
+	return &ExecResult{Code: status.Code, Output: text}, nil
 }
 
 func (r *run) admitExec() (progress, bool) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/agent/logs"
+	"github.com/twine/twine/agent/vault"
 )
 
 const (
@@ -34,6 +35,7 @@ var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 // SIGPIPE and what it wrote stays put.
 type output struct {
 	log   *logs.RunLog
+	mask  *vault.Mask
 	pumps []*pump
 }
 
@@ -92,8 +94,8 @@ func openPipe(path string) (*os.File, error) {
 }
 
 // resumeOutput takes up the pipes that an earlier supervisor got as far as making.
-func resumeOutput(log *logs.RunLog, name string) (*output, error) {
-	o := &output{log: log}
+func resumeOutput(log *logs.RunLog, mask *vault.Mask, name string) (*output, error) {
+	o := &output{log: log, mask: mask}
 	stdout, stderr := pipePaths(name)
 
 	for path, stream := range map[string]*logs.Stream{stdout: log.Stdout, stderr: log.Stderr} {
@@ -116,7 +118,7 @@ func (o *output) attach(path string, stream *logs.Stream) error {
 		return err
 	}
 
-	p := &pump{file: file, raw: raw, stream: stream, done: make(chan struct{})}
+	p := &pump{file: file, raw: raw, stream: masked(stream, o.mask), done: make(chan struct{})}
 	o.pumps = append(o.pumps, p)
 	go p.run()
 	return nil
@@ -146,13 +148,16 @@ func removePipesExcept(live map[string]bool) {
 type pump struct {
 	file    *os.File
 	raw     syscall.RawConn
-	stream  *logs.Stream
+	stream  sink
 	closing atomic.Bool
 	done    chan struct{}
 }
 
 func (p *pump) run() {
 	defer close(p.done)
+	if held, masks := p.stream.(*maskedSink); masks {
+		defer held.release()
+	}
 
 	// close sets its flag and then a deadline; this loop does the reverse, so it cannot miss both.
 	for !p.closing.Load() {

@@ -36,6 +36,7 @@ type request struct {
 	Forget          *Key           `json:"forget,omitempty"`
 	RemovePlacement *Key           `json:"remove_placement,omitempty"`
 	Exec            *execRequest   `json:"exec,omitempty"`
+	Files           *filesRequest  `json:"files,omitempty"`
 	Sample          []Key          `json:"sample,omitempty"`
 	Visit           *Visit         `json:"visit,omitempty"`
 	Shutdown        bool           `json:"shutdown,omitempty"`
@@ -66,6 +67,11 @@ type execRequest struct {
 	Timeout time.Duration `json:"timeout_ns"`
 }
 
+type filesRequest struct {
+	Key   Key    `json:"key"`
+	Files []File `json:"files"`
+}
+
 // message goes from the supervisor to the agent: a State for each run, then a
 // Hello, then changes and replies. A reply follows the changes that its request made.
 type message struct {
@@ -84,6 +90,7 @@ type reply struct {
 	ID    uint64         `json:"id"`
 	Error *structs.Error `json:"error,omitempty"`
 	Exec  *ExecResult    `json:"exec,omitempty"`
+	Files *FilesState    `json:"files,omitempty"`
 	// Samples has an entry for each key of a Sample.
 	Samples []*Sample `json:"samples,omitempty"`
 	// Last says that the supervisor has shut down as asked, and is about to exit.

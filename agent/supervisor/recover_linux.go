@@ -29,9 +29,10 @@ func (s *server) recoverRuns() error {
 		return err
 	}
 
-	live := map[string]bool{}
+	live, placements := map[string]bool{}, map[string]bool{}
 	for _, record := range records {
 		r := newRun(s, record)
+		placements[placementName(r.key)] = true
 		s.mu.Lock()
 		s.runs[r.key] = r
 		s.mu.Unlock()
@@ -54,7 +55,7 @@ func (s *server) recoverRuns() error {
 	}
 	removePipesExcept(live)
 	s.removeContainersExcept(live)
-	return nil
+	return s.removePrivate(func(name string) bool { return !placements[name] })
 }
 
 type damage struct {
@@ -119,7 +120,8 @@ func (r *run) resume() (live bool, err error) {
 
 	r.sandbox = r.server.host.Recover(runName(r.key))
 	log := r.server.logs.Resume(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)
-	if r.output, err = resumeOutput(log, runName(r.key)); err != nil {
+	r.loadPrivate()
+	if r.output, err = resumeOutput(log, r.private.mask, runName(r.key)); err != nil {
 		r.server.warn("the output of %s cannot be read, so it may block: %v", r.key, err)
 	}
 	if progress.Stop != nil {

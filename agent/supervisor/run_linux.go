@@ -39,7 +39,10 @@ type run struct {
 	wanted    context.Context
 	orderStop context.CancelFunc
 
-	lease lease
+	lease   lease
+	private private
+	// main is set once the run is supervised.
+	main atomic.Pointer[driver.Process]
 
 	stuck, ended chan struct{}
 	// unsaved says that the record on disk is behind.
@@ -157,6 +160,7 @@ func (r *run) publish() {
 
 // supervise sees a run from its main process to its end.
 func (r *run) supervise(main *driver.Process) {
+	r.main.Store(main)
 	r.watchSidecars()
 	r.await(main)
 

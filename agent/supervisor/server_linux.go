@@ -38,6 +38,9 @@ type server struct {
 	// startSlots keeps a burst of starts from making a thread each.
 	startSlots chan struct{}
 
+	// memoryMu keeps the directory in memory from being removed just as it gets a child.
+	memoryMu sync.Mutex
+
 	pruneWanted  atomic.Bool
 	shutdownOnce func() error
 	exit         chan struct{}
@@ -158,6 +161,12 @@ func (s *server) start(spec RunSpec) error {
 			spec.Key(), maxMetaBytes)
 	}
 
+	if len(spec.Volumes) != len(spec.Spec.Volumes) {
+		return structs.Errorf(structs.CodeInvalid, "%s lacks a directory for a volume", spec.Key())
+	}
+	private := spec.Private
+	spec.Private = nil
+
 	// Whoever finds the run waits for its lock, and so for its record.
 	r := newRun(s, record{intent: intent{Format: recordFormat, Boot: s.boot, Owner: s.owner, RunSpec: spec}})
 	r.mu.Lock()
@@ -168,7 +177,7 @@ func (s *server) start(spec RunSpec) error {
 
 	unsaved := r.record.create()
 	r.publish()
-	go r.begin(unsaved)
+	go r.begin(private, unsaved)
 	return nil
 }
 
@@ -221,7 +230,8 @@ func (s *server) removePlacement(placement Key) error {
 		}
 	}
 
-	if err := s.taskDirs.remove(placement); err != nil {
+	named := func(name string) bool { return name == placementName(placement) }
+	if err := errors.Join(s.removePrivate(named), s.taskDirs.remove(placement)); err != nil {
 		return fmt.Errorf("remove the directory of %s: %w", placement.Task, err)
 	}
 	for _, r := range runs {

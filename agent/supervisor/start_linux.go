@@ -21,12 +21,12 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 const slowStart = 100 * time.Millisecond
 
 // begin is the life of a new run. unsaved is the error from storing its intent.
-func (r *run) begin(unsaved error) {
+func (r *run) begin(given *Private, unsaved error) {
 	if unsaved != nil {
 		r.proceed(nil, fmt.Errorf("store the run: %w", unsaved))
 		return
 	}
-	r.proceed(r.start())
+	r.proceed(r.start(given))
 }
 
 // proceed takes a run from the outcome of its start to its end.
@@ -45,14 +45,18 @@ func (r *run) proceed(main *driver.Process, err error) {
 	}
 }
 
-func (r *run) start() (*driver.Process, error) {
+func (r *run) start(given *Private) (*driver.Process, error) {
 	defer r.server.takeStartSlot()()
 
 	r.output = &output{log: r.server.logs.Begin(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)}
 	dir, user, err := r.makeDir()
+	if err == nil {
+		err = errors.Join(r.openVolumes(user), r.placePrivate(given, dir, user))
+	}
 	if err != nil {
 		return nil, err
 	}
+	r.output.mask = r.private.mask
 
 	stdout, stderr, err := r.output.createPipes(runName(r.key), user)
 	if err != nil {
@@ -135,7 +139,9 @@ func (s *server) takeStartSlot() (release func()) {
 func (r *run) command(args []string, own map[string]string, dir string, user *driver.User) (driver.Command, error) {
 	variables := map[string]string{"PATH": defaultPath, "HOME": dir}
 	maps.Copy(variables, r.spec.Env)
+	maps.Copy(variables, r.private.Env)
 	maps.Copy(variables, own)
+	r.addVolumeVariables(variables)
 	variables["TWINE_TASK_DIR"] = dir
 	r.addAPIVariables(variables, dir)
 

@@ -29,21 +29,10 @@ func newTaskDirs(path string, inode uint64) *taskDirs {
 	switch {
 	case os.Geteuid() != 0:
 		return &taskDirs{parents: []string{inside}}
-	case openToAll(path):
+	case OpenToAll(path):
 		return &taskDirs{parents: []string{inside, outside}}
 	}
 	return &taskDirs{parents: []string{outside, inside}}
-}
-
-func openToAll(dir string) bool {
-	for ; ; dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err != nil || info.Mode()&0o011 != 0o011 {
-			return false
-		}
-		if dir == filepath.Dir(dir) {
-			return true
-		}
-	}
 }
 
 // ensure makes a placement's directory, or keeps what an earlier attempt left in it.

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"net/netip"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -34,6 +36,10 @@ type RunSpec struct {
 	LeaseUntil time.Duration `json:"lease_until_ns,omitempty"`
 	// Artifacts has, by name, each one's file or directory, which is alone in the directory above it.
 	Artifacts map[string]string `json:"artifacts,omitempty"`
+	// Volumes has the directory of each of the Spec's, in its order. That lies alone in the directory above it.
+	Volumes []string `json:"volumes,omitempty"`
+	// Private is set if the Spec has secrets or templates. It is never written to a disk.
+	Private *Private `json:"private,omitempty"`
 	// Containers is set exactly when the Spec has an Image.
 	Containers *Containers `json:"containers,omitempty"`
 }
@@ -49,6 +55,33 @@ type Containers struct {
 	CDIDirs []string        `json:"cdi_dirs,omitempty"`
 	// ResolvConf is the file to take in place of the machine's, if any.
 	ResolvConf string `json:"resolv_conf,omitempty"`
+	// Resolver, if set, is the one DNS server to use in place of the machine's.
+	Resolver netip.Addr `json:"resolver,omitzero"`
+}
+
+// Private is what a run gets of secrets.
+type Private struct {
+	Env   map[string]string `json:"env,omitempty"`
+	Files []File            `json:"files,omitempty"`
+	// Hidden are the values to mask in what the run writes.
+	Hidden [][]byte `json:"hidden,omitempty"`
+}
+
+// File is a secret's file, or a template's.
+type File struct {
+	// Template says where it goes and what follows a change. It has no Text, and its ports are expanded.
+	structs.Template
+
+	Content []byte `json:"content"`
+	// Problem says why there is no Content. The last good one stays.
+	Problem string `json:"problem,omitempty"`
+}
+
+// FilesState is how a run's files stand.
+type FilesState struct {
+	// Stale says that one which rolls is not as it was when the run started.
+	Stale   bool   `json:"stale,omitempty"`
+	Problem string `json:"problem,omitempty"`
 }
 
 // Key returns the run's name.
@@ -146,7 +179,21 @@ const (
 	logsDir    = "logs"
 	// containersDir has a directory for each live run of an image.
 	containersDir = "containers"
+	// memoryLink leads to a directory on tmpfs, which has one for each placement with secrets or templates.
+	memoryLink = "memory"
 )
 
 // LogDir returns where the supervisor of dir keeps the tasks' logs, for logs.Serve.
 func LogDir(dir string) string { return filepath.Join(dir, logsDir) }
+
+// OpenToAll reports whether every user may pass through a directory, given by its real path, and those above it.
+func OpenToAll(dir string) bool {
+	for ; ; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err != nil || info.Mode()&0o011 != 0o011 {
+			return false
+		}
+		if dir == filepath.Dir(dir) {
+			return true
+		}
+	}
+}

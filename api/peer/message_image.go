@@ -9,12 +9,21 @@ import (
 // ProgressInterval is how often an agent tells of a download.
 const ProgressInterval = 2 * time.Second
 
-// ImageCall has one field set. The agent answers with ImageResults, of which the last is Done.
+// ImageCall has Resolve or Pull set. The agent answers with ImageResults, of which the last is Done.
 type ImageCall struct {
 	// Resolve is an image whose digest is wanted.
 	Resolve string `codec:"resolve,omitempty"`
 	// Pull has images that the machine will soon need.
 	Pull []structs.PinnedImage `codec:"pull,omitempty"`
+	// Login is the job's, if it has one.
+	Login *RegistryLogin `codec:"login,omitempty"`
+}
+
+// RegistryLogin is the value of a secret, for the registry of one image.
+type RegistryLogin struct {
+	Image  string `codec:"image"`
+	Secret string `codec:"secret"`
+	Value  []byte `codec:"value"`
 }
 
 // ImageResult is a Note on the progress, or the end of an ImageCall.

@@ -32,7 +32,9 @@ type AgentMessage struct {
 	Goodbye   *Goodbye   `codec:"goodbye,omitempty"`
 	Simulate  *Simulate  `codec:"simulate,omitempty"`
 
-	Lease *LeaseRequest `codec:"lease,omitempty"`
+	Lease    *LeaseRequest   `codec:"lease,omitempty"`
+	Volumes  *VolumeFindings `codec:"volumes,omitempty"`
+	Services *ServiceWishes  `codec:"services,omitempty"`
 }
 
 // ServerMessage is one frame from a server to an agent. One field is set.
@@ -56,8 +58,11 @@ type ServerMessage struct {
 	// Specs are some of those that the next set of either kind uses, sent ahead
 	// because all would not fit in its frame.
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs,omitempty"`
+	// Secrets are sent ahead of the first set that needs them, and again when one has a new value.
+	Secrets []Secret `codec:"secrets,omitempty"`
 
-	Simulating *Simulating `codec:"simulating,omitempty"`
+	Service    *ServiceNews `codec:"service,omitempty"`
+	Simulating *Simulating  `codec:"simulating,omitempty"`
 }
 
 // Hello opens a stream. Heartbeats follow it at once, without waiting for the Welcome.

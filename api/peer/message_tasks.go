@@ -23,6 +23,10 @@ type Desired struct {
 	Specs map[structs.SpecHash]*structs.TaskSpec `codec:"specs"`
 	// Profile, in the owner's set, must be in force before its tasks start. Nil leaves the machine as it is.
 	Profile *ProfileTarget `codec:"profile,omitempty"`
+	// Volumes are all that the machine holds, with or without their tasks.
+	Volumes []Volume `codec:"volumes,omitempty"`
+	// Secrets is filled in by the agent, from what was sent ahead. It is never stored.
+	Secrets map[SecretID][]byte `codec:"-" json:"-"`
 }
 
 // Assignment is one placement of a task. Only Stop, StopDelay, Sequence and NextAttempt ever change.
@@ -35,6 +39,8 @@ type Assignment struct {
 	Ports []int `codec:"ports,omitempty"`
 	// GPUs are the numbers of the task's devices.
 	GPUs []int `codec:"gpus,omitempty"`
+	// Volumes are the ids of the spec's volumes, in its order.
+	Volumes []uint64 `codec:"volumes,omitempty"`
 	// Count is the job's size when the task was placed.
 	Count int `codec:"count"`
 	// APIKey is the PlacementKey of a task with an API identity. It is a secret.
@@ -90,6 +96,9 @@ type Report struct {
 	RetryAt  time.Time `codec:"retry_at,omitempty"`
 	// Unkillable says that a process has outlived SIGKILL.
 	Unkillable bool `codec:"unkillable,omitempty"`
+	// Stale says that a template which rolls has changed since the run started, and TemplateProblem why one has not.
+	Stale           bool   `codec:"stale,omitempty"`
+	TemplateProblem string `codec:"template_problem,omitempty"`
 	// Final says that no process is left and none will start: the placement was
 	// stopped, or its batch run has ended.
 	Final bool `codec:"final,omitempty"`

@@ -44,13 +44,15 @@ type Machine struct {
 	// Loan says that it is beyond its owner's promise, and may be recalled.
 	Loan   bool    `codec:"loan,omitempty"`
 	Recall *Recall `codec:"recall,omitempty"`
+	// Anchored says that it holds volumes, and so stays with its owner until an operator deletes them.
+	Anchored bool `codec:"anchored,omitempty"`
 	// Share is what fleet jobs take of it, or nil.
 	Share *fit.Share `codec:"share,omitempty"`
 	// Unavailable says why it takes no new tasks, whoever owns it.
 	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
 	// Outages are its maintenance windows.
 	Outages structs.Outages `codec:"outages,omitempty"`
-	// Amendments rises with each change to those five within a grant.
+	// Amendments rises with each change within a grant to its loan, recall, share, unavailability or outages.
 	Amendments uint64 `codec:"amendments,omitempty"`
 	// Closures rises with each change to Unavailable or Outages, and with each release while it is unavailable.
 	Closures uint64 `codec:"closures,omitempty"`

@@ -34,7 +34,7 @@ func (m *Machine) Available() bool {
 // Assign gives a machine to an entitlement, or with none frees it, at a higher epoch.
 func (m *Machines) Assign(step *fsm.Step, machine *Machine, entitlement string, loan bool) {
 	assigned := *machine
-	assigned.Owner, assigned.Loan, assigned.Recall = entitlement, loan, nil
+	assigned.Owner, assigned.Loan, assigned.Recall, assigned.Anchored = entitlement, loan, nil, false
 	assigned.Epoch++
 	if assigned.Unavailable.Any() {
 		assigned.Closures++
@@ -48,6 +48,16 @@ func (m *Machines) Amend(step *fsm.Step, machine *Machine, loan bool, recall *Re
 	amended.Loan, amended.Recall = loan, recall
 	amended.Amendments++
 	m.put(step, &amended)
+}
+
+// Anchor records whether a machine holds volumes. That ends any recall.
+func (m *Machines) Anchor(step *fsm.Step, machine *Machine, anchored bool) {
+	changed := *machine
+	if changed.Anchored = anchored; anchored && machine.Recall != nil {
+		m.Amend(step, &changed, changed.Loan, nil)
+	} else {
+		m.put(step, &changed)
+	}
 }
 
 // Judge records whether a machine is down and whether its agent is stopped. It returns the record as it is then.

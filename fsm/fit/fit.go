@@ -31,6 +31,7 @@ const (
 	NoBridge     Misfit = "bridge"
 	TooManyTasks Misfit = "tasks"
 	PortTaken    Misfit = "port"
+	NoSpace      Misfit = "volume_space"
 
 	// NoGPU, NoGPUModel and TooFewGPUs hold however empty the machine is: it has no
 	// device at all, none of the task's models, or fewer of them than the task needs.
@@ -58,6 +59,8 @@ type Room struct {
 	// GPUs is shared with the machine's facts, and never written to.
 	GPUs     []structs.GPUDevice
 	withheld *Share
+	// VolumeSpace is what it offers to volumes, and Stored what they have of that, with or without their tasks.
+	VolumeSpace, Stored structs.Bytes
 
 	Used    structs.Resources
 	Tasks   int
@@ -69,6 +72,7 @@ type Room struct {
 func (r *Room) Offer(facts *structs.Facts) {
 	r.Capacity, r.GPUs, r.Users = facts.Capacity, facts.GPUs, facts.Root
 	r.Containers, r.Bridge = facts.Runc != "", facts.Bridge
+	r.VolumeSpace = facts.VolumeSpace
 }
 
 // ForSystem returns the room as a system task finds it.
@@ -96,6 +100,8 @@ func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 		return NoUsers
 	case r.Tasks >= MaxTasks:
 		return TooManyTasks
+	case len(spec.Volumes) > 0 && spec.VolumeSpace() > max(0, r.VolumeSpace-r.Stored):
+		return NoSpace
 	}
 	if misfit := r.checkResources(&spec.Resources, gpus); misfit != Fits {
 		return misfit
@@ -181,7 +187,13 @@ func (r *Room) holds(port int) bool {
 	return found || r.withheld != nil && slices.Contains(r.withheld.Ports, port)
 }
 
-// With returns the room once a task has been added.
+// Taking returns the room once a task has been added, and its volumes have been made.
+func (r Room) Taking(spec *structs.TaskSpec, ports, gpus []int) Room {
+	r.Stored += spec.VolumeSpace()
+	return r.With(spec, ports, gpus)
+}
+
+// With returns the room once a task has been added, whose volumes are there.
 func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Add(spec.Resources.Reserved())
 	r.Tasks++
@@ -193,7 +205,7 @@ func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 	return r
 }
 
-// Without returns the room once a task has left.
+// Without returns the room once a task has left. Its volumes stay.
 func (r Room) Without(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Sub(spec.Resources.Reserved())
 	r.Tasks--

@@ -155,7 +155,7 @@ func (c *claiming) take(machine *broker.Machine, loan bool) bool {
 }
 
 func (c *claiming) recall(machine *broker.Machine) bool {
-	usable := !machine.Down() && !machine.Unavailable.Any() && c.headroom.Profile.Refuses(machine) == ""
+	usable := !machine.Down() && !machine.Anchored && !machine.Unavailable.Any() && c.headroom.Profile.Refuses(machine) == ""
 	if machine.Owner == "" || machine.Owner == c.name || machine.Recall != nil || !usable || !c.headroom.Admits(machine.Facts) {
 		return false
 	}

@@ -25,6 +25,8 @@ type Cluster struct {
 	ControlKeys [][]byte `codec:"control_keys"`
 	// TaskKeys are what the tokens of runs derive from. The first is used for new ones.
 	TaskKeys [][]byte `codec:"task_keys,omitempty"`
+	// SecretKeys are the ids of the keys that secrets are sealed with, the first for new ones. No log holds the keys.
+	SecretKeys []string `codec:"secret_keys,omitempty"`
 
 	// ServersRevision rises when a server joins, moves or is removed.
 	ServersRevision uint64 `codec:"servers_revision"`

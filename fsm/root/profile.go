@@ -109,9 +109,18 @@ func (p *Profile) Refuses(machine *broker.Machine) string {
 		return "its switch failed"
 	case p.Paused != "":
 		return "the profile is paused after many failures"
+	case machine.Anchored && shape.Settings.OSImage != "" && shape.Settings.OSImage != installed(machine):
+		return "it holds volumes, which installing os_image would erase"
 	default:
 		return shape.Settings.Obstacle(machine.Facts)
 	}
+}
+
+func installed(machine *broker.Machine) string {
+	if settings := machine.Host().Shape.Settings; settings != nil {
+		return settings.OSImage
+	}
+	return ""
 }
 
 // FailedOn reports whether the machine has failed to take the version since the profile was last applied.

@@ -83,7 +83,8 @@ func (s *State) DueToRoll(machine *broker.Machine) bool {
 		return false
 	}
 	profile := s.Profile(owner.Spec.Profile)
-	return profile.Rolls() && !machine.Host().Shape.Like(profile.Shape())
+	stuck := machine.Anchored && profile.Refuses(machine) != ""
+	return profile.Rolls() && !machine.Host().Shape.Like(profile.Shape()) && !stuck
 }
 
 func (n *handoffNews) spare(machine *broker.Machine) {

@@ -182,6 +182,17 @@ func (n *handoffNews) emptied(machine *broker.Machine, former *broker.Machine) {
 	}
 }
 
+// reshapeInPlace ends the drain of a machine that its volumes keep with its owner, and has it switch if it can.
+func (n *handoffNews) reshapeInPlace(machine *broker.Machine) {
+	machines, profile := &n.state.Machines, n.state.Headroom(machine.Owner).Profile
+	if profile.Refuses(machine) == "" {
+		if machine = machines.Retarget(n.step, machine, profile.Shape()); machine.Host().Underway() {
+			machine = machines.EditHost(n.step, machine, func(host *broker.Host) { host.RolledFor = machine.Owner })
+		}
+	}
+	machines.SetUnavailable(n.step, machine, machine.Unavailable.Without(structs.SourceProfile))
+}
+
 // retry puts back in service a machine whose switch failed. If it is free, it returns to its own settings first.
 func (n *handoffNews) retry(machine *broker.Machine) {
 	if machine.Host().State != structs.HostFailed {
@@ -193,6 +204,8 @@ func (n *handoffNews) retry(machine *broker.Machine) {
 	if machine.Owner == "" {
 		machine = machines.Retarget(n.step, machine, fit.Shape{})
 		machines.SetUnavailable(n.step, machine, machine.Unavailable.Without(structs.SourceProfile))
+	} else if machine.Anchored {
+		n.reshapeInPlace(machine)
 	}
 	n.event("machine.undrained", machine, machine.Owner, "may be given any profile again")
 }

@@ -29,6 +29,9 @@ func (c *RemoveMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	return s.changeMachines(step, c.Selector, func(news *handoffNews, machine *broker.Machine) error {
 		switch {
 		case machine.Unavailable.Removal():
+		case machine.Anchored:
+			return structs.Errorf(structs.CodeConflict,
+				"machine %s holds volumes, so nothing was removed: see `twine volume list -machine %[1]s`, and delete them first", machine.Name)
 		case machine.Down() && machine.Owner != "":
 			news.raise(machine, structs.Unavailability{Source: structs.SourceRemoval, Reason: "it is being removed", Since: step.Now, Drain: true})
 		case machine.Down() || machine.Drained():

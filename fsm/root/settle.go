@@ -18,6 +18,11 @@ type SettleMachines struct {
 	// Lend turns machines that are beyond the promise into loans, and Own does the reverse for those that it has room for.
 	Lend []Ticket `codec:"lend,omitempty"`
 	Own  []Ticket `codec:"own,omitempty"`
+	// Anchor have come to hold volumes, and Unanchor have ceased to.
+	Anchor   []Ticket `codec:"anchor,omitempty"`
+	Unanchor []Ticket `codec:"unanchor,omitempty"`
+	// Reshape hold volumes and have no task left, so they take their new profile without being released.
+	Reshape []Ticket `codec:"reshape,omitempty"`
 }
 
 // Release is a machine that its shard has given up, with the shard's last verdict on it.
@@ -29,7 +34,7 @@ type Release struct {
 
 // Steps returns the number of decisions in the command.
 func (c *SettleMachines) Steps() int {
-	return len(c.Lost) + len(c.Found) + len(c.Release) + len(c.Lend) + len(c.Own)
+	return len(c.Lost) + len(c.Found) + len(c.Release) + len(c.Lend) + len(c.Own) + len(c.Anchor) + len(c.Unanchor) + len(c.Reshape)
 }
 
 // Kind implements fsm.Command.
@@ -68,6 +73,14 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 			headroom.Count(machine.Facts, +1)
 			s.Machines.Amend(step, machine, false, nil)
 			news.event("machine.updated", machine, c.Entitlement, "is within the quota of "+c.Entitlement+", and is no longer a loan")
+		}
+	})
+
+	each(c.Anchor, func(machine *broker.Machine) { s.Machines.Anchor(step, machine, true) })
+	each(c.Unanchor, func(machine *broker.Machine) { s.Machines.Anchor(step, machine, false) })
+	each(c.Reshape, func(machine *broker.Machine) {
+		if machine.Rolling() {
+			news.reshapeInPlace(machine)
 		}
 	})
 

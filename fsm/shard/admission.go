@@ -77,7 +77,12 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 		return false
 	}
 
-	if job.Type() == structs.JobSystem {
+	if home := tx.Home(job, version, placing.Index); home != nil {
+		if home.ID != machine.ID || !home.Receives() {
+			return false
+		}
+		room, version = room.ForSystem(), tx.AtHome(job, version, placing.Index)
+	} else if job.Type() == structs.JobSystem {
 		room = room.ForSystem()
 	}
 	spec := &version.Spec.TaskSpec

@@ -126,6 +126,9 @@ func (a *Account) CheckClose() error {
 	case len(jobs) > 0:
 		return structs.Errorf(structs.CodeConflict,
 			"entitlement %s has jobs (%s): first remove them with `twine job delete` or `twine job move`", a.Name, some(jobs, a.JobCount()))
+	case a.volumes.Len() > 0:
+		return structs.Errorf(structs.CodeConflict,
+			"entitlement %s has volumes: see `twine volume list`, and first remove them with `twine volume delete`", a.Name)
 	case len(a.Children) > 0:
 		return structs.Errorf(structs.CodeConflict,
 			"entitlement %s has children (%s): delete them first", a.Name, some(a.Children, len(a.Children)))

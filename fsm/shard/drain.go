@@ -40,7 +40,7 @@ func (m *Machine) WrittenOff() bool { return m.Lost() && m.Unavailable.Removal()
 // its controller's approval. That is the zero time if nobody waits for the machine.
 func (m *Machine) releaseDeadline(since time.Time) time.Time {
 	deadline := m.Unavailable.Deadline()
-	if recalled := since.Add(m.Grace.Std()); m.RecalledFor != "" && (deadline.IsZero() || recalled.Before(deadline)) {
+	if recalled := since.Add(m.Grace.Std()); m.Recalled() && (deadline.IsZero() || recalled.Before(deadline)) {
 		return recalled
 	}
 	return deadline

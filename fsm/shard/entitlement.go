@@ -21,6 +21,8 @@ type Account struct {
 	Events fsm.Events `codec:"-"`
 
 	jobs    fsm.Map[string, *Job]
+	secrets fsm.Map[string, *Secret]
+	volumes fsm.Map[string, *Volume]
 	replies fsm.Replies
 	// wantedTasks is the sum of the jobs' counts.
 	wantedTasks int
@@ -50,9 +52,9 @@ type Entitlement struct {
 	state *State
 }
 
-// entitlementTables lists all that an account holds. Tasks come after the jobs and machines that they refer to.
+// entitlementTables lists all that an account holds. Tasks and volumes come after the jobs and machines that they refer to.
 var entitlementTables = []fsm.Table[Entitlement]{
-	machineTable, releaseTable, jobTable, taskTable,
+	machineTable, releaseTable, secretTable, volumeTable, jobTable, taskTable,
 	fsm.EventsTable(func(e *Entitlement) *fsm.Events { return &e.Events }),
 	fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),
 }
@@ -61,6 +63,7 @@ func (a *Account) fork() *Account {
 	forked := *a
 	forked.Events = a.Events.Fork()
 	forked.jobs = a.jobs.Fork()
+	forked.secrets, forked.volumes = a.secrets.Fork(), a.volumes.Fork()
 	forked.replies = a.replies.Fork()
 	forked.usage = maps.Clone(a.usage)
 	forked.set = a.set.fork()

@@ -23,14 +23,9 @@ func (j *Job) remembers(version, newest *Version) bool {
 
 // setOutcome records what became of the newest version. One that is proven stays so, whatever a later restart or scaling meets.
 func (j *Job) setOutcome(outcome structs.VersionOutcome, reason string, now time.Time) {
-	version := *j.Newest()
-	if version.Outcome == structs.VersionProven {
-		return
+	if j.Newest().Outcome != structs.VersionProven {
+		j.editNewest(func(version *Version) { version.Outcome, version.Reason, version.EndedAt = outcome, reason, now })
 	}
-
-	version.Outcome, version.Reason, version.EndedAt = outcome, reason, now
-	j.Versions = slices.Clone(j.Versions)
-	j.Versions[len(j.Versions)-1] = &version
 }
 
 // concludeVersion records what the rollout, which has just ended, has shown of the newest version.

@@ -16,13 +16,20 @@ import (
 const TopicImages fsm.Topic = "images"
 
 // AwaitsImages reports whether the job is to run, and its newest version waits for its images.
-func (j *Job) AwaitsImages() bool { return j.Newest().AwaitsImages && !j.Stopped }
+// Its secrets come first, since one may be the login.
+func (j *Job) AwaitsImages() bool {
+	return j.Newest().AwaitsImages && !j.Stopped && len(j.Newest().LacksSecrets) == 0
+}
 
 // Unprepared says what keeps a version from running, or is "".
 func (v *Version) Unprepared() string {
 	switch {
+	case len(v.LacksSecrets) > 0:
+		return "secret " + v.LacksSecrets[0] + " does not exist"
 	case v.AwaitsImages:
 		return "image is not ready"
+	case v.AwaitsJobs:
+		return "after names a job that is not ready"
 	case v.AwaitsStep != 0:
 		return "before_rollout step has not succeeded"
 	}

@@ -43,7 +43,8 @@ type Job struct {
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
 
-	Control Control `codec:"control,omitempty"`
+	Control   Control   `codec:"control,omitempty"`
+	Timetable Timetable `codec:"timetable,omitempty"`
 
 	Tally Tally `codec:"-"`
 	tasks taskList
@@ -57,6 +58,9 @@ type Version struct {
 	CreatedAt time.Time        `codec:"created_at"`
 	// AwaitsImages says that its tags have no digests yet, or that machines have yet to pull them.
 	AwaitsImages bool `codec:"awaits_images,omitempty"`
+	// LacksSecrets are those that it names and that do not exist, and AwaitsJobs says that those in its after have not been ready.
+	LacksSecrets []string `codec:"lacks_secrets,omitempty"`
+	AwaitsJobs   bool     `codec:"awaits_jobs,omitempty"`
 	// AwaitsStep is the number of the version whose before_rollout step must succeed before this one runs, or 0.
 	AwaitsStep int `codec:"awaits_step,omitempty"`
 	// CopyOf is the version whose spec a revert gave to this one.
@@ -78,6 +82,13 @@ var jobTable = fsm.TableOf("jobs", (*Entitlement).Jobs, func(e *Entitlement, row
 
 // Newest returns the newest version, whose policies govern all of the job's tasks.
 func (j *Job) Newest() *Version { return j.Versions[len(j.Versions)-1] }
+
+// editNewest replaces the newest version with what edit makes of a copy. The job must be the caller's own.
+func (j *Job) editNewest(edit func(*Version)) {
+	newest, last := *j.Newest(), len(j.Versions)-1
+	edit(&newest)
+	j.Versions = append(j.Versions[:last:last], &newest)
+}
 
 // Version returns the version with the number, or nil.
 func (j *Job) Version(number int) *Version {
@@ -110,7 +121,7 @@ func (j *Job) Span() int { return max(j.Count, j.tasks.span()) }
 
 // Wants reports whether the job is to have a task with the index.
 func (j *Job) Wants(index int) bool {
-	return !j.Stopped && index >= 0 && (index < j.Count || j.Type() == structs.JobSystem) && j.Holds(index) && !j.Leaving()
+	return !j.Stopped && index >= 0 && (index < j.Count || j.Type() == structs.JobSystem) && j.Holds(index) && !j.Leaving() && !j.Dormant()
 }
 
 // RunsNewest reports whether a task that has been placed runs what the newest version says.

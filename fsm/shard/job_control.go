@@ -104,6 +104,16 @@ func (c *RestartJob) Apply(step *fsm.Step, s *State) (any, error) {
 			chosen[index] = true
 		}
 
+		if job.Dormant() && !job.Stopped {
+			return nil, structs.Errorf(structs.CodeConflict, "job %s waits for its next tick: `twine job launch` runs it now", c.Job)
+		}
+
+		if job.Stopped {
+			tx.reschedule(job, nil)
+		}
+		if job.Type() == structs.JobBatch && len(chosen) == 0 {
+			tx.refreshSecrets(job)
+		}
 		job.Stopped = false
 		job.runAgain(chosen)
 		tx.jobEvent("job.restarted", job, "was asked to restart")
@@ -153,6 +163,8 @@ func (tx *txn) stop(job *Job, deleting bool) structs.JobChange {
 
 	changed := !job.Stopped || (deleting && !job.Deleting)
 	job.Stopped, job.Deleting = true, job.Deleting || deleting
+	tx.endLaunch(job, structs.LaunchStopped, "")
+	job.Timetable.Since, job.Timetable.Queued = time.Time{}, time.Time{} // Ticks that pass meanwhile are not made up for.
 	return tx.beginRollout(job, changed)
 }
 
@@ -233,6 +245,7 @@ func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
 	if job.AwaitsImages() {
 		tx.changed(TopicImages, job.Name)
 	}
+	tx.holdForSecrets(job)
 	return tx.changeOf(job, changed)
 }
 

@@ -64,6 +64,9 @@ type Machine struct {
 	Tasks []TaskRef `codec:"-"`
 	// tenants counts those that are not system tasks.
 	tenants int
+	// Volumes are those that are here, in order, and lasting counts those that are not being deleted.
+	Volumes []VolumeRef `codec:"-"`
+	lasting int
 }
 
 // TaskRef names a task.
@@ -80,12 +83,17 @@ func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
 // Lost reports whether the machine's tasks may be replaced.
 func (m *Machine) Lost() bool { return m.Down() && !m.Held }
 
-// Idle reports whether the machine has no task that holds it. A system task holds none.
-func (m *Machine) Idle() bool { return m.tenants == 0 }
+// Idle reports whether no task or volume holds the machine. A system task holds none, and a deletion none that is written off.
+func (m *Machine) Idle() bool {
+	return m.tenants == 0 && (len(m.Volumes) == 0 || (!m.Anchors() && m.WrittenOff()))
+}
+
+// Recalled reports whether another entitlement waits for the machine. Root may have asked before it heard of a volume there.
+func (m *Machine) Recalled() bool { return m.RecalledFor != "" && !m.Anchors() }
 
 // Departing reports whether the machine is on its way out of the entitlement, and so takes no new task.
 func (m *Machine) Departing() bool {
-	return m.Returning || m.RecalledFor != "" || (m.Fleet && m.Draining())
+	return m.Returning || m.Recalled() || (m.Fleet && m.Draining()) || m.Vacating()
 }
 
 // TasksOf returns how many of the job's tasks are placed here.
@@ -97,7 +105,7 @@ func (m *Machine) TasksOf(entitlement, job string) int {
 
 func (m *Machine) fork() *Machine {
 	forked := *m
-	forked.Tasks = slices.Clone(m.Tasks)
+	forked.Tasks, forked.Volumes = slices.Clone(m.Tasks), slices.Clone(m.Volumes)
 	return &forked
 }
 
@@ -106,7 +114,7 @@ func (m *Machine) refreshRoom() {
 	m.Room.Reshape(m.Shape)
 	m.Room.Withhold(m.Share)
 	m.Room.ForFleet = m.Fleet
-	shut := m.Down() || m.Leaving || m.Departing()
+	shut := m.Down() || m.Leaving || (m.Departing() && !m.Vacating())
 	m.Room.Down, m.Room.Cordoned = shut || m.Unavailable.Any(), !shut && m.Unavailable.Any()
 }
 

@@ -3,6 +3,7 @@ package shard
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/twine/twine/fsm"
 )
@@ -114,6 +115,9 @@ func (tx *txn) release(machine *Machine) {
 		job := member.editJob(ref.Job)
 		member.abandon(job, ref.Index)
 		job.setTask(ref.Index, nil)
+	}
+	for _, ref := range slices.Clone(machine.Volumes) {
+		tx.open.of(ref.Entitlement).forget(tx.VolumeOf(ref))
 	}
 
 	tx.machines.Delete(id)

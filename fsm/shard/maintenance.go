@@ -76,7 +76,7 @@ func (m *Machine) closedFor(id string) *structs.Outage {
 }
 
 // Action returns what a task does about a window, and whether its controller chose that.
-// A system task has nowhere to move, and a batch task that has stopped has no place to come back to.
+// A system task and one with volumes have nowhere to move, and a batch task that has stopped has no place to come back to.
 func (j *Job) Action(task *Task, window *structs.Outage) (_ structs.MaintenanceAction, chosen bool) {
 	var action structs.MaintenanceAction
 	if j.Newest().Spec.TaskControl.Remote() {
@@ -86,8 +86,8 @@ func (j *Job) Action(task *Task, window *structs.Outage) (_ structs.MaintenanceA
 	switch system := j.Type() == structs.JobSystem; {
 	case system && action == "":
 		return structs.ActionStay, false
-	case system && action == structs.ActionMove:
-		return structs.ActionStop, false
+	case system && action == structs.ActionMove, j.Type() == structs.JobService && task.Anchored() && action != structs.ActionStay:
+		return structs.ActionStop, action == structs.ActionStop
 	case action == "", j.Type() == structs.JobBatch && (action == structs.ActionStop || window.Loses == structs.LosesPower):
 		return structs.ActionMove, action == structs.ActionMove
 	}

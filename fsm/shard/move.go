@@ -144,6 +144,10 @@ func (e *Entitlement) CheckDeparture(job *Job, to string) error {
 		return refuse("is in that entitlement already")
 	case job.Type() == structs.JobSystem:
 		return refuse("is a system job, whose tasks belong to the machines of %s: run it in %s, and delete it here", e.Name, to)
+	case len(job.Newest().Spec.Volumes)+len(e.volumesUnder(job.Name+"/")) > 0:
+		return refuse("has volumes, which stay with their machines: run it in %s, copy its data, and delete it here", to)
+	case job.Newest().Spec.Schedule != nil:
+		return refuse("has a schedule, and so no tasks to roll: delete it here, and run it in %s", to)
 	case job.Preparing():
 		return refuse("has a version whose %s: let that pass, or revert the job", job.Newest().Unprepared())
 	case job.OnTrial():
@@ -164,6 +168,10 @@ func (e *Entitlement) CheckDeparture(job *Job, to string) error {
 func (e *Entitlement) CheckArrival(spec structs.Job, count int) error {
 	if e.Job(spec.Name) != nil {
 		return structs.Errorf(structs.CodeConflict, "entitlement %s has a job named %s already: delete that one first", e.Name, spec.Name)
+	}
+
+	if lacking := e.lacking(&new(e.pinned(spec, nil)).TaskSpec); len(lacking) > 0 {
+		return structs.Errorf(structs.CodeConflict, "the job needs secret %s: first run `twine secret put %s/%[1]s`", lacking[0], e.Name)
 	}
 
 	spec.Entitlement, spec.Count = e.Name, &count

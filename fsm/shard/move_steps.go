@@ -62,6 +62,8 @@ func (c *OpenMove) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, err
 		}
 		version.Spec.Entitlement = tx.Name
+		version.Spec = tx.pinned(version.Spec, nil)
+		version.Hash = version.Spec.Hash()
 
 		job := &Job{
 			Name: version.Spec.Name, ID: tx.newID(), CreatedAt: c.CreatedAt, Versions: []*Version{&version}, SubmittedCount: c.SubmittedCount,

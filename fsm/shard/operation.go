@@ -95,11 +95,11 @@ func (tx *txn) start(job *Job, target Target) bool {
 		if job.Type() != structs.JobSystem || !machine.Departing() {
 			return false
 		}
-	case task.Waiting() == structs.CauseRecall && machine.RecalledFor == "":
+	case task.Waiting() == structs.CauseRecall && !machine.Recalled():
 		return false
 	case task.Waiting() == structs.CauseMove && !job.MovesOut(&task):
 		return false
-	case task.Waiting().Evacuates() && !machine.Evacuated():
+	case task.Waiting().Evacuates() && (!machine.Evacuated() || (task.Anchored() && !machine.Reshaping())):
 		return false
 	case task.Waiting() == structs.CauseMaintenance && !job.stopsForWindow(&task, machine, tx.step.Now):
 		return false

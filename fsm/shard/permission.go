@@ -81,9 +81,7 @@ func (e *Entitlement) checkListed(control *structs.TaskControl) error {
 
 // submittedBy notes who last submitted the newest version. The job must be the command's own.
 func (j *Job) submittedBy(role structs.Role) {
-	if newest := *j.Newest(); newest.Restricted != (role != "") {
-		newest.Restricted = role != ""
-		last := len(j.Versions) - 1
-		j.Versions = append(j.Versions[:last:last], &newest)
+	if restricted := role != ""; j.Newest().Restricted != restricted {
+		j.editNewest(func(version *Version) { version.Restricted = restricted })
 	}
 }

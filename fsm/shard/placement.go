@@ -36,6 +36,7 @@ func (tx *txn) place(job *Job, placing Placing) {
 	task.Placement = Placement{
 		ID: tx.newID(), Machine: placing.Machine, Ports: placing.Ports, GPUs: placing.GPUs, Count: job.Count, Borrowed: placing.Borrowed,
 	}
+	task.Placement.Volumes = tx.attach(job, placing)
 	task.RetryAt, task.UnavailableSince = time.Time{}, tx.step.Now
 	if retried {
 		task.Restarts += task.Last.Run.Attempt + 1
@@ -85,6 +86,14 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	}
 	tx.setChanged(TopicAssignments, placement.Machine)
 	tx.setChanged(TopicRoom, "")
+	if machine.Vacating() {
+		tx.fleetChanged(machine)
+		tx.setChanged(TopicHandoff, machine.ID)
+	}
+	if len(placement.Volumes) > 0 {
+		tx.changed(TopicVolume, job.Name)
+		defer tx.forgetUnmade(job.Name, index)
+	}
 
 	if system := job.Type() == structs.JobSystem; (system && machine.Departing()) || (!system && index >= job.Count) {
 		job.setTask(index, nil)

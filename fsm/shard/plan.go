@@ -39,6 +39,10 @@ type JobPlan struct {
 	Reason  string               `codec:"reason,omitempty"`
 	// Culprit is the index of the task whose failure halts it, if the newest version may be to blame.
 	Culprit *int `codec:"culprit,omitempty"`
+
+	// JobsReady says that the jobs which it waits for are.
+	JobsReady bool  `codec:"jobs_ready,omitempty"`
+	Tick      *Tick `codec:"tick,omitempty"`
 }
 
 // Steps returns the number of decisions in the plan.
@@ -56,16 +60,16 @@ func (c *Plan) Steps() int {
 // Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
 	steps := len(p.Canaries) + len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
-	if p.StopFirst != nil {
-		steps++
+	return steps + countTrue(p.StopFirst != nil, p.CanariesAvailable != nil, p.Rollout != "", p.JobsReady, p.Tick != nil)
+}
+
+func countTrue(values ...bool) (count int) {
+	for _, value := range values {
+		if value {
+			count++
+		}
 	}
-	if p.CanariesAvailable != nil {
-		steps++
-	}
-	if p.Rollout != "" {
-		steps++
-	}
-	return steps
+	return count
 }
 
 // PlanResult counts the steps that were kept.
@@ -103,17 +107,13 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		result.Placed += placed
 		result.Started += started
 		result.Kept += queued + started + dropped + charged + placed
-		if tx.setStopFirst(job, plan.StopFirst) {
-			result.Kept++
-		}
-		if tx.judgeCanaries(job, plan.CanariesAvailable) {
-			result.Kept++
-		}
+		result.Kept += countTrue(tx.setStopFirst(job, plan.StopFirst), tx.judgeCanaries(job, plan.CanariesAvailable))
 		if tx.endRollout(job, plan.Rollout, plan.Reason) {
 			if result.Kept++; plan.Culprit != nil {
 				tx.revertByItself(job, *plan.Culprit)
 			}
 		}
+		result.Kept += countTrue(plan.JobsReady && tx.passJobs(job), tx.tick(job, plan.Tick))
 	}
 
 	for _, given := range c.Returns {
@@ -155,11 +155,14 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 		tx.jobEvent("job.deleted", job, "was deleted")
 	case job.Stopped:
 		tx.jobEvent("rollout.completed", job, "has stopped")
+	case job.Dormant():
+		tx.jobEvent("rollout.completed", job, "is scheduled")
 	case job.Type() == structs.JobBatch:
 		tx.jobEvent("rollout.completed", job, "has succeeded")
 	default:
 		tx.jobEvent("rollout.completed", job, "is healthy")
 	}
 	tx.concludeStep(job)
+	tx.concludeLaunch(job)
 	return true
 }

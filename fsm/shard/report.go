@@ -137,6 +137,10 @@ func (tx *txn) announce(job *Job, task *Task, report Report) {
 		event("task.stopped", "has stopped")
 	}
 
+	if run.TemplateProblem != "" && old.TemplateProblem == "" {
+		event("task.template_failed", "keeps its last good file: "+run.TemplateProblem)
+	}
+
 	running := run.State == structs.TaskRunning
 	switch {
 	case running && (old.State != structs.TaskRunning || old.Attempt != run.Attempt):

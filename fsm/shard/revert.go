@@ -51,6 +51,9 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 		if change.CopyOf = target.Number; job.Stopped {
 			change.Warnings = []string{"the job is stopped, and runs this version once it is restarted"}
 		}
+		if newest := job.Newest(); new(tx.pinned(newest.Spec, nil)).Hash() != newest.Hash {
+			change.Warnings = append(change.Warnings, "it has the secrets as they were then, until one is put or the job is run again")
+		}
 		return change, nil
 	})
 }
@@ -85,7 +88,8 @@ func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Ma
 
 // copyVersion makes an earlier spec the newest. One that has been proven needs no canaries, and no step runs twice.
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
-	tx.addVersion(job, earlier.Spec)
+	tx.addVersion(job, tx.pinned(earlier.Spec, earlier.Spec.SecretVersions))
+	job.Newest().AwaitsJobs = job.Newest().AwaitsJobs && earlier.AwaitsJobs
 	job.Newest().CopyOf, job.Newest().Restricted = earlier.Number, earlier.Restricted
 	job.Newest().AwaitsImages = job.Newest().AwaitsImages && earlier.AwaitsImages // Going back waits for no registry.
 	if earlier.AwaitsStep == 0 {

@@ -11,11 +11,18 @@ import (
 // A version's before_rollout step runs as a batch job beside its parent. It has one index, so two
 // runs of it never overlap on machines that answer. Only the commands on its parent change it.
 
-// Preparing reports whether the newest version waits for its images or its step. The job then keeps to the versions that it has.
+// Preparing reports whether the newest version waits for secrets, images, other jobs or its step. The job then keeps to those that it has.
 func (j *Job) Preparing() bool { return j.Newest().Unprepared() != "" }
 
 // MayRun reports whether the task may be placed with the version. One that a change in place has brought to it runs the same already.
-func (v *Version) MayRun(task *Task) bool { return v.Unprepared() == "" || task.Version == v.Number }
+func (v *Version) MayRun(task *Task) bool {
+	return v.Unprepared() == "" || (task.Version == v.Number && v.Spec.Schedule == nil)
+}
+
+// AwaitsOnlyStep reports whether all else that the version waits for is ready, so that its step may run.
+func (v *Version) AwaitsOnlyStep() bool {
+	return v.AwaitsStep != 0 && !v.AwaitsImages && !v.AwaitsJobs && len(v.LacksSecrets) == 0
+}
 
 // StepOf returns the job that runs, or last ran, the step of another. It may be nil.
 func (e *Entitlement) StepOf(job *Job) *Job {
@@ -70,7 +77,7 @@ func (tx *txn) followWithStep(job *Job) {
 	unwanted := job.Deleting || tx.Job(job.Name) == nil || newest.Spec.BeforeRollout == nil
 
 	switch {
-	case !unwanted && newest.AwaitsStep != 0 && !newest.AwaitsImages && !job.Stopped:
+	case !unwanted && newest.AwaitsOnlyStep() && !job.Stopped:
 		if old != nil && (old.Deleting || old.Tally.Failed > 0) {
 			tx.editJob(old.Name).runAgain(nil)
 		}
@@ -85,7 +92,7 @@ func (tx *txn) followWithStep(job *Job) {
 
 // concludeStep lets the parent of a step that has ended go on, or halts it.
 func (tx *txn) concludeStep(step *Job) {
-	if parent := tx.Job(step.Parent); parent == nil || parent.Newest().AwaitsStep == 0 || parent.Newest().AwaitsImages || step.Stopped {
+	if parent := tx.Job(step.Parent); parent == nil || !parent.Newest().AwaitsOnlyStep() || step.Stopped {
 		return
 	}
 

@@ -30,7 +30,7 @@ func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 
 		changes := make([]structs.JobChange, len(c.Jobs))
 		for i, spec := range c.Jobs {
-			changes[i] = tx.submit(spec)
+			changes[i] = tx.submit(tx.pinnedForSubmit(spec))
 			tx.editJob(spec.Name).submittedBy(c.By)
 			tx.followWithStep(tx.Job(spec.Name))
 			if *spec.Priority > tx.MaxPriority() {
@@ -80,7 +80,15 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 			return fmt.Errorf("job %s has been scaled: %w", spec.ID(), err)
 		}
 	}
-	return e.CheckGrowth(growth)
+	return cmp.Or(e.CheckGrowth(growth), structs.CheckAfter(specs, e.NewestSpec))
+}
+
+// NewestSpec returns that of one of the entitlement's jobs, or nil.
+func (a *Account) NewestSpec(id structs.JobID) *structs.Job {
+	if job := a.Job(id.Name); job != nil && id.Entitlement == a.Name {
+		return &job.Newest().Spec
+	}
+	return nil
 }
 
 // CheckGrowth says whether the entitlement's jobs may have so many more tasks.
@@ -114,6 +122,9 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 		tx.addVersion(job, spec)
 		changed = true
 	}
+	if changed && job.Timetable.Since.IsZero() {
+		tx.reschedule(job, nil)
+	}
 	if count != job.SubmittedCount {
 		changed = changed || count != job.Count
 		job.SubmittedCount = count
@@ -133,10 +144,9 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 
 func (tx *txn) create(spec structs.Job, count int) structs.JobChange {
 	job := &Job{Name: spec.Name, ID: tx.newID(), CreatedAt: tx.step.Now, SubmittedCount: count}
-	first := &Version{Number: 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
-	first.AwaitsStep, first.AwaitsImages = job.awaitedStep(first), job.awaitImages(first)
-	job.Versions = []*Version{first}
+	job.Versions = []*Version{tx.newVersion(job, 1, spec)}
 	tx.putJob(job)
+	tx.reschedule(job, nil)
 	tx.resize(job, count)
 	tx.jobEvent("job.created", job, "was created")
 
@@ -156,10 +166,17 @@ func (e *Entitlement) NoMachines() string {
 	return "entitlement " + e.Owner.Name + ` holds no machine now, and a system job takes none; scope = "fleet" puts a job on every machine`
 }
 
+// newVersion returns a version that the job does not have yet, with all that it must wait for.
+func (tx *txn) newVersion(job *Job, number int, spec structs.Job) *Version {
+	v := &Version{Number: number, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now, LacksSecrets: tx.lacking(&spec.TaskSpec)}
+	v.AwaitsStep, v.AwaitsImages, v.AwaitsJobs = job.awaitedStep(v), job.awaitImages(v), job.awaitJobs(v)
+	return v
+}
+
 // addVersion makes the spec the newest, and drops the versions that are past remembering and that nothing uses.
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
-	added := &Version{Number: job.Newest().Number + 1, Spec: spec, Hash: spec.Hash(), CreatedAt: tx.step.Now}
-	added.AwaitsStep, added.AwaitsImages, job.ImageNote = job.awaitedStep(added), job.awaitImages(added), ""
+	added, schedule := tx.newVersion(job, job.Newest().Number+1, spec), job.Newest().Spec.Schedule
+	job.ImageNote = ""
 
 	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
 		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.
@@ -191,4 +208,5 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	})
 	job.Versions = append(job.Versions, added)
 	job.noteLoss(false)
+	tx.reschedule(job, schedule)
 }

@@ -45,6 +45,9 @@ type Placement struct {
 	Machine string `codec:"machine"`
 	Ports   []int  `codec:"ports,omitempty"`
 	GPUs    []int  `codec:"gpus,omitempty"`
+	// Volumes are the ids of the spec's volumes, and Adrift says that an operator has deleted one of them.
+	Volumes []uint64 `codec:"volumes,omitempty"`
+	Adrift  bool     `codec:"adrift,omitempty"`
 	// Count is the job's size at the time.
 	Count int `codec:"count"`
 	// Borrowed says that it counts against no quota, and gives way to any task that does.
@@ -74,6 +77,10 @@ type Run struct {
 	Failures   int               `codec:"failures,omitempty"`
 	RetryAt    time.Time         `codec:"retry_at,omitempty"`
 	Unkillable bool              `codec:"unkillable,omitempty"`
+
+	// Stale says that a template which rolls has changed since the run started.
+	Stale           bool   `codec:"stale,omitempty"`
+	TemplateProblem string `codec:"template_problem,omitempty"`
 }
 
 // NextAttempt returns the lowest attempt that is not known to have started.

@@ -21,6 +21,8 @@ type txn struct {
 	open       *txns
 	ownJobs    map[string]*Job
 	taskEvents int
+
+	volumeEvents int
 }
 
 // txns opens at most one txn for each entitlement that a command touches.
@@ -54,11 +56,21 @@ func (t *txns) of(name string) *txn {
 
 // write runs a user's write to an entitlement, once for its idempotency key.
 func write(step *fsm.Step, state *State, entitlement string, apply func(*txn) (any, error)) (any, error) {
+	return writeAs(step, state, entitlement, nil, apply)
+}
+
+// writeAs is write for a command that differs when its request is repeated. Request, if not nil, is what stays the same.
+func writeAs(step *fsm.Step, state *State, entitlement string, request []byte, apply func(*txn) (any, error)) (any, error) {
 	tx := begin(step, state).of(entitlement)
 	if tx == nil {
 		return nil, structs.Errorf(structs.CodeUnavailable, "entitlement %q has not reached its shard yet, or is migrating", entitlement)
 	}
-	return tx.replies.Once(step, func() (any, error) { return apply(tx) })
+
+	once := func() (any, error) { return apply(tx) }
+	if request != nil {
+		return tx.replies.OnceFor(step, request, once)
+	}
+	return tx.replies.Once(step, once)
 }
 
 func (tx *txn) changed(topic fsm.Topic, name string) {

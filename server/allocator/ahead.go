@@ -27,7 +27,7 @@ func (a *Allocator) Ahead(job *shard.Job, index int, plan func() bool) bool {
 // Stay keeps room for the newest version on the machine of the task that Ahead is about, if it will fit there.
 func (a *Allocator) Stay() bool {
 	job, task := a.outgoing.job, a.outgoing.task
-	machine, version := a.Owner.Machine(task.Placement.Machine), job.Newest()
+	machine, version := a.Owner.Machine(task.Placement.Machine), a.outgoing.member.AtHome(job, job.Newest(), a.outgoing.ref.Index)
 	limits, room := a.limitsFor(job, version, a.outgoing.member.Borrows(task)), a.roomLater(machine.ID)
 
 	vetter := a.index().Vet(a.request(job, version, nil))

@@ -159,7 +159,7 @@ func unchosen(tasks []int, choices []fleet.Choice) (left []int) {
 	return left
 }
 
-// PlaceOn plans a system task on one given machine, if it fits there.
+// PlaceOn plans a system task, or one that has volumes, on one given machine, if it fits there.
 func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, machine *shard.Machine) (shard.Placing, bool) {
 	a.refresh(machine)
 	limits := a.limitsFor(job, version, a.member(job).BarsLoan(machine.Loan))

@@ -54,6 +54,14 @@ func SurveyOn(member *shard.Entitlement, job *shard.Job, version *shard.Version,
 	return fleet.Survey(newBarrier(member, job, version).held(machines), newRequest(member, job, version, nil))
 }
 
+// SurveyHome is Survey for a task that must go to the machine of its volumes, where no cordon or rule keeps it off.
+func SurveyHome(member *shard.Entitlement, job *shard.Job, version *shard.Version, index int, home *shard.Machine) structs.Survey {
+	version = member.AtHome(job, version, index)
+	machine := describe(home)
+	machine.Room, machine.Bar = machine.Room.ForSystem(), newBarrier(member, job, version).quota(home.Facts, home.Loan)
+	return fleet.Survey([]fleet.Machine{machine}, &fleet.Request{Spec: &version.Spec.TaskSpec})
+}
+
 // Room returns how many of some tasks of a job could be placed together now.
 func Room(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, indexes []int) int {
 	scene := Scene{Owner: member.Relative(member.Owner.Name), Root: pool, Reachable: true}

@@ -178,7 +178,7 @@ func (p *preemption) settle(chosen *option, seed uint64) {
 func (l *limits) keep(vetter fleet.Vetter, job *shard.Job, machine *shard.Machine, seed uint64) {
 	room := l.roomLater(machine.ID)
 	ports, gpus := room.PickPorts(l.spec, seed), room.PickGPUs(l.spec)
-	l.lesser.rooms[machine.ID] = room.With(l.spec, ports, gpus)
+	l.lesser.rooms[machine.ID] = room.Taking(l.spec, ports, gpus)
 
 	vetter.Reserve(machine.ID, ports, gpus)
 	l.occupy(job, machine.ID)

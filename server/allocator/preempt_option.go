@@ -39,7 +39,7 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 	}
 
 	found := &option{machine: machine}
-	if !p.clearRoom(found) || !p.clearQuota(found) || (p.only != nil && p.leavesIdle(found)) {
+	if !p.clearRoom(found) || !p.clearQuota(found) || (p.job.Type() == structs.JobSystem && p.leavesIdle(found)) {
 		return nil
 	}
 

@@ -108,7 +108,7 @@ func (a *Allocator) MayRecall() bool {
 func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int) (left []int) {
 	limits, found := a.limitsFor(job, version, false), a.survey()
 	spec := limits.spec
-	like := fmt.Sprint(limits.of.Name, spec.Resources, spec.Ports, spec.User, spec.Image != "", version.Spec.Require)
+	like := fmt.Sprint(limits.of.Name, spec.Resources, spec.Ports, spec.User, spec.Image != "", spec.VolumeSpace(), version.Spec.Require)
 	if found.fruitless[like] {
 		return indexes
 	}
@@ -142,7 +142,8 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 
 // obtainable reports whether a machine is up and in service, and nobody has spoken for it.
 func (a *Allocator) obtainable(machine *broker.Machine) bool {
-	return !machine.Down() && !machine.Leaving && !machine.Unavailable.Any() && machine.Recall == nil && a.index().Room(machine.ID) == nil
+	return !machine.Down() && !machine.Leaving && !machine.Unavailable.Any() && !machine.Anchored &&
+		machine.Recall == nil && a.index().Room(machine.ID) == nil
 }
 
 // lightestFirst sorts machines by their weight, as far as this shard knows that. One whose agent is away could not be drained.

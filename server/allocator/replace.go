@@ -21,15 +21,16 @@ func (a *Allocator) Instead(job *shard.Job) *Instead {
 	return &Instead{Allocator: a, job: job, trial: a.ledger.Copy()}
 }
 
-// Fits reports whether the newest version would have room and quota where a task is, once that has gone.
-func (i *Instead) Fits(task *shard.Task) bool {
-	machine, member, next := i.Owner.Machine(task.Placement.Machine), i.member(i.job), &i.job.Newest().Spec.TaskSpec
+// Fits reports whether the newest version would have room and quota where the task with the index is, once that has gone.
+func (i *Instead) Fits(index int) bool {
+	task, member := i.job.Task(index), i.member(i.job)
+	machine, next := i.Owner.Machine(task.Placement.Machine), &member.AtHome(i.job, i.job.Newest(), index).Spec.TaskSpec
 	room := &machine.Room
 	if i.touched[machine.ID] {
 		room = i.index().Room(machine.ID)
 	}
 
-	if i.job.Type() == structs.JobSystem {
+	if i.job.Type() == structs.JobSystem || i.job.StaysPut(task) {
 		room = room.ForSystem()
 	}
 

@@ -11,13 +11,15 @@ import (
 type Weight struct {
 	// Promised says that it has a task which a child's own quota covers.
 	Promised bool
+	// anchored says that it holds a volume.
+	anchored bool
 	highest  Rank
 	tasks    int
 }
 
 // WeightOf returns the weight of one of an owner's machines. System tasks have none.
 func WeightOf(owner *shard.Entitlement, machine *shard.Machine) Weight {
-	weight := Weight{highest: -borrowedBelow}
+	weight := Weight{highest: -borrowedBelow, anchored: machine.Anchors()}
 	for _, ref := range machine.Tasks {
 		member := owner.Relative(ref.Entitlement)
 		job := member.Job(ref.Job)
@@ -34,5 +36,6 @@ func WeightOf(owner *shard.Entitlement, machine *shard.Machine) Weight {
 
 // Compare puts the lighter machine first.
 func (w Weight) Compare(other Weight) int {
-	return cmp.Or(falseFirst(w.Promised, other.Promised), cmp.Compare(w.highest, other.highest), cmp.Compare(w.tasks, other.tasks))
+	return cmp.Or(falseFirst(w.anchored, other.anchored), falseFirst(w.Promised, other.Promised),
+		cmp.Compare(w.highest, other.highest), cmp.Compare(w.tasks, other.tasks))
 }

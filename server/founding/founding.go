@@ -63,7 +63,7 @@ func Resume(dir string) (*Charter, error) {
 }
 
 // Begin makes a new cluster's secrets, and saves them in the server's directory.
-func Begin(dir string, now time.Time) (*Charter, error) {
+func Begin(dir, secretKeyID string, now time.Time) (*Charter, error) {
 	id := hex.EncodeToString(random(clusterIDBytes))
 	authority, err := ca.New(id, now)
 	if err != nil {
@@ -83,6 +83,7 @@ func Begin(dir string, now time.Time) (*Charter, error) {
 		MachineGossipKeys: [][]byte{random(gossipKeyBytes)},
 		ControlKeys:       [][]byte{random(ed25519.SeedSize)},
 		TaskKeys:          [][]byte{random(taskKeyBytes)},
+		SecretKeys:        []string{secretKeyID},
 	}}
 
 	secret, admin := auth.NewAPIToken("admin", structs.RoleAdmin)

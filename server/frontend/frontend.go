@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -27,6 +28,7 @@ type Agents interface {
 type Frontend struct {
 	Self     root.Server
 	Replicas *replica.Set
+	Keys     *keyring.Ring
 	// Alive says whether the server with the id has been running lately, and Answers asks it.
 	Answers func(ctx context.Context, id string) bool
 	Alive   func(id string) bool

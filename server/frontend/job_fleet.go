@@ -38,7 +38,7 @@ func (f *Frontend) routeFleetSubmit(ctx context.Context, entitlement string, job
 	}
 
 	log := f.Replicas.Fleet.Impatient()
-	for _, command := range fleetjob.Read(f.Replicas).Prepare(entitlement) {
+	for _, command := range append(fleetjob.Read(f.Replicas).Prepare(entitlement), f.copySecrets(entitlement, jobs)...) {
 		if err := fsm.Commit(ctx, log, fsm.Origin{}, command, nil); err != nil {
 			return nil, err
 		}
@@ -47,11 +47,11 @@ func (f *Frontend) routeFleetSubmit(ctx context.Context, entitlement string, job
 }
 
 // preparedFleetStore returns a private copy of the fleet jobs' store, as a submit to the entitlement would find it.
-func (f *Frontend) preparedFleetStore(entitlement string, now time.Time) (*shard.Store, error) {
+func (f *Frontend) preparedFleetStore(entitlement string, jobs []structs.Job, now time.Time) (*shard.Store, error) {
 	store, world := f.Replicas.Fleet.Store.Copy(), fleetjob.Read(f.Replicas)
 	world.Fleet = store.State()
 
-	for _, command := range world.Prepare(entitlement) {
+	for _, command := range append(world.Prepare(entitlement), f.copySecrets(entitlement, jobs)...) {
 		entry := fsm.Entry{Index: store.Applied() + 1, Time: now, Data: fsm.Encode(fsm.Origin{}, command)}
 		if _, err := store.Apply([]fsm.Entry{entry}); err != nil {
 			return nil, err

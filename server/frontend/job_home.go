@@ -44,6 +44,14 @@ func (f *Frontend) homes() (byEntitlement [][]*shard.Entitlement) {
 	return byEntitlement
 }
 
+// withFleetJobs returns the homes of one entitlement.
+func withFleetJobs(fleet *shard.State, e *shard.Entitlement) []*shard.Entitlement {
+	if member := fleet.Entitlement(e.Name); member != nil {
+		return []*shard.Entitlement{e, member}
+	}
+	return []*shard.Entitlement{e}
+}
+
 // jobsAfter yields, in order, the jobs of one entitlement's homes whose names come after name.
 func jobsAfter(homes []*shard.Entitlement, name string) iter.Seq2[*shard.Entitlement, *shard.Job] {
 	return func(yield func(*shard.Entitlement, *shard.Job) bool) {

@@ -26,17 +26,23 @@ const (
 func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs.Job, map[structs.JobID][]string) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
-	agents := &images.Agents{Caller: f.Agents, Root: f.Replicas.Root.Store}
+	agents := &images.Agents{Caller: f.Agents, Root: f.Replicas.Root.Store, Keys: f.Keys, StateOf: f.Replicas.StateOf}
 
-	// Jobs that are submitted together get the same digest for a tag.
+	// Jobs that are submitted together get the same digest for a tag, unless they have different logins.
+	asking := func(job *structs.Job, image string) string {
+		if job.RegistryLogin == "" {
+			return image
+		}
+		return job.Entitlement + " " + job.RegistryLogin + " " + image
+	}
 	var group errgroup.Group
 	group.SetLimit(maxLookUps)
 	lookUps := map[string]func() (string, error){}
 	for i := range jobs {
 		for _, image := range jobs[i].Unpinned() {
-			if lookUps[image] == nil {
+			if key := asking(&jobs[i], image); lookUps[key] == nil {
 				lookUp := sync.OnceValues(func() (string, error) { return agents.Resolve(ctx, &jobs[i], image) })
-				lookUps[image] = lookUp
+				lookUps[key] = lookUp
 				group.Go(func() error { _, err := lookUp(); return err })
 			}
 		}
@@ -47,7 +53,7 @@ func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs
 	for i := range pinned {
 		job := &pinned[i]
 		for _, image := range job.Unpinned() {
-			digest, err := lookUps[image]()
+			digest, err := lookUps[asking(job, image)]()
 			if failure, answered := errors.AsType[*images.Failure](err); err != nil && (!answered || !failure.Lasting) {
 				if digest = f.lastDigest(job.ID(), image); digest != "" {
 					warnings[job.ID()] = append(warnings[job.ID()], fmt.Sprintf("it keeps the digest that it had: %v", err))

@@ -8,10 +8,14 @@ import (
 
 	"github.com/twine/twine/server/preview"
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobcheck"
 )
 
 // PlanJobs says what submitting the jobs would do, and changes nothing.
 func (f *Frontend) PlanJobs(ctx context.Context, by structs.Identity, jobs []structs.Job) ([]structs.JobPlan, error) {
+	if err := jobcheck.Cycles(jobs, f.newestSpec); err != nil {
+		return nil, err
+	}
 	byHome, planned := groupByHome(jobs), map[home][]structs.JobPlan{}
 	plans, now := make([]structs.JobPlan, len(jobs)), time.Now()
 
@@ -61,6 +65,11 @@ func (f *Frontend) warnOfNames(scope structs.Scope, jobs []structs.Job, plans []
 				warnings = append(warnings, fmt.Sprintf("its near or apart names job %s, which does not exist", id))
 			}
 		}
+		for _, name := range job.After {
+			if id := (structs.JobID{Entitlement: job.Entitlement, Name: name}); f.newestSpec(id) == nil && !exists[id] {
+				warnings = append(warnings, fmt.Sprintf("it would wait for job %s, which does not exist", id))
+			}
+		}
 		plans[i].Warnings = append(plans[i].Warnings, slices.Compact(warnings)...)
 	}
 }
@@ -78,6 +87,6 @@ func (f *Frontend) stage(at home, jobs []structs.Job, now time.Time) (stage prev
 	if err := checkScopes(held.Store, jobs); err != nil {
 		return stage, err
 	}
-	stage.Shard, err = f.preparedFleetStore(at.entitlement, now)
+	stage.Shard, err = f.preparedFleetStore(at.entitlement, jobs, now)
 	return stage, err
 }

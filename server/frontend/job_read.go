@@ -23,36 +23,15 @@ func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobS
 func pageOfJobs[Row any](
 	f *Frontend, only string, page structs.Page, rowOf func(*shard.Entitlement, *shard.Job) (Row, bool),
 ) (rows []Row, next string, err error) {
-	if only != "" {
-		if _, err := f.Replicas.ShardOf(only); err != nil {
-			return nil, "", err
-		}
-	}
-
-	rows = []Row{}
-	lastEntitlement, lastJob, _ := strings.Cut(page.After, "/")
-
-	for _, homes := range f.homes() {
-		name := homes[0].Name
-		if name < lastEntitlement || (only != "" && name != only) || !page.Scope.Covers(name) {
-			continue
-		}
-
-		after := ""
-		if name == lastEntitlement {
-			after = lastJob
-		}
-		for entitlement, job := range jobsAfter(homes, after) {
-			switch row, has := rowOf(entitlement, job); {
-			case !has:
-			case len(rows) == page.Limit:
-				return rows, next, nil
-			default:
-				rows, next = append(rows, row), name+"/"+job.Name
+	fleet := f.Replicas.Fleet.Store.State()
+	rows, next, err = pageOfRows(f, only, page, func(e *shard.Entitlement, after string, yield func(string, Row) bool) {
+		for entitlement, job := range jobsAfter(withFleetJobs(fleet, e), after) {
+			if row, has := rowOf(entitlement, job); has && !yield(job.Name, row) {
+				return
 			}
 		}
-	}
-	return rows, "", nil
+	})
+	return append([]Row{}, rows...), next, err
 }
 
 // entitlements returns the state of every entitlement, in the order of their names.

@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/jobcheck"
 )
 
 // maxPartBytes is the most of a request's jobs that one log entry takes, all or none.
@@ -33,6 +34,10 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 		return nil, fmt.Errorf("no job was submitted: %w", err)
 	}
 
+	if err := jobcheck.Cycles(jobs, f.newestSpec); err != nil {
+		return nil, err
+	}
+
 	jobs, warnings := f.pinImages(ctx, jobs)
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
@@ -52,6 +57,14 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 	}
 	warnOfNamesakes(changes, f.homesIn(by.Scope))
 	return changes, nil
+}
+
+// newestSpec returns that of any job, or nil.
+func (f *Frontend) newestSpec(id structs.JobID) *structs.Job {
+	if _, job, err := f.findJob(id); err == nil {
+		return &job.Newest().Spec
+	}
+	return nil
 }
 
 // split cuts jobs, in order, into commands of one home and bounded size.

@@ -96,6 +96,12 @@ func (c *comparison) compareMachines() (*shard.Adopt, *root.SettleMachines) {
 			settle.Lost = append(settle.Lost, root.TicketOf(record))
 		case !held.Lost() && record.Down():
 			settle.Found = append(settle.Found, root.TicketOf(record))
+		case held.Anchors() && !record.Anchored:
+			settle.Anchor = append(settle.Anchor, root.TicketOf(record))
+		case !held.Anchors() && record.Anchored:
+			settle.Unanchor = append(settle.Unanchor, root.TicketOf(record))
+		case held.Vacating() && len(held.Tasks) == 0 && record.Rolling():
+			settle.Reshape = append(settle.Reshape, root.TicketOf(record))
 		case !c.exchange(settle, record, held):
 			delete(c.suspects, id)
 		}

@@ -39,9 +39,9 @@ func leastRole(row httpapi.Row) structs.Role {
 		return structs.RoleOperator
 	case row.Method == http.MethodGet:
 		return structs.RoleViewer
-	case row.Name == "forceJob":
+	case row.Name == "forceJob" || row.Name == "deleteVolumes":
 		return structs.RoleOperator
-	case strings.HasPrefix(row.Path, "/v1/jobs") || row.Name == "planJobs":
+	case strings.HasPrefix(row.Path, "/v1/jobs") || strings.HasPrefix(row.Path, "/v1/secrets") || row.Name == "planJobs":
 		return structs.RoleDeployer
 	}
 	return structs.RoleAdmin
@@ -69,6 +69,7 @@ func TestATokenOfAnotherEntitlementOpensOnlyRoutesThatKeepToIt(t *testing.T) {
 	open := []string{
 		"getHealth", "getOpenAPI", "getIdentity", "getCluster", "getControlKeys", "listServers", "listMachineTypes",
 		"listJobs", "listServices", "submitJobs", "planJobs", "listEntitlements", "listMachines", "getMachine", "streamEvents",
+		"getPrometheusTargets", "getTraefikConfig", "listSecrets", "listVolumes",
 	}
 	for _, row := range httpapi.Rows() {
 		if want := !slices.Contains(open, row.Name); newFixture(t).as(structs.RoleOperator, "other").refuses(row) != want {

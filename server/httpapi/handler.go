@@ -36,6 +36,10 @@ type Config struct {
 	Events   Events
 
 	Entitlements Entitlements
+	Discovery    Discovery
+	Secrets      Secrets
+	Volumes      Volumes
+	Schedules    Schedules
 
 	// Gatherer is served at /v1/metrics, beside the API's own metrics.
 	Gatherer prometheus.Gatherer

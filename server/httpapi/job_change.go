@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/twine/twine/structs"
-	"github.com/twine/twine/structs/expression"
+	"github.com/twine/twine/structs/jobcheck"
+	"github.com/twine/twine/structs/render"
 )
 
 func (h *handler) submitJobs(
@@ -33,8 +34,9 @@ func (c *call) admit(jobs []structs.Job) ([]structs.Job, error) {
 	for i := range jobs {
 		jobs[i] = jobs[i].WithDefaults()
 		job := &jobs[i]
+		job.SecretVersions = render.Secrets(job)
 
-		problem := structs.AsError(expression.ValidateJob(job))
+		problem := structs.AsError(jobcheck.Validate(job))
 		switch {
 		case problem != nil:
 		case seen[job.ID()]:

@@ -52,6 +52,8 @@ func (s schemas) of(t reflect.Type) *openapi3.SchemaRef {
 	switch t.Kind() {
 	case reflect.Pointer:
 		return s.of(t.Elem())
+	case reflect.Interface:
+		return openapi3.NewSchema().NewRef()
 	case reflect.Bool:
 		return openapi3.NewBoolSchema().NewRef()
 	case reflect.String:

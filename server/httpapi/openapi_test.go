@@ -84,6 +84,8 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"removeMachines":  `{"names": ["web"]}`,
 		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
 
+		"putSecret": `{"value": "x"}`, "deleteVolumes": `{"indexes": [0], "name": "data", "force": true}`,
+
 		"createShard":        `{"name": "second", "replicas": 5, "region": "east"}`,
 		"migrateEntitlement": `{"shard": "second"}`,
 

@@ -15,7 +15,9 @@ import (
 
 // Once its looks have cost eagerness in all, a blocked read rests between them for minRest,
 // or for restFactor times what the last one cost. So a busy cluster cannot make it spin.
+// No look counts for less than minCost.
 const (
+	minCost    = 500 * time.Microsecond
 	eagerness  = 2 * time.Millisecond
 	minRest    = 20 * time.Millisecond
 	restFactor = 9
@@ -116,7 +118,7 @@ func (c *call) awaitChange(cursor string, watch watchFunc, look func() (answer, 
 		}
 
 		cost, rest := time.Since(started), time.Duration(0)
-		if spent += cost; spent > eagerness {
+		if spent += max(cost, minCost); spent > eagerness {
 			rest = max(minRest, restFactor*cost)
 		}
 		rested := time.After(rest)

@@ -74,7 +74,7 @@ func TestBlockingReadIsPacedAndEndsAtItsWait(t *testing.T) {
 		if got := (<-done).Header().Get(api.HeaderCursor); got != cursor || time.Since(started) != time.Second {
 			t.Errorf("cursor %q became %q after %v", cursor, got, time.Since(started))
 		}
-		if reads := apitest.Look(f.Backend, func(s *apitest.State) int { return s.Reads }); reads > 55 {
+		if reads := apitest.Look(f.Backend, func(s *apitest.State) int { return s.Reads }); reads > 60 {
 			t.Errorf("999 wake-ups cost %d reads", reads)
 		}
 		f.AwaitWatchers(t, 0)

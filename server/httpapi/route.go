@@ -24,6 +24,8 @@ type route struct {
 
 	// request is the type of the body, if there is one.
 	request reflect.Type
+	// confidential keeps the refusal of a body from quoting it.
+	confidential bool
 	// response is the type of a JSON answer, or of one line of a stream.
 	response  reflect.Type
 	mediaType string
@@ -59,6 +61,10 @@ func (h *handler) table() []route {
 		h.logRoutes(),
 		h.taskRoutes(),
 		h.serviceRoutes(),
+		h.discoveryRoutes(),
+		h.secretRoutes(),
+		h.volumeRoutes(),
+		h.scheduleRoutes(),
 		h.entitlementRoutes(),
 		h.machineRoutes(),
 		h.drainRoutes(),

@@ -69,5 +69,6 @@ func scopeMachineStatus(scope structs.Scope, name string, status structs.Machine
 	status.MachineSummary = scopeMachine(scope, status.MachineSummary)
 	foreign := func(task structs.MachineTask) bool { return !scope.Covers(task.Entitlement) }
 	status.Tasks = slices.DeleteFunc(slices.Clone(status.Tasks), foreign)
+	status.Volumes = slices.DeleteFunc(slices.Clone(status.Volumes), func(v structs.VolumeStatus) bool { return !scope.Covers(v.Entitlement) })
 	return status, nil
 }

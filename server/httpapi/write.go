@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
 )
 
 // empty is the request or the answer of a write that has none: {} in JSON.
@@ -28,7 +29,9 @@ func write[Request, Response any](
 		}
 
 		var request Request
-		if err := c.decodeBody(&request); err != nil {
+		if err := c.decodeBody(&request); err != nil && r.confidential && structs.CodeOf(err) == structs.CodeInvalid {
+			return structs.Errorf(structs.CodeInvalid, `the body must be the JSON {"value": "TEXT"} or {"value_base64": "BASE64"}`)
+		} else if err != nil {
 			return err
 		}
 

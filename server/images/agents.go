@@ -1,5 +1,5 @@
 // Package images gets a version's images ready before any of its tasks starts or stops: it has an agent look up each
-// tag, and the machines of the old tasks pull the digests. Servers never reach a registry, and hold no login to one.
+// tag, and the machines of the old tasks pull the digests. Servers never reach a registry.
 package images
 
 import (
@@ -12,7 +12,9 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/structs"
 )
 
@@ -36,6 +38,30 @@ type Caller interface {
 type Agents struct {
 	Caller Caller
 	Root   *root.Store
+	// Keys and StateOf are for the jobs that have a registry_login.
+	Keys    *keyring.Ring
+	StateOf func(entitlement string) *shard.State
+}
+
+// loginOf returns nil for a job that has none. Its error is a Failure.
+func (a *Agents) loginOf(job *structs.Job) (*peer.RegistryLogin, error) {
+	if job.RegistryLogin == "" {
+		return nil, nil //nolint:nilnil // Most jobs have none.
+	}
+
+	var value *shard.SecretValue
+	if member := a.StateOf(job.Entitlement).Entitlement(job.Entitlement); member != nil {
+		value = member.Secret(job.RegistryLogin).Value(0)
+	}
+	if value == nil {
+		return nil, &Failure{Message: "there is no secret " + job.RegistryLogin, Lasting: true}
+	}
+
+	plain, err := a.Keys.Unseal(job.Entitlement, job.RegistryLogin, value.Sealed)
+	if err != nil {
+		return nil, &Failure{Message: err.Error()}
+	}
+	return &peer.RegistryLogin{Image: job.Image, Secret: job.RegistryLogin, Value: plain}, nil
 }
 
 // Failure is an agent's reason for not having an image.
@@ -49,9 +75,14 @@ func (f *Failure) Error() string { return f.Message }
 
 // Resolve returns the digest of one of the job's images. Its error is ErrNoMachine or a Failure.
 func (a *Agents) Resolve(ctx context.Context, job *structs.Job, image string) (string, error) {
-	err := ErrNoMachine
+	login, err := a.loginOf(job)
+	if err != nil {
+		return "", err
+	}
+
+	err = ErrNoMachine
 	for _, machine := range Eligible(a.Root.State(), job) {
-		digest, failure := a.ask(ctx, machine, peer.ImageCall{Resolve: image}, func(string) {})
+		digest, failure := a.ask(ctx, machine, peer.ImageCall{Resolve: image, Login: login}, func(string) {})
 		if failure == nil && structs.IsDigest(digest) {
 			return digest, nil
 		}
@@ -63,6 +94,7 @@ func (a *Agents) Resolve(ctx context.Context, job *structs.Job, image string) (s
 }
 
 // Eligible returns a few machines that could run the job: its entitlement's, then free ones, then others'.
+// A login goes to no machine of another entitlement.
 func Eligible(state *root.State, job *structs.Job) []*broker.Machine {
 	owner := job.Entitlement
 	if record := state.Entitlement(owner); record != nil && record.Spec.Parent != "" {
@@ -79,7 +111,7 @@ func Eligible(state *root.State, job *structs.Job) []*broker.Machine {
 		case "":
 			rank = 1
 		}
-		if len(ranks[rank]) < maxAsked && mayPull(&programs, machine, job) {
+		if len(ranks[rank]) < maxAsked && (rank < 2 || job.RegistryLogin == "" || job.Scope != "") && mayPull(&programs, machine, job) {
 			ranks[rank] = append(ranks[rank], machine)
 		}
 		if len(ranks[0]) == maxAsked {

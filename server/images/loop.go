@@ -170,6 +170,10 @@ func (l *Loop) try(ctx context.Context, job *shard.Job, commit func(shard.Prepar
 func (l *Loop) pull(ctx context.Context, job *shard.Job, commit func(shard.PrepareImages) error) error {
 	spec := &job.Newest().Spec
 	machines, pool := job.Lacking(&spec.TaskSpec), l.Agents.Root.State()
+	login, err := l.Agents.loginOf(spec)
+	if err != nil {
+		return err
+	}
 
 	var finished, toldAt atomic.Int64
 	tell := func(note string) {
@@ -192,7 +196,8 @@ func (l *Loop) pull(ctx context.Context, job *shard.Job, commit func(shard.Prepa
 
 		group.Go(func() error {
 			defer finished.Add(1)
-			if _, err := l.Agents.ask(pulling, machine, peer.ImageCall{Pull: spec.Images()}, tell); !errors.Is(err, ErrNoMachine) {
+			call := peer.ImageCall{Pull: spec.Images(), Login: login}
+			if _, err := l.Agents.ask(pulling, machine, call, tell); !errors.Is(err, ErrNoMachine) {
 				return err
 			}
 			return nil

@@ -130,7 +130,7 @@ func TestALeaderThatWasPausedBlamesNobody(t *testing.T) {
 
 	l.run(liveness.Grace-time.Second, liveness.Beats{})
 	l.expect(0, 0)
-	l.run(2*time.Second, liveness.Beats{Alive: l.names[1:]})
+	l.run(10*time.Second, liveness.Beats{Alive: l.names[1:]}) // The last may be following those that came late.
 	l.expect(1, 0)
 }
 

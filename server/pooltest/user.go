@@ -27,6 +27,7 @@ func (w *World) JoinAs(topology string, differ func(*structs.Facts), names ...st
 
 	for _, name := range names {
 		facts := structs.Facts{Topology: place, Capacity: structs.Resources{CPU: 4 * structs.Core, Memory: 16 * structs.GiB}}
+		facts.VolumeSpace = 100 * structs.GiB
 		differ(&facts)
 		w.Root.Do(&root.RegisterMachine{ID: name, Description: broker.Description{Name: name, Address: "127.0.0.1", Facts: facts}}, nil)
 	}

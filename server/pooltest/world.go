@@ -87,7 +87,7 @@ func (w *World) Settle() {
 
 // Step commits one command, and reports whether there was any.
 func (w *World) Step() bool {
-	return w.advance() || w.steer() || w.handOff() || w.schedule() || w.switchHosts() || w.report() || w.consult()
+	return w.advance() || w.steer() || w.handOff() || w.schedule() || w.switchHosts() || w.keepVolumes() || w.report() || w.consult()
 }
 
 // Wait lets time pass, and wakes the scheduler whenever it has asked for that.

@@ -49,10 +49,10 @@ func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) (
 // tasks that made way, by the job or entitlement that they did it for.
 func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string]tally, error) {
 	// A rollout of one task at a time would take as many rounds as there are tasks, and no controller is asked about a rehearsal.
-	// One with canaries or a step would never end.
+	// One with canaries, a step or an after would never end.
 	hurried := slices.Clone(jobs)
 	for i := range hurried {
-		hurried[i].TaskControl, hurried[i].BeforeRollout = nil, nil
+		hurried[i].TaskControl, hurried[i].BeforeRollout, hurried[i].After = nil, nil, nil
 		if job := &hurried[i]; job.Type != structs.JobBatch {
 			job.Disruption.MaxUnavailable, job.Update.MinHealthy = structs.Budget{Percent: 100}, new(structs.Duration(0))
 			job.Update.Canary, job.Update.AutoPromote, job.Update.AutoRevert = 0, false, new(false)

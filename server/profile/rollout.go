@@ -77,7 +77,7 @@ func (p *planner) rollOut(profile *root.Profile, users []*Standing) {
 func (s *Standing) underway() []*broker.Machine { return slices.Concat(s.Draining, s.rolled) }
 
 // nextWave empties as many more of an entitlement's machines as may be under way together, and reports whether that is any.
-// A machine that cannot take a new version keeps the one that it has. One that cannot take the profile at all must leave.
+// A machine that cannot take a new version keeps the one that it has. So does one with volumes. Any other must leave.
 func (p *planner) nextWave(user *Standing, newVersion bool) (begun bool) {
 	policy := structs.Profile{}.WithDefaults().Update
 	if user.Profile != nil {
@@ -90,7 +90,7 @@ func (p *planner) nextWave(user *Standing, newVersion bool) (begun bool) {
 	}
 
 	due := slices.DeleteFunc(slices.Clone(user.Outdated), func(machine *broker.Machine) bool {
-		stays := newVersion && machine.Host().Shape.Profile == user.Spec.Profile && user.Profile.Refuses(machine) != ""
+		stays := (machine.Anchored || (newVersion && machine.Host().Shape.Profile == user.Spec.Profile)) && user.Profile.Refuses(machine) != ""
 		return stays || machine.Down() || machine.Unavailable.Any() || machine.Recall != nil
 	})
 	domain := func(machine *broker.Machine) string { return policy.Domain(machine.Facts.Topology).String() }

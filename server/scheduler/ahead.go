@@ -74,9 +74,9 @@ func (p *planner) keepRoomFor(index int) (found, undecided bool) {
 	}
 
 	var left []int
-	if p.job.Type() == structs.JobSystem {
+	if p.pinnedDown(p.job.Task(index)) {
 		var victims []shard.TaskRef
-		victims, left = p.allocator.Preempt(p.job, version, indexes, p.machineOf(p.job.Task(index)))
+		victims, left = p.allocator.Preempt(p.job, p.entitlement.AtHome(p.job, version, index), indexes, p.machineOf(p.job.Task(index)))
 		p.wantRoom().victims = append(p.wantRoom().victims, victims...)
 	} else if _, left = p.allocator.Place(p.job, version, indexes); len(left) > 0 {
 		left, undecided = p.makeRoom(version, left)

@@ -14,6 +14,9 @@ func (p *planner) drains(task *shard.Task, other structs.Cause) bool {
 	if !task.Placed() || task.Placement.Unconfirmed || p.stopsAtOnce() || p.job.Type() == structs.JobSystem || !p.machineOf(task).Evacuated() {
 		return false
 	}
+	if task.Anchored() && !p.machineOf(task).Reshaping() {
+		return false // It could start nowhere else. For a profile it stops in place.
+	}
 
 	return p.pastDrain(task) || p.yieldsToDrain(other)
 }
@@ -32,6 +35,9 @@ func (p *planner) pastDrain(task *shard.Task) bool {
 // mayDrain reports whether a drain's stop, which the gate allows, may start. If not, room is sought for its replacement.
 func (p *planner) mayDrain(s stop, replaceable bool) bool {
 	switch {
+	case s.task.Anchored() && s.cause == structs.CauseProfile && s.task.Healthy() && !p.waitsOutSwitch(s):
+	case s.task.Anchored():
+		return true
 	case p.needsRoom(s) && p.roomIsOwed():
 	case p.needsRoom(s) && !replaceable && !p.waitsOutSwitch(s):
 		p.undrained = append(p.undrained, s.index)
@@ -94,7 +100,7 @@ func (p *planner) stoppingForDrain() (indexes []int) {
 	}
 
 	return slices.DeleteFunc(append(indexes, p.drained...), func(index int) bool {
-		return p.job.Type() != structs.JobService || !p.job.Wants(index)
+		return p.job.Type() != structs.JobService || !p.job.Wants(index) || p.job.Task(index).Anchored()
 	})
 }
 

@@ -15,11 +15,11 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 
 	switch machine := p.machineOf(task); {
 	case p.job.Type() == structs.JobSystem && machine.Departing():
-		if machine.Idle() { // It serves the other tasks until the last has gone.
+		if machine.Idle() || machine.Vacating() { // It serves the other tasks until the last has gone.
 			return shard.Queuing{Cause: structs.CauseRelease}
 		}
 		return shard.Queuing{}
-	case machine.RecalledFor != "":
+	case machine.Recalled():
 		return shard.Queuing{Cause: structs.CauseRecall, Grace: machine.Grace, For: machine.RecalledFor}
 	}
 

@@ -20,6 +20,8 @@ type family struct {
 	queued jobSet
 
 	system jobSet
+	// following are the jobs that wait for those in their after.
+	following jobSet
 	// borrowing are the jobs that have borrowed tasks, and freed says that there may be quota for those.
 	borrowing jobSet
 	freed     bool
@@ -83,7 +85,7 @@ func (s jobSet) has(id structs.JobID) bool {
 
 func newFamily(name string) *family {
 	return &family{
-		name: name, queued: jobSet{}, system: jobSet{}, borrowing: jobSet{}, keepers: jobSet{},
+		name: name, queued: jobSet{}, system: jobSet{}, following: jobSet{}, borrowing: jobSet{}, keepers: jobSet{},
 		waiting: map[structs.JobID]*vigil{}, evictions: map[shard.TaskRef]eviction{}, idle: idleMachines{ids: map[string]bool{}},
 	}
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
@@ -34,13 +35,13 @@ func (p *planner) evacuates(s stop) bool {
 // and making the new are one step, so no other task can get the room. One that cannot come back is placed like any other.
 func (p *planner) planParked(index int, task *shard.Task) {
 	machine := p.machineOf(task)
-	window, system := machine.Outages.Current(), p.job.Type() == structs.JobSystem
+	window, stays := machine.Outages.Current(), p.pinnedDown(task)
 	room := &machine.Room
-	if system {
+	if stays {
 		room = room.ForSystem()
 	}
 
-	wanted := p.job.Wants(index) && !p.job.MovesOut(task) && !machine.Departing() && (system || !machine.Evacuated())
+	wanted := p.job.Wants(index) && !p.job.MovesOut(task) && !machine.Departing() && (stays || !machine.Evacuated())
 	if wanted && window != nil && (window.State.Closed() || room.Down) {
 		return
 	}
@@ -48,7 +49,8 @@ func (p *planner) planParked(index int, task *shard.Task) {
 	p.plan.Drop = append(p.plan.Drop, target(index, task))
 	p.bytes -= stepBytes
 
-	if version := VersionFor(p.job, task, p.halted()); wanted && !room.Down && p.takesSamePlace(task, version) {
+	if version := VersionFor(p.job, task, p.halted()); wanted && !room.Down && p.takesSamePlace(task, version) &&
+		(len(version.Spec.Volumes) == 0 || (task.Anchored() && machine.Receives())) {
 		held := &task.Placement
 		p.resumed = append(p.resumed, shard.Placing{
 			Index: index, After: held.ID, Version: version.Number, Machine: machine.ID, Ports: held.Ports, GPUs: held.GPUs, Borrowed: held.Borrowed,
@@ -61,5 +63,6 @@ func (p *planner) planParked(index int, task *shard.Task) {
 func (p *planner) takesSamePlace(task *shard.Task, version *shard.Version) bool {
 	old, next := &p.job.Version(task.Version).Spec, &version.Spec
 	return reflect.DeepEqual(old.Resources, next.Resources) && reflect.DeepEqual(old.Ports, next.Ports) &&
+		slices.Equal(old.Volumes, next.Volumes) &&
 		reflect.DeepEqual(old.Placement, next.Placement) && p.allocator.Meets(p.job, p.machineOf(task))
 }

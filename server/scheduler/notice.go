@@ -37,6 +37,7 @@ func (s *Scheduler) Notice(view View, ofShard, ofRoot fsm.Changes, now time.Time
 			s.noticeFamily(state, change)
 		} else if f := s.familyOf(state, change.Entitlement); f != nil {
 			s.noticeSystemJob(f, structs.JobID{Entitlement: change.Entitlement, Name: change.Name})
+			s.noticeAwaited(state, f, change.Name)
 		}
 	}
 
@@ -110,6 +111,18 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 func (s *Scheduler) noticeSystemJob(f *family, id structs.JobID) {
 	if f.system.has(id) {
 		s.enqueueAll(f, sortedJobs(f.waiting))
+	}
+}
+
+// noticeAwaited wakes the jobs whose after has the name of one that has changed.
+func (s *Scheduler) noticeAwaited(state *shard.State, f *family, name string) {
+	if len(f.following) == 0 {
+		return
+	}
+	for _, id := range sortedJobs(f.following) {
+		if _, job := state.Job(id); job != nil && slices.Contains(job.Newest().Spec.After, name) {
+			s.enqueue(state, id)
+		}
 	}
 }
 

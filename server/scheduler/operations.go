@@ -102,18 +102,22 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseScaleDown
 	case task.Kept() && !p.machineOf(task).WrittenOff():
 		return ""
+	case task.Placement.Unconfirmed && p.machineOf(task).Down() && p.awaitsHome(index, task):
+		return ""
 	case task.Placement.Unconfirmed && p.job.Type() != structs.JobSystem && p.machineOf(task).Down():
 		return structs.CauseLost
+	case task.Placement.Adrift:
+		return structs.CauseVolume
 	case p.stranded():
 		return structs.CauseGang
-	case outOfRestarts(p.job, task) && p.job.Type() != structs.JobSystem:
-		// A system task has nowhere to move, and giving up its placement could only lose it its room.
+	case outOfRestarts(p.job, task) && !p.pinnedDown(task):
+		// For a task that has nowhere to move, giving up its placement could only lose it its room.
 		return structs.CauseFailure
 	case p.misplaced(task):
 		return structs.CauseRequire
 	case p.outdated(task):
 		return structs.CauseUpdate
-	case task.Placement.RestartWanted:
+	case task.Placement.RestartWanted, task.Placement.Run.Stale:
 		return structs.CauseRestart
 	}
 	return ""

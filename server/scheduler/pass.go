@@ -125,6 +125,7 @@ func (p *pass) planJob(next turn) {
 	}
 
 	p.system.set(id, next.job != nil && next.job.Type() == structs.JobSystem)
+	p.following.set(id, next.job != nil && next.job.AwaitsJobs())
 	p.borrowing.set(id, next.job != nil && next.job.Tally.Borrowed > 0)
 	if planned.wake.IsZero() {
 		delete(p.scheduler.timers, id)

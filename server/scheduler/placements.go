@@ -61,7 +61,7 @@ func (p *planner) placeWaitingTasks() {
 
 	var unplaced []batch
 	for _, b := range batches {
-		placings, left := p.allocator.Place(p.job, b.version, b.indexes)
+		placings, left := p.allocator.Place(p.job, b.version, p.placeAtHome(b))
 		if p.addPlacings(placings); len(left) > 0 {
 			unplaced = append(unplaced, batch{b.version, left})
 		}
@@ -163,7 +163,7 @@ func (p *planner) placeOnEveryMachine() {
 	}
 }
 
-// makeRoomOn has lesser tasks make way for a system task.
+// makeRoomOn has lesser tasks make way for one that can go only to the machine.
 func (p *planner) makeRoomOn(machine *shard.Machine, version *shard.Version, index int) {
 	waits := p.wantRoom()
 	if len(waits.machines) == maxPreempting || machine.Room.Down {

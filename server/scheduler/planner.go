@@ -59,7 +59,9 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	}
 
 	// The verdict comes first, so that the pass that halts a rollout stops nothing more.
+	p.judgeAfter()
 	p.judgeRollout()
+	p.planTick()
 	p.reviewStandIns()
 	p.planOperations()
 	if job.Type() == structs.JobSystem {

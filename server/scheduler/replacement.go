@@ -16,7 +16,8 @@ const maxTried = 4096
 // an older version is left to its update, except that a system task has nowhere to go.
 func (p *planner) misplaced(task *shard.Task) bool {
 	governed := p.job.Type() == structs.JobSystem || p.job.RunsNewest(task)
-	return governed && !p.job.Preparing() && len(p.job.Newest().Spec.Require) > 0 && !p.allocator.Meets(p.job, p.machineOf(task))
+	return governed && !task.Anchored() && !p.job.Preparing() &&
+		len(p.job.Newest().Spec.Require) > 0 && !p.allocator.Meets(p.job, p.machineOf(task))
 }
 
 // leftOver reports whether a task is the record of a system task on a machine that the job no longer covers.
@@ -34,7 +35,7 @@ func (p *planner) needsRoom(s stop) bool {
 	case structs.CauseUpdate, structs.CauseRestart:
 		return s.task.Healthy()
 	case structs.CauseProfile:
-		return p.job.Wants(s.index) && s.task.Healthy()
+		return p.job.Wants(s.index) && s.task.Healthy() && !s.task.Anchored()
 	case structs.CauseDrain, structs.CauseMaintenance:
 		return !p.machineOf(s.task).NeedNotSpare(s.task) && p.evacuates(s) && p.job.Wants(s.index) && !p.pastDrain(s.task)
 	}
@@ -47,14 +48,14 @@ func (p *planner) replaceable(stops []stop, admit *gate.Gate) map[int]bool {
 	fits := map[int]bool{}
 	var tried []int
 
-	system, instead := p.job.Type() == structs.JobSystem, p.allocator.Instead(p.job)
+	instead := p.allocator.Instead(p.job)
 	for _, s := range stops {
 		if !p.needsRoom(s) || !admit.Allows(s.task, s.cause) {
 			continue
 		}
 
-		fits[s.index] = !p.mayBeBarred(s) && instead.Fits(s.task)
-		if !fits[s.index] && !system && len(tried) < maxTried {
+		fits[s.index] = (p.job.StaysPut(s.task) || !p.mayBeBarred(s)) && instead.Fits(s.index)
+		if !fits[s.index] && !p.pinnedDown(s.task) && len(tried) < maxTried {
 			tried = append(tried, s.index)
 		}
 	}
@@ -98,9 +99,12 @@ func (p *planner) onTheirWay() []int {
 func (p *planner) haltUnfit(unfit stop) {
 	var survey structs.Survey
 	newest := p.job.Newest()
-	if p.job.Type() == structs.JobSystem {
+	switch {
+	case p.job.Type() == structs.JobSystem:
 		survey = allocator.SurveyOn(p.entitlement, p.job, newest, slices.Values([]*shard.Machine{p.machineOf(unfit.task)}))
-	} else {
+	case p.job.StaysPut(unfit.task):
+		survey = allocator.SurveyHome(p.entitlement, p.job, newest, unfit.index, p.machineOf(unfit.task))
+	default:
 		survey = allocator.Survey(p.view.Root, p.entitlement, p.job, newest)
 	}
 

@@ -28,6 +28,11 @@ func (p *planner) judgeRollout() {
 			}
 		}
 
+	case p.job.Dormant():
+		if tally.Placed == 0 && p.job.Rollout.State == structs.RolloutRunning {
+			p.complete()
+		}
+
 	case p.job.OnTrial():
 		p.judgeTrial()
 
@@ -121,6 +126,8 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 		p.blame(index, "task %d keeps failing: %s", index, run.Exit.Message)
 	case task.Healthy() || !p.overdue(task.UnavailableSince):
 	case !task.Placed() && p.roomComes():
+	case !task.Placed() && p.entitlement.Home(p.job, p.job.Newest(), index) != nil:
+		p.halt("task %d could not start on the machine of its volumes within the deadline of %s", index, deadline)
 	case !task.Placed():
 		p.halt("task %d found no machine within the deadline of %s", index, deadline)
 	case task.Placement.Unconfirmed || p.machineOf(task).Leaving || run.Sequence == 0:

@@ -19,6 +19,8 @@ const (
 	maxLanes = 4
 	// maxTurnWait keeps a lane from waiting for ever behind one that root does not answer.
 	maxTurnWait = 10 * time.Second
+	// maxSleep bounds how late a tick is seen after the clock has been set forward.
+	maxSleep = time.Minute
 	// A lane looks so often, and so long, for its claim in this server's copy of root.
 	claimPoll, maxClaimLag = time.Millisecond, 100 * time.Millisecond
 )
@@ -63,7 +65,7 @@ func (l *Loop) runLane(ctx context.Context, term uint64, core *Scheduler) {
 
 		var due <-chan time.Time
 		if wake := core.Wake(); !wake.IsZero() {
-			due = time.After(time.Until(wake))
+			due = time.After(min(time.Until(wake), maxSleep))
 		}
 		select {
 		case <-ctx.Done():

@@ -35,6 +35,7 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 		Stamp:   peer.Stamp{Generation: generation, GrantEpoch: machine.Epoch, EntitlementEpoch: entitlement.Epoch, Index: index},
 		Returns: machine.Returns,
 		Profile: targetOf(machine.Shape, machine.Serial),
+		Volumes: volumesOf(entitlement, machine),
 		Specs:   map[structs.SpecHash]*structs.TaskSpec{},
 
 		Assignments: slices.Grow([]peer.Assignment(nil), len(machine.Tasks)),
@@ -52,6 +53,7 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 			Spec:      version.Hash,
 			Ports:     task.Placement.Ports,
 			GPUs:      task.Placement.GPUs,
+			Volumes:   task.Placement.Volumes,
 			Count:     task.Placement.Count,
 			Batch:     job.Type() == structs.JobBatch,
 			Stop:      task.Stopping(),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
 )
 
 // maxAcksPerMachine bounds a slow stream's backlog. An agent repeats what is not acknowledged.
@@ -18,6 +19,8 @@ type outbox struct {
 	// changed are the desired sets that may have changed.
 	changed map[setID]struct{}
 	acks    []*peer.Acks
+	// services are the jobs whose members may have changed.
+	services map[structs.JobID]struct{}
 }
 
 // setID names one of a machine's two desired sets: its owner's, or that of the fleet jobs.
@@ -37,6 +40,25 @@ func (o *outbox) touch(ids ...setID) {
 		o.changed[id] = struct{}{}
 	}
 	fsm.Signal(o.ready)
+}
+
+func (o *outbox) touchService(id structs.JobID) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+
+	if o.services == nil {
+		o.services = map[structs.JobID]struct{}{}
+	}
+	o.services[id] = struct{}{}
+	fsm.Signal(o.ready)
+}
+
+func (o *outbox) takeServices() (services map[structs.JobID]struct{}) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+
+	services, o.services = o.services, nil
+	return services
 }
 
 func (o *outbox) acknowledge(acks *peer.Acks, machines int) {

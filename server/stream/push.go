@@ -37,19 +37,24 @@ type pusher struct {
 	synced map[string]bool
 	// specs has those of the last set of each kind, by its Fleet.
 	specs map[bool]map[structs.SpecHash]*structs.TaskSpec
+	// secrets has the same for the fingerprints of its secrets, and secretsOwed says that one could not be unsealed.
+	secrets          map[bool]map[peer.SecretID][]byte
+	secretsOwed      bool
+	secretsRetriedAt time.Time
 }
 
 // push sends the agent all that changes for it, until the stream ends.
 func (s *session) push(ctx context.Context) error {
 	p := &pusher{session: s, synced: map[string]bool{}, specs: map[bool]map[structs.SpecHash]*structs.TaskSpec{}}
-	p.batch = peer.Batch{Conn: s.conn, Timeout: sendTimeout}
+	p.batch, p.secrets = peer.Batch{Conn: s.conn, Timeout: sendTimeout}, map[bool]map[peer.SecretID][]byte{}
 
 	for {
 		changed, acks := p.outbox.take()
 		began := time.Now()
-		if err := cmp.Or(p.flush(ctx, changed, acks), p.batch.Flush()); err != nil {
+		if err := cmp.Or(p.flush(ctx, changed, acks), p.sendServices(p.outbox.takeServices()), p.batch.Flush()); err != nil {
 			return err
 		}
+		p.retrySecrets()
 		if len(changed) > manySets {
 			await(ctx, time.After(min(longestRest, restFactor*time.Since(began))))
 		}
@@ -132,6 +137,9 @@ func (p *pusher) sendDesired(id string) error {
 // sendSet leaves out the specs that the agent has.
 func (p *pusher) sendSet(desired *peer.Desired) error {
 	auth.AddKeys(p.Replicas.Root.Store.State().Cluster, desired)
+	if err := p.sendSecrets(desired); err != nil {
+		return err
+	}
 
 	sent := p.specs[desired.Fleet]
 	p.specs[desired.Fleet] = maps.Clone(desired.Specs)

@@ -48,6 +48,9 @@ func Record(machine string, report peer.Report) shard.Report {
 			Failures:   max(0, report.Failures),
 			RetryAt:    plausible(report.RetryAt),
 			Unkillable: report.Unkillable,
+
+			Stale:           report.Stale,
+			TemplateProblem: clip(report.TemplateProblem, maxNoteBytes),
 		},
 	}
 }

@@ -14,9 +14,11 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/structs"
 )
 
 // Config is what a Service works with.
@@ -28,6 +30,8 @@ type Config struct {
 	AllowSimulated bool
 
 	Replicas   *replica.Set
+	Keys       *keyring.Ring
+	Directory  Directory
 	Liveness   *liveness.Service
 	Leases     *lease.Service
 	Listener   *peer.Listener
@@ -44,7 +48,9 @@ type Service struct {
 	reports      map[string]chan queuedReports
 	fleetReports chan queuedReports
 	queuedBytes  atomic.Int64
-	shedWarning  rate.Sometimes
+	hub          hub
+
+	shedWarning, keyWarning rate.Sometimes
 
 	mutex    sync.Mutex
 	sessions map[*session]struct{}
@@ -62,6 +68,8 @@ func NewService(config Config) *Service {
 		sessions:     map[*session]struct{}{},
 		holders:      map[string]*session{},
 		shedWarning:  rate.Sometimes{Interval: time.Minute},
+		keyWarning:   rate.Sometimes{Interval: time.Minute},
+		hub:          hub{directory: config.Directory, watches: map[structs.JobID]*watch{}},
 		tickets:      map[string]*ticket{},
 	}
 
@@ -72,6 +80,8 @@ func NewService(config Config) *Service {
 			defer s.mutex.Unlock()
 			return float64(len(s.sessions))
 		})
+	promauto.With(config.Registerer).NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "twine_service_watches", Help: "Jobs that this server's agents follow, for DNS and templates."}, s.hub.count)
 
 	summonMethod.Handle(config.RPC, s.summon)
 	config.Listener.Handle(peer.ProtocolStream, s.serveStream)

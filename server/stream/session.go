@@ -30,11 +30,13 @@ type session struct {
 	// those that a fleet has added. Only the goroutine that receives uses them.
 	machines []string
 	outbox   outbox
-	beats    chan struct{}
+
+	following following
+	beats     chan struct{}
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
-	// These say that a commit of the machine's faults or of its switch, or a renewal of its leases, is under way.
-	reportingFaults, reportingHost, renewing atomic.Bool
+	// These say that a commit of the machine's faults, switch or volumes, or a renewal of its leases, is under way.
+	reportingFaults, reportingHost, reportingVolumes, renewing atomic.Bool
 }
 
 func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
@@ -56,6 +58,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		description: broker.Description{Name: hello.Name, Address: hello.Address, Facts: hello.Facts},
 		beats:       make(chan struct{}, 1),
 		outbox:      outbox{ready: make(chan struct{}, 1)},
+		following:   following{jobs: map[structs.JobID]*followed{}},
 	}
 	if err := held.admit(ctx, hello); err != nil {
 		held.refuse(ctx, err)
@@ -63,6 +66,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 	}
 
 	defer held.open()()
+	defer held.unfollowAll()
 	if !held.fleet {
 		held.hold(hello.Machine)
 		go held.describe(ctx)
@@ -105,6 +109,10 @@ func (s *session) receive(ctx context.Context) error {
 			err = s.queueReports(message.Reports)
 		case message.Lease != nil:
 			err = s.renewLeases(ctx, message.Lease)
+		case message.Volumes != nil:
+			err = s.reportVolumes(ctx, message.Volumes)
+		case message.Services != nil:
+			err = s.wish(message.Services)
 		case message.Simulate != nil:
 			err = s.simulate(ctx, message.Simulate)
 		case message.Goodbye != nil:

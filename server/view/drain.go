@@ -37,14 +37,14 @@ func ExplainDrain(pool *root.State, machine replica.Standing, status *structs.Ma
 			continue // Only a window drains the machine, and the task keeps its place.
 		}
 		if !listed.Fleet || machine.Record.Unavailable.DrainFleet() {
-			listed.BlockedBy = views[job].keeps(job.Task(listed.Index), held)
+			listed.BlockedBy = views[job].keeps(listed.Index, held)
 		}
 	}
 }
 
 // keeps says why a task is still on a machine that is draining.
-func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
-	switch {
+func (v *jobView) keeps(index int, machine *shard.Machine) string {
+	switch task := v.job.Task(index); {
 	case task.Placement.Run.Unkillable:
 		return "its process outlives SIGKILL"
 	case task.Stopping() && (machine.Down() || machine.Leaving):
@@ -56,6 +56,8 @@ func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
 		return "it is stopping, which may take its stop_timeout of " + v.job.SpecOf(task).StopTimeout.String()
 	case task.Waiting() != "":
 		return v.blocker(task)
+	case task.Anchored() && !machine.Reshaping():
+		return "its volume is here, so no deadline moves it; " + v.giveUp(index)
 	case v.job.Type() == structs.JobSystem:
 		return "it is a system task, which goes last"
 	}
@@ -64,7 +66,7 @@ func (v *jobView) keeps(task *shard.Task, machine *shard.Machine) string {
 
 // awaitsDrain reports whether the task is to move off a machine that is draining, once another has room.
 func awaitsDrain(job *shard.Job, task *shard.Task) bool {
-	return task.Waiting().Drains() && job.Type() == structs.JobService
+	return task.Waiting().Drains() && job.Type() == structs.JobService && !task.Anchored()
 }
 
 // firstDraining returns a task that awaits a drain, if that is the one asked about, or all that the job waits for.
@@ -82,6 +84,9 @@ func (v *jobView) drainBlocker(task *shard.Task) string {
 	machine := v.entitlement.Machine(task.Placement.Machine)
 	budgetSpent := task.Healthy() && !v.job.CanSpare(v.job.Tally.Healthy)
 	returns := task.Waiting() == structs.CauseMaintenance && v.job.ComesBack(task, machine)
+	if task.Anchored() && task.Waiting() == structs.CauseProfile && !budgetSpent {
+		return "it stops in place for its volume, and " + unspared(v.pool, v.entitlement, machine)
+	}
 	if !awaitsDrain(v.job, task) || returns || budgetSpent || gate.Obstacle(v.job, task, machine) != "" {
 		return ""
 	}

@@ -57,6 +57,8 @@ func jobState(job *shard.Job) structs.JobState {
 		return structs.JobStopping
 	case job.Stopped:
 		return structs.JobStopped
+	case job.Dormant():
+		return structs.JobScheduled
 	case finished && tally.Failed > 0:
 		return structs.JobFailed
 	case finished:
@@ -101,6 +103,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 	}
 	v.survey(&status)
 	status.Awaiting, status.StopsFirst = cmp.Or(v.awaitedStep(), awaited(job)), job.StopFirst.Reason
+	status.Schedule = scheduleStatus(job)
 
 	for index := first; index < job.Span(); index++ {
 		if !job.Has(index) {
@@ -130,11 +133,20 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		if task.Waiting() != "" && status.Blocked == "" {
 			status.Blocked = v.blocker(task)
 		}
+		if problem := task.Placement.Run.TemplateProblem; problem != "" && status.TemplateProblem == "" {
+			status.TemplateProblem = "task " + strconv.Itoa(index) + " keeps its last good file: " + problem
+		}
+		if job.Wants(index) && v.entitlement.Unhoused(task) && status.Waiting == "" {
+			if why, _ := v.whyNotHome(index); why != "" {
+				status.Waiting = "task " + strconv.Itoa(index) + ": " + why
+			}
+		}
 	}
 
 	switch {
-	case job.Stopped || job.Leaving():
+	case job.Stopped || job.Leaving() || job.Dormant():
 		status.Pending = 0
+	case status.Waiting != "":
 	case job.Type() == structs.JobSystem:
 		uncovered := scheduler.Uncovered(v.entitlement, job)
 		status.Pending = len(uncovered)

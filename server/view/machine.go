@@ -112,6 +112,7 @@ func MachineStatus(machine replica.Standing) structs.MachineStatus {
 		DownSince:      machine.DownSince(),
 		Facts:          *machine.Record.Facts,
 		Tasks:          []structs.MachineTask{},
+		Volumes:        volumesOn(machine.Entitlement, machine.Held),
 	}
 	status.Tasks = appendTasks(status.Tasks, machine.Entitlement, machine.Held)
 	status.Tasks = appendTasks(status.Tasks, machine.Everyone, machine.Fleet)

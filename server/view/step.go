@@ -11,14 +11,18 @@ import (
 // unprepared is why a task that has no other version to run is not placed.
 func unprepared(version *shard.Version) string { return "the version's " + version.Unprepared() }
 
-// awaitedStep says how the images or the step stand that the rollout waits for, or is "".
+// awaitedStep says how the images, other jobs or step stand that the rollout waits for, or is "".
 func (v *jobView) awaitedStep() string {
 	if v.job.AwaitsImages() && v.job.Tally.Placed > 0 {
 		return "its image (" + cmp.Or(v.job.ImageNote, "no machine has been asked yet") + ")"
 	}
+	if v.job.AwaitsJobs() {
+		what, _ := v.entitlement.Awaited(v.job)
+		return what
+	}
 
 	step := v.entitlement.StepOf(v.job)
-	if step == nil || !v.job.Preparing() || v.job.AwaitsImages() || v.job.Stopped || v.job.Rollout.State != structs.RolloutRunning {
+	if step == nil || !v.job.Newest().AwaitsOnlyStep() || v.job.Stopped || v.job.Rollout.State != structs.RolloutRunning {
 		return ""
 	}
 

@@ -24,6 +24,8 @@ func (v *jobView) task(index int) structs.TaskStatus {
 		v.describePlaced(task, &status)
 	case task.Outcome != "" || v.job.Stopped:
 		v.describeEnded(task, &status)
+	case v.job.Dormant():
+		status.State, status.Version, status.Reason = structs.TaskPending, v.job.Newest().Number, "waits for the next tick"
 	default:
 		v.describePending(task, &status)
 	}
@@ -46,20 +48,24 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	status.PID, status.StartedAt, status.RetryAt = run.PID, run.StartedAt, run.RetryAt
 	status.Restarts += run.Attempt
 	status.LastExit = cmp.Or(run.Exit, status.LastExit)
-	status.Reason = run.Note
+	status.Reason, status.TemplateProblem = run.Note, run.TemplateProblem
 
 	live := []structs.TaskState{structs.TaskStarting, structs.TaskRunning, structs.TaskStopping}
 	switch {
 	case machine.Down() && task.Stopping() && v.job.Leased(task, machine):
 		status.Reason = "its machine is down, and " + gate.LeaseBlocker(v.job, task, machine)
 	case machine.Down():
-		status.Reason = "machine " + machine.Name + " is down"
+		why, _ := v.whyNotHome(status.Index)
+		status.Reason = cmp.Or(why, "machine "+machine.Name+" is down")
 	case machine.Leaving:
 		status.Reason = "the agent of machine " + machine.Name + " is stopped, so this is the last that it reported"
 	case placement.Unconfirmed:
 		status.Reason = "machine " + machine.Name + " is back, and has not reported the task yet"
 	case run.Exit != nil && !slices.Contains(live, run.State):
 		status.ExitCode, status.Reason = run.Exit.Code, run.Exit.Message
+		if run.Note != "" {
+			status.Reason += "; " + run.Note
+		}
 	}
 
 	v.describeMaintenance(task, machine, status)
@@ -105,7 +111,10 @@ func (v *jobView) describeEnded(task *shard.Task, status *structs.TaskStatus) {
 func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) {
 	version := v.nextVersion(task)
 	status.State, status.Version, status.RetryAt = structs.TaskPending, version.Number, task.RetryAt
-	status.Reason = v.whyNoRoom(version)
+	homed := false
+	if status.Reason, homed = v.whyNotHome(status.Index); !homed {
+		status.Reason = v.whyNoRoom(version)
+	}
 
 	if last := task.Last; last != nil {
 		status.Restarts += last.Run.Attempt

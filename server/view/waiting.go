@@ -12,7 +12,7 @@ import (
 func (v *jobView) whyNoRoom(version *shard.Version) string {
 	if version.AwaitsImages && v.job.ImageNote != "" {
 		return v.job.ImageNote
-	} else if version.AwaitsStep != 0 && !version.AwaitsImages {
+	} else if len(version.LacksSecrets) > 0 || (version.Unprepared() != "" && !version.AwaitsImages) {
 		return unprepared(version)
 	}
 

@@ -8,17 +8,6 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// ValidateJob is the job's own Validate, and then the first of its expressions' Problems.
-func ValidateJob(job *structs.Job) error {
-	if err := job.Validate(); err != nil {
-		return err
-	}
-	if problems := Problems(&job.Placement); len(problems) > 0 {
-		return problems[0]
-	}
-	return nil
-}
-
 // Problems lists what is wrong with the expressions of a job. It reads no more of them than a job may have.
 func Problems(placement *structs.Placement) []*structs.Error {
 	var problems []*structs.Error

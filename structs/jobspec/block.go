@@ -128,7 +128,7 @@ func (b *blockReader) refuseAll(problems []*structs.Error) {
 // follows reports whether a problem with one field may come from another being left unset.
 func follows(problem, unset string) bool {
 	if last := problem[strings.LastIndex(problem, ".")+1:]; strings.HasSuffix(unset, "image") {
-		return slices.Contains([]string{"image", "command", "args", "user", "to", "container"}, last)
+		return slices.Contains([]string{"image", "command", "args", "user", "to", "container", "path", "secret_files", "registry_login"}, last)
 	}
 	return problem == unset || (problem == parent(unset) && strings.HasSuffix(problem, "]")) ||
 		(problem == "update.min_healthy" && unset == "update.deadline") || (problem == "buffer" && unset == "quota")

@@ -1,10 +1,6 @@
 package jobspec
 
-import (
-	"github.com/zclconf/go-cty/cty"
-
-	"github.com/twine/twine/structs"
-)
+import "github.com/twine/twine/structs"
 
 // jobFields says what a job block may hold, and where each part goes. The names
 // are those of the job's JSON, by which a problem is traced back to its line.
@@ -21,6 +17,10 @@ func jobFields(job *structs.Job) []field {
 		attribute("command", &job.Command, command),
 		attribute("args", &job.Args, arguments),
 		attribute("env", &job.Env, environment),
+		attribute("secret_env", &job.SecretEnv, secretNames(`{ PGPASSWORD = "db-password" }`)),
+		attribute("secret_files", &job.SecretFiles, secretNames(`{ "tls/key.pem" = "tls-key" }`)),
+		attribute("registry_login", &job.RegistryLogin, nonZero(text)),
+		attribute("after", &job.After, texts(`["migrate"]`)),
 		attribute("user", &job.User, text),
 		attribute("stop_delay", &job.StopDelay, pointer(duration)),
 		attribute("stop_signal", &job.StopSignal, nonZero(text)),
@@ -39,6 +39,9 @@ func jobFields(job *structs.Job) []field {
 		namedBlocks("init", "init", &job.Init, processFields),
 		namedBlocks("sidecar", "sidecars", &job.Sidecars, processFields),
 		namedBlocks("artifact", "artifacts", &job.Artifacts, artifactFields),
+		namedBlocks("template", "templates", &job.Templates, templateFields),
+		namedBlocks("volume", "volumes", &job.Volumes, volumeFields),
+		optionalBlock("schedule", &job.Schedule, scheduleFields),
 		block("container", &job.Container, containerFields),
 		optionalBlock("api_identity", &job.APIIdentity, identityFields),
 		block("resources", &job.Resources, resourceFields),
@@ -53,7 +56,11 @@ func jobFields(job *structs.Job) []field {
 
 func portFields(port *structs.Port, name string) []field {
 	port.Name = name
-	return []field{attribute("static", &port.Static, nonZero(wholeNumber)), attribute("to", &port.To, nonZero(wholeNumber))}
+	return []field{
+		attribute("static", &port.Static, nonZero(wholeNumber)),
+		attribute("to", &port.To, nonZero(wholeNumber)),
+		attribute("tags", &port.Tags, texts(`["metrics"]`)),
+	}
 }
 
 func checkFields(check *structs.Check) []field {
@@ -90,11 +97,7 @@ func restartFields(restart *structs.Restart) []field {
 }
 
 func identityFields(identity *structs.APIIdentity) []field {
-	role := func(value cty.Value) (structs.Role, error) {
-		name, err := text(value)
-		return structs.Role(name), err
-	}
-	return []field{attribute("role", &identity.Role, nonZero(role))}
+	return []field{attribute("role", &identity.Role, nonZero(word[structs.Role]))}
 }
 
 func logFields(logs *structs.LogLimits) []field {
@@ -106,10 +109,6 @@ func disruptionFields(disruption *structs.Disruption) []field {
 }
 
 func taskControlFields(control *structs.TaskControl) []field {
-	onDeadline := func(value cty.Value) (structs.OnDeadline, error) {
-		name, err := text(value)
-		return structs.OnDeadline(name), err
-	}
 	return []field{
 		attribute("command", &control.Command, command),
 		attribute("url", &control.URL, text),
@@ -118,7 +117,7 @@ func taskControlFields(control *structs.TaskControl) []field {
 		attribute("path", &control.Path, text),
 		attribute("timeout", &control.Timeout, nonZero(duration)),
 		attribute("max_delay", &control.MaxDelay, nonZero(duration)),
-		attribute("on_deadline", &control.OnDeadline, nonZero(onDeadline)),
+		attribute("on_deadline", &control.OnDeadline, nonZero(word[structs.OnDeadline])),
 	}
 }
 

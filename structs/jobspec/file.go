@@ -43,8 +43,11 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
 	r.readLocals(blocks["locals"])
 
 	readJob := func(block *hcl.Block) (structs.Job, string) { return r.readJob(block, options.Entitlement) }
+	jobs := readEach(r, blocks["job"], readJob)
+	r.checkCycles(file, jobs)
+
 	return Result{
-		Jobs:         readEach(r, blocks["job"], readJob),
+		Jobs:         jobs,
 		Entitlements: readEach(r, blocks["entitlement"], r.readEntitlement),
 		MachineTypes: readEach(r, blocks["machine_type"], r.readMachineType),
 		Profiles:     readEach(r, blocks["profile"], r.readProfile),

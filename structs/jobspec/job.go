@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/twine/twine/structs"
-	"github.com/twine/twine/structs/expression"
+	"github.com/twine/twine/structs/jobcheck"
 )
 
 // jobReader reads one job block.
@@ -74,7 +74,22 @@ func (j *jobReader) validate() {
 func problemsAs(job structs.Job, kind structs.JobType) []*structs.Error {
 	job.Type = kind
 	job = job.WithDefaults()
-	return append(job.Problems(), expression.Problems(&job.Placement)...)
+	return jobcheck.Problems(&job)
+}
+
+// checkCycles is for a file's jobs together, once each is sound by itself.
+func (r *reader) checkCycles(file hcl.Range, jobs []structs.Job) {
+	if r.failed() {
+		return
+	}
+
+	whole := make([]structs.Job, len(jobs))
+	for i := range jobs {
+		whole[i] = jobs[i].WithDefaults()
+	}
+	if err := jobcheck.Cycles(whole, func(structs.JobID) *structs.Job { return nil }); err != nil {
+		r.refuse(file, "", err)
+	}
 }
 
 // advise warns of what is valid but is seldom meant.

@@ -80,13 +80,15 @@ func TestTheSampleSetsEveryField(t *testing.T) {
 			}
 		}
 	}
-	visit("Job", reflect.ValueOf(mustParse(t, "testdata/every_field.hcl", Options{}).Jobs))
-	visit("Job", reflect.ValueOf(mustParse(t, "testdata/container.hcl", Options{}).Jobs))
-	delete(set, "Job.TaskSpec.ImageDigests") // A file pins an image in its name.
+	for _, name := range []string{"every_field", "container", "service"} {
+		visit("Job", reflect.ValueOf(mustParse(t, "testdata/"+name+".hcl", Options{}).Jobs))
+	}
+	delete(set, "Job.TaskSpec.ImageDigests")   // A file pins an image in its name.
+	delete(set, "Job.TaskSpec.SecretVersions") // The servers pin these.
 
 	for path, isSet := range set {
 		if !isSet {
-			t.Errorf("no job of every_field.hcl sets %s", path)
+			t.Errorf("no sample job sets %s", path)
 		}
 	}
 }

@@ -94,6 +94,7 @@ func (m *Member) Start() *Program {
 func (m *Member) PowerOff() {
 	m.cluster.t.Helper()
 	m.cluster.check(killEverything(m.dir))
+	m.cluster.check(loseMemory(m.dir))
 	m.Wait()
 }
 
@@ -110,6 +111,7 @@ func (m *Member) Thaw() {
 // Wipe removes the data dir of a member that is not running.
 func (m *Member) Wipe() {
 	m.cluster.t.Helper()
+	m.cluster.check(loseMemory(m.dir))
 	m.cluster.check(os.RemoveAll(m.DataDir))
 }
 

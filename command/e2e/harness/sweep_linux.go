@@ -13,6 +13,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
+
+	"github.com/twine/twine/agent/vault"
 )
 
 const sweepInterval = 10 * time.Millisecond
@@ -32,7 +34,19 @@ func removeEverything(dir string) error {
 			return fmt.Errorf("unmount %s: %w", mount.Mountpoint, err)
 		}
 	}
-	return os.RemoveAll(dir)
+	return errors.Join(loseMemory(dir), os.RemoveAll(dir))
+}
+
+// loseMemory removes what the agents in dir keep on tmpfs, as a power cut would.
+func loseMemory(dir string) error {
+	var failures error
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "memory" && entry.Type() == fs.ModeSymlink {
+			failures = errors.Join(failures, vault.Remove(path))
+		}
+		return nil
+	})
+	return failures
 }
 
 // killEverything does to the processes in dir, and to their cgroups, what a power cut would.

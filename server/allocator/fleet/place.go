@@ -96,7 +96,7 @@ func (x *Index) take(e *entry, spec *structs.TaskSpec, seed uint64, device int) 
 		choice.GPUs = []int{device}
 	}
 
-	x.setRoom(e, e.room.With(spec, choice.Ports, choice.GPUs))
+	x.setRoom(e, e.room.Taking(spec, choice.Ports, choice.GPUs))
 	return choice
 }
 
@@ -104,7 +104,7 @@ func (x *Index) beginSearch(request *Request, home *Index) *search {
 	spec := request.Spec
 	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request, home), shape: x.mix.shapeOf(&spec.Resources)}
 	s.plain = spec.Resources.GPU == 0 && spec.Resources.Reserved().Custom == "" && spec.User == "" && spec.Image == "" &&
-		!slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
+		len(spec.Volumes) == 0 && !slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
 	s.look = max(leastLook, s.policy.look(x)/max(1, len(request.Tasks)))
 	s.readSpread(request.Placement.Spread)
 

@@ -33,6 +33,6 @@ func (v Vetter) Crowding(id string) int {
 // Reserve takes a task's room on a machine whether or not that is free yet, so that nothing else gets it.
 func (v Vetter) Reserve(id string, ports, gpus []int) {
 	s, e := v.search, v.search.index.entries[id]
-	s.index.setRoom(e, e.room.With(s.spec, ports, gpus))
+	s.index.setRoom(e, e.room.Taking(s.spec, ports, gpus))
 	s.count(e, 1, 1)
 }

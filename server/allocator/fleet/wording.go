@@ -73,6 +73,9 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 		free := room.Capacity.Memory - room.Used.Memory
 		wanted.Memory = max(free, structs.MinMemory)
 		return int64(free), spec
+	case fit.NoSpace:
+		spec.Volumes = nil
+		return int64(max(0, room.VolumeSpace-room.Stored)), spec
 	case fit.GPUsTaken, fit.TooFewGPUs:
 		free := largestGPU(room, wanted)
 		wanted.GPU = max(free, 1)
@@ -130,6 +133,8 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 	case "memory":
 		// Rounding down keeps the advice true, and short.
 		return short("memory", wanted.Memory, structs.Bytes(f.mostFree), structs.Bytes(f.mostCurable)/structs.MiB*structs.MiB)
+	case fit.NoSpace:
+		return short("space for volumes", spec.VolumeSpace(), structs.Bytes(f.mostFree), structs.Bytes(f.mostCurable))
 	case fit.GPUsTaken:
 		return short("gpu", wanted.GPU, structs.GPU(f.mostFree), structs.GPU(f.mostCurable))
 	case fit.TooFewGPUs:

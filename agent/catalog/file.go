@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/moby/sys/atomicwriter"
+	"golang.org/x/time/rate"
+
+	"github.com/twine/twine/structs"
+)
+
+const (
+	fileName     = "services.json"
+	fileFormat   = 1
+	saveInterval = time.Second
+)
+
+type file struct {
+	Format int        `json:"format"`
+	Jobs   []savedJob `json:"jobs"`
+}
+
+type savedJob struct {
+	Job     structs.JobID `json:"job"`
+	Service Service       `json:"service"`
+}
+
+// Open returns the catalog of an agent's directory. A file that cannot be read costs only what the servers can send again.
+func Open(dir string, logger hclog.Logger) *Catalog {
+	c := &Catalog{
+		path: filepath.Join(dir, fileName), wished: make(chan struct{}, 1),
+		entries: map[structs.JobID]*entry{}, followed: map[structs.JobID]bool{},
+	}
+
+	var saved file
+	text, err := os.ReadFile(c.path)
+	if err == nil {
+		err = json.Unmarshal(text, &saved)
+	}
+	if err != nil || saved.Format != fileFormat {
+		if !errors.Is(err, fs.ErrNotExist) {
+			logger.Warn("the stored services cannot be read, so DNS waits for a server", "path", c.path)
+		}
+		return c
+	}
+
+	for _, job := range saved.Jobs {
+		if id, err := structs.ParseJobID(job.Job.String(), ""); err == nil && c.entries[id] == nil {
+			if e, err := c.ask(id); err == nil {
+				e.service = &job.Service
+				close(e.known)
+			}
+		}
+	}
+	return c
+}
+
+// Run keeps the file up to date until ctx ends.
+func (c *Catalog) Run(ctx context.Context, logger hclog.Logger) {
+	warning := rate.Sometimes{Interval: time.Minute}
+	for tick := time.Tick(saveInterval); ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case now := <-tick:
+			c.forgetUnused(now)
+		}
+		if err := c.save(); err != nil {
+			warning.Do(func() { logger.Warn("the services cannot be stored for the next start", "error", err) })
+		}
+	}
+}
+
+func (c *Catalog) save() error {
+	saved := file{Format: fileFormat}
+
+	c.mutex.Lock()
+	due := c.unsaved
+	for id, e := range c.entries {
+		if due && e.exists() {
+			saved.Jobs = append(saved.Jobs, savedJob{Job: id, Service: *e.service})
+		}
+	}
+	c.unsaved = false
+	c.mutex.Unlock()
+	if !due {
+		return nil
+	}
+
+	text, err := json.Marshal(saved)
+	if err == nil {
+		err = atomicwriter.WriteFile(c.path, text, 0o600)
+	}
+	if err != nil {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.unsaved = true
+	}
+	return err
+}

@@ -1,0 +1,29 @@
+package reconcile
+
+import (
+	"maps"
+	"time"
+
+	"github.com/twine/twine/api/peer"
+)
+
+// Templated is how the templates of a watched run stand.
+type Templated struct {
+	Key Key
+	// Stale says that one which rolls has changed since the run started, and Problem why one is out of date.
+	Stale   bool
+	Problem string
+}
+
+func (e Templated) apply(r *Reconciler, _ time.Time) {
+	if p := r.placementOf(e.Key); p != nil && p.health != nil && p.health.key == e.Key {
+		p.health.templates = e
+	}
+}
+
+// NeededSecrets returns those of both sets.
+func (r *Reconciler) NeededSecrets() map[peer.SecretID]bool {
+	needed := r.owned.desired.NeededSecrets()
+	maps.Copy(needed, r.fleet.desired.NeededSecrets())
+	return needed
+}

@@ -1,0 +1,55 @@
+// Package vault keeps a machine's secrets off its disks: it finds them a directory in memory, holds them
+// there across an agent's restart, and masks them in text. It knows nothing of tasks.
+package vault
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// memoryRoot is the one tmpfs that every user can write to, on every distribution.
+const memoryRoot = "/dev/shm"
+
+// Find returns the directory that a link leads to, or "". After a reboot it is gone, and anyone may have taken its name.
+func Find(link string) string {
+	if dir, err := os.Readlink(link); err == nil && filepath.Dir(dir) == memoryRoot && isOwnDir(dir) {
+		return dir
+	}
+	return ""
+}
+
+// Ensure is Find, but makes a directory and the link if need be. Others may pass through it, and not list it.
+func Ensure(link string) (string, error) {
+	if dir := Find(link); dir != "" {
+		return dir, nil
+	}
+	if !inMemory(memoryRoot) {
+		return "", fmt.Errorf("%s is not a tmpfs, and secrets are written to no disk", memoryRoot)
+	}
+
+	dir, err := os.MkdirTemp(memoryRoot, "twine-")
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(os.Chmod(dir, 0o711), os.RemoveAll(link), os.Symlink(dir, link)); err != nil {
+		_ = os.Remove(dir)
+		return "", err
+	}
+	return dir, nil
+}
+
+// Remove deletes a link's directory with all that it holds, and the link.
+func Remove(link string) error {
+	if dir := Find(link); dir != "" {
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	if err := os.Remove(link); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

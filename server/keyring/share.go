@@ -1,0 +1,83 @@
+package keyring
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/time/rate"
+
+	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+)
+
+const keyMethod = peer.Method[string, []byte]("keyring.key")
+
+const (
+	askTimeout = 2 * time.Second
+	askAgain   = 250 * time.Millisecond
+	// patience is how long a key may be lacking before that is worth a warning.
+	patience = 10 * time.Second
+)
+
+// Serve gives the keys to the other servers, which alone can call.
+func (r *Ring) Serve(rpc *peer.RPC) {
+	keyMethod.Handle(rpc, func(_ context.Context, id string) ([]byte, error) { return r.key(id) })
+}
+
+// Has reports whether the ring has every key of a cluster, which may be nil.
+func (r *Ring) Has(cluster *root.Cluster) bool {
+	return cluster != nil && !slices.ContainsFunc(cluster.SecretKeys, r.lacks)
+}
+
+func (r *Ring) lacks(id string) bool {
+	_, err := r.key(id)
+	return err != nil
+}
+
+// Fetch asks the other servers for the keys that root names, until the ring has them all or ctx ends.
+func (r *Ring) Fetch(ctx context.Context, store *root.Store, rpc *peer.RPC, logger hclog.Logger) {
+	changed, began, warning := make(chan struct{}, 1), time.Now(), rate.Sometimes{Interval: time.Minute}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	store.Watch(ctx, changed, fsm.Change{Topic: root.TopicServers})
+
+	for ctx.Err() == nil {
+		state := store.State()
+		for _, server := range state.Servers() {
+			r.ask(ctx, rpc, server.ID, state.Cluster.SecretKeys, logger)
+		}
+		if r.Has(state.Cluster) {
+			return
+		}
+
+		if state.Cluster != nil && time.Since(began) > patience {
+			warning.Do(func() {
+				logger.Warn("no server has given this one the key of the secrets, so it can serve none", "file", r.path)
+			})
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(askAgain):
+		}
+	}
+}
+
+func (r *Ring) ask(ctx context.Context, rpc *peer.RPC, server string, ids []string, logger hclog.Logger) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+
+	for _, id := range ids {
+		if !r.lacks(id) {
+			continue
+		}
+		if key, err := keyMethod.Call(ctx, rpc, server, id); err == nil && idOf(key) == id {
+			if err := r.add(key); err != nil {
+				logger.Error(err.Error())
+			}
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package jobspec
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/twine/twine/structs"
+)
+
+func templateFields(template *structs.Template, path string) []field {
+	template.Path = path
+	return []field{
+		attribute("text", &template.Text, templateText),
+		attribute("validate", &template.Validate, command),
+		attribute("on_change", &template.OnChange, nonZero(word[structs.OnChange])),
+		attribute("signal", &template.Signal, nonZero(text)),
+	}
+}
+
+func volumeFields(volume *structs.Volume, name string) []field {
+	volume.Name = name
+	return []field{
+		attribute("path", &volume.Path, nonZero(text)),
+		attribute("size", &volume.Size, nonZero(size)),
+		attribute("rebuildable", &volume.Rebuildable, boolean),
+	}
+}
+
+func scheduleFields(schedule *structs.Schedule) []field {
+	return []field{
+		attribute("cron", &schedule.Cron, text),
+		attribute("time_zone", &schedule.TimeZone, nonZero(text)),
+		attribute("overlap", &schedule.Overlap, nonZero(word[structs.Overlap])),
+		attribute("catch_up", &schedule.CatchUp, nonZero(duration)),
+	}
+}
+
+func word[T ~string](value cty.Value) (T, error) {
+	plain, err := text(value)
+	return T(plain), err
+}
+
+func templateText(value cty.Value) (string, error) {
+	plain, err := text(value)
+	if err != nil && value.Type() == cty.String {
+		err = errors.New(`${port.NAME} does not work in a template; write {{port "NAME"}}`)
+	}
+	return plain, err
+}
+
+// secretNames decodes a map whose values name secrets, of which example is one.
+func secretNames(example string) decoder[map[string]string] {
+	return func(value cty.Value) (map[string]string, error) {
+		if !isMap(value) {
+			return nil, errors.New("a map is needed, such as " + example)
+		}
+
+		names := map[string]string{}
+		for key, element := range value.Elements() {
+			name, err := text(element)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", quote(key.AsString()), err)
+			}
+			names[key.AsString()] = name
+		}
+		return names, nil
+	}
+}
