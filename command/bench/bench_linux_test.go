@@ -37,6 +37,7 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		"scale -machines 2000 -shards 6 -samples 2 -rest 10ms": {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
 		"streams -machines 25 -watch 10ms":                     {`until all have connected +\d`, `at once, and the limit +[1-5] +500`},
 		"failover -kills 1":                                    {`until a job is placed +\d`},
+		"dns -tasks 5 -changes 2":                              {`a new task( +\d+\.\d ms){4}`},
 		"migrate -tasks 500":                                   {`writes meanwhile +[1-9]`},
 		"churn -machines 20 -duration 2s -readings 2":          {`\n2s +[1-9]`},
 	} {

@@ -25,6 +25,7 @@ var benchmarks = []benchmark{
 	{"failover", "the time without writes after a leader is killed", defineFailover},
 	{"migrate", "a large entitlement that changes shard under writes", defineMigrate},
 	{"churn", "memory and disk while jobs come, change and go", defineChurn},
+	{"dns", "the time until a change of a large job shows in an agent's DNS", defineDNS},
 	{"start", "the time to start a process, and an agent's memory", defineStart},
 	{"containers", "the time to start a cached image, and the disk that many containers take", defineContainers},
 }
