@@ -63,6 +63,9 @@ func (m *machine) startAgent() {
 	a.core = reconcile.New(config, m.load())
 	m.agent = a
 	a.tendHost()
+	if m.volumes != nil {
+		a.life.every(volumeInterval, a.tendVolumes)
+	}
 
 	a.callee.after(0, func() {
 		m.supervisor.list()

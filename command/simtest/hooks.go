@@ -32,6 +32,8 @@ type hooks struct {
 
 	// reshaped is a machine whose settings have just changed.
 	reshaped hook[*machine]
+	// volume is a directory that an agent has just made or deleted.
+	volume hook[volumeChange]
 
 	// healed may let time pass, and tells waited now and then what is still going on. After it comes finished.
 	waited   hook[string]

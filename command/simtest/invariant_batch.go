@@ -71,19 +71,22 @@ func watchBatch(v invariant) {
 
 func noteAsks(c *change, asked map[batchTask]uint64) {
 	// A version asks for its step once its images are ready.
-	if _, prepared := c.entry.command.(*shard.PrepareImages); c.entry.origin.Key == "" && !prepared {
-		return
-	}
+	_, prepared := c.entry.command.(*shard.PrepareImages)
 	restart, _ := c.entry.command.(*shard.RestartJob)
 
 	for old := range c.before.Jobs() {
 		job := c.after.Job(old.Name)
-		if job == old || typeOf(old) != structs.JobBatch {
+		if job == old || job == nil || typeOf(old) != structs.JobBatch {
+			continue
+		}
+		launched := !slices.Equal(old.Timetable.Launches, job.Timetable.Launches)
+		if c.entry.origin.Key == "" && !prepared && !launched {
 			continue
 		}
 
-		newWork := !reflect.DeepEqual(newestOf(old).TaskSpec, newestOf(job).TaskSpec)
-		for index := range old.Tasks() {
+		reborn := old.Parent != "" && old.Deleting && !job.Deleting
+		newWork := launched || reborn || !reflect.DeepEqual(newestOf(old).TaskSpec, newestOf(job).TaskSpec)
+		for index := range max(old.Span(), job.Span()) {
 			restarted := restart != nil && (len(restart.Indexes) == 0 || slices.Contains(restart.Indexes, index))
 			if newWork || restarted || index >= job.Count {
 				asked[batchTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.serial

@@ -28,7 +28,7 @@ func watchDrains(v invariant) {
 
 	v.on.changed.add(func(c *change) {
 		for _, held := range c.begun {
-			if len(held.machine().Unavailable) > 0 && typeOf(held.job) != structs.JobSystem {
+			if len(held.machine().Unavailable) > 0 && typeOf(held.job) != structs.JobSystem && !comesHome(c.before, held.job, held.task.Index) {
 				v.fail("%s is placed on %s, which is cordoned", held.stay, held.machine().Name)
 			}
 		}
@@ -43,8 +43,8 @@ func watchDrains(v invariant) {
 		for _, plan := range p.plan.Jobs {
 			e, job := p.state.Job(plan.Job)
 			for _, target := range plan.Start {
-				if isEvacuated(holderOf(e, job, target.Index), plannedOperation(job, plan, target).Cause) {
-					v.checkDrainStop(p, holderOf(e, job, target.Index))
+				if cause := plannedOperation(job, plan, target).Cause; isEvacuated(holderOf(e, job, target.Index), cause) {
+					v.checkDrainStop(p, holderOf(e, job, target.Index), cause)
 				}
 			}
 		}
@@ -67,7 +67,7 @@ func (v invariant) checkClosed(before, after *root.State) {
 	}
 }
 
-func (v invariant) checkDrainStop(p planning, held holder) {
+func (v invariant) checkDrainStop(p planning, held holder, cause structs.Cause) {
 	// The job's own tasks may be on their way out, and a free machine's cordon may not have been noticed yet.
 	room := newProspect(p.pool, held.member, held.job, nil).without(func(other holder) bool { return other.job == held.job })
 	machines := slices.Collect(held.member.Machines())
@@ -78,7 +78,10 @@ func (v invariant) checkDrainStop(p planning, held holder) {
 		return room.hasRoom(machine, newestOf(held.job)) || room.hasRoom(machine, &held.job.Version(held.record.Version).Spec)
 	}
 
-	switch {
+	switch anchored := len(held.record.Placement.Volumes) > 0 && comesHome(held.member, held.job, held.task.Index); {
+	case anchored && cause == structs.CauseDrain && len(newestOf(held.job).Volumes) > 0:
+		v.fail("%s is drained away from its volume", held.stay)
+	case anchored && cause != structs.CauseDrain: // It stops in place.
 	case pastDeadline(held.machine(), p.now):
 		v.mark(markDrainForces)
 	case held.record.Placement.Run.StartedAt.IsZero() && held.machine().LeavesForProfile():

@@ -33,6 +33,9 @@ func watchIdleMachines(v invariant) {
 	busyAt := map[string]time.Duration{}
 	v.on.moved.add(func(moved move) { busyAt[moved.machine.id] = v.now })
 	v.on.changed.add(func(c *change) {
+		for _, volume := range c.before.VolumesAfter("") {
+			busyAt[volume.Machine] = v.now
+		}
 		for _, held := range c.ended {
 			busyAt[held.record.Placement.Machine] = v.now
 		}
@@ -47,7 +50,7 @@ func watchIdleMachines(v invariant) {
 			spares := e.Spec.SpareMachines
 			for machine := range e.Machines() {
 				due := max(busyAt[machine.ID]+e.Spec.IdleTimeout.Std()+2*v.trouble.maxSkew, restlessAt) + idleSlack
-				if v.now <= due || !isIdle(e, machine) || isDeparting(machine) || machine.Held || anyWaits(e) {
+				if v.now <= due || keepsVolumes(machine) || !isIdle(e, machine) || isDeparting(machine) || machine.Held || anyWaits(e) {
 					continue
 				}
 				if spares--; spares >= 0 && !machine.Loan && !machine.Down() {

@@ -54,7 +54,7 @@ func (v invariant) checkShapes(before, after *root.State) {
 		old, shape := before.Machines.Get(now.ID), now.Host().Shape
 		switch {
 		case old == nil || now.Owner == "":
-		case old.Epoch == now.Epoch && old.Host().Serial != now.Host().Serial:
+		case old.Epoch == now.Epoch && old.Host().Serial != now.Host().Serial && !old.Anchored:
 			v.fail("%s is told to switch within a grant", now.Name)
 		case old.Epoch == now.Epoch:
 		case shape.Profile != after.Entitlement(now.Owner).Spec.Profile || !canTake(now, shape.Profile):

@@ -20,7 +20,8 @@ var (
 // returns, may leave an entitlement beyond one for a while: that is put right by the time that the cluster is at rest.
 func watchQuotas(v invariant) {
 	v.on.committed.add(func(committed *entry) {
-		if before, ofRoot := committed.before.(*root.State); ofRoot {
+		settle, _ := committed.command.(*root.SettleMachines) // One that is reshaped in place returns to service.
+		if before, ofRoot := committed.before.(*root.State); ofRoot && (settle == nil || len(settle.Reshape) == 0) {
 			v.checkHoldings(before, v.ledger.pool)
 		}
 	})

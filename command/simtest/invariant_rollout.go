@@ -106,8 +106,8 @@ func (v invariant) checkPromotion(c *change, before, after *shard.Job) {
 
 func (v invariant) checkRevert(c *change, before, after *shard.Job) {
 	plan, planned := c.entry.command.(*shard.Plan)
-	if !planned {
-		return
+	if !planned || newestOf(before).Schedule != nil {
+		return // A launch makes a version too, if its secret has changed.
 	}
 
 	blamed := false

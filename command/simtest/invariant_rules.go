@@ -42,7 +42,8 @@ func watchRules(v invariant) {
 				if task := job.Task(placing.Index); isParked(task) && task.Placement.Machine == machine.ID && meets(machine, spec) {
 					continue // It never left, and the rules between tasks hold only as one arrives.
 				}
-				if rule := where.barred(machine, spec); rule != "" {
+				homed := comesHome(e, job, placing.Index) && len(spec.Volumes) > 0
+				if rule := where.barred(machine, spec); rule != "" && !homed {
 					v.fail("task %d of %s is planned on %s, against its %s", placing.Index, job.Name, machine.Name, rule)
 				}
 

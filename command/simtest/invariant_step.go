@@ -24,7 +24,7 @@ func watchSteps(v invariant) {
 			if parent != nil && now != nil && now.Task(0).Outcome == structs.TaskSucceeded {
 				for _, version := range parent.Versions {
 					if fmt.Sprint(version.AwaitsStep) == held.spec().Env["TWINE_ROLLOUT_VERSION"] {
-						cleared[clearance{parent.ID, version.Hash}] = true
+						cleared[clearanceOf(parent, version)] = true
 					}
 				}
 			}
@@ -32,7 +32,7 @@ func watchSteps(v invariant) {
 
 		for _, held := range c.begun {
 			version := held.job.Version(held.record.Version)
-			key := clearance{held.job.ID, version.Hash}
+			key := clearanceOf(held.job, version)
 			switch {
 			case version.Spec.BeforeRollout == nil:
 				cleared[key] = true
@@ -49,6 +49,13 @@ func watchSteps(v invariant) {
 type clearance struct {
 	job  uint64
 	hash structs.SpecHash
+}
+
+// clearanceOf leaves out the versions of secrets, for which a step does not run again.
+func clearanceOf(job *shard.Job, version *shard.Version) clearance {
+	spec := version.Spec
+	spec.SecretVersions = nil
+	return clearance{job.ID, spec.Hash()}
 }
 
 // stepComplaint checks a job at rest whose newest version has not passed its step. Its tasks must be kept up meanwhile.

@@ -40,7 +40,8 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 	case structs.CauseStop:
 		holds = job.Stopped
 	case structs.CauseScaleDown:
-		holds = held.task.Index >= job.Count && typeOf(job) != structs.JobSystem
+		betweenLaunches := newestOf(job).Schedule != nil && !job.Timetable.Underway
+		holds = (held.task.Index >= job.Count || betweenLaunches) && typeOf(job) != structs.JobSystem
 	case structs.CauseUpdate:
 		holds = outdated(job, task) && job.Rollout.State != structs.RolloutHalted
 	case structs.CauseRestart:
@@ -50,8 +51,10 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		v.mark(markMoved)
 	case structs.CauseRequire:
 		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
+	case structs.CauseVolume:
+		holds = task.Placement.Adrift
 	case structs.CauseRelease:
-		holds = typeOf(job) == structs.JobSystem && isDeparting(machine)
+		holds = typeOf(job) == structs.JobSystem && (isDeparting(machine) || (keepsVolumes(machine) && isReshaping(machine)))
 	case structs.CauseRecall:
 		holds = machine.RecalledFor != ""
 	case structs.CauseDrain, structs.CauseProfile:

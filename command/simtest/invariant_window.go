@@ -115,7 +115,7 @@ func (b *windows) follow(c *change, held holder) {
 func (b *windows) checkUnparking(held holder, plan shard.JobPlan) {
 	machine, newest := held.machine(), newestOf(held.job)
 	others := slices.DeleteFunc(slices.Clone(machine.Unavailable), isForWindow)
-	if !isWanted(held) || isDeparting(machine) || len(others) > 0 {
+	if !isWanted(held) || held.record.Placement.Adrift || isDeparting(machine) || len(others) > 0 {
 		return
 	}
 

@@ -144,6 +144,7 @@ func (m *intents) compare(c *change) {
 func (m *intents) compareJob(want *intent, job *shard.Job, written bool) {
 	if job != nil {
 		want.spec.Pin(newestOf(job).ImageDigests)
+		want.spec.SecretVersions = newestOf(job).SecretVersions
 	}
 
 	switch {

@@ -30,6 +30,7 @@ type machine struct {
 	agent      *agent
 	supervisor supervisor
 	settings   settings
+	volumes    volumeDisk
 
 	// enrolled and stored are on the agent's disk. While fullDisks is above zero nothing can be written there.
 	enrolled  bool

@@ -27,6 +27,10 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 
 var bugs = []bug{
 	{
+		name: "a task leaves its volume on a machine that is lost", invariant: "volumes", file: "fsm/shard/volume_home.go",
+		right: "&& spec.Rebuildable }", wrong: "}",
+	},
+	{
 		name: "a version runs before its tag has a digest", invariant: "pinned-images", file: "fsm/shard/step.go",
 		right: `return v.Unprepared() == "" ||`, wrong: "return v.AwaitsStep == 0 ||",
 	},
@@ -75,6 +79,14 @@ var bugs = []bug{
 
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
+	{
+		name: "a new value of a secret takes the place of one that tasks have", invariant: "secrets", file: "fsm/shard/secret.go",
+		right: "return !pinned[value.Version]", wrong: "return value.Version > 0",
+	},
+	{
+		name: "a tick is not remembered", invariant: "ticks", file: "fsm/shard/schedule.go",
+		right: "table.Since = tick.At", wrong: "table.Since = tick.At.Add(-time.Duration(len(table.Launches)%2))",
+	},
 	{
 		name: "a shard thaws what root has given to another", invariant: "one-shard", file: "fsm/shard/transit.go",
 		right: "owner.ID == c.ID && owner.Epoch == c.Epoch", wrong: "owner != nil",

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -29,6 +30,7 @@ type run struct {
 	machine *machine
 	spec    *structs.TaskSpec
 	ports   []int
+	volumes []peer.VolumeID
 	order   *reconcile.Stop
 	// orphaned says that the supervisor that began the run has died.
 	orphaned bool

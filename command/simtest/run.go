@@ -54,11 +54,17 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%11 == 4 {
 		w.useImages()
 	}
+	if seed%17 == 9 {
+		w.useStack()
+	}
 	w.watchInvariants()
 	w.found()
 
 	storm := w.between(20*time.Second, 70*time.Second)
 	w.users.plan(storm)
+	if w.stack {
+		w.users.planStack(storm)
+	}
 	if seed%3 == 0 {
 		w.planOperator(storm)
 	}

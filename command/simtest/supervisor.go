@@ -80,6 +80,10 @@ func (s *supervisor) start(launch reconcile.Launch) (refusal string) {
 		return ""
 	}
 
+	if s.machine.lacksVolume(launch) {
+		return "could not start: its volume is missing"
+	}
+
 	// A start fails either before the supervisor knows of the run, or after.
 	fails := s.failingStarts > 0
 	s.failingStarts = max(0, s.failingStarts-1)
@@ -88,7 +92,7 @@ func (s *supervisor) start(launch reconcile.Launch) (refusal string) {
 	}
 
 	r := &run{Run: reconcile.Run{Key: launch.Key, Holding: launch.Holding()}, machine: s.machine}
-	r.spec, r.ports, r.leaseUntil = launch.Spec, launch.Ports, launch.LeaseUntil
+	r.spec, r.ports, r.volumes, r.leaseUntil = launch.Spec, launch.Ports, launch.VolumeIDs(), launch.LeaseUntil
 	s.runs = append(s.runs, r)
 	s.publish(r)
 

@@ -23,6 +23,8 @@ type world struct {
 	trouble  trouble
 	// images says that jobs may have one.
 	images bool
+	// stack says that they may have volumes, secrets and schedules, until the users have cleared those away.
+	stack bool
 	// commits counts the entries of all groups.
 	commits uint64
 
