@@ -198,7 +198,7 @@ func enroll(ctx context.Context, config Config, facts structs.Facts) (*peer.Cred
 
 // removeOutside removes what the agent keeps outside its directory.
 func removeOutside(config Config) {
-	if err := errors.Join(vault.Remove(config.memoryLink()), volume.Open(config.Volumes, config.DataDir).RemoveAll()); err != nil {
+	if err := errors.Join(vault.Remove(config.memoryLink()), volume.Open(config.Volumes, config.DataDir).RemoveTemporary()); err != nil {
 		config.Logger.Warn("secrets or volumes are left behind", "error", err)
 	}
 }

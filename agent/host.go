@@ -7,6 +7,7 @@ import (
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/structs"
 )
 
@@ -16,7 +17,8 @@ func openHost(
 ) (*profile.Switcher, error) {
 	host, err := profile.Open(profile.Config{
 		Options: config.Host, Dir: config.DataDir, Ephemeral: config.Ephemeral,
-		Address: config.taskAddress(), Capacity: facts.Capacity, Kernel: machine.Kernel, BootID: machine.BootID,
+		MayErase: volume.Open(config.Volumes, config.DataDir).CheckNone,
+		Address:  config.taskAddress(), Capacity: facts.Capacity, Kernel: machine.Kernel, BootID: machine.BootID,
 		CgroupTree: info.CgroupTree, Logger: config.Logger,
 	})
 	if err != nil {

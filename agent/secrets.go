@@ -82,7 +82,13 @@ func (l *loop) addPrivate(ctx context.Context, launch reconcile.Launch, run *sup
 	}
 
 	private := &supervisor.Private{Env: map[string]string{}, Hidden: slices.Collect(maps.Values(values))}
+	if spec.APIIdentity != nil {
+		private.Hidden = append(private.Hidden, []byte(l.clientConfig(launch).Token))
+	}
 	for variable, name := range spec.SecretEnv {
+		if slices.Contains(values[name], 0) {
+			return fmt.Errorf("secret %s has a NUL byte, as UTF-16 has, and so cannot be the variable %s", name, variable)
+		}
 		private.Env[variable] = string(values[name])
 	}
 	if private.Files, err = l.render(ctx, launch); err != nil {

@@ -2,16 +2,13 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/supervisor"
-	"github.com/twine/twine/agent/vault"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/render"
 )
@@ -56,10 +53,9 @@ func (l *loop) render(ctx context.Context, launch reconcile.Launch) (files []sup
 	if err != nil {
 		return nil, err
 	}
-	mask := vault.NewMask(append(slices.Collect(maps.Values(inputs.Secrets)), []byte(inputs.API.Token)))
 
 	for _, template := range launch.Spec.Templates {
-		file := supervisor.File{Template: template}
+		file := supervisor.File{Template: template, Confidential: len(inputs.Secrets) > 0 || inputs.API.Token != ""}
 		file.Text, file.Validate = "", expandProcess(structs.Process{Command: template.Validate}, inputs.Ports).Command
 
 		parsed, err := render.Parse(template, launch.Key.Task.Entitlement)
@@ -70,7 +66,7 @@ func (l *loop) render(ctx context.Context, launch reconcile.Launch) (files []sup
 			file.Content, err = parsed.Render(ctx, inputs)
 		}
 		if err != nil {
-			file.Content, file.Problem = nil, problemOf(errors.New(mask.Apply(err.Error())))
+			file.Content, file.Problem = nil, problemOf(err)
 		}
 		files = append(files, file)
 	}

@@ -114,7 +114,7 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 
 	stack := m.options.stack
 	config.DNS = dns.Options{Port: *cmp.Or(stack.dnsPort, new(structs.DNSPort)), Upstreams: stack.upstreams, Clients: stack.dnsClients}
-	config.Volumes = volume.Options{Dir: stack.volumeDir, Space: stack.volumeSpace}
+	config.Volumes = volume.Options{Dir: stack.volumeDir, Space: stack.volumeSpace, Temporary: m.options.dev && m.options.dataDir == ""}
 
 	if local != nil {
 		config.Token, config.Enroll = nil, local.Enroll

@@ -156,7 +156,7 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.add("ID", m.ID)
 	fields.add("State", state)
 	addUnavailability(fields, m, now)
-	fields.add("Entitlement", describeOwner(m.MachineSummary))
+	fields.add("Entitlement", describeOwner(m.MachineSummary, len(m.Volumes) > 0))
 	fields.addIf("Recalled for", m.Next)
 	addHost(fields, m.MachineSummary, now)
 	fields.add("Address", m.Address)
@@ -182,10 +182,12 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	return fields
 }
 
-func describeOwner(m structs.MachineSummary) string {
+func describeOwner(m structs.MachineSummary, anchored bool) string {
 	switch {
 	case m.Entitlement == "":
 		return "none: the machine is free"
+	case m.Loan && anchored:
+		return m.Entitlement + ", as a loan that its volumes keep from being recalled"
 	case m.Loan:
 		return m.Entitlement + ", as a loan that may be recalled"
 	}

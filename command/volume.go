@@ -93,7 +93,10 @@ func deleteVolumes(ctx context.Context, cmd *cli.Command, client *api.Client, ou
 			return err
 		}
 	}
-	if out.say("%s: deleting %s", id, counted(len(answer.Volumes), "volume")); cmd.Bool("detach") {
+	for _, volume := range answer.Volumes {
+		out.say("%s: deleting volume %s on %s", volume.TaskID, volume.Name, volume.Machine)
+	}
+	if cmd.Bool("detach") {
 		return nil
 	}
 
@@ -120,7 +123,7 @@ func awaitVolumes(ctx context.Context, client *api.Client, out *console, id stru
 
 		if len(open) == 0 {
 			if unreached == 0 {
-				out.say("%s: deleted", id)
+				out.say("%s: the data is deleted", id)
 			}
 			return nil
 		}

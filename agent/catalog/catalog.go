@@ -57,6 +57,9 @@ type entry struct {
 	pins    map[chan struct{}]bool
 }
 
+// lasting reports whether it is stored. A template needs to know also of a job that does not exist.
+func (e *entry) lasting() bool { return e.exists() || (e.service != nil && len(e.pins) > 0) }
+
 func signal(channel chan struct{}) {
 	select {
 	case channel <- struct{}{}:
@@ -126,6 +129,7 @@ func (c *Catalog) Pin(ctx context.Context, ids []structs.JobID) <-chan struct{} 
 	for _, id := range ids {
 		if e, err := c.ask(id); err == nil { // Lookup tells of a failure.
 			e.pins[changed] = true
+			c.unsaved = c.unsaved || e.lasting()
 			context.AfterFunc(ctx, func() {
 				c.mutex.Lock()
 				defer c.mutex.Unlock()
@@ -203,7 +207,7 @@ func (c *Catalog) Hear(news *peer.ServiceNews) {
 		close(e.known)
 	}
 	members := slices.SortedFunc(maps.Values(e.members), func(a, b peer.Member) int { return cmp.Compare(a.Index, b.Index) })
-	c.unsaved = c.unsaved || news.Exists || e.exists()
+	c.unsaved = c.unsaved || news.Exists || e.exists() || len(e.pins) > 0
 	e.service, e.stale = &Service{Exists: news.Exists, FirstPort: news.FirstPort, Members: members}, news.Stale
 	for pin := range e.pins {
 		signal(pin)

@@ -83,7 +83,7 @@ func (c *Catalog) save() error {
 	c.mutex.Lock()
 	due := c.unsaved
 	for id, e := range c.entries {
-		if due && e.exists() {
+		if due && e.lasting() {
 			saved.Jobs = append(saved.Jobs, savedJob{Job: id, Service: *e.service})
 		}
 	}

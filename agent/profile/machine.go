@@ -33,6 +33,8 @@ type Config struct {
 	Dir string
 	// Ephemeral is for -dev: it changes nothing under "/".
 	Ephemeral bool
+	// MayErase says why the machine must not be installed anew. It may be nil.
+	MayErase func() error
 
 	// Address is the machine's own, on its primary interface.
 	Address  netip.Addr

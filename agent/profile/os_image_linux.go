@@ -33,9 +33,18 @@ func (i osImage) read(ctx context.Context, _ string) (string, error) {
 }
 
 func (i osImage) apply(ctx context.Context, _, image string) error {
-	return i.hook.apply(ctx, structs.SettingOSImage, image)
+	return i.install(ctx, i.hook.apply, image)
 }
 
 func (i osImage) undo(ctx context.Context, _, image string) error {
-	return i.hook.undo(ctx, structs.SettingOSImage, image)
+	return i.install(ctx, i.hook.undo, image)
+}
+
+func (i osImage) install(ctx context.Context, run func(ctx context.Context, name, value string) error, image string) error {
+	if mayErase := i.hook.MayErase; mayErase != nil {
+		if err := mayErase(); err != nil {
+			return err
+		}
+	}
+	return run(ctx, structs.SettingOSImage, image)
 }

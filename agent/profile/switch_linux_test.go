@@ -287,3 +287,10 @@ func BenchmarkSysctlSwitch(b *testing.B) {
 		r.switchTo(sysctls("net.core.somaxconn", strconv.Itoa(i)))
 	}
 }
+
+func TestAMachineWithVolumesIsNotInstalledAnew(t *testing.T) {
+	r := newRig(t)
+	r.machine.MayErase = func() error { return errors.New("the machine has volumes") }
+	r.switching(structs.HostSettings{OSImage: "next"})(t.Context())
+	r.expectFailed("the machine has volumes", &structs.HostSettings{})
+}

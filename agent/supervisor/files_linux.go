@@ -98,6 +98,12 @@ func (r *run) validate(ctx context.Context, file File) (problem string, err erro
 		return "", err
 	case result.TimedOut:
 		return fmt.Sprintf("%s took more than %s", start, validateTimeout), nil
+	case result.Code != 0 && file.Confidential:
+		// It may quote the file in a form that no mask knows, and a problem goes into the servers' log.
+		log := r.server.logs.Resume(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)
+		defer log.Close()
+		log.Stderr.Append([]byte(result.Output))
+		return fmt.Sprintf("%s exited with code %d; its output is in the task's log", start, result.Code), nil
 	case result.Code != 0:
 		return fmt.Sprintf("%s exited with code %d: %s", start, result.Code, strings.Join(strings.Fields(result.Output), " ")), nil
 	}

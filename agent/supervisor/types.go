@@ -73,6 +73,8 @@ type File struct {
 	structs.Template
 
 	Content []byte `json:"content"`
+	// Confidential says that the run has a secret or a token, which the file may hold.
+	Confidential bool `json:"confidential,omitempty"`
 	// Problem says why there is no Content. The last good one stays.
 	Problem string `json:"problem,omitempty"`
 }

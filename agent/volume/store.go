@@ -32,6 +32,8 @@ type Options struct {
 	Dir string
 	// Space is what to offer. Nil means most of the file system.
 	Space *structs.Bytes
+	// Temporary says that the cluster ends with the agent, and its volumes with it.
+	Temporary bool
 }
 
 // Store is a machine's volumes.
@@ -39,6 +41,8 @@ type Store struct {
 	options Options
 	// link is in the agent's directory, and is empty if the operator has chosen another.
 	link string
+	// noted is in the agent's directory, and names the directory that has been given a marker.
+	noted string
 
 	changed chan struct{}
 	mutex   sync.Mutex
@@ -51,7 +55,7 @@ type Store struct {
 // Open returns the store of an agent's directory. It makes nothing before the first volume.
 func Open(options Options, agentDir string) *Store {
 	s := &Store{options: options, changed: make(chan struct{}, 1), used: map[peer.VolumeID]measure{}, busy: map[peer.VolumeID]bool{}}
-	if options.Dir == "" {
+	if s.noted = filepath.Join(agentDir, "volumes.marked"); options.Dir == "" {
 		s.link = filepath.Join(agentDir, "volumes")
 		s.options.Dir = s.link
 	}
@@ -105,6 +109,10 @@ func (s *Store) make(id peer.VolumeID) error {
 		}
 	}
 
+	if err := s.mark(); err != nil {
+		return err
+	}
+
 	outer := s.outer(id)
 	for _, dir := range []string{outer, filepath.Join(outer, dataDir)} {
 		if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -122,11 +130,11 @@ func syncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// RemoveAll is for an agent whose cluster ends with it. It leaves a directory that the operator has chosen.
-func (s *Store) RemoveAll() error {
+// RemoveTemporary leaves a directory that the operator has chosen.
+func (s *Store) RemoveTemporary() error {
 	root, err := filepath.EvalSymlinks(s.link)
-	if s.link == "" || err != nil {
-		return nil //nolint:nilerr // There has been no volume.
+	if !s.options.Temporary || s.link == "" || err != nil {
+		return nil //nolint:nilerr // There has been no volume, or it is to stay.
 	}
 	return errors.Join(os.RemoveAll(root), os.RemoveAll(s.link))
 }

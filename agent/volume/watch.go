@@ -88,6 +88,10 @@ func (s *Store) Run(ctx context.Context, tell func([]peer.VolumeFinding), logger
 func (s *Store) look(ctx context.Context, volume peer.Volume, warn func(peer.VolumeID, error)) (found peer.VolumeFinding, news bool) {
 	found.VolumeID = volume.VolumeID
 	if volume.Delete {
+		if err := s.checkMounted(); err != nil {
+			warn(volume.VolumeID, err)
+			return found, false
+		}
 		_, err := os.Lstat(s.outer(volume.VolumeID))
 		if found.Deleted = errors.Is(err, fs.ErrNotExist); !found.Deleted {
 			s.onTheSide(volume.VolumeID, func() { s.delete(volume.VolumeID, warn) })

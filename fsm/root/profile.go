@@ -103,22 +103,22 @@ func (p *Profile) Rolls() bool {
 // Refuses says why a machine is not to be given the profile, which may be nil, or returns "".
 func (p *Profile) Refuses(machine *broker.Machine) string {
 	switch shape := p.Shape(); {
+	case machine.Anchored && osImageOf(shape) != osImageOf(machine.Host().Shape):
+		return "it holds volumes, which a change of os_image would erase"
 	case p == nil || machine.Host().Has(shape):
 		return ""
 	case p.FailedOn(machine, shape.Version):
 		return "its switch failed"
 	case p.Paused != "":
 		return "the profile is paused after many failures"
-	case machine.Anchored && shape.Settings.OSImage != "" && shape.Settings.OSImage != installed(machine):
-		return "it holds volumes, which installing os_image would erase"
 	default:
 		return shape.Settings.Obstacle(machine.Facts)
 	}
 }
 
-func installed(machine *broker.Machine) string {
-	if settings := machine.Host().Shape.Settings; settings != nil {
-		return settings.OSImage
+func osImageOf(shape fit.Shape) string {
+	if shape.Settings != nil {
+		return shape.Settings.OSImage
 	}
 	return ""
 }

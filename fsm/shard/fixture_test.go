@@ -36,6 +36,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	w.Do(&shard.Resume{Entitlement: "default"}, nil)
 
 	storeRollouts(w)
+	storeStack(w)
 
 	boxed := shardtest.Service("boxed", 1)
 	boxed.Image = "registry.example/boxed:1"
@@ -66,7 +67,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
 			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
 		}
-		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried"), w.Job("boxed")} {
+		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried"), w.Job("boxed"), w.Job("dump")} {
 			got := stored.Job(want.Name)
 			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||
 				got.Rollout != want.Rollout || got.Promotion != want.Promotion || !reflect.DeepEqual(got.Versions, want.Versions) {
@@ -77,6 +78,10 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 					t.Errorf("%s has the task %+v, want %+v", name, got.Task(index), task)
 				}
 			}
+		}
+		volumes, launches := stored.CurrentVolumes("dump", 0), stored.Job("dump").Timetable.Launches
+		if len(volumes) != 1 || !volumes[0].Made || len(launches) != 1 || string(stored.Secret("key").Value(1).Sealed.Box) != "sealed" {
+			t.Errorf("%s has the volumes %+v, the launches %+v and the secret %+v", name, volumes, launches, stored.Secret("key"))
 		}
 		a, b := stored.Machine("a"), stored.Machine("b")
 		if !a.Lost() || !b.Draining() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
@@ -114,4 +119,29 @@ func storeRollouts(w *shardtest.World) {
 	w.Do(&shard.RevertJob{Job: id, Version: 2}, nil)
 	w.Plan("tried", shard.JobPlan{Canaries: []int{0}})
 	w.Do(&shard.PromoteJob{Job: id}, nil)
+}
+
+// storeStack leaves a scheduled job that is running, with a secret and a volume.
+func storeStack(w *shardtest.World) {
+	w.AddMachines("disk")
+	grant := w.Entitlement().Machine("disk").Grant
+	facts := *grant.Facts
+	facts.VolumeSpace, grant.Facts, grant.Revision = structs.GiB, &facts, grant.Revision+1
+	w.Do(&shard.Adopt{Entitlement: "default", Grants: []shard.Grant{grant}}, nil)
+
+	for _, name := range []string{"key", "gone"} {
+		w.Do(&shard.PutSecret{Entitlement: "default", Name: name, Sealed: shard.Sealed{Box: []byte("sealed"), Fingerprint: []byte("f")}}, nil)
+	}
+	w.Do(&shard.DeleteSecret{Entitlement: "default", Name: "gone"}, nil)
+
+	job := shardtest.Service("dump", 1)
+	job.Type, job.Schedule = structs.JobBatch, &structs.Schedule{Cron: "@daily"}
+	job.SecretEnv, job.Volumes = map[string]string{"KEY": "key"}, []structs.Volume{{Name: "data"}}
+	w.Submit(job)
+	w.Do(&shard.LaunchJob{Job: shardtest.ID("dump")}, nil)
+	w.Place("dump", 0, "disk")
+
+	task := structs.TaskID{Entitlement: "default", Job: "dump"}
+	made := shard.VolumeFinding{Task: task, Name: "data", ID: w.Job("dump").Task(0).Placement.Volumes[0], Present: true}
+	w.Do(&shard.RecordVolumes{Machine: "disk", Findings: []shard.VolumeFinding{made}}, nil)
 }

@@ -164,7 +164,7 @@ func (tx *txn) stop(job *Job, deleting bool) structs.JobChange {
 	changed := !job.Stopped || (deleting && !job.Deleting)
 	job.Stopped, job.Deleting = true, job.Deleting || deleting
 	tx.endLaunch(job, structs.LaunchStopped, "")
-	job.Timetable.Since, job.Timetable.Queued = time.Time{}, time.Time{} // Ticks that pass meanwhile are not made up for.
+	job.Timetable.Queued = time.Time{}
 	return tx.beginRollout(job, changed)
 }
 

@@ -56,9 +56,11 @@ func (t *Timetable) note(launch structs.Launch) {
 func (tx *txn) reschedule(job *Job, before *structs.Schedule) {
 	switch schedule := job.Newest().Spec.Schedule; {
 	case schedule == nil:
-		job.Timetable = Timetable{}
+		job.Timetable = Timetable{Since: job.Timetable.Since}
 	case before == nil || before.Cron != schedule.Cron || before.TimeZone != schedule.TimeZone:
-		job.Timetable.Since, job.Timetable.Queued = tx.step.Now, time.Time{}
+		if job.Timetable.Queued = (time.Time{}); tx.step.Now.After(job.Timetable.Since) { // An earlier leader's clock may have been ahead.
+			job.Timetable.Since = tx.step.Now
+		}
 	}
 }
 
@@ -132,6 +134,8 @@ func (tx *txn) endLaunch(job *Job, state structs.LaunchState, reason string) {
 func (tx *txn) concludeLaunch(job *Job) {
 	switch {
 	case job.Stopped:
+	case job.Preparing() && job.Tally.Placed > 0:
+		return // A version that is held back stops no task.
 	case job.Rollout.State == structs.RolloutHalted:
 		tx.endLaunch(job, structs.LaunchFailed, job.Rollout.Reason)
 	default:

@@ -26,6 +26,8 @@ type SecretValue struct {
 	Version   int       `codec:"version"`
 	CreatedAt time.Time `codec:"created_at"`
 	Sealed    Sealed    `codec:"sealed"`
+	// CopyOf is, in the fleet jobs' store, the version that it has at home.
+	CopyOf int `codec:"copy_of,omitempty"`
 }
 
 // Sealed is a value that was encrypted before it entered the log, with a key that no log holds.
@@ -82,7 +84,7 @@ func (c *PutSecret) Apply(step *fsm.Step, s *State) (any, error) {
 	return writeAs(step, s, c.Entitlement, append([]byte(c.Name), c.Sealed.Fingerprint...), func(tx *txn) (any, error) {
 		change := structs.SecretChange{Name: c.Name, Entitlement: tx.Name, Outcome: structs.OutcomeUnchanged}
 		old := tx.Secret(c.Name).Value(0)
-		if old != nil && (bytes.Equal(old.Sealed.Fingerprint, c.Sealed.Fingerprint) || (c.Version != 0 && c.Version < old.Version)) {
+		if old != nil && (bytes.Equal(old.Sealed.Fingerprint, c.Sealed.Fingerprint) || (c.Version < old.CopyOf)) {
 			change.Version = old.Version
 			return change, nil
 		}
@@ -148,7 +150,7 @@ func (tx *txn) storeSecret(c *PutSecret) int {
 		secret.Values = slices.DeleteFunc(slices.Clone(old.Values), func(value SecretValue) bool { return !pinned[value.Version] })
 		highest = max(highest, old.Value(0).Version)
 	}
-	added := SecretValue{Version: max(highest+1, c.Version), CreatedAt: tx.step.Now, Sealed: c.Sealed}
+	added := SecretValue{Version: max(highest+1, c.Version), CreatedAt: tx.step.Now, Sealed: c.Sealed, CopyOf: c.Version}
 	secret.Values = append(secret.Values, added)
 
 	tx.secrets.Set(c.Name, secret)

@@ -115,15 +115,15 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 	}
 
 	job := tx.editJob(spec.Name)
-	changed := job.Stopped
+	resumed, changed := job.Stopped, job.Stopped
 	job.Stopped, job.Deleting = false, false
 
 	if !sameSpec(spec, job.Newest().Spec) {
 		tx.addVersion(job, spec)
 		changed = true
 	}
-	if changed && job.Timetable.Since.IsZero() {
-		tx.reschedule(job, nil)
+	if resumed {
+		tx.reschedule(job, nil) // The ticks that have passed are not made up for.
 	}
 	if count != job.SubmittedCount {
 		changed = changed || count != job.Count

@@ -19,6 +19,10 @@ func (*DeleteVolumes) Kind() string { return "volume.delete" }
 // Apply implements fsm.Command.
 func (c *DeleteVolumes) Apply(step *fsm.Step, s *State) (any, error) {
 	return write(step, s, c.Job.Entitlement, func(tx *txn) (any, error) {
+		if err := c.checkPlain(tx.Entitlement); err != nil {
+			return nil, err
+		}
+
 		var answer structs.DeleteVolumesResponse
 		for _, volume := range tx.volumesUnder(c.Job.Name + "/") {
 			status := tx.VolumeStatus(volume)
@@ -40,6 +44,19 @@ func (c *DeleteVolumes) Apply(step *fsm.Step, s *State) (any, error) {
 		}
 		return answer, nil
 	})
+}
+
+// checkPlain refuses a choice that may be meant for a volume which was left behind, and takes its successor too.
+func (c *DeleteVolumes) checkPlain(e *Entitlement) error {
+	for _, volume := range e.volumesUnder(c.Job.Name + "/") {
+		status := e.VolumeStatus(volume)
+		if !c.Request.All && c.Request.Machine == "" && status.State == structs.VolumeAbandoned && c.picks(status) &&
+			len(e.CurrentVolumes(volume.Job, volume.Index)) > 0 {
+			return structs.Errorf(structs.CodeConflict, "task %s has an abandoned volume and a newer one, so nothing was deleted: "+
+				"say which, as with -machine %s for the abandoned one", status.TaskID, status.Machine)
+		}
+	}
+	return nil
 }
 
 func (c *DeleteVolumes) picks(volume structs.VolumeStatus) bool {

@@ -24,16 +24,16 @@ func (e *Entitlement) Home(job *Job, version *Version, index int) *Machine {
 
 	// A machine that is down for a window is expected back.
 	home := e.Machine(volumes[0].Machine)
-	if home.Lost() && !home.Outages.Closed() && !slices.ContainsFunc(volumes, job.mustKeep) {
+	if home.Lost() && !home.Outages.Closed() && !slices.ContainsFunc(volumes, version.mustKeep) &&
+		!slices.ContainsFunc(volumes, job.Newest().mustKeep) {
 		return nil
 	}
 	return home
 }
 
-// mustKeep goes by the newest version, so that an operator can say that data may be rebuilt after its machine is lost.
-func (j *Job) mustKeep(volume *Volume) bool {
+func (v *Version) mustKeep(volume *Volume) bool {
 	rebuildable := func(spec structs.Volume) bool { return spec.Name == volume.Name && spec.Rebuildable }
-	return !slices.ContainsFunc(j.Newest().Spec.Volumes, rebuildable)
+	return !slices.ContainsFunc(v.Spec.Volumes, rebuildable)
 }
 
 // AtHome returns the version as it bears on the index's Home: its volumes are only what they would grow by.

@@ -94,7 +94,7 @@ func (a *Agents) Resolve(ctx context.Context, job *structs.Job, image string) (s
 }
 
 // Eligible returns a few machines that could run the job: its entitlement's, then free ones, then others'.
-// A login goes to no machine of another entitlement.
+// A login goes to no machine of another entitlement, and to a free one only if its own has none.
 func Eligible(state *root.State, job *structs.Job) []*broker.Machine {
 	owner := job.Entitlement
 	if record := state.Entitlement(owner); record != nil && record.Spec.Parent != "" {
@@ -119,6 +119,9 @@ func Eligible(state *root.State, job *structs.Job) []*broker.Machine {
 		}
 	}
 
+	if job.RegistryLogin != "" && len(ranks[0]) > 0 {
+		return ranks[0]
+	}
 	chosen := append(append(ranks[0], ranks[1]...), ranks[2]...)
 	return chosen[:min(len(chosen), maxAsked)]
 }

@@ -154,3 +154,21 @@ func TestEachLaunchWaitsForOthers(t *testing.T) {
 	s.Settle()
 	s.ExpectPlaced("cron", 1)
 }
+
+func TestAMissingSecretStopsNoLaunch(t *testing.T) {
+	s := newStack(t, "a")
+	job := scheduled(structs.Schedule{Cron: "@hourly"})
+	s.Run(job)
+	s.Wait(time.Hour)
+	placement := s.Job("cron").Task(0).Placement.ID
+
+	s.Run(withKey(job))
+	if s.Wait(time.Minute); placement == 0 || s.Job("cron").Task(0).Placement.ID != placement {
+		t.Fatalf("the task is %+v", s.Job("cron").Task(0))
+	}
+
+	s.put("key", "one")
+	s.Wait(time.Minute)
+	s.Finish("cron", 0, 0)
+	s.mention(string(s.Job("cron").Timetable.Launches[0].State), "succeeded")
+}

@@ -146,6 +146,10 @@ func TestDataThatCanBeRebuiltIsLeftBehindAndNotDeleted(t *testing.T) {
 	s.Judge(home, false)
 	s.Wait(time.Hour)
 	s.expectVolumes("0 abandoned %s, 0 in_use %s", home, s.home("db", 0))
+
+	s.mention(fmt.Sprint(s.deleteVolumes("db", structs.DeleteVolumesRequest{Indexes: []int{0}, Force: true})), "-machine "+home)
+	s.mention(fmt.Sprint(s.deleteVolumes("db", structs.DeleteVolumesRequest{Machine: home})), "<nil>")
+	s.expectVolumes("0 in_use %s", s.home("db", 0))
 }
 
 func TestADrainNeverMovesAVolumesTask(t *testing.T) {
@@ -255,4 +259,34 @@ func TestAVolumeThatCannotGrowHaltsTheRolloutAndStopsNothing(t *testing.T) {
 	if s.Job("db").Task(0).Placement.ID != placement {
 		t.Fatal("the task was stopped")
 	}
+}
+
+func TestAVersionThatIsHeldBackMakesNoDataRebuildable(t *testing.T) {
+	s := newStack(t, "a", "b")
+	job := database("db", 1)
+	s.Run(job)
+	home := s.home("db", 0)
+
+	job.Volumes[0].Rebuildable = true
+	s.Run(withKey(job))
+	s.Judge(home, true)
+	s.Wait(time.Hour)
+	s.expectVolumes("0 unreachable %s", home)
+}
+
+func TestAMachineWithVolumesIsNotInstalledAnew(t *testing.T) {
+	s := newStack(t)
+	able := func(facts *structs.Facts) { facts.Host.Can = map[string][]string{structs.SettingOSImage: {}} }
+	s.JoinAs("r/d/m/w/k", able, "a")
+	s.ApplyProfile(structs.Profile{Name: "imaged", HostSettings: structs.HostSettings{OSImage: "one"}})
+	shop := pooltest.Machines("shop", 1)
+	shop.Profile = "imaged"
+	s.Apply(shop)
+	s.Run(database("shop/db", 1))
+	s.Wait(time.Minute)
+
+	s.Apply(pooltest.Machines("shop", 1))
+	s.Wait(time.Hour)
+	s.mention(s.Root.State().Machines.Get("a").Host().Shape.Profile, "imaged")
+	s.expectVolumes("0 in_use a")
 }

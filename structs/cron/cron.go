@@ -4,6 +4,7 @@ package cron
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -51,7 +52,11 @@ func Parse(schedule *structs.Schedule) (*Line, error) {
 
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
-		return nil, refuse("cron", text, fmt.Sprintf(", which is not MINUTE HOUR DAY MONTH WEEKDAY: %q", err.Error()))
+		why := strconv.Quote(err.Error())
+		if strings.Contains(why, "strconv") {
+			why = `a field has only numbers, names such as MON, "*", ",", "-" and "/"`
+		}
+		return nil, refuse("cron", text, ", which is not MINUTE HOUR DAY MONTH WEEKDAY: "+why)
 	}
 	wall, _ := parsed.(*robfig.SpecSchedule)
 	wall.Location = time.UTC
@@ -106,6 +111,9 @@ func (l *Line) Next(after time.Time) time.Time {
 	for after = after.Truncate(time.Second); ; {
 		start, end := after.Add(time.Second).In(l.zone).ZoneBounds()
 		offset := l.offsetAt(after.Add(time.Second))
+		if !end.IsZero() && !end.After(after.Add(time.Second)) {
+			end = after.Add(time.Hour) // Past a zone's last listed change, Go ends a leap year a day early.
+		}
 
 		if l.fixed && !start.IsZero() {
 			before := l.offsetAt(start.Add(-time.Second))

@@ -31,6 +31,8 @@ func TestTicksAroundAChangeOfTheClocks(t *testing.T) {
 		{"no midnight", "@daily", "America/Santiago", "2027-09-04 00:00", "04 04:00, 05 04:00, 06 03:00"},
 		{"half an hour", "45 1 * * *", "Australia/Lord_Howe", "2027-04-03 00:00", "03 14:45, 04 15:15"},
 		{"Sunday as 7", "0 0 * * 6-7", "UTC", "2027-01-01 00:00", "02 00:00, 03 00:00, 09 00:00"},
+		{"the end of a leap year", "30 2 * * *", "Europe/Berlin", "2040-12-30 02:00", "31 01:30, 01 01:30"},
+		{"across it", "0 12 2 1 *", "America/New_York", "2040-06-01 00:00", "02 17:00"},
 		{"a leap day", "0 0 29 2 *", "Europe/Berlin", "2028-03-01 00:00", "28 23:00"},
 	} {
 		line := parse(t, test.line, test.zone)
@@ -73,7 +75,7 @@ func TestTheLatestTickOfALongGap(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"0 0 30 2 *": "can never fire", "0 0 31 4,6 *": "can never fire", ", * * * *": "can never fire",
+		"0 0 L * *": "has only numbers", "0 0 30 2 *": "can never fire", "0 0 31 4,6 *": "can never fire", ", * * * *": "can never fire",
 		"": "write MINUTE", "TZ=UTC": "time_zone", "@every 1s": "write MINUTE", "* * *": "is not MINUTE", "61 * * * *": "is not MINUTE",
 	} {
 		if _, err := cron.Parse(&structs.Schedule{Cron: text, TimeZone: "UTC"}); err == nil || !strings.Contains(err.Error(), want) {

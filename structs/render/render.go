@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -37,7 +39,15 @@ var (
 type Task struct {
 	structs.Endpoint
 
-	Healthy bool
+	Healthy bool `json:"healthy"`
+}
+
+// HostPort fails for a port that the task lacks, unless it has none because it waits for a machine.
+func (t Task) HostPort(port string) (string, error) {
+	if _, has := t.Ports[port]; !has && len(t.Ports) > 0 {
+		return "", fmt.Errorf("task %d has no port %q", t.Index, port)
+	}
+	return t.Endpoint.HostPort(port), nil
 }
 
 // API is how a task with an API identity reaches the servers.
@@ -65,7 +75,7 @@ type rendering struct {
 	workBytes   int
 }
 
-// Render returns the file's content. An error may quote a secret. It is for one goroutine at a time.
+// Render returns the file's content. No error quotes a secret. It is for one goroutine at a time.
 func (t *Template) Render(ctx context.Context, inputs Inputs) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxTime)
 	defer cancel()
@@ -76,6 +86,12 @@ func (t *Template) Render(ctx context.Context, inputs Inputs) ([]byte, error) {
 		if errors.Is(err, bound) {
 			return nil, fmt.Errorf("template: %s: %w", t.parsed.Name(), bound)
 		}
+	}
+
+	// The language's errors quote values, in forms that no mask knows. Up to the expression they quote only the template.
+	if err != nil && (len(t.Secrets) > 0 || t.API) {
+		where, _, _ := strings.Cut(err.Error(), ">: ")
+		return nil, errors.New(where + ">: it fails; the cause is left out, since that may quote a secret")
 	}
 	return r.output.Bytes(), err
 }
@@ -105,7 +121,7 @@ func (r *rendering) functions() template.FuncMap {
 		"trimSpace":    r.text(strings.TrimSpace),
 		"toUpper":      r.text(strings.ToUpper),
 		"toLower":      r.text(strings.ToLower),
-		"add":          func(a, b int) int { return a + b },
+		"add":          add,
 
 		// The language's own are replaced, since each can double a text.
 		"print":    r.values(fmt.Sprint),
@@ -147,11 +163,35 @@ func (r *rendering) values(join func(...any) string) func(...any) (string, error
 // costlyVerb matches a width of over 999 or from an argument, and the index by which an argument is used again.
 var costlyVerb = regexp.MustCompile(`%[^A-Za-z%]*(\d{4}|[*\[])`)
 
+var widthVerb = regexp.MustCompile(`%[^A-Za-z%]*\d`)
+
+func isCompound(value any) bool {
+	return slices.Contains([]reflect.Kind{reflect.Slice, reflect.Map, reflect.Struct}, reflect.ValueOf(value).Kind())
+}
+
 func (r *rendering) printf(format string, values ...any) (string, error) {
 	if costlyVerb.MatchString(strings.ReplaceAll(format, "%%", "")) {
 		return "", errors.New(`a verb takes no "*" or "[N]", and a width of 999 at most`)
 	}
+	if widthVerb.MatchString(format) && slices.ContainsFunc(values, isCompound) {
+		return "", errors.New("a width is for one text or number, and not for a list or a record")
+	}
 	return r.values(func(values ...any) string { return fmt.Sprintf(format, values...) })(values...)
+}
+
+// add takes text too, since variables and JSON give nothing else.
+func add(a, b any) (sum int, err error) {
+	for _, value := range []any{a, b} {
+		number, err := 0, errors.ErrUnsupported
+		if !isCompound(value) {
+			number, err = strconv.Atoi(fmt.Sprint(value))
+		}
+		if err != nil {
+			return 0, errors.New("it takes whole numbers")
+		}
+		sum += number
+	}
+	return sum, nil
 }
 
 func (r *rendering) env(name string) (string, error) {

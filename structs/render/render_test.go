@@ -29,6 +29,7 @@ func TestFunctions(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{range service "api"}}{{.HostPort "http"}}{{end}}`:                           "[fd00::2]:80",
 		`{{range tasks "shop/api"}}{{.Index}} {{.Healthy}} {{end}}`:                    "0 false 1 true ",
+		`{{add 1 "2"}} {{add (fromJSON "4") -1}}`:                                      "3 3",
 		`{{range service "other/api"}}x{{else}}none{{end}}`:                            "none",
 		`{{with secret "login" | fromJSON}}{{.user | toJSON}} {{.id}}{{end}}`:          `"ann" 12345678901`,
 		`{{env "MODE" | toUpper}} {{printf "%07d%%" (port "http")}}`:                   "PROD 0021000%",
@@ -47,6 +48,10 @@ func TestBadAndEndlessTemplatesFail(t *testing.T) {
 		`{{if true}}{{len service}}{{end}}`:                     "one name in quotes",
 		`{{service "A B"}}`:                                     "lower-case",
 		`{{env "NONE"}}`:                                        `no variable "NONE"`,
+		`{{range service "api"}}{{.HostPort "htp"}}{{end}}`:     `no port "htp"`,
+		`{{printf "%999v" (fromJSON "[1]")}}`:                   "not for a list",
+		`{{range (fromJSON (secret "login")).user}}{{end}}`:     "the cause is left out",
+		`{{env (secret "login")}}`:                              "the cause is left out",
 		`{{range}}`:                                             "f:1",
 		`{{range 9999999}}0123456789{{end}}`:                    "more than 1MiB",
 		`{{range 999999999999}}{{end}}`:                         "more than 2s",
@@ -55,7 +60,7 @@ func TestBadAndEndlessTemplatesFail(t *testing.T) {
 		`{{printf "%999999d" 1}}`:                               "width of 999",
 		`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`: "template",
 	} {
-		if _, err := rendered(t, text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := rendered(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "ann") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
