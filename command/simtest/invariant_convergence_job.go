@@ -45,6 +45,9 @@ func (s *settling) complaint() string {
 	case job.Stopped && countTasks(job, isPlaced) > 0:
 		return "is stopped, and has tasks"
 	case job.Stopped:
+	case len(job.Newest().LacksSecrets) > 0:
+		s.w.users.putSecret(s.e.Name, "last")
+		return "lacks a secret that has been put"
 	case job.Preparing():
 		return cmp.Or(s.stepComplaint(), s.statusComplaint())
 	case job.Rollout.AwaitsPromotion:

@@ -91,7 +91,8 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
-	unattended := isDown(machine) || machine.Leaving || isDeparting(machine) || len(machine.Unavailable) > 0
+	departing := isDeparting(machine) && (machine.Returning || !machine.Anchors()) // Root may recall it before it hears of a volume.
+	unattended := isDown(machine) || machine.Leaving || departing || len(machine.Unavailable) > 0
 	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != unattended {
 		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
 	}

@@ -74,8 +74,6 @@ func (u *users) clearStack() {
 			}
 			if slices.ContainsFunc(job.Versions, lasting) && job.Parent == "" && !job.Deleting {
 				u.send(e.Name, &shard.StopJob{Job: newestOf(job).ID(), Delete: true})
-			} else if len(job.Newest().LacksSecrets) > 0 && !e.Closed() {
-				u.putSecret(e.Name, "last")
 			}
 		}
 		for _, volume := range e.VolumesAfter("") {
@@ -83,7 +81,7 @@ func (u *users) clearStack() {
 				id := structs.JobID{Entitlement: e.Name, Name: volume.Job}
 				u.send(e.Name, &shard.DeleteVolumes{Job: id, Request: structs.DeleteVolumesRequest{All: true}})
 			} else if m := w.machine(volume.Machine); m.scrapped {
-				u.resume(e.Name)
+				u.resume(e.Owner.Name)
 				w.tellRoot(&root.RemoveMachines{Selector: structs.MachineSelector{Names: []string{m.name}}})
 			}
 		}
