@@ -87,7 +87,7 @@ func TestASecretIsOnlyWhereItsTaskReadsIt(t *testing.T) {
 	equal(t, "the variable", processOf(t, c, c.Job("app").Tasks[0]).Getenv("KEY"), second)
 
 	c.RunJobs(job(c, "fails", "echo $KEY; exit 3", once, `secret_env = { KEY = "key" }`)).Exits(1).Says("[secret]")
-	c.RunJobs(job(c, "unrendered", idle, once, `template "f" { text = "{{env (secret \"key\")}}" }`)).Exits(1).Says(`no variable "[secret]"`)
+	c.RunJobs(job(c, "unrendered", idle, once, `template "f" { text = "{{env (secret \"key\")}}" }`)).Exits(1).Says("the cause is left out")
 	c.RunJobs(job(c, "everywhere", idle, `type = "system"`, `scope = "fleet"`, `secret_env = { KEY = "key" }`, quickly)).Exits(0)
 	putSecret(c, "key", first).Exits(0).Says("default/everywhere: version 2 is running")
 	checkRefused(t, c.Command("secret", "delete", "key"), "is needed by")
