@@ -43,6 +43,8 @@ type Entitlement struct {
 	Allow *[]HostAccess `json:"allow,omitempty"`
 	// Policy is "default", "pack", "spread" or a cost expression. Unset, a child has its parent's.
 	Policy string `json:"policy,omitempty"`
+	// Rebalance says what the rebalancer does with its tasks. A child has its parent's.
+	Rebalance RebalanceMode `json:"rebalance,omitempty"`
 
 	// Profile names the settings that its machines get. A child has its parent's.
 	Profile string `json:"profile,omitempty"`

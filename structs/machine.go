@@ -29,6 +29,8 @@ type Facts struct {
 	Capacity Resources `json:"capacity"`
 	// VolumeSpace is what it offers to volumes.
 	VolumeSpace Bytes `json:"volume_space,omitempty"`
+	// Power is what its operator has said that it draws.
+	Power PowerRange `json:"power,omitzero"`
 	// GPUs are in the order of their numbers, and may be of several models.
 	GPUs []GPUDevice `json:"gpus,omitempty"`
 

@@ -10,6 +10,11 @@ type MachineType struct {
 	Name string `json:"name"`
 	// RRU is the speed of one such machine.
 	RRU RRU `json:"rru"`
+
+	// PowerCurve is its draw at evenly spaced loads, from idle to full. It takes the place of PowerIdle and PowerPeak.
+	PowerIdle  Watts   `json:"power_idle,omitempty"`
+	PowerPeak  Watts   `json:"power_peak,omitempty"`
+	PowerCurve []Watts `json:"power_curve,omitempty"`
 }
 
 // Validate returns the first thing that is wrong with the type, or nil.
@@ -17,6 +22,7 @@ func (t *MachineType) Validate() error {
 	var p problems
 	p.add("name", ValidateMachineType(t.Name))
 	checkRange(&p, "rru", t.RRU, 1, MaxMachineRRU)
+	t.validatePower(&p)
 	return p.first()
 }
 

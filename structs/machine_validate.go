@@ -20,6 +20,7 @@ func (f Facts) Validate() error {
 	checkRange(&p, "capacity.cpu", f.Capacity.CPU, 0, MaxCPU)
 	checkRange(&p, "capacity.memory", f.Capacity.Memory, 0, MaxMemory)
 	checkRange(&p, "volume_space", f.VolumeSpace, 0, MaxVolumeSpace)
+	p.add("power", f.Power.Validate())
 	p.add("capacity.custom", f.Capacity.Custom.validate())
 	p.add("gpus", ValidateGPUs(f.GPUs))
 	if whole := GPU(len(f.GPUs)) * WholeGPU; f.Capacity.GPU != whole {

@@ -36,6 +36,12 @@ const (
 	CauseMaintenance Cause = "maintenance"
 	// CauseProfile takes a task off a machine that is to take another host profile, or has failed to.
 	CauseProfile Cause = "profile"
+	// CauseRebalance moves a task to a machine that the rebalancer has chosen.
+	CauseRebalance Cause = "rebalance"
+	// CausePower moves a task out of a power domain that is being capped.
+	CausePower Cause = "power"
+	// CauseOverload stops a task in a power domain that capping does not bring under its limit.
+	CauseOverload Cause = "overload"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )
@@ -45,8 +51,11 @@ func (c Cause) Rolls() bool { return c == CauseUpdate || c == CauseRestart || c 
 
 // Overrides reports whether an operation with the cause may have a deadline, past which it overrides the budget.
 func (c Cause) Overrides() bool {
-	return c == CauseRecall || c == CauseQuota || c == CausePreempt || c.Drains()
+	return c == CauseRecall || c == CauseQuota || c == CausePreempt || c == CauseOverload || c.Drains()
 }
+
+// Relocates reports whether the cause is that the task would be better elsewhere, so that it stops only if it has room there.
+func (c Cause) Relocates() bool { return c == CauseRebalance || c == CausePower }
 
 // Drains reports whether the cause is that the task's machine goes out of service.
 func (c Cause) Drains() bool { return c.Evacuates() || c == CauseMaintenance }

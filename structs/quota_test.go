@@ -91,7 +91,12 @@ func TestRRUAndMachineTypes(t *testing.T) {
 		wantInvalid(t, text, err, want)
 	}
 
-	for machineType, field := range map[MachineType]string{{"a b", WholeRRU}: "name", {"g", 0}: "rru", {"g", MaxMachineRRU + 1}: "rru"} {
+	for typed, field := range map[*MachineType]string{
+		{Name: "a b", RRU: WholeRRU}: "name", {Name: "g"}: "rru", {Name: "g", RRU: MaxMachineRRU + 1}: "rru",
+		{Name: "g", RRU: 1, PowerIdle: 2, PowerPeak: 2}: "power_peak", {Name: "g", RRU: 1, PowerCurve: []Watts{1, 5, 4}}: "power_curve",
+		{Name: "g", RRU: 1, PowerCurve: []Watts{1}}: "power_curve", {Name: "g", RRU: 1, PowerIdle: 1, PowerCurve: []Watts{1, 2}}: "power_curve",
+	} {
+		machineType := *typed
 		if err := AsError(machineType.Validate()); err == nil || err.Field != field {
 			t.Errorf("%+v: got %v", machineType, err)
 		}

@@ -59,6 +59,8 @@ type TaskResources struct {
 	Custom    CustomResources `json:"custom,omitempty"`
 	// Hugepages are beside Memory, not part of it. A host profile provides them.
 	Hugepages Hugepages `json:"hugepages,omitempty"`
+	// Power is what it adds to its machine's idle draw. Zero has that estimated from its CPU and GPU.
+	Power Watts `json:"power,omitempty"`
 }
 
 // Reserved returns what the task takes from its machine's capacity. Huge pages count as custom resources there.

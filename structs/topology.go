@@ -21,6 +21,19 @@ func (t Topology) String() string {
 	return strings.Join([]string{t.Region, t.Datacenter, t.MSB, t.Row, t.Rack}, "/")
 }
 
+// Paths returns the path of each domain that it lies in, from its region, "us-east", to its rack.
+func (t Topology) Paths() (paths [5]string) {
+	whole, end := t.String(), -1
+	for i, level := range t.levels() {
+		end += 1 + len(*level)
+		paths[i] = whole[:end]
+	}
+	return paths
+}
+
+// In reports whether it lies in the domain with the path.
+func (t Topology) In(path string) bool { return strings.HasPrefix(t.String()+"/", path+"/") }
+
 // DefaultTopologyLevel is the name of each level that a machine's operator left out.
 const DefaultTopologyLevel = "default"
 

@@ -35,6 +35,7 @@ type AgentMessage struct {
 	Lease    *LeaseRequest   `codec:"lease,omitempty"`
 	Volumes  *VolumeFindings `codec:"volumes,omitempty"`
 	Services *ServiceWishes  `codec:"services,omitempty"`
+	Power    *PowerReport    `codec:"power,omitempty"`
 }
 
 // ServerMessage is one frame from a server to an agent. One field is set.
@@ -62,6 +63,7 @@ type ServerMessage struct {
 	Secrets []Secret `codec:"secrets,omitempty"`
 
 	Service    *ServiceNews `codec:"service,omitempty"`
+	Power      *PowerOrder  `codec:"power,omitempty"`
 	Simulating *Simulating  `codec:"simulating,omitempty"`
 }
 

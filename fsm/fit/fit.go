@@ -64,6 +64,7 @@ type Room struct {
 
 	Used    structs.Resources
 	Tasks   int
+	draw    draw
 	ports   []int         // Sorted.
 	gpuHeld []structs.GPU // By device number.
 }
@@ -196,7 +197,7 @@ func (r Room) Taking(spec *structs.TaskSpec, ports, gpus []int) Room {
 // With returns the room once a task has been added, whose volumes are there.
 func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Add(spec.Resources.Reserved())
-	r.Tasks++
+	r.Tasks, r.draw = r.Tasks+1, r.draw.with(&spec.Resources, +1)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.Concat(r.ports, ports)
@@ -208,7 +209,7 @@ func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 // Without returns the room once a task has left. Its volumes stay.
 func (r Room) Without(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Sub(spec.Resources.Reserved())
-	r.Tasks--
+	r.Tasks, r.draw = r.Tasks-1, r.draw.with(&spec.Resources, -1)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, -spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.DeleteFunc(slices.Clone(r.ports), func(port int) bool { return slices.Contains(ports, port) })

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -114,7 +115,7 @@ func (s *State) checkMachineTypes(types []structs.MachineType) error {
 
 func (s *State) applyMachineType(step *fsm.Step, machineType structs.MachineType) structs.Outcome {
 	old := s.machineTypes.Get(machineType.Name)
-	if old != nil && *old == machineType {
+	if old != nil && reflect.DeepEqual(*old, machineType) {
 		return structs.OutcomeUnchanged
 	}
 

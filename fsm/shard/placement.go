@@ -114,6 +114,9 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	}
 	if task.Operation != nil {
 		task.Last.Cause = task.Operation.Cause
+		if wish := placement.Relocation; wish != nil && wish.Cause == task.Last.Cause {
+			task.Last.Relocation = wish
+		}
 	}
 	task.Placement, task.Operation, task.UnavailableSince = Placement{}, nil, tx.step.Now
 	job.setTask(index, task)

@@ -60,6 +60,7 @@ type Placement struct {
 	Run          Run       `codec:"run,omitempty"`
 
 	Maintenance Maintenance `codec:"maintenance,omitempty"`
+	Relocation  *Relocation `codec:"relocation,omitempty"`
 }
 
 // Run is what an agent last reported of a placement.
@@ -106,6 +107,8 @@ type Ended struct {
 	Cause structs.Cause `codec:"cause,omitempty"`
 	// Failed says that the task is better tried on another machine.
 	Failed bool `codec:"failed,omitempty"`
+	// Relocation is the wish that it ended for, if any.
+	Relocation *Relocation `codec:"relocation,omitempty"`
 }
 
 // Operation is a pending stop of the task's placement.

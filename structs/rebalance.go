@@ -1,0 +1,60 @@
+package structs
+
+// RebalanceMode says what the rebalancer does for an entitlement.
+type RebalanceMode string
+
+// The modes. An entitlement that has none is off.
+const (
+	RebalanceOff RebalanceMode = "off"
+	// RebalanceSuggest plans in the background, and announces what it would gain.
+	RebalanceSuggest RebalanceMode = "suggest"
+	RebalanceAct     RebalanceMode = "act"
+)
+
+// RebalanceGoal is what a move is for.
+type RebalanceGoal string
+
+// The goals, the weightiest first.
+const (
+	// GoalRoom makes room for tasks that wait.
+	GoalRoom RebalanceGoal = "room"
+	// GoalCPU, GoalPower and GoalNetwork cool a machine that is hot in that.
+	GoalCPU     RebalanceGoal = "cpu"
+	GoalPower   RebalanceGoal = "power"
+	GoalNetwork RebalanceGoal = "network"
+	GoalSpread  RebalanceGoal = "spread"
+	// GoalEmpty frees a machine, which then goes back to the pool.
+	GoalEmpty RebalanceGoal = "empty"
+)
+
+// RebalancePlan is what the rebalancer would do for an entitlement and its children.
+type RebalancePlan struct {
+	Entitlement string        `json:"entitlement"`
+	Mode        RebalanceMode `json:"mode"`
+	// Moves are in the order in which they would be made. A long plan lists only the first of its TotalMoves.
+	Moves      []TaskMove    `json:"moves"`
+	TotalMoves int           `json:"total_moves"`
+	Gain       RebalanceGain `json:"gain"`
+	// Cut says that the search ended at its bound, so that a later plan may find more.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// TaskMove is one task's change of machine, by their names.
+type TaskMove struct {
+	TaskID
+
+	From string        `json:"from"`
+	To   string        `json:"to"`
+	Goal RebalanceGoal `json:"goal"`
+}
+
+// RebalanceGain is what all of a plan's moves bring.
+type RebalanceGain struct {
+	// MachinesFreed is less those that it takes from the pool, and so may be below zero.
+	MachinesFreed int `json:"machines_freed"`
+	// TasksHoused wait now, and would have room.
+	TasksHoused    int `json:"tasks_housed"`
+	HotSpotsCooled int `json:"hot_spots_cooled"`
+	// JobsSpread would lose less with their fullest fault domain.
+	JobsSpread int `json:"jobs_spread"`
+}
