@@ -106,6 +106,7 @@ func sumOfQuotas(quotas []structs.Quota) string {
 		addBound(&sum.CPU, quota.CPU)
 		addBound(&sum.Memory, quota.Memory)
 		addBound(&sum.GPU, quota.GPU)
+		addBound(&sum.Power, quota.Power)
 	}
 	return strings.NewReplacer(", ", ",", " ", "=").Replace(sum.Size())
 }

@@ -17,20 +17,21 @@ type capacityRows struct {
 	// uncapped says that tasks may use more than is promised, so their use is no share of it.
 	uncapped bool
 	// showsRRU and showsGPU are false where those columns would say nothing.
-	showsRRU, showsGPU bool
+	showsRRU, showsGPU, showsPower bool
 }
 
 // capacityTable has rows for each quota and then the totals. A lone quota needs no rows apart from the totals.
 func capacityTable(status *structs.EntitlementStatus) *table {
 	machines := status.Held.Add(status.Loans)
 	rows := &capacityRows{
-		table:         *newTable("QUOTA", "CAPACITY", "MACHINES", "RRU", "CPU", "MEMORY", "GPU", "TASKS"),
+		table:         *newTable("QUOTA", "CAPACITY", "MACHINES", "RRU", "CPU", "MEMORY", "GPU", "POWER", "TASKS"),
 		holdsMachines: status.Parent == "",
 		uncapped:      onlyChildrenHaveQuotas(status),
 		showsRRU: machines.RRU != structs.RRU(machines.Machines)*structs.WholeRRU ||
 			slices.ContainsFunc(status.Promised, func(quota structs.Quota) bool { return quota.RRU != nil }),
 		showsGPU: machines.GPU > 0 || status.Used.GPU > 0 || status.Waiting.GPU > 0 ||
 			slices.ContainsFunc(status.Promised, func(quota structs.Quota) bool { return quota.GPU != nil }),
+		showsPower: slices.ContainsFunc(status.Promised, func(quota structs.Quota) bool { return quota.Power != nil }),
 	}
 
 	var total string
@@ -54,7 +55,7 @@ func capacityTable(status *structs.EntitlementStatus) *table {
 	rows.addTasks(total, "borrowed", status.Borrowed, structs.Quota{})
 	rows.addTasks(total, "waiting", status.Waiting, structs.Quota{})
 
-	rows.dropIfEmpty("QUOTA", "MACHINES", "RRU", "GPU")
+	rows.dropIfEmpty("QUOTA", "MACHINES", "RRU", "GPU", "POWER")
 	return &rows.table
 }
 
@@ -68,13 +69,14 @@ func nameQuota(quota structs.Quota) string {
 }
 
 func (r *capacityRows) addPromise(name string, quota structs.Quota) {
-	r.add(name, "promised", ifSet(quota.Machines), ifSet(quota.RRU), ifSet(quota.CPU), ifSet(quota.Memory), ifSet(quota.GPU), "")
+	r.add(name, "promised", ifSet(quota.Machines), ifSet(quota.RRU), ifSet(quota.CPU), ifSet(quota.Memory), ifSet(quota.GPU),
+		ifSet(quota.Power), "")
 }
 
 func (r *capacityRows) addMachines(name, what string, held structs.Amount, promise structs.Quota) {
 	if r.holdsMachines {
 		r.add(name, what, against(held.Machines, promise.Machines), onlyIf(r.showsRRU, against(held.RRU, promise.RRU)),
-			held.CPU, held.Memory, onlyIf(r.showsGPU, held.GPU), "")
+			held.CPU, held.Memory, onlyIf(r.showsGPU, held.GPU), "", "")
 	}
 }
 
@@ -83,7 +85,7 @@ func (r *capacityRows) addTasks(name, what string, used structs.Demand, promise 
 		promise = structs.Quota{}
 	}
 	r.add(name, what, "", "", against(used.CPU, promise.CPU), against(used.Memory, promise.Memory),
-		onlyIf(r.showsGPU, against(used.GPU, promise.GPU)), used.Tasks)
+		onlyIf(r.showsGPU, against(used.GPU, promise.GPU)), onlyIf(r.showsPower, against(used.Power, promise.Power)), used.Tasks)
 }
 
 // against returns an amount with its share of the bound, if there is one. The share

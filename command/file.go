@@ -49,6 +49,7 @@ func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Opti
 		command string
 	}{
 		{jobspec.Profiles, countProfiles(result), "profile apply"},
+		{jobspec.PowerDomains, countedIfAny(len(result.PowerDomains), "power domain"), "power apply"},
 		{jobspec.Entitlements, countApplied(result), "entitlement apply"},
 		{jobspec.Jobs, countJobs(result), "job run"},
 	} {

@@ -35,20 +35,20 @@ func listMachineTypes(ctx context.Context, _ *cli.Command, client *api.Client, o
 
 // countTypes returns the types that are described or reported, in the order of their names.
 func countTypes(described []structs.MachineType, machines []structs.MachineSummary) []countedType {
-	counts, speeds := map[string]int{}, map[string]structs.RRU{}
+	counts, known := map[string]int{}, map[string]structs.MachineType{}
 	for _, machine := range machines {
 		if machine.Type != "" {
 			counts[machine.Type]++
-			speeds[machine.Type] = structs.WholeRRU
+			known[machine.Type] = structs.MachineType{Name: machine.Type, RRU: structs.WholeRRU}
 		}
 	}
 	for _, machineType := range described {
-		speeds[machineType.Name] = machineType.RRU
+		known[machineType.Name] = machineType
 	}
 
 	types := []countedType{}
-	for _, name := range slices.Sorted(maps.Keys(speeds)) {
-		types = append(types, countedType{structs.MachineType{Name: name, RRU: speeds[name]}, counts[name]})
+	for _, name := range slices.Sorted(maps.Keys(known)) {
+		types = append(types, countedType{known[name], counts[name]})
 	}
 	return types
 }

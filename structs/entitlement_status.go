@@ -28,21 +28,27 @@ type Demand struct {
 	CPU    CPU   `json:"cpu"`
 	Memory Bytes `json:"memory"`
 	GPU    GPU   `json:"gpu"`
+	Power  Watts `json:"power"`
+}
+
+// Amount returns what the tasks count for against a quota.
+func (d Demand) Amount() Amount {
+	return Amount{CPU: d.CPU, Memory: d.Memory, GPU: d.GPU, Power: d.Power}
 }
 
 // Add returns the sum of d and other.
 func (d Demand) Add(other Demand) Demand {
-	return Demand{d.Tasks + other.Tasks, d.CPU + other.CPU, d.Memory + other.Memory, d.GPU + other.GPU}
+	return Demand{d.Tasks + other.Tasks, d.CPU + other.CPU, d.Memory + other.Memory, d.GPU + other.GPU, d.Power + other.Power}
 }
 
-// With returns d with so many more tasks that each reserve the resources.
-func (d Demand) With(tasks int, each Resources) Demand {
+// With returns d with so many more tasks that each reserve so much.
+func (d Demand) With(tasks int, each Amount) Demand {
 	// Tasks that wait are bounded by no machine, and may together ask for more bytes than can be counted.
 	memory := Bytes(math.MaxInt64)
 	if tasks <= 0 || each.Memory <= (memory-max(0, d.Memory))/Bytes(tasks) {
 		memory = d.Memory + each.Memory*Bytes(tasks)
 	}
-	return Demand{d.Tasks + tasks, d.CPU + each.CPU*CPU(tasks), memory, d.GPU + each.GPU*GPU(tasks)}
+	return Demand{d.Tasks + tasks, d.CPU + each.CPU*CPU(tasks), memory, d.GPU + each.GPU*GPU(tasks), d.Power + each.Power*Watts(tasks)}
 }
 
 // EntitlementStatus is an entitlement with how each of its quotas stands.

@@ -81,11 +81,11 @@ func TestPins(t *testing.T) {
 }
 
 func TestDemandAddsUpAndDoesNotWrapAround(t *testing.T) {
-	each := Resources{CPU: 250, Memory: GiB, GPU: 500}
-	if got := (Demand{}).With(3, each).With(2, each).With(-1, each); got != (Demand{4, Core, 4 * GiB, 2 * WholeGPU}) {
+	each := Amount{CPU: 250, Memory: GiB, GPU: 500}
+	if got := (Demand{}).With(3, each).With(2, each).With(-1, each); got != (Demand{4, Core, 4 * GiB, 2 * WholeGPU, 0}) {
 		t.Errorf("got %+v", got)
 	}
-	if got := (Demand{}).With(MaxCount, Resources{Memory: MaxMemory}).With(1, each); got.Memory != math.MaxInt64 {
+	if got := (Demand{}).With(MaxCount, Amount{Memory: MaxMemory}).With(1, each); got.Memory != math.MaxInt64 {
 		t.Errorf("the largest job asks for %d bytes", got.Memory)
 	}
 }

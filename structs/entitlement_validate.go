@@ -62,6 +62,9 @@ func (e *Entitlement) Problems() []*Error {
 	e.validateControlURLs(&p)
 	e.validateAllow(&p)
 	e.validateProfile(&p)
+	if !slices.Contains([]RebalanceMode{"", RebalanceOff, RebalanceSuggest, RebalanceAct}, e.Rebalance) {
+		p.invalid("rebalance", `is %s, not "off", "suggest" or "act"`, quote(string(e.Rebalance)))
+	}
 	if e.MaxPriority != nil {
 		checkRange(&p, "max_priority", *e.MaxPriority, 0, MaxPriority)
 	}
@@ -95,6 +98,9 @@ func (e *Entitlement) validateChild(p *problems) {
 	if e.IdleTimeout != nil {
 		p.invalid("idle_timeout", "does not apply to a child, which holds no machines; set it on %s", quote(e.Parent))
 	}
+	if e.Rebalance != "" {
+		p.invalid("rebalance", "does not apply to a child, which holds no machines; set it on %s", quote(e.Parent))
+	}
 	if e.SpareMachines != 0 {
 		p.invalid("spare_machines", "does not apply to a child, which holds no machines; set it on %s", quote(e.Parent))
 	}
@@ -111,9 +117,9 @@ func (e *Entitlement) validateQuota(p *problems, i int) {
 
 	switch {
 	case quota.Size() == "":
-		p.invalid(path, "counts nothing; give machines, rru, cpu, memory or gpu")
+		p.invalid(path, "counts nothing; give machines, rru, cpu, memory, gpu or power")
 	case e.Parent != "" && (quota.Machines != nil || quota.RRU != nil):
-		p.invalid(path, "counts machines or rru, but a child holds no machines; give cpu, memory or gpu")
+		p.invalid(path, "counts machines or rru, but a child holds no machines; give cpu, memory, gpu or power")
 	case (quota.Region == "") != (e.Quotas[0].Region == ""):
 		p.invalid(path, "is %s, and the first quota is %s; give every quota a region, or none", quota.Where(), e.Quotas[0].Where())
 	case slices.ContainsFunc(e.Quotas[:i], func(other Quota) bool { return other.Where() == quota.Where() }):
@@ -125,6 +131,7 @@ func (e *Entitlement) validateQuota(p *problems, i int) {
 	checkBound(p, path+".cpu", quota.CPU, maxQuotaCPU)
 	checkBound(p, path+".memory", quota.Memory, maxQuotaMemory)
 	checkBound(p, path+".gpu", quota.GPU, maxQuotaGPU)
+	checkBound(p, path+".power", quota.Power, MaxWatts)
 }
 
 func checkBound[T ~int | ~int64](p *problems, field string, bound *T, most T) {

@@ -8,7 +8,7 @@ import (
 
 // Quota is what an entitlement is promised on one kind of machine. A field that is nil sets no bound.
 //
-// Machines and RRU bound the machines that are held. CPU, Memory and GPU bound what tasks reserve
+// Machines and RRU bound the machines that are held. CPU, Memory, GPU and Power bound what tasks reserve
 // and, where neither of the first two is set, also the machines: no more are taken than cover them.
 type Quota struct {
 	// Region and Type, if set, say which machines the quota is for.
@@ -20,6 +20,7 @@ type Quota struct {
 	CPU      *CPU   `json:"cpu,omitempty"`
 	Memory   *Bytes `json:"memory,omitempty"`
 	GPU      *GPU   `json:"gpu,omitempty"`
+	Power    *Watts `json:"power,omitempty"`
 }
 
 // Amount is so much of each thing that a quota can count.
@@ -29,21 +30,30 @@ type Amount struct {
 	CPU      CPU   `json:"cpu"`
 	Memory   Bytes `json:"memory"`
 	GPU      GPU   `json:"gpu"`
+	// Power is what tasks state, or else the NominalWatts of the rest, so that it is the same on any machine.
+	Power Watts `json:"power"`
 }
 
 // AmountOf returns the part of the resources that a quota can count.
 func AmountOf(resources Resources) Amount {
-	return Amount{CPU: resources.CPU, Memory: resources.Memory, GPU: resources.GPU}
+	return Amount{CPU: resources.CPU, Memory: resources.Memory, GPU: resources.GPU, Power: NominalWatts(resources.CPU, resources.GPU)}
+}
+
+// Amount returns what the task counts for against a quota.
+func (r TaskResources) Amount() Amount {
+	return Amount{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Power: cmp.Or(r.Power, NominalWatts(r.CPU, r.GPU))}
 }
 
 // Add returns the sum of a and other.
 func (a Amount) Add(other Amount) Amount {
-	return Amount{a.Machines + other.Machines, a.RRU + other.RRU, a.CPU + other.CPU, a.Memory + other.Memory, a.GPU + other.GPU}
+	return Amount{
+		a.Machines + other.Machines, a.RRU + other.RRU, a.CPU + other.CPU, a.Memory + other.Memory, a.GPU + other.GPU, a.Power + other.Power,
+	}
 }
 
 // Times returns so many of a. With -1 it is the amount that takes a away.
 func (a Amount) Times(n int) Amount {
-	return Amount{a.Machines * n, a.RRU * RRU(n), a.CPU * CPU(n), a.Memory * Bytes(n), a.GPU * GPU(n)}
+	return Amount{a.Machines * n, a.RRU * RRU(n), a.CPU * CPU(n), a.Memory * Bytes(n), a.GPU * GPU(n), a.Power * Watts(n)}
 }
 
 // QuotaFor returns the place of the quota that a machine counts against, or -1. Of several
@@ -71,10 +81,10 @@ func (q *Quota) Admits(held, machine Amount) bool {
 		return !passes(held.Machines+machine.Machines, q.Machines) && !passes(held.RRU+machine.RRU, q.RRU)
 	}
 	return (machine.CPU > 0 && lacks(held.CPU, q.CPU)) || (machine.Memory > 0 && lacks(held.Memory, q.Memory)) ||
-		(machine.GPU > 0 && lacks(held.GPU, q.GPU))
+		(machine.GPU > 0 && lacks(held.GPU, q.GPU)) || (machine.Power > 0 && lacks(held.Power, q.Power))
 }
 
-// Short names the first of "cpu", "memory" and "gpu" of which a task would take more than
+// Short names the first of "cpu", "memory", "gpu" and "power" of which a task would take more than
 // the quota has left. It returns "" if there is none.
 func (q *Quota) Short(used, task Amount) string {
 	switch {
@@ -84,6 +94,8 @@ func (q *Quota) Short(used, task Amount) string {
 		return "memory"
 	case task.GPU > 0 && passes(used.GPU+task.GPU, q.GPU):
 		return "gpu"
+	case task.Power > 0 && passes(used.Power+task.Power, q.Power):
+		return "power"
 	}
 	return ""
 }
@@ -120,6 +132,9 @@ func (q *Quota) Size() string {
 	}
 	if q.GPU != nil {
 		parts = append(parts, "gpu "+q.GPU.String())
+	}
+	if q.Power != nil {
+		parts = append(parts, "power "+q.Power.String())
 	}
 	return strings.Join(parts, ", ")
 }

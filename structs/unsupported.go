@@ -4,10 +4,7 @@ import "slices"
 
 // UnsupportedFields are the names, at any depth of a job or an entitlement, that are
 // reserved for features which this version does not have.
-var UnsupportedFields = []string{"autoscale", "power"}
-
-// UnsupportedBlocks are the reserved kinds of block that a file may have beside its jobs.
-var UnsupportedBlocks = []string{"power_domain"}
+var UnsupportedFields = []string{"autoscale"}
 
 // Unsupported returns the refusal of a field, block or flag that this version does not have.
 func Unsupported(name string) error {

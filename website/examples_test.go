@@ -38,7 +38,7 @@ func TestExampleFilesAreValid(t *testing.T) {
 	}
 }
 
-const topBlock = "(job|entitlement|machine_type|profile)"
+const topBlock = "(job|entitlement|machine_type|profile|power_domain)"
 
 var (
 	codeBlock = regexp.MustCompile("(?ms)^ *```(hcl|json)\n(.*?)^ *```")
@@ -86,7 +86,7 @@ func checkSettings(t *testing.T, page, source string) {
 
 func TestTheJobReferenceNamesEverySignalAndReservedName(t *testing.T) {
 	page := read(t, "docs/jobs.md")
-	for _, name := range slices.Concat(structs.Signals, structs.UnsupportedFields, structs.UnsupportedBlocks) {
+	for _, name := range slices.Concat(structs.Signals, structs.UnsupportedFields) {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("docs/jobs.md does not name %s", name)
 		}

@@ -48,11 +48,13 @@ type Machine struct {
 	Anchored bool `codec:"anchored,omitempty"`
 	// Share is what fleet jobs take of it, or nil.
 	Share *fit.Share `codec:"share,omitempty"`
+	// Power is nil unless it is in a power domain that has a limit.
+	Power *fit.Power `codec:"power,omitempty"`
 	// Unavailable says why it takes no new tasks, whoever owns it.
 	Unavailable structs.Unavailabilities `codec:"unavailable,omitempty"`
 	// Outages are its maintenance windows.
 	Outages structs.Outages `codec:"outages,omitempty"`
-	// Amendments rises with each change within a grant to its loan, recall, share, unavailability or outages.
+	// Amendments rises with each change within a grant to its loan, recall, share, power, unavailability or outages.
 	Amendments uint64 `codec:"amendments,omitempty"`
 	// Closures rises with each change to Unavailable or Outages, and with each release while it is unavailable.
 	Closures uint64 `codec:"closures,omitempty"`
@@ -70,6 +72,8 @@ type Machine struct {
 
 // Machines holds the records and their indexes. The zero value is empty.
 type Machines struct {
+	Grid Grid
+
 	byID   fsm.Map[string, *Machine]
 	byName fsm.Map[string, *Machine]
 	free   fsm.Map[string, *Machine]
@@ -84,7 +88,7 @@ type Machines struct {
 // Fork returns a copy that can be changed.
 func (m *Machines) Fork() Machines {
 	return Machines{
-		byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork(),
+		Grid: m.Grid.fork(), byID: m.byID.Fork(), byName: m.byName.Fork(), free: m.free.Fork(), pools: m.pools.fork(),
 		recalled: m.recalled.Fork(), accounts: m.accounts.Fork(), removals: m.removals.fork(), faulty: m.faulty.fork(),
 	}
 }
@@ -132,11 +136,13 @@ func (m *Machines) store(machine *Machine) {
 		m.pools.add(machine.Pool, machine.ID)
 	} else {
 		m.count(old, -1)
+		m.Grid.count(old, -1)
 		if old.Name != machine.Name {
 			m.byName.Delete(old.Name)
 		}
 	}
 	m.count(machine, +1)
+	m.Grid.count(machine, +1)
 
 	m.byID.Set(machine.ID, machine)
 	m.byName.Set(machine.Name, machine)

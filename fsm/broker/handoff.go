@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/structs"
 )
 
@@ -35,7 +36,9 @@ func (m *Machine) Available() bool {
 func (m *Machines) Assign(step *fsm.Step, machine *Machine, entitlement string, loan bool) {
 	assigned := *machine
 	assigned.Owner, assigned.Loan, assigned.Recall, assigned.Anchored = entitlement, loan, nil, false
-	assigned.Epoch++
+	if assigned.Epoch++; assigned.Power != nil {
+		assigned.allow(fit.Power{Model: assigned.Power.Model})
+	}
 	if assigned.Unavailable.Any() {
 		assigned.Closures++
 	}

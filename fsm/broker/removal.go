@@ -62,6 +62,7 @@ func (m *Machines) LoadRemoval(removal *Removal) {
 
 // Remove deletes the record of a machine that has no owner.
 func (m *Machines) Remove(step *fsm.Step, machine *Machine) {
+	m.Grid.count(m.byID.Get(machine.ID), -1)
 	m.byID.Delete(machine.ID)
 	m.byName.Delete(machine.Name)
 	m.free.Delete(machine.ID)

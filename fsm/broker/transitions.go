@@ -70,6 +70,7 @@ func (m *Machines) describe(step *fsm.Step, machine Machine, description Descrip
 	}
 	machine.Name, machine.Address, machine.Facts = description.Name, description.Address, fsm.Intern(&description.Facts)
 	machine.Revision++
+	m.Grid.wire(&machine)
 	m.put(step, &machine)
 	return nil
 }

@@ -8,6 +8,8 @@ type Power struct {
 	// Allowance is what its tasks may reserve, above its idle draw. Serial rises with each change to that.
 	Allowance structs.Watts `codec:"allowance,omitempty"`
 	Serial    uint64        `codec:"serial,omitempty"`
+	// Provisional says that the limit came after the grant. Root assumes the worst, and no task may use that, until the shard tells.
+	Provisional bool `codec:"provisional,omitempty"`
 }
 
 // draw is what a room's tasks are to draw. Estimates are made when they are asked for, since the model may change.

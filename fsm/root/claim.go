@@ -54,6 +54,8 @@ type Claim struct {
 	// Recall asks for loans, and Swap for machines whose owners can have others instead.
 	Recall []Ticket `codec:"recall,omitempty"`
 	Swap   []Ticket `codec:"swap,omitempty"`
+	// Allow asks for more watts on machines that it holds by then.
+	Allow []Allowance `codec:"allow,omitempty"`
 
 	// Needs replaces what it waits for, if SetNeeds.
 	Needs    []Need `codec:"needs,omitempty"`
@@ -62,7 +64,7 @@ type Claim struct {
 
 // Steps returns the number of decisions in the claim.
 func (c *Claim) Steps() int {
-	steps := len(c.Withdraw) + len(c.Own) + len(c.Borrow) + len(c.Recall) + len(c.Swap)
+	steps := len(c.Withdraw) + len(c.Own) + len(c.Borrow) + len(c.Recall) + len(c.Swap) + len(c.Allow)
 	if c.SetNeeds {
 		steps++
 	}
@@ -112,6 +114,11 @@ func (c *claiming) apply(claim *Claim) {
 	c.each(claim.Borrow, func(machine *broker.Machine) bool { return c.take(machine, true) })
 	c.each(claim.Recall, func(machine *broker.Machine) bool { return machine.Loan && c.recall(machine) })
 	c.each(claim.Swap, c.recall)
+	for _, wanted := range claim.Allow {
+		if c.allow(wanted) {
+			c.result.Kept++
+		}
+	}
 
 	if claim.SetNeeds {
 		record := *c.state.Entitlement(c.name)

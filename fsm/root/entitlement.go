@@ -61,7 +61,7 @@ var entitlementTable = fsm.MapTable("entitlements",
 	func(entitlement *Entitlement) string { return entitlement.Name })
 
 var machineTypeTable = fsm.MapTable("machine_types",
-	func(s *State) *fsm.Map[string, *structs.MachineType] { return &s.machineTypes },
+	func(s *State) *fsm.Map[string, *structs.MachineType] { return &s.Machines.Grid.Types },
 	func(machineType *structs.MachineType) string { return machineType.Name })
 
 var counterTable = fsm.TableOf("counters",
@@ -83,11 +83,11 @@ func (s *State) EntitlementsAfter(name string) iter.Seq2[string, *Entitlement] {
 }
 
 // MachineTypes yields the types that have been described, in the order of their names.
-func (s *State) MachineTypes() iter.Seq[*structs.MachineType] { return s.machineTypes.Values() }
+func (s *State) MachineTypes() iter.Seq[*structs.MachineType] { return s.Machines.Grid.Types.Values() }
 
 // RRU returns the speed of one machine of the type.
 func (s *State) RRU(machineType string) structs.RRU {
-	if known := s.machineTypes.Get(machineType); known != nil {
+	if known := s.Machines.Grid.Types.Get(machineType); known != nil {
 		return known.RRU
 	}
 	return structs.WholeRRU

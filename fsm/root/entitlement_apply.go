@@ -43,6 +43,10 @@ func (c *ApplyEntitlements) Apply(step *fsm.Step, s *State) (any, error) {
 			applied := structs.Applied{Name: machineType.Name, Outcome: s.applyMachineType(step, machineType)}
 			response.MachineTypes = append(response.MachineTypes, applied)
 		}
+		if len(c.MachineTypes) > 0 {
+			s.Machines.Rewire(step)
+		}
+
 		loads := s.loads(c.Down)
 		for _, children := range []bool{false, true} {
 			for i, spec := range c.Entitlements {
@@ -101,9 +105,9 @@ func (s *State) CheckApply(specs []structs.Entitlement, types []structs.MachineT
 }
 
 func (s *State) checkMachineTypes(types []structs.MachineType) error {
-	total := s.machineTypes.Len()
+	total := s.Machines.Grid.Types.Len()
 	for _, machineType := range types {
-		if s.machineTypes.Get(machineType.Name) == nil {
+		if s.Machines.Grid.Types.Get(machineType.Name) == nil {
 			total++
 		}
 	}
@@ -114,12 +118,12 @@ func (s *State) checkMachineTypes(types []structs.MachineType) error {
 }
 
 func (s *State) applyMachineType(step *fsm.Step, machineType structs.MachineType) structs.Outcome {
-	old := s.machineTypes.Get(machineType.Name)
+	old := s.Machines.Grid.Types.Get(machineType.Name)
 	if old != nil && reflect.DeepEqual(*old, machineType) {
 		return structs.OutcomeUnchanged
 	}
 
-	s.machineTypes.Set(machineType.Name, &machineType)
+	s.Machines.Grid.Types.Set(machineType.Name, &machineType)
 	s.promisesChanged(step, "")
 	s.Events.Add(step, structs.Event{
 		Type:    "machine.updated",
@@ -214,6 +218,7 @@ func (s *State) promiseOf(record *Entitlement) []structs.Quota {
 		}
 		sum := &sums[at]
 		sum.CPU, sum.Memory, sum.GPU = addBounds(sum.CPU, quota.CPU), addBounds(sum.Memory, quota.Memory), addBounds(sum.GPU, quota.GPU)
+		sum.Power = addBounds(sum.Power, quota.Power)
 	}
 	return sums
 }

@@ -74,7 +74,7 @@ func (h *Headroom) Admits(facts *structs.Facts) bool {
 
 // OpenIn reports whether it could own some further machine in the region, or with "" in any.
 func (h *Headroom) OpenIn(region string) bool {
-	least := structs.Amount{Machines: 1, RRU: 1, CPU: 1, Memory: 1, GPU: 1}
+	least := structs.Amount{Machines: 1, RRU: 1, CPU: 1, Memory: 1, GPU: 1, Power: 1}
 	for i := range h.Promise {
 		if quota := &h.Promise[i]; (region == "" || quota.Region == "" || quota.Region == region) && quota.Admits(h.Held[i], least) {
 			return true

@@ -23,6 +23,8 @@ type SettleMachines struct {
 	Unanchor []Ticket `codec:"unanchor,omitempty"`
 	// Reshape hold volumes and have no task left, so they take their new profile without being released.
 	Reshape []Ticket `codec:"reshape,omitempty"`
+	// Reserved are allowances that are to be what the machines' tasks reserve.
+	Reserved []Allowance `codec:"reserved,omitempty"`
 }
 
 // Release is a machine that its shard has given up, with the shard's last verdict on it.
@@ -34,7 +36,8 @@ type Release struct {
 
 // Steps returns the number of decisions in the command.
 func (c *SettleMachines) Steps() int {
-	return len(c.Lost) + len(c.Found) + len(c.Release) + len(c.Lend) + len(c.Own) + len(c.Anchor) + len(c.Unanchor) + len(c.Reshape)
+	return len(c.Lost) + len(c.Found) + len(c.Release) + len(c.Lend) + len(c.Own) + len(c.Anchor) + len(c.Unanchor) +
+		len(c.Reshape) + len(c.Reserved)
 }
 
 // Kind implements fsm.Command.
@@ -83,6 +86,10 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 			news.reshapeInPlace(machine)
 		}
 	})
+
+	for _, told := range c.Reserved {
+		s.settleAllowance(step, c.Entitlement, told)
+	}
 
 	news.keepSidelineLimit()
 	news.sumUp()

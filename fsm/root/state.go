@@ -8,7 +8,6 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
-	"github.com/twine/twine/structs"
 )
 
 // Group is the name of the root group, which no shard may take.
@@ -28,7 +27,6 @@ type State struct {
 	servers      fsm.Map[string, *Server]
 	shards       fsm.Map[string, *Shard]
 	entitlements fsm.Map[string, *Entitlement]
-	machineTypes fsm.Map[string, *structs.MachineType]
 	windows      fsm.Map[uint64, *Window]
 	profiles     fsm.Map[string, *Profile]
 	demand       fsm.Map[string, *Demand]
@@ -48,10 +46,10 @@ func NewStore() *Store {
 		Fork: fork,
 		Commands: slices.Concat(
 			clusterCommands, serverCommands, shardCommands,
-			machineCommands, drainCommands, windowCommands, profileCommands, entitlementCommands),
+			machineCommands, drainCommands, windowCommands, profileCommands, entitlementCommands, powerCommands),
 		Tables: []fsm.Table[State]{
 			clusterTable, tokenTable, serverTable, shardTable, counterTable, entitlementTable, machineTypeTable, machineTable, shareTable,
-			removalTable, windowTable, profileTable, demandTable,
+			removalTable, windowTable, profileTable, demandTable, powerTable,
 			fsm.EventsTable(func(s *State) *fsm.Events { return &s.Events }),
 			fsm.RepliesTable(func(s *State) *fsm.Replies { return &s.replies }),
 		},
@@ -65,7 +63,6 @@ func fork(s *State) *State {
 		Events:       s.Events.Fork(),
 		Counters:     s.Counters,
 		FleetJobs:    s.FleetJobs,
-		machineTypes: s.machineTypes.Fork(),
 		tokens:       s.tokens.Fork(),
 		servers:      s.servers.Fork(),
 		shards:       s.shards.Fork(),

@@ -87,7 +87,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 	}
 	spec := &version.Spec.TaskSpec
 	fits := len(placing.Ports) == len(spec.Ports) && len(placing.GPUs) == spec.Resources.GPU.Devices() &&
-		room.Check(spec, placing.Ports, placing.GPUs) == fit.Fits
+		room.Check(spec, placing.Ports, placing.GPUs) == fit.Fits && machine.Powers(room, spec)
 	return fits && tx.withinQuota(ledger, job, spec, machine, placing.Borrowed)
 }
 

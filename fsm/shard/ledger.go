@@ -16,7 +16,7 @@ type Ledger struct {
 
 // Refusal says why a task cannot count against its quotas on some machine. The zero value refuses nothing.
 type Refusal struct {
-	// Short is "datacenter", "loan", "place" if no quota is for such a machine, or "cpu", "memory" or "gpu".
+	// Short is "datacenter", "loan", "place" if no quota is for such a machine, or a resource.
 	Short string
 	// Account is whose quota it is. Quota and Used are set if a resource is short.
 	Account *Account
@@ -93,7 +93,7 @@ func (l *Ledger) Count(e *Entitlement, job *Job, task *Task, sign int) {
 
 // AmountOf returns what a task counts for against a quota.
 func AmountOf(spec *structs.TaskSpec) structs.Amount {
-	return structs.AmountOf(spec.Resources.Reserved())
+	return spec.Resources.Amount()
 }
 
 func (l *Ledger) enter(e *Entitlement, account *Account, facts *structs.Facts, task structs.Amount) {
@@ -107,7 +107,7 @@ func (l *Ledger) of(e *Entitlement, account *Account) []structs.Amount {
 	used, known := l.used[account.Name]
 	if !known {
 		for _, demand := range e.Relative(account.Name).Usage().ByQuota {
-			used = append(used, structs.Amount{CPU: demand.CPU, Memory: demand.Memory, GPU: demand.GPU})
+			used = append(used, demand.Amount())
 		}
 		if l.used == nil {
 			l.used = map[string][]structs.Amount{}

@@ -34,6 +34,9 @@ type Grant struct {
 	Shape  fit.Shape `codec:"shape,omitempty"`
 	Serial uint64    `codec:"serial,omitempty"`
 
+	// Power is nil unless it is in a power domain that has a limit.
+	Power *fit.Power `codec:"power,omitempty"`
+
 	// Share is what fleet jobs take of it. Fleet marks the copy in their own store, which has all of it.
 	Share *fit.Share `codec:"share,omitempty"`
 	Fleet bool       `codec:"fleet,omitempty"`
@@ -53,6 +56,7 @@ type Machine struct {
 	// Returns counts the times that it came back after being declared down.
 	Returns uint64 `codec:"returns,omitempty"`
 	Leases  Leases `codec:"leases,omitempty"`
+	Yield   Yield  `codec:"yield,omitempty"`
 
 	// IdleSince is when it arrived, or a task of a service or batch job last left it.
 	IdleSince time.Time `codec:"idle_since,omitempty"`

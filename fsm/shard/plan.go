@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"slices"
+
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
 )
@@ -11,6 +13,8 @@ type Plan struct {
 	Jobs []JobPlan `codec:"jobs"`
 	// Returns come after the jobs.
 	Returns []Return `codec:"returns,omitempty"`
+	// Yields give up the watts that the machines' tasks do not reserve by then.
+	Yields []Return `codec:"yields,omitempty"`
 }
 
 // JobPlan is the decisions for one job. Its steps apply in the order of its fields.
@@ -51,7 +55,7 @@ func (c *Plan) Steps() int {
 	for _, job := range c.Jobs {
 		steps += job.Steps()
 	}
-	for _, given := range c.Returns {
+	for _, given := range slices.Concat(c.Returns, c.Yields) {
 		steps += len(given.Machines)
 	}
 	return steps
@@ -123,6 +127,13 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 				if tx.Machine(id) == nil {
 					result.Released++
 				}
+			}
+		}
+	}
+	for _, given := range c.Yields {
+		for _, id := range given.Machines {
+			if tx := open.of(given.Entitlement); tx != nil && tx.yield(id) {
+				result.Kept++
 			}
 		}
 	}

@@ -11,7 +11,7 @@ type place struct {
 	loan, borrowed      bool
 }
 
-func (u *usage) add(at place, tasks int, each structs.Resources) {
+func (u *usage) add(at place, tasks int, each structs.Amount) {
 	if *u == nil {
 		*u = usage{}
 	}
@@ -30,7 +30,7 @@ func (e *Entitlement) charge(machine *Machine, job *Job, task *Task, sign int) {
 	}
 
 	at := place{machine.Facts.Topology.Region, machine.Facts.Type, machine.Loan, task.Placement.Borrowed}
-	reserved := job.SpecOf(task).Resources.Reserved()
+	reserved := AmountOf(job.SpecOf(task))
 	e.usage.add(at, sign, reserved)
 	e.shared.add(at, sign, reserved)
 }

@@ -51,6 +51,8 @@ type Allocator struct {
 	others *others
 	// outgoing is the task whose replacement is being planned while it still runs, or nil.
 	outgoing *tenant
+	// wish is nil unless tasks are being Steered.
+	wish *shard.Relocation
 }
 
 // books is what has been planned, apart from the machines' room.
@@ -59,13 +61,14 @@ type books struct {
 	// headroom is nil where there is no pool.
 	headroom *root.Headroom
 	claim    root.Claim
+	wattage  *wattage
 	// victims are the tasks that are to make way.
 	victims []shard.TaskRef
 }
 
 func (b *books) copy() books {
 	copied := *b
-	copied.ledger = b.ledger.Copy()
+	copied.ledger, copied.wattage = b.ledger.Copy(), b.wattage.copy()
 	if b.headroom != nil {
 		copied.headroom = b.headroom.Copy()
 	}
@@ -82,7 +85,7 @@ func (x *Indexes) Begin(scene Scene) *Allocator {
 		touched: map[string]bool{}, coming: map[string]bool{},
 	}
 
-	a.claim.Entitlement = name
+	a.claim.Entitlement, a.wattage = name, newWattage(scene.Root)
 	if scene.Root != nil && scene.Root.Entitlement(name) != nil {
 		a.headroom = scene.Root.Headroom(name)
 	}
@@ -90,7 +93,11 @@ func (x *Indexes) Begin(scene Scene) *Allocator {
 }
 
 // Claim returns what root must grant or recall for the plan.
-func (a *Allocator) Claim() root.Claim { return a.claim }
+func (a *Allocator) Claim() root.Claim {
+	claim := a.claim
+	claim.Allow = a.wattage.claims()
+	return claim
+}
 
 // Attempt calls plan, and undoes all that it planned for the job unless it reports success.
 func (a *Allocator) Attempt(job *shard.Job, plan func() bool) bool {
@@ -163,7 +170,8 @@ func unchosen(tasks []int, choices []fleet.Choice) (left []int) {
 func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, machine *shard.Machine) (shard.Placing, bool) {
 	a.refresh(machine)
 	limits := a.limitsFor(job, version, a.member(job).BarsLoan(machine.Loan))
-	if !limits.Allows(describe(machine)) {
+	before := describe(machine)
+	if before.Room = new(*a.index().Room(machine.ID)); !limits.Allows(before) {
 		return shard.Placing{}, false
 	}
 
@@ -171,7 +179,7 @@ func (a *Allocator) PlaceOn(job *shard.Job, version *shard.Version, index int, m
 	if !fits {
 		return shard.Placing{}, false
 	}
-	limits.Use(describe(machine))
+	limits.Use(before)
 	return a.plan(job, version, index, choice, limits.borrowed), true
 }
 

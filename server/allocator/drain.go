@@ -26,7 +26,7 @@ func (a *Allocator) Elsewhere(job *shard.Job, indexes []int, plan func()) (machi
 
 // SurveyInstead is Survey for the replacement of a task that is placed, whose quota and place in the spread count as free.
 func SurveyInstead(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, task *shard.Task) structs.Survey {
-	barrier, request := newBarrier(member, job, version), newRequest(member, job, version, nil)
+	barrier, request := newBarrier(pool, member, job, version), newRequest(member, job, version, nil)
 	barrier.ledger.Count(member, job, task, -1)
 
 	at := slices.Index(request.Placed, task.Placement.Machine)

@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 
 // Survey says how all the machines, whoever has them, fare against one more task of the version.
 func Survey(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) structs.Survey {
-	return fleet.Survey(newBarrier(member, job, version).all(pool), newRequest(member, job, version, nil))
+	return fleet.Survey(newBarrier(pool, member, job, version).all(pool), newRequest(member, job, version, nil))
 }
 
 // glance is how many held machines FitsAtAGlance looks at, and how many free ones.
@@ -30,7 +31,7 @@ func FitsAtAGlance(pool *root.State, member *shard.Entitlement, job *shard.Job, 
 		return false // These depend on other machines.
 	}
 
-	b := newBarrier(member, job, version)
+	b := newBarrier(pool, member, job, version)
 	machines := b.held(first(member.Machines(), glance))
 	if pool != nil && pool.Entitlement(member.Owner.Name) != nil {
 		machines = append(machines, b.others(pool, first(pool.Machines.Free(), glance))...)
@@ -50,15 +51,19 @@ func first[V any](values iter.Seq[V], count int) iter.Seq[V] {
 }
 
 // SurveyOn is Survey for some of the entitlement's own machines.
-func SurveyOn(member *shard.Entitlement, job *shard.Job, version *shard.Version, machines iter.Seq[*shard.Machine]) structs.Survey {
-	return fleet.Survey(newBarrier(member, job, version).held(machines), newRequest(member, job, version, nil))
+func SurveyOn(
+	pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, machines iter.Seq[*shard.Machine],
+) structs.Survey {
+	return fleet.Survey(newBarrier(pool, member, job, version).held(machines), newRequest(member, job, version, nil))
 }
 
 // SurveyHome is Survey for a task that must go to the machine of its volumes, where no cordon or rule keeps it off.
-func SurveyHome(member *shard.Entitlement, job *shard.Job, version *shard.Version, index int, home *shard.Machine) structs.Survey {
+func SurveyHome(
+	pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version, index int, home *shard.Machine,
+) structs.Survey {
 	version = member.AtHome(job, version, index)
-	machine := describe(home)
-	machine.Room, machine.Bar = machine.Room.ForSystem(), newBarrier(member, job, version).quota(home.Facts, home.Loan)
+	machine, b := describe(home), newBarrier(pool, member, job, version)
+	machine.Room, machine.Bar = machine.Room.ForSystem(), cmp.Or(b.quota(home.Facts, home.Loan), b.power(machine))
 	return fleet.Survey([]fleet.Machine{machine}, &fleet.Request{Spec: &version.Spec.TaskSpec})
 }
 
@@ -93,6 +98,9 @@ func Why(member *shard.Entitlement, job *shard.Job, index int) *structs.TaskExpl
 
 // barrier says what, apart from its room and the job's rules, keeps a task off a machine.
 type barrier struct {
+	pool     *root.State
+	wattage  *wattage
+	spec     *structs.TaskSpec
 	member   *shard.Entitlement
 	job      *shard.Job
 	amount   structs.Amount
@@ -107,8 +115,12 @@ type barKey struct {
 	hasGPU  bool
 }
 
-func newBarrier(member *shard.Entitlement, job *shard.Job, version *shard.Version) *barrier {
-	return &barrier{member: member, job: job, amount: shard.AmountOf(&version.Spec.TaskSpec), worded: map[barKey]*fleet.Bar{}}
+func newBarrier(pool *root.State, member *shard.Entitlement, job *shard.Job, version *shard.Version) *barrier {
+	spec := &version.Spec.TaskSpec
+	return &barrier{
+		pool: pool, wattage: newWattage(pool), spec: spec, member: member, job: job, amount: shard.AmountOf(spec),
+		worded: map[barKey]*fleet.Bar{},
+	}
 }
 
 var (
@@ -143,7 +155,7 @@ func (b *barrier) others(pool *root.State, records iter.Seq[*broker.Machine]) (m
 func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) {
 	for machine := range machines {
 		described := describe(machine)
-		if described.Bar = b.quota(machine.Facts, machine.Loan); machine.Departing() {
+		if described.Bar = cmp.Or(b.quota(machine.Facts, machine.Loan), b.power(described)); machine.Departing() {
 			room := machine.Room
 			room.Down = machine.Down() || machine.Leaving
 			described.Room, described.Bar = &room, barDeparting
@@ -175,7 +187,9 @@ func (b *barrier) other(record *broker.Machine) fleet.Machine {
 
 	admitted := b.headroom.Admits(record.Facts) || (record.Owner == owner && !record.Loan)
 	switch machine.Bar = b.quota(record.Facts, !admitted); {
-	case machine.Bar != nil || record.Owner == "" || record.Owner == owner:
+	case machine.Bar != nil:
+	case record.Owner == "" || record.Owner == owner:
+		machine.Bar = b.power(machine)
 	case admitted:
 		machine.Bar = barOthers
 	default:

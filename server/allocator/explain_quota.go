@@ -65,7 +65,8 @@ func countsMachines(quota *structs.Quota) bool { return quota.Machines != nil ||
 
 // wantsOnlyGPUs reports whether GPUs are all that the quota states, or all that it still lacks.
 func wantsOnlyGPUs(quota *structs.Quota, held structs.Amount) bool {
-	return !countsMachines(quota) && quota.GPU != nil && (held.GPU < *quota.GPU || (quota.CPU == nil && quota.Memory == nil))
+	return !countsMachines(quota) && quota.GPU != nil && (held.GPU < *quota.GPU || (quota.CPU == nil && quota.Memory == nil)) &&
+		quota.Power == nil
 }
 
 // fullness says why a quota has no room.
@@ -77,6 +78,8 @@ func fullness(refusal shard.Refusal, held structs.Amount) string {
 		return fmt.Sprintf("of which %s of memory is used", refusal.Used.Memory)
 	case refusal.Short == "gpu":
 		return fmt.Sprintf("of which %s gpu is used", refusal.Used.GPU)
+	case refusal.Short == "power":
+		return fmt.Sprintf("of which %s is used", refusal.Used.Power)
 	case countsMachines(refusal.Quota) || held.Machines == 0:
 		return "which it has reached"
 	case held.Machines == 1:

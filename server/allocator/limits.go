@@ -33,7 +33,7 @@ func (l *limits) Opens(region, datacenter string) bool {
 }
 
 func (l *limits) Allows(machine fleet.Machine) bool {
-	return (l.patient || !l.coming[machine.ID]) && l.allowsAs(machine.Facts, machine.Loan)
+	return (l.patient || !l.coming[machine.ID]) && l.allowsAs(machine.Facts, machine.Loan) && l.suits(machine)
 }
 
 func (l *limits) allowsAs(facts *structs.Facts, loan bool) bool {
@@ -44,7 +44,7 @@ func (l *limits) allowsAs(facts *structs.Facts, loan bool) bool {
 }
 
 func (l *limits) Use(machine fleet.Machine) {
-	if !l.borrowed {
+	if l.power(machine.ID, machine.Room, l.spec); !l.borrowed {
 		l.ledger.Enter(l.of, machine.Facts, l.amount)
 	}
 }
@@ -59,7 +59,7 @@ func (l *limits) mayTake() bool {
 
 // offerFree puts the limits on a request, and lets it take the free machines of a window, which it returns, or nil.
 func (l *limits) offerFree(request *fleet.Request) *window {
-	if l.of.Bounded() || len(l.coming) > 0 {
+	if l.of.Bounded() || len(l.coming) > 0 || l.wattage != nil || l.wish != nil {
 		request.Limits = l
 	}
 	if l.headroom == nil || !l.Reachable || l.Root.Machines.FreeCount() == 0 || !l.mayTake() {
@@ -67,12 +67,27 @@ func (l *limits) offerFree(request *fleet.Request) *window {
 	}
 
 	offered := l.pool.free(l.Owner.Name, l.headroom.Profile)
-	offered.serve(l.Root, l.of, l.headroom.Profile, request)
+	free := freeLimits{l}
 
 	// A task that borrows is there on sufferance, so it takes no machine merely for its spread.
-	free := freeLimits{l}
-	request.Pool = &fleet.Pool{Index: offered.index, Limits: free, Take: free.take, Frugal: l.borrowed}
+	request.Pool = &fleet.Pool{Limits: free, Take: free.take, Frugal: l.borrowed}
+	if l.wish != nil && l.wish.To != "" {
+		request.Pool.Index = l.only(l.wish.To)
+		return nil
+	}
+
+	offered.serve(l.Root, l.of, l.headroom.Profile, request)
+	request.Pool.Index = offered.index
 	return offered
+}
+
+// only returns a pool of one machine, which no sample need hold. It is empty unless that is free.
+func (l *limits) only(id string) *fleet.Index {
+	index := fleet.New()
+	if machine, free := offered(l.Root.Machines.Get(id), l.headroom.Profile); free {
+		index.Set(machine)
+	}
+	return index
 }
 
 // freeLimits are the same limits, as they bear on free machines.
@@ -92,7 +107,7 @@ func (l freeLimits) Allows(machine fleet.Machine) bool {
 	}
 
 	// Root may have taken back a machine that the shard, as this server knows it, still has.
-	return l.allowsAs(machine.Facts, loan) && l.index().Room(machine.ID) == nil
+	return l.allowsAs(machine.Facts, loan) && l.index().Room(machine.ID) == nil && l.suits(machine)
 }
 
 func (l freeLimits) take(machine fleet.Machine) fleet.Machine {
@@ -120,7 +135,7 @@ func (l *limits) furnish(machine fleet.Machine) fleet.Machine {
 		}
 
 		room := machine.Room.With(&spec.TaskSpec, machine.Room.PickPorts(&spec.TaskSpec, 0), machine.Room.PickGPUs(&spec.TaskSpec))
-		if room.Check(l.spec, nil, nil) == fit.Fits {
+		if room.Check(l.spec, nil, nil) == fit.Fits && l.powers(machine.ID, &room, l.spec) {
 			machine.Room = &room
 		}
 	}

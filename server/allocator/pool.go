@@ -34,7 +34,9 @@ type pool struct {
 }
 
 // RootTopics are those of the changes that NoticeRoot must be given.
-var RootTopics = []fsm.Topic{broker.TopicMachine, broker.TopicGrant, root.TopicNeeds, root.TopicEntitlement, root.TopicProfile}
+var RootTopics = []fsm.Topic{
+	broker.TopicMachine, broker.TopicGrant, root.TopicNeeds, root.TopicEntitlement, root.TopicProfile, root.TopicPower,
+}
 
 // IsOfMachine reports whether one of those changes is to a machine's record.
 func IsOfMachine(change fsm.Change) bool {

@@ -182,7 +182,7 @@ func (l *limits) keep(vetter fleet.Vetter, job *shard.Job, machine *shard.Machin
 
 	vetter.Reserve(machine.ID, ports, gpus)
 	l.occupy(job, machine.ID)
-	l.Use(describe(machine))
+	l.Use(fleet.Machine{ID: machine.ID, Facts: machine.Facts, Room: &room})
 }
 
 // roomLater returns a machine's room once the victims have gone, and the tasks that they go for have come.

@@ -75,7 +75,9 @@ func (p *preemption) leavesIdle(found *option) bool {
 // clearRoom finds the victims on the machine. It goes no higher in rank than it must, and then
 // takes few: all up to that rank, less each that can be spared, the most important and the smallest first.
 func (p *preemption) clearRoom(found *option) bool {
-	fits := func(room fit.Room) bool { return room.Check(p.spec, nil, nil) == fit.Fits }
+	fits := func(room fit.Room) bool {
+		return room.Check(p.spec, nil, nil) == fit.Fits && p.powers(found.machine.ID, &room, p.spec)
+	}
 	start := p.roomLater(found.machine.ID)
 
 	room, here := start, p.on(found.machine)
@@ -166,6 +168,8 @@ func eases(before, after shard.Refusal) bool {
 		return after.Used.CPU < before.Used.CPU
 	case "memory":
 		return after.Used.Memory < before.Used.Memory
+	case "power":
+		return after.Used.Power < before.Used.Power
 	}
 	return after.Used.GPU < before.Used.GPU
 }

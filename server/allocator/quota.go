@@ -44,7 +44,7 @@ func overdrawn(owner *shard.Entitlement) bool {
 	for member := range owner.Family() {
 		if quotas := member.Spec.Quotas; len(quotas) > 0 {
 			for i, used := range member.Usage().ByQuota {
-				if quotas[i].Short(structs.Amount{}, structs.Amount{CPU: used.CPU, Memory: used.Memory, GPU: used.GPU}) != "" {
+				if quotas[i].Short(structs.Amount{}, used.Amount()) != "" {
 					return true
 				}
 			}

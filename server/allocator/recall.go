@@ -119,7 +119,7 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 			return false
 		}
 		vacant := Vacant(machine, a.headroom.Profile)
-		if a.headroom.Profile.Refuses(machine) != "" || vacant.Room.Check(limits.spec, nil, nil) != fit.Fits ||
+		if a.headroom.Profile.Refuses(machine) != "" || vacant.Room.Check(limits.spec, nil, nil) != fit.Fits || !limits.suits(vacant) ||
 			a.mirror.programs.Unmet(version.Spec.Require, vacant) >= 0 {
 			return false
 		}
@@ -206,7 +206,7 @@ type otherLimits struct {
 }
 
 func (l otherLimits) Allows(machine fleet.Machine) bool {
-	return (l.list == nil || l.headroom.Admits(machine.Facts)) && l.allowsAs(machine.Facts, false)
+	return (l.list == nil || l.headroom.Admits(machine.Facts)) && l.allowsAs(machine.Facts, false) && l.suits(machine)
 }
 
 func (l otherLimits) take(machine fleet.Machine) fleet.Machine {

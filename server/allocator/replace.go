@@ -35,7 +35,7 @@ func (i *Instead) Fits(index int) bool {
 	}
 
 	freed := room.Without(i.job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
-	if freed.Check(next, nil, nil) != fit.Fits {
+	if freed.Check(next, nil, nil) != fit.Fits || !i.powers(machine.ID, &freed, next) {
 		return false
 	}
 	if !member.Bounded() || member.MayBorrow(i.job, machine.Loan) {

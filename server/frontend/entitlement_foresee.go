@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/twine/twine/fsm/root"
@@ -25,15 +26,11 @@ func foresee(state *root.State, request structs.ApplyRequest) structs.ApplyRespo
 		response.Entitlements = append(response.Entitlements, structs.Applied{Name: spec.Name, Outcome: outcome})
 	}
 
-	speeds := map[string]structs.RRU{}
-	for known := range state.MachineTypes() {
-		speeds[known.Name] = known.RRU
-	}
 	for _, machineType := range request.MachineTypes {
 		outcome := structs.OutcomeUnchanged
-		if speed, known := speeds[machineType.Name]; !known {
+		if known := state.Machines.Grid.Types.Get(machineType.Name); known == nil {
 			outcome = structs.OutcomeCreated
-		} else if speed != machineType.RRU {
+		} else if !reflect.DeepEqual(*known, machineType) {
 			outcome = structs.OutcomeUpdated
 		}
 		response.MachineTypes = append(response.MachineTypes, structs.Applied{Name: machineType.Name, Outcome: outcome})

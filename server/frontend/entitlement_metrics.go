@@ -16,6 +16,7 @@ var (
 	cpuGauge          = entitlementGauge("cpu_cores", "Cores that are promised, held, loans, used, borrowed or waiting.")
 	memoryGauge       = entitlementGauge("memory_bytes", "Memory that is promised, held, loans, used, borrowed or waiting.")
 	gpuGauge          = entitlementGauge("gpus", "GPUs that are promised, held, loans, used, borrowed or waiting.")
+	wattsGauge        = entitlementGauge("power_watts", "Watts that are promised, or that tasks count for against a quota.")
 	demandGauge       = entitlementGauge("tasks", "Tasks that make up what is used, borrowed or waiting.")
 )
 
@@ -24,7 +25,7 @@ type EntitlementMetrics struct{ Frontend *Frontend }
 
 // Describe implements prometheus.Collector.
 func (EntitlementMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{heldMachinesGauge, heldRRUGauge, cpuGauge, memoryGauge, gpuGauge, demandGauge} {
+	for _, description := range []*prometheus.Desc{heldMachinesGauge, heldRRUGauge, cpuGauge, memoryGauge, gpuGauge, wattsGauge, demandGauge} {
 		descriptions <- description
 	}
 }
@@ -52,7 +53,7 @@ func measures(summary structs.EntitlementSummary) map[string]figures {
 
 	for measure, d := range map[string]structs.Demand{"used": summary.Used, "borrowed": summary.Borrowed, "waiting": summary.Waiting} {
 		all[measure] = figures{demandGauge: float64(d.Tasks)}
-		all[measure].add(structs.Quota{CPU: &d.CPU, Memory: &d.Memory, GPU: &d.GPU})
+		all[measure].add(structs.Quota{CPU: &d.CPU, Memory: &d.Memory, GPU: &d.GPU, Power: &d.Power})
 	}
 
 	if summary.Parent == "" {
@@ -71,6 +72,7 @@ func (f figures) add(stated structs.Quota) {
 	addStated(f, cpuGauge, stated.CPU, structs.Core)
 	addStated(f, memoryGauge, stated.Memory, 1)
 	addStated(f, gpuGauge, stated.GPU, structs.WholeGPU)
+	addStated(f, wattsGauge, stated.Power, structs.Watt)
 }
 
 func addStated[T ~int | ~int64](f figures, gauge *prometheus.Desc, amount *T, unit T) {

@@ -102,11 +102,19 @@ func (c *comparison) compareMachines() (*shard.Adopt, *root.SettleMachines) {
 			settle.Unanchor = append(settle.Unanchor, root.TicketOf(record))
 		case held.Vacating() && len(held.Tasks) == 0 && record.Rolling():
 			settle.Reshape = append(settle.Reshape, root.TicketOf(record))
+		case owes(held):
+			watts, _ := held.Owed()
+			settle.Reserved = append(settle.Reserved, root.Allowance{Machine: id, Watts: watts, Serial: held.Power.Serial})
 		case !c.exchange(settle, record, held):
 			delete(c.suspects, id)
 		}
 	}
 	return adopt, settle
+}
+
+func owes(held *shard.Machine) bool {
+	_, owed := held.Owed()
+	return owed
 }
 
 // GrantOf returns the copy of a machine's record that its shard keeps.
@@ -120,6 +128,7 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 		Facts:    machine.Facts,
 		Loan:     machine.Loan,
 		Share:    machine.Share,
+		Power:    machine.Power,
 
 		Unavailable: machine.Unavailable,
 		Outages:     machine.Outages,

@@ -27,8 +27,13 @@ type vector [resources]int64
 // unbounded stands for the bound of a resource that a quota does not state.
 const unbounded = -1
 
+// boundsOf takes a quota that states watts alone to promise the cores that would draw them.
 func boundsOf(quota *structs.Quota) vector {
-	return vector{bound(quota.Machines), bound(quota.RRU), bound(quota.CPU), bound(quota.Memory), bound(quota.GPU)}
+	bounds := vector{bound(quota.Machines), bound(quota.RRU), bound(quota.CPU), bound(quota.Memory), bound(quota.GPU)}
+	if quota.Power != nil && bounds == (vector{unbounded, unbounded, unbounded, unbounded, unbounded}) {
+		bounds[cpu] = int64(*quota.Power) * int64(structs.Core) / int64(structs.WattsPerCore)
+	}
+	return bounds
 }
 
 func bound[T ~int | ~int64](stated *T) int64 {

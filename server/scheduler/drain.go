@@ -22,7 +22,7 @@ func (p *planner) drains(task *shard.Task, other structs.Cause) bool {
 }
 
 func (p *planner) yieldsToDrain(other structs.Cause) bool {
-	replaces := other == structs.CauseUpdate || other == structs.CauseRestart || other == structs.CauseRequire
+	replaces := other == structs.CauseUpdate || other == structs.CauseRestart || other == structs.CauseRequire || other.Relocates()
 	return other == "" || (replaces && p.job.Type() != structs.JobBatch)
 }
 

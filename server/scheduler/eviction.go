@@ -19,6 +19,8 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 			return shard.Queuing{Cause: structs.CauseRelease}
 		}
 		return shard.Queuing{}
+	case p.wishOf(task) != nil && task.Placement.Relocation.Cause == structs.CauseOverload:
+		return shard.Queuing{Cause: structs.CauseOverload, Grace: overloadGrace, For: task.Placement.Relocation.OutOf}
 	case machine.Recalled():
 		return shard.Queuing{Cause: structs.CauseRecall, Grace: machine.Grace, For: machine.RecalledFor}
 	}

@@ -35,6 +35,8 @@ type family struct {
 	surplus   []shard.TaskRef
 
 	idle idleMachines
+	// spareWatts has, for each machine that is allowed more than its tasks reserve, when it is to yield that.
+	spareWatts map[string]time.Time
 }
 
 // vigil is what is remembered of a job while it wants room.
@@ -87,6 +89,7 @@ func newFamily(name string) *family {
 	return &family{
 		name: name, queued: jobSet{}, system: jobSet{}, following: jobSet{}, borrowing: jobSet{}, keepers: jobSet{},
 		waiting: map[structs.JobID]*vigil{}, evictions: map[shard.TaskRef]eviction{}, idle: idleMachines{ids: map[string]bool{}},
+		spareWatts: map[string]time.Time{},
 	}
 }
 

@@ -70,6 +70,7 @@ func (s *Scheduler) noticeEverything(state *shard.State) {
 			f.resume(owner)
 			for machine := range owner.Machines() {
 				f.idle.note(machine.ID, machine)
+				f.noteSpareWatts(machine.ID, machine)
 			}
 		}
 	}
@@ -86,6 +87,9 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 
 	switch change.Topic {
 	case shard.TopicMachine:
+		if f.noteSpareWatts(change.Name, state.Entitlement(f.name).Machine(change.Name)) {
+			s.schedule(f)
+		}
 		switch machine, wasIdle := state.Entitlement(f.name).Machine(change.Name), f.idle.ids[change.Name]; {
 		case !f.idle.note(change.Name, machine):
 			if wasIdle && len(f.system) > 0 {

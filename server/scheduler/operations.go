@@ -40,6 +40,10 @@ func (p *planner) planOperations() {
 			p.bytes -= stepBytes
 		}
 
+		if task.Stopping() && task.Operation.Cause.Relocates() && !task.Placement.Unconfirmed && p.job.Wants(index) {
+			p.relocated = append(p.relocated, index)
+		}
+
 		switch {
 		case task.Parked():
 			p.planParked(index, task)
@@ -119,6 +123,8 @@ func (p *planner) causeOf(index int, task *shard.Task) structs.Cause {
 		return structs.CauseUpdate
 	case task.Placement.RestartWanted, task.Placement.Run.Stale:
 		return structs.CauseRestart
+	case p.wishOf(task) != nil && task.Placement.Relocation.Cause.Relocates() && !task.Placement.Unconfirmed:
+		return task.Placement.Relocation.Cause
 	}
 	return ""
 }
@@ -163,6 +169,8 @@ func (p *planner) startAllowed(stops []stop) {
 			if !p.mayDrain(next, replaceable[next.index]) {
 				continue
 			}
+		} else if next.cause.Relocates() && !p.mayRelocate(next) {
+			continue
 		} else if p.needsRoom(next) && !replaceable[next.index] {
 			p.unfit = append(p.unfit, next)
 			p.wantRoom()

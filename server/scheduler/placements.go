@@ -61,7 +61,7 @@ func (p *planner) placeWaitingTasks() {
 
 	var unplaced []batch
 	for _, b := range batches {
-		placings, left := p.allocator.Place(p.job, b.version, p.placeAtHome(b))
+		placings, left := p.allocator.Place(p.job, b.version, p.placeAsWished(b.version, p.placeAtHome(b)))
 		if p.addPlacings(placings); len(left) > 0 {
 			unplaced = append(unplaced, batch{b.version, left})
 		}

@@ -30,6 +30,8 @@ type planner struct {
 	unfit []stop
 	// drained are the tasks that this plan stops for a drain, and undrained those that only lack room.
 	drained, undrained []int
+	// relocated are the tasks that are stopping to go elsewhere, or that this plan stops for that.
+	relocated []int
 	// lacksRoom says that a task which needs a machine now has found none.
 	lacksRoom bool
 	standIns  standIns
@@ -74,6 +76,7 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	if job.Tally.Drained+len(p.drained)+len(p.undrained) > 0 {
 		p.keepRoomForDrained()
 	}
+	p.keepRoomForRelocated()
 	if len(p.unfit) > 0 || (waited != nil && waited.ahead) {
 		p.planAhead()
 	}

@@ -101,9 +101,9 @@ func (p *planner) haltUnfit(unfit stop) {
 	newest := p.job.Newest()
 	switch {
 	case p.job.Type() == structs.JobSystem:
-		survey = allocator.SurveyOn(p.entitlement, p.job, newest, slices.Values([]*shard.Machine{p.machineOf(unfit.task)}))
+		survey = allocator.SurveyOn(p.view.Root, p.entitlement, p.job, newest, slices.Values([]*shard.Machine{p.machineOf(unfit.task)}))
 	case p.job.StaysPut(unfit.task):
-		survey = allocator.SurveyHome(p.entitlement, p.job, newest, unfit.index, p.machineOf(unfit.task))
+		survey = allocator.SurveyHome(p.view.Root, p.entitlement, p.job, newest, unfit.index, p.machineOf(unfit.task))
 	default:
 		survey = allocator.Survey(p.view.Root, p.entitlement, p.job, newest)
 	}

@@ -131,7 +131,8 @@ func (p *pending) arrived(view View) bool {
 			return owner != nil && owner.Machine(ticket.Machine) != nil && owner.Machine(ticket.Machine).Epoch >= ticket.Epoch
 		})
 	})
-	return len(p.result.Granted) == 0 && view.Root.Sequence >= p.result.Sequence
+	return len(p.result.Granted) == 0 && view.Root.Sequence >= p.result.Sequence &&
+		!slices.ContainsFunc(p.Claim.Claims, func(claim root.Claim) bool { return !allowed(view, claim) })
 }
 
 // reach returns the view with what the Scheduler itself knows of whether root can be asked.

@@ -64,6 +64,7 @@ func (p *pass) tidy() (claim root.Claim) {
 	kept, thorough := p.kept(), p.idle.all
 	surplus := p.surplusSpares(kept)
 	p.returnIdle(kept, surplus)
+	p.yieldPower(kept)
 
 	record := p.view.Root.Entitlement(p.name)
 	if !p.view.Reachable || record == nil {

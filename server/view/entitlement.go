@@ -33,7 +33,7 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 	for _, member := range e.members() {
 		summary.Jobs += member.JobCount() + e.fleetJobs(member.Name)
 		for job := range member.Jobs() {
-			summary.Waiting = summary.Waiting.With(waiting(member, job), job.Newest().Spec.Resources.Reserved())
+			summary.Waiting = summary.Waiting.With(waiting(member, job), job.Newest().Spec.Resources.Amount())
 		}
 	}
 

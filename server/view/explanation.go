@@ -38,7 +38,7 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	}
 
 	if job.Type() == structs.JobSystem {
-		explanation.Survey = allocator.SurveyOn(entitlement, job, version, machines)
+		explanation.Survey = allocator.SurveyOn(pool, entitlement, job, version, machines)
 	} else if task := firstDraining(job, index); task != nil {
 		explanation.Survey = allocator.SurveyInstead(pool, entitlement, job, version, task)
 	} else {

@@ -154,11 +154,11 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		case len(uncovered) > 0 && job.AwaitsImages() && job.ImageNote != "":
 			status.Waiting = job.ImageNote
 		case len(uncovered) > 0:
-			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.entitlement, job, job.Newest(), slices.Values(uncovered)))
+			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), slices.Values(uncovered)))
 		case v.pool != nil && v.entitlement.MachineCount() == 0:
 			status.Waiting = v.entitlement.NoMachines()
 		case job.Size() == 0:
-			status.Waiting = allocator.SurveyOn(v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
+			status.Waiting = allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 		}
 	case status.Pending > 0 && job.Preparing():
 		status.Waiting = cmp.Or(v.whyNoRoom(v.nextVersion(&shard.Task{})), unprepared(job.Newest()))
@@ -189,6 +189,9 @@ func (v *jobView) blocker(task *shard.Task) string {
 		return "its machine does not meet require, and no other has room (" + v.whyNoRoom(v.job.Newest()) + ")"
 	}
 
+	if unhindered && task.Waiting().Relocates() {
+		return "the place that it is to move to has no room now"
+	}
 	if unhindered && task.Waiting() == structs.CauseUpdate && v.victims() > 0 {
 		return "its replacement has no room yet: " + v.whyNoRoom(v.nextVersion(task))
 	}

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
@@ -119,10 +120,14 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 	if last := task.Last; last != nil {
 		status.Restarts += last.Run.Attempt
 		if home := v.entitlement.Machine(last.Machine); v.job.Type() == structs.JobSystem && home != nil {
-			status.Reason = allocator.SurveyOn(v.entitlement, v.job, version, slices.Values([]*shard.Machine{home})).Reason()
+			status.Reason = allocator.SurveyOn(v.pool, v.entitlement, v.job, version, slices.Values([]*shard.Machine{home})).Reason()
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
 			status.Reason = "waits to be tried again; its last run " + last.Exit.Message
+		}
+		if status.Reason == "" && last.Cause == structs.CauseOverload && last.Relocation != nil {
+			status.Reason = "was stopped since power domain " + last.Relocation.OutOf + " was over its limit, and stays out of that until " +
+				last.Relocation.Until.UTC().Format(time.RFC3339)
 		}
 		if status.Reason == "" && last.Cause == structs.CausePreempt {
 			status.Reason = "was preempted, and waits for room that is not kept for more important tasks"

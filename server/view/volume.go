@@ -29,7 +29,7 @@ func (v *jobView) whyNotHome(index int) (why string, homed bool) {
 		return start + ", which is being emptied for a profile", true
 	}
 
-	if survey := allocator.SurveyHome(v.entitlement, v.job, version, index, home); survey.Fit == 0 {
+	if survey := allocator.SurveyHome(v.pool, v.entitlement, v.job, version, index, home); survey.Fit == 0 {
 		why = start + ": " + v.explain(version, survey)
 	}
 	return why, true

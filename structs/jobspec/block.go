@@ -36,12 +36,8 @@ func nounOf(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
 // readBody fills fields from the body of a block of the given kind. Their paths start with prefix.
 func (b *blockReader) readBody(body hcl.Body, kind, prefix string, fields []field) {
 	content := b.content(body, schemaOf(fields), func(name string, known []string) error {
-		// What follows from a misspelt or unsupported field is not a second fault.
-		meant := structs.Nearest(name, known)
-		if name == "power" {
-			meant = name
-		}
-		if meant != "" {
+		// What follows from a misspelt field is not a second fault.
+		if meant := structs.Nearest(name, known); meant != "" {
 			b.unsure = append(b.unsure, prefix+meant)
 		}
 		return b.unknownField(kind, name, known)

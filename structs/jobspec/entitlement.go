@@ -24,6 +24,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 		attribute("control_urls", &entitlement.ControlURLs, texts(`["https://control.example.com/"]`)),
 		attribute("allow", &entitlement.Allow, hostAccess),
 		attribute("profile", &entitlement.Profile, nonZero(text)),
+		attribute("rebalance", &entitlement.Rebalance, nonZero(word[structs.RebalanceMode])),
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),
 		block("warm", &entitlement.Warm, warmFields),
@@ -39,11 +40,17 @@ func quotaFields(quota *structs.Quota) []field {
 		attribute("cpu", &quota.CPU, pointer(cores)),
 		attribute("memory", &quota.Memory, pointer(size)),
 		attribute("gpu", &quota.GPU, pointer(parsed(structs.ParseGPU))),
+		attribute("power", &quota.Power, pointer(watts)),
 	}
 }
 
 func machineTypeFields(machineType *structs.MachineType) []field {
-	return []field{attribute("rru", &machineType.RRU, speed)}
+	return []field{
+		attribute("rru", &machineType.RRU, speed),
+		attribute("power_idle", &machineType.PowerIdle, nonZero(watts)),
+		attribute("power_peak", &machineType.PowerPeak, nonZero(watts)),
+		attribute("power_curve", &machineType.PowerCurve, powerCurve),
+	}
 }
 
 var speed = parsed(structs.ParseRRU)

@@ -82,6 +82,7 @@ func resourceFields(resources *structs.TaskResources) []field {
 		attribute("cpu_max", &resources.CPUMax, cores),
 		attribute("memory", &resources.Memory, nonZero(size)),
 		attribute("gpu", &resources.GPU, parsed(structs.ParseGPU)),
+		attribute("power", &resources.Power, nonZero(watts)),
 		attribute("gpu_models", &resources.GPUModels, gpuModels),
 		attribute("custom", &resources.Custom, customResources),
 		attribute("hugepages", &resources.Hugepages, hugepages),

@@ -1,8 +1,6 @@
 package jobspec
 
 import (
-	"slices"
-
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/twine/twine/structs"
@@ -13,13 +11,14 @@ var fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 	{Type: "entitlement", LabelNames: []string{"name"}},
 	{Type: "machine_type", LabelNames: []string{"name"}},
 	{Type: "profile", LabelNames: []string{"name"}},
+	{Type: "power_domain", LabelNames: []string{"path"}},
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "locals"},
 }}
 
 var maxBlocks = map[string]int{
 	"job": structs.MaxJobsPerRequest, "entitlement": structs.MaxEntitlements, "machine_type": structs.MaxMachineTypes,
-	"profile": structs.MaxProfiles,
+	"profile": structs.MaxProfiles, "power_domain": structs.MaxPowerDomains,
 }
 
 // readFile reads the top level of a file.
@@ -27,7 +26,10 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
 	blocks := r.content(body, fileSchema, options.Want.unknownAtTop).Blocks.ByType()
 	file := hcl.Range{Filename: name}
 
-	lack := options.Want.lack(len(blocks["job"]) > 0, len(blocks["entitlement"])+len(blocks["machine_type"]) > 0, len(blocks["profile"]) > 0)
+	lack := options.Want.lack(map[Kind]bool{
+		Jobs: len(blocks["job"]) > 0, Entitlements: len(blocks["entitlement"])+len(blocks["machine_type"]) > 0,
+		Profiles: len(blocks["profile"]) > 0, PowerDomains: len(blocks["power_domain"]) > 0,
+	})
 	if lack != "" && !r.failed() {
 		r.fail(file, "%s", lack)
 		return Result{}
@@ -51,6 +53,7 @@ func (r *reader) readFile(name string, body hcl.Body, options Options) Result {
 		Entitlements: readEach(r, blocks["entitlement"], r.readEntitlement),
 		MachineTypes: readEach(r, blocks["machine_type"], r.readMachineType),
 		Profiles:     readEach(r, blocks["profile"], r.readProfile),
+		PowerDomains: readEach(r, blocks["power_domain"], r.readPowerDomain),
 	}
 }
 
@@ -74,14 +77,18 @@ func readEach[T any](r *reader, blocks hcl.Blocks, read func(*hcl.Block) (item T
 }
 
 // lack says why a file has nothing of the kind, or returns "".
-func (k Kind) lack(hasJobs, hasEntitlements, hasProfiles bool) string {
-	switch has := map[Kind]bool{Jobs: hasJobs, Entitlements: hasEntitlements, Profiles: hasProfiles}; {
-	case has[k] || (k == Anything && (hasJobs || hasEntitlements || hasProfiles)):
+func (k Kind) lack(has map[Kind]bool) string {
+	switch hasJobs, hasEntitlements, hasProfiles := has[Jobs], has[Entitlements], has[Profiles]; {
+	case has[k] || (k == Anything && (hasJobs || hasEntitlements || hasProfiles || has[PowerDomains])):
 		return ""
+	case k == PowerDomains:
+		return `the file has no power domain; one looks like: power_domain "REGION/DC/MSB/ROW/RACK" { limit = "12kW" }`
 	case k == Profiles:
 		return `the file has no profile; one looks like: profile "NAME" { sysctl = { "net.core.somaxconn" = 8192 } }`
 	case hasProfiles && !hasJobs && !hasEntitlements:
 		return `the file has only profiles, which are for "twine profile apply"`
+	case has[PowerDomains] && !hasJobs && !hasEntitlements:
+		return `the file has only power domains, which are for "twine power apply"`
 	case hasJobs:
 		return `the file has no entitlement or machine type; its jobs are for "twine job run"`
 	case hasEntitlements:
@@ -93,13 +100,11 @@ func (k Kind) lack(hasJobs, hasEntitlements, hasProfiles bool) string {
 }
 
 func (k Kind) unknownAtTop(name string, known []string) error {
-	if slices.Contains(structs.UnsupportedBlocks, name) {
-		return structs.Unsupported(name)
-	}
-
 	hint := structs.DidYouMean(name, known)
 	switch {
 	case hint != "":
+	case k == PowerDomains:
+		hint = `; a domain's fields go inside power_domain "PATH" { ... }`
 	case k == Profiles:
 		hint = `; a profile's fields go inside profile "NAME" { ... }, or in JSON {"profile": {"NAME": { ... }}}`
 	case k == Entitlements || name == "quota":

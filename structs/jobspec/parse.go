@@ -16,12 +16,13 @@ type Kind int
 
 // The kinds.
 const (
-	// Anything is for a file that has at least one job, entitlement, machine type or profile.
+	// Anything is for a file that has at least one job, entitlement, machine type, profile or power domain.
 	Anything Kind = iota
 	Jobs
 	// Entitlements is for a file that has at least one entitlement or machine type.
 	Entitlements
 	Profiles
+	PowerDomains
 )
 
 // Options are the inputs of Parse beside the file.
@@ -47,6 +48,7 @@ type Result struct {
 	Entitlements []structs.Entitlement
 	MachineTypes []structs.MachineType
 	Profiles     []structs.Profile
+	PowerDomains []structs.PowerDomain
 
 	Warnings []string
 	// Incomplete says that a variable was unset, so what the file holds must not be submitted or shown.
