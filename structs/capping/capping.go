@@ -4,7 +4,6 @@
 package capping
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -84,14 +83,7 @@ type claim struct {
 
 // Step returns the caps of each machine, and a verdict on each domain. A domain must come before any that contains it.
 func (c *Controller) Step(now time.Time, domains []Domain, readings []Reading) (caps [][]Cap, verdicts []Verdict) {
-	claims := make([][]claim, len(readings))
-	for i, reading := range readings {
-		for _, class := range reading.Classes {
-			claims[i] = append(claims[i], claimOf(class))
-		}
-	}
-
-	known := c.domains
+	claims, known := claimsOf(readings), c.domains
 	c.domains = make(map[string]*memory, len(domains))
 	for _, domain := range domains {
 		books := gather(domain, readings, claims)
@@ -115,6 +107,23 @@ func (c *Controller) Step(now time.Time, domains []Domain, readings []Reading) (
 	return caps, verdicts
 }
 
+// claimsOf returns each machine's claims. They share one array, since a step may cover a whole fleet.
+func claimsOf(readings []Reading) [][]claim {
+	count := 0
+	for _, reading := range readings {
+		count += len(reading.Classes)
+	}
+
+	claims, all := make([][]claim, len(readings)), make([]claim, 0, count)
+	for i, reading := range readings {
+		for _, class := range reading.Classes {
+			all = append(all, claimOf(class))
+		}
+		claims[i] = all[len(all)-len(reading.Classes):]
+	}
+	return claims
+}
+
 func claimOf(class Class) claim {
 	if class.Throttled {
 		return claim{Class: class, demand: class.Watts.Part(growthPercent, 100) + structs.Watt}
@@ -125,18 +134,19 @@ func claimOf(class Class) claim {
 // books is one domain's draw. Fixed is what no cap can take away.
 type books struct {
 	drawn, fixed, demand structs.Watts
-	byPriority           map[int][]*claim
 	throttled            bool
+
+	machines []int
+	claims   [][]claim
 }
 
 func gather(domain Domain, readings []Reading, claims [][]claim) books {
-	b := books{drawn: domain.Unmetered, fixed: domain.Unmetered, byPriority: map[int][]*claim{}}
+	b := books{drawn: domain.Unmetered, fixed: domain.Unmetered, machines: domain.Machines, claims: claims}
 	for _, machine := range domain.Machines {
 		b.drawn, b.fixed = b.drawn+readings[machine].Watts, b.fixed+readings[machine].Watts
 		for i := range claims[machine] {
 			each := &claims[machine][i]
 			b.fixed, b.demand, b.throttled = b.fixed-each.Watts, b.demand+each.demand, b.throttled || each.Throttled
-			b.byPriority[each.Priority] = append(b.byPriority[each.Priority], each)
 		}
 	}
 	return b
@@ -171,22 +181,41 @@ func since(began time.Time, holds bool, now time.Time) time.Time {
 // share serves the priorities from the highest, and returns the first that it caps. The lowest is always
 // capped, at all that is left, so that it cannot take the domain over its limit between two steps.
 func (b *books) share(budget structs.Watts) (highest int) {
-	priorities, capping := slices.Sorted(maps.Keys(b.byPriority)), false
-	for i, priority := range slices.Backward(priorities) {
-		var demand structs.Watts
-		for _, each := range b.byPriority[priority] {
-			demand += each.demand
-		}
-
-		if demand > budget || i == 0 {
-			divide(b.byPriority[priority], max(0, budget), demand)
+	capping := false
+	for i, t := range slices.Backward(b.tiers()) {
+		if t.demand > budget || i == 0 {
+			divide(t.claims, max(0, budget), t.demand)
 			if !capping {
-				highest, capping = priority, true
+				highest, capping = t.priority, true
 			}
 		}
-		budget -= demand
+		budget -= t.demand
 	}
 	return highest
+}
+
+// tier is a domain's claims of one priority.
+type tier struct {
+	priority int
+	demand   structs.Watts
+	claims   []*claim
+}
+
+// tiers returns them from the lowest priority.
+func (b *books) tiers() (tiers []tier) {
+	for _, machine := range b.machines {
+		for i := range b.claims[machine] {
+			each, at := &b.claims[machine][i], 0
+			for at < len(tiers) && tiers[at].priority < each.Priority {
+				at++
+			}
+			if at == len(tiers) || tiers[at].priority != each.Priority {
+				tiers = slices.Insert(tiers, at, tier{priority: each.Priority})
+			}
+			tiers[at].demand, tiers[at].claims = tiers[at].demand+each.demand, append(tiers[at].claims, each)
+		}
+	}
+	return tiers
 }
 
 // divide cuts all claims by the same proportion, or gives each an equal part of what is over.
