@@ -41,7 +41,7 @@ func (p *planner) move(t *task, to *machine, goal structs.RebalanceGoal) {
 	}
 	to.setRoom(with(&to.room, &t.job.spec.TaskSpec))
 	to.reserving = to.reserving.With(&t.job.spec.TaskSpec, nil, nil)
-	p.watts.enter(to)
+	p.enterWatts(to)
 
 	p.shift(t, to, charged)
 	t.movable, t.waits = false, false
@@ -50,7 +50,8 @@ func (p *planner) move(t *task, to *machine, goal structs.RebalanceGoal) {
 
 // attempt calls plan, and undoes its moves unless it reports success.
 func (p *planner) attempt(plan func() bool) bool {
-	mark := len(p.journal)
+	p.watts.shared = true
+	mark, watts := len(p.journal), p.watts
 	if plan() {
 		return true
 	}
@@ -58,7 +59,7 @@ func (p *planner) attempt(plan func() bool) bool {
 	for _, s := range slices.Backward(p.journal[mark:]) {
 		p.undo(&s)
 	}
-	p.journal = p.journal[:mark]
+	p.journal, p.watts = p.journal[:mark], watts
 	return false
 }
 
@@ -72,7 +73,6 @@ func (p *planner) undo(s *step) {
 	}
 	s.to.setRoom(s.rooms[1])
 	s.to.reserving = s.rooms[2]
-	p.watts.enter(s.to)
 	if s.took {
 		p.countTaken(s.to, -1)
 		s.to.free = true

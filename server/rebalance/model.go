@@ -57,6 +57,8 @@ type machine struct {
 	// before is its room in the scene.
 	before *fit.Room
 	gauges [len(heats)]*gauge
+	// power is nil unless it is in a domain that has a limit.
+	power *fit.Power
 	// reserving is its room with all that has arrived and nothing gone, since watts come back only some time after a task leaves.
 	reserving fit.Room
 }

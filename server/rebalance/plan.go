@@ -76,7 +76,10 @@ func Make(scene Scene) Plan {
 	p.pursue(p.cool, stepsForHeat)
 	p.pursue(p.restoreSpread, stepsForSpread)
 	p.pursue(p.emptyMachines, stepsForEmpty)
+	return p.plan()
+}
 
+func (p *planner) plan() Plan {
 	p.gain.MachinesFreed = p.machinesFreed()
 	return Plan{Moves: p.moves(), Gain: p.gain, Cut: p.cut}
 }

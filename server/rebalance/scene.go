@@ -21,7 +21,10 @@ const (
 func newPlanner(scene Scene) *planner {
 	p := &planner{
 		Scene: scene, byID: make(map[string]*machine, scene.Owner.MachineCount()), prices: fleet.New(),
-		levels: map[structs.Level]*level{}, conditions: map[string]*condition{}, watts: openWattBooks(scene.Root),
+		levels: map[structs.Level]*level{}, conditions: map[string]*condition{},
+	}
+	if p.Root != nil {
+		p.watts.books = p.Root.PowerBooks()
 	}
 	for held := range p.Owner.Machines() {
 		m := p.addMachine(fleet.Machine{ID: held.ID, Name: held.Name, Facts: held.Facts, Room: &held.Room, Loan: held.Loan})
@@ -52,6 +55,11 @@ func (p *planner) addMachine(described fleet.Machine) *machine {
 	m := &machine{Machine: described, number: len(p.machines), before: described.Room, reserving: *described.Room}
 	m.setRoom(*described.Room)
 	m.Room = &m.room
+	if p.Root != nil {
+		if record := p.Root.Machines.Get(m.ID); record != nil {
+			m.power = record.Power
+		}
+	}
 
 	p.machines, p.byID[m.ID] = append(p.machines, m), m
 	return m

@@ -125,7 +125,7 @@ func (p *planner) admits(t *task, to *machine) bool {
 
 	// A task that counts against its quotas is never made to borrow, and one that borrows takes no machine from the pool.
 	mayBorrow := t.job.spec.Borrow && !t.charged && !to.free && t.job.member.Pins(to.Facts)
-	return (mayBorrow || p.withinQuota(t, to)) && p.watts.allow(to, &t.job.spec.TaskSpec)
+	return (mayBorrow || p.withinQuota(t, to)) && p.hasWatts(to, &t.job.spec.TaskSpec)
 }
 
 func (p *planner) withinQuota(t *task, to *machine) bool {
