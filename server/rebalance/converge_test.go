@@ -31,6 +31,9 @@ func TestAFewMovesAtATimeComeToRestAndBreakNoRule(t *testing.T) {
 				}
 
 				moves, before := firstReady(plan, 1+random.IntN(4)), c.rulesMet()
+				if seed%2 == 1 {
+					moves = append(moves, c.readyDuring(moves)...)
+				}
 				housed := c.carryOut(moves)
 				for rule, met := range c.rulesMet() {
 					if was, known := before[rule]; known && met < was && !housed {
@@ -51,6 +54,17 @@ func TestAFewMovesAtATimeComeToRestAndBreakNoRule(t *testing.T) {
 	if t.Logf("moves by goal: %v", goals); len(goals) < 6 && *fleets >= 40 && !t.Failed() {
 		t.Errorf("not all goals were reached")
 	}
+}
+
+// readyDuring begins some moves, and returns a few of a plan that is made while their tasks are stopping.
+func (c *cluster) readyDuring(moves []rebalance.Move) []rebalance.Move {
+	defer clear(c.Slow)
+	for _, move := range moves {
+		c.Slow[move.Task.Job] = true
+	}
+	c.commit(moves)
+	c.Settle()
+	return firstReady(c.plan(), 2)
 }
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }

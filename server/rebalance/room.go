@@ -62,9 +62,13 @@ func (h *housing) houseAll() bool {
 }
 
 func (h *housing) house(t *task) bool {
-	s := h.newSearch(t, forNothing)
-	if s.among(h.machines, true); s.best == nil {
-		s.among(h.machines, false)
+	// Once no machine has had room, only the one that was cleared last can have any.
+	s, machines := h.newSearch(t, forNothing), h.machines
+	if h.clearing {
+		machines = h.sites[:min(1, len(h.sites))]
+	}
+	if s.among(machines, true); s.best == nil {
+		s.among(machines, false)
 	}
 	if s.best != nil {
 		h.move(t, s.best, "")
