@@ -28,6 +28,7 @@ var benchmarks = []benchmark{
 	{"dns", "the time until a change of a large job shows in an agent's DNS", defineDNS},
 	{"start", "the time to start a process, and an agent's memory", defineStart},
 	{"containers", "the time to start a cached image, and the disk that many containers take", defineContainers},
+	{"power", "more machines than a power limit allows at their peaks, in a replay of recorded load", definePower},
 }
 
 func main() {
