@@ -8,7 +8,8 @@ func simCommand() *cli.Command {
 		Usage: "Try things on simulated machines",
 		Description: describe("",
 			"twine sim pack -machines machines.csv -tasks tasks.csv -out placed.csv",
+			"twine sim shapes -shapes shapes.csv -tasks tasks.csv -rack-power 11kW",
 			"twine sim fleet -join 10.0.0.1 -token-file agent.token -machines 5000"),
-		Commands: []*cli.Command{simPackCommand(), simFleetCommand()},
+		Commands: []*cli.Command{simPackCommand(), simShapesCommand(), simFleetCommand()},
 	}
 }

@@ -15,12 +15,15 @@ import (
 const (
 	MaxMachines = 100_000
 	MaxTasks    = structs.MaxCount
+	MaxShapes   = 100
 )
 
-// Item is a machine or a task. A machine has at most one model.
+// Item is a machine, a shape of machine or a task. A machine has at most one model.
 type Item struct {
 	Name      string
 	Resources structs.TaskResources
+	// Power is set for a shape.
+	Power structs.PowerRange
 }
 
 // Input is the rows of a file, in its order.
@@ -32,16 +35,25 @@ type Input struct {
 
 // ReadMachines reads a CSV file of machines.
 func ReadMachines(path string) (Input, error) {
-	input, err := readItems(path, MaxMachines, checkMachine)
+	input, err := readItems(path, itemColumns, MaxMachines, checkMachine)
 	if err == nil && len(input.Items) == 0 {
 		err = fmt.Errorf("%s has no machine below its header", path)
 	}
 	return input, err
 }
 
+// ReadShapes reads a CSV file of machines that also says what each draws.
+func ReadShapes(path string) (Input, error) {
+	input, err := readItems(path, shapeColumns, MaxShapes, checkMachine)
+	if err == nil && len(input.Items) == 0 {
+		err = fmt.Errorf("%s has no shape below its header", path)
+	}
+	return input, err
+}
+
 // ReadTasks reads a CSV file of tasks.
 func ReadTasks(path string) (Input, error) {
-	return readItems(path, MaxTasks, (*structs.TaskResources).ValidateGPU)
+	return readItems(path, itemColumns, MaxTasks, (*structs.TaskResources).ValidateGPU)
 }
 
 func checkMachine(offered *structs.TaskResources) error {
@@ -56,8 +68,8 @@ func checkMachine(offered *structs.TaskResources) error {
 	return nil
 }
 
-func readItems(path string, maxRows int, check func(*structs.TaskResources) error) (Input, error) {
-	s, err := readSheet(path, maxRows)
+func readItems(path string, columns []string, maxRows int, check func(*structs.TaskResources) error) (Input, error) {
+	s, err := readSheet(path, columns, maxRows)
 	if err != nil {
 		return Input{}, err
 	}
@@ -79,6 +91,9 @@ func readItems(path string, maxRows int, check func(*structs.TaskResources) erro
 
 		if item.Resources, err = readResources(row, mark); err == nil {
 			err = check(&item.Resources)
+		}
+		if err == nil && len(columns) > peakColumn {
+			item.Power, err = readPower(row, mark)
 		}
 		if err != nil {
 			return Input{}, s.errorf(row.line, "%w", err)
@@ -104,6 +119,21 @@ func checkName(name string) error {
 		return fmt.Errorf("the row %q looks like a sum of the others; remove it, or give it another name", name)
 	}
 	return nil
+}
+
+func readPower(row row, mark string) (read structs.PowerRange, err error) {
+	if read.Idle, err = parseNumber(row.cells[idleColumn], mark, structs.ParseWatts); err != nil {
+		return read, fmt.Errorf("power_idle: %w", err)
+	}
+	if read.Peak, err = parseNumber(row.cells[peakColumn], mark, structs.ParseWatts); err != nil {
+		return read, fmt.Errorf("power_peak: %w", err)
+	}
+
+	// A model would take zero for unknown, and put an estimate in its place.
+	if read.Idle == 0 || read.Peak == 0 {
+		return read, errors.New("power_idle and power_peak must both be above 0")
+	}
+	return read, read.Validate()
 }
 
 func readResources(row row, mark string) (read structs.TaskResources, err error) {

@@ -27,8 +27,8 @@ func fileOf(t *testing.T, text string) string {
 func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	const clean = header + "café,3.152,1.5GiB,0.25,T4|A100\nb,1,512MiB,0,\n"
 	want := []Item{
-		{"café", structs.TaskResources{CPU: 3152, Memory: 1536 * structs.MiB, GPU: 250, GPUModels: []string{"T4", "A100"}}},
-		{"b", structs.TaskResources{CPU: structs.Core, Memory: 512 * structs.MiB}},
+		{Name: "café", Resources: structs.TaskResources{CPU: 3152, Memory: 1536 * structs.MiB, GPU: 250, GPUModels: []string{"T4", "A100"}}},
+		{Name: "b", Resources: structs.TaskResources{CPU: structs.Core, Memory: 512 * structs.MiB}},
 	}
 
 	semicolons := strings.ReplaceAll(clean, ",", ";")
@@ -105,7 +105,7 @@ func TestMachinesHaveWholeDevicesOfOneModel(t *testing.T) {
 }
 
 func TestRowsAreBounded(t *testing.T) {
-	_, err := readSheet(fileOf(t, header+"a,1,1GiB\n,,\nb,1,1GiB\nc,1,1GiB\n"), 2)
+	_, err := readSheet(fileOf(t, header+"a,1,1GiB\n,,\nb,1,1GiB\nc,1,1GiB\n"), itemColumns, 2)
 	if err == nil || !strings.Contains(err.Error(), ":5: the file has more than the limit of 2 rows") {
 		t.Errorf("got %v", err)
 	}

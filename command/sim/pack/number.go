@@ -14,8 +14,8 @@ var eitherWay = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}($|[^\deE])`)
 func (s *sheet) decimalMark() string {
 	var comma, point bool
 	for _, row := range s.rows {
-		for _, cell := range row.cells[cpuColumn : gpuColumn+1] {
-			if strings.ContainsAny(cell, ".,") && !eitherWay.MatchString(cell) {
+		for _, column := range []int{cpuColumn, memoryColumn, gpuColumn, idleColumn, peakColumn} {
+			if cell := row.cells[column]; strings.ContainsAny(cell, ".,") && !eitherWay.MatchString(cell) {
 				comma, point = comma || strings.Contains(cell, ","), point || strings.Contains(cell, ".")
 			}
 		}

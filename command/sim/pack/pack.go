@@ -30,7 +30,7 @@ func Pack(machines, tasks []Item, policy Policy) ([]Placement, Summary) {
 	index := fleet.New()
 	tally := newTally(index, machines)
 	for _, machine := range machines {
-		index.Set(fleet.Machine{ID: machine.Name, Name: machine.Name, Facts: factsOf(machine)})
+		index.Set(fleet.Machine{ID: machine.Name, Name: machine.Name, Facts: machine.Facts()})
 	}
 
 	placements := make([]Placement, len(tasks))
@@ -49,10 +49,11 @@ func Pack(machines, tasks []Item, policy Policy) ([]Placement, Summary) {
 	return placements, tally.summary(policy)
 }
 
-func factsOf(machine Item) *structs.Facts {
-	facts := &structs.Facts{Capacity: machine.Resources.Reserved()}
-	for number := range machine.Resources.GPU.Devices() {
-		facts.GPUs = append(facts.GPUs, structs.GPUDevice{Number: number, Model: strings.Join(machine.Resources.GPUModels, "")})
+// Facts returns what the agent of such a machine would report.
+func (i Item) Facts() *structs.Facts {
+	facts := &structs.Facts{Capacity: i.Resources.Reserved(), Power: i.Power}
+	for number := range i.Resources.GPU.Devices() {
+		facts.GPUs = append(facts.GPUs, structs.GPUDevice{Number: number, Model: strings.Join(i.Resources.GPUModels, "")})
 	}
 	return facts
 }

@@ -27,14 +27,21 @@ const (
 	memoryColumn
 	gpuColumn
 	modelColumn
+	idleColumn
+	peakColumn
 )
 
-var columns = [...]string{"name", "cpu", "memory", "gpu", "gpu_model"}
+var columns = [...]string{"name", "cpu", "memory", "gpu", "gpu_model", "power_idle", "power_peak"}
+
+// The columns of a file of machines or tasks, and of a file of shapes.
+var itemColumns, shapeColumns = columns[:idleColumn], columns[:]
 
 // sheet is the text of an input's cells.
 type sheet struct {
 	path      string
 	separator rune
+	// columns are the first so many of all columns.
+	columns []string
 	// places says where each of the columns is in a record, or is -1.
 	places [len(columns)]int
 	// ignored are the headings of other columns.
@@ -51,14 +58,14 @@ func (s *sheet) errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", s.path, line, fmt.Errorf(format, args...))
 }
 
-func readSheet(path string, maxRows int) (*sheet, error) {
+func readSheet(path string, columns []string, maxRows int) (*sheet, error) {
 	text, err := jobspec.ReadText(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
 	text = strings.ReplaceAll(text, "\r", "\n")
 
-	s, number := &sheet{path: path}, 0
+	s, number := &sheet{path: path, columns: columns}, 0
 	for line := range strings.Lines(text) {
 		if number++; len(line) > maxLineBytes {
 			return nil, s.errorf(number, "the line is longer than the limit of %d bytes", maxLineBytes)
@@ -92,13 +99,13 @@ func (s *sheet) findHeader(text string) (*csv.Reader, []string, error) {
 			if filled(record) <= 1 {
 				continue
 			}
-			if slices.ContainsFunc(record, func(cell string) bool { return columnOf(cell) >= 0 }) {
+			if slices.ContainsFunc(record, func(cell string) bool { return s.columnOf(cell) >= 0 }) {
 				return reader, record, nil
 			}
 			break
 		}
 	}
-	return nil, nil, s.errorf(1, "the file does not start with a header; it needs the line %s", strings.Join(columns[:], ","))
+	return nil, nil, s.errorf(1, "the file does not start with a header; it needs the line %s", strings.Join(s.columns, ","))
 }
 
 func filled(record []string) (count int) {
@@ -110,9 +117,9 @@ func filled(record []string) (count int) {
 	return count
 }
 
-func columnOf(heading string) int {
+func (s *sheet) columnOf(heading string) int {
 	words := strings.Fields(strings.ReplaceAll(strings.ToLower(heading), "-", " "))
-	return slices.Index(columns[:], strings.Join(words, "_"))
+	return slices.Index(s.columns, strings.Join(words, "_"))
 }
 
 func (s *sheet) readHeader(header []string, line int) error {
@@ -121,7 +128,7 @@ func (s *sheet) readHeader(header []string, line int) error {
 	}
 
 	for place, heading := range header {
-		switch column := columnOf(heading); {
+		switch column := s.columnOf(heading); {
 		case column >= 0 && s.places[column] >= 0:
 			return s.errorf(line, "the header has the column %q twice", columns[column])
 		case column >= 0:
@@ -132,16 +139,16 @@ func (s *sheet) readHeader(header []string, line int) error {
 	}
 
 	// The GPU columns may be left out, unless another column may be one of them misspelt.
-	for column, place := range s.places {
-		switch {
+	for column, place := range s.places[:len(s.columns)] {
+		switch optional := column == gpuColumn || column == modelColumn; {
 		case place >= 0:
-		case len(s.ignored) > 0 && column >= gpuColumn:
+		case len(s.ignored) > 0 && optional:
 			return s.errorf(line, "the header has no column %q, and has %.40q, which may be meant for it: "+
 				"rename or remove that, or add a column %[1]q, whose cells may be empty", columns[column], s.ignored[0])
 		case len(s.ignored) > 0:
 			return s.errorf(line, "the header has no column %q, and has %.40q, which is not one of %s",
-				columns[column], s.ignored[0], strings.Join(columns[:], ", "))
-		case column < gpuColumn:
+				columns[column], s.ignored[0], strings.Join(s.columns, ", "))
+		case !optional:
 			return s.errorf(line, "the header has no column %q", columns[column])
 		}
 	}
