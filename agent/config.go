@@ -45,6 +45,8 @@ type Config struct {
 	GPUs   []structs.GPUDevice
 	Custom structs.CustomResources
 	Type   string
+	// Power is what the machine is said to draw. Its sensors are under the Root of Host.
+	Power  structs.PowerRange
 	Health health.Config
 	Host   profile.Options
 

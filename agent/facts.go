@@ -22,6 +22,7 @@ func factsOf(config Config, machine sensors.Machine, info supervisor.Info) struc
 		Labels:    config.Labels,
 		Type:      config.Type,
 		Capacity:  machine.Capacity(structs.Resources{CPU: config.CPU, Memory: config.Memory, Custom: config.Custom}),
+		Power:     config.Power,
 		Arch:      machine.Arch,
 		Kernel:    machine.Kernel,
 		CPUModel:  machine.CPUModel,

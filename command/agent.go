@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/urfave/cli/v3"
-
-	"github.com/twine/twine/structs"
 )
 
 func agentCommand() *cli.Command {
@@ -34,24 +32,21 @@ func agentCommand() *cli.Command {
 func agentCommandFlags() []cli.Flag {
 	var flags []cli.Flag
 	for _, flag := range new(agentOptions).flags() {
-		flags = append(flags, flag.declare(false))
-	}
-	for _, flag := range unsupportedAgentFlags {
-		flags = append(flags, flag.declare(true))
+		flags = append(flags, flag.declare())
 	}
 
 	config := &cli.StringFlag{Name: "config", Usage: "Read the flags above from an HCL `FILE`; flags win over it"}
 	return append(append(flags, config), variableFlags()...)
 }
 
-func (f agentFlag) declare(hidden bool) cli.Flag {
+func (f agentFlag) declare() cli.Flag {
 	switch f.form {
 	case agentFlagSwitch:
-		return &cli.BoolFlag{Name: f.name, Usage: f.usage, Hidden: hidden}
+		return &cli.BoolFlag{Name: f.name, Usage: f.usage}
 	case agentFlagRepeated:
-		return &cli.StringSliceFlag{Name: f.name, Usage: f.usage, Hidden: hidden}
+		return &cli.StringSliceFlag{Name: f.name, Usage: f.usage}
 	default:
-		return &cli.StringFlag{Name: f.name, Usage: f.usage, Hidden: hidden}
+		return &cli.StringFlag{Name: f.name, Usage: f.usage}
 	}
 }
 
@@ -68,12 +63,6 @@ func (f agentFlag) values(cmd *cli.Command) []string {
 
 // readAgentOptions checks all that can be checked without looking at the machine.
 func readAgentOptions(cmd *cli.Command) (*agentOptions, error) {
-	for _, flag := range unsupportedAgentFlags {
-		if cmd.IsSet(flag.name) {
-			return nil, usageErrorf("%w", structs.Unsupported("-"+flag.name))
-		}
-	}
-
 	options := &agentOptions{configFile: cmd.String("config")}
 	for _, flag := range options.flags() {
 		for _, value := range flag.values(cmd) {

@@ -36,12 +36,7 @@ func (o *agentOptions) readConfig(given func(flag string) bool) error {
 
 func (o *agentOptions) applySetting(setting jobspec.Setting, given func(flag string) bool) error {
 	flags := o.flags()
-	matches := func(flag agentFlag) bool { return flag.settingName() == setting.Name }
-	if slices.ContainsFunc(unsupportedAgentFlags, matches) {
-		return structs.Unsupported(setting.Name)
-	}
-
-	index := slices.IndexFunc(flags, matches)
+	index := slices.IndexFunc(flags, func(flag agentFlag) bool { return flag.settingName() == setting.Name })
 	if index < 0 {
 		var known []string
 		for _, flag := range flags {

@@ -31,6 +31,7 @@ type agentOptions struct {
 	gpus        []structs.GPUDevice
 	custom      structs.CustomResources
 	machineType string
+	power       structs.PowerRange
 	health      healthOptions
 	containers  containerOptions
 	host        hostOptions
@@ -63,12 +64,6 @@ type agentFlag struct {
 	set   func(value string) error
 }
 
-// unsupportedAgentFlags are reserved for features that this version does not have.
-var unsupportedAgentFlags = []agentFlag{
-	{name: "power-idle"},
-	{name: "power-peak"},
-}
-
 // flags lists the flags, each bound to its place in o.
 func (o *agentOptions) flags() []agentFlag {
 	return append([]agentFlag{
@@ -99,6 +94,10 @@ func (o *agentOptions) flags() []agentFlag {
 		{"resource", agentFlagRepeated, "Offer a custom resource, `NAME=AMOUNT`; may be repeated", o.addResource},
 		{"type", agentFlagText, "The `NAME` of this kind of machine, such as gen5",
 			storeIn(&o.machineType, parseMachineType)},
+		{"power-idle", agentFlagText, "The machine draws these `WATTS` when idle (default: by its type, or estimated)",
+			storeIn(&o.power.Idle, parseMachineWatts)},
+		{"power-peak", agentFlagText, "The machine draws these `WATTS` at most (default: by its type, or estimated)",
+			storeIn(&o.power.Peak, parseMachineWatts)},
 		{"log-level", agentFlagText, "Log at `LEVEL`: trace, debug, info, warn or error (default: info)",
 			storeIn(&o.logLevel, parseLogLevel)},
 		{"log-json", agentFlagSwitch, "Log as JSON", storeIn(&o.logJSON, parseSwitch)},
@@ -192,6 +191,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 	switch {
 	case o.health.script != "" && o.health.config().Interval == 0:
 		return "-health-script is never run with a -health-interval of 0s"
+	case o.power.Peak > 0 && o.power.Peak <= o.power.Idle:
+		return fmt.Sprintf("-power-peak is %s, which is not above the -power-idle of %s", o.power.Peak, o.power.Idle)
 	case o.dev && (len(o.join) > 0 || o.tokenFile != "" || o.advertise.given()):
 		return "-dev is a cluster of its own, so it takes no -join, -token-file or -advertise"
 	case o.dev && o.bind.given() && !o.bind.first().IsLoopback():
@@ -211,6 +212,8 @@ func (o *agentOptions) conflict(arguments []string) string {
 		return "-cpu and -memory are what a machine offers to tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && (len(o.gpus) > 0 || o.custom != "" || o.machineType != ""):
 		return "-gpu, -resource and -type describe a machine that runs tasks, and a server runs none without -run-tasks"
+	case !o.runsTasks() && o.power != (structs.PowerRange{}):
+		return "-power-idle and -power-peak describe a machine that runs tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && o.health != (healthOptions{}):
 		return "the -health flags check a machine that runs tasks, and a server runs none without -run-tasks"
 	case !o.runsTasks() && (o.host.hook != "" || o.host.scratchDevice != ""):

@@ -15,7 +15,7 @@ type hostOptions struct {
 
 func (o *hostOptions) flags() []agentFlag {
 	return []agentFlag{
-		{"host-root", agentFlagPath, "Read and write a host profile's settings under `DIR` (default: /)", storeIn(&o.root, parseHostRoot)},
+		{"host-root", agentFlagPath, "Find host settings and power sensors under `DIR` (default: /)", storeIn(&o.root, parseHostRoot)},
 		{"host-hook", agentFlagPath, "Apply a host profile's hook and os_image with this `PROGRAM`", storeIn(&o.hook, parseProgram)},
 		{"scratch-device", agentFlagPath, "Let host profiles format this block `DEVICE`, and lose what is on it",
 			storeIn(&o.scratchDevice, parseBlockDevice)},

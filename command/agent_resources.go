@@ -12,6 +12,14 @@ import (
 
 func parseMachineType(text string) (string, error) { return text, structs.ValidateMachineType(text) }
 
+func parseMachineWatts(text string) (structs.Watts, error) {
+	watts, err := structs.ParseWatts(text)
+	if err == nil && (watts <= 0 || watts > structs.MaxMachineWatts) {
+		err = fmt.Errorf("a machine draws more than 0W, and at most %s", structs.MaxMachineWatts)
+	}
+	return watts, err
+}
+
 // addGPUs takes "MODEL=COUNT" or "none". Devices are numbered in the order in which they are given.
 func (o *agentOptions) addGPUs(text string) error {
 	none := text == "none"

@@ -104,6 +104,7 @@ func (m *member) runAgent(ctx context.Context, local *server.Server) error {
 		GPUs:      m.options.gpus,
 		Custom:    m.options.custom,
 		Type:      m.options.machineType,
+		Power:     m.options.power,
 		Health:    m.options.health.config(),
 		Host:      profile.Options{Root: m.options.host.root, ScratchDevice: m.options.host.scratchDevice, Hook: m.options.host.hook},
 		Ephemeral: m.options.dev,

@@ -64,8 +64,14 @@ func TestAgentUsageErrors(t *testing.T) {
 		"-dev -host-root /dev/null":     `"/dev/null" is not a directory`,
 		"-dev -scratch-device /":        `"/" is not a block device`,
 		"-dev -scratch-device /dev/sdb": `may be another disk after a reboot`,
-		"-dev -power-idle 60W":          `"-power-idle" is not supported`,
-		"-join a --allow-simulated":     `-allow-simulated is for a server`,
+		"-dev -power-idle 60V":          `power is in W, kW or MW`,
+		"-dev -power-peak 0":            `more than 0W`,
+		"-dev -power-peak 1MW":          `at most 100kW`,
+		"-server -power-idle 60W":       `without -run-tasks`,
+
+		"-dev -power-idle 60 -power-peak 50W": `not above the -power-idle of 60W`,
+
+		"-join a --allow-simulated": `-allow-simulated is for a server`,
 	} {
 		_, err := agentOptionsOf(strings.Fields(line)...)
 
@@ -90,6 +96,8 @@ topology   = { dc = "a", rack = "r7" }
 label      = { disk = "ssd", list = "a,b" }
 cpu        = 8
 memory     = "16GiB"
+power_idle = 60
+power_peak = "0.4kW"
 log_level  = "debug"
 log_json   = true
 `)
@@ -104,6 +112,7 @@ log_json   = true
 		topology:  structs.Topology{Region: "default", Datacenter: "a", MSB: "default", Row: "default", Rack: "r7"},
 		labels:    map[string]string{"disk": "ssd", "list": "a,b"},
 		cpu:       8 * structs.Core, memory: 16 * structs.GiB, logLevel: hclog.Debug,
+		power: structs.PowerRange{Idle: 60 * structs.Watt, Peak: 400 * structs.Watt},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -118,7 +127,7 @@ func TestAgentConfigFaultsNameTheirLines(t *testing.T) {
 	for _, want := range []string{
 		`:1:1: unknown setting "data-dir"; did you mean "data_dir"?`,
 		`:2:1: memory: "1G" has an ambiguous unit`,
-		`:3:1: "power_idle" is not supported`,
+		`:3:1: power_idle: `,
 		`:4:1: name takes one value`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), path+want) {
