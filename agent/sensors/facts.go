@@ -1,4 +1,4 @@
-// Package sensors detects what a machine has. It only reads, and must not know
+// Package sensors detects what a machine has and what it draws. It only reads, and must not know
 // what runs on the machine or what its operator has chosen.
 package sensors
 

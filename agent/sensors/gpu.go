@@ -26,12 +26,21 @@ var gpuQuery = []string{"--query-gpu=index,uuid,memory.total,name", "--format=cs
 
 // DetectGPUs asks nvidia-smi for the machine's devices. Without that program there are none.
 func DetectGPUs(ctx context.Context) ([]structs.GPUDevice, error) {
+	output, err := askSMI(ctx, gpuQuery)
+	if err != nil {
+		return nil, err
+	}
+	return parseGPUs(output)
+}
+
+// askSMI returns what nvidia-smi prints, which is nothing if it is not installed.
+func askSMI(ctx context.Context, query []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gpuPatience)
 	defer cancel()
 
-	command := exec.CommandContext(ctx, "nvidia-smi", gpuQuery...)
+	command := exec.CommandContext(ctx, "nvidia-smi", query...)
 	if errors.Is(command.Err, exec.ErrNotFound) {
-		return nil, nil
+		return "", nil
 	}
 
 	var stdout, stderr cappedText
@@ -43,16 +52,16 @@ func DetectGPUs(ctx context.Context) ([]structs.GPUDevice, error) {
 
 	select {
 	case <-ctx.Done():
-		return nil, fmt.Errorf("nvidia-smi gave no answer in %s: %w", gpuPatience, ctx.Err())
+		return "", fmt.Errorf("nvidia-smi gave no answer in %s: %w", gpuPatience, ctx.Err())
 	case err := <-ended:
 		if stdout.full {
-			return nil, fmt.Errorf("nvidia-smi printed more than %d bytes", maxGPUOutput)
+			return "", fmt.Errorf("nvidia-smi printed more than %d bytes", maxGPUOutput)
 		}
 		if err != nil {
 			complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()+stdout.String()), "\n")
-			return nil, fmt.Errorf("nvidia-smi failed with %w: %.100q", err, complaint)
+			return "", fmt.Errorf("nvidia-smi failed with %w: %.100q", err, complaint)
 		}
-		return parseGPUs(stdout.String())
+		return stdout.String(), nil
 	}
 }
 
