@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/twine/twine/agent/driver/cgroup"
 )
 
 const (
@@ -36,7 +38,7 @@ func (s *Sandbox) CgroupFor(name string) (string, error) {
 	if s.group == nil {
 		return "", fmt.Errorf("containers need cgroups: %s", s.host.NoCgroupsReason)
 	}
-	return s.group.PathOf("container-" + name), nil
+	return s.group.PathOf(cgroup.ContainerPrefix + name), nil
 }
 
 // spawnInContainer starts the container or, with Args, one more process in it. Runc

@@ -153,6 +153,8 @@ func (a *agent) handle(ctx context.Context, req request) {
 		})
 	case req.Sample != nil:
 		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample)}, nil) })
+	case req.Cap != nil:
+		a.answer(answer, s.capCPU(req.Cap))
 	case req.Shutdown:
 		go func() {
 			err := s.shutdownOnce()

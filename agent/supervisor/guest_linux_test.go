@@ -18,7 +18,7 @@ func TestGuestProvesCgroupV2(t *testing.T) {
 		"EveryWayOfEndingLeavesNothing", "ClientReplacesAKilledSupervisor", "AdoptedExitHasItsCodeOrIsLost",
 		"CrashBeforeTheProcessIsRecorded", "StopKillsEverythingAfterTheTimeout",
 		"ChildrenEndWithTheMainProcessAndNoOthers", "ExecRunsBesideTheTask", "ExecIsKilledWithItsChildren",
-		"TaskIsNotExemptFromTheOOMKiller", "SampleCountsEveryProcessOfTheRun",
+		"TaskIsNotExemptFromTheOOMKiller", "SampleCountsEveryProcessOfTheRun", "RootCapsCPUAndReleasesIt",
 	}
 	output, code := guest.Run("tests -test.v -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
 

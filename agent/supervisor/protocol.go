@@ -38,6 +38,7 @@ type request struct {
 	Exec            *execRequest   `json:"exec,omitempty"`
 	Files           *filesRequest  `json:"files,omitempty"`
 	Sample          []Key          `json:"sample,omitempty"`
+	Cap             []Cap          `json:"cap,omitempty"`
 	Visit           *Visit         `json:"visit,omitempty"`
 	Shutdown        bool           `json:"shutdown,omitempty"`
 	// Cancel is the id of an Exec that nobody waits for any more. It has no reply.

@@ -223,6 +223,9 @@ func (r *run) destroy(main *driver.Process) {
 		if gone && quiet {
 			return
 		}
+		// Dying takes CPU too, and under a cap a large process would pass for one that cannot be killed.
+		_ = r.sandbox.CapCPU(0, r.spec.Resources.CPUMax)
+
 		if time.Since(began) >= r.server.timings.unkillable && !isClosed(r.stuck) {
 			r.reportUnkillable(errors.Join(err, destroyErr))
 		}

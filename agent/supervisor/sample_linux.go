@@ -20,5 +20,8 @@ func (r *run) sample() *Sample {
 	if err != nil {
 		return nil
 	}
-	return &Sample{At: BootClock(), CPUTime: usage.CPUTime, Memory: usage.Memory, Processes: usage.Processes}
+	sample := &Sample{At: BootClock(), CPUTime: usage.CPUTime, Memory: usage.Memory, Processes: usage.Processes}
+	sample.CPUMax = r.spec.Resources.CPUMax
+	sample.Cap, sample.Throttled = r.sandbox.Throttling(sample.CPUMax)
+	return sample
 }

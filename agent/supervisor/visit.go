@@ -57,6 +57,11 @@ type Sample struct {
 	CPUTime   time.Duration `json:"cpu_time_ns"`
 	Memory    structs.Bytes `json:"memory"`
 	Processes int           `json:"processes"`
+	// CPUMax is the run's own limit, and Cap a lower one that is in force. Zero is none.
+	CPUMax structs.CPU `json:"cpu_max,omitempty"`
+	Cap    structs.CPU `json:"cap,omitempty"`
+	// Throttled is a running total of the periods in which either held the run back.
+	Throttled time.Duration `json:"throttled_ns,omitempty"`
 }
 
 // Sample returns an entry for each key, which is nil unless the run is running.

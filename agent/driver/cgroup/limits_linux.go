@@ -30,9 +30,7 @@ func settings(version string, resources structs.TaskResources) []setting {
 		list = append(list, cpuShare(version, resources.CPU))
 	}
 	if resources.CPUMax > 0 {
-		file := map[string]string{V1: "cpu.cfs_quota_us", V2: "cpu.max"}[version]
-		// The kernel takes no quota under a millisecond.
-		add("cpu", file, max(scale(resources.CPUMax, periodMicroseconds), 1000), false)
+		add("cpu", quotaFiles[version], quotaOf(resources.CPUMax), false)
 	}
 
 	switch memory := int64(resources.Memory); {

@@ -10,6 +10,9 @@ import (
 
 // A container has a subgroup, which runc makes in every hierarchy, and not only in those that the tree uses.
 
+// ContainerPrefix begins the name of a container's subgroup.
+const ContainerPrefix = "container-"
+
 // PathOf returns a subgroup's path from the top of each hierarchy.
 func (g *Group) PathOf(name string) string { return filepath.Join("/", g.tree.name, g.name, name) }
 
