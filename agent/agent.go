@@ -151,11 +151,12 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 		return err
 	}
 
+	governor := newGovernor(config, id, &facts, loop.load)
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
-		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor, Catalog: loop.catalog,
+		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor, Catalog: loop.catalog, Power: governor,
 		ServeSession: newSessions(client, config.Logger).serve, Measure: measureWith(client),
 		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), ServeImages: loop.serveImages, Logger: config.Logger,
 	})
@@ -169,7 +170,11 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 
 	loop.stream.SetHost(core.HostStatus())
 
+	// The governor must not take a machine whose runs it has yet to hear of for an idle one.
+	loop.load.hear(first)
+
 	var parts sync.WaitGroup
+	parts.Go(func() { governor.Run(ctx, loop.stream.SendPower) })
 	parts.Go(func() { host.Run(ctx, loop) })
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })

@@ -33,6 +33,7 @@ type loop struct {
 	secrets    *vault.Store
 	volumes    *volume.Store
 	catalog    *catalog.Catalog
+	load       *load
 	// boot names this boot of the machine, at this address.
 	boot string
 
@@ -53,7 +54,7 @@ type loop struct {
 
 func newLoop(config Config, core *reconcile.Reconciler, client *supervisor.Client) *loop {
 	return &loop{
-		config: config, supervisor: client, core: core, calls: newCalls(),
+		config: config, supervisor: client, core: core, calls: newCalls(), load: newLoad(client),
 		secrets: vault.Open(config.memoryLink()), volumes: volume.Open(config.Volumes, config.DataDir),
 		catalog: catalog.Open(config.DataDir, config.Logger),
 		events:  make(chan reconcile.Event, maxQueuedEvents),

@@ -53,6 +53,7 @@ type rig struct {
 	hello   peer.Hello
 	desired peer.Desired
 	reports []peer.Report
+	power   *peer.PowerReport
 }
 
 func newRig(t *testing.T) *rig {
@@ -135,6 +136,9 @@ func (r *rig) answer(conn *peer.Conn, message peer.AgentMessage) {
 		r.stream, r.hello, r.desired.Machine = conn, *message.Hello, message.Hello.Machine
 		_ = conn.Send(peer.ServerMessage{Welcome: &peer.Welcome{Servers: []string{r.host}}}, patience)
 		answer.Desired = &r.desired
+
+	case message.Power != nil:
+		r.power = message.Power
 
 	case message.Reports != nil:
 		answer.Acks = &peer.Acks{Machine: r.hello.Machine}

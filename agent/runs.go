@@ -10,6 +10,7 @@ import (
 
 // eventsOf puts the supervisor's news into the reconciler's words.
 func (l *loop) eventsOf(update supervisor.Update) []reconcile.Event {
+	l.load.hear(update)
 	if !update.Whole {
 		events := make([]reconcile.Event, len(update.Runs))
 		for i, state := range update.Runs {

@@ -62,6 +62,9 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 }
 
 func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struct{}) error {
+	// A reading that the last stream did not take would pass for a new one.
+	s.dropPower()
+
 	hello := s.config.Hello
 	_, hello.Facts.Host = s.host.get()
 	if err := conn.Send(peer.AgentMessage{Hello: &hello}, peer.StreamTimeout); err != nil {
@@ -104,6 +107,8 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			message = peer.AgentMessage{Lease: &request}
 		case findings := <-s.volumes:
 			message = peer.AgentMessage{Volumes: &findings}
+		case report := <-s.power:
+			message = peer.AgentMessage{Power: &report}
 		case <-wished:
 			message = peer.AgentMessage{Services: s.config.Catalog.Wishes()}
 		case <-ctx.Done():
@@ -156,6 +161,8 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 
 		case message.Service != nil && s.config.Catalog != nil:
 			s.config.Catalog.Hear(message.Service)
+		case message.Power != nil && s.config.Power != nil:
+			s.config.Power.Hear(message.Power)
 
 		case message.Secrets != nil:
 			secrets.add(message.Secrets)
@@ -184,6 +191,9 @@ func (s *Stream) welcomed(welcome *peer.Welcome) {
 		s.config.Logger.Info("connected to the cluster", "server", welcome.Server)
 		s.config.Handler.Opened()
 		s.tellCatalog(true)
+		if s.config.Power != nil {
+			s.config.Power.Opened()
+		}
 	}
 }
 

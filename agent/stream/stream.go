@@ -49,6 +49,13 @@ type Catalog interface {
 	Hear(*peer.ServiceNews)
 }
 
+// Power takes what is said of power. Neither call may wait.
+type Power interface {
+	// Opened says that a new stream wants its first report.
+	Opened()
+	Hear(*peer.PowerOrder)
+}
+
 // Config is what a Stream needs.
 type Config struct {
 	// Dir is where the machine's pool is remembered.
@@ -67,9 +74,10 @@ type Config struct {
 	Goodbye bool
 
 	Handler Handler
-	// Monitor and Catalog may be nil.
+	// Monitor, Catalog and Power may be nil.
 	Monitor Monitor
 	Catalog Catalog
+	Power   Power
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
 	// ServeImages looks up and pulls images. Several may run at once.
@@ -95,6 +103,7 @@ type Stream struct {
 	reports chan peer.Reports
 	leases  chan peer.LeaseRequest
 	volumes chan peer.VolumeFindings
+	power   chan peer.PowerReport
 	open    atomic.Bool
 
 	// backOff and said belong to the goroutine of Run.
@@ -112,6 +121,7 @@ func New(config Config) (*Stream, error) {
 		reports: make(chan peer.Reports, maxQueuedReports),
 		leases:  make(chan peer.LeaseRequest, 1),
 		volumes: make(chan peer.VolumeFindings, 1),
+		power:   make(chan peer.PowerReport, 1),
 		host:    newHostNews(config.Hello.Facts.Host),
 		said:    map[string]bool{},
 	}
@@ -153,6 +163,20 @@ func (s *Stream) SendVolumes(findings []peer.VolumeFinding) {
 	}
 	select {
 	case s.volumes <- peer.VolumeFindings{Machine: s.config.Hello.Machine, Findings: findings}:
+	default:
+	}
+}
+
+// SendPower queues a report in place of any that still waits. It never waits, and is for one goroutine.
+func (s *Stream) SendPower(report peer.PowerReport) {
+	if s.dropPower(); s.open.Load() {
+		s.power <- report
+	}
+}
+
+func (s *Stream) dropPower() {
+	select {
+	case <-s.power:
 	default:
 	}
 }
