@@ -53,6 +53,7 @@ func parseDevFiles(cmd *cli.Command, out *console) (all jobspec.Result, _ error)
 		all.Jobs = append(all.Jobs, file.Jobs...)
 		all.Entitlements = append(all.Entitlements, file.Entitlements...)
 		all.Profiles = append(all.Profiles, file.Profiles...)
+		all.PowerDomains = append(all.PowerDomains, file.PowerDomains...)
 		all.MachineTypes = append(all.MachineTypes, file.MachineTypes...)
 	}
 	return all, nil
@@ -89,7 +90,7 @@ func (m *member) presentDev(ctx context.Context, files jobspec.Result) error {
 // runDevFiles applies the profiles and the entitlements first, since the jobs may need them and the cluster is new.
 func runDevFiles(ctx context.Context, config api.Config, out *console, files jobspec.Result) error {
 	hasEntitlements := len(countApplied(files)) > 0
-	if len(files.Jobs)+len(files.Profiles) == 0 && !hasEntitlements {
+	if len(files.Jobs)+len(files.Profiles)+len(files.PowerDomains) == 0 && !hasEntitlements {
 		return nil
 	}
 
@@ -111,6 +112,9 @@ func runDevFiles(ctx context.Context, config api.Config, out *console, files job
 	}
 	if hasEntitlements {
 		err = applyEntitlements(ctx, client, out, applyRequestOf(files))
+	}
+	if err == nil && len(files.PowerDomains) > 0 {
+		err = applyLimits(ctx, client, out, structs.PowerRequest{Domains: files.PowerDomains})
 	}
 	if err != nil || len(files.Jobs) == 0 {
 		return err

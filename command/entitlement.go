@@ -32,6 +32,7 @@ func entitlementCommand() *cli.Command {
 			},
 			entitlementStatusCommand(),
 			entitlementMigrateCommand(),
+			entitlementRebalanceCommand(),
 			{
 				Name:        "delete",
 				Usage:       "Remove an entitlement",

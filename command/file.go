@@ -49,7 +49,7 @@ func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Opti
 		command string
 	}{
 		{jobspec.Profiles, countProfiles(result), "profile apply"},
-		{jobspec.PowerDomains, countedIfAny(len(result.PowerDomains), "power domain"), "power apply"},
+		{jobspec.PowerDomains, countPower(result), "power apply"},
 		{jobspec.Entitlements, countApplied(result), "entitlement apply"},
 		{jobspec.Jobs, countJobs(result), "job run"},
 	} {
@@ -67,6 +67,10 @@ func applyRequestOf(file jobspec.Result) structs.ApplyRequest {
 func countJobs(file jobspec.Result) []string { return countedIfAny(len(file.Jobs), "job") }
 
 func countProfiles(file jobspec.Result) []string { return countedIfAny(len(file.Profiles), "profile") }
+
+func countPower(file jobspec.Result) []string {
+	return countedIfAny(len(file.PowerDomains), "power domain")
+}
 
 // countApplied counts the blocks that `entitlement apply` takes.
 func countApplied(file jobspec.Result) []string {

@@ -47,13 +47,16 @@ func validateFile(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	others := slices.Concat(countApplied(parsed), countProfiles(parsed), countPower(parsed))
 	if !out.json {
-		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), countApplied(parsed), countProfiles(parsed))))
+		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), others)))
 		return nil
 	}
 
 	// The API takes no request that has both kinds.
-	switch applied := slices.Concat(countApplied(parsed), countProfiles(parsed)); {
+	switch applied := others; {
+	case len(countJobs(parsed))+len(others) == len(countPower(parsed)) && !parsed.Incomplete:
+		return out.printJSON(structs.PowerRequest{Domains: parsed.PowerDomains})
 	case len(parsed.Jobs)+len(parsed.Entitlements)+len(parsed.MachineTypes) == 0 && !parsed.Incomplete:
 		return out.printJSON(structs.ApplyProfilesRequest{Profiles: parsed.Profiles})
 	case parsed.Incomplete && len(parsed.Jobs) == 0:

@@ -27,6 +27,7 @@ func rootCommand() *cli.Command {
 		serviceCommand(),
 		secretCommand(),
 		volumeCommand(),
+		powerCommand(),
 		entitlementCommand(),
 		machineCommand(),
 		maintenanceCommand(),

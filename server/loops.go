@@ -16,6 +16,7 @@ import (
 	"github.com/twine/twine/server/migrate"
 	"github.com/twine/twine/server/move"
 	"github.com/twine/twine/server/profile"
+	"github.com/twine/twine/server/rebalance"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/stream"
@@ -35,6 +36,7 @@ type groupLoops struct {
 	planning    *scheduler.Metrics
 	controlling *taskcontrol.Metrics
 	pulling     *images.Metrics
+	rebalancing *rebalance.Metrics
 }
 
 type (
@@ -49,6 +51,7 @@ func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, s
 	g := &groupLoops{
 		Server: s, keeper: keeper, alive: alive, streams: streams, turnstile: scheduler.NewTurnstile(),
 		planning: scheduler.NewMetrics(s.metrics), controlling: taskcontrol.NewMetrics(s.metrics), pulling: images.NewMetrics(s.metrics),
+		rebalancing: rebalance.NewMetrics(s.metrics),
 	}
 	s.run(g.runRoot)
 	s.require(func(ctx context.Context) error { return s.replicas.Follow(ctx, g.runShard) })
@@ -59,7 +62,8 @@ func (g *groupLoops) runRoot(ctx context.Context) {
 	logger, group, fleet := g.config.Logger, g.replicas.Root, g.replicas.Fleet
 
 	g.runGroup(ctx, group.Group, liveness.OfRoot(group.Store),
-		[]loop{g.streams.RouteRoot, g.streams.RouteFleet, g.streams.CommitFleetReports},
+		[]loop{g.streams.RouteRoot, g.streams.RouteFleet, g.streams.CommitFleetReports, g.streams.Power.Relay},
+		g.streams.Power.Lead,
 		(&maintenance.Loop{Store: group.Store, Log: group, Logger: logger.Named("maintenance")}).Run,
 		(&profile.Loop{Store: group.Store, Log: group, Logger: logger.Named("profile")}).Run,
 		(&scheduler.Loop{Store: fleet.Store, Log: fleet, Metrics: g.planning, Logger: logger.Named("fleet")}).Run,
@@ -81,6 +85,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		}).Run,
 		(&handoff.Loop{Name: held.Name, Store: held.Store, Log: held, Pool: pool, Logger: logger.Named("handoff")}).Run,
 		(&move.Loop{Store: held.Store, Log: held, Replicas: g.replicas, Logger: logger.Named("move")}).Run,
+		(&rebalance.Loop{Store: held.Store, Log: held, Root: rootGroup.Store, Power: g.streams.Power, Metrics: g.rebalancing}).Run,
 		(&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run,
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		g.callControllers(held.Store, held), g.prepareImages(held.Store, held))

@@ -16,6 +16,7 @@ import (
 	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/membership"
+	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/stream"
 )
 
@@ -35,6 +36,7 @@ func (s *Server) wire(m *member) {
 		Self: m.self, Replicas: s.replicas, Keys: s.keys, Alive: m.directory.Alive, Answers: keeper.Answers, CheckWrite: strangers.CheckWrite,
 	}
 	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
+	front.Power = power.NewService(s.replicas, m.rpc)
 	streams := stream.NewService(stream.Config{
 		Name:           m.self.Name,
 		Host:           m.self.Address,
@@ -44,6 +46,7 @@ func (s *Server) wire(m *member) {
 		Directory:      front,
 		Liveness:       alive,
 		Leases:         lease.NewService(s.replicas, m.rpc, s.metrics),
+		Power:          front.Power,
 		Listener:       m.listener,
 		RPC:            m.rpc,
 		Registerer:     s.metrics,
@@ -97,7 +100,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front},
 		frontend.ProfileMetrics{Frontend: front})
 	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front}, frontend.VolumeMetrics{Frontend: front},
-		frontend.SecretMetrics{Frontend: front}, frontend.ScheduleMetrics{Frontend: front})
+		frontend.SecretMetrics{Frontend: front}, frontend.ScheduleMetrics{Frontend: front}, frontend.PowerMetrics{Frontend: front})
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(httpapi.Config{
@@ -119,6 +122,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Secrets:      front,
 		Volumes:      front,
 		Schedules:    front,
+		Power:        front,
 		Machines:     front,
 		Events:       front,
 		Entitlements: front,

@@ -81,8 +81,8 @@ func TestPins(t *testing.T) {
 }
 
 func TestDemandAddsUpAndDoesNotWrapAround(t *testing.T) {
-	each := Amount{CPU: 250, Memory: GiB, GPU: 500}
-	if got := (Demand{}).With(3, each).With(2, each).With(-1, each); got != (Demand{4, Core, 4 * GiB, 2 * WholeGPU, 0}) {
+	each := Amount{CPU: 250, Memory: GiB, GPU: 500, Power: Watt}
+	if got := (Demand{}).With(3, each).With(2, each).With(-1, each); got != (Demand{4, Core, 4 * GiB, 2 * WholeGPU, 4 * Watt}) {
 		t.Errorf("got %+v", got)
 	}
 	if got := (Demand{}).With(MaxCount, Amount{Memory: MaxMemory}).With(1, each); got.Memory != math.MaxInt64 {

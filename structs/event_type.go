@@ -27,6 +27,7 @@ var EventTypes = []string{
 	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.entered", "task.forwarded", "task.omitted",
 	"task.template_failed",
 	"secret.created", "secret.updated", "secret.deleted",
+	"power.updated", "power.deleted", "power.capped", "power.released", "power.exceeded", "rebalance.suggested",
 	"volume.created", "volume.missing", "volume.found", "volume.abandoned", "volume.deleting", "volume.deleted",
 	"events.missed",
 }

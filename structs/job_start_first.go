@@ -3,7 +3,7 @@ package structs
 // StartsFirst reports whether a job with update.start_first has a stand-in ready before a stop for the cause.
 // The other causes need the task's room at once, or leave it no replacement.
 func (c Cause) StartsFirst() bool {
-	return c == CauseUpdate || c == CauseRestart || c == CauseRequire || c.Drains()
+	return c == CauseUpdate || c == CauseRestart || c == CauseRequire || c.Drains() || c.Relocates()
 }
 
 func (j *Job) validateStartFirst(p *problems) {

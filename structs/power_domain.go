@@ -93,7 +93,7 @@ type PowerStatus struct {
 	PowerDomain
 
 	Machines int `json:"machines"`
-	// Idle and Peak are by its machines' models. Reserved is Idle and what root has allowed their tasks; it is 0 if no limit covers them all.
+	// Idle and Peak are by its machines' models. Reserved is Idle and what their tasks reserve, or under a limit are allowed.
 	Idle     Watts `json:"idle"`
 	Peak     Watts `json:"peak"`
 	Reserved Watts `json:"reserved"`
@@ -105,6 +105,8 @@ type PowerStatus struct {
 	CappedPriority *int `json:"capped_priority,omitempty"`
 	// OverSince is set while it draws more than its limit.
 	OverSince time.Time `json:"over_since,omitzero"`
+	// Problem is that of one of its machines.
+	Problem string `json:"problem,omitempty"`
 }
 
 // MachinePower is a machine's model, and its newest reading if that is fresh.

@@ -1,5 +1,7 @@
 package structs
 
+import "fmt"
+
 // RebalanceMode says what the rebalancer does for an entitlement.
 type RebalanceMode string
 
@@ -57,4 +59,10 @@ type RebalanceGain struct {
 	HotSpotsCooled int `json:"hot_spots_cooled"`
 	// JobsSpread would lose less with their fullest fault domain.
 	JobsSpread int `json:"jobs_spread"`
+}
+
+// String lists the gains.
+func (g RebalanceGain) String() string {
+	return fmt.Sprintf("machines freed %d, waiting tasks housed %d, hot spots cooled %d, jobs better spread %d",
+		g.MachinesFreed, g.TasksHoused, g.HotSpotsCooled, g.JobsSpread)
 }

@@ -16,6 +16,7 @@ var invariants = []struct {
 	{"one-shard", watchShards},
 	{"whole-migrations", watchArrivals},
 	{"quotas", watchQuotas},
+	{"power-limits", watchPower},
 	{"whole-gangs", watchGangs},
 	{"fair-evictions", watchEvictions},
 	{"idle-machines", watchIdleMachines},

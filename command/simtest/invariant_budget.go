@@ -87,6 +87,9 @@ func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time)
 
 	waiter, _, _ := strings.Cut(cmp.Or(operation.For, held.task.Entitlement), "/")
 	queued := b.queued[queuing{held.stay, operation.ID}]
+	if operation.Cause == structs.CauseOverload {
+		return !queued.IsZero() && now.Sub(queued) >= 10*time.Second
+	}
 	return evicts(operation.Cause) && !queued.IsZero() && now.Sub(queued) >= b.graces[waiter]
 }
 

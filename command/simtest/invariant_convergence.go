@@ -54,8 +54,8 @@ func (w *world) unrest() string {
 		}
 	}
 
-	if w.stack {
-		return "volumes or schedules have not been cleared away"
+	if w.stack || w.power {
+		return "volumes, schedules or power limits have not been cleared away"
 	}
 	if w.users.waiting > 0 {
 		return "a user has had no answer"

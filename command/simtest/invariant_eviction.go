@@ -49,7 +49,7 @@ func watchEvictions(v invariant) {
 // evicts reports whether the cause is one that may override a budget at its deadline.
 func evicts(cause structs.Cause) bool {
 	return slices.Contains([]structs.Cause{
-		structs.CauseRecall, structs.CauseQuota, structs.CausePreempt, structs.CauseDrain, structs.CauseMaintenance,
+		structs.CauseRecall, structs.CauseQuota, structs.CausePreempt, structs.CauseDrain, structs.CauseMaintenance, structs.CauseOverload,
 	}, cause)
 }
 

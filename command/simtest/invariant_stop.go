@@ -51,6 +51,8 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		v.mark(markMoved)
 	case structs.CauseRequire:
 		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
+	case structs.CauseRebalance, structs.CausePower, structs.CauseOverload:
+		holds = task.Placement.Relocation != nil && task.Placement.Relocation.Cause == cause
 	case structs.CauseVolume:
 		holds = task.Placement.Adrift
 	case structs.CauseRelease:

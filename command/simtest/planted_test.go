@@ -27,6 +27,10 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 
 var bugs = []bug{
 	{
+		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/power.go",
+		right: "c.state.PowerBooks().Short(machine.ID, wanted.Watts) != nil", wrong: "wanted.Watts < 0",
+	},
+	{
 		name: "a task leaves its volume on a machine that is lost", invariant: "volumes", file: "fsm/shard/volume_home.go",
 		right: "&& spec.Rebuildable }", wrong: "}",
 	},

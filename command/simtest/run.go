@@ -57,6 +57,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%17 == 9 {
 		w.useStack()
 	}
+	if seed%1 == 0 {
+		w.usePower()
+	}
 	w.watchInvariants()
 	w.found()
 
@@ -64,6 +67,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	w.users.plan(storm)
 	if w.stack {
 		w.users.planStack(storm)
+	}
+	if w.power {
+		w.planPower(storm)
 	}
 	if seed%3 == 0 {
 		w.planOperator(storm)

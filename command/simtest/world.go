@@ -25,6 +25,8 @@ type world struct {
 	images bool
 	// stack says that they may have volumes, secrets and schedules, until the users have cleared those away.
 	stack bool
+	// power says that domains may have limits, until the operator has taken those away.
+	power bool
 	// commits counts the entries of all groups.
 	commits uint64
 

@@ -111,6 +111,9 @@ func (m *Machines) Free() iter.Seq[*Machine] { return m.free.Values() }
 // FreeAfter yields, in order, the machines that have no owner and whose ids come after id.
 func (m *Machines) FreeAfter(id string) iter.Seq2[string, *Machine] { return m.free.After(id) }
 
+// Len returns the number of machines.
+func (m *Machines) Len() int { return m.byID.Len() }
+
 // FreeCount returns the number of machines that have no owner.
 func (m *Machines) FreeCount() int { return m.free.Len() }
 

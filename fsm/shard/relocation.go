@@ -75,3 +75,21 @@ func (c *Relocate) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 	return nil, nil
 }
+
+// SuggestRebalance makes an event of what the rebalancer would gain.
+type SuggestRebalance struct {
+	Entitlement string `codec:"entitlement"`
+	Summary     string `codec:"summary"`
+}
+
+// Kind implements fsm.Command.
+func (*SuggestRebalance) Kind() string { return "rebalance.suggest" }
+
+// Apply implements fsm.Command.
+func (c *SuggestRebalance) Apply(step *fsm.Step, s *State) (any, error) {
+	if tx := begin(step, s).of(c.Entitlement); tx != nil {
+		message := "in " + tx.Name + ", " + c.Summary + "; see `twine entitlement rebalance " + tx.Name + "`"
+		tx.event(structs.Event{Type: "rebalance.suggested", Message: message})
+	}
+	return nil, nil
+}

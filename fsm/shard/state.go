@@ -83,7 +83,7 @@ func NewStore() *Store {
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{}, &NoteSession{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
-			&PutSecret{}, &DeleteSecret{}, &DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{},
+			&PutSecret{}, &DeleteSecret{}, &DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{},
 		},
 		Tables: slices.Concat([]fsm.Table[State]{rootSeenTable}, familyTables, []fsm.Table[State]{transitTable}),

@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/keyring"
+	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -33,6 +34,7 @@ type Frontend struct {
 	Answers func(ctx context.Context, id string) bool
 	Alive   func(id string) bool
 	Agents  Agents
+	Power   *power.Service
 	// CheckWrite may refuse all writes to jobs.
 	CheckWrite func() error
 

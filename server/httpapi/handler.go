@@ -40,6 +40,7 @@ type Config struct {
 	Secrets      Secrets
 	Volumes      Volumes
 	Schedules    Schedules
+	Power        Power
 
 	// Gatherer is served at /v1/metrics, beside the API's own metrics.
 	Gatherer prometheus.Gatherer

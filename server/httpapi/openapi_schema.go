@@ -24,6 +24,9 @@ func ownJSON(t reflect.Type) *openapi3.Schema {
 	case reflect.TypeFor[structs.GPU]():
 		schema = openapi3.NewFloat64Schema()
 		schema.Description = "A number of GPUs, in steps of 0.001"
+	case reflect.TypeFor[structs.Watts]():
+		schema = openapi3.NewOneOfSchema(openapi3.NewFloat64Schema(), openapi3.NewStringSchema())
+		schema.Description = `A number of watts. A request may also give a string such as "12kW"`
 	case reflect.TypeFor[structs.RRU]():
 		schema = openapi3.NewFloat64Schema()
 		schema.Description = "A number of relative resource units, in steps of 0.001"

@@ -84,6 +84,9 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"removeMachines":  `{"names": ["web"]}`,
 		"revertJob":       `{"version": 1}`, "promoteJob": `{}`,
 
+		"applyPower":        `{"domains": [{"path": "east/dc1", "limit": 1200.5, "overcommit": 1.5}], "remove": ["west"]}`,
+		"postPowerReadings": `{"readings": [{"path": "east/dc1", "watts": 900}]}`,
+
 		"putSecret": `{"value": "x"}`, "deleteVolumes": `{"indexes": [0], "name": "data", "force": true}`,
 
 		"createShard":        `{"name": "second", "replicas": 5, "region": "east"}`,

@@ -70,6 +70,7 @@ func (h *handler) table() []route {
 		h.drainRoutes(),
 		h.windowRoutes(),
 		h.profileRoutes(),
+		h.powerRoutes(),
 		h.eventRoutes(),
 		h.metricRoutes(),
 		h.documentRoutes(),

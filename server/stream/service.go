@@ -17,6 +17,7 @@ import (
 	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/lease"
 	"github.com/twine/twine/server/liveness"
+	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -34,6 +35,7 @@ type Config struct {
 	Directory  Directory
 	Liveness   *liveness.Service
 	Leases     *lease.Service
+	Power      *power.Service
 	Listener   *peer.Listener
 	RPC        *peer.RPC
 	Registerer prometheus.Registerer

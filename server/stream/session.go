@@ -33,6 +33,8 @@ type session struct {
 
 	following following
 	beats     chan struct{}
+	// powerReports is nil until the first.
+	powerReports func(peer.PowerReport)
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
 	// These say that a commit of the machine's faults, switch or volumes, or a renewal of its leases, is under way.
@@ -113,6 +115,8 @@ func (s *session) receive(ctx context.Context) error {
 			err = s.reportVolumes(ctx, message.Volumes)
 		case message.Services != nil:
 			err = s.wish(message.Services)
+		case message.Power != nil:
+			err = s.reportPower(ctx, message.Power)
 		case message.Simulate != nil:
 			err = s.simulate(ctx, message.Simulate)
 		case message.Goodbye != nil:

@@ -85,7 +85,6 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 
 func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 	for name, source := range map[string]string{
-		"power":     inJob(`resources { power = "40W" }`),
 		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
 	} {
 		_, err := parseText(source, Options{})

@@ -1,6 +1,7 @@
 package jobspec_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -32,5 +33,18 @@ func TestFilesVolumesAndSchedulesThatAreRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Hunter2") {
 			t.Errorf("%s\ngot %v, want %q", body, err, want)
 		}
+	}
+}
+
+func TestPowerDomainsAndModels(t *testing.T) {
+	const source = `
+power_domain "east/dc1" {
+  limit      = "12kW"
+  overcommit = 1.5
+}
+machine_type "gen5" { power_curve = ["60W", 160, "0.3kW"] }`
+	result, err := jobspec.Parse("-", jobspec.Options{Stdin: strings.NewReader(source), Want: jobspec.PowerDomains})
+	if err != nil || fmt.Sprint(result.PowerDomains, result.MachineTypes[0].PowerCurve) != "[{east/dc1 12kW 1.5}] [60W 160W 300W]" {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }

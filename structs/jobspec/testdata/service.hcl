@@ -4,6 +4,7 @@ job "store" {
   secret_env     = { PASSWORD = "store-password" }
   secret_files   = { "/run/tls.key" = "store-key" }
 
+  resources { power = "40W" }
   port "http" { tags = ["metrics"] }
 
   template "/etc/store.conf" {

@@ -1,0 +1,146 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/power"
+	"github.com/twine/twine/server/rebalance"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// maxPowerFaults bounds those that one answer spells out, and maxListedMoves the moves.
+	maxPowerFaults = 10
+	maxListedMoves = 1000
+)
+
+// ApplyPower sets and removes limits.
+func (f *Frontend) ApplyPower(ctx context.Context, key string, request structs.PowerRequest) (structs.PowerResponse, error) {
+	if err := f.Replicas.Root.Sync(ctx); err != nil {
+		return structs.PowerResponse{}, err
+	}
+
+	pool := f.Replicas.Root.Store.State()
+	faults, warnings := power.Check(pool, f.Replicas.StateOf, &request)
+	if faults = firstFew(faults); len(faults) > 0 && !request.Force {
+		return structs.PowerResponse{}, &structs.Error{Code: structs.CodeConflict, Field: "force", Message: strings.Join(faults, "; ")}
+	}
+
+	command := &root.ApplyPower{Domains: request.Domains, Remove: request.Remove}
+	response, err := command.Foresee(pool)
+	if !request.DryRun {
+		err = fsm.Commit(ctx, f.Replicas.Root, fsm.Origin{Key: key + "/0"}, command, &response)
+	}
+	response.Warnings = append(faults, firstFew(warnings)...)
+	return response, err
+}
+
+func firstFew(texts []string) []string {
+	if more := len(texts) - maxPowerFaults; more > 0 {
+		return append(texts[:maxPowerFaults], fmt.Sprintf("and %d more", more))
+	}
+	return texts
+}
+
+// PowerStatus returns the tree of power domains.
+func (f *Frontend) PowerStatus(ctx context.Context, all bool) []structs.PowerStatus {
+	return f.Power.Status(ctx, all)
+}
+
+// WatchPower signals once a second, since readings are not logged.
+func (*Frontend) WatchPower(ctx context.Context) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	go func() {
+		for ticks := time.Tick(time.Second); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				fsm.Signal(changed)
+			}
+		}
+	}()
+	return changed
+}
+
+// MachinePower returns what the named machine draws.
+func (f *Frontend) MachinePower(ctx context.Context, name string) (structs.MachinePower, error) {
+	record := f.Replicas.Root.Store.State().Machines.Named(name)
+	if record == nil {
+		return structs.MachinePower{}, broker.NoMachine(name)
+	}
+	return f.Power.Machine(ctx, record), nil
+}
+
+// PostPowerReadings takes those of meters.
+func (f *Frontend) PostPowerReadings(ctx context.Context, readings []structs.MeterReading) error {
+	return f.Power.Meter(ctx, readings)
+}
+
+// RebalancePlan makes a plan, whatever the entitlement's mode, and changes nothing.
+func (f *Frontend) RebalancePlan(ctx context.Context, name string) (structs.RebalancePlan, error) {
+	pool, owner := f.Replicas.Root.Store.State(), f.Replicas.StateOf(name).Entitlement(name)
+	switch {
+	case owner == nil || pool.Entitlement(name) == nil:
+		return structs.RebalancePlan{}, root.NoEntitlement(name)
+	case owner.IsChild():
+		return structs.RebalancePlan{}, structs.Errorf(structs.CodeConflict,
+			"entitlement %s holds no machines, and is rebalanced with its parent, %s", name, owner.Owner.Name)
+	}
+
+	made := rebalance.Make(rebalance.SceneOf(ctx, pool, owner, f.Power))
+	plan := structs.RebalancePlan{
+		Entitlement: name, Mode: cmp.Or(owner.Spec.Rebalance, structs.RebalanceOff), Moves: []structs.TaskMove{},
+		TotalMoves: len(made.Moves), Gain: made.Gain, Cut: made.Cut,
+	}
+	nameOf := func(id string) string {
+		if record := pool.Machines.Get(id); record != nil {
+			return record.Name
+		}
+		return id
+	}
+	for _, move := range made.Moves[:min(len(made.Moves), maxListedMoves)] {
+		plan.Moves = append(plan.Moves, structs.TaskMove{TaskID: move.Task, From: nameOf(move.From), To: nameOf(move.To), Goal: move.Goal})
+	}
+	return plan, nil
+}
+
+// PowerMetrics is a prometheus.Collector of the domains that have limits.
+type PowerMetrics struct{ Frontend *Frontend }
+
+var (
+	powerGauge = prometheus.NewDesc("twine_power_watts",
+		"A power domain's limit, and what is reserved and drawn in it.", []string{"domain", "measure"}, nil)
+	cappedGauge = prometheus.NewDesc("twine_power_capped_machines", "Machines on which a cap holds tasks back.", []string{"domain"}, nil)
+)
+
+// Describe implements prometheus.Collector.
+func (PowerMetrics) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- powerGauge
+	descriptions <- cappedGauge
+}
+
+// Collect implements prometheus.Collector.
+func (m PowerMetrics) Collect(metrics chan<- prometheus.Metric) {
+	if m.Frontend.Replicas.Root.Store.State().Machines.Grid.Limits.Len() == 0 {
+		return
+	}
+	for _, row := range m.Frontend.PowerStatus(context.Background(), false) {
+		if row.Limit == 0 {
+			continue
+		}
+		for measure, watts := range map[string]structs.Watts{"limit": row.Limit, "reserved": row.Reserved, "drawn": row.Drawn} {
+			metrics <- prometheus.MustNewConstMetric(powerGauge, prometheus.GaugeValue, float64(watts)/float64(structs.Watt), row.Path, measure)
+		}
+		metrics <- prometheus.MustNewConstMetric(cappedGauge, prometheus.GaugeValue, float64(row.Capped), row.Path)
+	}
+}

@@ -1,0 +1,158 @@
+package rebalance
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/power"
+	"github.com/twine/twine/structs"
+)
+
+const (
+	// roundInterval is the time between two looks at an owner that is being rebalanced, and restInterval at one that is not.
+	roundInterval = 5 * time.Second
+	restInterval  = 30 * time.Second
+	// suggestInterval is the least between two events for one owner.
+	suggestInterval = 10 * time.Minute
+
+	// One task in machinesPerMove may be on its way, and never more than maxMoving.
+	machinesPerMove = 50
+	maxMoving       = 50
+	// wishLasts is how long a move may wait at the gate.
+	wishLasts = structs.Duration(5 * time.Minute)
+)
+
+// Metrics are shared by a server's loops.
+type Metrics struct {
+	plans prometheus.Histogram
+	moves *prometheus.CounterVec
+}
+
+// NewMetrics registers them.
+func NewMetrics(registerer prometheus.Registerer) *Metrics {
+	factory := promauto.With(registerer)
+	return &Metrics{
+		plans: factory.NewHistogram(prometheus.HistogramOpts{Name: "twine_rebalance_plan_seconds", Help: "The time to make a plan."}),
+		moves: factory.NewCounterVec(
+			prometheus.CounterOpts{Name: "twine_rebalance_moves_total", Help: "Moves that were asked for."}, []string{"goal"}),
+	}
+}
+
+// Loop plans for the owners of one shard that ask for it.
+type Loop struct {
+	Store   *shard.Store
+	Log     fsm.Log
+	Root    *root.Store
+	Power   *power.Service
+	Metrics *Metrics
+}
+
+// SceneOf returns an owner's scene, with its machines' loads as root's leader knows them.
+func SceneOf(ctx context.Context, pool *root.State, owner *shard.Entitlement, service *power.Service) Scene {
+	scene := Scene{Root: pool, Owner: owner, Loads: map[string]Load{}}
+	for id, load := range service.Loads(ctx, owner.Name) {
+		scene.Loads[id] = Load(load)
+	}
+	return scene
+}
+
+// Run plans for one term of leadership, until ctx ends.
+func (l *Loop) Run(ctx context.Context, term uint64) {
+	for due := map[string]time.Time{}; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(roundInterval):
+		}
+
+		next := map[string]time.Time{}
+		for owner := range l.Store.State().Owners() {
+			mode := owner.Spec.Rebalance
+			if mode != structs.RebalanceAct && mode != structs.RebalanceSuggest {
+				continue
+			}
+			key := owner.Name + " " + string(mode)
+			if next[key] = due[key]; time.Now().After(due[key]) {
+				next[key] = time.Now().Add(l.round(ctx, term, owner.Name))
+			}
+		}
+		due = next
+	}
+}
+
+// round returns how long the owner is then left alone.
+func (l *Loop) round(ctx context.Context, term uint64, name string) time.Duration {
+	pool, owner := l.Root.State(), l.Store.State().Entitlement(name)
+	if owner == nil || pool.Entitlement(name) == nil {
+		return 0
+	}
+	room := Slots(owner, time.Now())
+	if room <= 0 {
+		return 0
+	}
+
+	scene, began := SceneOf(ctx, pool, owner, l.Power), time.Now()
+	plan := Make(scene)
+	l.Metrics.plans.Observe(time.Since(began).Seconds())
+	if len(plan.Moves) == 0 {
+		return restInterval
+	}
+
+	// What is not committed is planned again.
+	if owner.Spec.Rebalance == structs.RebalanceSuggest {
+		summary := fmt.Sprintf("%d moves would bring this: %s", len(plan.Moves), plan.Gain)
+		_ = fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, &shard.SuggestRebalance{Entitlement: name, Summary: summary}, nil)
+		return suggestInterval
+	}
+
+	moves := plan.Next(room)
+	if len(moves) > 0 && fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, Wishes(moves), nil) == nil {
+		for _, move := range moves {
+			l.Metrics.moves.WithLabelValues(string(move.Goal)).Inc()
+		}
+	}
+	return 0
+}
+
+// Slots returns how many more of a family's tasks may be on their way.
+func Slots(owner *shard.Entitlement, now time.Time) int {
+	slots := min(maxMoving, 1+owner.MachineCount()/machinesPerMove)
+	for member := range owner.Family() {
+		for job := range member.Jobs() {
+			for _, task := range job.Tasks() {
+				arriving := task.Last != nil && task.Last.Relocation.Stands(now) && !job.Available(task, now)
+				if arriving || task.Placement.Relocation.Stands(now) {
+					slots--
+				}
+			}
+		}
+	}
+	return slots
+}
+
+// Next returns up to so many of the moves that can be made now.
+func (p *Plan) Next(most int) (moves []Move) {
+	for _, move := range p.Moves {
+		if move.Ready && len(moves) < most {
+			moves = append(moves, move)
+		}
+	}
+	return moves
+}
+
+// Wishes returns the command that begins moves.
+func Wishes(moves []Move) *shard.Relocate {
+	command := &shard.Relocate{Lasts: wishLasts}
+	for _, move := range moves {
+		wish := shard.Relocation{Cause: structs.CauseRebalance, To: move.To}
+		command.Tasks = append(command.Tasks, shard.Relocating{Task: move.Task, Placement: move.Placement, Relocation: wish})
+	}
+	return command
+}
