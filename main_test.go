@@ -94,7 +94,8 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 	patterns := []string{
 		"fsm/*.go", "fsm/broker/*.go", "fsm/fit/*.go", "fsm/root/*.go", "fsm/shard/*.go", "agent/reconcile/*.go",
 		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
-		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go",
+		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go", "server/rebalance/*.go", "structs/capping/*.go",
+		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go",
 	}

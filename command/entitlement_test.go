@@ -17,7 +17,7 @@ func furnishEntitlements(s *apitest.State) {
 
 	machine := structs.Amount{Machines: 1, RRU: 1500, CPU: 32 * structs.Core, Memory: 64 * structs.GiB}
 	tasks := func(count int) structs.Demand {
-		return structs.Demand{}.With(count, structs.Resources{CPU: 2 * structs.Core, Memory: 4 * structs.GiB})
+		return structs.Demand{}.With(count, structs.Amount{CPU: 2 * structs.Core, Memory: 4 * structs.GiB})
 	}
 	east := structs.Quota{Region: "east", Type: "gen5", Machines: new(20)}
 	west := structs.Quota{Region: "west", Machines: new(4), CPU: new(100 * structs.Core)}

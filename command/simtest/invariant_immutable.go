@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"hash/maphash"
+	"math"
 	"reflect"
 	"time"
 	"unsafe"
@@ -67,6 +68,8 @@ func (d digester) of(value reflect.Value) (sum uint64) {
 		return maphash.Comparable(digestSeed, value.Bool())
 	case value.CanInt():
 		return uint64(value.Int())
+	case value.CanFloat():
+		return math.Float64bits(value.Float())
 	case value.CanUint():
 		return value.Uint()
 	case value.Type() == reflect.TypeFor[fsm.Loader[shard.State]]():

@@ -57,7 +57,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%17 == 9 {
 		w.useStack()
 	}
-	if seed%1 == 0 {
+	if seed%7 == 3 {
 		w.usePower()
 	}
 	w.watchInvariants()

@@ -53,7 +53,7 @@ func TestABadApplyIsRefusedWhole(t *testing.T) {
 		{second(`"name": "b", "policy": "free_cpu +"`), "entitlements[1].policy", `entitlement "b": policy: at character 10`},
 		{second(`"name": "b", "quota": []`), "entitlements[1].quota", `did you mean "quotas"?`},
 		{second(`"name": "b", "profile": "X"`), "entitlements[1].profile", "lower-case"},
-		{second(`"name": "b", "quotas": [{"power": "1kW"}]`), "entitlements[1].quotas[0].power", "not supported"},
+		{second(`"name": "b", "quotas": [{"power": "1kVA"}]`), "entitlements[1].quotas[0].power", "W, kW or MW"},
 		{second(`"name": "b", "quotas": [{"rru": -1}]`), "entitlements[1].quotas[0].rru", "negative"},
 		{types(`{"name": "g"}`), "machine_types[0].rru", `machine type "g": rru is 0`},
 		{types(`{"name": "g", "rru": 1}, {"name": "g", "rru": 2}`), "machine_types[1].name", "twice"},

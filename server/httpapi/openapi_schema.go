@@ -61,11 +61,13 @@ func (s schemas) of(t reflect.Type) *openapi3.SchemaRef {
 		return openapi3.NewBoolSchema().NewRef()
 	case reflect.String:
 		return openapi3.NewStringSchema().NewRef()
-	case reflect.Int, reflect.Int64, reflect.Uint64:
+	case reflect.Float64:
+		return openapi3.NewFloat64Schema().NewRef()
+	case reflect.Int, reflect.Int16, reflect.Int64, reflect.Uint64:
 		return openapi3.NewInt64Schema().NewRef()
 	case reflect.Uint16:
 		return openapi3.NewIntegerSchema().WithMin(0).WithMax(math.MaxUint16).NewRef()
-	case reflect.Slice:
+	case reflect.Slice, reflect.Array:
 		if t.Elem().Kind() == reflect.Uint8 {
 			return openapi3.NewBytesSchema().NewRef()
 		}

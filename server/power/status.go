@@ -154,12 +154,12 @@ type Load struct {
 	CPU, Network, Power int
 }
 
-// Loads returns those of an owner's machines that have a reading.
+// Loads returns those of an owner's machines, and of free ones, that have a reading.
 func (w *Warden) Loads(pool *root.State, owner string) map[string]Load {
 	loads := map[string]Load{}
 	for id, report := range w.reports {
 		record := pool.Machines.Get(id)
-		if record == nil || record.Owner != owner {
+		if record == nil || (record.Owner != owner && record.Owner != "") {
 			continue
 		}
 

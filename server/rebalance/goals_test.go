@@ -96,7 +96,7 @@ func TestATaskIsNotTakenFromOneThatMustBeNearIt(t *testing.T) {
 
 func TestAMachineIsNotWorthAnyNumberOfRestarts(t *testing.T) {
 	for count, moves := range map[int]int{49: 49, 50: 0} {
-		c, crumbs := oneRack(t, "", "a", "b"), service("crumbs", count, 0)
+		c, crumbs := oneRack(t, "pack", "a", "b"), service("crumbs", count, 0)
 		crumbs.Resources = structs.TaskResources{CPU: 10, Memory: 16 * structs.MiB}
 		c.put(crumbs, "a")
 

@@ -95,6 +95,9 @@ func (p *planner) readSpreads(j *job) {
 	if !named && len(j.tasks) > 1 {
 		j.spreads = append(j.spreads, spread{level: p.level("msb"), restored: !j.policy.Packs()},
 			spread{level: p.level("datacenter")}, spread{level: p.level("region")})
+		if !j.policy.Packs() {
+			j.spreads = append(j.spreads, spread{level: p.level("machine")})
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func TestOneFaultOfAnEntitlementGivesOneLine(t *testing.T) {
 		{inEntitlement(`datacenters = ["a b"]`), `:2:1: entitlement "a": datacenter name "a b"`},
 		{inEntitlement(`machines = 2`), `"machines" is a field of the quota block`},
 		{inEntitlement(`warm { machines = 2 }`), `warm needs a profile`},
-		{inEntitlement(`quota { power = "1kW" }`), `:2:9: "power" is not supported`},
+		{inEntitlement(`quota { power = "1kVA" }`), "power is in W, kW or MW"},
 		{inEntitlement(`quota = { cpu = 1 }`), "quota is a block"},
 		{inEntitlement(`quota {}`), `:2:1: entitlement "a": quotas[0] counts nothing`},
 		{inEntitlement(`quota { machnes = 2 }`), `did you mean "machines"?`},
