@@ -96,6 +96,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go", "server/rebalance/*.go", "structs/capping/*.go",
 		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
+		"agent/power/core.go", "agent/power/use.go", "agent/power/draw.go", "agent/power/quota.go", "agent/power/limiter.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go",
 	}

@@ -26,7 +26,11 @@ func TestEventsOfEveryTypeLineUp(t *testing.T) {
 func TestTypesThatAreOnlyReportedAreListedToo(t *testing.T) {
 	machines := []structs.MachineSummary{{Type: "gen5"}, {Type: "gen4"}, {Type: "gen4"}, {}}
 	types := countTypes([]structs.MachineType{{Name: "gen5", RRU: 1500}, {Name: "gen6", RRU: 2000}}, machines)
-	if got := fmt.Sprint(types); got != "[{{gen4 1} 2} {{gen5 1.5} 1} {{gen6 2} 0}]" {
+	var rows []string
+	for _, row := range types {
+		rows = append(rows, fmt.Sprintf("%s %s %d", row.Name, row.RRU, row.Machines))
+	}
+	if got := strings.Join(rows, ", "); got != "gen4 1 2, gen5 1.5 1, gen6 2 0" {
 		t.Error(got)
 	}
 }

@@ -6,12 +6,14 @@ import (
 )
 
 func TestWatts(t *testing.T) {
-	for text, want := range map[string]string{"40W": "40W", "40": "40W", "12 kW": "12kW", "1500w": "1.5kW", "2.5MW": "2.5MW", "0.25W": "0.25W"} {
+	good := map[string]string{"40W": "40W", "40": "40W", "12 kW": "12kW", "1500w": "1.5kW", "2.5MW": "2.5MW", "0.25W": "0.25W"}
+	for text, want := range good {
 		if got, err := ParseWatts(text); err != nil || got.String() != want {
 			t.Errorf("%s gives %v, %v", text, got, err)
 		}
 	}
-	for text, want := range map[string]string{"5mW": "W, kW or MW", "3kVA": "W, kW or MW", "-1W": "negative", "1e30": "more than", "": "is not"} {
+	bad := map[string]string{"5mW": "W, kW or MW", "3kVA": "W, kW or MW", "-1W": "negative", "1e30": "more than", "": "is not"}
+	for text, want := range bad {
 		_, err := ParseWatts(text)
 		wantInvalid(t, text, err, want)
 	}

@@ -83,15 +83,16 @@ func (a *agent) download() {
 // watchImages checks that a task is placed only with a digest, and that a version keeps the one that it has.
 func watchImages(v invariant) {
 	type version struct {
-		job    uint64
-		number int
+		entitlement string
+		job         uint64
+		number      int
 	}
 	pins, pulled := map[version]string{}, map[clearance]bool{}
 
 	v.on.changed.add(func(c *change) {
 		for job := range c.after.Jobs() {
 			newest := job.Newest()
-			key, digest := version{job.ID, newest.Number}, newest.Spec.ImageDigests[newest.Spec.Image]
+			key, digest := version{c.after.Name, job.ID, newest.Number}, newest.Spec.ImageDigests[newest.Spec.Image]
 			if pins[key] != "" && pins[key] != digest {
 				v.fail("version %d of %s has changed its digest", newest.Number, job.Name)
 			}

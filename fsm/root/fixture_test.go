@@ -27,6 +27,10 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	team, tunable := structs.Entitlement{Name: "team", Profile: "tuned", Warm: structs.Warm{Predict: true}}, facts
 	tunable.Host.Can = map[string][]string{structs.SettingTHP: {"never"}}
 
+	racked := facts
+	racked.Topology = structs.Topology{Region: "r", Datacenter: "d", MSB: "m", Row: "w", Rack: "k"}
+	limit := structs.PowerDomain{Path: "r/d/m/w/k", Limit: 500 * structs.Watt}
+
 	for _, command := range []root.Command{
 		&root.JoinServer{Server: server("y", "two", "10.0.0.2")},
 		&root.JoinServer{Server: server("x", "three", "10.0.0.3")},
@@ -64,6 +68,15 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "team", Borrow: at("t", 0)}}},
 		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Cause: "drifted"}},
 
+		&root.RegisterMachine{ID: "p", KeyID: "p", Description: broker.Description{Name: "fed", Address: "10.0.1.4", Facts: racked}},
+		&root.ApplyPower{Domains: []structs.PowerDomain{limit, {Path: "gone", Limit: limit.Limit}}},
+		&root.ApplyPower{Remove: []string{"gone"}},
+		&root.ClaimMachines{Claims: []root.Claim{
+			{Entitlement: "default", Borrow: at("p", 0), Allow: []root.Allowance{{Machine: "p", Watts: 2 * structs.Watt}}},
+		}},
+		&root.SettleMachines{Entitlement: "default", Reserved: []root.Allowance{{Machine: "p", Watts: structs.Watt, Serial: 1}}},
+		&root.AnnouncePower{Changes: []root.PowerChange{{Path: limit.Path, Drawn: limit.Limit, Capped: true}}},
+
 		&root.CreateShard{Request: structs.CreateShardRequest{Name: "second", Replicas: 3}},
 		&root.CreateShard{Request: structs.CreateShardRequest{Name: "third", Replicas: 5}},
 		&root.DeleteShard{Name: "third"},
@@ -81,12 +94,16 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		log.Do(command, nil)
 	}
 
+	if sum := log.State().Machines.Grid.Sum(limit.Path); sum.Allowed != 2*structs.Watt {
+		t.Errorf("the rack has %+v", sum)
+	}
+
 	contents := func(state *root.State) []any {
 		return []any{
 			state.Cluster, state.Servers(), state.Token("h", root.UseJoinMachine), slices.Collect(state.Shards()),
 			slices.Collect(state.Entitlements()), slices.Collect(state.Machines.All()), slices.Collect(state.MachineTypes()), state.Counters,
 			slices.Collect(state.Machines.Removals()), slices.Collect(state.Windows()), slices.Collect(state.Profiles()),
-			state.Taken("team", time.Time{}, log.Now),
+			state.Taken("team", time.Time{}, log.Now), slices.Collect(state.Machines.Grid.Limits.Values()), state.Machines.Grid.Sum(limit.Path),
 		}
 	}
 	for name, store := range log.Fixtures(root.NewStore) {

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/structs"
@@ -37,6 +39,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 
 	storeRollouts(w)
 	storeStack(w)
+	storePower(w)
 
 	boxed := shardtest.Service("boxed", 1)
 	boxed.Image = "registry.example/boxed:1"
@@ -67,7 +70,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		if !kid.Closed() || kid.Released("idle") == nil || !reflect.DeepEqual(stored.Usage(), w.Entitlement().Usage()) {
 			t.Errorf("%s has the child %+v and the usage %+v", name, kid.Account, stored.Usage())
 		}
-		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried"), w.Job("boxed"), w.Job("dump")} {
+		for _, want := range []*shard.Job{w.Job("web"), w.Job("once"), w.Job("tried"), w.Job("boxed"), w.Job("dump"), w.Job("hot")} {
 			got := stored.Job(want.Name)
 			if got.Count != want.Count || got.Stopped != want.Stopped || got.Tally != want.Tally ||
 				got.Rollout != want.Rollout || got.Promotion != want.Promotion || !reflect.DeepEqual(got.Versions, want.Versions) {
@@ -82,6 +85,9 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		volumes, launches := stored.CurrentVolumes("dump", 0), stored.Job("dump").Timetable.Launches
 		if len(volumes) != 1 || !volumes[0].Made || len(launches) != 1 || string(stored.Secret("key").Value(1).Sealed.Box) != "sealed" {
 			t.Errorf("%s has the volumes %+v, the launches %+v and the secret %+v", name, volumes, launches, stored.Secret("key"))
+		}
+		if fed := stored.Machine("fed"); fed.Yield.Serial != 1 || fed.Allowance() != 5*structs.Watt || fed.Watts() != 5*structs.Watt {
+			t.Errorf("%s has the machine %+v", name, fed)
 		}
 		a, b := stored.Machine("a"), stored.Machine("b")
 		if !a.Lost() || !b.Draining() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
@@ -144,4 +150,31 @@ func storeStack(w *shardtest.World) {
 	task := structs.TaskID{Entitlement: "default", Job: "dump"}
 	made := shard.VolumeFinding{Task: task, Name: "data", ID: w.Job("dump").Task(0).Placement.Volumes[0], Present: true}
 	w.Do(&shard.RecordVolumes{Machine: "disk", Findings: []shard.VolumeFinding{made}}, nil)
+}
+
+// storePower leaves a machine that has yielded watts, with a task that is wished elsewhere.
+func storePower(w *shardtest.World) {
+	w.AddMachines("fed")
+	grant := w.Entitlement().Machine("fed").Grant
+	grant.Revision++
+	grant.Power = &fit.Power{Model: structs.PowerModelOf(grant.Facts, nil), Allowance: 50 * structs.Watt, Serial: 1}
+	w.Do(&shard.Adopt{Entitlement: "default", Grants: []shard.Grant{grant}}, nil)
+
+	job := shardtest.Service("hot", 1)
+	job.Resources.Power = 5 * structs.Watt
+	w.Submit(job)
+	w.Place("hot", 0, "fed")
+	w.Healthy("hot", 0)
+	w.Plan("hot", shard.JobPlan{Rollout: structs.RolloutComplete})
+	w.Do(&shard.Plan{Yields: []shard.Return{{Entitlement: "default", Machines: []string{"fed"}}}}, nil)
+
+	wish := shard.Relocating{
+		Task: shard.TaskRef{Entitlement: "default", Job: "hot"}, Placement: w.Job("hot").Task(0).Placement.ID,
+		Relocation: shard.Relocation{Cause: structs.CauseRebalance, To: "b"},
+	}
+	w.Do(&shard.Relocate{Tasks: []shard.Relocating{wish}, Lasts: structs.Duration(time.Minute)}, nil)
+	w.Do(&shard.SuggestRebalance{Entitlement: "default", Summary: "one move frees a machine"}, nil)
+	if w.Job("hot").Task(0).Placement.Relocation == nil {
+		w.T.Error("the task is not wished elsewhere")
+	}
 }

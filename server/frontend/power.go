@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ func (f *Frontend) ApplyPower(ctx context.Context, key string, request structs.P
 	if !request.DryRun {
 		err = fsm.Commit(ctx, f.Replicas.Root, fsm.Origin{Key: key + "/0"}, command, &response)
 	}
-	response.Warnings = append(faults, firstFew(warnings)...)
+	response.Warnings = slices.Concat(faults, firstFew(warnings))
 	return response, err
 }
 

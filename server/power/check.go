@@ -28,7 +28,8 @@ func Check(pool *root.State, shards Shards, request *structs.PowerRequest) (faul
 			faults = append(faults, fmt.Sprintf("the limit of %s, %s, is below the %s that its machines draw when idle",
 				domain.Path, domain.Limit, row.Idle.Rounded()))
 		case domain.Budget() < row.Reserved:
-			warnings = append(warnings, fmt.Sprintf("%s has reserved %s, which is more than %s: its tasks go on, and are capped if they draw too much",
+			warnings = append(warnings, fmt.Sprintf(
+				"%s has reserved %s, which is more than %s: its tasks go on, and are capped if they draw too much",
 				domain.Path, row.Reserved.Rounded(), domain.Budget().Rounded()))
 		}
 	}

@@ -132,11 +132,13 @@ func sums(pool *root.State, shards Shards) map[string]*structs.PowerStatus {
 }
 
 func add(sum *structs.PowerStatus, part structs.PowerStatus) {
-	sum.Machines, sum.Idle, sum.Peak, sum.Reserved = sum.Machines+part.Machines, sum.Idle+part.Idle, sum.Peak+part.Peak, sum.Reserved+part.Reserved
+	sum.Machines += part.Machines
+	sum.Idle, sum.Peak, sum.Reserved = sum.Idle+part.Idle, sum.Peak+part.Peak, sum.Reserved+part.Reserved
 }
 
 func (s Sight) complete(row structs.PowerStatus) structs.PowerStatus {
-	row.Drawn, row.Source, row.Capped, row.OverSince, row.Problem = row.Reserved+s.Beyond, structs.PowerEstimated, s.Capped, s.OverSince, s.Problem
+	row.Drawn, row.Source = row.Reserved+s.Beyond, structs.PowerEstimated
+	row.Capped, row.OverSince, row.Problem = s.Capped, s.OverSince, s.Problem
 	switch {
 	case s.Metered || (s.Measured > 0 && s.Measured == row.Machines):
 		row.Source = structs.PowerMeasured

@@ -83,7 +83,8 @@ func (w *Warden) Meter(now time.Time, pool *root.State, readings []structs.Meter
 			return structs.Errorf(structs.CodeNotFound, "power domain %.200q has no limit: see `twine power status`", reading.Path)
 		}
 		if least, most := max(1, sum.Idle/4), 3*max(sum.Peak, domain.Limit); reading.Watts < least || reading.Watts > most {
-			return structs.Errorf(structs.CodeInvalid, "power domain %s cannot draw %s, since its machines draw from %s to %s, so no reading was taken",
+			return structs.Errorf(structs.CodeInvalid,
+				"power domain %s cannot draw %s, since its machines draw from %s to %s, so no reading was taken",
 				reading.Path, reading.Watts, sum.Idle.Rounded(), sum.Peak.Rounded())
 		}
 	}

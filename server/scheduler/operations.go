@@ -165,13 +165,14 @@ func (p *planner) startAllowed(stops []stop) {
 			continue
 		}
 
-		if p.evacuates(next) {
+		switch {
+		case p.evacuates(next):
 			if !p.mayDrain(next, replaceable[next.index]) {
 				continue
 			}
-		} else if next.cause.Relocates() && !p.mayRelocate(next) {
+		case next.cause.Relocates() && !p.mayRelocate(next):
 			continue
-		} else if p.needsRoom(next) && !replaceable[next.index] {
+		case p.needsRoom(next) && !replaceable[next.index]:
 			p.unfit = append(p.unfit, next)
 			p.wantRoom()
 			continue
