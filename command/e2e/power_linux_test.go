@@ -55,6 +55,9 @@ func TestARackLimitHoldsTasksBackUntilItIsRaised(t *testing.T) {
 		tree := c.Twine("power", "status").Stdout()
 		return harness.Expect(regexp.MustCompile(`rack1 .* measured`).MatchString(tree), "%s", tree)
 	})
+	if server.Metrics()[`twine_power_drawn_watts{domain="`+poweredRack+`",source="measured"}`] == 0 {
+		t.Error("no metric has the measured draw")
+	}
 	c.Twine("power", "delete", poweredRack)
 	c.Twine("events", "-type", "power").Says("power.updated", "power.deleted")
 }

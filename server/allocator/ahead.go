@@ -30,8 +30,8 @@ func (a *Allocator) Stay() bool {
 	machine, version := a.Owner.Machine(task.Placement.Machine), a.outgoing.member.AtHome(job, job.Newest(), a.outgoing.ref.Index)
 	limits, room := a.limitsFor(job, version, a.outgoing.member.Borrows(task)), a.roomLater(machine.ID)
 
-	vetter := a.index().Vet(a.request(job, version, nil))
-	if room.Check(limits.spec, nil, nil) != fit.Fits || !vetter.Passes(machine.ID) || !limits.Allows(describe(machine)) {
+	vetter, later := a.index().Vet(a.request(job, version, nil)), describe(machine)
+	if later.Room = &room; room.Check(limits.spec, nil, nil) != fit.Fits || !vetter.Passes(machine.ID) || !limits.Allows(later) {
 		return false
 	}
 	limits.keep(vetter, job, machine, seed(job, a.outgoing.ref.Index))

@@ -51,6 +51,17 @@ func (i *Instead) Fits(index int) bool {
 	return true
 }
 
+// DrawsMore reports whether the newest version would need more watts than the task with the index has, under a limit.
+func (i *Instead) DrawsMore(index int) bool {
+	task := i.job.Task(index)
+	machine := i.Owner.Machine(task.Placement.Machine)
+	if machine.Power == nil {
+		return false
+	}
+	freed := machine.Room.Without(i.job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
+	return freed.Watts(&machine.Power.Model, machine.Facts, &i.job.Newest().Spec.TaskSpec) > machine.Watts()
+}
+
 // Replaceable says which of some tasks, taken in order, would find a machine for the
 // version if each gave up the one that it has. It plans nothing.
 func (a *Allocator) Replaceable(job *shard.Job, version *shard.Version, indexes []int) []bool {

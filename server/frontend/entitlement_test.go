@@ -16,14 +16,14 @@ func TestMetricsAreInWholeUnitsAndLeaveOutWhatIsNotPromised(t *testing.T) {
 	summary := structs.EntitlementSummary{
 		Promised: []structs.Quota{{Region: "a", Machines: new(2), GPU: new(structs.GPU(0))}, {Region: "b", Machines: new(3)}},
 		Held:     structs.Amount{Machines: 1, RRU: 1500, CPU: 8 * structs.Core, Memory: 1024},
-		Waiting:  structs.Demand{Tasks: 2, CPU: structs.Core / 2, GPU: structs.WholeGPU / 4},
+		Waiting:  structs.Demand{Tasks: 2, CPU: structs.Core / 2, GPU: structs.WholeGPU / 4, Power: 40 * structs.Watt},
 	}
 
 	got := measures(summary)
 	for measure, want := range map[string]figures{
 		"promised": {heldMachinesGauge: 5, gpuGauge: 0},
 		"held":     {heldMachinesGauge: 1, heldRRUGauge: 1.5, cpuGauge: 8, memoryGauge: 1024, gpuGauge: 0},
-		"waiting":  {demandGauge: 2, cpuGauge: 0.5, memoryGauge: 0, gpuGauge: 0.25},
+		"waiting":  {demandGauge: 2, cpuGauge: 0.5, memoryGauge: 0, gpuGauge: 0.25, wattsGauge: 40},
 	} {
 		if !maps.Equal(got[measure], want) {
 			t.Errorf("%s is %v", measure, got[measure])

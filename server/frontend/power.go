@@ -120,13 +120,15 @@ type PowerMetrics struct{ Frontend *Frontend }
 
 var (
 	powerGauge = prometheus.NewDesc("twine_power_watts",
-		"A power domain's limit, and what is reserved and drawn in it.", []string{"domain", "measure"}, nil)
+		"A power domain's limit, and what is reserved in it.", []string{"domain", "measure"}, nil)
+	drawnGauge  = prometheus.NewDesc("twine_power_drawn_watts", "What a power domain draws.", []string{"domain", "source"}, nil)
 	cappedGauge = prometheus.NewDesc("twine_power_capped_machines", "Machines on which a cap holds tasks back.", []string{"domain"}, nil)
 )
 
 // Describe implements prometheus.Collector.
 func (PowerMetrics) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- powerGauge
+	descriptions <- drawnGauge
 	descriptions <- cappedGauge
 }
 
@@ -139,9 +141,11 @@ func (m PowerMetrics) Collect(metrics chan<- prometheus.Metric) {
 		if row.Limit == 0 {
 			continue
 		}
-		for measure, watts := range map[string]structs.Watts{"limit": row.Limit, "reserved": row.Reserved, "drawn": row.Drawn} {
+		for measure, watts := range map[string]structs.Watts{"limit": row.Limit, "reserved": row.Reserved} {
 			metrics <- prometheus.MustNewConstMetric(powerGauge, prometheus.GaugeValue, float64(watts)/float64(structs.Watt), row.Path, measure)
 		}
+		drawn := float64(row.Drawn) / float64(structs.Watt)
+		metrics <- prometheus.MustNewConstMetric(drawnGauge, prometheus.GaugeValue, drawn, row.Path, string(row.Source))
 		metrics <- prometheus.MustNewConstMetric(cappedGauge, prometheus.GaugeValue, float64(row.Capped), row.Path)
 	}
 }

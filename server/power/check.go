@@ -6,6 +6,7 @@ import (
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/capping"
 )
 
 // Check says what is amiss with a request's limits, beside those that stay. Faults refuse it unless it is forced, and warnings never do.
@@ -27,6 +28,10 @@ func Check(pool *root.State, shards Shards, request *structs.PowerRequest) (faul
 		case domain.Limit < row.Idle:
 			faults = append(faults, fmt.Sprintf("the limit of %s, %s, is below the %s that its machines draw when idle",
 				domain.Path, domain.Limit, row.Idle.Rounded()))
+		case capping.Calm(domain.Limit) <= row.Idle:
+			warnings = append(warnings, fmt.Sprintf(
+				"the machines of %s draw %s of its %s when idle, so its tasks will have little, and caps that begin there will not end",
+				domain.Path, row.Idle.Rounded(), domain.Limit))
 		case domain.Budget() < row.Reserved:
 			warnings = append(warnings, fmt.Sprintf(
 				"%s has reserved %s, which is more than %s: its tasks go on, and are capped if they draw too much",

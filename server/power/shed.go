@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
+	"github.com/twine/twine/structs/capping"
 )
 
 const (
@@ -66,6 +67,8 @@ type tenant struct {
 	priority int
 	watts    structs.Watts
 	movable  bool
+	// gpus counts 1 for a task that has any. No cap reaches what they draw.
+	gpus int
 }
 
 // Shed returns, by owner, the tasks that are to leave the domains which capping does not bring to rest.
@@ -74,15 +77,20 @@ func (w *Warden) Shed(now time.Time, pool *root.State, shards Shards) map[string
 	commands := map[string]*shard.Relocate{}
 
 	for _, path := range slices.Sorted(maps.Keys(w.judged)) {
-		j, over := w.judged[path], lasted(w.judged[path].OverSince, stopAfter, now)
-		if _, rests := w.shedAt[path]; rests || (!over && !lasted(j.ShortSince, moveAfter, now)) {
+		j := w.judged[path]
+		over := lasted(j.OverSince, stopAfter, now) && w.confirmed(path, j.OverSince)
+		starved := lasted(j.starvedSince, stopAfter, now) && w.confirmed(path, j.starvedSince)
+		if _, rests := w.shedAt[path]; rests || (!over && !starved && !lasted(j.ShortSince, moveAfter, now)) {
 			continue
 		}
 		w.shedAt[path] = now
 
 		all, cause := tenantsOf(now, pool, shards, j.machines), structs.CauseOverload
-		chosen := toStop(all, j.Drawn-j.limit)
-		if !over || len(chosen) == 0 {
+		var chosen []tenant
+		if over || starved {
+			chosen = toStop(all, j.Drawn-capping.Calm(j.limit), over)
+		}
+		if len(chosen) == 0 && (over || lasted(j.ShortSince, moveAfter, now)) {
 			chosen, cause = toMove(all, j.Priority, pool.Machines.Grid.Sum(path).Machines < pool.Machines.Len()), structs.CausePower
 		}
 
@@ -95,7 +103,18 @@ func (w *Warden) Shed(now time.Time, pool *root.State, shards Shards) map[string
 	return commands
 }
 
-// tenantsOf has the least important first, and of those the one that reserves most. It leaves out what could start nowhere else.
+// confirmed reports whether every meter that adds to a domain's draw has been read since its trouble began. One reading stops no task.
+func (w *Warden) confirmed(path string, began time.Time) bool {
+	for metered, m := range w.meters {
+		if (metered == path || slices.Contains(around(metered), path)) && m.unmetered != nil && *m.unmetered > 0 && !m.at.After(began) {
+			return false
+		}
+	}
+	return true
+}
+
+// tenantsOf has the least important first, then those with GPUs, then the one that reserves most.
+// It leaves out what could start nowhere else.
 func tenantsOf(now time.Time, pool *root.State, shards Shards, machines []string) (all []tenant) {
 	for _, id := range machines {
 		owner, machine := shards.held(pool, id)
@@ -110,27 +129,32 @@ func tenantsOf(now time.Time, pool *root.State, shards Shards, machines []string
 				continue
 			}
 
-			wants := &job.SpecOf(task).Resources
+			wants, justMoved := &job.SpecOf(task).Resources, task.Last != nil && task.Last.Relocation.Stands(now)
 			all = append(all, tenant{
 				Relocating: shard.Relocating{Task: ref, Placement: task.Placement.ID}, owner: owner.Name, priority: member.Priority(job),
 				watts:   cmp.Or(wants.Power, machine.Power.Model.Estimate(wants.CPU, wants.GPU, machine.Facts.Capacity)),
-				movable: member.Movable(job, ref.Index) && !task.Placement.Relocation.Stands(now),
+				movable: member.Movable(job, ref.Index) && !task.Placement.Relocation.Stands(now) && !justMoved,
+				gpus:    int(min(wants.GPU, 1)),
 			})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b tenant) int {
-		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.watts, a.watts))
+		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.gpus, a.gpus), cmp.Compare(b.watts, a.watts))
 	})
 	return all
 }
 
-// toStop takes only work that is less important than the default.
-func toStop(all []tenant, excess structs.Watts) []tenant {
-	count := 0
-	for ; count < min(len(all), maxStops) && excess > 0 && all[count].priority < structs.DefaultPriority; count++ {
-		excess -= all[count].watts
+// toStop takes only work that is less important than the default. Within the limit it takes only what caps do not reach.
+func toStop(all []tenant, excess structs.Watts, over bool) (chosen []tenant) {
+	for _, t := range all {
+		if len(chosen) == maxStops || excess <= 0 || t.priority >= structs.DefaultPriority {
+			break
+		}
+		if over || t.gpus > 0 {
+			chosen, excess = append(chosen, t), excess-t.watts
+		}
 	}
-	return all[:count]
+	return chosen
 }
 
 func toMove(all []tenant, capped int, hasOutside bool) []tenant {

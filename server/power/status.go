@@ -53,12 +53,16 @@ func (w *Warden) Sights(pool *root.State, shards Shards) map[string]Sight {
 		}
 	}
 
-	for path, m := range w.meters {
+	// A domain comes before those around it, which take over what its meter adds.
+	for _, path := range slices.Backward(slices.Sorted(maps.Keys(w.meters))) {
+		if w.meters[path].unmetered == nil {
+			continue
+		}
+		added := w.judged[path].Drawn - pool.PowerBooks().Reserved(path) - sights[path].Beyond
 		for _, each := range append(around(path), path) {
-			if sight := sights[each]; m.unmetered != nil {
-				sight.Beyond, sight.Sensed, sight.Metered = sight.Beyond+*m.unmetered, sight.Sensed+1, sight.Metered || each == path
-				sights[each] = sight
-			}
+			sight := sights[each]
+			sight.Beyond, sight.Sensed, sight.Metered = sight.Beyond+added, sight.Sensed+1, sight.Metered || each == path
+			sights[each] = sight
 		}
 	}
 	for path, j := range w.judged {

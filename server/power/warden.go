@@ -58,6 +58,8 @@ type judgement struct {
 
 	limit    structs.Watts
 	machines []string
+	// starvedSince is set while caps hold back work of the default priority or more.
+	starvedSince time.Time
 }
 
 // NewWarden returns one that has heard nothing.
@@ -101,7 +103,7 @@ func (w *Warden) Caps(machine string) (caps []capping.Cap, judged bool) {
 	return caps, judged
 }
 
-// Step judges each domain that has a reading. Its cost follows the machines that report: the others count for what they are allowed.
+// Step judges each domain that has a reading.
 func (w *Warden) Step(now time.Time, pool *root.State) {
 	w.forgetStale(now, pool)
 
@@ -127,21 +129,47 @@ func (w *Warden) Step(now time.Time, pool *root.State) {
 	for path := range w.meters {
 		domainOf(pool.Machines.Grid.Limits.Get(path))
 	}
+	w.countSilent(&pool.Machines.Grid, byPath)
 
 	domains := narrowestFirst(byPath)
 	w.correct(domains, readings)
 	caps, verdicts := w.controller.Step(now, domains, readings)
 
+	before := w.judged
 	w.caps, w.judged = make(map[string][]capping.Cap, len(ids)), make(map[string]judgement, len(domains))
 	for i, id := range ids {
 		w.caps[id] = caps[i]
 	}
 	for i, domain := range domains {
 		j := judgement{Verdict: verdicts[i], limit: domain.Limit}
+		if !j.ShortSince.IsZero() && j.Priority >= structs.DefaultPriority {
+			j.starvedSince = cmp.Or(before[domain.Path].starvedSince, now)
+		}
 		for _, machine := range domain.Machines {
 			j.machines = append(j.machines, ids[machine])
 		}
 		w.judged[domain.Path] = j
+	}
+}
+
+// countSilent counts a real machine with no reading for the most that it lets itself draw, since it may be only cut off.
+// That may be more or less than its allowance, which a simulated one counts for.
+func (w *Warden) countSilent(grid *broker.Grid, byPath map[string]*capping.Domain) {
+	if len(byPath) == 0 {
+		return
+	}
+	for machine := range grid.Limited() {
+		if _, reports := w.reports[machine.ID]; reports || machine.Simulated() {
+			continue
+		}
+
+		model := &machine.Power.Model
+		alone := min(max(capping.Target(Share(grid, machine)), model.Idle), model.Peak)
+		for _, limit := range grid.Over(machine.Facts) {
+			if domain := byPath[limit.Path]; domain != nil {
+				domain.Unmetered += alone - model.Idle - machine.Power.Allowance
+			}
+		}
 	}
 }
 

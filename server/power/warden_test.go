@@ -25,10 +25,12 @@ type site struct {
 	*Warden
 
 	now time.Time
+	// priority is that of the work which is reported.
+	priority int
 }
 
 func newSite(t *testing.T) *site {
-	s := &site{World: pooltest.New(t), Warden: NewWarden(), now: time.Unix(1e9, 0)}
+	s := &site{World: pooltest.New(t), Warden: NewWarden(), now: time.Unix(1e9, 0), priority: 10}
 	rated := func(facts *structs.Facts) { facts.Power = structs.PowerRange{Idle: 60 * watt, Peak: 300 * watt} }
 	s.JoinAs(rack, rated, "a", "b")
 	for name, priority := range map[string]int{"low": 10, "high": 90} {
@@ -48,7 +50,7 @@ func (s *site) shards(string) *shard.State { return s.Shard.State() }
 func (s *site) draw(span time.Duration, fixed, low structs.Watts, throttled bool, machines ...string) (done string) {
 	for end := s.now.Add(span); s.now.Before(end); s.now = s.now.Add(time.Second) {
 		for _, machine := range machines {
-			classes := []capping.Class{{Priority: 10, Watts: low * watt, Throttled: throttled}}
+			classes := []capping.Class{{Priority: s.priority, Watts: low * watt, Throttled: throttled}}
 			reading := capping.Reading{Watts: (fixed + low) * watt, Classes: classes}
 			s.Hear(s.now, []peer.PowerReport{{Machine: machine, Reading: reading, Source: structs.PowerMeasured}})
 		}
@@ -122,6 +124,46 @@ func TestAMeterCorrectsTheMachinesUntilItIsStale(t *testing.T) {
 	expect(t, s.rack().Drawn, "380W")
 	s.draw(MeterFreshness, 100, 30, false, "a", "b")
 	expect(t, s.rack().Drawn, "260W")
+
+	s.draw(10*time.Second, 100, 30, false, "a")
+	expect(t, meter(250), "<nil>")
+	s.draw(time.Second, 100, 30, false, "a")
+	expect(t, s.rack().Drawn, "250W")
+}
+
+func TestASilentMachineIsLeftItsShare(t *testing.T) {
+	s := newSite(t)
+	for limit, want := range map[structs.Watts]string{500: "[{10 137.5W}]", 240: "[{10 14W}]"} {
+		s.Root.Do(&root.ApplyPower{Domains: []structs.PowerDomain{{Path: rack, Limit: limit * watt}}}, nil)
+		s.draw(time.Second, 100, 200, false, "a")
+		caps, _ := s.Caps("a")
+		expect(t, caps, want)
+	}
+}
+
+func TestOneReadingOfAMeterStopsNoTask(t *testing.T) {
+	s := newSite(t)
+	reading := []structs.MeterReading{{Path: rack, Watts: 900 * watt}}
+	expect(t, s.Meter(s.now, s.Root.State(), reading), "<nil>")
+	expect(t, s.draw(40*time.Second, 100, 1, true, "a", "b"), "capped true, over false; capped true, over true; ")
+
+	expect(t, s.Meter(s.now, s.Root.State(), reading), "<nil>")
+	expect(t, s.draw(time.Second, 100, 1, true, "a", "b"), "overload low; overload low; ")
+}
+
+func TestUnimportantGPUsStopWhenTheyStarveImportantWork(t *testing.T) {
+	s := newSite(t)
+	s.JoinAs(rack, func(facts *structs.Facts) {
+		facts.Power, facts.Capacity.GPU = structs.PowerRange{Idle: 10 * watt, Peak: 300 * watt}, structs.WholeGPU
+		facts.GPUs = []structs.GPUDevice{{Number: 0}}
+	}, "g")
+	job := pooltest.Service("train", 1, 1)
+	job.Priority, job.Resources.Power, job.Resources.GPU = new(20), 50*watt, structs.WholeGPU
+	s.Run(job)
+	s.ExpectPlaced("train", 1)
+
+	s.priority = 90
+	expect(t, s.draw(20*time.Second, 128, 1, true, "a", "b", "g"), "capped true, over false; overload train; ")
 }
 
 func TestSharesComeToTheLimit(t *testing.T) {
@@ -135,6 +177,8 @@ func TestWhatIsAmissWithALimitIsSaidWithItsFigures(t *testing.T) {
 		{Path: rack, Limit: 100 * watt}:        "[the limit of r/d/m/w/k, 100W, is below the 120W that its machines draw when idle] []",
 		{Path: "r/d", Limit: 390 * watt}:       "[the limit of r/d/m/w/k, 400W, is above the 390W of r/d, which it lies in] []",
 		{Path: "r/e", Limit: structs.Kilowatt}: "[power domain r/e matches none of the 3 machines (a is in r/d/m/w/k)] []",
+		{Path: rack, Limit: 125 * watt}: "[] [the machines of r/d/m/w/k draw 120W of its 125W when idle, " +
+			"so its tasks will have little, and caps that begin there will not end]",
 		{Path: rack, Limit: 200 * watt}: "[] [r/d/m/w/k has reserved 320W, which is more than 200W: " +
 			"its tasks go on, and are capped if they draw too much]",
 	} {

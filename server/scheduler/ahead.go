@@ -35,7 +35,9 @@ func (p *planner) planAhead() {
 
 // outgoing returns the tasks that room has been made for and that are stopping, and then those that wait for some.
 func (p *planner) outgoing() (indexes []int) {
-	if p.waited != nil && p.waited.ahead {
+	// Watts are shared by all machines of a domain, so those that a stop has counted on are kept before any others.
+	limited := len(p.unfit) > 0 && p.machineOf(p.unfit[0].task).Power != nil
+	if limited || (p.waited != nil && p.waited.ahead) {
 		for _, target := range p.plan.Start {
 			indexes = p.addOutgoing(indexes, target.Index)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
+	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
@@ -106,6 +107,39 @@ func TestAFullDomainStillRollsAJobAndYieldsToPriority(t *testing.T) {
 	s.ExpectPlaced("web", 2)
 }
 
+func TestAnUpdateStopsOnlyTheTasksWhoseGrowthHasWatts(t *testing.T) {
+	s := newGrid(t)
+	s.limit(rack1, 300, 0)
+	job := drawing("web", 4, 40)
+	job.Disruption.MaxUnavailable = structs.Budget{Tasks: 4}
+	s.Run(job)
+	s.Wait(time.Minute)
+
+	job.Resources.Power = 60 * watt
+	s.Run(job)
+	s.Wait(time.Minute)
+	s.ExpectPlaced("web", 4)
+	s.expectReserved(rack1, 300)
+}
+
+func TestALostMachineKeepsItsWattsUntilItIsRemoved(t *testing.T) {
+	s := newGrid(t)
+	s.limit(rack1, 200, 0)
+	s.Run(drawing("web", 2, 40))
+	lost := s.home("web", 0)
+
+	s.Judge(lost, true)
+	s.Wait(time.Minute)
+	if home := s.home("web", 0); home != lost {
+		t.Fatalf("the task has gone to %s", home)
+	}
+
+	s.Root.Do(&root.RemoveMachines{Selector: named(lost)}, nil)
+	s.Wait(time.Minute)
+	s.ExpectPlaced("web", 2)
+	s.expectReserved(rack1, 140)
+}
+
 func TestATaskThatStatesNothingIsEstimatedByItsMachine(t *testing.T) {
 	s := newGrid(t)
 	s.limit(rack1, 1000, 0)
@@ -155,6 +189,8 @@ func TestAnOverloadStopsTasksPastTheirBudgetAndKeepsThemOut(t *testing.T) {
 	s.Wait(10 * time.Second)
 	s.ExpectPlaced("web", 0)
 	s.mention(s.status("web").Tasks[0].Reason, "was over its limit")
+	explanation, _ := view.JobExplanation(s.Root.State(), s.Shard.State().Entitlement("default"), s.Job("web"), nil)
+	s.mention(explanation.Note, "power domain r/d/m/w/k1 was over its limit")
 	s.Wait(time.Minute)
 	s.ExpectPlaced("web", 2)
 }

@@ -54,7 +54,9 @@ func (p *planner) replaceable(stops []stop, admit *gate.Gate) map[int]bool {
 			continue
 		}
 
-		fits[s.index] = (p.job.StaysPut(s.task) || !p.mayBeBarred(s)) && instead.Fits(s.index)
+		// Tasks that need more watts share their domain's, so only the trial below can tell which of them fit.
+		contends := !p.pinnedDown(s.task) && instead.DrawsMore(s.index)
+		fits[s.index] = !contends && (p.job.StaysPut(s.task) || !p.mayBeBarred(s)) && instead.Fits(s.index)
 		if !fits[s.index] && !p.pinnedDown(s.task) && len(tried) < maxTried {
 			tried = append(tried, s.index)
 		}

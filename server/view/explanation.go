@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
@@ -51,6 +52,8 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":
 		explanation.Note, explanation.AwaitsImages = job.ImageNote, true
+	case explanation.Pending > 0 && explanation.Survey.Fit > 0 && firstShed(job) != nil:
+		explanation.Note = "a task " + shedReason(firstShed(job))
 	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
 		explanation.Note = strings.TrimPrefix(reason, explanation.Survey.Reason()+"; ")
 	}
@@ -73,6 +76,21 @@ func countWaiting(job *shard.Job) int {
 		}
 	}
 	return waiting
+}
+
+// firstShed returns the wish of a task that waits since an overload stopped it, or nil.
+func firstShed(job *shard.Job) *shard.Relocation {
+	for index, task := range job.Tasks() {
+		if job.Wants(index) && !task.Placed() && task.Last != nil && task.Last.Cause == structs.CauseOverload && task.Last.Relocation != nil {
+			return task.Last.Relocation
+		}
+	}
+	return nil
+}
+
+func shedReason(wish *shard.Relocation) string {
+	return "was stopped since power domain " + wish.OutOf + " was over its limit, and stays out of that until " +
+		wish.Until.UTC().Format(time.RFC3339)
 }
 
 func firstPlaced(job *shard.Job) *int {

@@ -42,6 +42,8 @@ func (v *jobView) remedies(version *shard.Version, survey structs.Survey) (all [
 	switch {
 	case survey.Fit > 0 && v.entitlement.Bounded() && !offered["quota"]:
 		all = append(all, "raise the quota, or add machines that pass every test, whichever is short")
+	case forTask && forMachine && offered["power"]:
+		all = append(all, "add a machine that passes every test, outside the power domains that are full")
 	case forTask && forMachine && !offered["owner"]:
 		all = append(all, "add a machine that passes every test")
 	case (!forTask || !forMachine) && !offered["quota"]:

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
@@ -126,8 +125,7 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 			status.Reason = "waits to be tried again; its last run " + last.Exit.Message
 		}
 		if status.Reason == "" && last.Cause == structs.CauseOverload && last.Relocation != nil {
-			status.Reason = "was stopped since power domain " + last.Relocation.OutOf + " was over its limit, and stays out of that until " +
-				last.Relocation.Until.UTC().Format(time.RFC3339)
+			status.Reason = shedReason(last.Relocation)
 		}
 		if status.Reason == "" && last.Cause == structs.CausePreempt {
 			status.Reason = "was preempted, and waits for room that is not kept for more important tasks"

@@ -21,6 +21,12 @@ const (
 	growthPercent = 125
 )
 
+// Target returns what capping lets a domain draw.
+func Target(limit structs.Watts) structs.Watts { return limit.Part(targetPercent, 100) }
+
+// Calm returns the demand under which a domain's caps end.
+func Calm(limit structs.Watts) structs.Watts { return limit.Part(releasePercent, 100) }
+
 // Class is the tasks of one priority on one machine.
 type Class struct {
 	Priority int `codec:"priority" json:"priority"`
@@ -155,12 +161,12 @@ func gather(domain Domain, readings []Reading, claims [][]claim) books {
 func (m *memory) judge(now time.Time, limit structs.Watts, b *books) {
 	wanted := b.fixed + b.demand
 	m.Drawn, m.OverSince = b.drawn, since(m.OverSince, b.drawn > limit, now)
-	m.calmSince = since(m.calmSince, wanted < limit.Part(releasePercent, 100), now)
+	m.calmSince = since(m.calmSince, wanted < Calm(limit), now)
 
 	calm := !m.calmSince.IsZero() && now.Sub(m.calmSince) >= Hold
 	m.CappedSince = since(m.CappedSince, wanted > limit.Part(triggerPercent, 100) || (!m.CappedSince.IsZero() && !calm), now)
 
-	budget := limit.Part(targetPercent, 100) - b.fixed
+	budget := Target(limit) - b.fixed
 	m.ShortSince = since(m.ShortSince, !m.CappedSince.IsZero() && b.demand > budget, now)
 	if m.Priority = 0; !m.CappedSince.IsZero() {
 		m.Priority = b.share(budget)
