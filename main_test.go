@@ -100,6 +100,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
 		"agent/power/core.go", "agent/power/use.go", "agent/power/draw.go", "agent/power/quota.go", "agent/power/limiter.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
+		"server/usage/tracker.go", "server/usage/period.go", "server/usage/credible.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go",
 	}
 

@@ -175,6 +175,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 
 	var parts sync.WaitGroup
 	parts.Go(func() { governor.Run(ctx, loop.stream.SendPower) })
+	parts.Go(func() { loop.reportUsage(ctx, id) })
 	parts.Go(func() { host.Run(ctx, loop) })
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })

@@ -50,6 +50,13 @@ func (l *load) hear(update supervisor.Update) {
 	}
 }
 
+// keys returns those of the runs that have not ended.
+func (l *load) keys() []supervisor.Key {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Collect(maps.Keys(l.live))
+}
+
 func (l *load) Runs(ctx context.Context) ([]power.Run, error) {
 	l.mutex.Lock()
 	live := maps.Clone(l.live)

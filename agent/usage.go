@@ -17,7 +17,7 @@ func measureWith(client *supervisor.Client) func(context.Context, peer.UsageCall
 			keys[i] = supervisor.Key(run)
 		}
 
-		before, err := client.Sample(ctx, keys)
+		before, err := client.Measure(ctx, keys)
 		if err != nil {
 			return peer.UsageResult{Problem: err.Error()}
 		}
@@ -25,7 +25,7 @@ func measureWith(client *supervisor.Client) func(context.Context, peer.UsageCall
 		case <-time.After(structs.UsageWindow):
 		case <-ctx.Done():
 		}
-		after, err := client.Sample(ctx, keys)
+		after, err := client.Measure(ctx, keys)
 		if err != nil {
 			return peer.UsageResult{Problem: err.Error()}
 		}
@@ -45,5 +45,30 @@ func usageBetween(before, after *supervisor.Sample) *structs.Usage {
 
 	used, passed := max(0, after.CPUTime-before.CPUTime), after.At-before.At
 	cpu := structs.CPU((used*time.Duration(structs.Core) + passed/2) / passed)
-	return &structs.Usage{CPU: cpu, Memory: after.Memory, Processes: after.Processes}
+	return &structs.Usage{
+		CPU: cpu, Memory: after.Memory, Processes: after.Processes,
+		Network: trafficBetween(before.Network, after.Network, passed),
+		Disk:    trafficBetween(before.Disk, after.Disk, passed),
+		Stalls:  stallsBetween(before.Stalled, after.Stalled, passed),
+	}
+}
+
+func trafficBetween(before, after *structs.Traffic, passed time.Duration) *structs.Traffic {
+	if before == nil || after == nil {
+		return nil
+	}
+	rate := func(bytes structs.Bytes) structs.Bytes {
+		return structs.Bytes(float64(max(0, bytes)) / passed.Seconds())
+	}
+	return &structs.Traffic{In: rate(after.In - before.In), Out: rate(after.Out - before.Out)}
+}
+
+func stallsBetween(before, after *supervisor.Stalled, passed time.Duration) *structs.Stalls {
+	if before == nil || after == nil {
+		return nil
+	}
+	share := func(stalled time.Duration) int {
+		return int(min(max(0, stalled), passed) * structs.AlwaysStalled / passed)
+	}
+	return &structs.Stalls{CPU: share(after.CPU - before.CPU), Memory: share(after.Memory - before.Memory), IO: share(after.IO - before.IO)}
 }

@@ -62,8 +62,11 @@ func (g *groupLoops) runRoot(ctx context.Context) {
 	logger, group, fleet := g.config.Logger, g.replicas.Root, g.replicas.Fleet
 
 	g.runGroup(ctx, group.Group, liveness.OfRoot(group.Store),
-		[]loop{g.streams.RouteRoot, g.streams.RouteFleet, g.streams.CommitFleetReports, g.streams.Power.Relay},
+		[]loop{g.streams.RouteRoot, g.streams.RouteFleet, g.streams.CommitFleetReports, g.streams.Power.Relay, g.streams.Usage.Relay},
 		g.streams.Power.Lead,
+		func(ctx context.Context, term uint64) {
+			g.streams.Usage.Keep(ctx, term, group.Name, fleet.Store, fleet)
+		},
 		g.onceResumed((&maintenance.Loop{Store: group.Store, Log: group, Logger: logger.Named("maintenance")}).Run),
 		g.onceResumed((&profile.Loop{Store: group.Store, Log: group, Logger: logger.Named("profile")}).Run),
 		g.onceResumed((&scheduler.Loop{Store: fleet.Store, Log: fleet, Metrics: g.planning, Logger: logger.Named("fleet")}).Run),
@@ -92,6 +95,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		}).Run),
 		g.onceResumed((&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run),
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
+		func(ctx context.Context, term uint64) { g.streams.Usage.Keep(ctx, term, held.Name, held.Store, held) },
 		g.callControllers(held.Store, held), g.prepareImages(held.Store, held))
 }
 

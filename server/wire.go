@@ -20,6 +20,7 @@ import (
 	"github.com/twine/twine/server/stream"
 	"github.com/twine/twine/server/trend"
 	"github.com/twine/twine/server/ui"
+	"github.com/twine/twine/server/usage"
 )
 
 // drainTimeout is how long requests get to finish when the server stops.
@@ -36,6 +37,7 @@ func (s *Server) wire(m *member) {
 	}
 	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
 	front.Power = power.NewService(s.replicas, m.rpc)
+	front.Usage = usage.NewService(s.replicas, m.rpc, s.metrics)
 	streams := stream.NewService(stream.Config{
 		Name:           m.self.Name,
 		Host:           m.self.Address,
@@ -46,6 +48,7 @@ func (s *Server) wire(m *member) {
 		Liveness:       alive,
 		Leases:         lease.NewService(s.replicas, m.rpc, s.metrics),
 		Power:          front.Power,
+		Usage:          front.Usage,
 		Listener:       m.listener,
 		RPC:            m.rpc,
 		Registerer:     s.metrics,

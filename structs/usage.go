@@ -30,4 +30,40 @@ type Usage struct {
 	// Memory leaves out the cache of files that are not in active use, which the kernel drops first.
 	Memory    Bytes `json:"memory"`
 	Processes int   `json:"processes"`
+	// Network, Disk and Stalls are left out where the machine cannot measure them. What is read from a disk is In.
+	Network *Traffic `json:"network,omitempty"`
+	Disk    *Traffic `json:"disk,omitempty"`
+	Stalls  *Stalls  `json:"stalls,omitempty"`
+}
+
+// Traffic is in bytes a second.
+type Traffic struct {
+	In  Bytes `json:"in"`
+	Out Bytes `json:"out"`
+}
+
+// Total returns both directions together, or 0 for nil.
+func (t *Traffic) Total() Bytes {
+	if t == nil {
+		return 0
+	}
+	return t.In + t.Out
+}
+
+// Stalls are the thousandths of the time in which some process of a task waited for each resource.
+type Stalls struct {
+	CPU    int `json:"cpu"`
+	Memory int `json:"memory"`
+	IO     int `json:"io"`
+}
+
+// AlwaysStalled is the most that each of Stalls can be.
+const AlwaysStalled = 1000
+
+// Any returns s, or the zero value for nil.
+func (s *Stalls) Any() Stalls {
+	if s == nil {
+		return Stalls{}
+	}
+	return *s
 }

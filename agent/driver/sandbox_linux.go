@@ -28,6 +28,7 @@ type Sandbox struct {
 
 	alarm       *os.File
 	outOfMemory atomic.Bool
+	metering    metering
 }
 
 func newSandbox(host *Host, name string) *Sandbox {
@@ -116,6 +117,7 @@ func (s *Sandbox) Destroy() (gone bool, err error) {
 		if s.alarm != nil {
 			_ = s.alarm.Close()
 		}
+		s.metering.end()
 		if err := s.group.Remove(); err != nil {
 			return false, err
 		}

@@ -64,6 +64,7 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struct{}) error {
 	// A reading that the last stream did not take would pass for a new one.
 	s.dropPower()
+	s.dropUsage()
 
 	hello := s.config.Hello
 	_, hello.Facts.Host = s.host.get()
@@ -109,6 +110,8 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 			message = peer.AgentMessage{Volumes: &findings}
 		case report := <-s.power:
 			message = peer.AgentMessage{Power: &report}
+		case report := <-s.usage:
+			message = peer.AgentMessage{Usage: &report}
 		case <-wished:
 			message = peer.AgentMessage{Services: s.config.Catalog.Wishes()}
 		case <-ctx.Done():

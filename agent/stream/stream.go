@@ -106,6 +106,7 @@ type Stream struct {
 	leases  chan peer.LeaseRequest
 	volumes chan peer.VolumeFindings
 	power   chan peer.PowerReport
+	usage   chan peer.UsageReport
 	open    atomic.Bool
 
 	// backOff and said belong to the goroutine of Run.
@@ -124,6 +125,7 @@ func New(config Config) (*Stream, error) {
 		leases:  make(chan peer.LeaseRequest, 1),
 		volumes: make(chan peer.VolumeFindings, 1),
 		power:   make(chan peer.PowerReport, 1),
+		usage:   make(chan peer.UsageReport, 1),
 		host:    newHostNews(config.Hello.Facts.Host),
 		said:    map[string]bool{},
 	}

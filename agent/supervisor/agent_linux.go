@@ -152,7 +152,7 @@ func (a *agent) handle(ctx context.Context, req request) {
 			a.answer(reply{ID: req.ID, Files: &state}, err)
 		})
 	case req.Sample != nil:
-		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample)}, nil) })
+		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample, req.Thorough)}, nil) })
 	case req.Cap != nil:
 		a.answer(answer, s.capCPU(req.Cap))
 	case req.Shutdown:

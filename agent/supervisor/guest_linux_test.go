@@ -19,6 +19,7 @@ func TestGuestProvesCgroupV2(t *testing.T) {
 		"CrashBeforeTheProcessIsRecorded", "StopKillsEverythingAfterTheTimeout",
 		"ChildrenEndWithTheMainProcessAndNoOthers", "ExecRunsBesideTheTask", "ExecIsKilledWithItsChildren",
 		"TaskIsNotExemptFromTheOOMKiller", "SampleCountsEveryProcessOfTheRun", "RootCapsCPUAndReleasesIt",
+		"RootMeasuresTrafficAndStalls",
 	}
 	output, code := guest.Run("tests -test.v -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
 

@@ -41,6 +41,8 @@ type request struct {
 	Cap             []Cap          `json:"cap,omitempty"`
 	Visit           *Visit         `json:"visit,omitempty"`
 	Shutdown        bool           `json:"shutdown,omitempty"`
+	// Thorough goes with Sample.
+	Thorough bool `json:"thorough,omitempty"`
 	// Cancel is the id of an Exec that nobody waits for any more. It has no reply.
 	Cancel uint64 `json:"cancel,omitempty"`
 }

@@ -1,16 +1,18 @@
 package supervisor
 
-func (s *server) sample(keys []Key) []*Sample {
+import "github.com/twine/twine/structs"
+
+func (s *server) sample(keys []Key, thorough bool) []*Sample {
 	samples := make([]*Sample, len(keys))
 	for i, key := range keys {
 		if r, err := s.find(key); err == nil {
-			samples[i] = r.sample()
+			samples[i] = r.sample(thorough)
 		}
 	}
 	return samples
 }
 
-func (r *run) sample() *Sample {
+func (r *run) sample(thorough bool) *Sample {
 	if _, admitted := r.admitExec(); !admitted {
 		return nil
 	}
@@ -23,5 +25,20 @@ func (r *run) sample() *Sample {
 	sample := &Sample{At: BootClock(), CPUTime: usage.CPUTime, Memory: usage.Memory, Processes: usage.Processes}
 	sample.CPUMax = r.spec.Resources.CPUMax
 	sample.Cap, sample.Throttled = r.sandbox.Throttling(sample.CPUMax)
+	if thorough {
+		r.addTotals(sample)
+	}
 	return sample
+}
+
+func (r *run) addTotals(sample *Sample) {
+	if in, out, known := r.sandbox.Traffic(); known {
+		sample.Network = &structs.Traffic{In: structs.Bytes(in), Out: structs.Bytes(out)}
+	}
+	if in, out, known := r.sandbox.Storage(); known {
+		sample.Disk = &structs.Traffic{In: structs.Bytes(in), Out: structs.Bytes(out)}
+	}
+	if cpu, memory, io, known := r.sandbox.Stalled(); known {
+		sample.Stalled = &Stalled{CPU: cpu, Memory: memory, IO: io}
+	}
 }

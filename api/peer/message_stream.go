@@ -36,6 +36,7 @@ type AgentMessage struct {
 	Volumes  *VolumeFindings `codec:"volumes,omitempty"`
 	Services *ServiceWishes  `codec:"services,omitempty"`
 	Power    *PowerReport    `codec:"power,omitempty"`
+	Usage    *UsageReport    `codec:"usage,omitempty"`
 }
 
 // ServerMessage is one frame from a server to an agent. One field is set.

@@ -218,8 +218,7 @@ func (c *EndMove) Apply(step *fsm.Step, s *State) (any, error) {
 	return c.Half.edit(step, s, func(tx *txn, job *Job, move *Move) {
 		switch {
 		case c.Remove && move.Held == 0:
-			tx.wantedTasks -= job.Count
-			tx.jobs.Delete(job.Name)
+			tx.removeJob(job)
 			tx.followWithStep(job)
 			tx.jobEvent("job.moved", job, "has left for "+move.Partner)
 		case c.Remove || move.Held < job.Count:

@@ -160,8 +160,7 @@ func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) b
 	case state == structs.RolloutHalted:
 		tx.jobEvent("rollout.halted", job, "halted: "+reason)
 	case job.Deleting:
-		tx.wantedTasks -= job.Count
-		tx.jobs.Delete(job.Name)
+		tx.removeJob(job)
 		tx.followWithStep(job)
 		tx.jobEvent("job.deleted", job, "was deleted")
 	case job.Stopped:

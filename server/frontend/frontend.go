@@ -13,6 +13,7 @@ import (
 	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/server/usage"
 	"github.com/twine/twine/structs"
 )
 
@@ -35,6 +36,7 @@ type Frontend struct {
 	Alive   func(id string) bool
 	Agents  Agents
 	Power   *power.Service
+	Usage   *usage.Service
 	// CheckWrite may refuse all writes to jobs.
 	CheckWrite func() error
 

@@ -19,6 +19,7 @@ import (
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/server/usage"
 	"github.com/twine/twine/structs"
 )
 
@@ -36,6 +37,7 @@ type Config struct {
 	Liveness   *liveness.Service
 	Leases     *lease.Service
 	Power      *power.Service
+	Usage      *usage.Service
 	Listener   *peer.Listener
 	RPC        *peer.RPC
 	Registerer prometheus.Registerer

@@ -118,6 +118,8 @@ func (s *session) receive(ctx context.Context) error {
 			err = s.wish(message.Services)
 		case message.Power != nil:
 			err = s.reportPower(ctx, message.Power)
+		case message.Usage != nil:
+			err = s.reportUsage(message.Usage)
 		case message.Simulate != nil:
 			err = s.simulate(ctx, message.Simulate)
 		case message.Goodbye != nil:

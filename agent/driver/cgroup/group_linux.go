@@ -78,7 +78,11 @@ func (g *Group) Enter(attributes *syscall.SysProcAttr) (release func(), err erro
 	}
 
 	// Leaving, rather than just exiting, spares the thread the run's CPU cap on its way out.
-	release = func() { _ = g.tree.moveThread(selfGroup) }
+	leaveUnified := g.enterUnified(attributes)
+	release = func() {
+		leaveUnified()
+		_ = g.tree.moveThread(selfGroup)
+	}
 	if err := g.tree.moveThread(g.name); err != nil {
 		release()
 		return nil, err

@@ -39,6 +39,8 @@ type Tree struct {
 	// These are the tree's directories. On v2 they are one. That of hugetlb is empty where the controller is missing.
 	cpu, memory, pids, hugetlb string
 	hierarchies                []hierarchy
+	// unified is the tree's directory in the v2 hierarchy, or empty.
+	unified string
 	// mounts are those of all hierarchies, used or not.
 	mounts []string
 }
@@ -71,6 +73,7 @@ func Open(name string) (*Tree, error) {
 		}
 		return nil, fmt.Errorf("cannot make cgroups: %w", err)
 	}
+	tree.unified = tree.findUnified()
 	return tree, nil
 }
 

@@ -10,14 +10,16 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// CPUTime returns what the group has used since it was made. On v1 it is known only where cpuacct is mounted with cpu.
+// CPUTime returns what the group has used since it was made. With v1 alone it is known only where cpuacct is mounted with cpu.
 func (g *Group) CPUTime() (used time.Duration, known bool) {
-	dir := filepath.Join(g.tree.cpu, g.name)
-	if g.tree.Version == V2 {
-		return time.Duration(counter(dir, "cpu.stat", "usage_usec")) * time.Microsecond, true
+	if g.tree.unified != "" {
+		microseconds := counter(filepath.Join(g.tree.unified, g.name), "cpu.stat", "usage_usec")
+		if microseconds > 0 || g.tree.Version == V2 {
+			return time.Duration(microseconds) * time.Microsecond, true
+		}
 	}
 
-	nanoseconds, err := readNumber(dir, "cpuacct.usage")
+	nanoseconds, err := readNumber(filepath.Join(g.tree.cpu, g.name), "cpuacct.usage")
 	return time.Duration(nanoseconds), err == nil
 }
 
