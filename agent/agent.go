@@ -135,7 +135,9 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	id := credentials.Identity().ID
 	// A set that was confirmed for another address is trusted no more than one from before a reboot.
 	boot := machine.BootID + "@" + config.Advertise.String()
-	core := reconcile.New(reconcile.Config{Machine: id, BootID: boot, Capacity: facts.Capacity, Host: host.Host()}, stored)
+	core := reconcile.New(reconcile.Config{
+		Machine: id, BootID: boot, Capacity: facts.Capacity, ExclusiveCores: facts.ExclusiveCores, Host: host.Host(),
+	}, stored)
 	loop := newLoop(config, core, client)
 	monitor := health.New(config.Health, config.DataDir, config.Logger)
 	loop.gpus, loop.boot, loop.host = devices, boot, host

@@ -30,10 +30,16 @@ func factsOf(config Config, machine sensors.Machine, info supervisor.Info) struc
 		Cgroups:   info.Cgroups,
 		Root:      info.Root,
 		Version:   config.Version,
+
+		ExclusiveCores: info.ExclusiveCores,
 	}
 }
 
 func warnOfLimits(info supervisor.Info, logger hclog.Logger) {
+	if info.Cgroups != "" && info.NoExclusiveCoresReason != "" {
+		logger.Info("this machine gives no exclusive cores", "reason", info.NoExclusiveCoresReason)
+	}
+
 	switch {
 	case info.Cgroups == "" && !info.Root:
 		logger.Warn("CPU and memory limits are not enforced, and tasks run as this user", "reason", info.NoCgroupsReason)

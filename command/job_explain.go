@@ -41,10 +41,10 @@ func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 	case out.json:
 		return out.printJSON(explanation)
 	case explanation.Task != nil:
-		return printTaskExplanation(out, explanation.Task)
+		return cmp.Or(printTaskExplanation(out, explanation.Task), printTraits(out, &explanation))
 	}
 
-	return printWaiting(out, explanation)
+	return cmp.Or(printWaiting(out, explanation), printTraits(out, &explanation))
 }
 
 func printWaiting(out *console, explanation structs.JobExplanation) error {

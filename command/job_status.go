@@ -122,6 +122,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 		fields.add("Lease", status.Spec.Lease)
 	}
 	addSchedule(fields, &status)
+	addTraits(fields, &status, now)
 	fields.addIf("After", strings.Join(status.Spec.After, ", "))
 	fields.addIf("Tasks", countStates(status, whole))
 	fields.addIf("Move", describeMove(status.JobSummary))

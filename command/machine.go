@@ -164,6 +164,9 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 	fields.addIf("Type", m.Type)
 	fields.addIf("Labels", strings.Join(labels, ", "))
 	fields.add("CPU", fmt.Sprintf("%s of %s cores reserved", m.Reserved.CPU, m.Capacity.CPU))
+	if cores := m.Facts.ExclusiveCores; cores.Count > 0 {
+		fields.add("Exclusive", fmt.Sprintf("offers %s of %s", counted(cores.Count, "physical core"), counted(cores.Threads, "thread")))
+	}
 	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
 	addResourceFields(fields, m)
 	if m.Facts.VolumeSpace > 0 {

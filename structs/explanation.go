@@ -17,6 +17,8 @@ type JobExplanation struct {
 	// Remedies are changes that would each let a task run. Gang says that several must be placed together, so that one may not do.
 	Remedies []string `json:"remedies,omitempty"`
 	Gang     bool     `json:"gang,omitempty"`
+	// Traits say how its tasks get on with their neighbours.
+	Traits []JobTrait `json:"traits,omitempty"`
 	// Task is the one that was asked about or, if none was and none waits, the first that is placed.
 	Task *TaskExplanation `json:"task,omitempty"`
 }
@@ -66,6 +68,8 @@ type TaskExplanation struct {
 	BestScore int `json:"best_score"`
 
 	Spread []DomainShare `json:"spread"`
+	// Neighbours are the jobs on its machine that it is better kept from.
+	Neighbours []Neighbour `json:"neighbours,omitempty"`
 	// Capacity and Reserved are the machine's, by which the policy chooses among equals.
 	Capacity Resources `json:"capacity"`
 	Reserved Resources `json:"reserved"`

@@ -49,6 +49,9 @@ type Job struct {
 	TaskSpec
 	Placement
 
+	// Interference, if set, says which neighbours its tasks are better kept from.
+	Interference *Interference `json:"interference,omitempty"`
+
 	// TaskControl, if set, is asked before any of the job's tasks is stopped.
 	TaskControl *TaskControl `json:"task_control,omitempty"`
 

@@ -53,6 +53,7 @@ func changeEach(t *testing.T, path string, value reflect.Value, changed func(pat
 func TestAChangeOfAnyFieldIsStoredAndReplacesTasksUnlessItIsKnownNotTo(t *testing.T) {
 	inPlaceOrRefused := []string{
 		"Name", "Entitlement", "Type", "Scope", "Count", "Priority", "Borrow", "Gang", "Placement", "TaskControl", "BeforeRollout",
+		"Interference",
 		"After", "Schedule", "StopDelay", "Retries", "Disruption", "Update", "TaskSpec.Ports.Tags",
 	}
 

@@ -15,6 +15,8 @@ func (j *Job) validateScope(p *problems) {
 		p.invalid("scope", `applies only to a system job: add type = "system"`)
 	case j.Resources.GPU != 0:
 		p.invalid("resources.gpu", "does not apply to a fleet job, because a machine's GPUs are its owner's")
+	case j.Resources.Exclusive:
+		p.invalid("resources.exclusive", "does not apply to a fleet job, because a machine's cores are its owner's")
 	case j.Resources.Power != 0:
 		p.invalid("resources.power", "does not apply to a fleet job, because a machine's allowance is its owner's")
 	case j.Priority != nil && *j.Priority != DefaultPriority:

@@ -100,6 +100,8 @@ type JobStatus struct {
 	TemplateProblem string `json:"template_problem,omitempty"`
 	// Schedule is set for a job that has one.
 	Schedule *ScheduleStatus `json:"schedule,omitempty"`
+	// Traits say how its tasks get on with their neighbours.
+	Traits []JobTrait `json:"traits,omitempty"`
 	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
 	LoweredPriority *int `json:"lowered_priority,omitempty"`
 

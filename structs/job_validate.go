@@ -37,6 +37,7 @@ func (j *Job) Problems() []*Error {
 	j.validateSharing(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)
+	j.validateInterference(&p)
 	j.validateStep(&p)
 	j.validateSecrets(&p)
 	j.validateFiles(&p)

@@ -27,6 +27,8 @@ type Facts struct {
 	Type string `json:"type,omitempty"`
 	// Capacity is what the machine offers to tasks. Its GPU is one for each of GPUs.
 	Capacity Resources `json:"capacity"`
+	// ExclusiveCores are those of its cores that tasks can have to themselves.
+	ExclusiveCores ExclusiveCores `json:"exclusive_cores,omitzero" codec:"exclusive_cores,omitempty"`
 	// VolumeSpace is what it offers to volumes.
 	VolumeSpace Bytes `json:"volume_space,omitempty"`
 	// Power is what its operator has said that it draws.

@@ -30,6 +30,7 @@ func (f Facts) Validate() error {
 		p.add("type", ValidateMachineType(f.Type))
 	}
 
+	f.ExclusiveCores.validate(&p)
 	f.Host.validate(&p)
 	p.checkFact("arch", f.Arch)
 	p.checkFact("kernel", f.Kernel)

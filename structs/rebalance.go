@@ -25,6 +25,8 @@ const (
 	GoalPower   RebalanceGoal = "power"
 	GoalNetwork RebalanceGoal = "network"
 	GoalSpread  RebalanceGoal = "spread"
+	// GoalInterference takes a task away from neighbours that it clashes with.
+	GoalInterference RebalanceGoal = "interference"
 	// GoalEmpty frees a machine, which then goes back to the pool.
 	GoalEmpty RebalanceGoal = "empty"
 )
@@ -72,10 +74,16 @@ type RebalanceGain struct {
 	HotSpotsCooled int `json:"hot_spots_cooled"`
 	// JobsSpread would lose less with their fullest fault domain.
 	JobsSpread int `json:"jobs_spread"`
+	// TasksParted would leave neighbours that they clash with.
+	TasksParted int `json:"tasks_parted"`
 }
 
 // String lists the gains.
 func (g RebalanceGain) String() string {
-	return fmt.Sprintf("machines freed %d, waiting tasks housed %d, hot spots cooled %d, jobs better spread %d",
+	text := fmt.Sprintf("machines freed %d, waiting tasks housed %d, hot spots cooled %d, jobs better spread %d",
 		g.MachinesFreed, g.TasksHoused, g.HotSpotsCooled, g.JobsSpread)
+	if g.TasksParted > 0 {
+		text += fmt.Sprintf(", tasks parted from bad neighbours %d", g.TasksParted)
+	}
+	return text
 }

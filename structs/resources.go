@@ -49,6 +49,8 @@ type TaskResources struct {
 	CPU CPU `json:"cpu,omitempty"`
 	// CPUMax is a cap. Zero means none.
 	CPUMax CPU `json:"cpu_max,omitempty"`
+	// Exclusive gives the task whole physical cores for its CPU, on which no other task runs.
+	Exclusive bool `json:"exclusive,omitempty"`
 	// Memory is a hard limit.
 	Memory Bytes `json:"memory,omitempty"`
 	// GPU is a share of one device, or a whole number of devices.

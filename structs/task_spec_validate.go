@@ -45,6 +45,7 @@ func (s *TaskSpec) validate(p *problems) {
 	if s.Resources.CPUMax != 0 {
 		checkRange(p, "resources.cpu_max", s.Resources.CPUMax, max(MinCPUMax, s.Resources.CPU), MaxCPU)
 	}
+	s.Resources.validateExclusive(p)
 	checkRange(p, "resources.power", s.Resources.Power, 0, MaxMachineWatts)
 	p.checkSize("resources.memory", s.Resources.Memory, MinMemory, MaxMemory)
 	s.Resources.validateGPU(p, "resources.")

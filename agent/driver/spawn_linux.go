@@ -46,7 +46,7 @@ func (e *CommandError) Error() string { return e.Program + ": " + e.Reason }
 
 func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Process, error) {
 	if command.Container != nil {
-		return s.spawnInContainer(ctx, command)
+		return s.confined(s.spawnInContainer(ctx, command))
 	}
 	if len(command.Args) == 0 {
 		return nil, &CommandError{Program: "the command", Reason: "it is empty"}
@@ -60,7 +60,7 @@ func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Pro
 	OnDisposableThread(func() {
 		process, err = s.host.reaper.track(func() (int, error) { return s.fork(path, command, mark) })
 	})
-	return process, err
+	return s.confined(process, err)
 }
 
 // OnDisposableThread runs work on a thread that ends with it, so that work may

@@ -13,6 +13,8 @@ type Holding struct {
 	Ports    []int             `json:"ports,omitempty"`
 	GPUs     []int             `json:"gpus,omitempty"`
 	Reserved structs.Resources `json:"reserved"`
+	// Exclusive says that it has whole cores for its CPU.
+	Exclusive bool `json:"exclusive,omitempty"`
 	// Images are the digests of those whose layers it has mounted.
 	Images []string `json:"images,omitempty"`
 	// Fleet and Grant are those of its Launch.
@@ -28,10 +30,12 @@ type room struct {
 	free structs.Resources
 	// gpuHeld is what all runs hold of each device, by its number.
 	gpuHeld map[int]structs.GPU
+	// cores are the exclusive ones that no run holds.
+	cores structs.ExclusiveCores
 }
 
 func (r *Reconciler) room() *room {
-	room := &room{free: r.profile.settings().Reshape(r.config.Capacity), gpuHeld: map[int]structs.GPU{}}
+	room := &room{free: r.profile.settings().Reshape(r.config.Capacity), gpuHeld: map[int]structs.GPU{}, cores: r.config.ExclusiveCores}
 
 	for _, known := range r.runs {
 		if known.stray() || known.live() && known.owner != nil && known.owner.assignment.Stop {
@@ -72,7 +76,10 @@ func (room *room) take(launch Launch) string {
 		}
 	}
 
-	if short := need.Reserved.Exceeds(room.free); short != "" && len(room.leaving) > 0 {
+	if need.Exclusive && room.cores.For(need.Reserved.CPU) > room.cores.Count && len(room.leaving) > 0 {
+		return "waits for other tasks to stop and free their exclusive cores"
+	}
+	if short := room.takenBy(need).Exceeds(room.free); short != "" && len(room.leaving) > 0 {
 		return fmt.Sprintf("waits for other tasks to stop and free their %s", short)
 	}
 	room.book(need)
@@ -85,8 +92,19 @@ func (r *run) fences(launch Launch) bool {
 	return !launch.Fleet && !r.Holding.Fleet && r.owner == nil && r.Holding.Grant != launch.Grant
 }
 
+// takenBy returns what other runs cannot have while one is there.
+func (room *room) takenBy(held Holding) structs.Resources {
+	if held.Exclusive {
+		held.Reserved.CPU = room.cores.RoundUp(held.Reserved.CPU)
+	}
+	return held.Reserved
+}
+
 func (room *room) book(held Holding) {
-	room.free = room.free.Sub(held.Reserved)
+	room.free = room.free.Sub(room.takenBy(held))
+	if held.Exclusive {
+		room.cores.Count -= room.cores.For(held.Reserved.CPU)
+	}
 	for _, number := range held.GPUs {
 		room.gpuHeld[number] += held.Reserved.GPU.PerDevice()
 	}

@@ -70,6 +70,7 @@ type Launch struct {
 func (l Launch) Holding() Holding {
 	return Holding{
 		Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved(), Images: imagesOf(l.Spec), Fleet: l.Fleet, Grant: l.Grant,
+		Exclusive: l.Spec.Resources.Exclusive,
 	}
 }
 

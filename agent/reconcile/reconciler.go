@@ -16,6 +16,8 @@ type Config struct {
 	Machine  string
 	BootID   string
 	Capacity structs.Resources
+	// ExclusiveCores are those that tasks can have to themselves.
+	ExclusiveCores structs.ExclusiveCores
 	// Host is how the machine stood when the agent started.
 	Host Host
 }

@@ -19,6 +19,7 @@ type world struct {
 	t     *testing.T
 	agent *Reconciler
 	boot  string
+	cores structs.ExclusiveCores
 	now   time.Time
 	wake  time.Time
 	diary []string
@@ -119,7 +120,7 @@ func (w *world) connect() {
 func (w *world) restartAgent() {
 	w.agent = New(Config{Machine: "m", BootID: w.boot, Capacity: structs.Resources{
 		CPU: 4 * structs.Core, GPU: 2 * structs.WholeGPU,
-	}, Host: w.host}, w.stored)
+	}, ExclusiveCores: w.cores, Host: w.host}, w.stored)
 	w.restartSupervisor()
 }
 

@@ -29,6 +29,7 @@ func (s *server) recoverRuns() error {
 		return err
 	}
 
+	s.recoverCores(records)
 	live, placements := map[string]bool{}, map[string]bool{}
 	for _, record := range records {
 		r := newRun(s, record)

@@ -94,6 +94,7 @@ func newServer(logger hclog.Logger, timings timings) (*server, error) {
 		PID: os.Getpid(), Root: os.Geteuid() == 0, Cgroups: s.host.Cgroups, NoCgroupsReason: s.host.NoCgroupsReason,
 		CgroupTree: s.host.CgroupTree,
 	}
+	s.info.ExclusiveCores, s.info.NoExclusiveCoresReason = s.host.ExclusiveCores()
 	return s, nil
 }
 

@@ -153,6 +153,9 @@ type Info struct {
 	CgroupTree string `json:"cgroup_tree,omitempty"`
 	// NoCgroupsReason says why Cgroups is empty.
 	NoCgroupsReason string `json:"no_cgroups_reason,omitempty"`
+	// ExclusiveCores are those that runs can have to themselves, and NoExclusiveCoresReason says why there are none.
+	ExclusiveCores         structs.ExclusiveCores `json:"exclusive_cores,omitzero"`
+	NoExclusiveCoresReason string                 `json:"no_exclusive_cores_reason,omitempty"`
 	// Warnings are sentences for the operator, such as one that names a damaged record.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -56,7 +56,9 @@ func TestContainersOnCgroupV2(t *testing.T) {
 	guest.AddTests("tests", ".")
 	guest.AddFile("bin/ldd", "#!/bin/sh\n[ \"$1\" = /bin/nginx ] && LD_TRACE_LOADED_OBJECTS=1 exec \"$1\"\n")
 
-	tests := []string{"AnImageIsRunReachedUpdatedEnteredAndStopped", "AContainerThatRunsOutOfMemoryIsReportedSo"}
+	tests := []string{
+		"AnImageIsRunReachedUpdatedEnteredAndStopped", "AContainerThatRunsOutOfMemoryIsReportedSo", "ATaskHasItsExclusiveCoresToItself",
+	}
 	output, code := guest.RunFromDisk(script + "TMPDIR=/work TWINE_E2E_BINARY=/bin/twine tests -test.v -test.parallel 1 " +
 		"-test.run '^Test(" + strings.Join(tests, "|") + ")$'")
 

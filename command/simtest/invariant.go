@@ -8,6 +8,7 @@ var invariants = []struct {
 	watch func(invariant)
 }{
 	{"no-overbooking", watchOverbooking},
+	{"exclusive-cores", watchExclusiveCores},
 	{"hard-rules", watchRules},
 	{"one-holder", watchHolders},
 	{"at-most-one", watchLeases},

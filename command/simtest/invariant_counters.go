@@ -86,6 +86,8 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	}
 
 	slices.SortFunc(refs, shard.CompareTasks)
+	_, idle := total.cores(machine.Facts)
+	total.used.CPU += idle
 
 	room := machine.Room
 	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {

@@ -14,6 +14,8 @@ type load struct {
 	ports []int
 	// shares has what is taken of each GPU, by its number.
 	shares [mostGPUs]structs.GPU
+	// exclusive has the CPU of each task that has whole cores for it.
+	exclusive []structs.CPU
 }
 
 func (l *load) add(spec *structs.TaskSpec, ports, gpus []int) {
@@ -21,6 +23,9 @@ func (l *load) add(spec *structs.TaskSpec, ports, gpus []int) {
 	l.used.Memory += spec.Resources.Memory
 	l.used.GPU += spec.Resources.GPU
 	l.ports = append(l.ports, ports...)
+	if spec.Resources.Exclusive {
+		l.exclusive = append(slices.Clip(l.exclusive), spec.Resources.CPU)
+	}
 	for _, number := range gpus {
 		l.shares[number] += min(spec.Resources.GPU, structs.WholeGPU)
 	}
@@ -74,7 +79,8 @@ func (l *load) take(machine *shard.Machine, spec *structs.TaskSpec) bool {
 	}
 
 	l.add(spec, static, gpus)
-	return lacking == 0 && !isDown(machine) && (spec.User == "" || machine.Facts.Root) && l.excess(machine.Facts.Capacity) == ""
+	return lacking == 0 && !isDown(machine) && (spec.User == "" || machine.Facts.Root) && l.excess(machine.Facts.Capacity) == "" &&
+		l.crowdedCores(machine.Facts) == ""
 }
 
 func suits(device structs.GPUDevice, spec *structs.TaskSpec) bool {

@@ -83,6 +83,10 @@ var bugs = []bug{
 // moreBugs show that each of the other invariants can fail too.
 var moreBugs = []bug{
 	{
+		name: "the fit check forgets the exclusive cores that are held", invariant: "exclusive-cores", file: "fsm/fit/exclusive.go",
+		right: "offered.Count-held", wrong: "offered.Count-min(0, held)",
+	},
+	{
 		name: "a new value of a secret takes the place of one that tasks have", invariant: "secrets", file: "fsm/shard/secret.go",
 		right: "return !pinned[value.Version]", wrong: "return value.Version > 0",
 	},

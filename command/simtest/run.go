@@ -60,6 +60,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%7 == 3 {
 		w.usePower()
 	}
+	if seed%9 == 5 {
+		w.useInterference()
+	}
 	w.watchInvariants()
 	w.found()
 

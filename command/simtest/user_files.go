@@ -75,7 +75,7 @@ func (u *users) withNeeds(file structs.Job) structs.Job {
 	file.Resources.CPU = structs.Core / oneOf[structs.CPU](w, 10, 10, 4, 4, 2, 1)
 	file.Resources.Memory = structs.MiB * oneOf[structs.Bytes](w, 64, 128, 128, 256, 256, 512, 512, 1024, 3072)
 
-	file.Resources.GPU, file.Resources.GPUModels = 0, nil
+	file.Resources.GPU, file.Resources.GPUModels, file.Resources.Exclusive = 0, nil, false
 	if w.chance(12) {
 		file.Resources.GPU = structs.WholeGPU / 2 * oneOf[structs.GPU](w, 1, 1, 2, 4)
 		file.Resources.GPUModels = oneOf(w, nil, nil, gpuModels[:1])

@@ -27,6 +27,8 @@ type world struct {
 	stack bool
 	// power says that domains may have limits, until the operator has taken those away.
 	power bool
+	// interference says that jobs may have traits and exclusive cores.
+	interference bool
 	// commits counts the entries of all groups.
 	commits uint64
 

@@ -67,6 +67,8 @@ type Room struct {
 	draw    draw
 	ports   []int         // Sorted.
 	gpuHeld []structs.GPU // By device number.
+
+	exclusive exclusive
 }
 
 // Offer sets what the machine offers, and keeps what its tasks hold.
@@ -74,6 +76,7 @@ func (r *Room) Offer(facts *structs.Facts) {
 	r.Capacity, r.GPUs, r.Users = facts.Capacity, facts.GPUs, facts.Root
 	r.Containers, r.Bridge = facts.Runc != "", facts.Bridge
 	r.VolumeSpace = facts.VolumeSpace
+	r.setExclusive(exclusive{facts.ExclusiveCores, r.exclusive.tasks})
 }
 
 // ForSystem returns the room as a system task finds it.
@@ -120,6 +123,11 @@ func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 // checkResources looks only at the devices and custom resources that the task asks
 // for, so a machine that has lost some still takes the tasks that need none.
 func (r *Room) checkResources(wanted *structs.TaskResources, gpus []int) Misfit {
+	if wanted.Exclusive {
+		if misfit := r.checkExclusive(wanted); misfit != Fits {
+			return misfit
+		}
+	}
 	if wanted.GPU > 0 {
 		if misfit := r.checkModel(wanted); misfit != Fits {
 			return misfit
@@ -198,6 +206,7 @@ func (r Room) Taking(spec *structs.TaskSpec, ports, gpus []int) Room {
 func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Add(spec.Resources.Reserved())
 	r.Tasks, r.draw = r.Tasks+1, r.draw.with(&spec.Resources, +1)
+	r.addExclusive(&spec.Resources)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.Concat(r.ports, ports)
@@ -210,6 +219,7 @@ func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 func (r Room) Without(spec *structs.TaskSpec, ports, gpus []int) Room {
 	r.Used = r.Used.Sub(spec.Resources.Reserved())
 	r.Tasks, r.draw = r.Tasks-1, r.draw.with(&spec.Resources, -1)
+	r.removeExclusive(&spec.Resources)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, -spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
 		r.ports = slices.DeleteFunc(slices.Clone(r.ports), func(port int) bool { return slices.Contains(ports, port) })

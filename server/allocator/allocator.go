@@ -36,6 +36,7 @@ type Allocator struct {
 	caughtUp bool
 
 	books
+	neighbourhood
 	// planned has the machines of each job's placings, and touched all whose room has been changed.
 	planned map[structs.JobID][]string
 	touched map[string]bool
@@ -108,6 +109,7 @@ func (a *Allocator) Attempt(job *shard.Job, plan func() bool) bool {
 	}
 
 	a.index().Rewind(mark)
+	a.forgetArrivals(job, a.planned[idOf(job)][len(placed):])
 	a.books, a.planned[idOf(job)] = before, placed
 	if a.lesser != nil {
 		a.lesser.reset(a.victims)
@@ -239,6 +241,7 @@ func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []in
 		}
 	}
 	request.Policy = a.mirror.policy(cmp.Or(member.Spec.Policy, a.Owner.Spec.Policy))
+	request.Clash = a.clashesOf(job)
 	request.Tasks = make([]fleet.Task, len(indexes))
 
 	for i, index := range indexes {
@@ -271,6 +274,7 @@ func (a *Allocator) plan(job *shard.Job, version *shard.Version, index int, choi
 func (a *Allocator) occupy(job *shard.Job, machine string) {
 	id := idOf(job)
 	a.planned[id] = append(a.planned[id], machine)
+	a.noteArrival(job, machine)
 	a.touched[machine], a.housing = true, nil
 	a.mirror.doubt(machine)
 }

@@ -92,7 +92,7 @@ func Why(member *shard.Entitlement, job *shard.Job, index int) *structs.TaskExpl
 
 	task := job.Task(index)
 	why := fleet.Why(machines, newRequest(member, job, job.Version(task.Version), nil), describe(member.Machine(task.Placement.Machine)))
-	why.Index = index
+	why.Index, why.Neighbours = index, Neighbours(member, job, member.Machine(task.Placement.Machine))
 	return &why
 }
 

@@ -51,7 +51,7 @@ func (w *window) serve(state *root.State, member *shard.Entitlement, profile *ro
 func isChoosy(request *fleet.Request) bool {
 	rules, wanted := &request.Placement, &request.Spec.Resources
 	return len(rules.Require)+len(rules.Prefer)+len(rules.Spread)+len(rules.Near)+len(rules.Apart) > 0 ||
-		wanted.GPU > 0 || wanted.Reserved().Custom != "" || len(request.Spec.Volumes) > 0
+		wanted.GPU > 0 || wanted.Exclusive || wanted.Reserved().Custom != "" || len(request.Spec.Volumes) > 0
 }
 
 func isConfined(entitlement *structs.Entitlement) bool {

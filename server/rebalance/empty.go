@@ -53,7 +53,7 @@ func (p *planner) empty(m *machine, inUse []*machine) bool {
 
 	for _, t := range tasks {
 		end := sort.Search(len(inUse), func(i int) bool { return !inUse[i].anchored && inUse[i].weight+t.job.weight <= m.weight })
-		s := p.newSearch(t, forAllSpread)
+		s := p.newSearch(t, forNeighbours)
 		if s.among(inUse[:end], true); s.best == nil {
 			return false
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
@@ -84,6 +85,7 @@ type job struct {
 	amount structs.Amount
 	weight int64
 	policy fleet.Policy
+	stance allocator.Stance
 	tasks  []*task
 	// whole says that none of its tasks waits or is on a machine that is down.
 	whole bool

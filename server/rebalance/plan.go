@@ -80,6 +80,7 @@ const (
 	stepsForRoom   = 15_000_000
 	stepsForHeat   = 10_000_000
 	stepsForSpread = 15_000_000
+	stepsForClash  = 15_000_000
 	stepsForEmpty  = 60_000_000
 	stepsForSwaps  = 15_000_000
 )
@@ -90,6 +91,7 @@ func Make(scene Scene) Plan {
 	p.pursue(p.makeRoom, stepsForRoom)
 	p.pursue(p.cool, stepsForHeat)
 	p.pursue(p.restoreSpread, stepsForSpread)
+	p.pursue(p.partNeighbours, stepsForClash)
 	p.pursue(p.emptyMachines, stepsForEmpty)
 	p.pursue(p.swapMachines, stepsForSwaps)
 	return p.plan()

@@ -18,6 +18,8 @@ type precedents struct {
 	moved         map[*job]bool
 	// requoted says that a task has left the quota that it counted against.
 	requoted bool
+
+	neighbours neighbourhoods
 }
 
 type jobDomain struct {
@@ -58,7 +60,7 @@ func (e *precedents) roomOf(m *machine) *fit.Room {
 
 func (e *precedents) neededBy(s *step) bool {
 	j := s.task.job
-	if e.roomOf(s.to).Check(&j.spec.TaskSpec, nil, nil) != fit.Fits || (e.requoted && s.changesQuota()) {
+	if e.roomOf(s.to).Check(&j.spec.TaskSpec, nil, nil) != fit.Fits || (e.requoted && s.changesQuota()) || e.neighbours.neededBy(s) {
 		return true
 	}
 	for kind, g := range s.to.gauges {
@@ -80,6 +82,7 @@ func (e *precedents) neededBy(s *step) bool {
 func (e *precedents) add(s *step) {
 	j := s.task.job
 	e.crowded[s.to], e.moved[j] = new(with(e.roomOf(s.to), &j.spec.TaskSpec)), true
+	e.neighbours.add(s)
 	if s.from == nil {
 		return
 	}

@@ -71,7 +71,7 @@ func (p *planner) addMachine(described fleet.Machine) *machine {
 func (p *planner) addJob(member *shard.Entitlement, record *shard.Job, policy fleet.Policy) {
 	spec := &record.Newest().Spec
 	j := &job{Job: record, member: member, spec: spec, amount: shard.AmountOf(&spec.TaskSpec), policy: policy, whole: true}
-	j.weight = weightOf(j.amount)
+	j.weight, j.stance = weightOf(j.amount), allocator.StanceOf(record)
 	p.jobs = append(p.jobs, j)
 	p.prices.Expect(&spec.TaskSpec, record.Tally.Placed)
 

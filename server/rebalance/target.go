@@ -20,6 +20,7 @@ const (
 	// forSpread is for the levels that are restored, and forAllSpread for the others too.
 	forSpread
 	forAllSpread
+	forNeighbours
 )
 
 // search looks for one task's next machine.
@@ -30,16 +31,18 @@ type search struct {
 	care care
 	// least is the score that it has where it is.
 	least int
+	// bearable is the most that it may clash with its new neighbours, if those are cared for.
+	bearable int
 
 	seen int
 	best *machine
-	rank [3]int64
+	rank [4]int64
 }
 
 func (p *planner) newSearch(t *task, c care) search {
 	s := search{planner: p, task: t, care: c}
 	if !t.waits {
-		s.least = p.score(t.job, t.on)
+		s.least, s.bearable = p.score(t.job, t.on), p.clash(t, t.on)
 	}
 	return s
 }
@@ -72,13 +75,13 @@ func (s *search) consider(m *machine) {
 		return
 	}
 
-	score := s.score(j, m)
-	if score < s.least && !t.waits {
+	score, clash := s.score(j, m), s.clash(t, m)
+	if (score < s.least && !t.waits) || (s.care >= forNeighbours && clash > s.bearable) {
 		return
 	}
 
 	s.steps -= stepsToPrice
-	rank := [3]int64{-int64(score), m.siblings(j), s.prices.Price(j.policy, &j.spec.TaskSpec, m.Machine)}
+	rank := [4]int64{-int64(score), m.siblings(j), int64(clash), s.prices.Price(j.policy, &j.spec.TaskSpec, m.Machine)}
 	if s.seen++; s.best == nil || slices.Compare(rank[:], s.rank[:]) < 0 {
 		s.best, s.rank = m, rank
 	}
@@ -92,9 +95,9 @@ func (m *machine) siblings(j *job) int64 {
 	return int64(m.tasksOf(j))
 }
 
-// find returns a machine for the task, or nil. It takes an idle one only if no other will do, and of those the held come first.
-func (p *planner) find(t *task, c care) *machine {
-	s := p.newSearch(t, c)
+// anywhere returns a machine for the task, or nil. It takes an idle one only if no other will do, and of those the held come first.
+func (s *search) anywhere() *machine {
+	p := s.planner
 	if s.among(p.machines, true); s.best == nil {
 		s.among(p.machines[:p.Owner.MachineCount()], false)
 	}
@@ -106,9 +109,14 @@ func (p *planner) find(t *task, c care) *machine {
 
 // rehouse moves a task to where it does the least harm. It may worsen what is beyond the given care, if there is no other way.
 func (p *planner) rehouse(t *task, least care, goal structs.RebalanceGoal) bool {
-	for c := forAllSpread; c >= least && !p.spent(); c-- {
-		if to := p.find(t, c); to != nil {
-			p.move(t, to, goal)
+	most := forAllSpread
+	if t.job.minds() {
+		most = forNeighbours
+	}
+
+	for c := most; c >= least && !p.spent(); c-- {
+		if s := p.newSearch(t, c); s.anywhere() != nil {
+			p.move(t, s.best, goal)
 			return true
 		}
 	}
@@ -144,7 +152,7 @@ func (t *task) crowds(to *machine, c care) bool {
 		return false
 	}
 	for _, s := range t.job.spreads {
-		if (s.restored || c == forAllSpread) && !s.level.same(t.on, to) {
+		if (s.restored || c >= forAllSpread) && !s.level.same(t.on, to) {
 			if count := t.job.census(s.level); count.at(to) >= count.at(t.on) {
 				return true
 			}

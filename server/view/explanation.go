@@ -19,7 +19,7 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 			"job %s/%s has no task %d", entitlement.Name, job.Name, *index)
 	}
 
-	explanation := structs.JobExplanation{Name: job.Name, Entitlement: entitlement.Name}
+	explanation := structs.JobExplanation{Name: job.Name, Entitlement: entitlement.Name, Traits: job.Traits()}
 	machines, version := entitlement.Machines(), job.Newest()
 	if job.Type() != structs.JobSystem {
 		explanation.Pending = countWaiting(job)

@@ -103,6 +103,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 	}
 	v.survey(&status)
 	status.Awaiting, status.StopsFirst = cmp.Or(v.awaitedStep(), awaited(job)), job.StopFirst.Reason
+	status.Traits = job.Traits()
 	status.Schedule = scheduleStatus(job)
 
 	for index := first; index < job.Span(); index++ {

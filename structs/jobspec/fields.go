@@ -34,6 +34,7 @@ func jobFields(job *structs.Job) []field {
 		blocks("spread", "spread", &job.Spread, spreadFields),
 		namedBlocks("near", "near", &job.Near, affinityFields),
 		namedBlocks("apart", "apart", &job.Apart, affinityFields),
+		optionalBlock("interference", &job.Interference, interferenceFields),
 		namedBlocks("port", "ports", &job.Ports, portFields),
 		blocks("check", "checks", &job.Checks, checkFields),
 		namedBlocks("init", "init", &job.Init, processFields),
@@ -80,6 +81,7 @@ func resourceFields(resources *structs.TaskResources) []field {
 	return []field{
 		attribute("cpu", &resources.CPU, nonZero(cores)),
 		attribute("cpu_max", &resources.CPUMax, cores),
+		attribute("exclusive", &resources.Exclusive, boolean),
 		attribute("memory", &resources.Memory, nonZero(size)),
 		attribute("gpu", &resources.GPU, parsed(structs.ParseGPU)),
 		attribute("power", &resources.Power, nonZero(watts)),

@@ -58,7 +58,7 @@ func (g *Group) create(resources structs.TaskResources) error {
 			return err
 		}
 	}
-	return nil
+	return g.takeCores(resources)
 }
 
 // Enter arranges that the next fork of the calling thread, with these attributes,
@@ -78,10 +78,11 @@ func (g *Group) Enter(attributes *syscall.SysProcAttr) (release func(), err erro
 	}
 
 	// Leaving, rather than just exiting, spares the thread the run's CPU cap on its way out.
-	leaveUnified := g.enterUnified(attributes)
+	leaveUnified, leaveCpuset := g.enterUnified(attributes), g.tree.exclusive.cpusets.enter(g.name)
 	release = func() {
 		leaveUnified()
 		_ = g.tree.moveThread(selfGroup)
+		leaveCpuset()
 	}
 	if err := g.tree.moveThread(g.name); err != nil {
 		release()
@@ -121,7 +122,7 @@ func (g *Group) Remove() error {
 			return err
 		}
 	}
-	return nil
+	return g.freeCores()
 }
 
 // OutOfMemory reports whether the kernel has killed a member for lack of memory.

@@ -43,6 +43,8 @@ type Tree struct {
 	unified string
 	// mounts are those of all hierarchies, used or not.
 	mounts []string
+
+	exclusive exclusive
 }
 
 // hierarchy is a mounted hierarchy that this process is a member of.
@@ -62,6 +64,7 @@ func Open(name string) (*Tree, error) {
 		return nil, fmt.Errorf("cannot list the cgroup mounts: %w", err)
 	}
 	tree := &Tree{name: name, hierarchies: hierarchies}
+	tree.exclusive.open(name, hierarchies)
 	if err := tree.locate(); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@
 //
 // Of the machines that have room and pass the hard rules, a task gets the one that
 // is best by each of these in turn: not the one that it failed on, the weights of its
-// preferences, the spread of its job, and the cost that the Policy gives.
+// preferences, the spread of its job, its neighbours, and the cost that the Policy gives.
 package fleet
 
 import (

@@ -14,7 +14,7 @@ type Limits interface {
 }
 
 // Pool is machines that a request may move into its Index. It takes one when no other has
-// room, or when that is better by the job's preferences or for its spread.
+// room, or when that is better by the job's preferences, for its spread or for its neighbours.
 type Pool struct {
 	Index *Index
 	// Limits judge the pool's machines. Their Use is not called.

@@ -21,6 +21,9 @@ type Request struct {
 	// Others has the same for each job that Near and Apart name.
 	Others map[string][]string
 
+	// Clash, if set, says how badly a task would get on with those of other jobs on a machine. Zero is not at all.
+	Clash func(machine string) int
+
 	// Limits and Pool may be nil.
 	Limits Limits
 	Pool   *Pool
@@ -104,8 +107,9 @@ func (x *Index) beginSearch(request *Request, home *Index) *search {
 	spec := request.Spec
 	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request, home), shape: x.mix.shapeOf(&spec.Resources)}
 	s.plain = spec.Resources.GPU == 0 && spec.Resources.Reserved().Custom == "" && spec.User == "" && spec.Image == "" &&
-		len(spec.Volumes) == 0 && !slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
-	s.look = max(leastLook, s.policy.look(x)/max(1, len(request.Tasks)))
+		!spec.Resources.Exclusive && len(spec.Volumes) == 0 &&
+		!slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
+	s.look, s.least = max(leastLook, s.policy.look(x)/max(1, len(request.Tasks))), leastLook
 	s.readSpread(request.Placement.Spread)
 
 	x.mix.refreshIfDue()
@@ -116,7 +120,7 @@ func (x *Index) beginSearch(request *Request, home *Index) *search {
 
 func (x *Index) newSearch(request *Request) *search {
 	s := x.beginSearch(request, x)
-	s.bounds = request.Limits
+	s.bounds, s.clash = request.Limits, request.Clash
 	if request.Pool != nil && request.Pool.Index.Len() > 0 {
 		s.taker = &taker{Pool: request.Pool, request: request}
 	}
@@ -194,11 +198,11 @@ func (s *search) findAvoiding(task Task) candidate {
 	if task.Avoid != "" {
 		if avoided := s.index.entries[task.Avoid]; avoided != nil {
 			avoided.closed = s.number
-			best := s.find(task.Seed)
+			best := s.findQuiet(task.Seed)
 			if s.restart(); best.entry != nil {
 				return best
 			}
 		}
 	}
-	return s.find(task.Seed)
+	return s.findQuiet(task.Seed)
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twine/twine/structs"
@@ -101,7 +102,7 @@ func (s *search) improve(best candidate, task Task) candidate {
 	var own thinness
 	if best.entry != nil {
 		own = s.thinnessOf(best.entry)
-		if tiers := t.search.layout.tiers; len(tiers) == 0 || (own == thinness{} && best.score >= tiers[0].score) {
+		if tiers := t.search.layout.tiers; len(tiers) == 0 || (own == thinness{} && best.clash == 0 && best.score >= tiers[0].score) {
 			return best
 		}
 	}
@@ -111,7 +112,8 @@ func (s *search) improve(best candidate, task Task) candidate {
 	}
 	if best.entry != nil {
 		spare, held := liking(t.spare.score), liking(best.score)
-		if spare < held || (spare == held && slices.Compare(t.thinness[:], own[:]) >= 0) {
+		// A free machine has no neighbours.
+		if cmp.Or(cmp.Compare(spare, held), slices.Compare(own[:], t.thinness[:]), best.clash) <= 0 {
 			return best
 		}
 	}

@@ -23,12 +23,14 @@ type search struct {
 	shape  *shape
 	policy Policy
 	bounds Limits
+	clash  func(machine string) int
 	// taker is set if there is a pool to take from. In the search of that pool, home is the search that takes.
 	taker *taker
 	home  *search
 	// plain says that a machine with the cpu and memory almost surely fits, so only the best gets the whole check.
 	plain bool
-	look  int
+	// look is how many machines are compared for a task, and least how many in one domain.
+	look, least int
 
 	// limits has the max_per of each level of the layout. Crowding counts in its first spreadLevels.
 	limits            [structs.MaxSpreads + machineDepth + 1]int32
@@ -41,11 +43,12 @@ type search struct {
 	best            candidate
 }
 
-// candidate is a machine that has room. Less crowding is better, and then less cost.
+// candidate is a machine that has room. Less crowding is better, then less clash, and then less cost.
 type candidate struct {
 	entry    *entry
 	score    int
 	crowding int64
+	clash    int
 	offer
 }
 
@@ -157,7 +160,7 @@ func (s *search) visitChildren(n *node, level, look int, crowding int64) (seen i
 		case s.bounds != nil && s.shut(level, child.domain):
 			child.progress = progress{search: s.number, floor: math.MaxInt64, lost: child.weight}
 		default:
-			seen += s.visit(child, level+1, portion(look, child, n), crowding+own)
+			seen += s.visit(child, level+1, s.portion(look, child, n), crowding+own)
 		}
 
 		s.lose(n, level, weight-s.open(child))
@@ -231,12 +234,17 @@ func (s *search) compare(e *entry, crowding int64) {
 		return
 	}
 
+	clash := s.clashOn(e)
+	if best.entry != nil && crowding == best.crowding && clash > best.clash {
+		return
+	}
+
 	offer := s.offer(e)
 	if s.home != nil && e.hasGPUs && s.shape.gpu == 0 {
 		offer.cost += idleGPUCost
 	}
-	if best.entry == nil || crowding < best.crowding || offer.cost < best.cost {
-		*best = candidate{entry: e, crowding: crowding, offer: offer}
+	if best.entry == nil || crowding < best.crowding || clash < best.clash || offer.cost < best.cost {
+		*best = candidate{entry: e, crowding: crowding, clash: clash, offer: offer}
 	}
 }
 
@@ -263,11 +271,11 @@ func (s *search) crowding(level int, tasks int64, weight int32) int64 {
 }
 
 // portion returns a child's part of what its parent may look at.
-func portion(look int, child, parent *node) int {
-	if look <= leastLook {
+func (s *search) portion(look int, child, parent *node) int {
+	if look <= s.least {
 		return look
 	}
-	return max(leastLook, (look*int(child.machines)+int(parent.machines)-1)/int(parent.machines))
+	return max(s.least, (look*int(child.machines)+int(parent.machines)-1)/int(parent.machines))
 }
 
 // start returns where among n's children or machines to begin. A policy that packs always looks at the same ones first.

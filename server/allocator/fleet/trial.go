@@ -23,7 +23,7 @@ type Holding struct {
 // just before its task is tried, and is kept if that fits nowhere.
 func (x *Index) Try(request *Request, holdings []Holding) []bool {
 	s, fits := x.newSearch(request), make([]bool, len(request.Tasks))
-	s.look = leastLook
+	s.look, s.clash = leastLook, nil
 
 	defer x.Rewind(x.Mark())
 

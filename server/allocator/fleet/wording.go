@@ -80,6 +80,11 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 		free := largestGPU(room, wanted)
 		wanted.GPU = max(free, 1)
 		return int64(free), spec
+	case fit.CoresTaken:
+		wanted.CPU = max(room.FreeExclusive(), structs.Core)
+		return int64(room.FreeExclusive()), spec
+	case fit.NoExclusiveCores:
+		wanted.Exclusive = false
 	case fit.NoGPU:
 		wanted.GPU, wanted.GPUModels = 0, nil
 	case fit.NoGPUModel:
@@ -139,6 +144,10 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 		return short("gpu", wanted.GPU, structs.GPU(f.mostFree), structs.GPU(f.mostCurable))
 	case fit.TooFewGPUs:
 		return fmt.Sprintf("has|have fewer than %s GPUs that would do", wanted.GPU), lower("gpu", structs.GPU(f.mostCurable))
+	case fit.CoresTaken:
+		return short("cpu in whole cores to give", wanted.CPU, structs.CPU(f.mostFree), structs.CPU(f.mostCurable))
+	case fit.NoExclusiveCores:
+		return "cannot|cannot give exclusive cores (that needs root, the cpuset cgroup controller and two physical cores)", "drop exclusive"
 	case fit.NoGPU:
 		return "has|have no GPU", ""
 	case fit.NoGPUModel:

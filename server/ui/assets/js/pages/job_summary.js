@@ -9,6 +9,7 @@ import { badge, rolloutBadge, when } from "../parts/status.js";
 import { table } from "../parts/table.js";
 import { to } from "../router.js";
 import { Tasks } from "./job_tasks.js";
+import { Traits } from "./job_traits.js";
 
 /** @import { JobProps } from "./job.js" */
 
@@ -37,6 +38,7 @@ export function Summary({ job, live }) {
       <${Card} title="Spec"><${Spec} job=${job} /><//>
     </div>
     ${job.waiting && html`<${Waiting} job=${job} />`}
+    ${job.traits && html`<${Traits} traits=${job.traits} />`}
     <${Tasks} job=${job} live=${live} />
     ${job.schedule && html`<${Launches} schedule=${job.schedule} />`}
   `;
@@ -91,6 +93,7 @@ function Spec({ job: { spec, type, schedule, lowered_priority } }) {
     ["Image", spec.image && html`<code>${spec.image}</code>`],
     ["Command", spec.command && html`<code class="clipped">${spec.command.join(" ")}</code>`],
     ["Each task", [cores(cpu), bytes(memory), gpu && count(gpu, "GPU")].filter(Boolean).join(", ")],
+    ["Cores", spec.resources?.exclusive && "exclusive"],
     ["May be down", spec.disruption?.max_unavailable],
     ["Controller", control && (control.url ?? (control.job ? `job ${control.job}` : "a command"))],
     ["Schedule", spec.schedule && html`<code>${spec.schedule.cron}</code> ${spec.schedule.time_zone}`],

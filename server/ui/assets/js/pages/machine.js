@@ -90,6 +90,7 @@ function MachineFacts({ machine }) {
     ["Profile", seesCluster() ? profileLink(machine.profile) : machine.profile],
     ["Labels", labels.length > 0 && labels],
     ["Processor", [facts.cpu_model, facts.arch].filter(Boolean).join(", ")],
+    ["Exclusive cores", facts.exclusive_cores && `${facts.exclusive_cores.count} × ${facts.exclusive_cores.threads} CPU`],
     ["GPUs", facts.gpus && `${facts.gpus.length} × ${machine.gpu_models?.join(", ")}`],
     ["Kernel", facts.kernel],
     ["Agent", machine.simulated ? "simulated" : facts.version],

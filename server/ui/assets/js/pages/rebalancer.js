@@ -18,6 +18,7 @@ const goals = {
   power: "cool a hot spot of power",
   network: "cool a hot spot of the network",
   spread: "restore spread",
+  interference: "leave a bad neighbour",
   empty: "empty a machine",
 };
 
@@ -53,6 +54,7 @@ function Plan({ name }) {
       <${Tile} label="Waiting tasks housed" value=${number(gain.tasks_housed)} />
       <${Tile} label="Hot spots cooled" value=${number(gain.hot_spots_cooled)} />
       <${Tile} label="Jobs better spread" value=${number(gain.jobs_spread)} />
+      ${gain.tasks_parted > 0 && html`<${Tile} label="Tasks parted" value=${number(gain.tasks_parted)} />`}
     </div>
     <${Card} title=${count(total_moves, "move")} aside=${html`${total_moves > mostListed && `the first ${mostListed}`}${badge(mode)}`}>
       ${table(moves.slice(0, mostListed), [
