@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/images"
+	"github.com/twine/twine/server/interference"
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/maintenance"
 	"github.com/twine/twine/server/membership"
@@ -36,6 +37,7 @@ type groupLoops struct {
 	planning    *scheduler.Metrics
 	controlling *taskcontrol.Metrics
 	pulling     *images.Metrics
+	inferring   *interference.Metrics
 	rebalancing *rebalance.Metrics
 }
 
@@ -52,6 +54,7 @@ func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, s
 		Server: s, keeper: keeper, alive: alive, streams: streams, turnstile: scheduler.NewTurnstile(),
 		planning: scheduler.NewMetrics(s.metrics), controlling: taskcontrol.NewMetrics(s.metrics), pulling: images.NewMetrics(s.metrics),
 		rebalancing: rebalance.NewMetrics(s.metrics),
+		inferring:   interference.NewMetrics(s.metrics),
 	}
 	s.run(g.runRoot)
 	s.require(func(ctx context.Context) error { return s.replicas.Follow(ctx, g.runShard) })
@@ -93,6 +96,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		g.onceResumed((&rebalance.Loop{
 			Store: held.Store, Log: held, Pool: pool, Shards: g.replicas.StateOf, Power: g.streams.Power, Metrics: g.rebalancing,
 		}).Run),
+		g.onceResumed((&interference.Loop{Name: held.Name, Log: held, Usage: g.streams.Usage, Metrics: g.inferring}).Run),
 		g.onceResumed((&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run),
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		func(ctx context.Context, term uint64) { g.streams.Usage.Keep(ctx, term, held.Name, held.Store, held) },

@@ -20,7 +20,7 @@ var EventTypes = []string{
 	"maintenance.cancelled",
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.reverted", "job.stopped", "job.forced", "job.deleted",
 	"job.stops_first", "job.launched", "job.skipped",
-	"job.moving", "job.moved", "job.stayed",
+	"job.moving", "job.moved", "job.stayed", "job.inferred",
 	"control.failed", "control.overdue",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",

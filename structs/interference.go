@@ -27,6 +27,8 @@ type Interference struct {
 	LatencySensitive bool `json:"latency_sensitive,omitempty"`
 	// HeavyOn lists what its tasks use much of: "cpu", "memory_bandwidth", "disk" or "network".
 	HeavyOn []SharedResource `json:"heavy_on,omitempty"`
+	// Infer, if false, leaves the job with only these traits, whatever its tasks are seen to do.
+	Infer *bool `json:"infer,omitempty"`
 }
 
 // Trait is one thing that is known of how a job's tasks get on with their neighbours.
@@ -81,6 +83,11 @@ func (i *Interference) Declared() (traits []JobTrait) {
 		traits = append(traits, JobTrait{Trait: HeavyOn(resource)})
 	}
 	return traits
+}
+
+// Infers reports whether the job may be given traits that it does not declare.
+func (j *Job) Infers() bool {
+	return j.Type != JobSystem && (j.Interference == nil || j.Interference.Infer == nil || *j.Interference.Infer)
 }
 
 func (j *Job) validateInterference(p *problems) {

@@ -59,7 +59,8 @@ func (m *machine) startAgent() {
 	a := &agent{machine: m, life: m.power.child(), callee: m.supervisor.life.child()}
 	a.watches, a.queued = map[reconcile.Key]*life{}, map[call]bool{}
 	a.description = broker.Description{Name: m.name, Address: fmt.Sprintf("192.0.2.%d", m.place), Facts: m.facts}
-	config := reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity, ExclusiveCores: m.facts.ExclusiveCores}
+	config := reconcile.Config{Machine: m.id, BootID: strconv.Itoa(m.boots), Capacity: m.facts.Capacity}
+	config.ExclusiveCores = m.facts.ExclusiveCores
 	a.core = reconcile.New(config, m.load())
 	m.agent = a
 	a.tendHost()

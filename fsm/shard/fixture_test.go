@@ -40,6 +40,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	storeRollouts(w)
 	storeStack(w)
 	storePower(w)
+	w.Do(inferring(w, "web", true), nil)
 
 	boxed := shardtest.Service("boxed", 1)
 	boxed.Image = "registry.example/boxed:1"
@@ -81,6 +82,9 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 					t.Errorf("%s has the task %+v, want %+v", name, got.Task(index), task)
 				}
 			}
+		}
+		if got := stored.Job("web").Inferred; len(got) != 1 || !reflect.DeepEqual(got, w.Job("web").Inferred) {
+			t.Errorf("%s has the inferred traits %+v", name, got)
 		}
 		volumes, launches := stored.CurrentVolumes("dump", 0), stored.Job("dump").Timetable.Launches
 		if len(volumes) != 1 || !volumes[0].Made || len(launches) != 1 || string(stored.Secret("key").Value(1).Sealed.Box) != "resealed" {

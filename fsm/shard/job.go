@@ -42,6 +42,8 @@ type Job struct {
 	StopFirst StopFirst `codec:"stop_first,omitempty"`
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
+	// Inferred are the traits that its usage has shown.
+	Inferred []structs.JobTrait `codec:"inferred,omitempty"`
 
 	Control   Control   `codec:"control,omitempty"`
 	Timetable Timetable `codec:"timetable,omitempty"`

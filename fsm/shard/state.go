@@ -83,7 +83,7 @@ func NewStore() *Store {
 			&SubmitJobs{}, &ScaleJob{}, &RestartJob{}, &StopJob{}, &RevertJob{}, &PromoteJob{}, &PrepareImages{}, &NoteSession{},
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
-			&PutSecret{}, &DeleteSecret{}, &ResealSecrets{},
+			&PutSecret{}, &DeleteSecret{}, &ResealSecrets{}, &InferTraits{},
 			&DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
 			&RecordUsage{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Reclaim{},

@@ -50,7 +50,8 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 
 	// Prometheus sees no rise in a counter that begins at 1.
 	goals := []structs.RebalanceGoal{
-		structs.GoalRoom, structs.GoalCPU, structs.GoalPower, structs.GoalNetwork, structs.GoalSpread, structs.GoalInterference, structs.GoalEmpty,
+		structs.GoalRoom, structs.GoalCPU, structs.GoalPower, structs.GoalNetwork,
+		structs.GoalSpread, structs.GoalInterference, structs.GoalEmpty,
 	}
 	for _, goal := range goals {
 		m.moves.WithLabelValues(string(goal))

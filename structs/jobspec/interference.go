@@ -10,6 +10,7 @@ func interferenceFields(interference *structs.Interference) []field {
 	return []field{
 		attribute("latency_sensitive", &interference.LatencySensitive, boolean),
 		attribute("heavy_on", &interference.HeavyOn, sharedResources),
+		attribute("infer", &interference.Infer, pointer(boolean)),
 	}
 }
 

@@ -8,5 +8,6 @@ job "index" {
   interference {
     latency_sensitive = true
     heavy_on          = ["memory_bandwidth", "disk"]
+    infer             = false
   }
 }
