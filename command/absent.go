@@ -12,8 +12,7 @@ import (
 
 // reservedCommands are the names, by parent, that are kept for features which this version may not have.
 var reservedCommands = map[string][]string{
-	"twine":     {"queue"},
-	"twine job": {"import"},
+	"twine": {"queue"},
 }
 
 const execHabit = "input is always passed on, and a terminal comes by itself or with -tty"

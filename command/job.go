@@ -20,6 +20,7 @@ func jobCommand() *cli.Command {
 			jobRunCommand(),
 			jobPlanCommand(),
 			jobValidateCommand(),
+			jobImportCommand(),
 			jobListCommand(),
 			jobStatusCommand(),
 			jobExplainCommand(),

@@ -27,7 +27,7 @@ func (r *reader) readJob(block *hcl.Block, entitlement string) (job structs.Job,
 	}
 	if where, found := findNomadBlock(block.Body); found {
 		r.fail(where, "this looks like a Nomad job: a Twine job has no group or task blocks, "+
-			`and holds count, command = ["PROGRAM", "ARGUMENT"], env, port and resources itself`)
+			`and "twine job import" translates one that has`)
 		return j.job, ""
 	}
 

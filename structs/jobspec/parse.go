@@ -59,7 +59,7 @@ type Result struct {
 // Parse reads the file at path. An error has one line for each fault found,
 // in the form "FILE:LINE:COLUMN: cause", and a structs.Error in its chain.
 func Parse(path string, options Options) (Result, error) {
-	name, text, err := readInput(path, options.Stdin)
+	name, text, err := ReadInput(path, options.Stdin, MaxFileBytes)
 	if err != nil {
 		return Result{}, err
 	}
@@ -92,15 +92,4 @@ func (r *reader) read(name, text string, options Options) (Result, error) {
 	}
 	result.Warnings, result.Incomplete = r.warnings.lines("warnings"), r.incomplete
 	return result, nil
-}
-
-func readInput(path string, stdin io.Reader) (name, text string, err error) {
-	if path == "-" && stdin != nil {
-		const name = "<stdin>"
-		text, err = decodeText(name, stdin, MaxFileBytes)
-		return name, text, err
-	}
-
-	text, err = ReadText(path, MaxFileBytes)
-	return path, text, err
 }
