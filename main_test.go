@@ -102,6 +102,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
 		"server/usage/tracker.go", "server/usage/period.go", "server/usage/credible.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go", "server/interference/*.go",
+		"agent/guard/*.go", "server/reclaim/*.go",
 	}
 
 	for _, pattern := range patterns {

@@ -181,6 +181,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	parts.Go(func() { host.Run(ctx, loop) })
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })
+	parts.Go(func() { loop.keepGuard(ctx) })
 	parts.Go(func() { monitor.Run(ctx) })
 	parts.Go(func() { loop.images.Run(ctx) })
 	parts.Go(func() { loop.volumes.Run(ctx, loop.stream.SendVolumes, config.Logger) })

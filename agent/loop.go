@@ -34,6 +34,7 @@ type loop struct {
 	volumes    *volume.Store
 	catalog    *catalog.Catalog
 	load       *load
+	guard      *guarded
 	// boot names this boot of the machine, at this address.
 	boot string
 	// runAuthorities has, by its supervisor.Key, the CAs of each run with an API identity.
@@ -56,7 +57,7 @@ type loop struct {
 
 func newLoop(config Config, core *reconcile.Reconciler, client *supervisor.Client) *loop {
 	return &loop{
-		config: config, supervisor: client, core: core, calls: newCalls(), load: newLoad(client),
+		config: config, supervisor: client, core: core, calls: newCalls(), load: newLoad(client), guard: newGuarded(),
 		secrets: vault.Open(config.memoryLink()), volumes: volume.Open(config.Volumes, config.DataDir),
 		catalog: catalog.Open(config.DataDir, config.Logger),
 		events:  make(chan reconcile.Event, maxQueuedEvents),

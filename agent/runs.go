@@ -19,6 +19,7 @@ type runMeta struct {
 // eventsOf puts the supervisor's news into the reconciler's words.
 func (l *loop) eventsOf(update supervisor.Update) []reconcile.Event {
 	l.load.hear(update)
+	l.guard.hear(update)
 	l.noteAuthorities(update)
 	if !update.Whole {
 		events := make([]reconcile.Event, len(update.Runs))
@@ -54,6 +55,7 @@ func runOf(state supervisor.RunState) reconcile.Run {
 		Step:        state.Step,
 		Stopping:    state.Phase == supervisor.PhaseStopping,
 		Unkillable:  state.Unkillable,
+		Suspended:   state.Suspended,
 		Exit:        state.Exit,
 	}
 	// A run whose holding cannot be read is still supervised, and holds only its task's id.
@@ -76,6 +78,12 @@ func (l *loop) supervise(effects reconcile.Effects) {
 				l.post(reconcile.StartFailed{Key: launch.Key, Message: err.Error()})
 			}
 			return err
+		})
+	}
+
+	for _, change := range effects.Suspend {
+		l.call(map[bool]string{true: "suspend", false: "resume"}[change.Suspended], change.Key, func(ctx context.Context) error {
+			return l.supervisor.Suspend(ctx, supervisor.Key(change.Key), change.Suspended)
 		})
 	}
 

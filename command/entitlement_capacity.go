@@ -53,6 +53,9 @@ func capacityTable(status *structs.EntitlementStatus) *table {
 	rows.addMachines(total, "loans", status.Loans, structs.Quota{})
 	rows.addTasks(total, "used", status.Used, promise)
 	rows.addTasks(total, "borrowed", status.Borrowed, structs.Quota{})
+	if status.Spec.Reclaim != nil || status.Reclaimed.Tasks > 0 {
+		rows.addTasks(total, "reclaimed", status.Reclaimed, structs.Quota{})
+	}
 	rows.addTasks(total, "waiting", status.Waiting, structs.Quota{})
 
 	rows.dropIfEmpty("QUOTA", "MACHINES", "RRU", "GPU", "POWER")

@@ -88,6 +88,10 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 		fields.add("Spares", counted(spec.SpareMachines, "machine")+" kept ahead of demand")
 	}
 	addUnlessDefault(fields, "Recall deadline", spec.RecallDeadline, structs.DefaultRecallDeadline)
+	if spec.Reclaim != nil {
+		fields.add("Offered", fmt.Sprintf("%s, with a margin of %v or more and a warm_up of %v",
+			status.Offered, ifSet(spec.Reclaim.Margin), ifSet(spec.Reclaim.WarmUp)))
+	}
 
 	if status.Incoming > 0 {
 		fields.add("Incoming", counted(status.Incoming, "machine")+" being recalled for it")

@@ -31,6 +31,8 @@ func jobCommand() *cli.Command {
 			jobScaleCommand(),
 			jobRestartCommand(),
 			jobLaunchCommand(),
+			jobSuspendCommand(),
+			jobResumeCommand(),
 			jobHistoryCommand(),
 			jobPromoteCommand(),
 			jobRevertCommand(),

@@ -118,6 +118,9 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	if status.Spec.Borrow {
 		fields.add("Borrow", "yes: its tasks may run beyond the quota")
 	}
+	if status.Opportunistic {
+		fields.add("Opportunistic", "yes: its tasks run in what others leave unused, and may be evicted")
+	}
 	if status.Spec.Lease != 0 {
 		fields.add("Lease", status.Spec.Lease)
 	}
@@ -161,6 +164,9 @@ func countStates(status structs.JobStatus, whole bool) string {
 		part := fmt.Sprintf("%d %s", counts[state], state)
 		if state == structs.TaskRunning && status.Type != structs.JobBatch {
 			part += fmt.Sprintf(" (%d healthy)", status.Healthy)
+		}
+		if state == structs.TaskRunning && status.Suspended > 0 {
+			part += fmt.Sprintf(" (%d suspended)", status.Suspended)
 		}
 		parts = append(parts, part)
 	}

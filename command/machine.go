@@ -126,13 +126,13 @@ func showMachine(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 	}
 
 	out.say("")
-	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS", "MAINTENANCE", "BLOCKED-BY")
+	columns := newTable("JOB", "TASK", "STATE", "HEALTHY", "CPU", "MEMORY", "GPUS", "MAINTENANCE", "BLOCKED-BY", "OPPORTUNISTIC")
 	return printList(out, machine.Tasks, columns, func(t structs.MachineTask) []any {
 		return []any{
 			t.Entitlement + "/" + t.Job, t.Index, t.State, yesNo(t.Healthy), t.Reserved.CPU, t.Reserved.Memory,
-			joinNumbers(t.GPUs), t.Maintenance, t.BlockedBy,
+			joinNumbers(t.GPUs), t.Maintenance, t.BlockedBy, onlyIf(t.Opportunistic, "yes"),
 		}
-	}, "GPUS", "MAINTENANCE", "BLOCKED-BY")
+	}, "GPUS", "MAINTENANCE", "BLOCKED-BY", "OPPORTUNISTIC")
 }
 
 func machineFields(m structs.MachineStatus, now time.Time) *table {
@@ -168,6 +168,9 @@ func machineFields(m structs.MachineStatus, now time.Time) *table {
 		fields.add("Exclusive", fmt.Sprintf("offers %s of %s", counted(cores.Count, "physical core"), counted(cores.Threads, "thread")))
 	}
 	fields.add("Memory", fmt.Sprintf("%s of %s reserved", m.Reserved.Memory, m.Capacity.Memory))
+	if m.Offered.Add(m.Reclaimed) != (structs.Slack{}) {
+		fields.add("Offered", fmt.Sprintf("%s; opportunistic tasks have %s", m.Offered, m.Reclaimed))
+	}
 	addResourceFields(fields, m)
 	if m.Facts.VolumeSpace > 0 {
 		fields.add("Volume space", m.Facts.VolumeSpace)

@@ -35,6 +35,8 @@ func troubleOf(jobType structs.JobType, task structs.TaskStatus) trouble {
 
 	well := task.State == structs.TaskRunning && (task.Healthy || jobType == structs.JobBatch)
 	switch {
+	case task.Suspended:
+		return troubleWaiting
 	case !well && isFailure(task.LastExit):
 		return troubleFailed
 	case !well && task.State == structs.TaskRunning:
@@ -51,7 +53,7 @@ func troubleOf(jobType structs.JobType, task structs.TaskStatus) trouble {
 }
 
 func isFailure(exit *structs.Exit) bool {
-	return exit != nil && exit.Cause != structs.ExitStopped && !exit.Succeeded()
+	return exit != nil && exit.Cause != structs.ExitStopped && exit.Cause != structs.ExitEvicted && !exit.Succeeded()
 }
 
 // withoutOldFailures returns a job's tasks without the exits that a change has
@@ -142,7 +144,8 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 
 	// A service that exits with 0 has not failed, but its restart still wants a reason.
 	exit := task.LastExit
-	if !isFailure(exit) && (!exit.Succeeded() || task.Restarts == 0 || task.State == structs.TaskSucceeded) {
+	evicted := exit != nil && exit.Cause == structs.ExitEvicted
+	if !evicted && !isFailure(exit) && (!exit.Succeeded() || task.Restarts == 0 || task.State == structs.TaskSucceeded) {
 		return lines
 	}
 	if len(lines) == 0 || !strings.Contains(lines[0], exit.Message) {

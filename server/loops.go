@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/server/move"
 	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/server/rebalance"
+	"github.com/twine/twine/server/reclaim"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/stream"
@@ -39,6 +40,7 @@ type groupLoops struct {
 	pulling     *images.Metrics
 	inferring   *interference.Metrics
 	rebalancing *rebalance.Metrics
+	reclaiming  *reclaim.Metrics
 }
 
 type (
@@ -55,6 +57,7 @@ func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, s
 		planning: scheduler.NewMetrics(s.metrics), controlling: taskcontrol.NewMetrics(s.metrics), pulling: images.NewMetrics(s.metrics),
 		rebalancing: rebalance.NewMetrics(s.metrics),
 		inferring:   interference.NewMetrics(s.metrics),
+		reclaiming:  reclaim.NewMetrics(s.metrics),
 	}
 	s.run(g.runRoot)
 	s.require(func(ctx context.Context) error { return s.replicas.Follow(ctx, g.runShard) })
@@ -97,6 +100,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 			Store: held.Store, Log: held, Pool: pool, Shards: g.replicas.StateOf, Power: g.streams.Power, Metrics: g.rebalancing,
 		}).Run),
 		g.onceResumed((&interference.Loop{Name: held.Name, Log: held, Usage: g.streams.Usage, Metrics: g.inferring}).Run),
+		g.onceResumed((&reclaim.Loop{Name: held.Name, Log: held, Usage: g.streams.Usage, Metrics: g.reclaiming}).Run),
 		g.onceResumed((&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run),
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		func(ctx context.Context, term uint64) { g.streams.Usage.Keep(ctx, term, held.Name, held.Store, held) },

@@ -28,7 +28,7 @@ var opens = []struct{ caller, routes string }{
 		listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
 		listServers listShards getMigration listProfiles getProfile getPower getMachinePower getRebalancePlan listMaintenance
 		getCheckup getUpgrade getFleetMap listOperations getEntitlementHistory makePageLink`},
-	{"deployer", `submitJobs planJobs scaleJob restartJob launchJob revertJob promoteJob moveJob stopJob deleteJob
+	{"deployer", `submitJobs planJobs scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob moveJob stopJob deleteJob
 		putSecret deleteSecret parseJobs`},
 	{"operator", "forceJob execInTask connectToTask deleteVolumes"},
 }
@@ -40,7 +40,7 @@ const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getC
 
 // opensToInsiders has those that a token of the entitlement itself gets as well, if its role does.
 const opensToInsiders = `getEntitlement getJob explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
-	scaleJob restartJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
+	scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
 	forceJob execInTask connectToTask deleteVolumes getEntitlementHistory`
 
 type apiRoute struct{ name, method, path string }

@@ -45,6 +45,8 @@ type Entitlement struct {
 	Policy string `json:"policy,omitempty"`
 	// Rebalance says what the rebalancer does with its tasks. A child has its parent's.
 	Rebalance RebalanceMode `json:"rebalance,omitempty"`
+	// Reclaim, if set, offers what its tasks reserve and do not use. A child has its parent's.
+	Reclaim *Reclaim `json:"reclaim,omitempty"`
 
 	// Profile names the settings that its machines get. A child has its parent's.
 	Profile string `json:"profile,omitempty"`
@@ -63,6 +65,7 @@ func (e Entitlement) WithDefaults() Entitlement {
 	e.MaxPriority = cmp.Or(e.MaxPriority, new(MaxPriority))
 	e.MaxDelay = cmp.Or(e.MaxDelay, new(DefaultDelayCeiling))
 	e.RecallDeadline = cmp.Or(e.RecallDeadline, new(DefaultRecallDeadline))
+	e.Reclaim = e.Reclaim.withDefaults()
 	if e.Parent == "" {
 		e.IdleTimeout = cmp.Or(e.IdleTimeout, new(DefaultIdleTimeout))
 	}

@@ -20,6 +20,9 @@ type EntitlementSummary struct {
 	Borrowed Demand `json:"borrowed"`
 	// Waiting is what its tasks that have no machine ask for.
 	Waiting Demand `json:"waiting"`
+	// Offered is what its machines offer to opportunistic tasks, and Reclaimed what those have asked for. Used leaves them out.
+	Offered   Slack  `json:"offered,omitzero"`
+	Reclaimed Demand `json:"reclaimed,omitzero"`
 }
 
 // Demand is some tasks, and what they reserve together.

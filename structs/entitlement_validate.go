@@ -62,6 +62,7 @@ func (e *Entitlement) Problems() []*Error {
 	e.validateControlURLs(&p)
 	e.validateAllow(&p)
 	e.validateProfile(&p)
+	e.validateReclaim(&p)
 	if !slices.Contains([]RebalanceMode{"", RebalanceOff, RebalanceSuggest, RebalanceAct}, e.Rebalance) {
 		p.invalid("rebalance", `is %s, not "off", "suggest" or "act"`, quote(string(e.Rebalance)))
 	}

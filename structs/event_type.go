@@ -26,6 +26,7 @@ var EventTypes = []string{
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.entered", "task.forwarded", "task.omitted",
 	"task.template_failed", "task.adopted",
+	"job.suspended", "job.resumed", "task.suspended", "task.resumed", "task.evicted",
 	"token.created", "token.revoked", "oidc.updated", "oidc.deleted",
 	"key.staged", "key.rotated", "key.retired",
 	"secret.created", "secret.updated", "secret.deleted",

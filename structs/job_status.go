@@ -13,6 +13,8 @@ const (
 	// JobStopping means that the job was stopped or deleted and tasks are left.
 	JobStopping JobState = "stopping"
 	JobStopped  JobState = "stopped"
+	// JobSuspended means that a user has had its tasks frozen, and that none starts until it is resumed.
+	JobSuspended JobState = "suspended"
 	// JobScheduled means that the job waits for its next tick.
 	JobScheduled JobState = "scheduled"
 	// JobSucceeded and JobFailed are the ends of a batch job.
@@ -70,6 +72,10 @@ type JobSummary struct {
 	Healthy   int `json:"healthy"`
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
+	// Suspended counts those of the running tasks that are frozen.
+	Suspended int `json:"suspended,omitempty"`
+	// Opportunistic is that of its spec.
+	Opportunistic bool `json:"opportunistic,omitempty"`
 
 	// Move is set while the job is in two entitlements. The counts above are then of the tasks in this one.
 	Move *JobMove `json:"move,omitempty"`

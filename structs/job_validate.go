@@ -35,6 +35,7 @@ func (j *Job) Problems() []*Error {
 	j.validateScope(&p)
 	j.validateLease(&p)
 	j.validateSharing(&p)
+	j.validateOpportunistic(&p)
 	j.validate(&p)
 	j.validateRules(&p, j)
 	j.validateInterference(&p)

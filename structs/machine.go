@@ -90,6 +90,9 @@ type MachineSummary struct {
 	Capacity  Resources `json:"capacity"`
 	Reserved  Resources `json:"reserved"`
 	TaskCount int       `json:"task_count"`
+	// Offered is the part of Reserved that opportunistic tasks may have, and Reclaimed what those here have asked for.
+	Offered   Slack `json:"offered,omitzero"`
+	Reclaimed Slack `json:"reclaimed,omitzero"`
 	// Warnings are faults that need an operator, such as a task that cannot be killed.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -116,6 +119,9 @@ type MachineTask struct {
 	Reserved Resources `json:"reserved"`
 	// GPUs are the numbers of its devices.
 	GPUs []int `json:"gpus,omitempty"`
+	// Opportunistic says that its Reserved is part of the machine's Reclaimed, and Suspended that it is frozen.
+	Opportunistic bool `json:"opportunistic,omitempty"`
+	Suspended     bool `json:"suspended,omitempty"`
 	// Fleet says that it is of a fleet job.
 	Fleet bool `json:"fleet,omitempty"`
 	// Maintenance is what it does about the machine's next window.

@@ -42,6 +42,8 @@ const (
 	CausePower Cause = "power"
 	// CauseOverload stops a task in a power domain that capping does not bring under its limit.
 	CauseOverload Cause = "overload"
+	// CauseEvict kills an opportunistic task. It skips the budget and the controller.
+	CauseEvict Cause = "evict"
 	// CauseRelease stops a system task on a machine that leaves its entitlement. It skips the budget.
 	CauseRelease Cause = "release"
 )

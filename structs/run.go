@@ -44,6 +44,8 @@ const (
 	ExitSidecarFailed ExitCause = "sidecar_failed"
 	// ExitLeaseLost means that the run was killed because its lease ran out, or its supervisor died.
 	ExitLeaseLost ExitCause = "lease_lost"
+	// ExitEvicted means that an opportunistic run was killed to give back what it had. That is no failure.
+	ExitEvicted ExitCause = "evicted"
 	// ExitStopped means that the servers asked for the stop.
 	ExitStopped ExitCause = "stopped"
 	// ExitLost means that nobody saw how the run ended. It is never a success.

@@ -51,6 +51,8 @@ type TaskStatus struct {
 	GPUs []int `json:"gpus,omitempty"`
 	// Borrowed says that the task runs beyond its entitlement's promise, and may have to make way.
 	Borrowed bool `json:"borrowed,omitempty"`
+	// Suspended says that its processes are frozen, by hand or for the sake of its machine's owner. It is then not healthy.
+	Suspended bool `json:"suspended,omitempty"`
 	// Canary says that the task gets the newest version before that is promoted.
 	Canary bool `json:"canary,omitempty"`
 	// StandIn says that the task is beyond the job's count, and serves while others are replaced.

@@ -50,7 +50,11 @@ type TaskSpec struct {
 	StopTimeout *Duration `json:"stop_timeout,omitempty"`
 
 	Resources TaskResources `json:"resources,omitzero"`
-	Ports     []Port        `json:"ports,omitempty"`
+	// Opportunistic runs the task outside the quota, in what others reserve and do not use. It may be suspended or evicted
+	// at any time. It cannot change.
+	Opportunistic bool `json:"opportunistic,omitempty"`
+
+	Ports []Port `json:"ports,omitempty"`
 	// Checks must all pass for the task to be healthy. Batch jobs have none.
 	Checks []Check `json:"checks,omitempty"`
 	// Restart is for service and system jobs.

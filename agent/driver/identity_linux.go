@@ -32,6 +32,8 @@ type processInfo struct {
 	parent, group, session int
 	// dead says that the process only waits to be reaped.
 	dead bool
+	// stopped says that a signal has stopped it.
+	stopped bool
 }
 
 // inspect returns os.ErrProcessDone if there is no such process.
@@ -57,6 +59,7 @@ func inspect(pid int) (processInfo, error) {
 	info.session, _ = strconv.Atoi(fields[session])
 	// A process whose first thread has exited shows as a zombie while the others run.
 	info.dead = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
+	info.stopped = fields[state] == "T"
 	info.StartTicks, err = strconv.ParseUint(fields[start], 10, 64)
 	return info, err
 }

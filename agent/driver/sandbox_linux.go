@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -29,6 +30,12 @@ type Sandbox struct {
 	alarm       *os.File
 	outOfMemory atomic.Bool
 	metering    metering
+
+	yields       bool
+	reachedLimit atomic.Bool
+	// spawning is shared by the starts that are under way.
+	spawning  sync.RWMutex
+	suspended atomic.Bool
 }
 
 func newSandbox(host *Host, name string) *Sandbox {
@@ -112,6 +119,7 @@ func (s *Sandbox) Destroy() (gone bool, err error) {
 	if s.group != nil {
 		if s.group.OutOfMemory() {
 			s.outOfMemory.Store(true)
+			s.reachedLimit.Store(s.ReachedLimit())
 		}
 		// Removal rings the alarm too.
 		if s.alarm != nil {

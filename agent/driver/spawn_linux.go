@@ -44,7 +44,7 @@ type CommandError struct{ Program, Reason string }
 
 func (e *CommandError) Error() string { return e.Program + ": " + e.Reason }
 
-func (s *Sandbox) spawn(ctx context.Context, command Command, mark uint64) (*Process, error) {
+func (s *Sandbox) spawnAwake(ctx context.Context, command Command, mark uint64) (*Process, error) {
 	if command.Container != nil {
 		return s.confined(s.spawnInContainer(ctx, command))
 	}

@@ -15,12 +15,17 @@ type Holding struct {
 	Reserved structs.Resources `json:"reserved"`
 	// Exclusive says that it has whole cores for its CPU.
 	Exclusive bool `json:"exclusive,omitempty"`
+	// Reclaimed is the request of an opportunistic run, which reserves nothing, so that no other waits for it.
+	Reclaimed structs.Slack `json:"reclaimed,omitzero"`
 	// Images are the digests of those whose layers it has mounted.
 	Images []string `json:"images,omitempty"`
 	// Fleet and Grant are those of its Launch.
 	Fleet bool  `json:"fleet,omitempty"`
 	Grant Grant `json:"grant,omitzero"`
 }
+
+// Opportunistic reports whether the run is so.
+func (h Holding) Opportunistic() bool { return h.Reclaimed != structs.Slack{} }
 
 // room says whether a new run must wait. The servers see to it that the set
 // fits the machine, so only runs that are on their way out can be in the way.
@@ -35,7 +40,7 @@ type room struct {
 }
 
 func (r *Reconciler) room() *room {
-	room := &room{free: r.profile.settings().Reshape(r.config.Capacity), gpuHeld: map[int]structs.GPU{}, cores: r.config.ExclusiveCores}
+	room := &room{free: r.Capacity(), gpuHeld: map[int]structs.GPU{}, cores: r.config.ExclusiveCores}
 
 	for _, known := range r.runs {
 		if known.stray() || known.live() && known.owner != nil && known.owner.assignment.Stop {

@@ -19,6 +19,8 @@ type Effects struct {
 	Start []Launch
 	// Stop is repeated until the run is seen to be stopping.
 	Stop []Stop
+	// Suspend is repeated until the run is seen to be so.
+	Suspend []Suspension
 	// Forget lists ended runs that a later attempt has replaced.
 	Forget []Key
 	// Remove lists placements, each by one of its runs, that are over for good
@@ -68,10 +70,14 @@ type Launch struct {
 
 // Holding returns what the run takes, which is to come back in each Run.
 func (l Launch) Holding() Holding {
-	return Holding{
+	holding := Holding{
 		Ports: l.Ports, GPUs: l.GPUs, Reserved: l.Spec.Resources.Reserved(), Images: imagesOf(l.Spec), Fleet: l.Fleet, Grant: l.Grant,
 		Exclusive: l.Spec.Resources.Exclusive,
 	}
+	if l.Spec.Opportunistic {
+		holding.Reserved, holding.Reclaimed = structs.Resources{}, l.Spec.Resources.Slack()
+	}
+	return holding
 }
 
 // PortsByName pairs the spec's ports with their numbers.

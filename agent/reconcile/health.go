@@ -77,6 +77,10 @@ func (e Checked) apply(r *Reconciler, now time.Time) {
 		return
 	}
 
+	if p.excuses(p.spec.Checks[e.Check], now) {
+		return
+	}
+
 	state.streak, state.latest = state.streak+1, e.Failure
 	if state.verdict != failing && state.streak >= p.spec.Checks[e.Check].Failures {
 		state.verdict, state.since = failing, now
@@ -118,7 +122,7 @@ func (r *Reconciler) failedTooLong(p *placement, now time.Time) string {
 	for i, state := range p.health.checks {
 		check := p.spec.Checks[i]
 		since, limit, grace := state.since, check.RestartAfter.Std(), ""
-		if end := p.current.StartedAt.Add(check.StartGrace.Std()); !state.hasPassed && end.After(since) {
+		if end := p.current.StartedAt.Add(check.StartGrace.Std() + p.Pause.Total); !state.hasPassed && end.After(since) {
 			since, grace = end, " after its start_grace of "+check.StartGrace.String()
 		}
 

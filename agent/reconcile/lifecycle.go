@@ -78,6 +78,11 @@ func (r *Reconciler) admit(p *placement, room *room, now time.Time) {
 		return
 	}
 
+	if p.assignment.Suspend {
+		p.waits = "waits for its job to be resumed"
+		return
+	}
+
 	// A clock that has been set back must not stretch the wait.
 	if latest := now.Add(backOff(p.spec.Restart, p.Failures)); p.RetryAt.After(latest) {
 		p.RetryAt = latest
@@ -126,7 +131,7 @@ func (p *placement) nextAttempt() int {
 func (r *Reconciler) beginAttempt(p *placement, attempt int) {
 	r.unwatch(p)
 	p.Key.Run.Attempt, p.current, p.advertised, p.download = attempt, nil, false, download{}
-	p.Launched, p.BootID, p.Ended, p.RetryAt = true, r.config.BootID, false, time.Time{}
+	p.Launched, p.BootID, p.Ended, p.RetryAt, p.Pause = true, r.config.BootID, false, time.Time{}, Pause{}
 	r.disk.dirty = true
 }
 
@@ -148,7 +153,11 @@ func (r *Reconciler) start(p *placement, now time.Time) {
 
 // stopIfDue stops the current run when the servers, its time limit or a check call for that.
 func (r *Reconciler) stopIfDue(p *placement, now time.Time) {
-	if p.Ended || p.current == nil || p.current.Stopping {
+	if !p.Ended && p.current != nil && p.assignment.Evict {
+		r.evict(p.current, now)
+		return
+	}
+	if p.Ended || p.current == nil || p.current.Stopping || p.suspended() && !p.assignment.Stop {
 		return
 	}
 
@@ -159,7 +168,7 @@ func (r *Reconciler) stopIfDue(p *placement, now time.Time) {
 		return
 	case p.assignment.Stop:
 		stop.Cause = structs.ExitStopped
-	case limit > 0 && !p.current.StartedAt.IsZero() && r.due(p.current.StartedAt.Add(limit), now):
+	case limit > 0 && !p.current.StartedAt.IsZero() && r.due(p.current.StartedAt.Add(limit+p.Pause.Total), now):
 		stop.Cause, stop.Message = structs.ExitTimeLimit, fmt.Sprintf("ran past its time limit of %s", limit)
 	case unhealthy != "":
 		stop.Cause, stop.Message = structs.ExitCheckFailed, unhealthy
@@ -195,6 +204,9 @@ func (r *Reconciler) clearAway(now time.Time) {
 		switch {
 		case known.unjudged:
 
+		case known.stray() && known.Holding.Opportunistic():
+			r.evict(known, now)
+
 		case known.stray():
 			r.stop(known, Stop{Key: known.Key, Cause: structs.ExitStopped}, now)
 
@@ -216,5 +228,6 @@ func (r *Reconciler) clearAway(now time.Time) {
 // wouldRevive reports whether the next agent would restart a placement that is over: its
 // stop could not be stored, and its last run looks like any other failure.
 func (r *Reconciler) wouldRevive(p *placement) bool {
-	return r.disk.problem != "" && p.over() && !p.assignment.Batch && p.Exit.Cause != structs.ExitStopped
+	return r.disk.problem != "" && p.over() && !p.assignment.Batch &&
+		p.Exit.Cause != structs.ExitStopped && p.Exit.Cause != structs.ExitEvicted
 }

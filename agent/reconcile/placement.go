@@ -54,7 +54,7 @@ func (p *placement) running() bool {
 
 // over reports whether the last attempt has ended, and no other will follow.
 func (p *placement) over() bool {
-	return p.Ended && (p.assignment.Stop || p.assignment.Batch)
+	return p.Ended && (p.assignment.Stop || p.assignment.Batch || p.Exit.Cause == structs.ExitEvicted)
 }
 
 // placementOf returns the placement that a run belongs to, or nil.

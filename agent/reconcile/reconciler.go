@@ -37,6 +37,9 @@ type Reconciler struct {
 	// leasesAskedAt is zero when there is a reason to ask again at once.
 	leasesAskedAt time.Time
 
+	// pressed are the runs that the guard wants frozen.
+	pressed map[Key]bool
+
 	profile profile
 	// downloads counts those that have been asked for.
 	downloads uint64
@@ -99,6 +102,7 @@ func (r *Reconciler) decide(now time.Time) {
 	r.matchRuns()
 	for _, p := range r.placements {
 		r.observe(p, now)
+		r.notePause(p, now)
 	}
 
 	room := r.room()
@@ -114,6 +118,7 @@ func (r *Reconciler) act(now time.Time) {
 		r.start(p, now)
 		r.watch(p)
 		r.stopIfDue(p, now)
+		r.suspendIfDue(p, now)
 	}
 	r.keepLeases(now)
 	r.switchIfDue()

@@ -125,9 +125,12 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 			report.RetryAt = p.RetryAt
 		}
 
+	case p.suspended():
+		report.State, report.Suspended, report.Note = structs.TaskRunning, true, r.suspensionNote(p)
+
 	case p.running():
 		verdict, note := p.judge()
-		if verdict == undecided {
+		if verdict == undecided && !p.outbox.report.Suspended {
 			return
 		}
 		report.State, report.Healthy, report.Note = structs.TaskRunning, verdict == passing, note
@@ -158,7 +161,7 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 
 func (p *placement) endState() structs.TaskState {
 	switch {
-	case p.Exit.Cause == structs.ExitStopped, p.assignment.Stop && !p.assignment.Batch:
+	case p.Exit.Cause == structs.ExitStopped, p.Exit.Cause == structs.ExitEvicted, p.assignment.Stop && !p.assignment.Batch:
 		return structs.TaskStopped
 	case p.Exit.Cause == structs.ExitLost:
 		return structs.TaskUnknown

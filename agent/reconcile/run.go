@@ -43,6 +43,7 @@ type Run struct {
 	Step string
 	// Unkillable says that a process has outlived SIGKILL.
 	Unkillable bool
+	Suspended  bool
 	// Exit is set once no process is left.
 	Exit *structs.Exit
 }
@@ -68,6 +69,8 @@ type run struct {
 	seen       bool
 	askAgain   bool
 	stopSentAt time.Time
+	// evictedAt and suspendSentAt are when those were last asked for.
+	evictedAt, suspendSentAt time.Time
 	// owner is the placement that the run belongs to, if that is in the set.
 	owner *placement
 	// unjudged says that the run's set has not arrived, so nobody knows whether it is wanted.

@@ -41,6 +41,7 @@ type Record struct {
 	Exit     *structs.Exit `codec:"exit,omitempty"`
 	Failures int           `codec:"failures,omitempty"`
 	RetryAt  time.Time     `codec:"retry_at,omitempty"`
+	Pause    Pause         `codec:"pause,omitempty"`
 }
 
 // disk is how the stored state stands to the present one.

@@ -155,6 +155,8 @@ func (a *agent) handle(ctx context.Context, req request) {
 		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(reply{ID: req.ID, Samples: s.sample(req.Sample, req.Thorough)}, nil) })
 	case req.Cap != nil:
 		a.answer(answer, s.capCPU(req.Cap))
+	case req.Suspend != nil:
+		a.onTheSide(ctx, req.ID, func(context.Context) { a.answer(answer, s.suspend(*req.Suspend)) })
 	case req.Shutdown:
 		go func() {
 			err := s.shutdownOnce()

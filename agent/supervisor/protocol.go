@@ -29,18 +29,19 @@ var errUndecodable = errors.New("cannot decode a message on the supervisor's soc
 type request struct {
 	ID uint64 `json:"id,omitempty"`
 
-	Hello           *agentHello    `json:"hello,omitempty"`
-	Start           *RunSpec       `json:"start,omitempty"`
-	Stop            *stopRequest   `json:"stop,omitempty"`
-	Extend          *extendRequest `json:"extend,omitempty"`
-	Forget          *Key           `json:"forget,omitempty"`
-	RemovePlacement *Key           `json:"remove_placement,omitempty"`
-	Exec            *execRequest   `json:"exec,omitempty"`
-	Files           *filesRequest  `json:"files,omitempty"`
-	Sample          []Key          `json:"sample,omitempty"`
-	Cap             []Cap          `json:"cap,omitempty"`
-	Visit           *Visit         `json:"visit,omitempty"`
-	Shutdown        bool           `json:"shutdown,omitempty"`
+	Hello           *agentHello     `json:"hello,omitempty"`
+	Start           *RunSpec        `json:"start,omitempty"`
+	Stop            *stopRequest    `json:"stop,omitempty"`
+	Extend          *extendRequest  `json:"extend,omitempty"`
+	Forget          *Key            `json:"forget,omitempty"`
+	RemovePlacement *Key            `json:"remove_placement,omitempty"`
+	Exec            *execRequest    `json:"exec,omitempty"`
+	Files           *filesRequest   `json:"files,omitempty"`
+	Sample          []Key           `json:"sample,omitempty"`
+	Cap             []Cap           `json:"cap,omitempty"`
+	Suspend         *suspendRequest `json:"suspend,omitempty"`
+	Visit           *Visit          `json:"visit,omitempty"`
+	Shutdown        bool            `json:"shutdown,omitempty"`
 	// Thorough goes with Sample.
 	Thorough bool `json:"thorough,omitempty"`
 	// Cancel is the id of an Exec that nobody waits for any more. It has no reply.

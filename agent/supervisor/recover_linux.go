@@ -119,7 +119,9 @@ func (r *run) resume() (live bool, err error) {
 		return false, nil
 	}
 
-	r.sandbox = r.server.host.Recover(runName(r.key))
+	if r.sandbox = r.server.host.Recover(runName(r.key)); r.spec.Opportunistic {
+		r.sandbox.StillYields()
+	}
 	log := r.server.logs.Resume(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)
 	r.loadPrivate()
 	if r.output, err = resumeOutput(log, r.private.mask, runName(r.key)); err != nil {
@@ -160,6 +162,7 @@ func (r *run) resume() (live bool, err error) {
 		}
 		r.sidecars = append(r.sidecars, sidecar)
 	}
+	r.adoptSuspension(main)
 	go r.supervise(main)
 	return true, nil
 }

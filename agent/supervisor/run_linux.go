@@ -38,6 +38,13 @@ type run struct {
 	// wanted ends when a stop is ordered.
 	wanted    context.Context
 	orderStop context.CancelFunc
+	// spared ends with an eviction, which cuts any stop short.
+	spared context.Context
+	evict  context.CancelFunc
+
+	// suspending is held while the run is frozen or thawed, and is taken before mu.
+	suspending sync.Mutex
+	suspended  atomic.Bool
 
 	lease   lease
 	private private
@@ -68,6 +75,7 @@ func newRun(server *server, record record) *run {
 	}
 	r.lease.over, r.lease.until = make(chan struct{}), record.intent.LeaseUntil
 	r.wanted, r.orderStop = context.WithCancel(context.Background())
+	r.spared, r.evict = context.WithCancel(context.Background())
 	r.alive, r.endAlive = context.WithCancel(context.Background())
 	return r
 }
@@ -132,7 +140,7 @@ func (r *run) publish() {
 	progress := &r.record.progress
 	state := RunState{
 		Task: r.key.Task, Run: r.key.Run, Meta: r.record.intent.Meta, Phase: PhaseStarting,
-		StartedAt: progress.StartedAt, EarlierBoot: r.earlierBoot,
+		StartedAt: progress.StartedAt, EarlierBoot: r.earlierBoot, Suspended: r.suspended.Load() && progress.Exit == nil,
 	}
 
 	if step := progress.Step; step != nil && progress.Exit == nil {
@@ -153,7 +161,7 @@ func (r *run) publish() {
 
 	// A stream of equal states would only wake the agent for nothing.
 	if last := r.published; last == nil || last.Phase != state.Phase || last.PID != state.PID ||
-		last.Unkillable != state.Unkillable || last.Step != state.Step {
+		last.Unkillable != state.Unkillable || last.Step != state.Step || last.Suspended != state.Suspended {
 		r.server.publish(r, state)
 	}
 }
@@ -167,6 +175,7 @@ func (r *run) supervise(main *driver.Process) {
 	expired := isClosed(r.lease.over)
 	forced := expired || !isClosed(main.Done())
 	r.beginEnding()
+	r.thaw()
 	if forced {
 		r.destroy(main)
 	}
@@ -210,6 +219,7 @@ func (r *run) abort(exit structs.Exit) {
 // destroy kills until nothing is left, however long that takes. main may be nil.
 func (r *run) destroy(main *driver.Process) {
 	began := time.Now()
+	r.sandbox.Hasten()
 	for delay := time.Millisecond; ; delay = min(2*delay, r.server.timings.tick) {
 		// Looked at first: a command that is still being started would outlive the sandbox.
 		quiet := r.execs.Load() == 0
@@ -250,7 +260,8 @@ func (r *run) end(exit structs.Exit) {
 	if r.output != nil {
 		r.output.close()
 	}
-	if exit.Cause != structs.ExitStopped && exit.Cause != structs.ExitStartFailed && !exit.Succeeded() {
+	r.excuse(&exit)
+	if exit.Cause != structs.ExitStopped && exit.Cause != structs.ExitEvicted && exit.Cause != structs.ExitStartFailed && !exit.Succeeded() {
 		exit.LastLines = r.server.logs.LastLines(r.key.Task, r.key.Run)
 	}
 	exit.At = time.Now().UTC()

@@ -66,6 +66,11 @@ func (r *run) start(given *Private) (*driver.Process, error) {
 	if r.sandbox, err = r.server.host.Create(runName(r.key), r.spec.Resources); err != nil {
 		return nil, err
 	}
+	if r.spec.Opportunistic {
+		if err := r.sandbox.Yield(); err != nil {
+			return nil, err
+		}
+	}
 	if r.spec.Lease > 0 {
 		if err := r.lease.begin(); err != nil {
 			return nil, err

@@ -35,11 +35,17 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
+	timeout := stopTimeout(r.spec)
+	if cause == structs.ExitEvicted {
+		timeout = 0
+		r.evict()
+	}
+
 	progress := &r.record.progress
 	if progress.Stop != nil || progress.MainExit != nil || progress.Exit != nil || r.alive.Err() != nil {
 		return
 	}
-	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: BootClock() + stopTimeout(r.spec)}
+	progress.Stop = &stopOrder{Cause: cause, Message: shorten(message), KillAt: BootClock() + timeout}
 	r.save()
 	r.publish()
 	r.orderStop()
@@ -49,7 +55,11 @@ func (r *run) stop(cause structs.ExitCause, message string) {
 // the signal, so that it can stop its children in its own order.
 func (r *run) askToStop(main *driver.Process) {
 	order := *r.progress().Stop
-	if !order.Signalled {
+	if order.Cause == structs.ExitEvicted {
+		return
+	}
+
+	if r.thaw(); !order.Signalled {
 		if err := r.sandbox.Interrupt(main, stopSignal(r.spec)); err != nil {
 			r.server.logger.Warn("cannot send the stop signal", "run", r.key, "error", err)
 		}
@@ -65,6 +75,7 @@ func (r *run) awaitStopped(process *driver.Process, killAt time.Duration) {
 	case <-process.Done():
 	case <-r.server.hurry:
 	case <-r.lease.over:
+	case <-r.spared.Done():
 	case <-time.After(killAt - BootClock()):
 	}
 }
@@ -80,7 +91,7 @@ func (r *run) askOthersToStop() {
 		r.server.logger.Warn("cannot send the stop signal", "run", r.key, "error", err)
 	}
 
-	for delay := time.Millisecond; BootClock() < order.KillAt; delay = min(2*delay, maxStopPoll) {
+	for delay := time.Millisecond; BootClock() < order.KillAt && r.spared.Err() == nil; delay = min(2*delay, maxStopPoll) {
 		if members, err := r.sandbox.Members(); err == nil && len(members) == 0 || isClosed(r.server.hurry) || isClosed(r.lease.over) {
 			return
 		}

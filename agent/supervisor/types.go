@@ -120,6 +120,8 @@ type RunState struct {
 	StopCause structs.ExitCause `json:"stop_cause,omitempty"`
 	// Unkillable says that a process has outlived SIGKILL. The run ends if it ever goes.
 	Unkillable bool `json:"unkillable,omitempty"`
+	// Suspended says that its processes are frozen.
+	Suspended bool `json:"suspended,omitempty"`
 
 	// Exit is set exactly in PhaseEnded.
 	Exit *structs.Exit `json:"exit,omitempty"`

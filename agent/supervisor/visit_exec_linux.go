@@ -114,6 +114,8 @@ func (v *visitor) attach(ctx context.Context, req *structs.ExecRequest) (*driver
 		return attached, nil
 	case r.alive.Err() != nil:
 		return nil, v.notRunning()
+	case errors.Is(err, driver.ErrSuspended):
+		return nil, structs.Errorf(structs.CodeConflict, "%s is suspended, so no command can run in it", r.key.Task)
 	case faulty:
 		return nil, structs.Errorf(structs.CodeInvalid, "could not start: %s", shorten(err.Error()))
 	}

@@ -29,7 +29,7 @@ type Desired struct {
 	Secrets map[SecretID][]byte `codec:"-" json:"-"`
 }
 
-// Assignment is one placement of a task. Only Stop, StopDelay, Sequence and NextAttempt ever change.
+// Assignment is one placement of a task. Only Stop, StopDelay, Evict, Suspend, Sequence and NextAttempt ever change.
 type Assignment struct {
 	Task structs.TaskID `codec:"task"`
 	// Placement is unique in the entitlement, and rises with time.
@@ -52,6 +52,10 @@ type Assignment struct {
 	Stop bool `codec:"stop,omitempty"`
 	// StopDelay is how long a run that clients may know of goes on after Stop.
 	StopDelay structs.Duration `codec:"stop_delay,omitempty"`
+	// Evict makes a Stop a kill.
+	Evict bool `codec:"evict,omitempty"`
+	// Suspend asks for the run to be frozen, and for no other to start.
+	Suspend bool `codec:"suspend,omitempty"`
 	// Sequence is that of the newest report that the servers had when they sent the set.
 	Sequence uint64 `codec:"sequence,omitempty"`
 	// NextAttempt is above every attempt that the servers know to have started, so that
@@ -96,6 +100,8 @@ type Report struct {
 	RetryAt  time.Time `codec:"retry_at,omitempty"`
 	// Unkillable says that a process has outlived SIGKILL.
 	Unkillable bool `codec:"unkillable,omitempty"`
+	// Suspended says that the run is frozen, and the Note why.
+	Suspended bool `codec:"suspended,omitempty"`
 	// Stale says that a template which rolls has changed since the run started, and TemplateProblem why one has not.
 	Stale           bool   `codec:"stale,omitempty"`
 	TemplateProblem string `codec:"template_problem,omitempty"`

@@ -29,6 +29,8 @@ var benchmarks = []benchmark{
 	{"start", "the time to start a process, and an agent's memory", defineStart},
 	{"containers", "the time to start a cached image, and the disk that many containers take", defineContainers},
 	{"power", "more machines than a power limit allows at their peaks, in a replay of recorded load", definePower},
+	{"reclaim", "the work that runs in what others reserve and do not use, in a replay of recorded use", defineReclaim},
+	{"hog", "a service's latency alone, beside an opportunistic CPU hog, and beside an ordinary one", defineHog},
 }
 
 func main() {

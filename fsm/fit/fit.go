@@ -64,6 +64,7 @@ type Room struct {
 
 	Used    structs.Resources
 	Tasks   int
+	Slack   Slack
 	draw    draw
 	ports   []int         // Sorted.
 	gpuHeld []structs.GPU // By device number.
@@ -102,12 +103,12 @@ func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 		return NoBridge
 	case spec.User != "" && !r.Users:
 		return NoUsers
-	case r.Tasks >= MaxTasks:
+	case r.Tasks >= MaxTasks && !spec.Opportunistic:
 		return TooManyTasks
 	case len(spec.Volumes) > 0 && spec.VolumeSpace() > max(0, r.VolumeSpace-r.Stored):
 		return NoSpace
 	}
-	if misfit := r.checkResources(&spec.Resources, gpus); misfit != Fits {
+	if misfit := r.checkResources(spec, gpus); misfit != Fits {
 		return misfit
 	}
 
@@ -122,7 +123,11 @@ func (r *Room) Check(spec *structs.TaskSpec, ports, gpus []int) Misfit {
 
 // checkResources looks only at the devices and custom resources that the task asks
 // for, so a machine that has lost some still takes the tasks that need none.
-func (r *Room) checkResources(wanted *structs.TaskResources, gpus []int) Misfit {
+func (r *Room) checkResources(spec *structs.TaskSpec, gpus []int) Misfit {
+	wanted := &spec.Resources
+	if spec.Opportunistic {
+		return r.checkSlack(wanted)
+	}
 	if wanted.Exclusive {
 		if misfit := r.checkExclusive(wanted); misfit != Fits {
 			return misfit
@@ -204,8 +209,12 @@ func (r Room) Taking(spec *structs.TaskSpec, ports, gpus []int) Room {
 
 // With returns the room once a task has been added, whose volumes are there.
 func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
-	r.Used = r.Used.Add(spec.Resources.Reserved())
-	r.Tasks, r.draw = r.Tasks+1, r.draw.with(&spec.Resources, +1)
+	if spec.Opportunistic {
+		r.Slack.Reclaimed, r.Slack.Tasks = r.Slack.Reclaimed.Add(spec.Resources.Slack()), r.Slack.Tasks+1
+	} else {
+		r.Used = r.Used.Add(spec.Resources.Reserved())
+		r.Tasks, r.draw = r.Tasks+1, r.draw.with(&spec.Resources, +1)
+	}
 	r.addExclusive(&spec.Resources)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {
@@ -217,8 +226,12 @@ func (r Room) With(spec *structs.TaskSpec, ports, gpus []int) Room {
 
 // Without returns the room once a task has left. Its volumes stay.
 func (r Room) Without(spec *structs.TaskSpec, ports, gpus []int) Room {
-	r.Used = r.Used.Sub(spec.Resources.Reserved())
-	r.Tasks, r.draw = r.Tasks-1, r.draw.with(&spec.Resources, -1)
+	if spec.Opportunistic {
+		r.Slack.Reclaimed, r.Slack.Tasks = r.Slack.Reclaimed.Sub(spec.Resources.Slack()), r.Slack.Tasks-1
+	} else {
+		r.Used = r.Used.Sub(spec.Resources.Reserved())
+		r.Tasks, r.draw = r.Tasks-1, r.draw.with(&spec.Resources, -1)
+	}
 	r.removeExclusive(&spec.Resources)
 	r.gpuHeld = addGPU(r.gpuHeld, gpus, -spec.Resources.GPU.PerDevice())
 	if len(ports) > 0 {

@@ -32,7 +32,7 @@ func (d draw) with(task *structs.TaskResources, sign int) draw {
 // Watts returns what the room's tasks reserve above the idle draw, with one more if that is not nil.
 func (r *Room) Watts(model *structs.PowerModel, facts *structs.Facts, more *structs.TaskSpec) structs.Watts {
 	d := r.draw
-	if more != nil {
+	if more != nil && !more.Opportunistic {
 		d = d.with(&more.Resources, +1)
 	}
 	return d.stated + model.Estimate(d.cpu, d.gpu, facts.Capacity)

@@ -67,7 +67,7 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 	newest, _ := task.NewestPlacement()
 
 	switch {
-	case version == nil || !version.MayRun(task) || placing.Index >= structs.MaxCount:
+	case version == nil || !version.MayRun(task) || job.Suspended || placing.Index >= structs.MaxCount:
 		return false
 	case (!job.Wants(placing.Index) && !job.MayStandIn(placing.Index)) || task.Outcome != "" || newest != placing.After:
 		return false
@@ -92,6 +92,9 @@ func (tx *txn) admit(ledger *Ledger, job *Job, placing Placing, machine *Machine
 }
 
 func (tx *txn) withinQuota(ledger *Ledger, job *Job, spec *structs.TaskSpec, machine *Machine, borrowed bool) bool {
+	if spec.Opportunistic {
+		return !borrowed && !tx.Expels(machine)
+	}
 	if borrowed {
 		return tx.MayBorrow(job, machine.Loan) && tx.Pins(machine.Facts)
 	}
@@ -107,9 +110,9 @@ func (tx *txn) withinQuota(ledger *Ledger, job *Job, spec *structs.TaskSpec, mac
 }
 
 // MayBorrow reports whether a task of the job may run beyond the quotas on a machine that is or is not a loan.
-// A system job goes wherever the machines are.
+// A system job goes wherever the machines are, and so does an opportunistic one.
 func (e *Entitlement) MayBorrow(job *Job, loan bool) bool {
-	return job.Newest().Spec.Borrow || (job.Type() == structs.JobSystem && e.BarsLoan(loan))
+	return job.Newest().Spec.Borrow || job.Opportunistic() || (job.Type() == structs.JobSystem && e.BarsLoan(loan))
 }
 
 // Charging moves a task, where it is, to beyond its quotas or to within them.

@@ -47,6 +47,7 @@ func (c *Adopt) Apply(step *fsm.Step, s *State) (any, error) {
 
 	if c.Terms != nil && c.Terms.Revision >= tx.Revision {
 		tx.Terms = *c.Terms
+		tx.withdrawOffers()
 		tx.changed(TopicTerms, "")
 		tx.setChanged(TopicFleet, "")
 	}

@@ -90,7 +90,7 @@ func (e *Entitlement) Controller(job *Job) *structs.TaskControl {
 func (e *Entitlement) Consent(job *Job, task *Task, cause structs.Cause, now time.Time) Consent {
 	control, operation := e.Controller(job), task.Operation
 	switch {
-	case control == nil || (!control.Remote() && !task.Answers()):
+	case control == nil || cause == structs.CauseEvict || (!control.Remote() && !task.Answers()):
 		return Unasked
 	case cause == "" || task.Waiting() != cause:
 		return Withheld

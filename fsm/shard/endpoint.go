@@ -39,6 +39,9 @@ func (j *Job) strand(task *Task, machine *Machine) {
 // stopDelay returns how long clients get to notice that the task has left discovery.
 // The default goes by the task's own ports, which the newest version may have dropped.
 func (j *Job) stopDelay(task *Task) structs.Duration {
+	if task.Waiting() == structs.CauseEvict {
+		return 0
+	}
 	if stated := j.Newest().Spec.StopDelay; stated != nil {
 		return *stated
 	}

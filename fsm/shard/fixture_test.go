@@ -41,6 +41,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	storeStack(w)
 	storePower(w)
 	w.Do(inferring(w, "web", true), nil)
+	storeOffer(w)
 
 	boxed := shardtest.Service("boxed", 1)
 	boxed.Image = "registry.example/boxed:1"
@@ -92,6 +93,9 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		}
 		if fed := stored.Machine("fed"); fed.Yield.Serial != 1 || fed.Allowance() != 5*structs.Watt || fed.Watts() != 5*structs.Watt {
 			t.Errorf("%s has the machine %+v", name, fed)
+		}
+		if slack := stored.Machine("slack"); slack.Room.Slack != w.Entitlement().Machine("slack").Room.Slack || !stored.Job("guest").Suspended {
+			t.Errorf("%s has the machine %+v and the job %+v", name, slack, stored.Job("guest"))
 		}
 		a, b := stored.Machine("a"), stored.Machine("b")
 		if !a.Lost() || !b.Draining() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
@@ -156,6 +160,23 @@ func storeStack(w *shardtest.World) {
 	task := structs.TaskID{Entitlement: "default", Job: "dump"}
 	made := shard.VolumeFinding{Task: task, Name: "data", ID: w.Job("dump").Task(0).Placement.Volumes[0], Present: true}
 	w.Do(&shard.RecordVolumes{Machine: "disk", Findings: []shard.VolumeFinding{made}}, nil)
+}
+
+// storeOffer leaves a machine that offers something, with an opportunistic task that is suspended.
+func storeOffer(w *shardtest.World) {
+	w.SetTerms(structs.Entitlement{Name: "default", Reclaim: &structs.Reclaim{}})
+	w.AddMachines("slack")
+	w.Submit(shardtest.Service("host", 1))
+	w.Place("host", 0, "slack")
+	offering := shard.Offering{Machine: "slack", Slack: w.Entitlement().Machine("slack").Room.Used.Slack()}
+	w.Do(&shard.SetOffers{Entitlement: "default", Offers: []shard.Offering{offering}}, nil)
+
+	job := shardtest.Service("guest", 1)
+	job.Opportunistic = true
+	w.Submit(job)
+	w.Place("guest", 0, "slack")
+	w.Do(&shard.SuspendJob{Job: shardtest.ID("guest")}, nil)
+	w.Report("guest", 0, shard.Run{State: structs.TaskRunning, Suspended: true}, false)
 }
 
 // storePower leaves a machine that has yielded watts, with a task that is wished elsewhere.

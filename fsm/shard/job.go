@@ -33,6 +33,9 @@ type Job struct {
 	SubmittedCount int `codec:"submitted_count"`
 
 	Stopped bool `codec:"stopped,omitempty"`
+	// Suspended says that its tasks are to be frozen, and ResumedAt when that last ended.
+	Suspended bool      `codec:"suspended,omitempty"`
+	ResumedAt time.Time `codec:"resumed_at,omitempty"`
 	// Deleting says that the job is stopped, and goes once its tasks have exited.
 	Deleting bool            `codec:"deleting,omitempty"`
 	Rollout  structs.Rollout `codec:"rollout"`

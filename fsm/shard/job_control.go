@@ -163,6 +163,7 @@ func (tx *txn) stop(job *Job, deleting bool) structs.JobChange {
 
 	changed := !job.Stopped || (deleting && !job.Deleting)
 	job.Stopped, job.Deleting = true, job.Deleting || deleting
+	tx.setSuspended(job, false)
 	tx.endLaunch(job, structs.LaunchStopped, "")
 	job.Timetable.Queued = time.Time{}
 	return tx.beginRollout(job, changed)
@@ -246,7 +247,10 @@ func (tx *txn) beginRollout(job *Job, changed bool) structs.JobChange {
 		tx.changed(TopicImages, job.Name)
 	}
 	tx.holdForSecrets(job)
-	return tx.changeOf(job, changed)
+
+	change := tx.changeOf(job, changed)
+	change.Warnings = job.suspendedWarning()
+	return change
 }
 
 func (tx *txn) changeOf(job *Job, changed bool) structs.JobChange {

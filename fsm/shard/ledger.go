@@ -93,6 +93,9 @@ func (l *Ledger) Count(e *Entitlement, job *Job, task *Task, sign int) {
 
 // AmountOf returns what a task counts for against a quota.
 func AmountOf(spec *structs.TaskSpec) structs.Amount {
+	if spec.Opportunistic {
+		return structs.Amount{}
+	}
 	return spec.Resources.Amount()
 }
 

@@ -57,6 +57,7 @@ type Machine struct {
 	Returns uint64 `codec:"returns,omitempty"`
 	Leases  Leases `codec:"leases,omitempty"`
 	Yield   Yield  `codec:"yield,omitempty"`
+	Offer   Offer  `codec:"offer,omitempty"`
 
 	// IdleSince is when it arrived, or a task of a service or batch job last left it.
 	IdleSince time.Time `codec:"idle_since,omitempty"`
@@ -66,7 +67,7 @@ type Machine struct {
 	Room fit.Room `codec:"-"`
 	// Tasks are those placed here, in order.
 	Tasks []TaskRef `codec:"-"`
-	// tenants counts those that are not system tasks.
+	// tenants counts those that hold it, which system and opportunistic tasks do not.
 	tenants int
 	// Volumes are those that are here, in order, and lasting counts those that are not being deleted.
 	Volumes []VolumeRef `codec:"-"`
@@ -87,7 +88,7 @@ func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
 // Lost reports whether the machine's tasks may be replaced.
 func (m *Machine) Lost() bool { return m.Down() && !m.Held }
 
-// Idle reports whether no task or volume holds the machine. A system task holds none, and a deletion none that is written off.
+// Idle reports whether no task or volume holds the machine. A deletion holds none that is written off.
 func (m *Machine) Idle() bool {
 	return m.tenants == 0 && (len(m.Volumes) == 0 || (!m.Anchors() && m.WrittenOff()))
 }
@@ -117,7 +118,7 @@ func (m *Machine) refreshRoom() {
 	m.Room.Offer(m.Facts)
 	m.Room.Reshape(m.Shape)
 	m.Room.Withhold(m.Share)
-	m.Room.ForFleet = m.Fleet
+	m.Room.ForFleet, m.Room.Slack.Estimate = m.Fleet, m.Offer.Slack
 	shut := m.Down() || m.Leaving || (m.Departing() && !m.Vacating())
 	m.Room.Down, m.Room.Cordoned = shut || m.Unavailable.Any(), !shut && m.Unavailable.Any()
 }
@@ -130,7 +131,7 @@ func (e *Entitlement) hold(m *Machine, job *Job, index int, task *Task) {
 	m.Room = m.Room.With(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 
 	e.charge(m, job, task, +1)
-	if job.Type() != structs.JobSystem {
+	if job.HoldsMachines() {
 		m.tenants++
 	}
 }
@@ -142,7 +143,7 @@ func (tx *txn) vacate(m *Machine, job *Job, index int, task *Task) {
 	m.Room = m.Room.Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 
 	tx.charge(m, job, task, -1)
-	if job.Type() != structs.JobSystem {
+	if job.HoldsMachines() {
 		m.tenants, m.IdleSince = m.tenants-1, tx.step.Now
 	}
 }

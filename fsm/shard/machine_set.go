@@ -79,8 +79,8 @@ func (m *MachineSet) Released(id string) *Released { return m.released.Get(id) }
 // Releases yields the releases in the order of their ids.
 func (m *MachineSet) Releases() iter.Seq[*Released] { return m.released.Values() }
 
-// Return gives an entitlement's machines back. One that has a task of a service or batch
-// job is skipped. One that has system tasks takes no more, and is released by a later Return.
+// Return gives an entitlement's machines back. One that a task holds is skipped.
+// One that has system or opportunistic tasks takes no more, and is released by a later Return.
 type Return struct {
 	Entitlement string   `codec:"entitlement"`
 	Machines    []string `codec:"machines"`
@@ -103,6 +103,9 @@ func (tx *txn) giveBack(id string) bool {
 
 	machine = tx.editMachine(id)
 	machine.Returning = true
+	if machine.Room.Slack.Tasks > 0 {
+		tx.setChanged(TopicAssignments, id) // One that is stopping already gets no more time.
+	}
 	tx.fleetChanged(machine)
 	return true
 }
@@ -113,8 +116,9 @@ func (tx *txn) release(machine *Machine) {
 	for _, ref := range append([]TaskRef(nil), machine.Tasks...) {
 		member := tx.open.of(ref.Entitlement)
 		job := member.editJob(ref.Job)
-		member.abandon(job, ref.Index)
-		job.setTask(ref.Index, nil)
+		if member.abandon(job, ref.Index); !job.Opportunistic() {
+			job.setTask(ref.Index, nil)
+		}
 	}
 	for _, ref := range slices.Clone(machine.Volumes) {
 		tx.open.of(ref.Entitlement).forget(tx.VolumeOf(ref))

@@ -156,6 +156,8 @@ func (e *Entitlement) CheckDeparture(job *Job, to string) error {
 		return refuse("has a schedule, and so no tasks to roll: delete it here, and run it in %s", to)
 	case job.Preparing():
 		return refuse("has a version whose %s: let that pass, or revert the job", job.Newest().Unprepared())
+	case job.Suspended:
+		return refuse("is suspended: resume it first")
 	case job.OnTrial():
 		return refuse("has a version that is at its canaries: promote or revert it first")
 	case job.Newest().Spec.Gang && !job.Stopped:

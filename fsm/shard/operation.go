@@ -91,6 +91,10 @@ func (tx *txn) start(job *Job, target Target) bool {
 	case job.Stopped && !task.Waiting().Overrides():
 	case task.Placement.Unconfirmed:
 		return false // It may well be serving, so its stop is not known to be free.
+	case task.Waiting() == structs.CauseEvict:
+		if !job.Opportunistic() {
+			return false
+		}
 	case task.Waiting() == structs.CauseRelease:
 		if job.Type() != structs.JobSystem || !machine.Departing() {
 			return false

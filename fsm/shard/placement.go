@@ -47,7 +47,7 @@ func (tx *txn) place(job *Job, placing Placing) {
 	job.setTask(placing.Index, &task)
 	tx.hold(tx.editMachine(placing.Machine), job, placing.Index, &task)
 	tx.setChanged(TopicAssignments, placing.Machine)
-	if tx.Promised() && !placing.Borrowed && tx.Machine(placing.Machine).Loan {
+	if tx.Promised() && !placing.Borrowed && !job.Opportunistic() && tx.Machine(placing.Machine).Loan {
 		tx.setChanged(TopicHandoff, placing.Machine)
 	}
 	tx.taskEvent("task.placed", job, placing.Index, placing.Machine, fmt.Sprintf("was placed at version %d", task.Version))

@@ -28,7 +28,7 @@ func (m *Machine) Watts() structs.Watts { return m.Room.Watts(&m.Power.Model, m.
 
 // Powers reports whether one more task, beside those of a room, is within the allowance.
 func (m *Machine) Powers(room *fit.Room, spec *structs.TaskSpec) bool {
-	return m.Power == nil || room.Watts(&m.Power.Model, m.Facts, spec) <= m.Allowance()
+	return m.Power == nil || spec.Opportunistic || room.Watts(&m.Power.Model, m.Facts, spec) <= m.Allowance()
 }
 
 // SparesPower reports whether the machine is allowed more than its tasks reserve.

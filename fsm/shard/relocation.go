@@ -31,7 +31,7 @@ func (r *Relocation) Allows(id string, facts *structs.Facts) bool {
 // Movable reports whether a task could start elsewhere with nothing lost but its process, and is not wanted for anything else.
 func (e *Entitlement) Movable(job *Job, index int) bool {
 	task, spec := job.Task(index), &job.Newest().Spec
-	return spec.Type == structs.JobService && !spec.Gang && job.Move == nil && job.Wants(index) &&
+	return spec.Type == structs.JobService && !spec.Gang && !spec.Opportunistic && !job.Suspended && job.Move == nil && job.Wants(index) &&
 		job.Rollout.State == structs.RolloutComplete && task.Healthy() && task.Operation == nil &&
 		len(task.Placement.Volumes) == 0 && !e.Machine(task.Placement.Machine).Room.Down
 }

@@ -75,6 +75,9 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 		return
 	}
 	if report.Final {
+		if report.Run.Evicted() && !task.Stopping() {
+			tx.setOffer(report.Machine, structs.Slack{}) // The estimate was wrong, and the task must not come straight back.
+		}
 		tx.unplace(job, report.Task.Index, task, tx.conclude(job, task))
 		return
 	}
@@ -108,7 +111,7 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 		task.Outcome = structs.TaskSucceeded
 		return false
 
-	case exit == nil || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost:
+	case exit == nil || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost || exit.Cause == structs.ExitEvicted:
 		return false
 
 	case task.Failures >= *job.Newest().Spec.Retries:
@@ -131,6 +134,8 @@ func (tx *txn) announce(job *Job, task *Task, report Report) {
 	switch {
 	case ended && job.Type() == structs.JobBatch && run.Exit.Succeeded():
 		event("task.succeeded", "succeeded")
+	case ended && run.Evicted():
+		event("task.evicted", run.Exit.Message)
 	case ended && run.Exit.Cause != structs.ExitStopped:
 		event("task.failed", "failed: "+run.Exit.Message)
 	case report.Final:
@@ -148,11 +153,17 @@ func (tx *txn) announce(job *Job, task *Task, report Report) {
 		if run.Healthy && len(job.SpecOf(task).Checks) > 0 {
 			event("task.healthy", "is healthy")
 		}
+	case running && old.Suspended && !run.Suspended:
+		event("task.resumed", "was resumed")
 	case running && run.Healthy && !old.Healthy:
 		event("task.healthy", "is healthy")
-	case running && !run.Healthy && old.Healthy:
+	case running && !run.Healthy && old.Healthy && !run.Suspended:
 		event("task.unhealthy", "is unhealthy: "+run.Note)
 	case run.Unkillable && !old.Unkillable:
 		event("task.unkillable", "has a process that outlives SIGKILL, and keeps its resources")
+	}
+
+	if run.Suspended && !old.Suspended {
+		event("task.suspended", run.Note)
 	}
 }

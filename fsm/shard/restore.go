@@ -246,5 +246,9 @@ func (tx *txn) suits(machine *Machine, job *Job, version *Version, found FoundTa
 
 	room := machine.Room
 	room.Down, room.Cordoned = false, false
+	if job.Opportunistic() {
+		// The offer that it was placed in is lost with the log. Its agent has found room for it since.
+		room.Used, room.Slack = room.Capacity, fit.Slack{Estimate: room.Capacity.Slack(), Tasks: room.Slack.Tasks}
+	}
 	return room.Check(&tx.AtHome(job, version, ref.Index).Spec.TaskSpec, found.Ports, found.GPUs) == fit.Fits
 }

@@ -26,6 +26,8 @@ const (
 	TopicAssignments fsm.Topic = "assignments"
 	// TopicRoom changes when resources have been freed.
 	TopicRoom fsm.Topic = "room"
+	// TopicOffer changes when a machine offers more to opportunistic tasks.
+	TopicOffer fsm.Topic = "offer"
 	// TopicFleet changes when a machine arrives, leaves, goes down, returns or has new facts or terms.
 	TopicFleet fsm.Topic = "fleet"
 	// TopicStanding changes with TopicFleet, for each machine concerned. Its name is the machine's id.
@@ -87,6 +89,7 @@ func NewStore() *Store {
 			&DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
 			&RecordUsage{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Reclaim{},
+			&SetOffers{}, &SuspendJob{},
 		},
 		Tables: slices.Concat([]fsm.Table[State]{rootSeenTable}, familyTables, []fsm.Table[State]{transitTable}),
 	})

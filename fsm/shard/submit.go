@@ -66,7 +66,7 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 			continue
 		}
 
-		if err := cmp.Or(e.checkSettled(old), e.checkOwnMaster(old)); err != nil {
+		if err := cmp.Or(e.checkSettled(old), e.checkOwnMaster(old), checkOpportunistic(old, &spec)); err != nil {
 			return err
 		}
 		if old.Type() != spec.Type {

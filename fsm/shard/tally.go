@@ -13,6 +13,7 @@ type Tally struct {
 	Succeeded   int
 	Failed      int
 	Borrowed    int
+	Suspended   int
 	// Preempted counts the tasks that have an operation with that cause.
 	Preempted int
 	// Drained counts those that are stopping for a drain.
@@ -37,6 +38,7 @@ func (t *Tally) count(task *Task, sign int) {
 	add(&t.Succeeded, task.Outcome == structs.TaskSucceeded)
 	add(&t.Failed, task.Outcome == structs.TaskFailed)
 	add(&t.Borrowed, task.Placement.Borrowed)
+	add(&t.Suspended, task.State() == structs.TaskRunning && task.Placement.Run.Suspended)
 	add(&t.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
 	add(&t.Drained, task.Evacuating())
 }

@@ -78,6 +78,7 @@ type Run struct {
 	Failures   int               `codec:"failures,omitempty"`
 	RetryAt    time.Time         `codec:"retry_at,omitempty"`
 	Unkillable bool              `codec:"unkillable,omitempty"`
+	Suspended  bool              `codec:"suspended,omitempty"`
 
 	// Stale says that a template which rolls has changed since the run started.
 	Stale           bool   `codec:"stale,omitempty"`

@@ -9,6 +9,7 @@ type usage map[place]structs.Demand
 type place struct {
 	region, machineType string
 	loan, borrowed      bool
+	opportunistic       bool
 }
 
 func (u *usage) add(at place, tasks int, each structs.Amount) {
@@ -29,8 +30,8 @@ func (e *Entitlement) charge(machine *Machine, job *Job, task *Task, sign int) {
 		return
 	}
 
-	at := place{machine.Facts.Topology.Region, machine.Facts.Type, machine.Loan, task.Placement.Borrowed}
-	reserved := AmountOf(job.SpecOf(task))
+	at := place{machine.Facts.Topology.Region, machine.Facts.Type, machine.Loan, task.Placement.Borrowed, job.Opportunistic()}
+	reserved := job.SpecOf(task).Resources.Amount()
 	e.usage.add(at, sign, reserved)
 	e.shared.add(at, sign, reserved)
 }
@@ -53,6 +54,8 @@ func (tx *txn) recharge(machine *Machine, change func()) {
 type Usage struct {
 	// Total is all of it, and Borrowed the part that counts against no quota.
 	Total, Borrowed structs.Demand
+	// Reclaimed is what opportunistic tasks ask for, which is no part of the rest.
+	Reclaimed structs.Demand
 	// ByQuota has what counts against each of the entitlement's quotas.
 	ByQuota []structs.Demand
 }
@@ -66,6 +69,11 @@ func (e *Entitlement) Usage() Usage {
 
 	sum := Usage{ByQuota: make([]structs.Demand, len(quotas))}
 	for at, demand := range counted {
+		if at.opportunistic {
+			sum.Reclaimed = sum.Reclaimed.Add(demand)
+			continue
+		}
+
 		sum.Total = sum.Total.Add(demand)
 		if at.borrowed || e.BarsLoan(at.loan) {
 			sum.Borrowed = sum.Borrowed.Add(demand)

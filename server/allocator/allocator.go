@@ -284,7 +284,7 @@ func (a *Allocator) Houses(machine string) bool {
 	if a.housing == nil {
 		a.housing = map[string]bool{}
 		for id, machines := range a.planned {
-			if a.Owner.Relative(id.Entitlement).Job(id.Name).Type() != structs.JobSystem {
+			if a.Owner.Relative(id.Entitlement).Job(id.Name).HoldsMachines() {
 				for _, machine := range machines {
 					a.housing[machine] = true
 				}

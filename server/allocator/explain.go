@@ -155,7 +155,7 @@ func (b *barrier) others(pool *root.State, records iter.Seq[*broker.Machine]) (m
 func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) {
 	for machine := range machines {
 		described := describe(machine)
-		if described.Bar = cmp.Or(b.quota(machine.Facts, machine.Loan), b.power(described)); machine.Departing() {
+		if described.Bar = cmp.Or(b.offer(), b.quota(machine.Facts, machine.Loan), b.power(described)); machine.Departing() {
 			room := machine.Room
 			room.Down = machine.Down() || machine.Leaving
 			described.Room, described.Bar = &room, barDeparting
@@ -172,6 +172,10 @@ func (b *barrier) other(record *broker.Machine) fleet.Machine {
 	machine, owner := Vacant(record, b.headroom.Profile), b.member.Owner.Name
 	machine.Room.Down = record.Down() || record.Leaving
 
+	if b.spec.Opportunistic {
+		machine.Bar = cmp.Or(b.offer(), barUnheld)
+		return machine
+	}
 	if record.Unavailable.Any() {
 		machine.Bar = closedBar(record.Unavailable, record.Owner != "")
 		return machine

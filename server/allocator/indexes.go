@@ -4,7 +4,6 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
-	"github.com/twine/twine/structs"
 )
 
 // Indexes holds an index of machines for each owner in a shard, and one of the free machines,
@@ -110,7 +109,7 @@ func build(owner *shard.Entitlement) *fleet.Index {
 	}
 	for member := range owner.Family() {
 		for job := range member.Jobs() {
-			if job.Type() != structs.JobSystem {
+			if job.HoldsMachines() {
 				index.Expect(&job.Newest().Spec.TaskSpec, job.Tally.Placed)
 			}
 		}

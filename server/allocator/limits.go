@@ -29,7 +29,7 @@ func (l *limits) Opens(region, datacenter string) bool {
 	if datacenter != "" {
 		return l.of.PinsDatacenter(region, datacenter)
 	}
-	return l.borrowed || l.ledger.OpenIn(l.of, region, l.amount)
+	return l.borrowed || l.spec.Opportunistic || l.ledger.OpenIn(l.of, region, l.amount)
 }
 
 func (l *limits) Allows(machine fleet.Machine) bool {
@@ -37,7 +37,7 @@ func (l *limits) Allows(machine fleet.Machine) bool {
 }
 
 func (l *limits) allowsAs(facts *structs.Facts, loan bool) bool {
-	if l.borrowed {
+	if l.borrowed || l.spec.Opportunistic {
 		return l.of.Pins(facts)
 	}
 	return l.ledger.Check(l.of, facts, loan, l.amount).Short == ""
@@ -52,9 +52,9 @@ func (l *limits) Use(machine fleet.Machine) {
 // mayLoan reports whether the task may have a machine that is beyond the promise.
 func (l *limits) mayLoan() bool { return l.borrowed || !l.of.BarsLoan(true) }
 
-// mayTake reports whether the quotas leave room for the task, and for another machine.
+// mayTake reports whether the quotas leave room for the task, and for another machine. One that is free has nothing to offer.
 func (l *limits) mayTake() bool {
-	return (l.borrowed || l.ledger.OpenIn(l.of, "", l.amount)) && (l.mayLoan() || l.headroom.OpenIn(""))
+	return !l.spec.Opportunistic && (l.borrowed || l.ledger.OpenIn(l.of, "", l.amount)) && (l.mayLoan() || l.headroom.OpenIn(""))
 }
 
 // offerFree puts the limits on a request, and lets it take the free machines of a window, which it returns, or nil.

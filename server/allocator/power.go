@@ -47,7 +47,7 @@ func (w *wattage) claims() (wanted []root.Allowance) {
 func mustAsk(pool *root.State, held *shard.Machine, id string, room *fit.Room, spec *structs.TaskSpec) (watts structs.Watts, settled bool) {
 	record := pool.Machines.Get(id)
 	switch {
-	case record == nil || record.Power == nil:
+	case record == nil || record.Power == nil || spec.Opportunistic:
 		return 0, true
 	case record.Power.Provisional || (held != nil && (held.Power == nil || held.Power.Provisional)):
 		return 0, false

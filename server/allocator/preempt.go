@@ -95,6 +95,11 @@ func (p *preemption) run(version *shard.Version, indexes []int) (left []int) {
 func (p *preemption) gather(version *shard.Version) bool {
 	gang := p.job.Newest().Spec.Gang
 	for _, group := range p.lesser.upTo(p.rank, gang) {
+		// All that an opportunistic task can have which another kind needs is the number of a port.
+		if group.job.Opportunistic() && !p.spec.Opportunistic && len(p.spec.Ports)*len(group.job.Newest().Spec.Ports) == 0 {
+			continue
+		}
+
 		// Without a task that it must be near, it could not use the room, and the victim would come back to be preempted again.
 		if group.member.Name == p.of.Name && slices.ContainsFunc(version.Spec.Near, func(near structs.Affinity) bool {
 			return near.Required && near.Job == group.job.Name
@@ -127,7 +132,7 @@ func (p *preemption) gather(version *shard.Version) bool {
 	}
 
 	// Where only quota is short, the task may go on a machine that no victim is on.
-	if len(p.tenants) > 0 && p.of.Bounded() && !p.borrowed {
+	if len(p.tenants) > 0 && p.of.Bounded() && !p.borrowed && !p.spec.Opportunistic {
 		for machine := range p.Owner.Machines() {
 			if !listed[machine.ID] {
 				p.machines = append(p.machines, machine)

@@ -53,7 +53,7 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 		case !gangs[victim.job]:
 			gangs[victim.job], found.cost.tasks = true, found.cost.tasks+victim.job.Tally.Placed
 		}
-		found.cost.highest = max(found.cost.highest, int(victim.rank)+borrowedBelow+1)
+		found.cost.highest = max(found.cost.highest, int(victim.rank)+opportunisticBelow+1)
 		found.cost.crowding = p.vetter.Crowding(machine.ID)
 	}
 	return found
@@ -64,7 +64,7 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 func (p *preemption) leavesIdle(found *option) bool {
 	stays := func(ref shard.TaskRef) bool {
 		job := p.Owner.JobOf(ref)
-		return job.Type() != structs.JobSystem && !job.Task(ref.Index).Stopping() && !p.lesser.chosen[ref] &&
+		return job.HoldsMachines() && !job.Task(ref.Index).Stopping() && !p.lesser.chosen[ref] &&
 			!slices.ContainsFunc(found.victims, func(victim tenant) bool { return victim.ref == ref })
 	}
 	return slices.ContainsFunc(found.victims, func(victim tenant) bool {
@@ -128,7 +128,7 @@ func (t *tenant) share(room *fit.Room) int64 {
 // clearQuota adds victims, from any machine, until the task is within its quotas.
 func (p *preemption) clearQuota(found *option) bool {
 	facts, loan := found.machine.Facts, found.machine.Loan
-	if p.borrowed || !p.of.Bounded() {
+	if p.borrowed || p.spec.Opportunistic || !p.of.Bounded() {
 		return p.of.Pins(facts)
 	}
 

@@ -18,7 +18,7 @@ func (a *Allocator) Surplus() (surplus []shard.TaskRef) {
 	for member := range a.Owner.Family() {
 		for job := range member.Jobs() {
 			for index, task := range job.Tasks() {
-				if task.Placed() && !member.Borrows(task) && !member.Machine(task.Placement.Machine).Loses(task) {
+				if task.Placed() && !job.Opportunistic() && !member.Borrows(task) && !member.Machine(task.Placement.Machine).Loses(task) {
 					tenants = append(tenants, newTenant(member, job, index))
 				}
 			}

@@ -9,15 +9,21 @@ import (
 )
 
 // Rank is how important a task is within its family. One that counts against its quotas
-// is above any that is borrowed. Then priority decides, and last whether a child's own quota promises it room.
+// is above any that is borrowed, and that above any that is opportunistic.
+// Then priority decides, and last whether a child's own quota promises it room.
 type Rank int
 
-const borrowedBelow = 2 * (structs.MaxPriority + 1)
+const (
+	borrowedBelow      = 2 * (structs.MaxPriority + 1)
+	opportunisticBelow = 2 * borrowedBelow
+)
 
 // RankOf returns the rank of a job's tasks that are, or are not, borrowed.
 func RankOf(member *shard.Entitlement, job *shard.Job, borrowed bool) Rank {
 	rank := Rank(2 * member.Priority(job))
 	switch {
+	case job.Opportunistic():
+		return rank - opportunisticBelow
 	case borrowed:
 		return rank - borrowedBelow
 	case member.Promised():

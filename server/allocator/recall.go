@@ -39,7 +39,7 @@ func (a *Allocator) incoming() (machines []*broker.Machine) {
 
 // forgo places tasks on free machines instead of waiting for recalled ones, which use up the promise meanwhile.
 func (a *Allocator) forgo(job *shard.Job, version *shard.Version, indexes []int) (placings []shard.Placing, left []int) {
-	if a.headroom == nil || !a.Reachable || a.Root.Machines.FreeCount() == 0 {
+	if a.headroom == nil || !a.Reachable || a.Root.Machines.FreeCount() == 0 || job.Opportunistic() {
 		return nil, indexes
 	}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/structs"
 )
 
 // Weight is how much an entitlement would lose with a machine.
@@ -17,13 +16,13 @@ type Weight struct {
 	tasks    int
 }
 
-// WeightOf returns the weight of one of an owner's machines. System tasks have none.
+// WeightOf returns the weight of one of an owner's machines. System and opportunistic tasks have none.
 func WeightOf(owner *shard.Entitlement, machine *shard.Machine) Weight {
 	weight := Weight{highest: -borrowedBelow, anchored: machine.Anchors()}
 	for _, ref := range machine.Tasks {
 		member := owner.Relative(ref.Entitlement)
 		job := member.Job(ref.Job)
-		if job.Type() == structs.JobSystem {
+		if !job.HoldsMachines() {
 			continue
 		}
 

@@ -51,7 +51,7 @@ func (s *survey) countTasks(e *shard.Entitlement, job *shard.Job) (t troubles) {
 	if job.Type() == structs.JobBatch {
 		patience = batchPatience
 	}
-	overdue := job.Type() != structs.JobSystem && !job.Stopped && !job.Leaving() && !job.Dormant() &&
+	overdue := job.HoldsMachines() && !job.Stopped && !job.Suspended && !job.Leaving() && !job.Dormant() &&
 		s.now.Sub(job.Rollout.StartedAt) > patience
 
 	neverPlaced := job.HeldCount()

@@ -13,11 +13,11 @@ func entitlementGauge(unit, help string) *prometheus.Desc {
 var (
 	heldMachinesGauge = entitlementGauge("machines", "Machines that are promised, held or loans.")
 	heldRRUGauge      = entitlementGauge("rru", "Relative resource units that are promised, held or loans.")
-	cpuGauge          = entitlementGauge("cpu_cores", "Cores that are promised, held, loans, used, borrowed or waiting.")
-	memoryGauge       = entitlementGauge("memory_bytes", "Memory that is promised, held, loans, used, borrowed or waiting.")
+	cpuGauge          = entitlementGauge("cpu_cores", "Cores that are promised, held, loans, used, borrowed, waiting, offered or reclaimed.")
+	memoryGauge       = entitlementGauge("memory_bytes", "Memory that is promised, held, loans, used, borrowed, waiting, offered or reclaimed.")
 	gpuGauge          = entitlementGauge("gpus", "GPUs that are promised, held, loans, used, borrowed or waiting.")
 	wattsGauge        = entitlementGauge("power_watts", "Watts that are promised, or that tasks count for against a quota.")
-	demandGauge       = entitlementGauge("tasks", "Tasks that make up what is used, borrowed or waiting.")
+	demandGauge       = entitlementGauge("tasks", "Tasks that make up what is used, borrowed, waiting or reclaimed.")
 )
 
 // EntitlementMetrics is a prometheus.Collector of the figures that a list of entitlements shows.
@@ -54,6 +54,12 @@ func measures(summary structs.EntitlementSummary) map[string]figures {
 	for measure, d := range map[string]structs.Demand{"used": summary.Used, "borrowed": summary.Borrowed, "waiting": summary.Waiting} {
 		all[measure] = figures{demandGauge: float64(d.Tasks)}
 		all[measure].add(structs.Quota{CPU: &d.CPU, Memory: &d.Memory, GPU: &d.GPU, Power: &d.Power})
+	}
+
+	if offered, reclaimed := summary.Offered, summary.Reclaimed; offered != (structs.Slack{}) || reclaimed.Tasks > 0 {
+		all["offered"], all["reclaimed"] = figures{}, figures{demandGauge: float64(reclaimed.Tasks)}
+		all["offered"].add(structs.Quota{CPU: &offered.CPU, Memory: &offered.Memory})
+		all["reclaimed"].add(structs.Quota{CPU: &reclaimed.CPU, Memory: &reclaimed.Memory})
 	}
 
 	if summary.Parent == "" {

@@ -52,7 +52,7 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return true
 	case task.Placement.Unconfirmed:
 		return false
-	case cause == structs.CauseRelease, task.Waiting() == cause && task.Operation.Overdue(g.now):
+	case cause == structs.CauseRelease, cause == structs.CauseEvict, task.Waiting() == cause && task.Operation.Overdue(g.now):
 		return true
 	case g.job.Stopped && cause.Overrides():
 		return true
@@ -60,7 +60,7 @@ func (g *Gate) passes(task *shard.Task, cause structs.Cause, skipsBudget bool) b
 		return false
 	case cause.Evacuates() && g.entitlement.Machine(task.Placement.Machine).NeedNotSpare(task):
 		return true
-	case g.halted && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
+	case (g.halted || g.job.Frozen(task)) && cause.Rolls(), cause.Drains() && g.job.Type() == structs.JobBatch:
 		return false
 	case g.job.AwaitsStandIn(task, cause, g.now) && g.availableBesides(task) < g.job.Count:
 		return false
@@ -115,6 +115,8 @@ func Obstacle(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return "machine " + machine.Name + " has not reported the task since it was declared down"
 	case cause.Drains() && job.Type() == structs.JobBatch:
 		return "it is a batch task, which may finish"
+	case cause.Rolls() && job.Frozen(task):
+		return "it is suspended"
 	case Halts(job, cause) && job.Preparing():
 		return "the newest version's " + job.Newest().Unprepared()
 	case Halts(job, cause):

@@ -55,6 +55,8 @@ type Jobs interface {
 	SubmitJobs(ctx context.Context, key string, by structs.Identity, jobs []structs.Job) ([]structs.JobChange, error)
 	ScaleJob(ctx context.Context, key string, id structs.JobID, count int) (structs.JobChange, error)
 	RestartJob(ctx context.Context, key string, id structs.JobID, indexes []int) (structs.JobChange, error)
+	SuspendJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
+	ResumeJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
 	StopJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
 	DeleteJob(ctx context.Context, key string, id structs.JobID) (structs.JobChange, error)
 }

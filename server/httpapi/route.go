@@ -75,6 +75,7 @@ func (h *handler) table() []route {
 		h.keyRoutes(),
 		h.volumeRoutes(),
 		h.scheduleRoutes(),
+		h.suspendRoutes(),
 		h.entitlementRoutes(),
 		h.trendRoutes(),
 		h.machineRoutes(),

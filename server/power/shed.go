@@ -131,7 +131,7 @@ func tenantsOf(now time.Time, pool *root.State, shards Shards, machines []string
 
 			wants, justMoved := &job.SpecOf(task).Resources, task.Last != nil && task.Last.Relocation.Stands(now)
 			all = append(all, tenant{
-				Relocating: shard.Relocating{Task: ref, Placement: task.Placement.ID}, owner: owner.Name, priority: member.Priority(job),
+				Relocating: shard.Relocating{Task: ref, Placement: task.Placement.ID}, owner: owner.Name, priority: priorityOf(member, job),
 				watts:   cmp.Or(wants.Power, machine.Power.Model.Estimate(wants.CPU, wants.GPU, machine.Facts.Capacity)),
 				movable: member.Movable(job, ref.Index) && !task.Placement.Relocation.Stands(now) && !justMoved,
 				gpus:    int(min(wants.GPU, 1)),
@@ -142,6 +142,14 @@ func tenantsOf(now time.Time, pool *root.State, shards Shards, machines []string
 		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.gpus, a.gpus), cmp.Compare(b.watts, a.watts))
 	})
 	return all
+}
+
+// priorityOf puts opportunistic tasks below all others.
+func priorityOf(member *shard.Entitlement, job *shard.Job) int {
+	if job.Opportunistic() {
+		return member.Priority(job) - structs.MaxPriority - 1
+	}
+	return member.Priority(job)
 }
 
 // toStop takes only work that is less important than the default. Within the limit it takes only what caps do not reach.

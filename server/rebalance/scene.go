@@ -36,9 +36,9 @@ func newPlanner(scene Scene) *planner {
 		// The API refuses a policy that does not parse, and the allocator too would take the default for it.
 		policy, _ := fleet.ParsePolicy(cmp.Or(member.Spec.Policy, p.Owner.Spec.Policy, "default"))
 		for record := range member.Jobs() {
-			if record.Type() != structs.JobSystem {
+			if record.HoldsMachines() {
 				p.addJob(member, record, policy)
-			} else if !record.Stopped {
+			} else if !record.Stopped && !record.Opportunistic() {
 				p.system = append(p.system, &record.Newest().Spec)
 			}
 		}
@@ -102,7 +102,7 @@ func (p *planner) addPlaced(t task) {
 // needsMachine reports whether a task that has none would start on any that had room.
 func (t *task) needsMachine() bool {
 	j, version := t.job, t.job.Newest()
-	return j.Wants(t.index) && t.record.Outcome == "" && j.Move == nil &&
+	return j.Wants(t.index) && t.record.Outcome == "" && j.Move == nil && !j.Suspended &&
 		!version.AwaitsImages && !version.AwaitsJobs && version.AwaitsStep == 0 && len(version.LacksSecrets) == 0 &&
 		(len(j.spec.Volumes) == 0 || j.member.Home(j.Job, version, t.index) == nil)
 }

@@ -48,7 +48,7 @@ func (p *planner) yieldsTo(task *shard.Task, by structs.JobID) bool {
 }
 
 func (p *planner) beyondQuota(index int, task *shard.Task, surplus bool) bool {
-	if !p.entitlement.Bounded() && !task.Placement.Borrowed {
+	if p.job.Opportunistic() || (!p.entitlement.Bounded() && !task.Placement.Borrowed) {
 		return false
 	}
 

@@ -42,7 +42,7 @@ func (p *planner) planParked(index int, task *shard.Task) {
 	}
 
 	wanted := p.job.Wants(index) && !p.job.MovesOut(task) && !machine.Departing() && (stays || !machine.Evacuated())
-	if wanted && window != nil && (window.State.Closed() || room.Down) {
+	if wanted && (p.job.Suspended || window != nil && (window.State.Closed() || room.Down)) {
 		return
 	}
 

@@ -14,7 +14,7 @@ import (
 
 // The changes that a Scheduler must be told of.
 var (
-	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine, shard.TopicTerms}
+	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine, shard.TopicTerms, shard.TopicOffer}
 	RootTopics = allocator.RootTopics
 )
 
@@ -100,6 +100,8 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 		default:
 			s.schedule(f)
 		}
+	case shard.TopicOffer:
+		s.noticeOffer(state, f)
 	case shard.TopicTerms:
 		s.enqueueFamily(f, state.Entitlement(f.name))
 	case shard.TopicFleet:

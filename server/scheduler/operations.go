@@ -75,6 +75,9 @@ func (p *planner) planOperations() {
 // operationOf returns the operation that a task should have.
 // One that someone waits for comes before its job's own, since it has a deadline.
 func (p *planner) operationOf(index int, task *shard.Task) (queuing shard.Queuing) {
+	if p.expelled(index, task) {
+		return shard.Queuing{Target: target(index, task), Cause: structs.CauseEvict}
+	}
 	if !p.stopsAtOnce() {
 		queuing = p.evictionOf(index, task)
 	}

@@ -66,9 +66,11 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	p.planTick()
 	p.reviewStandIns()
 	p.planOperations()
-	if job.Type() == structs.JobSystem {
+	switch {
+	case job.Suspended:
+	case job.Type() == structs.JobSystem:
 		p.placeOnEveryMachine()
-	} else {
+	default:
 		p.placeWaitingTasks()
 		p.keepForRetries()
 		p.planStandIns()

@@ -20,6 +20,9 @@ func (p *planner) judgeRollout() {
 			p.complete()
 		}
 
+	case p.job.Suspended:
+		// Its deadlines begin anew when it is resumed.
+
 	case p.job.Preparing():
 		// The end of its step decides. A drain may meanwhile wait for a task to become available.
 		for _, task := range p.job.Tasks() {
@@ -132,6 +135,8 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 		p.halt("task %d found no machine within the deadline of %s", index, deadline)
 	case task.Placement.Unconfirmed || p.machineOf(task).Leaving || run.Sequence == 0:
 		p.halt("task %d was not healthy within the deadline of %s, and machine %s does not answer", index, deadline, p.machineOf(task).Name)
+	case run.Suspended:
+		p.halt("task %d was not healthy within the deadline of %s, and %s", index, deadline, run.Note)
 	case task.Stopping():
 		p.halt("task %d did not stop within the deadline of %s", index, deadline)
 	case run.Note != "":
@@ -167,6 +172,6 @@ func (p *planner) overdue(since time.Time) bool {
 // pastDeadline reports whether a wait that began then, or with the rollout or a later stage of it, has lasted update.deadline.
 func (p *planner) pastDeadline(since time.Time) bool {
 	rollout := &p.job.Rollout
-	since = slices.MaxFunc([]time.Time{since, rollout.StartedAt, rollout.PreparedAt, rollout.PromotedAt}, time.Time.Compare)
+	since = slices.MaxFunc([]time.Time{since, rollout.StartedAt, rollout.PreparedAt, rollout.PromotedAt, p.job.ResumedAt}, time.Time.Compare)
 	return p.reached(since.Add(p.job.Newest().Spec.Update.Deadline.Std()))
 }

@@ -32,6 +32,10 @@ func (p *planner) wantRoom() *vigil {
 // makeRoom finds room that tasks can have later: on machines that are recalled, and else in the place of
 // lesser tasks. It returns the tasks that it found none for, and whether it has yet to try everything.
 func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, undecided bool) {
+	if p.job.Opportunistic() {
+		return p.makeSlack(version, indexes), false
+	}
+
 	waits := p.wantRoom()
 	need, couldTake := p.allocator.Need(p.job, version)
 	if couldTake {
@@ -79,7 +83,7 @@ func (p *planner) crowdsOut(machine *shard.Machine, version *shard.Version) bool
 
 	return slices.ContainsFunc(slices.Concat(sortedJobs(p.waiting), sortedJobs(p.queued)), func(id structs.JobID) bool {
 		_, job := p.view.Shard.Job(id)
-		if job == nil || job.Type() == structs.JobSystem || job.Stopped {
+		if job == nil || !job.HoldsMachines() || job.Stopped || job.Suspended {
 			return false
 		}
 		housed := job.Tally.Placed - job.Tally.Unconfirmed + job.Tally.Succeeded + job.Tally.Failed
@@ -130,7 +134,7 @@ func (p *planner) lostMember() bool {
 
 // keepForRetries keeps the machines that failed tasks have left from going back while those back off.
 func (p *planner) keepForRetries() {
-	if p.job.Stopped || p.job.Tally.Known == p.job.Tally.Placed+p.job.Tally.Succeeded+p.job.Tally.Failed {
+	if p.job.Stopped || p.job.Opportunistic() || p.job.Tally.Known == p.job.Tally.Placed+p.job.Tally.Succeeded+p.job.Tally.Failed {
 		return
 	}
 	for _, task := range p.job.Tasks() {

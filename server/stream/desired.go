@@ -58,6 +58,8 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 			Batch:     job.Type() == structs.JobBatch,
 			Stop:      task.Stopping(),
 			StopDelay: task.StopDelay(),
+			Evict:     task.Stopping() && job.Opportunistic() && (task.Operation.Cause == structs.CauseEvict || machine.Departing()),
+			Suspend:   job.Suspended,
 			Sequence:  task.Placement.Run.Sequence,
 
 			NextAttempt: task.Placement.Run.NextAttempt(),

@@ -20,7 +20,7 @@ var (
 	}
 	exitCauses = []structs.ExitCause{
 		structs.ExitByItself, structs.ExitOutOfMemory, structs.ExitStartFailed, structs.ExitInitFailed, structs.ExitSidecarFailed,
-		structs.ExitCheckFailed, structs.ExitTimeLimit, structs.ExitLeaseLost, structs.ExitStopped,
+		structs.ExitCheckFailed, structs.ExitTimeLimit, structs.ExitLeaseLost, structs.ExitStopped, structs.ExitEvicted,
 	}
 )
 
@@ -48,6 +48,7 @@ func Record(machine string, report peer.Report) shard.Report {
 			Failures:   max(0, report.Failures),
 			RetryAt:    plausible(report.RetryAt),
 			Unkillable: report.Unkillable,
+			Suspended:  report.Suspended && report.State == structs.TaskRunning,
 
 			Stale:           report.Stale,
 			TemplateProblem: clip(report.TemplateProblem, maxNoteBytes),

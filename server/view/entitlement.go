@@ -29,7 +29,7 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 	}
 
 	usage := e.Held.Usage()
-	summary.Used, summary.Borrowed = usage.Total, usage.Borrowed
+	summary.Used, summary.Borrowed, summary.Reclaimed = usage.Total, usage.Borrowed, usage.Reclaimed
 	for _, member := range e.members() {
 		summary.Jobs += member.JobCount() + e.fleetJobs(member.Name)
 		for job := range member.Jobs() {
@@ -38,6 +38,7 @@ func (e Entitlement) Summary() structs.EntitlementSummary {
 	}
 
 	for machine := range e.machines {
+		summary.Offered = summary.Offered.Add(machine.Room.Offered())
 		if amount := e.Root.Amount(machine.Facts); machine.Loan {
 			summary.Loans = summary.Loans.Add(amount)
 		} else {

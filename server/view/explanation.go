@@ -48,6 +48,8 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 
 	v := &jobView{pool: pool, entitlement: entitlement, job: job}
 	switch reason := v.explain(version, explanation.Survey); {
+	case job.Suspended:
+		explanation.Note = whileSuspended
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":

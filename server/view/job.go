@@ -41,10 +41,13 @@ func JobSummary(entitlement *shard.Entitlement, job *shard.Job) structs.JobSumma
 		Healthy:     job.Tally.Healthy,
 		Succeeded:   succeeded,
 		Failed:      failed,
+		Suspended:   job.Tally.Suspended,
 		Move:        entitlement.MoveStatus(job),
 		Reverted:    job.Reverted,
 		Rollout:     rollout,
 		CreatedAt:   job.CreatedAt,
+
+		Opportunistic: job.Opportunistic(),
 	}
 }
 
@@ -57,6 +60,8 @@ func jobState(job *shard.Job) structs.JobState {
 		return structs.JobStopping
 	case job.Stopped:
 		return structs.JobStopped
+	case job.Suspended:
+		return structs.JobSuspended
 	case job.Dormant():
 		return structs.JobScheduled
 	case finished && tally.Failed > 0:
@@ -102,7 +107,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
-	status.Awaiting, status.StopsFirst = cmp.Or(v.awaitedStep(), awaited(job)), job.StopFirst.Reason
+	status.Awaiting, status.StopsFirst = cmp.Or(awaitedResumption(job), v.awaitedStep(), awaited(job)), job.StopFirst.Reason
 	status.Traits = job.Traits()
 	status.Schedule = scheduleStatus(job)
 

@@ -89,6 +89,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		return summary
 	}
 	summary.Reserved, summary.TaskCount = summary.Reserved.Add(held.Room.Used), summary.TaskCount+len(held.Tasks)
+	summary.Offered, summary.Reclaimed = held.Room.Offered(), held.Room.Slack.Reclaimed
 
 	if held.Held {
 		summary.Warnings = append(summary.Warnings,
@@ -144,7 +145,9 @@ func appendTasks(tasks []structs.MachineTask, owner *shard.Entitlement, machine 
 			GPUs:     task.Placement.GPUs,
 			Fleet:    machine.Fleet,
 
-			Maintenance: actionOf(job, task, machine),
+			Maintenance:   actionOf(job, task, machine),
+			Opportunistic: job.Opportunistic(),
+			Suspended:     task.Placement.Run.Suspended,
 		})
 	}
 	return tasks

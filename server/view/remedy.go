@@ -33,6 +33,9 @@ func (v *jobView) remedies(version *shard.Version, survey structs.Survey) (all [
 	if v.job.Type() == structs.JobSystem {
 		return all
 	}
+	if v.job.Opportunistic() {
+		return append(all, v.offerRemedy())
+	}
 
 	forTask, forMachine := v.quotaLeft(version)
 	if survey.Fit == 0 && forTask && !forMachine && v.scattered(version, survey) {

@@ -37,6 +37,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	machine := v.entitlement.Machine(placement.Machine)
 
 	status.State, status.Healthy = task.State(), task.Healthy()
+	status.Suspended = run.Suspended && status.State == structs.TaskRunning
 	status.Borrowed = v.entitlement.Borrows(task) && v.job.Newest().Spec.Borrow
 	status.Machine, status.Address, status.GPUs = machine.Name, machine.Address, placement.GPUs
 	for i, port := range v.job.SpecOf(task).Ports {
@@ -120,6 +121,9 @@ func (v *jobView) describePending(task *shard.Task, status *structs.TaskStatus) 
 		status.Restarts += last.Run.Attempt
 		if home := v.entitlement.Machine(last.Machine); v.job.Type() == structs.JobSystem && home != nil {
 			status.Reason = allocator.SurveyOn(v.pool, v.entitlement, v.job, version, slices.Values([]*shard.Machine{home})).Reason()
+		}
+		if status.Reason != "" && last.Exit != nil && last.Exit.Cause == structs.ExitEvicted {
+			status.Reason = "was evicted, and waits for room: " + status.Reason
 		}
 		if status.Reason == "" && last.Failed && last.Exit != nil {
 			status.Reason = "waits to be tried again; its last run " + last.Exit.Message

@@ -10,6 +10,9 @@ import (
 
 // whyNoRoom says why tasks of the version have no machine, or is "" if they are about to get one.
 func (v *jobView) whyNoRoom(version *shard.Version) string {
+	if v.job.Suspended {
+		return whileSuspended
+	}
 	if version.AwaitsImages && v.job.ImageNote != "" {
 		return v.job.ImageNote
 	} else if len(version.LacksSecrets) > 0 || (version.Unprepared() != "" && !version.AwaitsImages) {

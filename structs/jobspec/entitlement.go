@@ -28,6 +28,7 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 
 		blocks("quota", "quotas", &entitlement.Quotas, quotaFields),
 		block("warm", &entitlement.Warm, warmFields),
+		optionalBlock("reclaim", &entitlement.Reclaim, reclaimFields),
 	}
 }
 
@@ -41,6 +42,13 @@ func quotaFields(quota *structs.Quota) []field {
 		attribute("memory", &quota.Memory, pointer(size)),
 		attribute("gpu", &quota.GPU, pointer(parsed(structs.ParseGPU))),
 		attribute("power", &quota.Power, pointer(watts)),
+	}
+}
+
+func reclaimFields(reclaim *structs.Reclaim) []field {
+	return []field{
+		attribute("margin", &reclaim.Margin, pointer(ratio)),
+		attribute("warm_up", &reclaim.WarmUp, pointer(duration)),
 	}
 }
 

@@ -13,6 +13,7 @@ func jobFields(job *structs.Job) []field {
 		attribute("priority", &job.Priority, pointer(wholeNumber)),
 		attribute("borrow", &job.Borrow, boolean),
 		attribute("gang", &job.Gang, boolean),
+		attribute("opportunistic", &job.Opportunistic, boolean),
 		attribute("image", &job.Image, nonZero(text)),
 		attribute("command", &job.Command, command),
 		attribute("args", &job.Args, arguments),

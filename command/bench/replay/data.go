@@ -146,8 +146,25 @@ func parseServer(row []string) (year int, draws []structs.Watts, err error) {
 	return year, draws, nil
 }
 
-// readUsage reads an archive of files, each of whose lines starts with a percentage of CPU.
-func readUsage(file io.Reader) (all []Series, err error) {
+// ReadUsage returns the series of a data folder as they were recorded, as shares of CPU and of memory.
+func ReadUsage(dir string) (cpu, memory []Series, err error) {
+	if cpu, err = readFile(dir, UsageFile, func(file io.Reader) ([]Series, error) { return readArchive(file, 0) }); err != nil {
+		return nil, nil, err
+	}
+	memory, err = readFile(dir, UsageFile, func(file io.Reader) ([]Series, error) { return readArchive(file, 1) })
+	return cpu, memory, err
+}
+
+func readUsage(file io.Reader) ([]Series, error) {
+	all, err := readArchive(file, 0)
+	if err != nil {
+		return nil, err
+	}
+	return relative(all), nil
+}
+
+// readArchive reads one column of an archive of files, each of whose lines has a percentage of CPU and one of memory.
+func readArchive(file io.Reader, column int) (all []Series, err error) {
 	unzipped, err := gzip.NewReader(file)
 	if err != nil {
 		return nil, err
@@ -159,14 +176,14 @@ func readUsage(file io.Reader) (all []Series, err error) {
 		case errors.Is(err, io.EOF) && len(all) == 0:
 			return nil, errors.New("it has no series")
 		case errors.Is(err, io.EOF):
-			return relative(all), nil
+			return all, nil
 		case err != nil:
 			return nil, err
 		case header.Typeflag != tar.TypeReg:
 			continue
 		}
 
-		series, err := readSeries(archive)
+		series, err := readSeries(archive, column)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", header.Name, err)
 		}
@@ -176,15 +193,18 @@ func readUsage(file io.Reader) (all []Series, err error) {
 	}
 }
 
-func readSeries(file io.Reader) (series Series, err error) {
+// mostOf has the highest share in each column. A series is a sum over a job, and only its CPU was filtered.
+var mostOf = [...]float64{1, 8}
+
+func readSeries(file io.Reader, column int) (series Series, err error) {
 	text, err := io.ReadAll(file)
 	for line := range strings.Lines(string(text)) {
-		if cells := strings.Fields(line); len(cells) > 0 {
-			share, err := parseShare(cells[0], 100)
+		if cells := strings.Fields(line); len(cells) > column {
+			share, err := parseShare(cells[column], 100*mostOf[column])
 			if err != nil {
 				return nil, err
 			}
-			series = append(series, share)
+			series = append(series, share*mostOf[column])
 		}
 	}
 	return series, err

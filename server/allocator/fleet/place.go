@@ -69,7 +69,9 @@ func (x *Index) Place(request *Request) []Choice {
 		choices = append(choices, choice)
 	}
 
-	x.mix.count(s.shape, len(choices))
+	if !request.Spec.Opportunistic {
+		x.mix.count(s.shape, len(choices))
+	}
 	return choices
 }
 
@@ -105,9 +107,9 @@ func (x *Index) take(e *entry, spec *structs.TaskSpec, seed uint64, device int) 
 
 func (x *Index) beginSearch(request *Request, home *Index) *search {
 	spec := request.Spec
-	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request, home), shape: x.mix.shapeOf(&spec.Resources)}
+	s := &search{index: x, spec: spec, policy: request.Policy, layout: x.layoutFor(request, home), shape: x.mix.shapeOf(reservedBy(spec))}
 	s.plain = spec.Resources.GPU == 0 && spec.Resources.Reserved().Custom == "" && spec.User == "" && spec.Image == "" &&
-		!spec.Resources.Exclusive && len(spec.Volumes) == 0 &&
+		!spec.Resources.Exclusive && !spec.Opportunistic && len(spec.Volumes) == 0 &&
 		!slices.ContainsFunc(spec.Ports, func(port structs.Port) bool { return port.Static != 0 })
 	s.look, s.least = max(leastLook, s.policy.look(x)/max(1, len(request.Tasks))), leastLook
 	s.readSpread(request.Placement.Spread)

@@ -78,6 +78,10 @@ func (e *entry) shares(cpu structs.CPU, memory structs.Bytes) (cpuShare, memoryS
 
 // offer prices a machine that has room for the task.
 func (s *search) offer(e *entry) offer {
+	if s.spec.Opportunistic {
+		return offer{cost: s.slackCost(e), device: anyDevice}
+	}
+
 	switch s.policy.kind {
 	case thrifty:
 		if e.hasGPUs {

@@ -73,6 +73,9 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 		free := room.Capacity.Memory - room.Used.Memory
 		wanted.Memory = max(free, structs.MinMemory)
 		return int64(free), spec
+	case fit.NoSlackCPU, fit.NoSlackMemory:
+		free := easeSlack(wanted, misfit, room)
+		return free, spec
 	case fit.NoSpace:
 		spec.Volumes = nil
 		return int64(max(0, room.VolumeSpace-room.Stored)), spec
@@ -93,7 +96,7 @@ func ease(spec structs.TaskSpec, misfit fit.Misfit, room *fit.Room) (int64, stru
 		spec.User = ""
 	case fit.PortTaken:
 		spec.Ports = make([]structs.Port, len(spec.Ports))
-	case fit.TooManyTasks, fit.NoContainers, fit.NoBridge:
+	case fit.TooManyTasks, fit.TooManyOpportunistic, fit.NoContainers, fit.NoBridge:
 	default:
 		name := strings.TrimPrefix(string(misfit), structs.CustomPrefix)
 		free := max(0, room.Capacity.Custom.Get(name)-room.Used.Custom.Get(name))
@@ -138,6 +141,8 @@ func describeMisfit(misfit fit.Misfit, spec *structs.TaskSpec, f *fallen, all []
 	case "memory":
 		// Rounding down keeps the advice true, and short.
 		return short("memory", wanted.Memory, structs.Bytes(f.mostFree), structs.Bytes(f.mostCurable)/structs.MiB*structs.MiB)
+	case fit.NoSlackCPU, fit.NoSlackMemory, fit.TooManyOpportunistic:
+		return describeSlack(misfit, wanted, f)
 	case fit.NoSpace:
 		return short("space for volumes", spec.VolumeSpace(), structs.Bytes(f.mostFree), structs.Bytes(f.mostCurable))
 	case fit.GPUsTaken:

@@ -35,7 +35,9 @@ export function Entitlement({ path: [name] }) {
 }
 
 /** @param {{status: API.EntitlementStatus}} props */
-function Totals({ status: { name, parent, held, loans, used, borrowed, waiting, incoming, outgoing, jobs } }) {
+function Totals({ status }) {
+  const { name, parent, held, loans, used, borrowed, waiting, incoming, outgoing, jobs, offered, reclaimed } = status;
+
   return html`
     <div class="tiles">
       ${parent ? html`<${Tile} label="Tasks beyond the quota" value=${number(borrowed.tasks)} note="for ${cores(borrowed.cpu)}" />` : html`
@@ -45,6 +47,10 @@ function Totals({ status: { name, parent, held, loans, used, borrowed, waiting, 
       `}
       <${Tile} label="Tasks" value=${number(used.tasks)} note="in ${count(jobs, "job")}" href=${to(["jobs"], { entitlement: name })} />
       <${Tile} label="Tasks waiting" value=${number(waiting.tasks)} note="for ${cores(waiting.cpu)}" />
+      ${(status.spec.reclaim || reclaimed) && html`
+        <${Tile} label="Opportunistic tasks" value=${number(reclaimed?.tasks ?? 0)}
+          note="for ${cores(reclaimed?.cpu ?? 0)}${parent ? "" : `, of ${cores(offered?.cpu ?? 0)} offered`}" />
+      `}
     </div>
   `;
 }

@@ -52,10 +52,23 @@ export function JobActions({ job }) {
         run=${() => change(job, "restart", {}, `${name} is starting.`)} />
     ` : html`
       <${Restart} job=${job} />
+      <${Suspend} job=${job} />
       <${Action} label="Stop" role="deployer" danger title="Stop ${name}?"
         body=${html`<p>All its tasks stop, whatever its budget. Its spec is kept, so it can be run again.</p>`}
         run=${() => change(job, "stop", {}, `${name} is stopping.`)} />
     `}
+  `;
+}
+
+/** @param {{job: API.JobStatus}} props */
+function Suspend({ job }) {
+  return job.state === "suspended" ? html`
+    <${Action} key="resume" label="Resume" role="deployer" primary title="Resume ${job.name}?"
+      body=${html`<p>Its tasks go on from where they were.</p>`} run=${() => change(job, "resume", {}, `${job.name} is resuming.`)} />
+  ` : html`
+    <${Action} key="suspend" label="Suspend" role="deployer" danger title="Suspend ${job.name}?"
+      body=${html`<p>All its tasks are frozen, whatever its budget. They keep their memory, and serve nobody until it is resumed.</p>`}
+      run=${() => change(job, "suspend", {}, `${job.name} is being suspended.`)} />
   `;
 }
 

@@ -89,7 +89,7 @@ function Spec({ job: { spec, type, schedule, lowered_priority } }) {
   const control = spec.task_control;
 
   return html`<${Facts} rows=${[
-    ["Type", `${type}, priority ${lowered_priority ?? spec.priority}`],
+    ["Type", `${spec.opportunistic ? "opportunistic " : ""}${type}, priority ${lowered_priority ?? spec.priority}`],
     ["Image", spec.image && html`<code>${spec.image}</code>`],
     ["Command", spec.command && html`<code class="clipped">${spec.command.join(" ")}</code>`],
     ["Each task", [cores(cpu), bytes(memory), gpu && count(gpu, "GPU")].filter(Boolean).join(", ")],

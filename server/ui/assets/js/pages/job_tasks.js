@@ -12,6 +12,7 @@ const mostListed = 25;
 
 /** @param {API.TaskStatus} task */
 function stateOf(task) {
+  if (task.suspended) return "suspended";
   return task.state !== "running" ? task.state : task.healthy ? "healthy" : "unhealthy";
 }
 

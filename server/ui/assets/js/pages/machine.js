@@ -52,7 +52,7 @@ function Conditions({ machine }) {
 }
 
 /** @param {Props} props */
-function Load({ machine: { name, reserved, capacity, task_count } }) {
+function Load({ machine: { name, reserved, capacity, task_count, offered, reclaimed } }) {
   /** @type {import("../live.js").Live<API.MachinePower>} */
   const { data: power } = useLive(seesCluster() ? `/v1/power/machines/${name}` : null);
 
@@ -61,6 +61,10 @@ function Load({ machine: { name, reserved, capacity, task_count } }) {
       <${Tile} label="Tasks" value=${number(task_count)} />
       <${Tile} label="CPU reserved" value=${percent(share(reserved.cpu, capacity.cpu))} note="of ${cores(capacity.cpu)}" />
       <${Tile} label="Memory reserved" value=${percent(share(reserved.memory, capacity.memory))} note="of ${bytes(capacity.memory)}" />
+      ${(offered || reclaimed) && html`
+        <${Tile} label="CPU reclaimed" value=${cores(reclaimed?.cpu ?? 0)} note="of ${cores(offered?.cpu ?? 0)} offered" />
+        <${Tile} label="Memory reclaimed" value=${bytes(reclaimed?.memory ?? 0)} note="of ${bytes(offered?.memory ?? 0)} offered" />
+      `}
       ${power && html`<${Tile} label="Power" value=${watts(power.drawn)} note=${words(power.source)} />`}
     </div>
   `;
@@ -70,8 +74,8 @@ function Load({ machine: { name, reserved, capacity, task_count } }) {
 function taskTable(tasks) {
   return table(tasks, [
     ["Task", taskLink],
-    ["State", (task) => badge(task.state)],
-    ["Reserves", (task) => `${cores(task.reserved.cpu)}, ${bytes(task.reserved.memory)}`, "wide"],
+    ["State", (task) => badge(task.suspended ? "suspended" : task.state)],
+    ["Reserves", (task) => `${cores(task.reserved.cpu)}, ${bytes(task.reserved.memory)}${task.opportunistic ? " (reclaimed)" : ""}`, "wide"],
     ["", (task) => task.blocked_by, "text"],
   ], html`<${Empty} title="No task runs here" />`);
 }

@@ -1,0 +1,92 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
+)
+
+func jobSuspendCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "suspend",
+		Usage:     "Freeze all of a job's tasks where they are",
+		ArgsUsage: "JOB",
+		Description: describe("They keep their machines and their memory, use no CPU, and leave service discovery.\n"+
+			`No task starts or is replaced until "twine job resume".`, "twine job suspend crunch"),
+		Flags:  waitFlags(),
+		Before: checkWaitFlags,
+		Action: onJob(suspension{suspended: true, done: "suspended", send: (*api.Client).SuspendJob}.apply),
+	}
+}
+
+func jobResumeCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "resume",
+		Usage:       "Thaw a suspended job's tasks",
+		ArgsUsage:   "JOB",
+		Description: describe("They go on from where they were.", "twine job resume crunch"),
+		Flags:       waitFlags(),
+		Before:      checkWaitFlags,
+		Action:      onJob(suspension{done: "resumed", send: (*api.Client).ResumeJob}.apply),
+	}
+}
+
+// suspension is a change that is no rollout, and so has a wait of its own.
+type suspension struct {
+	suspended bool
+	done      string
+	send      func(*api.Client, context.Context, structs.JobID, api.WriteOptions) (structs.JobChange, error)
+}
+
+func (s suspension) apply(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+
+	change, err := s.send(client, ctx, id, api.WriteOptions{})
+	if err != nil {
+		return explainWrite(ctx, err)
+	}
+	if out.json {
+		if err := out.printJSON(change); err != nil {
+			return err
+		}
+	}
+	reportWarnings(out, change)
+
+	switch {
+	case change.Outcome == structs.OutcomeUnchanged && !s.suspended:
+		out.say("%s: unchanged, since it was not suspended", id)
+	case cmd.Bool("detach"):
+		out.say("%s: to be %s", id, s.done)
+	default:
+		return s.await(ctx, client, out, id, cmd.Duration("timeout"))
+	}
+	return nil
+}
+
+func (s suspension) await(ctx context.Context, client *api.Client, out *console, id structs.JobID, timeout time.Duration) error {
+	ctx, cancel := within(ctx, timeout)
+	defer cancel()
+
+	for options := (api.ReadOptions{Wait: 5 * time.Second, Limit: 1}); ; time.Sleep(watchRest) {
+		status, meta, err := client.JobStatus(ctx, id, options)
+		switch {
+		case ctx.Err() != nil:
+			return endedEarlyf(`Stopped waiting. The change goes on: "twine job status %s" shows it.`, id)
+		case err != nil:
+			return fmt.Errorf("the change is committed, but cannot be followed: %w", err)
+		case meta.Stale:
+		case (status.State == structs.JobSuspended) != s.suspended:
+			return fmt.Errorf("job %s was changed again before it had been %s, and is now %s", id, s.done, status.State)
+		case s.suspended && status.Suspended == status.Running, !s.suspended && status.Suspended == 0:
+			out.say("%s: %s, with %s", id, s.done, counted(status.Running, "task"))
+			return nil
+		}
+		options.Cursor = meta.Cursor
+	}
+}

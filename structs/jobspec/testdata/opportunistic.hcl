@@ -1,0 +1,5 @@
+job "reindex" {
+  type          = "batch"
+  opportunistic = true
+  command       = ["./reindex"]
+}
