@@ -190,6 +190,7 @@ func TestBadInputGivesItsCause(t *testing.T) {
 		"make too much data":         inTask("user = [for a in range(1000): [for b in range(1000): range(1000)]]"),
 		"the limit is 2048":          inTask(strings.Repeat("template {}\n", 3000)),
 		"more than 256 tasks":        "job \"a\" {\n" + strings.Repeat("task \"b\" {}\n", 300) + "}",
+		"ranges of ports":            "services:\n  a:\n    image: b\n    ports: [1-65535:1-65535]\n",
 		"colour":                     "services:\n  a:\n    image: b\n    colour: red\n",
 		"undefined service":          "services:\n  a:\n    image: b\n    depends_on: [c]\n",
 		"has several documents":      "services:\n  a:\n    image: b\n---\nservices: {}\n",

@@ -216,3 +216,24 @@ func TestAnyTextIsWrittenSoThatItIsReadBack(t *testing.T) {
 		}
 	})
 }
+
+func TestAVariableThatIsWrittenOutIsNoted(t *testing.T) {
+	directory := t.TempDir()
+	for name, text := range map[string]string{
+		"base.yaml": "services:\n  base:\n    image: web:${TAG:-1}\n",
+		"compose.yaml": "services:\n  web:\n    extends: {file: base.yaml, service: base}\n" +
+			"    user: ${WHO:-${ELSE:-nobody}}\n    ports: ['${BIND_IP}:80:80']\n",
+	} {
+		must(t, os.WriteFile(filepath.Join(directory, name), []byte(text), 0o600))
+	}
+
+	result, err := Import(t.Context(), filepath.Join(directory, "compose.yaml"), Options{Vars: []string{"TAG=2"}})
+	must(t, err)
+	job := jobsOf(t, result)[0]
+	same(t, "the job", []any{job.Image, job.User, job.Ports[0].Static}, []any{"web:2", "nobody", 80})
+	for _, note := range []string{"line 1: ${TAG}, in a file", "line 4: ${ELSE} is written out", "line 5: ${BIND_IP} is written out"} {
+		if !strings.Contains(result.Text, note) {
+			t.Errorf("no note has %q in\n%s", note, result.Text)
+		}
+	}
+}

@@ -51,10 +51,10 @@ func load(ctx context.Context, source Source, file *draft.File) (*tree.Node, *va
 	}
 	v.keep(&document, "", map[*yaml.Node]bool{})
 	if !file.Afford(0) {
-		return nil, nil, structs.Errorf(structs.CodeTooLarge, "%s: its variables make too much data", source.Name)
+		return nil, nil, structs.Errorf(structs.CodeTooLarge, "%s: its variables or its ranges of ports make too much data", source.Name)
 	}
 
-	model, err := loadModel(ctx, source, &document, v.values)
+	model, err := loadModel(ctx, source, &document, v)
 	if err != nil {
 		return nil, nil, invalid("%s: %s", source.Name, draft.Show(err.Error()))
 	}
@@ -68,7 +68,7 @@ func hasSecondDocument(text string) bool {
 	return decoder.Decode(&first) == nil && decoder.Decode(&second) == nil && len(second.Content) > 0 && len(second.Content[0].Content) > 0
 }
 
-func loadModel(ctx context.Context, source Source, document *yaml.Node, values map[string]string) (model any, err error) {
+func loadModel(ctx context.Context, source Source, document *yaml.Node, v *variables) (model any, err error) {
 	// The library asserts the types of what it has yet to validate.
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -87,10 +87,11 @@ func loadModel(ctx context.Context, source Source, document *yaml.Node, values m
 	}
 
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
-		WorkingDir: directory, Environment: maps.Clone(values),
+		WorkingDir: directory, Environment: maps.Clone(v.values),
 		ConfigFiles: []types.ConfigFile{{Filename: filepath.Base(source.Name), Content: content}},
 	}, func(options *loader.Options) {
 		options.SetProjectName("imported", true)
+		options.Interpolate.LookupValue = v.lookUpLate
 		options.Profiles = []string{"*"}
 		options.ResolvePaths, options.SkipResolveEnvironment, options.SkipResolveLabels = false, true, true
 	})

@@ -28,10 +28,14 @@ type variables struct {
 	references map[[2]string]string
 	// numbers has the reference that each stand-in for a number stands for.
 	numbers map[string]string
+	// settled has the variables of which a note says that they are written out.
+	settled map[string]bool
 }
 
 func newVariables(source Source, file *draft.File) (*variables, error) {
-	v := &variables{file: file, values: map[string]string{}, references: map[[2]string]string{}, numbers: map[string]string{}}
+	v := &variables{
+		file: file, values: map[string]string{}, references: map[[2]string]string{}, numbers: map[string]string{}, settled: map[string]bool{},
+	}
 	for i, path := range append([]string{filepath.Join(source.Directory, ".env")}, source.VarFiles...) {
 		values, err := v.readFile(path)
 		if err != nil && (i > 0 || !errors.Is(err, fs.ErrNotExist)) {
@@ -75,6 +79,11 @@ var (
 	numberKeys = strings.Fields("published target replicas scale")
 )
 
+// The library writes out each port of a range, in about portBytes.
+const portBytes = 1024
+
+var rangePattern = regexp.MustCompile(`(\d{1,5})-(\d{1,5})`)
+
 // keep puts references in the place of the variables within a node of that field. The library fills in the others.
 func (v *variables) keep(node *yaml.Node, field string, seen map[*yaml.Node]bool) {
 	if node.Kind == yaml.AliasNode && node.Alias != nil {
@@ -87,6 +96,11 @@ func (v *variables) keep(node *yaml.Node, field string, seen map[*yaml.Node]bool
 
 	if node.Kind == yaml.ScalarNode && strings.Contains(node.Value, "$") {
 		v.keepInScalar(node, field)
+	}
+	if span := rangePattern.FindStringSubmatch(node.Value); field == "ports" && span != nil {
+		first, _ := strconv.Atoi(span[1])
+		last, _ := strconv.Atoi(span[2])
+		v.file.Afford(max(0, last-first) * portBytes)
 	}
 	for i, inner := range node.Content {
 		switch {
@@ -104,6 +118,9 @@ func (v *variables) keep(node *yaml.Node, field string, seen map[*yaml.Node]bool
 		}
 	}
 }
+
+// addressName matches the name of a variable that gives a port's address, and not its number.
+var addressName = regexp.MustCompile(`(?i)(IP|HOST|ADDR|ADDRESS|BIND|INTERFACE)$`)
 
 // usePattern matches "$NAME", "${NAME}", and "${NAME:-DEFAULT}" with its kin.
 var usePattern = regexp.MustCompile(`(?s)^\$(?:(\w+)|\{(\w+)(?:(:?[-?+])(.*))?\})$`)
@@ -148,12 +165,15 @@ func cutUse(text string) (use, rest string) {
 // keepUse returns what the library is to read in the place of one use of a variable.
 func (v *variables) keepUse(use, field string, line int) string {
 	match := usePattern.FindStringSubmatch(use)
-	if match == nil || !v.file.Afford(len(use)*len(v.references)) {
+	if match == nil || !v.file.Afford(len(use)*(len(v.references)+strings.Count(use, "$"))) {
 		return use
 	}
 
 	name, operator := cmp.Or(match[1], match[2]), strings.TrimPrefix(match[3], ":")
 	_, given := v.values[name]
+	for _, inner := range innerUse.FindAllStringSubmatch(match[4], -1) {
+		v.settle(line, inner[1])
+	}
 	value, err := template.SubstituteWithOptions(use, v.lookUp, template.WithoutLogging)
 	known := err == nil && (given || operator == "-")
 	_, notNumber := strconv.Atoi(value)
@@ -166,12 +186,26 @@ func (v *variables) keepUse(use, field string, line int) string {
 		// The value may be several arguments.
 	case slices.Contains(textFields, field):
 		return v.refer(name, value, known)
-	case slices.Contains(numberFields, field) && (notNumber == nil || !known):
+	case slices.Contains(numberFields, field) && (notNumber == nil || !known && !addressName.MatchString(name)):
 		return v.standIn(v.refer(name, value, known))
 	}
 
-	v.file.Note(line, "%s is written out as it is now: for another value, import again with -var %s=VALUE", "${"+name+"}", name)
+	v.settle(line, name)
 	return use
+}
+
+func (v *variables) settle(line int, name string) {
+	v.settled[name] = true
+	v.file.Note(line, "%s is written out as it is now: for another value, import again with -var %s=VALUE", "${"+name+"}", name)
+}
+
+// lookUpLate is lookUp for the library, which also fills in the files that are included or extended.
+func (v *variables) lookUpLate(name string) (string, bool) {
+	if !v.settled[name] {
+		v.file.Note(1,
+			"%s, in a file that this one draws on, is written out as it is now: for another value, import again with -var", "${"+name+"}")
+	}
+	return v.lookUp(name)
 }
 
 // refer returns a reference to a variable, which has value as its default if that is known.
@@ -194,6 +228,8 @@ func (v *variables) refer(name, value string, known bool) string {
 	}
 	return v.references[key]
 }
+
+var innerUse = regexp.MustCompile(`\$\{?(\w+)`)
 
 var notInIdentifier = regexp.MustCompile(`^(\d)|\W`)
 

@@ -52,7 +52,7 @@ func (s scope) inner(dot term) scope {
 	return scope{dot: dot, variables: maps.Clone(s.variables), depth: s.depth + 1}
 }
 
-// maxDepth bounds how deep loops and conditions are followed.
+// maxDepth bounds how far loops, conditions and pipelines are followed.
 const maxDepth = 100
 
 type translator struct {

@@ -84,6 +84,10 @@ func (t *translator) plain(value term, err error) (term, error) {
 }
 
 func (t *translator) pipeline(pipe *parse.PipeNode, s scope) (value term, err error) {
+	if len(pipe.Cmds) > maxDepth {
+		return term{}, missing("a pipeline this long")
+	}
+
 	var piped []term
 	for _, command := range pipe.Cmds {
 		if value, err = t.command(command.Args, piped, s); err != nil {

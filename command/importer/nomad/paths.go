@@ -108,7 +108,7 @@ func (t *task) planFiles() (files []*file) {
 	for _, block := range t.taskBlock.All("template") {
 		f := &file{block: block, own: t.destination(block)}
 		for _, b := range t.binds {
-			if b.source == "." || draft.Within(f.own, b.source) {
+			if (b.source == "." || draft.Within(f.own, b.source)) && t.file.Afford(nodeBytes*len(t.out.Templates)) {
 				t.place(f, path.Join(b.target, strings.TrimPrefix("/"+f.own, "/"+b.source)))
 				t.noteOverlay(b, f)
 			}

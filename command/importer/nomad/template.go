@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/twine/twine/command/importer/draft"
 	"github.com/twine/twine/command/importer/lookup"
@@ -81,7 +82,23 @@ func (t *task) templateText(f *file) (text string, read []string) {
 		t.out.Note(line, "the template is kept as it is, since it cannot be read (%s): mend it, and import again", err.Error())
 		return data, nil
 	}
-	return t.renameHosts(line, t.relocate(text)), world.read
+	return t.renameHosts(line, t.relocateInFile(line, text)), world.read
+}
+
+// relocateInFile keeps the old path of a volume on the host, since a template is rendered before the new one is known.
+func (t *task) relocateInFile(line int, text string) string {
+	all := t.moves
+	defer func() { t.moves = all }()
+
+	t.moves = moves{}
+	for old, now := range all {
+		if !draft.Has(now, draft.Environment) {
+			t.moves[old] = now
+		} else if strings.Contains(text, old) {
+			t.out.Note(line, "the template names %s, which is now %s: have the program read that variable", old, now)
+		}
+	}
+	return t.relocate(text)
 }
 
 func (t *task) onChange(block *tree.Node) (onChange, signal string) {
