@@ -97,6 +97,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"fsm/*.go", "fsm/broker/*.go", "fsm/fit/*.go", "fsm/root/*.go", "fsm/shard/*.go", "agent/reconcile/*.go",
 		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go", "server/rebalance/*.go", "structs/capping/*.go",
+		"server/delegation/*.go",
 		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
 		"agent/power/core.go", "agent/power/use.go", "agent/power/draw.go", "agent/power/quota.go", "agent/power/limiter.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",

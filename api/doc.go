@@ -1,5 +1,5 @@
-// Package api is the Go client of Twine's HTTP API. With package structs it is
-// Twine's public Go interface.
+// Package api is the Go client of Twine's HTTP API. With packages structs, taskcontrol and
+// scheduler it is Twine's public Go interface.
 //
 // A [Client] is made from a [Config], which is the cluster's admin.json. It
 // trusts only the cluster's own certificate authority, learns of the other

@@ -51,6 +51,8 @@ func printWaiting(out *console, explanation structs.JobExplanation) error {
 	survey, awaited := explanation.Survey, "a machine"
 	if explanation.AwaitsImages {
 		awaited = "its image"
+	} else if explanation.Scheduler != "" {
+		awaited = "scheduler " + explanation.Scheduler
 	}
 	out.say("Waiting for %s: %s. One more would fit on %d of %s.",
 		awaited, counted(explanation.Pending, "task"), survey.Fit, counted(survey.Machines, "machine"))

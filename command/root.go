@@ -28,6 +28,7 @@ func rootCommand() *cli.Command {
 		serviceCommand(),
 		secretCommand(),
 		volumeCommand(),
+		schedulerCommand(),
 		powerCommand(),
 		entitlementCommand(),
 		machineCommand(),

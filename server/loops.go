@@ -7,6 +7,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/delegation"
 	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/images"
@@ -101,6 +102,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		}).Run),
 		g.onceResumed((&interference.Loop{Name: held.Name, Log: held, Usage: g.streams.Usage, Metrics: g.inferring}).Run),
 		g.onceResumed((&reclaim.Loop{Name: held.Name, Log: held, Usage: g.streams.Usage, Metrics: g.reclaiming}).Run),
+		g.onceResumed((&delegation.Loop{Store: held.Store, Log: held, Logger: logger.Named("delegation")}).Run),
 		g.onceResumed((&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run),
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		func(ctx context.Context, term uint64) { g.streams.Usage.Keep(ctx, term, held.Name, held.Store, held) },

@@ -25,21 +25,23 @@ var opens = []struct{ caller, routes string }{
 	{"nobody", "getHealth getOpenAPI getSignIn signIn usePageLink"},
 	{"metrics", "getIdentity getCluster getControlKeys getAuthorities getMetrics getPrometheusTargets"},
 	{"viewer", `listJobs getJob explainJob getJobHistory streamJobLogs getJobUsage listServices getService getTraefikConfig
-		listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
+		listSchedulers listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
 		listServers listShards getMigration listProfiles getProfile getPower getMachinePower getRebalancePlan listMaintenance
 		getCheckup getUpgrade getFleetMap listOperations getEntitlementHistory makePageLink`},
 	{"deployer", `submitJobs planJobs scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob moveJob stopJob deleteJob
+		registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 		putSecret deleteSecret parseJobs`},
 	{"operator", "forceJob execInTask connectToTask deleteVolumes"},
 }
 
 // opensToOutsiders has the routes that answer a token of another entitlement. They must show it nothing of this one.
 const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getCluster getControlKeys getAuthorities listServers
-	listMachineTypes listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachine streamEvents
+	listSchedulers listMachineTypes listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachine streamEvents
 	getPrometheusTargets getTraefikConfig usePageLink makePageLink getFleetMap listOperations parseJobs`
 
 // opensToInsiders has those that a token of the entitlement itself gets as well, if its role does.
 const opensToInsiders = `getEntitlement getJob explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
+	registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 	scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
 	forceJob execInTask connectToTask deleteVolumes getEntitlementHistory`
 

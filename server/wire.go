@@ -103,6 +103,7 @@ func (s *Server) keepMembership(m *member) *membership.Keeper {
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 	s.metrics.MustRegister(front, frontend.EntitlementMetrics{Frontend: front}, frontend.WindowMetrics{Frontend: front},
 		frontend.ProfileMetrics{Frontend: front})
+	s.metrics.MustRegister(frontend.SchedulerMetrics{Frontend: front})
 	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front}, frontend.VolumeMetrics{Frontend: front},
 		frontend.SecretMetrics{Frontend: front}, frontend.ScheduleMetrics{Frontend: front}, frontend.PowerMetrics{Frontend: front})
 
@@ -132,6 +133,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Secrets:      front,
 		Volumes:      front,
 		Schedules:    front,
+		Schedulers:   front,
 		Power:        front,
 		Upgrades:     s.serveUpgrades(m),
 		Machines:     front,

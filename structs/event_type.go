@@ -22,6 +22,7 @@ var EventTypes = []string{
 	"job.stops_first", "job.launched", "job.skipped",
 	"job.moving", "job.moved", "job.stayed", "job.inferred",
 	"control.failed", "control.overdue",
+	"scheduler.registered", "scheduler.resigned", "scheduler.lapsed", "job.fell_back", "task.reserved",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
 	"task.succeeded", "task.failed", "task.lost", "task.lease_ended", "task.unkillable", "task.entered", "task.forwarded", "task.omitted",

@@ -12,6 +12,8 @@ type JobExplanation struct {
 	Survey Survey `json:"survey"`
 	// Note says what the survey does not show, such as that a gang needs room for more tasks than one.
 	Note string `json:"note,omitempty"`
+	// Scheduler is the application scheduler that has charge of the job, if one has. While tasks wait, the Note says how it stands.
+	Scheduler string `json:"scheduler,omitempty"`
 	// AwaitsImages says that the tasks wait for their image, whatever room there is. The Note then says why.
 	AwaitsImages bool `json:"awaits_images,omitempty"`
 	// Remedies are changes that would each let a task run. Gang says that several must be placed together, so that one may not do.

@@ -52,6 +52,9 @@ type Job struct {
 	// Interference, if set, says which neighbours its tasks are better kept from.
 	Interference *Interference `json:"interference,omitempty"`
 
+	// Scheduler, if set, chooses the machines of the job's tasks, in place of the built-in allocator.
+	Scheduler *JobScheduler `json:"scheduler,omitempty"`
+
 	// TaskControl, if set, is asked before any of the job's tasks is stopped.
 	TaskControl *TaskControl `json:"task_control,omitempty"`
 

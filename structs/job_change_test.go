@@ -54,6 +54,7 @@ func TestAChangeOfAnyFieldIsStoredAndReplacesTasksUnlessItIsKnownNotTo(t *testin
 	inPlaceOrRefused := []string{
 		"Name", "Entitlement", "Type", "Scope", "Count", "Priority", "Borrow", "Gang", "Placement", "TaskControl", "BeforeRollout",
 		"Interference",
+		"Scheduler",
 		"After", "Schedule", "StopDelay", "Retries", "Disruption", "Update", "TaskSpec.Ports.Tags",
 	}
 

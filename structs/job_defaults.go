@@ -39,6 +39,7 @@ func (j Job) WithDefaults() Job {
 	j.Priority = cmp.Or(j.Priority, new(DefaultPriority))
 	j.TaskSpec = j.withDefaults()
 	j.TaskControl = j.TaskControl.withDefaults()
+	j.Scheduler = j.Scheduler.withDefaults()
 	j.BeforeRollout = j.BeforeRollout.withDefaults()
 	j.Placement = j.withDefaultRules()
 	j.Templates, j.Volumes, j.Schedule = j.templatesWithDefaults(), j.volumesWithDefaults(), j.Schedule.withDefaults()

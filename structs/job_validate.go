@@ -39,6 +39,7 @@ func (j *Job) Problems() []*Error {
 	j.validate(&p)
 	j.validateRules(&p, j)
 	j.validateInterference(&p)
+	j.validateScheduler(&p)
 	j.validateStep(&p)
 	j.validateSecrets(&p)
 	j.validateFiles(&p)

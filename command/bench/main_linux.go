@@ -24,6 +24,7 @@ var benchmarks = []benchmark{
 	{"streams", "many connections: their idle cost, a server's restart, and the loss of an MSB", defineStreams},
 	{"failover", "the time without writes after a leader is killed", defineFailover},
 	{"migrate", "a large entitlement that changes shard under writes", defineMigrate},
+	{"schedulers", "eight application schedulers that place at once, against one", defineSchedulers},
 	{"churn", "memory and disk while jobs come, change and go", defineChurn},
 	{"dns", "the time until a change of a large job shows in an agent's DNS", defineDNS},
 	{"start", "the time to start a process, and an agent's memory", defineStart},

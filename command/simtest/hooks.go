@@ -21,6 +21,8 @@ type hooks struct {
 	approved hook[approval]
 	// chosen is its answer to a notice, for one task.
 	chosen hook[choice]
+	// copied is an application scheduler's copy of the state, as it catches up.
+	copied hook[copied]
 	// answered is a write whose user has had an answer.
 	answered hook[*write]
 

@@ -20,6 +20,7 @@ var invariants = []struct {
 	{"power-limits", watchPower},
 	{"whole-gangs", watchGangs},
 	{"fair-evictions", watchEvictions},
+	{"fenced-schedulers", watchSchedulers},
 	{"idle-machines", watchIdleMachines},
 	{"drains", watchDrains},
 	{"maintenance", watchWindows},

@@ -26,6 +26,10 @@ var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, w
 
 var bugs = []bug{
 	{
+		name: "any instance may commit while one is active", invariant: "fenced-schedulers", file: "fsm/shard/scheduler.go",
+		right: "record.Active && record.Fence == fence", wrong: "record.Active",
+	},
+	{
 		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/power.go",
 		right: "c.state.PowerBooks().Short(machine.ID, wanted.Watts) != nil", wrong: "wanted.Watts < 0",
 	},

@@ -63,6 +63,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	if seed%9 == 5 {
 		w.useInterference()
 	}
+	w.delegating = seed%19 >= 16
 	w.watchInvariants()
 	w.found()
 
@@ -73,6 +74,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	}
 	if w.power {
 		w.planPower(storm)
+	}
+	if w.delegating {
+		w.planSchedulers()
 	}
 	if seed%3 == 0 {
 		w.planOperator(storm)

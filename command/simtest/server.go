@@ -100,6 +100,7 @@ func (r *replica) leadShard(leading *life, term uint64) {
 	r.startKeepingLeases(leading, term)
 	r.startPreparing(leading, term)
 	r.startCarrying(leading)
+	r.startWatchdog(leading, term)
 	r.server.startJudging(leading, term, r, liveness.OfShard(r.shardStore))
 }
 

@@ -100,7 +100,7 @@ func (u *users) change(id structs.JobID) {
 func (u *users) submit(id structs.JobID) {
 	file := u.nextFile(id)
 	u.files[id] = append(u.files[id], file)
-	u.run(u.withPower(u.withStack(u.withInterference(file))))
+	u.run(u.withPower(u.withStack(u.withScheduler(u.withInterference(file)))))
 }
 
 func (u *users) run(file structs.Job) {

@@ -29,6 +29,8 @@ type world struct {
 	power bool
 	// interference says that jobs may have traits and exclusive cores.
 	interference bool
+	// delegating says that jobs may name an application scheduler.
+	delegating bool
 	// commits counts the entries of all groups.
 	commits uint64
 

@@ -18,6 +18,10 @@ type Account struct {
 	// LastID is the newest id given to a job, placement or operation.
 	LastID uint64 `codec:"last_id"`
 
+	// Schedulers are in the order of their names. An owner has the Reservations of its whole family. Neither list is changed in place.
+	Schedulers   []Scheduler   `codec:"schedulers,omitempty"`
+	Reservations []Reservation `codec:"reservations,omitempty"`
+
 	Events fsm.Events `codec:"-"`
 
 	jobs    fsm.Map[string, *Job]

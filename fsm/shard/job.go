@@ -43,6 +43,9 @@ type Job struct {
 	ImageNote string `codec:"image_note,omitempty"`
 	// StopFirst is set while start_first cannot be followed.
 	StopFirst StopFirst `codec:"stop_first,omitempty"`
+	// FellBackFrom is the scheduler whose absence has given the job to its fallback.
+	FellBackFrom string `codec:"fell_back_from,omitempty"`
+
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
 	// Inferred are the traits that its usage has shown.

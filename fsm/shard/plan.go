@@ -23,6 +23,8 @@ type JobPlan struct {
 	// ID and Revision void the whole plan if a user has changed the job since.
 	ID       uint64 `codec:"id"`
 	Revision int    `codec:"revision"`
+	// AsFallback voids it if the job's own scheduler has come back since.
+	AsFallback bool `codec:"as_fallback,omitempty"`
 
 	// Canaries are the indexes of tasks that become such.
 	Canaries []int `codec:"canaries,omitempty"`
@@ -32,6 +34,10 @@ type JobPlan struct {
 	Drop   []Target   `codec:"drop,omitempty"`
 	Charge []Charging `codec:"charge,omitempty"`
 	Place  []Placing  `codec:"place,omitempty"`
+
+	// Settle ends the reservations of the tasks with these indexes, and FallBack gives the job to its fallback scheduler.
+	Settle   []int `codec:"settle,omitempty"`
+	FallBack bool  `codec:"fall_back,omitempty"`
 
 	// StopFirst is set when that has changed.
 	StopFirst *StopFirst `codec:"stop_first,omitempty"`
@@ -64,6 +70,7 @@ func (c *Plan) Steps() int {
 // Steps returns the number of decisions for the job.
 func (p *JobPlan) Steps() int {
 	steps := len(p.Canaries) + len(p.Queue) + len(p.Start) + len(p.Drop) + len(p.Charge) + len(p.Place)
+	steps += len(p.Settle) + countTrue(p.FallBack)
 	return steps + countTrue(p.StopFirst != nil, p.CanariesAvailable != nil, p.Rollout != "", p.JobsReady, p.Tick != nil)
 }
 
@@ -94,7 +101,7 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 
 	for _, plan := range c.Jobs {
 		_, job := s.Job(plan.Job)
-		if job == nil || job.ID != plan.ID || job.Rollout.Revision != plan.Revision {
+		if job == nil || job.ID != plan.ID || job.Rollout.Revision != plan.Revision || (plan.AsFallback && job.Delegated()) {
 			continue
 		}
 
@@ -111,6 +118,7 @@ func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {
 		result.Placed += placed
 		result.Started += started
 		result.Kept += queued + started + dropped + charged + placed
+		result.Kept += tx.settle(job, plan.Settle) + countTrue(plan.FallBack && tx.fallBack(job))
 		result.Kept += countTrue(tx.setStopFirst(job, plan.StopFirst), tx.judgeCanaries(job, plan.CanariesAvailable))
 		if tx.endRollout(job, plan.Rollout, plan.Reason) {
 			if result.Kept++; plan.Culprit != nil {

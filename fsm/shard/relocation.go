@@ -32,7 +32,7 @@ func (r *Relocation) Allows(id string, facts *structs.Facts) bool {
 func (e *Entitlement) Movable(job *Job, index int) bool {
 	task, spec := job.Task(index), &job.Newest().Spec
 	return spec.Type == structs.JobService && !spec.Gang && !spec.Opportunistic && !job.Suspended && job.Move == nil && job.Wants(index) &&
-		job.Rollout.State == structs.RolloutComplete && task.Healthy() && task.Operation == nil &&
+		!job.Delegated() && job.Rollout.State == structs.RolloutComplete && task.Healthy() && task.Operation == nil &&
 		len(task.Placement.Volumes) == 0 && !e.Machine(task.Placement.Machine).Room.Down
 }
 

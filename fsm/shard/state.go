@@ -86,6 +86,7 @@ func NewStore() *Store {
 			&MoveJob{}, &OpenMove{}, &JoinMove{}, &StopHalf{}, &InformGiver{}, &ReleaseTasks{}, &TakeTasks{}, &EndMove{},
 			&Plan{}, &Consult{}, &ForceJob{}, &RecordReports{}, &JoinFleet{}, &LeaveFleet{}, &DropFromFleet{},
 			&PutSecret{}, &DeleteSecret{}, &ResealSecrets{}, &InferTraits{},
+			&RegisterScheduler{}, &RenewScheduler{}, &EndScheduler{}, &CommitChoices{},
 			&DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
 			&RecordUsage{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Reclaim{},

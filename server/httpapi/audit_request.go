@@ -31,6 +31,9 @@ func describeRequest(body any) (targets []string, detail string) {
 			Rules  []structs.OIDCRule `json:"rules"`
 		}{onlyIfValid(r.Issuer), r.Rules})
 
+	case structs.CommitRequest:
+		return nil, fmt.Sprintf("fence %d; placements: %d", r.Fence, len(r.Placements))
+	case structs.RegisterRequest, structs.FenceRequest:
 	case structs.MachineSelector:
 		targets = r.Names
 	case structs.CordonRequest:

@@ -15,7 +15,7 @@ import (
 )
 
 func TestEveryWriteAndEveryRefusalIsRecordedOnce(t *testing.T) {
-	changesNothing := []string{"planJobs", "parseJobs", "postPowerReadings"}
+	changesNothing := []string{"planJobs", "parseJobs", "postPowerReadings", "renewScheduler"}
 	for _, row := range httpapi.Rows() {
 		f := newFixture(t)
 		f.do(lineOf(row), "")

@@ -44,6 +44,7 @@ type Config struct {
 	Keys         Keys
 	Volumes      Volumes
 	Schedules    Schedules
+	Schedulers   Schedulers
 	Power        Power
 	Checkups     Checkups
 	Upgrades     Upgrades

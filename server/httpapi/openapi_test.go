@@ -96,6 +96,10 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 
 		"putSecret": `{"value": "x"}`, "deleteVolumes": `{"indexes": [0], "name": "data", "force": true}`,
 
+		"registerScheduler": `{"instance": "host-1", "lease": "5s"}`, "renewScheduler": `{"fence": 1}`, "resignScheduler": `{"fence": 1}`,
+		"commitPlacements": `{"fence": 1, "all_or_none": true, "placements": [{"job": "web", "index": 0, "machine": "m1",
+			"preempt": [{"entitlement": "default", "job": "report", "index": 2, "placement": 7}]}]}`,
+
 		"createShard":        `{"name": "second", "replicas": 5, "region": "east"}`,
 		"migrateEntitlement": `{"shard": "second"}`,
 

@@ -66,6 +66,7 @@ func (h *handler) table() []route {
 		h.sourceRoutes(),
 		h.moveRoutes(),
 		h.controlRoutes(),
+		h.schedulerRoutes(),
 		h.versionRoutes(),
 		h.logRoutes(),
 		h.taskRoutes(),

@@ -57,6 +57,8 @@ type vigil struct {
 	boxedIn bool
 	// drained says that a drain is stopping some of its tasks, whose replacements are owed room.
 	drained bool
+	// handedOut says that some of its tasks wait for an application scheduler that is active.
+	handedOut bool
 	// stranded says that it is a batch gang of which a part has no room, and none in sight.
 	stranded bool
 }

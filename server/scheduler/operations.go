@@ -158,7 +158,7 @@ func (p *planner) startAllowed(stops []stop) {
 
 		// With no agent to carry it out, a stop would only hold the budget.
 		away := next.cause != structs.CauseStop && p.machineOf(next.task).Leaving
-		if away {
+		if away || p.awaitsScheduler(next) {
 			continue
 		}
 		if !admit.Allows(next.task, next.cause) {

@@ -166,7 +166,7 @@ func (p *pass) rememberVigil(next turn, before, after *vigil) {
 
 	p.keepers.set(next.id, len(is.machines) > 0 || is.drained)
 	p.waitsChanged = true
-	p.idle.all = p.idle.all || len(was.machines) > 0 || (is.boxedIn && !was.boxedIn)
+	p.idle.all = p.idle.all || len(was.machines) > 0 || (is.boxedIn && !was.boxedIn) || (was.handedOut && !is.handedOut)
 	if is.stranded && !was.stranded {
 		p.enqueue(next.id)
 	}

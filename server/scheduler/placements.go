@@ -53,6 +53,11 @@ func (p *planner) placeWaitingTasks() {
 		return
 	}
 
+	if p.job.Delegated() {
+		p.supply()
+		return
+	}
+
 	batches := p.waitingTasks(gang)
 	if gang && len(batches) > 0 {
 		p.placeGang(batches)

@@ -66,6 +66,7 @@ func planJob(in *pass, entitlement *shard.Entitlement, job *shard.Job, waited *v
 	p.planTick()
 	p.reviewStandIns()
 	p.planOperations()
+	p.planDelegation()
 	switch {
 	case job.Suspended:
 	case job.Type() == structs.JobSystem:

@@ -61,7 +61,7 @@ func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, u
 			left = p.allocator.Recall(p.job, version, left)
 		}
 	}
-	if len(left) == 0 || (undecided && !preempting) {
+	if len(left) == 0 || (undecided && !preempting) || p.job.Delegated() {
 		return left, undecided
 	}
 

@@ -138,6 +138,8 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 		return true
 	case !p.view.Reachable || kept[machine.ID] || p.allocator.Houses(machine.ID):
 		return false // With root away, a machine that was given back could not be had again.
+	case p.keepsForChoice(machine, boxedIn):
+		return false
 	}
 
 	due := machine.IdleSince.Add(p.owner.Spec.IdleTimeout.Std())

@@ -47,7 +47,11 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	}
 
 	v := &jobView{pool: pool, entitlement: entitlement, job: job}
-	switch reason := v.explain(version, explanation.Survey); {
+	if job.Delegated() {
+		explanation.Scheduler = job.Scheduler()
+	}
+
+	switch reason := v.withScheduler(v.explain(version, explanation.Survey)); {
 	case job.Suspended:
 		explanation.Note = whileSuspended
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:

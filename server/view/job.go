@@ -186,7 +186,7 @@ func (v *jobView) blocker(task *shard.Task) string {
 		}
 	}
 
-	if blocker := v.drainBlocker(task); blocker != "" {
+	if blocker := cmp.Or(v.schedulerBlocker(task), v.drainBlocker(task)); blocker != "" {
 		return blocker
 	}
 

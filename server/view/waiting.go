@@ -29,6 +29,7 @@ func (v *jobView) whyNoRoom(version *shard.Version) string {
 		if reason == "" && version.AwaitsImages {
 			reason = unprepared(version)
 		}
+		reason = v.withScheduler(reason)
 		v.noRoom[version.Number] = reason
 	}
 	return reason

@@ -36,6 +36,7 @@ func jobFields(job *structs.Job) []field {
 		namedBlocks("near", "near", &job.Near, affinityFields),
 		namedBlocks("apart", "apart", &job.Apart, affinityFields),
 		optionalBlock("interference", &job.Interference, interferenceFields),
+		optionalBlock("scheduler", &job.Scheduler, schedulerFields),
 		namedBlocks("port", "ports", &job.Ports, portFields),
 		blocks("check", "checks", &job.Checks, checkFields),
 		namedBlocks("init", "init", &job.Init, processFields),
@@ -122,6 +123,14 @@ func taskControlFields(control *structs.TaskControl) []field {
 		attribute("timeout", &control.Timeout, nonZero(duration)),
 		attribute("max_delay", &control.MaxDelay, nonZero(duration)),
 		attribute("on_deadline", &control.OnDeadline, nonZero(word[structs.OnDeadline])),
+	}
+}
+
+func schedulerFields(scheduler *structs.JobScheduler) []field {
+	return []field{
+		attribute("name", &scheduler.Name, nonZero(text)),
+		attribute("fallback", &scheduler.Fallback, nonZero(text)),
+		attribute("fallback_after", &scheduler.FallbackAfter, pointer(duration)),
 	}
 }
 

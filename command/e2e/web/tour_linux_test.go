@@ -37,6 +37,7 @@ var tour = []struct{ name, page, phrase string }{
 	{"job-events", "jobs/storage/ledger/events", "What happened"},
 	{"editor", "run", "Plan first"},
 	{"control", "control", "replica 2 is still catching up"},
+	{"schedulers", "schedulers", "default/locality"},
 	{"entitlements", "entitlements", "storage"},
 	{"entitlement", "entitlements/search", "eu-west"},
 	{"machines", "machines?search=east", "Next page"},
@@ -162,6 +163,7 @@ func startFleet(t *testing.T) *harness.Cluster {
 	c.Twine("job", "run", fixture(t, "ledger.hcl"))
 	c.Twine("job", "run", "-detach", "-var", "release=2.5.0", fixture(t, "ledger.hcl"))
 
+	c.RunJobs("job \"scan\" {\ncommand = [\"scan\"]\ncount = 0\nscheduler { name = \"locality\" }\n}").Exits(0)
 	c.Twine("machine", "cordon", "-topology", "us-east/dc1/msb2/row1/rack3", "-reason", "a fan is failing")
 	c.Twine("maintenance", "schedule", "-topology", "us-east/dc1/msb3", "-start", "5h", "-duration", "2h", "-lead", "1h", "-loses", "power",
 		"-reason", "Switchboard inspection")

@@ -95,6 +95,12 @@ job "report" {
   borrow     = true
   gang       = true
 
+  scheduler {
+    name           = "own"
+    fallback       = "built-in"
+    fallback_after = "30s"
+  }
+
   task_control {
     job         = "boss"
     port        = "http"

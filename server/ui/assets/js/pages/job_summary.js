@@ -96,6 +96,7 @@ function Spec({ job: { spec, type, schedule, lowered_priority } }) {
     ["Cores", spec.resources?.exclusive && "exclusive"],
     ["May be down", spec.disruption?.max_unavailable],
     ["Controller", control && (control.url ?? (control.job ? `job ${control.job}` : "a command"))],
+    ["Scheduler", spec.scheduler && html`<a href=${to(["schedulers"], { entitlement: spec.entitlement })}>${spec.scheduler.name}</a>`],
     ["Schedule", spec.schedule && html`<code>${spec.schedule.cron}</code> ${spec.schedule.time_zone}`],
     ["Next launch", when(schedule?.next)],
   ]} />`;

@@ -15,6 +15,7 @@ import { Power } from "../pages/power.js";
 import { Profile } from "../pages/profile.js";
 import { Profiles } from "../pages/profiles.js";
 import { Rebalancer } from "../pages/rebalancer.js";
+import { Schedulers } from "../pages/schedulers.js";
 import { Shards } from "../pages/shards.js";
 import { may, seesCluster } from "../session.js";
 
@@ -36,6 +37,7 @@ export const sections = [
   { path: "jobs", title: "Jobs", group: "Work", key: "j", page: Jobs, detail: Job },
   { path: "run", title: "Run a job", group: "Work", key: "n", page: Editor, open: () => may("deployer") },
   { path: "control", title: "TaskControl", group: "Work", key: "t", page: Control },
+  { path: "schedulers", title: "Schedulers", group: "Work", key: "d", page: Schedulers },
   { path: "entitlements", title: "Entitlements", group: "Capacity", key: "e", page: Entitlements, detail: Entitlement },
   { path: "machines", title: "Machines", group: "Capacity", key: "m", page: Machines, detail: Machine },
   { path: "profiles", title: "Host profiles", group: "Capacity", key: "h", page: Profiles, detail: Profile, open: seesCluster },
