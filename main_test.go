@@ -101,9 +101,9 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
 		"agent/power/core.go", "agent/power/use.go", "agent/power/draw.go", "agent/power/quota.go", "agent/power/limiter.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",
-		"server/usage/tracker.go", "server/usage/period.go", "server/usage/credible.go",
 		"server/liveness/tracker.go", "server/liveness/mass_loss.go", "server/liveness/roll.go", "server/interference/*.go",
 		"agent/guard/*.go", "server/reclaim/*.go",
+		"server/usage/tracker.go", "server/usage/period.go", "server/usage/credible.go", "server/autoscale/*.go",
 	}
 
 	for _, pattern := range patterns {

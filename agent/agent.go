@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/agent/image"
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/agent/scrape"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/stream"
 	"github.com/twine/twine/agent/supervisor"
@@ -154,12 +155,13 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 	}
 
 	governor := newGovernor(config, id, &facts, loop.load)
+	scraper := scrape.New(config.taskAddress())
 	loop.stream, err = stream.New(stream.Config{
 		Dir: config.DataDir, Credentials: credentials,
 		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
 		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
 		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor, Catalog: loop.catalog, Power: governor,
-		ServeSession: newSessions(client, config.Logger).serve, Measure: measureWith(client), Recovery: loop,
+		ServeSession: newSessions(client, config.Logger).serve, Measure: measureWith(client), Recovery: loop, HearScrapes: scraper.Hear,
 		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), ServeImages: loop.serveImages, Logger: config.Logger,
 	})
 	if err != nil {
@@ -177,7 +179,7 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 
 	var parts sync.WaitGroup
 	parts.Go(func() { governor.Run(ctx, loop.stream.SendPower) })
-	parts.Go(func() { loop.reportUsage(ctx, id) })
+	parts.Go(func() { loop.reportUsage(ctx, id, scraper) })
 	parts.Go(func() { host.Run(ctx, loop) })
 	parts.Go(func() { loop.stream.Run(ctx) })
 	parts.Go(func() { loop.run(ctx, first) })

@@ -50,12 +50,14 @@ func (l *load) hear(update supervisor.Update) {
 	}
 }
 
-// keys returns those of the runs that have not ended.
+// keys returns, in order, those of the runs that have not ended.
 func (l *load) keys() []supervisor.Key {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return slices.Collect(maps.Keys(l.live))
+	return slices.SortedFunc(maps.Keys(l.live), compareKeys)
 }
+
+func compareKeys(a, b supervisor.Key) int { return reconcile.Key(a).Compare(reconcile.Key(b)) }
 
 func (l *load) Runs(ctx context.Context) ([]power.Run, error) {
 	l.mutex.Lock()
@@ -65,7 +67,7 @@ func (l *load) Runs(ctx context.Context) ([]power.Run, error) {
 	if len(live) == 0 {
 		return nil, nil
 	}
-	keys := slices.SortedFunc(maps.Keys(live), func(a, b supervisor.Key) int { return reconcile.Key(a).Compare(reconcile.Key(b)) })
+	keys := slices.SortedFunc(maps.Keys(live), compareKeys)
 	samples, err := l.supervisor.Sample(ctx, keys)
 	if err != nil {
 		return nil, err

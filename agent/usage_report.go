@@ -4,12 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/twine/twine/agent/scrape"
 	"github.com/twine/twine/agent/supervisor"
 	"github.com/twine/twine/api/peer"
 )
 
 // reportUsage tells the servers what every run uses, until ctx ends.
-func (l *loop) reportUsage(ctx context.Context, machine string) {
+func (l *loop) reportUsage(ctx context.Context, machine string, scraper *scrape.Scraper) {
 	var before map[supervisor.Key]*supervisor.Sample
 
 	for ticks := time.Tick(peer.UsageInterval); ; {
@@ -21,6 +22,7 @@ func (l *loop) reportUsage(ctx context.Context, machine string) {
 
 		report := peer.UsageReport{Machine: machine}
 		if report.Runs, before = l.measureRuns(ctx, before); len(report.Runs) > 0 {
+			scraper.AddTo(ctx, report.Runs)
 			l.stream.SendUsage(report)
 		}
 	}

@@ -18,3 +18,8 @@ func (c *Client) JobUsage(ctx context.Context, id structs.JobID, indexes ...int)
 	usage, _, err := get[structs.JobUsage](ctx, c, jobPath(id)+"/usage", query, ReadOptions{})
 	return usage, err
 }
+
+// UsageHistory returns what is stored of a job's usage, and the requests that would suit it.
+func (c *Client) UsageHistory(ctx context.Context, id structs.JobID, options ReadOptions) (structs.JobUsageHistory, Meta, error) {
+	return get[structs.JobUsageHistory](ctx, c, jobPath(id)+"/usage/history", nil, options)
+}

@@ -124,6 +124,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	if status.Spec.Lease != 0 {
 		fields.add("Lease", status.Spec.Lease)
 	}
+	addSizing(fields, &status, now)
 	addSchedule(fields, &status)
 	addTraits(fields, &status, now)
 	fields.addIf("After", strings.Join(status.Spec.After, ", "))

@@ -26,7 +26,7 @@ var topOrders = map[string]func(structs.Usage) int64{
 func jobTopCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "top",
-		Usage:     "Show the CPU and memory that a job's tasks use",
+		Usage:     "Show what each of a job's tasks uses now",
 		ArgsUsage: "JOB",
 		Description: describe(
 			"On a terminal it goes on until Ctrl-C; otherwise it measures once. CPU is in cores, over one\n"+
@@ -127,18 +127,19 @@ func printUsage(out *console, id structs.JobID, usage structs.JobUsage) error {
 	}
 
 	var total structs.Usage
-	columns := newTable("INDEX", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "PROBLEM")
+	columns := newTable("INDEX", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
 	for _, task := range usage.Tasks {
 		used, asked := task.Used, task.Resources
 		if used == nil {
-			columns.add(task.Index, task.Machine, "", "", "", "", "", task.Problem)
+			columns.add(task.Index, task.Machine, "", "", "", "", "", "", "", "", task.Problem)
 			continue
 		}
 		total.CPU, total.Memory = total.CPU+used.CPU, total.Memory+used.Memory
 		columns.add(task.Index, task.Machine,
-			used.CPU, percentOf(used.CPU, asked.CPU), used.Memory, percentOf(used.Memory, asked.Memory), used.Processes, "")
+			used.CPU, percentOf(used.CPU, asked.CPU), used.Memory, percentOf(used.Memory, asked.Memory), used.Processes,
+			onlyIf(used.Network != nil, used.Network.Total()), onlyIf(used.Disk != nil, used.Disk.Total()), describeStalls(used.Stalls), "")
 	}
-	columns.dropIfEmpty("PROBLEM")
+	columns.dropIfEmpty("NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
 
 	out.say("%s at %s: %s, %s cores, %s", id, usage.Time.Local().Format(time.TimeOnly),
 		counted(len(usage.Tasks), "task"), total.CPU, total.Memory)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/autoscale"
 	"github.com/twine/twine/server/delegation"
 	"github.com/twine/twine/server/fleetjob"
 	"github.com/twine/twine/server/handoff"
@@ -33,6 +34,7 @@ type groupLoops struct {
 	keeper  *membership.Keeper
 	alive   *liveness.Service
 	streams *stream.Service
+	scaling *autoscale.Service
 
 	turnstile scheduler.Turnstile
 
@@ -52,9 +54,9 @@ type (
 )
 
 // runGroups starts the loops of root, and those of each shard when it is opened.
-func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, streams *stream.Service) {
+func (s *Server) runGroups(keeper *membership.Keeper, alive *liveness.Service, streams *stream.Service, scaling *autoscale.Service) {
 	g := &groupLoops{
-		Server: s, keeper: keeper, alive: alive, streams: streams, turnstile: scheduler.NewTurnstile(),
+		Server: s, keeper: keeper, alive: alive, streams: streams, scaling: scaling, turnstile: scheduler.NewTurnstile(),
 		planning: scheduler.NewMetrics(s.metrics), controlling: taskcontrol.NewMetrics(s.metrics), pulling: images.NewMetrics(s.metrics),
 		rebalancing: rebalance.NewMetrics(s.metrics),
 		inferring:   interference.NewMetrics(s.metrics),
@@ -106,6 +108,7 @@ func (g *groupLoops) runShard(ctx context.Context, held *replica.Shard) {
 		g.onceResumed((&migrate.Loop{Name: held.Name, Replicas: g.replicas, Logger: logger.Named("migrate")}).Run),
 		func(ctx context.Context, term uint64) { g.streams.Leases.Keep(ctx, term, held) },
 		func(ctx context.Context, term uint64) { g.streams.Usage.Keep(ctx, term, held.Name, held.Store, held) },
+		g.onceResumed(func(ctx context.Context, term uint64) { g.scaling.Run(ctx, term, held) }),
 		g.callControllers(held.Store, held), g.prepareImages(held.Store, held))
 }
 

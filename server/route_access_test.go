@@ -27,10 +27,11 @@ var opens = []struct{ caller, routes string }{
 	{"viewer", `listJobs getJob explainJob getJobHistory streamJobLogs getJobUsage listServices getService getTraefikConfig
 		listSchedulers listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
 		listServers listShards getMigration listProfiles getProfile getPower getMachinePower getRebalancePlan listMaintenance
+		getUsageHistory getLoadHistory
 		getCheckup getUpgrade getFleetMap listOperations getEntitlementHistory makePageLink`},
 	{"deployer", `submitJobs planJobs scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob moveJob stopJob deleteJob
 		registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
-		putSecret deleteSecret parseJobs`},
+		postMetric putSecret deleteSecret parseJobs`},
 	{"operator", "forceJob execInTask connectToTask deleteVolumes"},
 }
 
@@ -43,6 +44,7 @@ const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getC
 const opensToInsiders = `getEntitlement getJob explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
 	registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 	scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
+	getUsageHistory getLoadHistory postMetric
 	forceJob execInTask connectToTask deleteVolumes getEntitlementHistory`
 
 type apiRoute struct{ name, method, path string }

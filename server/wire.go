@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/autoscale"
 	"github.com/twine/twine/server/founding"
 	"github.com/twine/twine/server/frontend"
 	"github.com/twine/twine/server/httpapi"
@@ -38,6 +39,7 @@ func (s *Server) wire(m *member) {
 	alive := liveness.NewService(s.replicas, m.rpc, logger.Named("liveness"))
 	front.Power = power.NewService(s.replicas, m.rpc)
 	front.Usage = usage.NewService(s.replicas, m.rpc, s.metrics)
+	front.Autoscale = autoscale.NewService(s.replicas, m.rpc, front.Usage, s.metrics)
 	streams := stream.NewService(stream.Config{
 		Name:           m.self.Name,
 		Host:           m.self.Address,
@@ -56,7 +58,7 @@ func (s *Server) wire(m *member) {
 	})
 	front.Agents = streams
 	renew := s.keepKeys(m, streams)
-	s.runGroups(keeper, alive, streams)
+	s.runGroups(keeper, alive, streams, front.Autoscale)
 
 	s.enroller = &auth.Enroller{
 		Tokens:         auth.NewTokens(s.replicas.Root),
@@ -107,6 +109,8 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 	s.metrics.MustRegister(frontend.ServiceMetrics{Frontend: front}, frontend.VolumeMetrics{Frontend: front},
 		frontend.SecretMetrics{Frontend: front}, frontend.ScheduleMetrics{Frontend: front}, frontend.PowerMetrics{Frontend: front})
 
+	s.metrics.MustRegister(frontend.AutoscaleMetrics{Frontend: front})
+
 	holdings := &trend.Holdings{Root: s.replicas.Root.Store.State}
 	s.run(holdings.Run)
 
@@ -134,6 +138,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Volumes:      front,
 		Schedules:    front,
 		Schedulers:   front,
+		Loads:        front,
 		Power:        front,
 		Upgrades:     s.serveUpgrades(m),
 		Machines:     front,

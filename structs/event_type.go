@@ -21,6 +21,7 @@ var EventTypes = []string{
 	"job.created", "job.updated", "job.scaled", "job.restarted", "job.reverted", "job.stopped", "job.forced", "job.deleted",
 	"job.stops_first", "job.launched", "job.skipped",
 	"job.moving", "job.moved", "job.stayed", "job.inferred",
+	"job.autoscaled", "job.holding", "job.rightsized",
 	"control.failed", "control.overdue",
 	"scheduler.registered", "scheduler.resigned", "scheduler.lapsed", "job.fell_back", "task.reserved",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",

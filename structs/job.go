@@ -58,6 +58,11 @@ type Job struct {
 	// TaskControl, if set, is asked before any of the job's tasks is stopped.
 	TaskControl *TaskControl `json:"task_control,omitempty"`
 
+	// Autoscale, if set, changes the count with the load. Count is then only the size that the job starts with.
+	Autoscale *Autoscale `json:"autoscale,omitempty"`
+	// Rightsize, if set, changes the requests of CPU and memory with what the tasks use.
+	Rightsize *Rightsize `json:"rightsize,omitempty"`
+
 	// BeforeRollout, if set, must succeed once for each version before any task runs it. It is for service jobs.
 	BeforeRollout *Step `json:"before_rollout,omitempty"`
 

@@ -43,6 +43,8 @@ func changeEach(t *testing.T, path string, value reflect.Value, changed func(pat
 		value.SetBool(true)
 	case value.CanInt():
 		value.SetInt(1)
+	case value.CanFloat():
+		value.SetFloat(1)
 	default:
 		t.Fatalf("%s is a %s, which this test cannot change", path, value.Kind())
 	}
@@ -53,8 +55,7 @@ func changeEach(t *testing.T, path string, value reflect.Value, changed func(pat
 func TestAChangeOfAnyFieldIsStoredAndReplacesTasksUnlessItIsKnownNotTo(t *testing.T) {
 	inPlaceOrRefused := []string{
 		"Name", "Entitlement", "Type", "Scope", "Count", "Priority", "Borrow", "Gang", "Placement", "TaskControl", "BeforeRollout",
-		"Interference",
-		"Scheduler",
+		"Interference", "Autoscale", "Rightsize", "Scheduler",
 		"After", "Schedule", "StopDelay", "Retries", "Disruption", "Update", "TaskSpec.Ports.Tags",
 	}
 

@@ -44,6 +44,10 @@ func (j Job) WithDefaults() Job {
 	j.Placement = j.withDefaultRules()
 	j.Templates, j.Volumes, j.Schedule = j.templatesWithDefaults(), j.volumesWithDefaults(), j.Schedule.withDefaults()
 
+	j.Autoscale, j.Rightsize = j.Autoscale.withDefaults(), j.Rightsize.withDefaults()
+	if j.Autoscale != nil && j.Count == nil && j.Type == JobService {
+		j.Count = new(min(max(*j.Autoscale.Min, 0), MaxCount))
+	}
 	if j.Type != JobSystem {
 		j.Count = cmp.Or(j.Count, new(DefaultCount))
 	}

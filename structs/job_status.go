@@ -108,6 +108,10 @@ type JobStatus struct {
 	Schedule *ScheduleStatus `json:"schedule,omitempty"`
 	// Traits say how its tasks get on with their neighbours.
 	Traits []JobTrait `json:"traits,omitempty"`
+	// Autoscale is set for a job that has that block.
+	Autoscale *AutoscaleStatus `json:"autoscale,omitempty"`
+	// Recommended is set once an hour of usage has shown better requests.
+	Recommended *Recommendation `json:"recommended,omitempty"`
 	// LoweredPriority is the priority in effect, if max_priority holds it below that of the spec.
 	LoweredPriority *int `json:"lowered_priority,omitempty"`
 

@@ -46,6 +46,8 @@ func (j *Job) Problems() []*Error {
 	j.validateVolumes(&p)
 	j.validateSchedule(&p)
 	j.validateAfter(&p)
+	j.validateAutoscale(&p)
+	j.validateRightsize(&p)
 	if j.StopDelay != nil {
 		checkRange(&p, "stop_delay", *j.StopDelay, 0, MaxStopDelay)
 	}

@@ -54,15 +54,15 @@ type UsageHistory struct {
 // With returns the history with one more point, which is not older than its others. It leaves h as it is.
 func (h UsageHistory) With(point UsagePoint) UsageHistory {
 	return UsageHistory{
-		Periods: withPoint(h.Periods, point, UsagePeriod, 24),
-		Hours:   withPoint(h.Hours, point, time.Hour, 24),
-		Days:    withPoint(h.Days, point, 24*time.Hour, 8),
+		Periods: withPoint(h.Periods, point, UsagePeriod, 2*time.Hour),
+		Hours:   withPoint(h.Hours, point, time.Hour, 24*time.Hour),
+		Days:    withPoint(h.Days, point, 24*time.Hour, 8*24*time.Hour),
 	}
 }
 
-func withPoint(points []UsagePoint, point UsagePoint, span, spans time.Duration) []UsagePoint {
+func withPoint(points []UsagePoint, point UsagePoint, span, kept time.Duration) []UsagePoint {
 	point.Start = point.Start.Truncate(span).UTC()
-	for len(points) > 0 && point.Start.Sub(points[0].Start) >= span*spans {
+	for len(points) > 0 && point.Start.Sub(points[0].Start) >= kept {
 		points = points[1:]
 	}
 	if last := len(points) - 1; last >= 0 && !point.Start.After(points[last].Start) {

@@ -84,9 +84,9 @@ func checkSettings(t *testing.T, page, source string) {
 	}
 }
 
-func TestTheJobReferenceNamesEverySignalAndReservedName(t *testing.T) {
+func TestTheJobReferenceNamesEverySignal(t *testing.T) {
 	page := read(t, "docs/jobs.md")
-	for _, name := range slices.Concat(structs.Signals, structs.UnsupportedFields) {
+	for _, name := range structs.Signals {
 		if !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("docs/jobs.md does not name %s", name)
 		}

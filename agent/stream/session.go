@@ -167,6 +167,8 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 
 		case message.Service != nil && s.config.Catalog != nil:
 			s.config.Catalog.Hear(message.Service)
+		case message.Scrapes != nil && s.config.HearScrapes != nil:
+			s.config.HearScrapes(message.Scrapes.List)
 		case message.Power != nil && s.config.Power != nil:
 			s.config.Power.Hear(message.Power)
 

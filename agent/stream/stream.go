@@ -80,6 +80,8 @@ type Config struct {
 	Monitor Monitor
 	Catalog Catalog
 	Power   Power
+	// HearScrapes may be nil, and must not wait.
+	HearScrapes func([]peer.Scrape)
 	// ServeLogs answers a call for logs. Several may run at once.
 	ServeLogs func(ctx context.Context, call peer.LogsCall, send func(peer.LogBatch) error) error
 	// ServeImages looks up and pulls images. Several may run at once.

@@ -65,6 +65,7 @@ type ServerMessage struct {
 
 	Service    *ServiceNews `codec:"service,omitempty"`
 	Power      *PowerOrder  `codec:"power,omitempty"`
+	Scrapes    *Scrapes     `codec:"scrapes,omitempty"`
 	Simulating *Simulating  `codec:"simulating,omitempty"`
 	Hold       *Hold        `codec:"hold,omitempty"`
 

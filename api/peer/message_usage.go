@@ -24,3 +24,16 @@ type RunUsage struct {
 	Metrics       map[string]float64 `codec:"metrics,omitempty"`
 	MetricProblem string             `codec:"metric_problem,omitempty"`
 }
+
+// Scrapes are all the metrics that an agent is to add to its reports. They follow the first report on a stream, and each change.
+type Scrapes struct {
+	List []Scrape `codec:"list,omitempty"`
+}
+
+// Scrape is a metric that a run exposes on the port with the number.
+type Scrape struct {
+	TaskRun
+
+	Port   int            `codec:"port"`
+	Metric structs.Metric `codec:"metric"`
+}

@@ -32,6 +32,7 @@ var benchmarks = []benchmark{
 	{"power", "more machines than a power limit allows at their peaks, in a replay of recorded load", definePower},
 	{"reclaim", "the work that runs in what others reserve and do not use, in a replay of recorded use", defineReclaim},
 	{"hog", "a service's latency alone, beside an opportunistic CPU hog, and beside an ordinary one", defineHog},
+	{"autoscale", "task-hours and time under-provisioned beside Kubernetes's algorithm, in a replay of recorded load", defineAutoscale},
 }
 
 func main() {

@@ -159,9 +159,15 @@ func updateAndDrainRedis(t *testing.T, edit func(file string) string) (c *harnes
 
 func buildExample(t *testing.T, c *harness.Cluster, name string) (program string) {
 	t.Helper()
+	return buildProgram(t, c, example(t, name))
+}
 
-	program = filepath.Join(c.Shared, name)
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, example(t, name)).CombinedOutput(); err != nil {
+// buildProgram puts the program of a directory where tasks can run it.
+func buildProgram(t *testing.T, c *harness.Cluster, dir string) (program string) {
+	t.Helper()
+
+	program = filepath.Join(c.Shared, filepath.Base(dir))
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	return program

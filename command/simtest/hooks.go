@@ -17,6 +17,8 @@ type hooks struct {
 	// planned and judged are a leader's decisions, before they reach the log.
 	planned hook[planning]
 	judged  hook[judging]
+	// rescaled is such a decision of the autoscaler.
+	rescaled hook[rescaling]
 	// approved is a controller's yes, before its answer is on its way.
 	approved hook[approval]
 	// chosen is its answer to a notice, for one task.

@@ -28,6 +28,7 @@ var invariants = []struct {
 	{"approvals", watchApprovals},
 	{"stops-have-causes", watchStops},
 	{"safe-rollouts", watchRollouts},
+	{"autoscaling", watchAutoscaling},
 	{"start-first", watchStandIns},
 	{"steps-first", watchSteps},
 	{"pinned-images", watchImages},

@@ -261,7 +261,7 @@ func (s *settling) rolloutComplaint(tasksAreWell bool) string {
 		s.w.mark(markHaltRetried)
 		file := *newestOf(s.job)
 		if file.Type != structs.JobSystem {
-			file.Count = new(s.job.SubmittedCount)
+			file.Count = s.job.FileCount()
 		}
 		file.Priority = new(min(*file.Priority, *s.e.Spec.MaxPriority, *s.e.Owner.Spec.MaxPriority))
 		s.w.users.run(file)

@@ -52,6 +52,7 @@ func watchWrites(v invariant) {
 			m.take(key, c.entry.command)
 		}
 		m.followReverts(c)
+		m.followAutoscaler(c)
 		m.compare(c)
 	})
 
@@ -88,9 +89,7 @@ func (m *intents) take(key string, command any) {
 		for _, spec := range command.Jobs {
 			job := edit(spec.ID())
 			m.markIf(job.deleting, markJobReborn)
-			if spec.Count != nil && *spec.Count != job.submitted {
-				job.count, job.submitted = *spec.Count, *spec.Count
-			}
+			job.resize(&spec)
 			spec.Count = nil
 			job.spec, job.stopped, job.deleting = spec, false, false
 		}
@@ -101,6 +100,28 @@ func (m *intents) take(key string, command any) {
 	case *shard.StopJob:
 		job := edit(command.Job)
 		job.stopped, job.deleting = true, job.deleting || command.Delete
+	}
+}
+
+// resize follows a file. With autoscale its count is only for a job that is new.
+func (job *intent) resize(spec *structs.Job) {
+	if spec.Count == nil {
+		return
+	}
+	if job.spec.Name == "" || (spec.Autoscale == nil && *spec.Count != job.submitted) {
+		job.count = *spec.Count
+	}
+	if job.submitted = *spec.Count; spec.Autoscale != nil {
+		job.count = min(max(job.count, *spec.Autoscale.Min), spec.Autoscale.Max)
+	}
+}
+
+// followAutoscaler takes its word for a job's count. Whether it may say so is checked apart.
+func (m *intents) followAutoscaler(c *change) {
+	var scaled bool
+	decision, decides := c.entry.command.(*shard.AutoscaleJob)
+	if decides && decision.Job.Entitlement == c.after.Name && fsm.DecodeAnswer(c.entry.answer, &scaled) == nil && scaled {
+		m.jobs[decision.Job].count = decision.Count
 	}
 }
 

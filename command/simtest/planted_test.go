@@ -30,6 +30,10 @@ var bugs = []bug{
 		right: "record.Active && record.Fence == fence", wrong: "record.Active",
 	},
 	{
+		name: "a new leader shrinks a job that it has hardly watched", invariant: "autoscaling", file: "server/autoscale/signal.go",
+		right: "now.Sub(w.since) >= span", wrong: "true",
+	},
+	{
 		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/power.go",
 		right: "c.state.PowerBooks().Short(machine.ID, wanted.Watts) != nil", wrong: "wanted.Watts < 0",
 	},

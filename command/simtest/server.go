@@ -97,6 +97,7 @@ func (r *replica) leadShard(leading *life, term uint64) {
 	r.startHanding(leading, term)
 	r.startScheduling(leading, term)
 	r.startControlling(leading, term)
+	r.startScaling(leading, term)
 	r.startKeepingLeases(leading, term)
 	r.startPreparing(leading, term)
 	r.startCarrying(leading)

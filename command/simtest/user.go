@@ -16,7 +16,9 @@ type users struct {
 	w *world
 	// shared says that the fleet is shared: without it there is only default, as it was founded, and all jobs are equal.
 	shared bool
-	jobs   []structs.JobID
+	// autoscales says that some services follow a load.
+	autoscales bool
+	jobs       []structs.JobID
 	// files has what was submitted for each job, the newest last, and terms the newest of each entitlement.
 	files map[structs.JobID][]structs.Job
 	terms map[string]*structs.Entitlement
@@ -40,7 +42,7 @@ var markWriteRetried = newMark("a user repeats a write with the same key")
 
 func newUsers(w *world) *users {
 	return &users{
-		w: w, shared: w.chance(65),
+		w: w, shared: w.chance(65), autoscales: w.chance(25),
 		files: map[structs.JobID][]structs.Job{}, terms: map[string]*structs.Entitlement{}, sent: map[string]*write{},
 	}
 }
@@ -100,7 +102,7 @@ func (u *users) change(id structs.JobID) {
 func (u *users) submit(id structs.JobID) {
 	file := u.nextFile(id)
 	u.files[id] = append(u.files[id], file)
-	u.run(u.withPower(u.withStack(u.withScheduler(u.withInterference(file)))))
+	u.run(u.withPower(u.withStack(u.withScheduler(u.withInterference(u.withAutoscale(file))))))
 }
 
 func (u *users) run(file structs.Job) {

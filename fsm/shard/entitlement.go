@@ -28,8 +28,9 @@ type Account struct {
 	secrets fsm.Map[string, *Secret]
 	volumes fsm.Map[string, *Volume]
 	replies fsm.Replies
-	// summaries are of jobs' usage, by the jobs' names.
+	// summaries and loads are by the names of their jobs.
 	summaries fsm.Map[string, *Summary]
+	loads     fsm.Map[string, *Loads]
 	// wantedTasks is the sum of the jobs' counts.
 	wantedTasks int
 	// usage is that of its own tasks.
@@ -60,7 +61,7 @@ type Entitlement struct {
 
 // entitlementTables lists all that an account holds. Tasks and volumes come after the jobs and machines that they refer to.
 var entitlementTables = []fsm.Table[Entitlement]{
-	machineTable, releaseTable, secretTable, volumeTable, jobTable, taskTable, summaryTable,
+	machineTable, releaseTable, secretTable, volumeTable, jobTable, taskTable, summaryTable, loadsTable,
 	fsm.EventsTable(func(e *Entitlement) *fsm.Events { return &e.Events }),
 	fsm.RepliesTable(func(e *Entitlement) *fsm.Replies { return &e.replies }),
 }
@@ -68,7 +69,7 @@ var entitlementTables = []fsm.Table[Entitlement]{
 func (a *Account) fork() *Account {
 	forked := *a
 	forked.Events = a.Events.Fork()
-	forked.jobs, forked.summaries = a.jobs.Fork(), a.summaries.Fork()
+	forked.jobs, forked.summaries, forked.loads = a.jobs.Fork(), a.summaries.Fork(), a.loads.Fork()
 	forked.secrets, forked.volumes = a.secrets.Fork(), a.volumes.Fork()
 	forked.replies = a.replies.Fork()
 	forked.usage = maps.Clone(a.usage)

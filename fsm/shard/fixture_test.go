@@ -42,6 +42,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	storePower(w)
 	w.Do(inferring(w, "web", true), nil)
 	storeOffer(w)
+	storeUsage(w)
 
 	boxed := shardtest.Service("boxed", 1)
 	boxed.Image = "registry.example/boxed:1"
@@ -97,6 +98,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		if slack := stored.Machine("slack"); slack.Room.Slack != w.Entitlement().Machine("slack").Room.Slack || !stored.Job("guest").Suspended {
 			t.Errorf("%s has the machine %+v and the job %+v", name, slack, stored.Job("guest"))
 		}
+		checkStoredUsage(t, name, stored)
 		a, b := stored.Machine("a"), stored.Machine("b")
 		if !a.Lost() || !b.Draining() || b.Room.Used != w.Entitlement().Machine("b").Room.Used {
 			t.Errorf("%s has the machines %+v and %+v", name, a, b)

@@ -53,6 +53,8 @@ type Job struct {
 
 	Control   Control   `codec:"control,omitempty"`
 	Timetable Timetable `codec:"timetable,omitempty"`
+	// Autoscaling is what the autoscaler has decided.
+	Autoscaling structs.AutoscaleStatus `codec:"autoscaling,omitempty"`
 
 	Tally Tally `codec:"-"`
 	tasks taskList
@@ -73,6 +75,8 @@ type Version struct {
 	AwaitsStep int `codec:"awaits_step,omitempty"`
 	// CopyOf is the version whose spec a revert gave to this one.
 	CopyOf int `codec:"copy_of,omitempty"`
+	// Submitted has the requests of the job's file, if rightsize has given the spec others.
+	Submitted *structs.Requests `codec:"submitted,omitempty"`
 	// Restricted says that no admin submitted it, so that its controller's URL is called only while the entitlement lists it.
 	Restricted bool `codec:"restricted,omitempty"`
 

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,31 +28,40 @@ func (c *ScaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, err
 		}
 
-		changed := job.Count != c.Count
-		if changed {
+		if job.Count != c.Count {
 			tx.jobEvent("job.scaled", job, fmt.Sprintf("was scaled from %d to %d", job.Count, c.Count))
-			tx.resize(job, c.Count)
 		}
-
-		before := job.Rollout
-		change := tx.beginRollout(job, changed)
-
-		switch proven := job.Version(job.Proven); {
-		case job.Stopped:
-			change.Warnings = []string{"the job is stopped, and has this size once it is run or restarted"}
-
-		case before.State == structs.RolloutHalted && job.Preparing():
-			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
-			change.Warnings = []string{fmt.Sprintf("version %d stays halted: its %s", job.Newest().Number, job.Newest().Unprepared())}
-
-		case before.State == structs.RolloutHalted && proven != nil && proven.Hash != job.Newest().Hash:
-			// Whoever adds tasks during an incident does not mean to spread the version that caused it.
-			job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
-			change.Warnings = []string{fmt.Sprintf("the rollout of version %d stays halted, and new tasks run version %d",
-				job.Newest().Number, proven.Number)}
+		change := tx.scale(job, c.Count)
+		if job.Autoscaled() {
+			change.Warnings = append(change.Warnings, "the job is autoscaled, so it keeps this size only while its load needs it")
 		}
 		return change, nil
 	})
+}
+
+// scale gives the job the count, and begins the rollout that brings it there.
+func (tx *txn) scale(job *Job, count int) structs.JobChange {
+	changed, before := job.Count != count, job.Rollout
+	if changed {
+		tx.resize(job, count)
+	}
+	change := tx.beginRollout(job, changed)
+
+	switch proven := job.Version(job.Proven); {
+	case job.Stopped:
+		change.Warnings = []string{"the job is stopped, and has this size once it is run or restarted"}
+
+	case before.State == structs.RolloutHalted && job.Preparing():
+		job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
+		change.Warnings = []string{fmt.Sprintf("version %d stays halted: its %s", job.Newest().Number, job.Newest().Unprepared())}
+
+	case before.State == structs.RolloutHalted && proven != nil && proven.Hash != job.Newest().Hash:
+		// Whoever adds tasks during an incident does not mean to spread the version that caused it.
+		job.Rollout.State, job.Rollout.Reason = before.State, before.Reason
+		change.Warnings = []string{fmt.Sprintf("the rollout of version %d stays halted, and new tasks run version %d",
+			job.Newest().Number, proven.Number)}
+	}
+	return change
 }
 
 // CheckScale says why a job cannot have the count. Servers ask before the log, and the shard again.
@@ -66,7 +76,7 @@ func (e *Entitlement) CheckScale(job *Job, count int) error {
 	if err := structs.ValidateGangSize(count); err != nil && job.Newest().Spec.Gang {
 		return err
 	}
-	return e.CheckGrowth(count - job.Count)
+	return cmp.Or(e.checkBounds(job, count), e.CheckGrowth(count-job.Count))
 }
 
 // RestartJob asks for a new run of the tasks with the indexes, or of all. It also

@@ -90,7 +90,7 @@ func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Ma
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
 	tx.addVersion(job, tx.pinned(earlier.Spec, earlier.Spec.SecretVersions))
 	job.Newest().AwaitsJobs = job.Newest().AwaitsJobs && earlier.AwaitsJobs
-	job.Newest().CopyOf, job.Newest().Restricted = earlier.Number, earlier.Restricted
+	job.Newest().CopyOf, job.Newest().Restricted, job.Newest().Submitted = earlier.Number, earlier.Restricted, earlier.Submitted
 	job.Newest().AwaitsImages = job.Newest().AwaitsImages && earlier.AwaitsImages // Going back waits for no registry.
 	if earlier.AwaitsStep == 0 {
 		job.Newest().AwaitsStep = 0

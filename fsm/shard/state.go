@@ -88,7 +88,7 @@ func NewStore() *Store {
 			&PutSecret{}, &DeleteSecret{}, &ResealSecrets{}, &InferTraits{},
 			&RegisterScheduler{}, &RenewScheduler{}, &EndScheduler{}, &CommitChoices{},
 			&DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
-			&RecordUsage{},
+			&RecordUsage{}, &RecordLoads{}, &AutoscaleJob{}, &RightsizeJob{},
 			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Reclaim{},
 			&SetOffers{}, &SuspendJob{},
 		},

@@ -74,9 +74,9 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 				"job %s is a %s job and cannot become a %s job: delete it first, or choose another name",
 				spec.ID(), old.Type(), spec.Type)
 		}
-		if countOf(spec) != old.SubmittedCount {
-			growth += countOf(spec) - old.Count
-		} else if err := structs.ValidateGangSize(old.Count); err != nil && spec.Gang {
+		count := old.countAfter(&spec, countOf(spec))
+		growth += count - old.Count
+		if err := structs.ValidateGangSize(count); err != nil && spec.Gang {
 			return fmt.Errorf("job %s has been scaled: %w", spec.ID(), err)
 		}
 	}
@@ -118,26 +118,30 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 	resumed, changed := job.Stopped, job.Stopped
 	job.Stopped, job.Deleting = false, false
 
+	spec, submitted := job.keptRequests(spec)
 	if !sameSpec(spec, job.Newest().Spec) {
 		tx.addVersion(job, spec)
+		job.Newest().Submitted = submitted
 		changed = true
 	}
 	if resumed {
 		tx.reschedule(job, nil) // The ticks that have passed are not made up for.
 	}
-	if count != job.SubmittedCount {
-		changed = changed || count != job.Count
-		job.SubmittedCount = count
-		tx.resize(job, count)
-	}
+	size := job.countAfter(&spec, count)
+	changed, job.SubmittedCount = changed || size != job.Count, count
+	tx.resize(job, size)
 
 	if changed {
 		tx.jobEvent("job.updated", job, fmt.Sprintf("was submitted as version %d", job.Newest().Number))
 	}
 	change := tx.beginRollout(job, changed)
-	if job.Count != count {
+	if job.Count != count && spec.Autoscale == nil {
 		change.Warnings = []string{fmt.Sprintf(
 			"the job keeps its scaled size of %d, because the file's count of %d has not changed", job.Count, count)}
+	}
+	if submitted != nil {
+		change.Warnings = append(change.Warnings, fmt.Sprintf(
+			"the job keeps the %s cores and %s that rightsize gave it, because the file's have not changed", spec.Resources.CPU, spec.Resources.Memory))
 	}
 	return change
 }
@@ -177,6 +181,10 @@ func (tx *txn) newVersion(job *Job, number int, spec structs.Job) *Version {
 func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	added, schedule := tx.newVersion(job, job.Newest().Number+1, spec), job.Newest().Spec.Schedule
 	job.ImageNote = ""
+	if spec.Autoscale == nil {
+		job.Autoscaling = structs.AutoscaleStatus{}
+		tx.loads.Delete(job.Name)
+	}
 
 	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
 		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.

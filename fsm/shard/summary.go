@@ -73,4 +73,5 @@ func (tx *txn) removeJob(job *Job) {
 	tx.wantedTasks -= job.Count
 	tx.jobs.Delete(job.Name)
 	tx.summaries.Delete(job.Name)
+	tx.loads.Delete(job.Name)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/autoscale"
 	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/server/replica"
@@ -37,6 +38,8 @@ type Frontend struct {
 	Agents  Agents
 	Power   *power.Service
 	Usage   *usage.Service
+	// Autoscale says what the load of a job is.
+	Autoscale *autoscale.Service
 	// CheckWrite may refuse all writes to jobs.
 	CheckWrite func() error
 

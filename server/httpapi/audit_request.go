@@ -50,6 +50,7 @@ func describeRequest(body any) (targets []string, detail string) {
 		targets = []string{cmp.Or(r.Name, r.User)}
 	case structs.ScaleRequest, structs.RestartRequest, structs.RevertRequest, structs.PromoteRequest, structs.MoveRequest,
 		structs.ForceRequest, structs.DeleteVolumesRequest, structs.MigrateRequest, structs.RevertProfileRequest,
+		structs.MetricValue,
 		structs.RotateKeyRequest, structs.RetireKeysRequest, structs.FinalizeRequest, structs.FinishRecoveryRequest:
 	default:
 		return nil, ""

@@ -39,7 +39,7 @@ func TestBadBodiesAreRefusedByNameBeforeTheBackend(t *testing.T) {
 		"bare array":    {submit, `[]`, invalid, "", "the body must be an object"},
 		"typo":          {submit, job(`"logs": {"maxsize": 1}`), invalid, "jobs[0].logs.maxsize", `mean "max_size"`},
 		"long name":     {submit, job(`"` + longName + `": 1`), invalid, "jobs[0]." + longName[:64], ""},
-		"not built":     {submit, job(`"autoscale": {}`), invalid, "jobs[0].autoscale", "not supported"},
+		"no target":     {submit, job(`"autoscale": {"max": 2}`), invalid, "jobs[0].autoscale", "has no target"},
 		"wrong type":    {submit, job(`"count": "3"`), invalid, "jobs[0].count", "must be a whole number"},
 		"wrong value":   {submit, job(`"env": {"A": 1}`), invalid, "jobs[0].env.A", "must be a string"},
 		"unclear unit":  {submit, job(`"resources": {"memory": "256m"}`), invalid, "jobs[0].resources.memory", "256Mi"},

@@ -45,6 +45,7 @@ type Config struct {
 	Volumes      Volumes
 	Schedules    Schedules
 	Schedulers   Schedulers
+	Loads        Loads
 	Power        Power
 	Checkups     Checkups
 	Upgrades     Upgrades

@@ -87,7 +87,7 @@ func wantError(t *testing.T, response *httptest.ResponseRecorder, code structs.C
 }
 
 func lineOf(row httpapi.Row) string {
-	values := strings.NewReplacer("{entitlement}", "default", "{name}", "web", "{id}", "mw-1", "{kind}", "ca")
+	values := strings.NewReplacer("{entitlement}", "default", "{name}", "web", "{id}", "mw-1", "{kind}", "ca", "{metric}", "backlog")
 	return row.Method + " " + values.Replace(row.Path)
 }
 

@@ -94,6 +94,8 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"usePageLink": `{"code": "` + apitest.ViewerSecret + `"}`,
 		"parseJobs":   `{"source": "job \"web\" { command = [\"x\"] }", "entitlement": "search"}`,
 
+		"postMetric": `{"value": 12.5}`,
+
 		"putSecret": `{"value": "x"}`, "deleteVolumes": `{"indexes": [0], "name": "data", "force": true}`,
 
 		"registerScheduler": `{"instance": "host-1", "lease": "5s"}`, "renewScheduler": `{"fence": 1}`, "resignScheduler": `{"fence": 1}`,

@@ -70,6 +70,7 @@ func (h *handler) table() []route {
 		h.versionRoutes(),
 		h.logRoutes(),
 		h.taskRoutes(),
+		h.loadRoutes(),
 		h.serviceRoutes(),
 		h.discoveryRoutes(),
 		h.secretRoutes(),

@@ -36,7 +36,7 @@ func (h *handler) taskRoutes() []route {
 		}, true),
 		{
 			name: "getJobUsage", method: http.MethodGet, path: jobPath + "/usage", access: accessViewer,
-			summary: "Measure the CPU and memory of a job's running tasks, which takes a second", query: []parameter{indexes},
+			summary: "Measure what a job's running tasks use, which takes a second", query: []parameter{indexes},
 			response: reflect.TypeFor[structs.JobUsage](), mediaType: mediaJSON, headers: []string{api.HeaderStale, api.HeaderBehind},
 			serve: h.getJobUsage,
 		},

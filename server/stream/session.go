@@ -36,6 +36,8 @@ type session struct {
 	beats     chan struct{}
 	// powerReports is nil until the first.
 	powerReports func(peer.PowerReport)
+	// scrapes are those that the agent was last sent.
+	scrapes *peer.Scrapes
 	// ownQueuedBytes is its part of the reports that wait.
 	ownQueuedBytes atomic.Int64
 	// These say that a commit of the machine's faults, switch or volumes, or a renewal of its leases, is under way.

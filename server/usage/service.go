@@ -63,6 +63,7 @@ func NewService(replicas *replica.Set, rpc *peer.RPC, registerer prometheus.Regi
 		}),
 	}
 	reportsMethod.Handle(rpc, s.serveReports)
+	postMethod.Handle(rpc, s.servePost)
 	machinesMethod.Handle(rpc, s.serveMachines)
 	return s
 }

@@ -32,6 +32,7 @@ type Tracker struct {
 type tracked struct {
 	id      uint64
 	samples map[int]Sample
+	posted  map[string]Posted
 	period  period
 }
 
@@ -62,7 +63,7 @@ func (t *Tracker) track(id structs.JobID, job *shard.Job) *tracked {
 		t.jobs = map[structs.JobID]*tracked{}
 	}
 	if known := t.jobs[id]; known == nil || known.id != job.ID {
-		t.jobs[id] = &tracked{id: job.ID, samples: map[int]Sample{}}
+		t.jobs[id] = &tracked{id: job.ID, samples: map[int]Sample{}, posted: map[string]Posted{}}
 	}
 	return t.jobs[id]
 }
@@ -114,7 +115,8 @@ func (t *Tracker) Sweep(state *shard.State, now time.Time) []shard.UsageRecord {
 			t.close(id, known)
 		}
 		maps.DeleteFunc(known.samples, func(_ int, sample Sample) bool { return now.Sub(sample.At) > MaxAge })
-		if len(known.samples) == 0 && known.period.samples == 0 {
+		maps.DeleteFunc(known.posted, func(name string, _ Posted) bool { return job.Newest().Spec.Autoscale.Metric(name) == nil })
+		if len(known.samples)+len(known.posted) == 0 && known.period.samples == 0 {
 			delete(t.jobs, id)
 		}
 	}

@@ -101,7 +101,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 	v := &jobView{pool: pool, entitlement: entitlement, job: job, noRoom: map[int]string{}}
 	status := structs.JobStatus{JobSummary: JobSummary(entitlement, job), Spec: job.Newest().Spec, Tasks: []structs.TaskStatus{}}
 	if job.Type() != structs.JobSystem {
-		status.Spec.Count = &job.SubmittedCount
+		status.Spec.Count = job.FileCount()
 	}
 	if priority := entitlement.Priority(job); priority < *status.Spec.Priority {
 		status.LoweredPriority = &priority
@@ -110,6 +110,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 	status.Awaiting, status.StopsFirst = cmp.Or(awaitedResumption(job), v.awaitedStep(), awaited(job)), job.StopFirst.Reason
 	status.Traits = job.Traits()
 	status.Schedule = scheduleStatus(job)
+	v.addSizing(&status)
 
 	for index := first; index < job.Span(); index++ {
 		if !job.Has(index) {

@@ -83,15 +83,6 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 	}
 }
 
-func TestFieldsThatAreNotBuiltAreRefusedByName(t *testing.T) {
-	for name, source := range map[string]string{
-		"autoscale": `{"job": {"a": {"command": ["x"], "autoscale": {}}}}`,
-	} {
-		_, err := parseText(source, Options{})
-		wantLines(t, err, `"`+name+`" is not supported by this version of Twine`)
-	}
-}
-
 func TestAMisplacedOrForeignFieldGetsAHint(t *testing.T) {
 	for lines, want := range map[string]string{
 		`memory = "1GiB"`:                              `:3:1: "memory" is a field of the resources block`,

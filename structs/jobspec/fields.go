@@ -18,8 +18,8 @@ func jobFields(job *structs.Job) []field {
 		attribute("command", &job.Command, command),
 		attribute("args", &job.Args, arguments),
 		attribute("env", &job.Env, environment),
-		attribute("secret_env", &job.SecretEnv, secretNames(`{ PGPASSWORD = "db-password" }`)),
-		attribute("secret_files", &job.SecretFiles, secretNames(`{ "tls/key.pem" = "tls-key" }`)),
+		attribute("secret_env", &job.SecretEnv, textsByName(`{ PGPASSWORD = "db-password" }`)),
+		attribute("secret_files", &job.SecretFiles, textsByName(`{ "tls/key.pem" = "tls-key" }`)),
 		attribute("registry_login", &job.RegistryLogin, nonZero(text)),
 		attribute("after", &job.After, texts(`["migrate"]`)),
 		attribute("user", &job.User, text),
@@ -53,6 +53,8 @@ func jobFields(job *structs.Job) []field {
 		block("disruption", &job.Disruption, disruptionFields),
 		optionalBlock("task_control", &job.TaskControl, taskControlFields),
 		block("update", &job.Update, updateFields),
+		optionalBlock("autoscale", &job.Autoscale, autoscaleFields),
+		optionalBlock("rightsize", &job.Rightsize, rightsizeFields),
 		optionalBlock("before_rollout", &job.BeforeRollout, stepFields),
 	}
 }

@@ -80,7 +80,7 @@ func TestTheSampleSetsEveryField(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"every_field", "container", "interference", "opportunistic", "service"} {
+	for _, name := range []string{"every_field", "autoscale", "container", "interference", "opportunistic", "service"} {
 		visit("Job", reflect.ValueOf(mustParse(t, "testdata/"+name+".hcl", Options{}).Jobs))
 	}
 	delete(set, "Job.TaskSpec.ImageDigests")   // A file pins an image in its name.

@@ -50,8 +50,8 @@ func templateText(value cty.Value) (string, error) {
 	return plain, err
 }
 
-// secretNames decodes a map whose values name secrets, of which example is one.
-func secretNames(example string) decoder[map[string]string] {
+// textsByName decodes a map of texts, of which example is one.
+func textsByName(example string) decoder[map[string]string] {
 	return func(value cty.Value) (map[string]string, error) {
 		if !isMap(value) {
 			return nil, errors.New("a map is needed, such as " + example)

@@ -8,6 +8,7 @@ import { badge } from "../parts/status.js";
 import { paging } from "../parts/table.js";
 import { go, parameter, to, withQuery } from "../router.js";
 import { JobActions } from "./job_actions.js";
+import { Autoscale } from "./job_autoscale.js";
 import { Logs } from "./job_logs.js";
 import { Summary } from "./job_summary.js";
 import { Terminal } from "./job_terminal.js";
@@ -18,11 +19,12 @@ import { Versions } from "./job_versions.js";
 
 const tasksInPage = 1000;
 
-/** @type {{path: string, label: string, page: import("preact").FunctionComponent<JobProps>}[]} */
+/** @type {{path: string, label: string, page: import("preact").FunctionComponent<JobProps>, when?: (job: API.JobStatus) => boolean}[]} */
 const tabs = [
   { path: "", label: "Tasks", page: Summary },
   { path: "versions", label: "Versions", page: Versions },
   { path: "usage", label: "Usage", page: Usage },
+  { path: "autoscale", label: "Autoscale", page: Autoscale, when: (job) => Boolean(job.spec.autoscale) },
   { path: "logs", label: "Logs", page: Logs },
   { path: "terminal", label: "Terminal", page: Terminal },
   { path: "events", label: "Events", page: Events },
@@ -41,7 +43,8 @@ function Named({ entitlement, name, tab }) {
   const page = tabs.find(({ path }) => path === tab)?.page;
 
   const kept = { task: parameter("task"), page: parameter("page") };
-  const choices = tabs.map(({ path, label }) => ({ label, href: to(["jobs", entitlement, name, path], kept), current: path === tab }));
+  const shown = tabs.filter(({ when }) => !when || (live.data && when(live.data)));
+  const choices = shown.map(({ path, label }) => ({ label, href: to(["jobs", entitlement, name, path], kept), current: path === tab }));
   const parents = [["Jobs", to(["jobs"])], [entitlement, to(["entitlements", entitlement])]];
 
   return html`

@@ -1,4 +1,4 @@
-// The servers keep no past use, so the plots begin when the page opens.
+// The servers keep only a summary of the past, so the plots of single seconds begin when the page opens.
 import { useEffect, useState } from "preact/hooks";
 import { jobPath } from "../api.js";
 import { bytes, cores, number, sum } from "../format.js";
@@ -10,6 +10,7 @@ import { Plot } from "../parts/plot.js";
 import { machineLink } from "../parts/status.js";
 import { table } from "../parts/table.js";
 import { allLabel, askedTasks, TaskPicker } from "../parts/task_picker.js";
+import { UsageHistory } from "./job_usage_history.js";
 
 const mostSamples = 300;
 const leastSpanMs = 30000;
@@ -21,6 +22,7 @@ export function Usage({ job }) {
   return html`
     <div class="row"><${TaskPicker} job=${job} any=${allLabel(job)} /><span class="muted">Measured while this page is open</span></div>
     ${job.running ? html`<${Samples} key=${path} path=${path} />` : html`<${Card}><${Empty} title="No task is running" /><//>`}
+    <${UsageHistory} job=${job} />
   `;
 }
 
@@ -56,6 +58,8 @@ function Samples({ path }) {
         ["Machine", (task) => machineLink(task.machine), "wide"],
         ["CPU", ({ used, resources, problem }) => (used ? gauge(used.cpu, resources.cpu ?? 0, cores(used.cpu)) : problem), "text"],
         ["Memory", ({ used, resources }) => used && gauge(used.memory, resources.memory ?? 0, bytes(used.memory))],
+        ["Network", ({ used }) => used?.network && `${bytes(used.network.in + used.network.out)}/s`, "figure wide"],
+        ["Disk", ({ used }) => used?.disk && `${bytes(used.disk.in + used.disk.out)}/s`, "figure wide"],
         ["Processes", ({ used }) => used && number(used.processes), "figure wide"],
       ])}
     <//>
