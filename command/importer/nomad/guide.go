@@ -30,7 +30,7 @@ var guide = tree.Guide{
 		"identity":      "an api_identity block gives the task a token for Twine's API",
 		"ui":            "the web pages show no links or descriptions of a job",
 		"periodic":      "only a batch job has a schedule",
-		"scaling":       "nothing scales a job by itself; have your autoscaler call twine job scale",
+		"scaling":       "write autoscale { min, max } with a target for cpu, memory or a metric",
 		"migrate":       oneBudget, "stagger": oneBudget,
 		"update": noBatchUse, "check": noBatchUse, "check_restart": noBatchUse, "affinity": noBatchUse, "spread": noBatchUse,
 		"progress_deadline": "update.deadline holds for each new task, and the first to miss it halts the rollout",
