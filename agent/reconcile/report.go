@@ -125,6 +125,9 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 			report.RetryAt = p.RetryAt
 		}
 
+	case p.suspended() && p.outbox.report.Suspended && !r.freezes(p):
+		return // It is being thawed.
+
 	case p.suspended():
 		report.State, report.Suspended, report.Note = structs.TaskRunning, true, r.suspensionNote(p)
 

@@ -71,7 +71,7 @@ func (r *Reconciler) suspendIfDue(p *placement, now time.Time) {
 		return
 	}
 
-	wanted := p.assignment.Suspend || r.pressed[p.Key]
+	wanted := r.freezes(p)
 	if wanted == p.current.Suspended {
 		p.current.suspendSentAt = time.Time{}
 	} else if r.due(p.current.suspendSentAt.Add(suspendRetry), now) {
@@ -80,6 +80,8 @@ func (r *Reconciler) suspendIfDue(p *placement, now time.Time) {
 		r.effects.Suspend = append(r.effects.Suspend, Suspension{Key: p.Key, Suspended: wanted})
 	}
 }
+
+func (r *Reconciler) freezes(p *placement) bool { return p.assignment.Suspend || r.pressed[p.Key] }
 
 func (r *Reconciler) suspensionNote(p *placement) string {
 	if r.pressed[p.Key] && !p.assignment.Suspend {

@@ -217,6 +217,11 @@ func (w *world) supervise(effects Effects) (answers []Event) {
 		}
 	}
 
+	for _, change := range effects.Suspend {
+		w.note("suspend %s: %t", name(change.Key), change.Suspended)
+		answers = append(answers, w.change(change.Key, func(run *Run) { run.Suspended = change.Suspended }))
+	}
+
 	for _, extension := range effects.Extend {
 		w.note("extend %s to %s", name(extension.Key), extension.Until)
 	}

@@ -20,6 +20,8 @@ func TestGuestProvesCgroupV2(t *testing.T) {
 		"ChildrenEndWithTheMainProcessAndNoOthers", "ExecRunsBesideTheTask", "ExecIsKilledWithItsChildren",
 		"TaskIsNotExemptFromTheOOMKiller", "SampleCountsEveryProcessOfTheRun", "RootCapsCPUAndReleasesIt",
 		"RootMeasuresTrafficAndStalls",
+		"ASuspensionOutlastsItsSupervisorAndEndsWithAStop", "RootPutsAnOpportunisticRunLastAndAnEvictionCutsItsStopShort",
+		"RootTellsAnOpportunisticRunsOwnLimitFromTheMachines",
 	}
 	output, code := guest.Run("tests -test.v -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
 

@@ -41,6 +41,7 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		"migrate -tasks 500":                                   {`writes meanwhile +[1-9]`},
 		"schedulers -machines 20 -batch 5":                     {`\n1 +0s +[1-9]\d* +1.0x +0.0%`, `\n8 +1ms +[1-9]`},
 		"churn -machines 20 -duration 2s -readings 2":          {`\n2s +[1-9]`},
+		"reclaim -data " + powerData(t, "0.4\n"):               {`\n2 +1 +\d+\.\d% .* 0 +0 `},
 		"power -search -data " + powerData(t, "0.4\n0.6\n0.5\n"): {
 			`Google 2019 +75% +none +140 .* yes`, `Alibaba 2018 +50% +low +120 +100.00% +2 s`, `Alibaba 2018 +[1-9]\d+%, the most .* yes`,
 		},
@@ -53,6 +54,12 @@ func TestContainersOfOneImageCostItsDiskSpaceOnce(t *testing.T) {
 	harness.NeedRoot(t, "run containers")
 	harness.NeedProgram(t, "runc", "runc")
 	checkRun(t, "containers -jobs 2 -containers 5", `by tag +process running( +\d+\.\d ms){3}`, `\n1 +3\d\.\d MiB`, `\n5 +3\d\.\d MiB`)
+}
+
+func TestAHogRunsBesideTheServiceInBothWays(t *testing.T) {
+	harness.NeedRoot(t, "set CPU weights")
+	harness.NeedProgram(t, "nginx", "nginx")
+	checkRun(t, "hog -rounds 1 -seconds 1 -rate 10", `nothing( +\d+\.\d ms){3} +10 +0.00`, `an opportunistic hog( +\d+\.\d ms){3} +10 `)
 }
 
 func TestPercentiles(t *testing.T) {

@@ -30,7 +30,7 @@ func crowded(t *testing.T) (c *harness.Cluster, server, agent *harness.Member) {
 	c.RunJobs(job(c, "owner", growing, "resources {\ncpu = 8\nmemory = \"512MiB\"\n}", quickly)).Exits(0)
 	c.RunJobs(job(c, "guest", hoarding, `type = "batch"`, "opportunistic = true", "retries = 0", `resources { memory = "256MiB" }`), "-detach").Exits(0)
 	c.Twine("job", "explain", "guest").Says("has no reclaim block", "add `reclaim {}`")
-	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\nreclaim { warm_up = \"0s\" }\n}"))
+	setReclaim(c, offering)
 	awaitLines(c, "held", 1)
 
 	// The limit on all of the agent's cgroups stands for the machine's memory, with some to spare for its supervisor.
@@ -44,6 +44,12 @@ func crowded(t *testing.T) (c *harness.Cluster, server, agent *harness.Member) {
 	}
 	equal(t, "the number of limits on the machine", limited, 1)
 	return c, server, agent
+}
+
+const offering = `reclaim { warm_up = "0s" }`
+
+func setReclaim(c *harness.Cluster, block string) {
+	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\n"+block+"\n}"))
 }
 
 func awaitLines(c *harness.Cluster, name string, count int) {
@@ -84,6 +90,9 @@ func TestAnOwnerGrowsToItsLimitAndItsAgentEvictsTheNeighbourWithTheServersAway(t
 	server.Start()
 	c.AwaitWhole()
 	expectOnlyTheGuestWent(t, c, owner, "the machine's other tasks need its memory")
+	c.Await("the eviction is counted", func() error {
+		return harness.Expect(server.Metrics()["twine_evictions_total"] > 0, "it is not")
+	})
 }
 
 func TestWithItsAgentHungTheKernelKillsTheOpportunisticNeighbourAndNotTheLargerOwner(t *testing.T) {
@@ -134,4 +143,22 @@ func TestASuspendedJobStandsStillThroughRestartsAndGoesOnWhereItWas(t *testing.T
 	c.Twine("job", "suspend", "clock")
 	c.Twine("job", "stop", "clock")
 	equalLists(t, "what the task said at its end", sharedLines(c, "end"), []string{"stopped"})
+}
+
+func TestAnOpportunisticContainerIsSuspendedAndIsEvictedWhenTheOfferEnds(t *testing.T) {
+	t.Parallel()
+	d := startDock(t, 1)
+	setReclaim(d.Cluster, offering)
+	d.RunJobs(job(d.Cluster, "owner", idle, "resources { cpu = 0.5 }", quickly)).Exits(0)
+	d.RunJobs(contained("guest", d.busybox, "sleep 3600", once, "opportunistic = true", tasks(1)), "-detach").Exits(0)
+	d.AwaitJob("guest", "runs", func(status structs.JobStatus) bool { return status.Running == 1 })
+	d.Twine("job", "exec", "guest", "--", "cat", "/proc/1/oom_score_adj").Says("1000")
+
+	d.Twine("job", "suspend", "guest")
+	setReclaim(d.Cluster, "")
+	guest := d.AwaitJob("guest", "waits again", func(status structs.JobStatus) bool { return status.Placed == 0 && status.Pending == 1 })
+	equal(t, "the cause", guest.Tasks[0].LastExit.Cause, structs.ExitEvicted)
+
+	d.Twine("job", "resume", "guest")
+	d.Twine("job", "status", "guest").Says("was evicted", "has no reclaim block")
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/twine/twine/agent/guard"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
@@ -64,6 +65,9 @@ func (m *machine) startAgent() {
 	a.core = reconcile.New(config, m.load())
 	m.agent = a
 	a.tendHost()
+	if m.w.reclaim {
+		a.patrol(&guard.Guard{})
+	}
 	if m.volumes != nil {
 		a.life.every(volumeInterval, a.tendVolumes)
 	}

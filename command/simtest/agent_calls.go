@@ -40,6 +40,10 @@ func (a *agent) supervise(effects reconcile.Effects) {
 		strike()
 	}
 
+	for _, order := range effects.Suspend {
+		a.call("suspend", order.Key, func() { s.suspend(order) })
+	}
+
 	for _, key := range effects.Forget {
 		a.call("forget", key, func() { s.forget(func(known reconcile.Key) bool { return known == key }) })
 	}

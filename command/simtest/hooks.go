@@ -33,6 +33,8 @@ type hooks struct {
 	started hook[*run]
 	stopped hook[*run]
 	ended   hook[*run]
+	// suspended is a process that has just been frozen or thawed.
+	suspended hook[*run]
 
 	// reshaped is a machine whose settings have just changed.
 	reshaped hook[*machine]

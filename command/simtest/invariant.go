@@ -21,6 +21,7 @@ var invariants = []struct {
 	{"whole-gangs", watchGangs},
 	{"fair-evictions", watchEvictions},
 	{"fenced-schedulers", watchSchedulers},
+	{"owner-first", watchReclaim},
 	{"idle-machines", watchIdleMachines},
 	{"drains", watchDrains},
 	{"maintenance", watchWindows},

@@ -96,7 +96,8 @@ func (v invariant) checkApproval(c *change, held holder, operation *shard.Operat
 	spec, placement := newestOf(held.job), &held.record.Placement
 
 	switch control := spec.TaskControl; {
-	case control == nil:
+	case control == nil, operation != nil && operation.Cause == structs.CauseEvict:
+	case spec.Opportunistic && c.after.Machine(placement.Machine) == nil: // It went with its machine.
 	case control.Command != nil && (placement.Unconfirmed || placement.Run.State != structs.TaskRunning):
 		v.mark(markNobodyToAsk)
 	case operation == nil:

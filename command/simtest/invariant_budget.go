@@ -20,7 +20,8 @@ var (
 // watchBudget checks that no operation takes a job below its budget: as it is committed, by
 // the tasks that are healthy, and as it is planned, by those that have been so for min_healthy
 // or are yet to be replaced. The only exceptions are an eviction whose deadline has passed,
-// which must be announced, a system task whose machine is leaving, and an approved stop of a job that states no budget.
+// which must be announced, a system task whose machine is leaving, an opportunistic task that is evicted,
+// and an approved stop of a job that states no budget.
 func watchBudget(v invariant) {
 	b := &budgets{invariant: v, queued: map[queuing]time.Time{}, graces: map[string]time.Duration{}}
 	v.on.committed.add(b.noteGraces)
@@ -28,7 +29,7 @@ func watchBudget(v invariant) {
 	v.on.changed.add(func(c *change) {
 		b.noteQueued(c)
 		for _, held := range c.stopping {
-			if !held.job.Stopped && held.in(c.after).Operation.Cause != structs.CauseRelease && typeOf(held.job) != structs.JobBatch {
+			if !held.job.Stopped && !skipsBudget(held.in(c.after).Operation.Cause) && typeOf(held.job) != structs.JobBatch {
 				b.checkStart(held, c)
 			}
 		}
@@ -41,6 +42,10 @@ func watchBudget(v invariant) {
 			}
 		}
 	})
+}
+
+func skipsBudget(cause structs.Cause) bool {
+	return cause == structs.CauseRelease || cause == structs.CauseEvict
 }
 
 // budgets keeps its own record of deadlines.
@@ -95,7 +100,7 @@ func (b *budgets) overdue(held holder, operation shard.Operation, now time.Time)
 
 func (b *budgets) exempt(c *change, held holder) bool {
 	operation := held.in(c.after).Operation
-	return operation.Cause == structs.CauseRelease || b.approvals.freesOfBudget(held.job, operation) ||
+	return skipsBudget(operation.Cause) || b.approvals.freesOfBudget(held.job, operation) ||
 		(announcesForce(c, held) && b.overdue(held, *operation, c.entry.Time))
 }
 
@@ -155,7 +160,7 @@ func (b *budgets) checkPlannedStarts(e *shard.Entitlement, job *shard.Job, plan 
 			continue
 		}
 		operation := plannedOperation(job, plan, start)
-		excused := operation.Cause == structs.CauseRelease || b.overdue(holderOf(e, job, start.Index), operation, now) ||
+		excused := skipsBudget(operation.Cause) || b.overdue(holderOf(e, job, start.Index), operation, now) ||
 			b.approvals.freesOfBudget(job, &operation)
 		if left--; !excused && left < fewestAllowed(job) {
 			b.fail("the plan to stop %s[%d] leaves %d available tasks, and the budget keeps %d",

@@ -65,7 +65,7 @@ func (w *world) unrest() string {
 
 // complaint says what is not as it should be, or is empty.
 func (w *world) complaint() string {
-	if complaint := cmp.Or(w.migrationComplaint(), w.windowComplaint(), w.profileComplaint()); complaint != "" {
+	if complaint := cmp.Or(w.suspensionComplaint(), w.migrationComplaint(), w.windowComplaint(), w.profileComplaint()); complaint != "" {
 		return complaint
 	}
 	for _, m := range w.machines {

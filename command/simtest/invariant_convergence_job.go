@@ -54,6 +54,8 @@ func (s *settling) complaint() string {
 		s.w.mark(markAwaitsUser)
 		s.w.users.promote(newestOf(job).ID())
 		return "awaits a promotion that never takes effect"
+	case newestOf(job).Opportunistic:
+		return s.guestComplaint()
 	case typeOf(job) == structs.JobSystem:
 		complaint = s.systemComplaint()
 	default:
@@ -123,6 +125,9 @@ func (s *settling) taskComplaint(task *shard.Task, wanted bool) string {
 func (s *settling) waitingComplaint(task *shard.Task) string {
 	p, spec, waiting := s.prospect(task), s.nextSpec(task), unhoused(s.e, s.job)
 
+	if spec.Opportunistic {
+		return s.offerComplaint(spec)
+	}
 	if newestOf(s.job).Gang && len(waiting) > 1 {
 		alike := !slices.ContainsFunc(waiting, func(index int) bool { return s.nextSpec(s.job.Task(index)) != spec })
 		if alike && p.housesGang(spec, len(waiting)) {

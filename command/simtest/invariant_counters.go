@@ -68,6 +68,7 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Succeeded, task.Outcome == structs.TaskSucceeded)
 		add(&tally.Failed, task.Outcome == structs.TaskFailed)
 		add(&tally.Borrowed, placement.Borrowed)
+		add(&tally.Suspended, placement.Run.Suspended && !placement.Unconfirmed && !toldToStop(task))
 		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
 		add(&tally.Drained, toldToStop(task) && !task.Operation.Returns &&
 			(slices.Contains([]structs.Cause{structs.CauseDrain, structs.CauseMaintenance, structs.CauseProfile}, task.Operation.Cause)))
@@ -90,7 +91,8 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 	total.used.CPU += idle
 
 	room := machine.Room
-	if room.Used != total.used || room.Tasks != len(refs) || !slices.Equal(machine.Tasks, refs) {
+	if room.Used != total.used || room.Tasks != len(refs)-total.guests || room.Slack.Reclaimed != total.reclaimed ||
+		room.Slack.Tasks != total.guests || room.Slack.Estimate != machine.Offer.Slack || !slices.Equal(machine.Tasks, refs) {
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
 	departing := isDeparting(machine) && (machine.Returning || !machine.Anchors()) // Root may recall it before it hears of a volume.

@@ -84,7 +84,7 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 
 func isIdle(e *shard.Entitlement, machine *shard.Machine) bool {
 	for held := range tenants(e) {
-		if held.record.Placement.Machine == machine.ID && typeOf(held.job) != structs.JobSystem {
+		if held.record.Placement.Machine == machine.ID && typeOf(held.job) != structs.JobSystem && !held.spec().Opportunistic {
 			return false
 		}
 	}

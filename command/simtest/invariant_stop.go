@@ -53,6 +53,9 @@ func (v invariant) checkCause(held holder, machine *shard.Machine, cause structs
 		holds = len(newestOf(job).Require) > 0 // The machine's facts may have changed again since the plan.
 	case structs.CauseRebalance, structs.CausePower, structs.CauseOverload:
 		holds = task.Placement.Relocation != nil && task.Placement.Relocation.Cause == cause
+	case structs.CauseEvict:
+		holds = held.spec().Opportunistic // It may be making way for a task, which no record shows.
+		v.markIf(mustLeave(held.member, machine), markExpelled)
 	case structs.CauseVolume:
 		holds = task.Placement.Adrift
 	case structs.CauseRelease:
@@ -78,7 +81,7 @@ func (v invariant) checkEnd(held holder, machine *shard.Machine) {
 
 	switch {
 	case !past.givenUp:
-		if past.stopped == 0 && !past.batch {
+		if past.stopped == 0 && !past.batch && !held.spec().Opportunistic {
 			v.fail("%s has ended, and no operation had started", held.stay)
 		}
 	case !isDown(machine):
@@ -98,6 +101,8 @@ func (v invariant) checkOrder(r *run) {
 	case structs.ExitStopped:
 		holds = past.stopped != 0 || past.givenUp
 		v.markIf(past.stopped == 0, markStaleStopped)
+	case structs.ExitEvicted:
+		holds = true // The invariant owner-first sees to these.
 	case structs.ExitTimeLimit:
 		holds = r.spec.TimeLimit > 0 && age >= r.spec.TimeLimit.Std()
 		v.mark(markTimeLimit)

@@ -12,6 +12,9 @@ import (
 type load struct {
 	used  structs.Resources
 	ports []int
+	// reclaimed is what so many opportunistic tasks ask for.
+	reclaimed structs.Slack
+	guests    int
 	// shares has what is taken of each GPU, by its number.
 	shares [mostGPUs]structs.GPU
 	// exclusive has the CPU of each task that has whole cores for it.
@@ -19,10 +22,15 @@ type load struct {
 }
 
 func (l *load) add(spec *structs.TaskSpec, ports, gpus []int) {
+	if l.ports = append(l.ports, ports...); spec.Opportunistic {
+		l.reclaimed.CPU, l.reclaimed.Memory = l.reclaimed.CPU+spec.Resources.CPU, l.reclaimed.Memory+spec.Resources.Memory
+		l.guests++
+		return
+	}
+
 	l.used.CPU += spec.Resources.CPU
 	l.used.Memory += spec.Resources.Memory
 	l.used.GPU += spec.Resources.GPU
-	l.ports = append(l.ports, ports...)
 	if spec.Resources.Exclusive {
 		l.exclusive = append(slices.Clip(l.exclusive), spec.Resources.CPU)
 	}

@@ -12,6 +12,8 @@ import (
 
 // machine is a host that runs tasks.
 type machine struct {
+	appetite
+
 	host
 
 	id    string

@@ -34,6 +34,10 @@ var bugs = []bug{
 		right: "now.Sub(w.since) >= span", wrong: "true",
 	},
 	{
+		name: "an eviction uses a retry", invariant: "owner-first", file: "fsm/shard/report.go",
+		right: "case task.Placement.Run.Evicted():", wrong: "case false:",
+	},
+	{
 		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/power.go",
 		right: "c.state.PowerBooks().Short(machine.ID, wanted.Watts) != nil", wrong: "wanted.Watts < 0",
 	},

@@ -43,6 +43,7 @@ type run struct {
 	wellAt, stuckUntil time.Duration
 	failedProbe        bool
 	passedProbe        bool
+	cpuTime            time.Duration
 }
 
 var markUnkillable = newMark("a process outlives SIGKILL")
@@ -68,20 +69,23 @@ func (r *run) spawn() {
 	lasts := w.upTo(oneOf(w, 100*time.Millisecond, 3*time.Second, 15*time.Second))
 	switch r.program() {
 	case working:
-		m.power.after(lasts, func() { r.exit(0) })
+		m.power.after(lasts, func() { r.finishWork(0) })
 	case failing, crashing:
-		m.power.after(lasts, func() { r.exit(1) })
+		m.power.after(lasts, func() { r.finishWork(1) })
 	}
 }
 
 func (r *run) serves() bool {
-	return r != nil && r.live && r.program() != sickly && r.machine.w.now >= r.wellAt
+	return r != nil && r.live && !r.Suspended && r.program() != sickly && r.machine.w.now >= r.wellAt
 }
 
 // signal ends the process: at once, slowly, by SIGKILL at its timeout, or only when the kernel lets go.
 func (r *run) signal() {
 	m, w := r.machine, r.machine.w
 	timeout := r.spec.StopTimeout.Std()
+	if r.order != nil && r.order.Cause == structs.ExitEvicted {
+		timeout = 0
+	}
 
 	if stuck := r.stuckUntil - w.now; stuck > timeout {
 		m.supervisor.life.after(timeout, func() {

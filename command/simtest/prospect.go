@@ -167,6 +167,8 @@ func hasSystemJob(e *shard.Entitlement) bool {
 func rankOf(e *shard.Entitlement, job *shard.Job, borrowed bool) int {
 	rank := 10 * min(*newestOf(job).Priority, *e.Spec.MaxPriority, *e.Owner.Spec.MaxPriority)
 	switch {
+	case newestOf(job).Opportunistic:
+		return rank - 20_000
 	case borrowed:
 		return rank - 10_000
 	case e.Spec.Parent != "" && len(e.Spec.Quotas) > 0:

@@ -44,7 +44,7 @@ func closedLoan(e *shard.Entitlement, machine *shard.Machine) bool {
 }
 
 func (h holder) borrows() bool {
-	return h.record.Placement.Borrowed || closedLoan(h.member, h.machine())
+	return h.record.Placement.Borrowed || h.spec().Opportunistic || closedLoan(h.member, h.machine())
 }
 
 func reservedBy(spec *structs.TaskSpec) structs.Amount {
@@ -113,7 +113,7 @@ func mayRunIn(e *shard.Entitlement, machine *shard.Machine) bool {
 
 // mayBorrow reports whether a job's task may be on a machine without counting against its quotas.
 func mayBorrow(e *shard.Entitlement, job *shard.Job, machine *shard.Machine) bool {
-	return mayRunIn(e, machine) && (newestOf(job).Borrow || typeOf(job) == structs.JobSystem && closedLoan(e, machine))
+	return mayRunIn(e, machine) && (newestOf(job).Borrow || newestOf(job).Opportunistic || typeOf(job) == structs.JobSystem && closedLoan(e, machine))
 }
 
 // promise is what an owner is promised, with the machines that count against that.

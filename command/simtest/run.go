@@ -64,6 +64,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		w.useInterference()
 	}
 	w.delegating = seed%19 >= 16
+	w.reclaim = seed%13 == 6
 	w.watchInvariants()
 	w.found()
 
@@ -77,6 +78,9 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	}
 	if w.delegating {
 		w.planSchedulers()
+	}
+	if w.reclaim {
+		w.planReclaim(storm)
 	}
 	if seed%3 == 0 {
 		w.planOperator(storm)

@@ -120,7 +120,7 @@ func (s *supervisor) stop(order reconcile.Stop) {
 	}
 
 	s.machine.w.tracef("%s stops %v (%s)", s.machine.name, r.Key, order.Cause)
-	r.order, r.Stopping = &order, true
+	r.order, r.Stopping, r.Suspended = &order, true, false
 	s.machine.w.on.stopped.fire(r)
 	s.publish(r)
 

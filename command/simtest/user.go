@@ -102,7 +102,7 @@ func (u *users) change(id structs.JobID) {
 func (u *users) submit(id structs.JobID) {
 	file := u.nextFile(id)
 	u.files[id] = append(u.files[id], file)
-	u.run(u.withPower(u.withStack(u.withScheduler(u.withInterference(u.withAutoscale(file))))))
+	u.run(u.withOpportunism(u.withPower(u.withStack(u.withScheduler(u.withInterference(u.withAutoscale(file)))))))
 }
 
 func (u *users) run(file structs.Job) {

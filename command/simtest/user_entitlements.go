@@ -122,6 +122,7 @@ func (u *users) nextTerms(name string) *structs.Entitlement {
 		spec.IdleTimeout = new(oneOf(w, seconds(0, 2, 10, 25)...))
 	}
 	u.giveProfile(spec)
+	u.withReclaim(spec)
 	if w.chance(15) {
 		spec.Datacenters = []string{oneOf(w, "east", "west", "north/east")}
 	}

@@ -12,7 +12,7 @@ import (
 // jobNames are few, so that jobs are updated, and deleted ones come back.
 var jobNames = []string{"web", "api", "cache", "report", "monitor"}
 
-var jobTypes = map[string]structs.JobType{"report": structs.JobBatch, "monitor": structs.JobSystem}
+var jobTypes = map[string]structs.JobType{"report": structs.JobBatch, "crunch": structs.JobBatch, "monitor": structs.JobSystem}
 
 // nextFile returns a job file: a new one, an edit of the last, or an earlier one again.
 func (u *users) nextFile(id structs.JobID) structs.Job {

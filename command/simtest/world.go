@@ -27,6 +27,8 @@ type world struct {
 	stack bool
 	// power says that domains may have limits, until the operator has taken those away.
 	power bool
+	// reclaim says that entitlements offer what is unused, and that some jobs are opportunistic.
+	reclaim bool
 	// interference says that jobs may have traits and exclusive cores.
 	interference bool
 	// delegating says that jobs may name an application scheduler.

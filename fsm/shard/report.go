@@ -96,6 +96,9 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 	exit, halted := task.Placement.Run.Exit, job.Rollout.State == structs.RolloutHalted || job.Preparing()
 
 	switch {
+	case task.Placement.Run.Evicted():
+		return false
+
 	case !job.IsCurrent(task) && !job.RunsFallback(task) && (job.Type() == structs.JobBatch || !halted):
 		return false // Something else runs next, and it has a fresh start.
 
@@ -111,7 +114,7 @@ func (tx *txn) conclude(job *Job, task *Task) (failed bool) {
 		task.Outcome = structs.TaskSucceeded
 		return false
 
-	case exit == nil || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost || exit.Cause == structs.ExitEvicted:
+	case exit == nil || exit.Cause == structs.ExitStopped || exit.Cause == structs.ExitLeaseLost:
 		return false
 
 	case task.Failures >= *job.Newest().Spec.Retries:

@@ -138,6 +138,11 @@ func (s *Service) commitBatch(ctx context.Context, log fsm.Log, batch []queuedRe
 		s.Logger.Debug("reports were not committed", "error", err)
 		return
 	}
+	for _, report := range command.Reports {
+		if report.Final && report.Run.Evicted() {
+			s.evictions.Inc()
+		}
+	}
 
 	// The agent repeats the reports of an entitlement that is migrating, until the shard that has it takes them.
 	for _, queued := range batch {

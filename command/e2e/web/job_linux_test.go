@@ -182,6 +182,11 @@ func TestAJobIsScaledRestartedPromotedRevertedAndStopped(t *testing.T) {
 	b.confirm("main", "Revert", "Revert web to version")
 	c.AwaitJob("web", "the old command", func(job structs.JobStatus) bool { return strings.Contains(job.Spec.Command[2], "one") })
 
+	b.confirm(".heading", "Suspend", "Suspend web?")
+	b.sees(".heading", "suspended")
+	b.confirm(".heading", "Resume", "Resume web?")
+	b.sees(".heading", "running")
+
 	b.confirm(".heading", "Stop", "Stop web?")
 	b.sees(".heading", "stopped")
 
