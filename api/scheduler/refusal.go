@@ -50,7 +50,8 @@ func (r *refusals) bar(job string, machine *Machine) bool {
 	if len(ends) == 0 {
 		return false
 	}
-	return !ends[refusal{job: job, machine: machine.Name}].IsZero() || !ends[refusal{job: job}].IsZero() || !ends[quotaOf(job, machine)].IsZero()
+	return !ends[refusal{job: job, machine: machine.Name}].IsZero() ||
+		!ends[refusal{job: job}].IsZero() || !ends[quotaOf(job, machine)].IsZero()
 }
 
 func (r *refusals) expire(now time.Time) {

@@ -62,7 +62,7 @@ func Run(ctx context.Context, client *api.Client, config Config, decide Decide) 
 
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // The end of ctx is how a scheduler is told to stop.
 		case errors.Is(err, errStandby):
 		case structs.CodeOf(err) == structs.CodeConflict || isPassing(err):
 			logger.Warn("this instance is not active", "error", err)
@@ -76,7 +76,9 @@ func Run(ctx context.Context, client *api.Client, config Config, decide Decide) 
 var errStandby = errors.New("another instance is active")
 
 // register looks before it writes, so that an instance which stands by costs the cluster's log nothing.
-func register(ctx context.Context, client *api.Client, id structs.SchedulerID, request structs.RegisterRequest) (structs.Registration, error) {
+func register(
+	ctx context.Context, client *api.Client, id structs.SchedulerID, request structs.RegisterRequest,
+) (structs.Registration, error) {
 	known, err := client.AllSchedulers(ctx, id.Entitlement)
 	if err != nil {
 		return structs.Registration{}, err

@@ -83,7 +83,10 @@ func (i *instance) act() {
 		}
 		return
 	}
-	w.after(oneOf(w, w.upTo(time.Second), w.upTo(time.Second), w.upTo(time.Second), w.upTo(8*time.Second/time.Duration(w.number(1, 6)))), i.act)
+	pauses := []time.Duration{
+		w.upTo(time.Second), w.upTo(time.Second), w.upTo(time.Second), w.upTo(8 * time.Second / time.Duration(w.number(1, 6))),
+	}
+	w.after(oneOf(w, pauses...), i.act)
 
 	if i.fence == 0 || w.chance(10) {
 		var registration structs.Registration
@@ -152,7 +155,8 @@ func (i *instance) decide() *structs.CommitRequest {
 		machine := oneOf(w, machines...)
 		choice := structs.Choice{Job: task.Job.Name, Index: task.Index, Machine: machine.Name}
 		for _, other := range i.state.TasksOn(machine) {
-			if lesser := i.state.Job(other.JobID()).Priority < task.Job.Priority; len(choice.Preempt) < 4 && (w.chance(3) || (lesser && w.chance(60))) {
+			lesser := i.state.Job(other.JobID()).Priority < task.Job.Priority
+			if len(choice.Preempt) < 4 && (w.chance(3) || (lesser && w.chance(60))) {
 				choice.Preempt = append(choice.Preempt, structs.Victim{TaskID: other.TaskID, Placement: other.Placement})
 			}
 		}

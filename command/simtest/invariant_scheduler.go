@@ -34,7 +34,8 @@ func watchSchedulers(v invariant) {
 				return
 			}
 			if active[id] != 0 || registration.Fence <= highest[id] {
-				v.fail("%s registers with the fence %d, while %d is active and after %d", command.Scheduler, registration.Fence, active[id], highest[id])
+				v.fail("%s registers with the fence %d, while %d is active and after %d",
+					command.Scheduler, registration.Fence, active[id], highest[id])
 			}
 			active[id], highest[id] = registration.Fence, registration.Fence
 		case *shard.EndScheduler:

@@ -215,7 +215,7 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 	}
 
 	if placing.Borrowed && slices.ContainsFunc(victims, func(victim structs.Victim) bool { return !t.yieldsToBorrower(victim, job) }) {
-		return verdict{objection: Object(structs.ConflictPriority, "the task would borrow, so it preempts only borrowed tasks of a lower priority")}
+		return verdict{objection: Object(structs.ConflictPriority, "the task would borrow, so it preempts only lesser tasks that do")}
 	}
 
 	then.rooms[machine.ID] = room.Taking(&job.Version(choice.Version).Spec.TaskSpec, placing.Ports, placing.GPUs)
@@ -262,7 +262,8 @@ func ObjectToRoom(room *fit.Room, spec *structs.TaskSpec) *Objection {
 	case fit.Down:
 		return Object(structs.ConflictMachine, "the machine is down, out of service or leaving the entitlement")
 	case "cpu":
-		return Object(structs.ConflictRoom, "the task needs %s cores, and %s are free", spec.Resources.CPU, max(0, room.Capacity.CPU-room.Used.CPU))
+		return Object(structs.ConflictRoom, "the task needs %s cores, and %s are free",
+			spec.Resources.CPU, max(0, room.Capacity.CPU-room.Used.CPU))
 	case "memory":
 		return Object(structs.ConflictRoom, "the task needs %s of memory, and %s is free",
 			spec.Resources.Memory, max(0, room.Capacity.Memory-room.Used.Memory))

@@ -87,7 +87,8 @@ func (a *Account) CheckFence(name string, fence uint64) error {
 	if record := a.Scheduler(name); record.Active && record.Fence == fence {
 		return nil
 	}
-	err := structs.Errorf(structs.CodeConflict, "fence %d is not that of the active instance of scheduler %s/%s: register again", fence, a.Name, name)
+	err := structs.Errorf(structs.CodeConflict, "fence %d is not that of the active instance of scheduler %s/%s: register again",
+		fence, a.Name, name)
 	err.Field = "fence"
 	return err
 }

@@ -62,7 +62,8 @@ func on(job string, index int, machine string, victims ...structs.Victim) struct
 
 func (i *instance) victim(job string, index int) structs.Victim {
 	id := pooltest.ID(job)
-	return structs.Victim{TaskID: structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index}, Placement: i.Job(job).Task(index).Placement.ID}
+	task := structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index}
+	return structs.Victim{TaskID: task, Placement: i.Job(job).Task(index).Placement.ID}
 }
 
 // prepare returns a request's command, once root has granted what that needs.
@@ -137,7 +138,8 @@ func TestOfTwoSchedulersThatChoseTheSameRoomTheLaterHasAConflict(t *testing.T) {
 
 	first, second := register(w, "own"), register(w, "other")
 	both := []structs.Choice{on("db", 0, "m2"), on("db", 1, "m1")}
-	whole, inPart := second.prepare(structs.CommitRequest{Placements: both, AllOrNone: true}), second.prepare(structs.CommitRequest{Placements: both})
+	whole := second.prepare(structs.CommitRequest{Placements: both, AllOrNone: true})
+	inPart := second.prepare(structs.CommitRequest{Placements: both})
 	first.commit("", on("web", 0, "m1"))
 
 	second.expect(whole, "together room")

@@ -35,7 +35,8 @@ func short(line structs.SchedulerUpdate) string {
 	case line.Reset:
 		return "reset"
 	case m != nil:
-		return fmt.Sprintf("%s of %q open=%t reserved=%s used=%s facts=%t", m.Name, m.Entitlement, m.Open, m.Reserved.CPU, m.Used.CPU, m.Facts != nil)
+		return fmt.Sprintf("%s of %q open=%t reserved=%s used=%s facts=%t",
+			m.Name, m.Entitlement, m.Open, m.Reserved.CPU, m.Used.CPU, m.Facts != nil)
 	case line.Job != nil && len(line.Job.Waiting) > 0:
 		return fmt.Sprintf("%s waits %v spec=%t", line.Job.JobID, line.Job.Waiting[0].Indexes, line.Job.Waiting[0].Spec != nil)
 	case line.Job != nil:
@@ -56,7 +57,8 @@ func TestATokenWithAScopeSeesOnlyItsOwnAndWhatItCouldTakeAndThenOnlyChanges(t *t
 	w.Run(own(pooltest.Service("web", 2, 1)))
 
 	i := register(w, "own")
-	const own = `m2 of "" open=true reserved=0 used=0 facts=true; m3 of "" open=true reserved=0 used=0 facts=true; default/web waits [0 1] spec=true`
+	const own = `m2 of "" open=true reserved=0 used=0 facts=true; m3 of "" open=true reserved=0 used=0 facts=true; ` +
+		"default/web waits [0 1] spec=true"
 	_, whole := follow(i, nil)
 	whole(`reset; m1 of "rival" open=false reserved=4 used=0 facts=true; ` + own + "; rival/db at 50; rival/db[0] on m1; end 0")
 

@@ -44,7 +44,9 @@ func (f *Frontend) RegisterScheduler(
 }
 
 // RenewScheduler starts the active instance's lease anew. A repeat is harmless, so its answer is not remembered.
-func (f *Frontend) RenewScheduler(ctx context.Context, id structs.SchedulerID, fence uint64) (registration structs.Registration, err error) {
+func (f *Frontend) RenewScheduler(
+	ctx context.Context, id structs.SchedulerID, fence uint64,
+) (registration structs.Registration, err error) {
 	err = f.commitFor(ctx, id, "", &shard.RenewScheduler{Scheduler: id, Fence: fence}, &registration)
 	return registration, err
 }

@@ -72,7 +72,9 @@ func (h *handler) listSchedulers(c *call) (schedulers []structs.SchedulerStatus,
 	return orEmpty(schedulers), err
 }
 
-func (h *handler) registerScheduler(ctx context.Context, c *call, key string, request structs.RegisterRequest) (structs.Registration, error) {
+func (h *handler) registerScheduler(
+	ctx context.Context, c *call, key string, request structs.RegisterRequest,
+) (structs.Registration, error) {
 	id, err := c.schedulerID()
 	request.Lease = cmp.Or(request.Lease, structs.DefaultSchedulerLease)
 	if err := cmp.Or(err, request.Validate()); err != nil {

@@ -15,12 +15,12 @@ func TestAssign(t *testing.T) {
 		stopping   bool
 		want       string
 	}{
-		"new data shards are spread":        {held: [][]int{nil, nil}, operations: []string{"", ""}, want: "[0 1 0 1]"},
-		"a new task gets its share":         {held: [][]int{{0, 1, 2, 3}, nil}, operations: []string{"", ""}, want: "[1 1 0 0]"},
-		"one task is emptied at a time":     {held: [][]int{{0, 1}, {2}, {3}}, operations: []string{stop, stop, ""}, want: "[0 0 2 2]"},
-		"none is while another stops":       {held: [][]int{{0, 1}, {2, 3}}, operations: []string{stop, ""}, stopping: true, want: "[0 0 1 1]"},
-		"an emptied task gets nothing back": {held: [][]int{nil, {0, 1, 2, 3}}, operations: []string{stop, stop}, stopping: true, want: "[1 1 1 1]"},
-		"the last task keeps all":           {held: [][]int{{0, 1, 2, 3}}, operations: []string{stop}, want: "[0 0 0 0]"},
+		"new data shards are spread":    {held: [][]int{nil, nil}, operations: []string{"", ""}, want: "[0 1 0 1]"},
+		"a new task gets its share":     {held: [][]int{{0, 1, 2, 3}, nil}, operations: []string{"", ""}, want: "[1 1 0 0]"},
+		"one task is emptied at a time": {held: [][]int{{0, 1}, {2}, {3}}, operations: []string{stop, stop, ""}, want: "[0 0 2 2]"},
+		"none is while another stops":   {held: [][]int{{0, 1}, {2, 3}}, operations: []string{stop, ""}, stopping: true, want: "[0 0 1 1]"},
+		"an emptied task stays empty":   {held: [][]int{nil, {0, 1, 2, 3}}, operations: []string{stop, stop}, stopping: true, want: "[1 1 1 1]"},
+		"the last task keeps all":       {held: [][]int{{0, 1, 2, 3}}, operations: []string{stop}, want: "[0 0 0 0]"},
 	} {
 		var servers []*server
 		for index, held := range test.held {
