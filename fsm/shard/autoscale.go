@@ -69,8 +69,22 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 	tx.jobEvent("job.autoscaled", job, fmt.Sprintf("was scaled from %d to %d: %s", job.Count, c.Count, c.Reason))
 
 	tx.wishTakeovers(job, c.Takeovers)
-	tx.scale(job, c.Count)
+	if job.Rollout.State == structs.RolloutRunning {
+		// A rollout keeps its deadlines and its count of failures, or a load that moves would keep a bad version from ever being reverted.
+		tx.resize(job, c.Count)
+		job.Rollout.Revision++
+	} else {
+		tx.scale(job, c.Count)
+	}
 	return true, nil
+}
+
+// AutoscaledAt returns when the autoscaler last changed the count, or the zero time.
+func (j *Job) AutoscaledAt() time.Time {
+	if decisions := j.Autoscaling.Decisions; len(decisions) > 0 {
+		return decisions[len(decisions)-1].At
+	}
+	return time.Time{}
 }
 
 func (tx *txn) noteHolding(job *Job, holding string) {

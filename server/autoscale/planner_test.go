@@ -141,6 +141,19 @@ func TestShrinkingGivesUpThePlacesThatFreeMachines(t *testing.T) {
 	}
 }
 
+func TestScalingLeavesARolloutItsDeadline(t *testing.T) {
+	var file structs.Job
+	l := newLeader(t, func(job *structs.Job) { file = *job }, "a", "b")
+	file.Command = []string{"v2"}
+	l.Submit(file)
+	before := l.Job("web").Rollout
+
+	l.run(3*Interval, 1000, 1000)
+	if l.want(4, ""); l.Job("web").Rollout.StartedAt != before.StartedAt {
+		t.Errorf("the rollout %+v has become %+v", before, l.Job("web").Rollout)
+	}
+}
+
 func TestStartUpIsThatOfTheSlowestTask(t *testing.T) {
 	l := newLeader(t, nil, "a")
 	l.Do(&shard.ScaleJob{Job: shardtest.ID("web"), Count: 2}, nil)

@@ -22,7 +22,7 @@ func Room(member *shard.Entitlement, job *shard.Job, more int, now time.Time) (a
 			waiting--
 		}
 	}
-	if waiting > 0 && now.Sub(job.Rollout.StartedAt) > placingWait {
+	if waiting > 0 && min(now.Sub(job.Rollout.StartedAt), now.Sub(job.AutoscaledAt())) > placingWait {
 		return 0, "some of those that it has wait for a machine; see `twine job explain`"
 	}
 

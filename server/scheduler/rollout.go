@@ -113,7 +113,7 @@ func (p *planner) judgeUnplaced() bool {
 		return true // Where machines come and go with other jobs, having none is no fault.
 	}
 
-	if p.overdue(time.Time{}) && !p.roomComes() && p.job.Tally.Placed == p.job.Tally.Known {
+	if p.overdue(p.job.AutoscaledAt()) && !p.roomComes() && p.job.Tally.Placed == p.job.Tally.Known {
 		p.halt("some tasks found no machine within the deadline of %s", p.job.Newest().Spec.Update.Deadline)
 	}
 	return false
