@@ -47,9 +47,9 @@ func (m *metering) end() {
 // Storage returns running totals of what the processes, and the children that they have waited for, have read from
 // disks and written to them. They fall when a process exits that no member waits for.
 func (s *Sandbox) Storage() (read, written int64, known bool) {
-	members, _ := s.Members()
-	for _, member := range members {
-		process, err := procfs.NewProc(member.PID)
+	pids, _ := s.pids()
+	for _, pid := range pids {
+		process, err := procfs.NewProc(pid)
 		if err != nil {
 			continue
 		}

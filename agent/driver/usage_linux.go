@@ -21,29 +21,38 @@ type Usage struct {
 
 // Usage may be called at any time. It takes what it can from the cgroup, and sums the rest over the processes.
 func (s *Sandbox) Usage() (usage Usage, err error) {
-	if s.group == nil {
-		members, err := (&family{marks: s.family.marks}).members(allProcesses)
-		for _, member := range members {
-			usage.add(member.PID)
-		}
-		usage.Processes = len(members)
-		return usage, err
-	}
-
-	pids, err := s.group.Members()
+	pids, err := s.pids()
 	if err != nil {
 		return usage, err
 	}
+	usage.Processes = len(pids)
+
 	var known bool
-	if usage.CPUTime, known = s.group.CPUTime(); !known {
+	if s.group != nil {
+		usage.CPUTime, known = s.group.CPUTime()
+	}
+	if !known {
 		for _, pid := range pids {
 			usage.add(pid)
 		}
 	}
-
-	usage.Processes = len(pids)
-	usage.Memory, err = s.group.Memory()
+	if s.group != nil {
+		usage.Memory, err = s.group.Memory()
+	}
 	return usage, err
+}
+
+// pids lists the processes. Unlike Members, it may be called at any time.
+func (s *Sandbox) pids() (pids []int, err error) {
+	if s.group != nil {
+		return s.group.Members()
+	}
+
+	members, err := (&family{marks: s.family.marks}).members(allProcesses)
+	for _, member := range members {
+		pids = append(pids, member.PID)
+	}
+	return pids, err
 }
 
 // add counts a process, with the children that it has waited for. One that has just gone counts for nothing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -62,8 +63,19 @@ func get(ctx context.Context, url string) (families, error) {
 		return nil, fmt.Errorf("%s answers with status %d", request.URL.Path, response.StatusCode)
 	}
 
+	return parse(http.MaxBytesReader(nil, response.Body, int64(maxPageBytes)))
+}
+
+// parse survives the pages on which the library panics, since a task must not be able to end its agent.
+func parse(page io.Reader) (exposed families, err error) {
+	defer func() {
+		if recover() != nil {
+			exposed, err = nil, errors.New("its page of metrics cannot be read")
+		}
+	}()
+
 	parser := expfmt.NewTextParser(names.UTF8Validation)
-	return parser.TextToMetricFamilies(http.MaxBytesReader(nil, response.Body, int64(maxPageBytes)))
+	return parser.TextToMetricFamilies(page)
 }
 
 func (f families) read(wanted structs.Metric) (sum reading, err error) {

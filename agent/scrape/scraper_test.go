@@ -35,6 +35,8 @@ func rounds(t *testing.T, metric structs.Metric) (runs []peer.RunUsage) {
 			_, _ = fmt.Fprintf(w, exposed, []int{100, 200, 5}[round.Load()])
 		case "/html":
 			_, _ = fmt.Fprintln(w, "<html>hello</html>")
+		case "/odd":
+			_, _ = fmt.Fprint(w, "# TYPE a summary\n# HELP b x\n{\"a\",x=\"y\"} 1\n")
 		case "/huge":
 			_, _ = fmt.Fprint(w, strings.Repeat("# a comment\n", 300_000))
 		case "/moved":
@@ -79,7 +81,8 @@ func TestACounterIsARateBetweenTwoReadingsOfOneCount(t *testing.T) {
 func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for want, metric := range map[string]structs.Metric{
 		"no such metric": {Name: "queue", Path: "/metrics"}, "use seconds_count": {Name: "seconds", Path: "/metrics"},
-		"line 1": {Name: "queued", Path: "/html"}, "is over 2MiB": {Name: "queued", Path: "/huge"}, "status 302": {Name: "queued", Path: "/moved"},
+		"cannot be read": {Name: "b", Path: "/odd"},
+		"line 1":         {Name: "queued", Path: "/html"}, "is over 2MiB": {Name: "queued", Path: "/huge"}, "status 302": {Name: "queued", Path: "/moved"},
 	} {
 		if run := rounds(t, metric)[0]; run.Metrics != nil || !strings.Contains(run.MetricProblem, want) {
 			t.Errorf("%+v gives %+v, want %q", metric, run, want)

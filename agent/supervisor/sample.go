@@ -34,7 +34,7 @@ type Stalled struct {
 	IO     time.Duration `json:"io_ns"`
 }
 
-// Sample returns an entry for each key, which is nil unless the run is running.
+// Sample returns an entry for each key, which is nil unless the run is running or in an init step.
 func (c *Client) Sample(ctx context.Context, keys []Key) ([]*Sample, error) {
 	return c.sample(ctx, request{Sample: keys})
 }

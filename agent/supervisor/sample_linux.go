@@ -13,10 +13,13 @@ func (s *server) sample(keys []Key, thorough bool) []*Sample {
 }
 
 func (r *run) sample(thorough bool) *Sample {
-	if _, admitted := r.admitExec(); !admitted {
+	// An init step takes memory as the main process does, and no command can run beside it.
+	now, admitted := r.admitExec()
+	if admitted {
+		defer r.execs.Add(-1)
+	} else if now.Step == nil || now.Exit != nil {
 		return nil
 	}
-	defer r.execs.Add(-1)
 
 	usage, err := r.sandbox.Usage()
 	if err != nil {

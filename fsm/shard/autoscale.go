@@ -69,8 +69,8 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 	tx.jobEvent("job.autoscaled", job, fmt.Sprintf("was scaled from %d to %d: %s", job.Count, c.Count, c.Reason))
 
 	tx.wishTakeovers(job, c.Takeovers)
-	if job.Rollout.State == structs.RolloutRunning {
-		// A rollout keeps its deadlines and its count of failures, or a load that moves would keep a bad version from ever being reverted.
+	if job.Rollout.State != structs.RolloutComplete {
+		// A rollout keeps its deadlines, its failures and its halt, or a load that moves would keep a bad version from ever being reverted.
 		tx.resize(job, c.Count)
 		job.Rollout.Revision++
 	} else {

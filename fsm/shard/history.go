@@ -45,6 +45,8 @@ func (j *Job) concludeVersion(now time.Time) {
 		j.setOutcome(structs.VersionProven, "", now)
 	}
 
-	// A job with no tasks completes unproven, and has nothing left to hold back.
-	j.Promotion = PromotionDone
+	// A job with no tasks completes unproven, and has nothing left to hold back, unless it will grow by itself.
+	if j.Count > 0 || j.Newest().Spec.Autoscale == nil {
+		j.Promotion = PromotionDone
+	}
 }

@@ -67,7 +67,8 @@ func withRequests(spec structs.Job, requests structs.Requests) structs.Job {
 // It then also returns those of the file.
 func (j *Job) keptRequests(spec structs.Job) (structs.Job, *structs.Requests) {
 	newest := j.Newest()
-	if spec.Rightsize == nil || newest.Submitted == nil || *newest.Submitted != spec.Resources.Requests() {
+	sameAsk := newest.SubmittedRequests() == spec.Resources.Requests() && newest.Spec.Resources.Exclusive == spec.Resources.Exclusive
+	if spec.Rightsize == nil || newest.Submitted == nil || !sameAsk {
 		return spec, nil
 	}
 	return withRequests(spec, spec.Rightsize.Bound(newest.Spec.Resources.Requests(), spec.Resources.CPUMax)), newest.Submitted

@@ -121,8 +121,10 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 	spec, submitted := job.keptRequests(spec)
 	if !sameSpec(spec, job.Newest().Spec) {
 		tx.addVersion(job, spec)
-		job.Newest().Submitted = submitted
 		changed = true
+	}
+	if job.Newest().Submitted != submitted {
+		job.editNewest(func(version *Version) { version.Submitted = submitted })
 	}
 	if resumed {
 		tx.reschedule(job, nil) // The ticks that have passed are not made up for.

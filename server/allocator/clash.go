@@ -129,9 +129,10 @@ func (a *Allocator) clashesOf(job *shard.Job) func(machine string) int {
 }
 
 func (a *Allocator) clashOn(machine string, job structs.JobID) (sum int) {
-	own := a.stanceOf(job)
+	own, guest := a.stanceOf(job), a.opportunistic(job)
 	add := func(other structs.JobID, tasks int) {
-		if other != job {
+		// An opportunistic task keeps nobody else from a machine.
+		if other != job && (guest || !a.opportunistic(other)) {
 			sum += tasks * own.Clash(a.stanceOf(other))
 		}
 	}
@@ -145,4 +146,8 @@ func (a *Allocator) clashOn(machine string, job structs.JobID) (sum int) {
 		add(other, 1)
 	}
 	return sum
+}
+
+func (a *Allocator) opportunistic(id structs.JobID) bool {
+	return a.Owner.Relative(id.Entitlement).Job(id.Name).Opportunistic()
 }

@@ -14,6 +14,8 @@ const (
 	// holdingWait is how long the reason for a hold must have stood, or been gone, before that is stored. A new job
 	// and a new leader lack samples for less.
 	holdingWait = 30 * time.Second
+	// takeBackRest is how long a job does not grow after tasks that found no machine were taken back.
+	takeBackRest = 5 * time.Minute
 	// maxLoadRecords keeps a log entry far below its limit.
 	maxLoadRecords = 400
 )
@@ -28,6 +30,7 @@ type watched struct {
 	scaler Scaler
 	// differsSince is since when the stored reason for a hold has not been the true one.
 	differsSince time.Time
+	tookBackAt   time.Time
 }
 
 // Survey is what a Tracker knows of each autoscaled job.
@@ -67,7 +70,7 @@ func (p *Planner) Plan(pool *root.State, state *shard.State, survey Survey, now 
 			}
 			jobs[id] = w
 
-			decision, ended := w.scaler.Decide(situationOf(pool, member, job, survey[id], now), now)
+			decision, ended := w.decide(pool, member, job, survey[id], now)
 			if ended != nil {
 				ended.Job, ended.ID = id, job.ID
 				records = append(records, *ended)
@@ -85,12 +88,25 @@ func (p *Planner) Plan(pool *root.State, state *shard.State, survey Survey, now 
 	return commands
 }
 
-func situationOf(pool *root.State, member *shard.Entitlement, job *shard.Job, readings []Reading, now time.Time) Situation {
-	return Situation{
-		Spec: job.Newest().Spec.Autoscale, Count: job.Count, Readings: readings,
-		Loads: member.Loads(job.Name), StartUp: StartUp(pool, member, job),
-		Room: func(more int) (int, string) { return Room(member, job, more, now) },
+func (w *watched) decide(
+	pool *root.State, member *shard.Entitlement, job *shard.Job, readings []Reading, now time.Time,
+) (Decision, *shard.LoadRecord) {
+	room := func(more int) (int, string) {
+		if now.Sub(w.tookBackAt) < takeBackRest {
+			return 0, noMachine
+		}
+		return Room(member, job, more, now)
 	}
+	decision, ended := w.scaler.Decide(Situation{
+		Spec: job.Newest().Spec.Autoscale, Count: job.Count, Readings: readings,
+		Loads: member.Loads(job.Name), StartUp: StartUp(pool, member, job), Room: room,
+	}, now)
+
+	if unplaced := inTheWay(job, now); unplaced > 0 && decision.Count > job.Count-unplaced {
+		w.tookBackAt, decision.Count = now, job.Count-unplaced
+		decision.Reason = tasks(unplaced) + " found no machine, and took the disruption budget that other stops wait for"
+	}
+	return decision, ended
 }
 
 // command returns nil if the decision is no news.

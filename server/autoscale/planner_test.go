@@ -99,7 +99,7 @@ func TestGrowthStopsAtTheQuotaAndWhileTasksHaveNoMachine(t *testing.T) {
 
 			l.run(time.Minute, 4000, 4000, 4000)
 			l.run(time.Minute, 8000, 8000, 8000)
-			l.want(c.count, "wait for a machine")
+			l.want(c.count, "found no machine")
 		})
 	}
 }
@@ -151,6 +151,71 @@ func TestScalingLeavesARolloutItsDeadline(t *testing.T) {
 	l.run(3*Interval, 1000, 1000)
 	if l.want(4, ""); l.Job("web").Rollout.StartedAt != before.StartedAt {
 		t.Errorf("the rollout %+v has become %+v", before, l.Job("web").Rollout)
+	}
+}
+
+func TestGrowthCountsOnLessImportantWorkToMakeWay(t *testing.T) {
+	for priority, want := range map[int]int{10: 5, 50: 3} {
+		l := newLeader(t, nil, "a")
+		l.SetTerms(structs.Entitlement{Name: "default", Quotas: []structs.Quota{{CPU: new(5 * structs.Core)}}})
+		other := shardtest.Service("other", 1)
+		other.Priority, other.Resources.CPU = &priority, 2*structs.Core
+		l.Submit(other)
+		l.Place("other", 0, "b")
+
+		l.run(3*Interval, 4000)
+		l.want(want, "has no room")
+	}
+}
+
+func TestTasksWithNoMachineAreTakenBackOnceAStopWaitsForThem(t *testing.T) {
+	l := newLeader(t, nil, "a", "b")
+	l.run(10*time.Minute, 1000, 1000)
+	l.want(4, "")
+
+	target := shard.Target{Placement: l.Job("web").Task(0).Placement.ID}
+	l.Plan("web", shard.JobPlan{Queue: []shard.Queuing{{Target: target, Cause: structs.CauseRestart}}})
+	l.run(2*time.Minute, 1000, 1000)
+	l.want(2, "found no machine")
+}
+
+func TestNeitherALargerRequestNorCrashesShrinkAJob(t *testing.T) {
+	var file structs.Job
+	l := newLeader(t, func(job *structs.Job) { file = *job }, "a", "b", "c")
+	file.Resources.CPU = 4 * structs.Core
+	l.Submit(file)
+	l.run(time.Hour, 450, 450, 450)
+	l.want(3, "")
+
+	for _, index := range []int{1, 2} {
+		l.Report("web", index, l.Exit(1), false)
+	}
+	l.run(time.Hour, 450)
+	l.want(3, "task 1: it is not running")
+}
+
+func TestWhatATaskUsesToStartIsNoLoad(t *testing.T) {
+	l := newLeader(t, nil, "a")
+	l.Do(&shard.ScaleJob{Job: shardtest.ID("web"), Count: 2}, nil)
+	l.Place("web", 1, "b")
+	l.Report("web", 1, shard.Run{State: structs.TaskRunning}, false)
+	l.run(8*time.Minute, 900, 4000)
+	l.want(2, "")
+}
+
+func TestAVersionThatCameWhileThereWasNoTaskStillHasItsCanaries(t *testing.T) {
+	var file structs.Job
+	l := newLeader(t, func(job *structs.Job) {
+		job.Autoscale.Min, job.Autoscale.Metrics, job.Update.Canary = new(0), []structs.Metric{{Name: "backlog", Target: 1}}, 1
+		file = *job
+	}, "a")
+	l.Do(&shard.ScaleJob{Job: shardtest.ID("web")}, nil)
+	l.Report("web", 0, l.Exit(1), false)
+
+	file.Command = []string{"v2"}
+	l.Submit(file)
+	if l.Plan("web", shard.JobPlan{Rollout: structs.RolloutComplete}); !l.Job("web").OnTrial() {
+		t.Error("it was promoted")
 	}
 }
 

@@ -16,8 +16,6 @@ const (
 	firstSampleWait = usage.MaxAge + peer.UsageInterval
 	// One task in missingShare may have no sample, and is then taken to be like the rest.
 	missingShare = 10
-	// warmUp is how long a task that is not healthy is taken to be starting. After that it may be failing under its load, which counts.
-	warmUp = time.Minute
 )
 
 // source takes one signal's value from a task's sample, or says why it has none.
@@ -26,7 +24,7 @@ type source func(usage.Sample) (value float64, problem string)
 // Read returns the load of an autoscaled job by each of its targets.
 func Read(tracker *usage.Tracker, member *shard.Entitlement, job *shard.Job, now time.Time) (readings []Reading) {
 	spec, id := &job.Newest().Spec, structs.JobID{Entitlement: member.Name, Name: job.Name}
-	readings = Targets(spec)
+	readings = Targets(job)
 
 	for i := range readings {
 		reading := &readings[i]
@@ -40,17 +38,38 @@ func Read(tracker *usage.Tracker, member *shard.Entitlement, job *shard.Job, now
 }
 
 // Targets returns the job's readings, with no load.
-func Targets(spec *structs.Job) (readings []Reading) {
+func Targets(job *shard.Job) (readings []Reading) {
+	spec, requests := &job.Newest().Spec, leastRequests(job)
 	if share := spec.Autoscale.CPU; share > 0 {
-		readings = append(readings, Reading{Name: structs.SignalCPU, PerTask: share * cores(spec.Resources.CPU)})
+		readings = append(readings, Reading{Name: structs.SignalCPU, PerTask: share * cores(requests.CPU)})
 	}
 	if share := spec.Autoscale.Memory; share > 0 {
-		readings = append(readings, Reading{Name: structs.SignalMemory, PerTask: share * float64(spec.Resources.Memory)})
+		readings = append(readings, Reading{Name: structs.SignalMemory, PerTask: share * float64(requests.Memory)})
 	}
 	for _, metric := range spec.Autoscale.Metrics {
 		readings = append(readings, Reading{Name: metric.Name, PerTask: metric.Target})
 	}
 	return readings
+}
+
+// leastRequests keeps a version that asks for more from shrinking the job while tasks of an older one still do the work.
+func leastRequests(job *shard.Job) structs.Requests {
+	least := job.Newest().Spec.Resources.Requests()
+	for _, task := range job.Tasks() {
+		if task.Placed() {
+			own := job.SpecOf(task).Resources
+			least = structs.Requests{CPU: min(least.CPU, own.CPU), Memory: min(least.Memory, own.Memory)}
+		}
+	}
+	return least
+}
+
+// starting reports whether a task is on its way to its first health. What it uses meanwhile is no load.
+// One that has been available and is not now may be failing under its load, which counts.
+func starting(job *shard.Job, task *shard.Task, now time.Time) bool {
+	run := &task.Placement.Run
+	fresh := run.Attempt == 0 && run.Exit == nil && task.UnavailableSince.Sub(task.PlacedAt()) < time.Second
+	return fresh && !task.Healthy() && !task.Placement.Unconfirmed && now.Sub(task.PlacedAt()) < job.Newest().Spec.Update.Deadline.Std()
 }
 
 func cores(cpu structs.CPU) float64 { return float64(cpu) / float64(structs.Core) }
@@ -70,24 +89,25 @@ func (r *Reading) addUp(tracker *usage.Tracker, id structs.JobID, job *shard.Job
 	var why string
 
 	for index, task := range job.Tasks() {
-		age := now.Sub(task.PlacedAt())
-		running := task.State() == structs.TaskRunning || task.State() == structs.TaskUnknown
-		if !running || (!task.Healthy() && age < max(warmUp, job.Newest().Spec.Autoscale.StartUp.Std())) {
+		if !task.Placed() || task.Stopping() || starting(job, task, now) {
 			continue
 		}
 
 		sample, current := tracker.Sample(shard.TaskRef{Entitlement: id.Entitlement, Job: id.Name, Index: index}, task, now)
 		value, problem := valueOf(sample)
-		if !current {
-			problem = "its agent has sent no sample"
-		} else if task.Placement.Run.Suspended {
+		switch state := task.State(); {
+		case task.Placement.Run.Suspended:
 			problem = "it is suspended"
+		case state != structs.TaskRunning && state != structs.TaskUnknown:
+			problem = "it is not running"
+		case !current:
+			problem = "its agent has sent no sample"
 		}
 
 		switch {
 		case problem == "":
 			r.Load, seen = r.Load+value, seen+1
-		case now.Sub(task.Placement.HealthySince) > firstSampleWait:
+		case task.Placement.Run.Failures > 0 || now.Sub(task.Placement.HealthySince) > firstSampleWait:
 			missing, why = missing+1, cmp.Or(why, fmt.Sprintf("task %d: %s", index, problem))
 		}
 	}

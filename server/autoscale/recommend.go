@@ -35,7 +35,7 @@ func Recommend(member *shard.Entitlement, job *shard.Job) *structs.Recommendatio
 	peak, observed := peaksOf(summary.History.Days)
 	wanted := structs.Requests{
 		CPU:    roundUp(max(peak.CPU*cpuMargin/100, cpuStep), cpuStep),
-		Memory: roundUp(max(peak.Memory*memoryMargin/100, leastMemory), memoryStep),
+		Memory: roundUp(max(peak.Memory*memoryMargin/100, leastMemory, raisedTo(job)), memoryStep),
 	}
 	if spec.Resources.Exclusive {
 		wanted.CPU = roundUp(wanted.CPU, structs.Core)
@@ -102,6 +102,18 @@ func wasKilled(job *shard.Job) bool {
 	return false
 }
 
+// raisedTo returns the highest limit that rightsize has had to raise the job to in its history. The
+// peak that called for it may have fallen between two samples.
+func raisedTo(job *shard.Job) (limit structs.Bytes) {
+	history := job.History()
+	for i, version := range history[:len(history)-1] {
+		if memory := version.Spec.Resources.Memory; version.Submitted != nil && memory > history[i+1].Spec.Resources.Memory {
+			limit = max(limit, memory)
+		}
+	}
+	return limit
+}
+
 func roundUp[T ~int64](amount, step T) T { return (amount + step - 1) / step * step }
 
 // Rightsize returns the command that applies a job's recommendation, or nil if that is not due.
@@ -110,7 +122,9 @@ func Rightsize(member *shard.Entitlement, job *shard.Job, now time.Time) *shard.
 		return nil
 	}
 	observe := job.Newest().Spec.Rightsize.Observe
-	if now.Sub(requestsSince(job)) < observe.Std() {
+	// A limit of rightsize's own that kills tasks is raised at once.
+	urgent := job.Newest().Submitted != nil && wasKilled(job)
+	if now.Sub(requestsSince(job)) < observe.Std() && !urgent {
 		return nil
 	}
 

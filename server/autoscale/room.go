@@ -5,77 +5,122 @@ import (
 	"sort"
 	"time"
 
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/structs"
 )
 
-// placingWait is how long tasks may lack a machine before more are held back.
+// Tasks that cannot be placed count against their job's disruption budget, and so hold up its updates and drains.
+// So the autoscaler asks for none that it can tell have no room, and takes back those that are in the way.
+
+// placingWait is how long tasks may lack a machine before they are taken to have no room.
 const placingWait = 30 * time.Second
 
-// Room says how many of so many more tasks a job may have, and why not all. Tasks that can never be
-// placed would only count against its disruption budget, and so hold up its updates and drains.
+const noMachine = "some of those that it has asked for found no machine; see `twine job explain`"
+
+// Room says how many of so many more tasks a job may have, and why not all.
 func Room(member *shard.Entitlement, job *shard.Job, more int, now time.Time) (allowed int, why string) {
-	waiting := job.Count
-	for index, task := range job.Tasks() {
-		if index < job.Count && task.Placed() {
-			waiting--
-		}
-	}
-	if waiting > 0 && min(now.Sub(job.Rollout.StartedAt), now.Sub(job.AutoscaledAt())) > placingWait {
-		return 0, "some of those that it has wait for a machine; see `twine job explain`"
-	}
-
-	allowed, spec := more, &job.Newest().Spec
-	if member.CheckGrowth(more) != nil {
-		allowed, why = 0, fmt.Sprintf("entitlement %s would have more tasks than any may", member.Name)
-	}
-	if spec.Borrow || spec.Opportunistic {
-		return allowed, why
+	spec := &job.Newest().Spec
+	switch {
+	case stuck(job, now):
+		return 0, noMachine
+	case member.CheckGrowth(more) != nil:
+		return 0, fmt.Sprintf("entitlement %s would have more tasks than any may", member.Name)
+	case spec.Borrow || spec.Opportunistic:
+		return more, ""
 	}
 
+	allowed = more
 	for _, account := range []*shard.Entitlement{member, member.Relative(member.Owner.Name)} {
-		if room := max(0, quotaRoom(account, spec.Resources, waiting+allowed)-waiting); room < allowed {
-			allowed, why = room, fmt.Sprintf("the quota of entitlement %s has no room for them", account.Name)
+		if fit := max(0, quotaRoom(account, member, job, job.Count+allowed)-job.Count); fit < allowed {
+			allowed, why = fit, fmt.Sprintf("the quota of entitlement %s has no room for them", account.Name)
 		}
 	}
 	return allowed, why
 }
 
-// quotaRoom returns how many of so many tasks the account's quotas have room for.
-func quotaRoom(account *shard.Entitlement, task structs.TaskResources, wanted int) (room int) {
-	if len(account.Spec.Quotas) == 0 {
+// stuck reports whether tasks of the job have waited for a machine, although nothing has been asked of it for a while.
+func stuck(job *shard.Job, now time.Time) bool {
+	placed := 0
+	for index, task := range job.Tasks() {
+		if index < job.Count && task.Placed() {
+			placed++
+		}
+	}
+	return placed < job.Count && min(now.Sub(job.Rollout.StartedAt), now.Sub(job.AutoscaledAt())) > placingWait
+}
+
+// inTheWay returns how many of the job's highest tasks have never found a machine, if stops wait for its budget meanwhile.
+func inTheWay(job *shard.Job, now time.Time) (count int) {
+	waits := false
+	for _, task := range job.Tasks() {
+		waits = waits || task.Waiting() != ""
+	}
+	if !waits || job.CanSpare(job.Tally.Healthy) || !stuck(job, now) {
+		return 0
+	}
+
+	for index := job.Count - 1; index >= *job.Newest().Spec.Autoscale.Min; index-- {
+		if id, _ := job.Task(index).NewestPlacement(); id != 0 {
+			break
+		}
+		count++
+	}
+	return count
+}
+
+// share is what is taken of one quota by the tasks that would not make way.
+type share struct {
+	used structs.Amount
+	// machines are those held, room is the tasks that they could take, and largest those that one could if it were empty.
+	machines, room, largest int
+}
+
+// quotaRoom returns how many tasks in all, up to so many, the account's quotas have room for if the job's
+// own and all less important ones were gone. Machines that may yet be granted are taken to be like the largest that is.
+func quotaRoom(account, member *shard.Entitlement, job *shard.Job, wanted int) (room int) {
+	quotas, task := account.Spec.Quotas, job.Newest().Spec.Resources
+	if len(quotas) == 0 {
 		return wanted
 	}
 
-	for i, used := range account.Usage().ByQuota {
-		quota := &account.Spec.Quotas[i]
-		fits := sort.Search(wanted, func(before int) bool {
-			return quota.Short(used.Amount().Add(task.Amount().Times(before)), task.Amount()) != ""
+	for i, taken := range sharesOf(account, member, job) {
+		fit := sort.Search(wanted, func(before int) bool {
+			return quotas[i].Short(taken.used.Add(task.Amount().Times(before)), task.Amount()) != ""
 		})
-		room += min(fits, machineRoom(account, i, task.Reserved(), wanted))
+		if most := quotas[i].Machines; most != nil && !account.IsChild() && (taken.largest > 0 || taken.machines >= *most) {
+			fit = min(fit, taken.room+max(0, *most-taken.machines)*taken.largest)
+		}
+		room += fit
 	}
 	return room
 }
 
-// machineRoom is for a quota that bounds the machines held. It takes those that may yet be granted to be like the largest that is.
-func machineRoom(account *shard.Entitlement, at int, task structs.Resources, wanted int) (room int) {
-	quotas := account.Spec.Quotas
-	if quotas[at].Machines == nil || account.IsChild() {
-		return wanted
-	}
+func sharesOf(account, member *shard.Entitlement, job *shard.Job) []share {
+	shares, task := make([]share, len(account.Spec.Quotas)), job.Newest().Spec.Resources.Reserved()
+	rank := allocator.RankOf(member, job, false)
 
-	left, largest := *quotas[at].Machines, 0
 	for machine := range account.Machines() {
-		if !machine.Loan && !machine.Down() && structs.QuotaFor(quotas, machine.Facts.Topology.Region, machine.Facts.Type) == at {
-			left, largest = left-1, max(largest, copiesIn(machine.Room.Capacity, task))
-			room += copiesIn(machine.Room.Capacity.Sub(machine.Room.Used), task)
+		at := structs.QuotaFor(account.Spec.Quotas, machine.Facts.Topology.Region, machine.Facts.Type)
+		if at < 0 || machine.Loan || machine.Down() {
+			continue
 		}
+
+		taken, free := &shares[at], machine.Room.Capacity
+		for _, ref := range machine.Tasks {
+			relative, other := account.Relative(ref.Entitlement), account.JobOf(ref)
+			tenant := other.Task(ref.Index)
+			if other == job || allocator.RankOf(relative, other, relative.Borrows(tenant)) < rank {
+				continue
+			}
+			if free = free.Sub(other.SpecOf(tenant).Resources.Reserved()); !account.IsChild() || ref.Entitlement == account.Name {
+				taken.used = taken.used.Add(shard.AmountOf(other.SpecOf(tenant)))
+			}
+		}
+		taken.machines, taken.room = taken.machines+1, taken.room+copiesIn(free, task)
+		taken.largest = max(taken.largest, copiesIn(machine.Room.Capacity, task))
 	}
-	if left > 0 && largest == 0 {
-		return wanted
-	}
-	return room + max(0, left)*largest
+	return shares
 }
 
 func copiesIn(free, task structs.Resources) int {
@@ -84,27 +129,4 @@ func copiesIn(free, task structs.Resources) int {
 		copies = min(copies, int64(free.GPU/task.GPU))
 	}
 	return int(max(0, copies))
-}
-
-// StartUp returns how long a new task of the job takes from its placement until it is useful: what its file
-// says, what its slowest task took, or what its quickest would take after a switch to its profile. Root's state may be nil.
-func StartUp(pool *root.State, member *shard.Entitlement, job *shard.Job) time.Duration {
-	spec := &job.Newest().Spec
-	var switching, quickest, slowest time.Duration
-	if pool != nil {
-		if profile := pool.Profile(member.Owner.Spec.Profile); profile != nil {
-			switching = profile.SwitchTimes().P90.Std()
-		}
-	}
-
-	for _, task := range job.Tasks() {
-		// One that took longer than a rollout would wait has been healthy before.
-		took := task.Placement.HealthySince.Sub(task.PlacedAt())
-		if task.Healthy() && task.Placement.Run.Attempt == 0 && took > 0 && took <= spec.Update.Deadline.Std()+switching {
-			if slowest = max(slowest, took); quickest == 0 || took < quickest {
-				quickest = took
-			}
-		}
-	}
-	return min(max(spec.Autoscale.StartUp.Std(), slowest, quickest+switching), structs.MaxStartUp.Std()).Round(time.Second)
 }

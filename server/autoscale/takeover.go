@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/structs"
 )
 
 // A job's indexes stay dense, so it is always the highest that go. What can be chosen is which places it gives up:
@@ -78,7 +77,7 @@ func holdingsOf(member *shard.Entitlement, job *shard.Job, count int) (holdings 
 func (h *holding) freeable(member *shard.Entitlement, job *shard.Job) bool {
 	stays := func(ref shard.TaskRef) bool {
 		other := member.JobOf(ref)
-		return other != job && other.Type() != structs.JobSystem
+		return other != job && other.HoldsMachines()
 	}
 	pinned := func(index int) bool { return !member.Movable(job, index) }
 	return len(h.machine.Volumes) == 0 && !slices.ContainsFunc(h.machine.Tasks, stays) && !slices.ContainsFunc(h.staying, pinned)

@@ -38,7 +38,7 @@ func (f *Frontend) LoadHistory(ctx context.Context, id structs.JobID) (structs.L
 
 	readings, err := f.Autoscale.Readings(ctx, id)
 	if err != nil || len(readings) == 0 {
-		readings = autoscale.Targets(&job.Newest().Spec)
+		readings = autoscale.Targets(job)
 		for i := range readings {
 			readings[i].Problem = "the leader of its shard has not answered"
 		}

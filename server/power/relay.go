@@ -140,7 +140,7 @@ func (s *Service) orderFor(pool *root.State, record *broker.Machine, caps []capp
 	if owner, held := Shards(s.replicas.StateOf).held(pool, record.ID); held != nil {
 		order.Priorities = map[string]int{}
 		for _, ref := range held.Tasks {
-			order.Priorities[ref.JobID().String()] = owner.Relative(ref.Entitlement).Priority(owner.JobOf(ref))
+			order.Priorities[ref.JobID().String()] = max(0, priorityOf(owner.Relative(ref.Entitlement), owner.JobOf(ref)))
 		}
 	}
 	return order

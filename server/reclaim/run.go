@@ -43,7 +43,9 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 
 		// Whatever fails is worked out again at the next tick.
 		var commands []*shard.SetOffers
-		_ = l.Usage.With(l.Name, func(state *shard.State, samples *usage.Tracker) { commands = surveyor.Survey(state, samples, time.Now()) })
+		_ = l.Usage.With(l.Name, func(state *shard.State, samples *usage.Tracker) {
+			commands = surveyor.Survey(state, samples, time.Now())
+		})
 		for _, command := range commands {
 			if fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, command, nil) == nil {
 				l.Metrics.offers.Add(float64(len(command.Offers)))
