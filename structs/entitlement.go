@@ -39,7 +39,8 @@ type Entitlement struct {
 	MaxDelay *Duration `json:"max_delay,omitempty"`
 	// ControlURLs are those that a job's task_control may name when no admin submits it.
 	ControlURLs []string `json:"control_urls,omitempty"`
-	// Allow is how its jobs may reach into their machines when no admin submits them. Unset, only "default" has any: host commands.
+	// Allow is how its jobs may reach into their machines when no admin submits them. Unset, only "default" has any:
+	// host commands, and delegate.
 	Allow *[]HostAccess `json:"allow,omitempty"`
 	// Policy is "default", "pack", "spread" or a cost expression. Unset, a child has its parent's.
 	Policy string `json:"policy,omitempty"`

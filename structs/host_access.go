@@ -29,6 +29,7 @@ var hostAccesses = []struct {
 }{
 	{AccessHostUser, "user", "setting user with no image", func(s *TaskSpec) bool { return s.Image == "" && s.User != "" }},
 	{AccessHostCommand, "command", "a command with no image", func(s *TaskSpec) bool { return s.Image == "" }},
+	{AccessDelegate, "delegate", "delegate", func(s *TaskSpec) bool { return s.Delegate }},
 	{AccessHostFiles, "container.mounts", "a mount, or an image that is a file,", func(s *TaskSpec) bool {
 		return len(s.Container.Mounts) > 0 || slices.ContainsFunc(s.Images(), func(image PinnedImage) bool { return IsLocalImage(image.Name) })
 	}},
@@ -44,7 +45,7 @@ func (e *Entitlement) Allowed() []HostAccess {
 	case e.Allow != nil:
 		return *e.Allow
 	case e.Name == DefaultEntitlement:
-		return []HostAccess{AccessHostCommand}
+		return []HostAccess{AccessHostCommand, AccessDelegate}
 	}
 	return nil
 }

@@ -7,13 +7,16 @@ import (
 )
 
 func TestEachWayIntoAMachineNeedsItsOwnPermission(t *testing.T) {
-	all := []HostAccess{AccessHostCommand, AccessHostUser, AccessHostFiles, AccessHostPID, AccessCapabilities, AccessDevices, AccessPrivileged}
+	all := []HostAccess{
+		AccessHostCommand, AccessDelegate, AccessHostUser, AccessHostFiles, AccessHostPID, AccessCapabilities, AccessDevices, AccessPrivileged,
+	}
 
 	for _, c := range []struct {
 		needs HostAccess
 		spec  TaskSpec
 	}{
 		{AccessHostCommand, TaskSpec{}},
+		{AccessDelegate, TaskSpec{Delegate: true}},
 		{AccessHostUser, TaskSpec{User: "root"}},
 		{AccessHostFiles, TaskSpec{Image: "a", Container: Container{Mounts: []Mount{{}}}}},
 		{AccessHostFiles, TaskSpec{Image: "a", Sidecars: []Process{{Image: "oci:/srv/a"}}}},
@@ -30,7 +33,7 @@ func TestEachWayIntoAMachineNeedsItsOwnPermission(t *testing.T) {
 		if err := (&Entitlement{Allow: &all}).Permits(&c.spec); err != nil {
 			t.Errorf("with %s: got %v", c.needs, err)
 		}
-		if err := (&Entitlement{Name: DefaultEntitlement}).Permits(&c.spec); (err == nil) != (c.needs == AccessHostCommand) {
+		if err := (&Entitlement{Name: DefaultEntitlement}).Permits(&c.spec); (err == nil) != (c.needs == AccessHostCommand || c.needs == AccessDelegate) {
 			t.Errorf("%s in default: got %v", c.needs, err)
 		}
 	}

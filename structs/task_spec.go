@@ -30,6 +30,8 @@ type TaskSpec struct {
 	// User is an account of the image, or else of the host. Without it, a host task of an agent
 	// that is root runs as its entitlement's own unprivileged uid.
 	User string `json:"user,omitempty"`
+	// Delegate gives a command on the host a cgroup subtree and a second user, with which to confine what it starts.
+	Delegate bool `json:"delegate,omitempty"`
 	// APIIdentity, if set, lets the task call the API.
 	APIIdentity *APIIdentity `json:"api_identity,omitempty"`
 

@@ -31,6 +31,7 @@ func (s *TaskSpec) validate(p *problems) {
 	s.validateProgram(p, ports)
 	p.checkEnv("env", s.Env, ports)
 	s.APIIdentity.validate(p)
+	s.validateDelegate(p)
 
 	if !slices.Contains(Signals, s.StopSignal) && (s.Image == "" || s.StopSignal != "") {
 		signal := "SIG" + strings.TrimPrefix(strings.ToUpper(s.StopSignal), "SIG")

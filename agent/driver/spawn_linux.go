@@ -26,6 +26,8 @@ type Command struct {
 	Container *Container
 	// Stdin is nil for no input.
 	Stdin *os.File
+	// SecondUser, unless it is 0, is the uid and gid of a user that the process may become, and has power over. It needs User.
+	SecondUser uint32
 
 	// terminal makes Stdin the controlling terminal.
 	terminal  bool
@@ -103,6 +105,9 @@ func (s *Sandbox) fork(path string, command Command, mark uint64) (int, error) {
 	if user := command.User; user != nil {
 		attributes.Sys.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups}
 	}
+	if command.SecondUser != 0 {
+		shareNamespace(attributes.Sys, command.User, command.SecondUser)
+	}
 	fork := func() (int, error) {
 		pid, err := syscall.ForkExec(path, command.Args, attributes)
 		return pid, explain(command, err)
@@ -136,6 +141,8 @@ func explain(command Command, err error) error {
 		reason = "not a program for this machine; a script needs a #! line"
 	case errors.Is(err, unix.EACCES):
 		reason = deniedTo(command.User)
+	case command.SecondUser != 0 && (errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EINVAL)):
+		reason = "delegate needs a user namespace, which this machine refuses: " + reason
 	case errors.Is(err, unix.E2BIG):
 		reason = "its arguments or environment are too long"
 	case errors.Is(err, unix.EAGAIN):

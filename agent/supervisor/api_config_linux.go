@@ -42,11 +42,7 @@ func (r *run) writeAPIConfig(taskDir string, user *driver.User) error {
 		}
 	}
 
-	program, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return os.Symlink(program, filepath.Join(dir, "twine"))
+	return supplyProgram(filepath.Join(dir, programName), user)
 }
 
 func (r *run) addAPIVariables(variables map[string]string, taskDir string) {

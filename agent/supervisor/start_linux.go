@@ -149,8 +149,12 @@ func (r *run) command(args []string, own map[string]string, dir string, user *dr
 	r.addVolumeVariables(variables)
 	variables["TWINE_TASK_DIR"] = dir
 	r.addAPIVariables(variables, dir)
+	second, err := r.addDelegation(variables, user)
+	if err != nil {
+		return driver.Command{}, err
+	}
 
-	command := driver.Command{Args: args, Dir: dir, User: user}
+	command := driver.Command{Args: r.withOwnProgram(args, dir), Dir: dir, User: user, SecondUser: second}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		command.Env = append(command.Env, name+"="+variables[name])
 	}

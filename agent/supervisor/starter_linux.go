@@ -36,6 +36,9 @@ func (s *starter) prepare() error {
 		if err := s.writeAPIConfig(s.dir, s.user); err != nil {
 			return fmt.Errorf("write the file for its api_identity: %w", err)
 		}
+		if s.delegates(s.user) {
+			return s.sandbox.Delegate(s.user)
+		}
 		return nil
 	}
 

@@ -23,6 +23,7 @@ func jobFields(job *structs.Job) []field {
 		attribute("registry_login", &job.RegistryLogin, nonZero(text)),
 		attribute("after", &job.After, texts(`["migrate"]`)),
 		attribute("user", &job.User, text),
+		attribute("delegate", &job.Delegate, boolean),
 		attribute("stop_delay", &job.StopDelay, pointer(duration)),
 		attribute("stop_signal", &job.StopSignal, nonZero(text)),
 		attribute("stop_timeout", &job.StopTimeout, pointer(duration)),

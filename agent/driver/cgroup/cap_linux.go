@@ -39,6 +39,10 @@ func (g *Group) CapCPU(limit, own structs.CPU) error {
 		return nil
 	}
 
+	if g.tree.Version == V1 {
+		liftQuotasAbove(filepath.Join(dir, delegatedGroup), quota)
+	}
+
 	// A container repeats its run's own limit, and v1 refuses a quota that is lower than one beneath it.
 	repeated := g.tree.Version == V1 && own > 0
 	if repeated {

@@ -69,7 +69,7 @@ func (g *Group) create(resources structs.TaskResources) error {
 // whose group pays for the whole process's memory, and must exit after release.
 func (g *Group) Enter(attributes *syscall.SysProcAttr) (release func(), err error) {
 	if g.tree.Version == V2 {
-		dir, err := os.Open(filepath.Join(g.tree.pids, g.name))
+		dir, err := os.Open(g.home())
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (g *Group) OutOfMemory() bool {
 	if g.tree.Version == V1 {
 		return killedBelow(dir)
 	}
-	return counter(dir, "memory.events", "oom_kill") > 0
+	return counter(g.home(), "memory.events", "oom_kill") > 0
 }
 
 // MemoryAlarm returns a file from which 8 bytes can be read whenever the group, or

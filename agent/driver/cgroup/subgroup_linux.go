@@ -26,10 +26,10 @@ func (t *Tree) removeElsewhere(group string) (err error) {
 	return err
 }
 
-// killedBelow is for v1, which counts a kill only in the victim's own group.
+// killedBelow is for v1, which counts a kill only in the victim's own group. What a run's subtree loses is the run's own affair.
 func killedBelow(dir string) bool {
 	return counter(dir, "memory.oom_control", "oom_kill") > 0 ||
-		slices.ContainsFunc(subgroups(dir), func(name string) bool { return killedBelow(filepath.Join(dir, name)) })
+		slices.ContainsFunc(subgroups(dir), func(name string) bool { return name != delegatedGroup && killedBelow(filepath.Join(dir, name)) })
 }
 
 // ExtendAlarm has a MemoryAlarm ring for the limits of the subgroups too. One that has just been removed is left out.

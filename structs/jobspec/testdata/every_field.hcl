@@ -116,5 +116,7 @@ job "monitor" {
   scope   = "fleet"
   command = ["monitor"]
 
+  delegate = true
+
   task_control { url = "https://boss.example.com/" }
 }
