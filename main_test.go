@@ -59,6 +59,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"website": {"api", "structs"},
 	}
 	wiring := []string{"server", "agent", "command"}
+	public := []string{"structs", "api", "api/taskcontrol"}
 
 	for dir, imported := range imports(t) {
 		for _, name := range imported {
@@ -81,6 +82,8 @@ func TestImportsRunOneWay(t *testing.T) {
 				fault = "the product imports no test support"
 			case dir == "fsm/root" && own == "fsm/shard", dir == "fsm/shard" && (own == "fsm/root" || own == "fsm/broker"):
 				fault = "root and shard know nothing of each other"
+			case strings.HasPrefix(dir, "command/queue") && !strings.HasPrefix(own, "command/queue") && !slices.Contains(public, own):
+				fault = "the work queue is built only on the public API and the SDKs"
 			case dir == "command" && path.Dir(own) != "." && top(own) == "server", dir == "command" && top(own) == "fsm":
 				fault = "the command line reaches a cluster only through the public client"
 			}
@@ -98,6 +101,7 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 		"server/allocator/*.go", "server/discovery/*.go", "server/gate/*.go", "server/view/*.go", "server/preview/*.go",
 		"server/scheduler/*.go", "server/handoff/*.go", "server/promise/*.go", "server/rebalance/*.go", "structs/capping/*.go",
 		"server/delegation/*.go",
+		"command/queue/decide/*.go",
 		"server/power/warden.go", "server/power/shed.go", "server/power/status.go",
 		"agent/power/core.go", "agent/power/use.go", "agent/power/draw.go", "agent/power/quota.go", "agent/power/limiter.go",
 		"server/taskcontrol/caller.go", "server/taskcontrol/command.go", "server/taskcontrol/remote.go", "server/taskcontrol/turn.go",

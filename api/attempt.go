@@ -35,6 +35,8 @@ type request struct {
 	read   ReadOptions
 	key    string
 	body   []byte
+	// held is how long the server may hold a request that has no cursor.
+	held time.Duration
 	// stream leaves a good answer's body unread.
 	stream bool
 	// anyStatus takes the body as the answer whatever the status.
@@ -69,7 +71,7 @@ func (c *Client) attempt(ctx context.Context, address string, r request) (_ *rep
 	})
 
 	ctx, cancel := context.WithCancelCause(ctx)
-	allowed := maxSilence + r.read.blocks() + time.Duration(len(r.body))*uploadTimePerByte
+	allowed := maxSilence + r.read.blocks() + r.held + time.Duration(len(r.body))*uploadTimePerByte
 	body := &watchedBody{cancel: cancel, timer: time.AfterFunc(allowed, func() { cancel(errSilent) })}
 
 	response, err := c.roundTrip(ctx, address, r)

@@ -2,18 +2,10 @@ package command
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
-
-	"github.com/twine/twine/structs"
 )
-
-// reservedCommands are the names, by parent, that are kept for features which this version may not have.
-var reservedCommands = map[string][]string{
-	"twine": {"queue"},
-}
 
 const execHabit = "input is always passed on, and a terminal comes by itself or with -tty"
 
@@ -31,11 +23,8 @@ var nomadHabits = map[string]string{
 	"twine agent -client":  "an agent runs tasks unless it has -server, and then -run-tasks makes it",
 }
 
-// refuseAbsent returns the refusal of a reserved or foreign command under parent, or nil for any other word.
+// refuseAbsent returns the refusal of a foreign command under parent, or nil for any other word.
 func refuseAbsent(parent, word string) error {
-	if slices.Contains(reservedCommands[parent], word) {
-		return usageErrorf("%w", structs.Unsupported(parent+" "+word))
-	}
 	if hint, found := nomadHabits[parent+" "+word]; found {
 		return usageErrorf("%q has no command %q; %s", parent, word, hint)
 	}
@@ -49,7 +38,7 @@ func addAbsent(cmd *cli.Command, name string) {
 		addAbsent(child, name+" "+child.Name)
 	}
 
-	words := slices.Clone(reservedCommands[name])
+	var words []string
 	for habit := range nomadHabits {
 		if word, found := strings.CutPrefix(habit, name+" "); found && !strings.ContainsAny(word, " -") {
 			words = append(words, word)

@@ -29,6 +29,7 @@ func rootCommand() *cli.Command {
 		secretCommand(),
 		volumeCommand(),
 		schedulerCommand(),
+		queueCommand(),
 		powerCommand(),
 		entitlementCommand(),
 		machineCommand(),

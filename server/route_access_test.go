@@ -25,11 +25,13 @@ var opens = []struct{ caller, routes string }{
 	{"nobody", "getHealth getOpenAPI getSignIn signIn usePageLink"},
 	{"metrics", "getIdentity getCluster getControlKeys getAuthorities getMetrics getPrometheusTargets"},
 	{"viewer", `listJobs getJob explainJob getJobHistory streamJobLogs getJobUsage listServices getService getTraefikConfig
+		listQueues getQueue listItems getItem getItemOutput getBatch
 		listSchedulers listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
 		listServers listShards getMigration listProfiles getProfile getPower getMachinePower getRebalancePlan listMaintenance
 		getUsageHistory getLoadHistory
 		getCheckup getUpgrade getFleetMap listOperations getEntitlementHistory makePageLink`},
 	{"deployer", `submitJobs planJobs scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob moveJob stopJob deleteJob
+		submitItems cancelItems
 		registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 		postMetric putSecret deleteSecret parseJobs`},
 	{"operator", "forceJob execInTask connectToTask deleteVolumes"},
@@ -37,6 +39,7 @@ var opens = []struct{ caller, routes string }{
 
 // opensToOutsiders has the routes that answer a token of another entitlement. They must show it nothing of this one.
 const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getCluster getControlKeys getAuthorities listServers
+	listQueues
 	listSchedulers listMachineTypes listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachine streamEvents
 	getPrometheusTargets getTraefikConfig usePageLink makePageLink getFleetMap listOperations parseJobs`
 
@@ -44,6 +47,7 @@ const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getC
 const opensToInsiders = `getEntitlement getJob explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
 	registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 	scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
+	getQueue listItems getItem getItemOutput getBatch submitItems cancelItems
 	getUsageHistory getLoadHistory postMetric
 	forceJob execInTask connectToTask deleteVolumes getEntitlementHistory`
 

@@ -18,6 +18,7 @@ import (
 	"github.com/twine/twine/server/liveness"
 	"github.com/twine/twine/server/membership"
 	"github.com/twine/twine/server/power"
+	"github.com/twine/twine/server/queuecall"
 	"github.com/twine/twine/server/stream"
 	"github.com/twine/twine/server/trend"
 	"github.com/twine/twine/server/ui"
@@ -56,7 +57,7 @@ func (s *Server) wire(m *member) {
 		Registerer:     s.metrics,
 		Logger:         logger.Named("stream"),
 	})
-	front.Agents = streams
+	front.Agents, front.Relay = streams, queuecall.New(streams)
 	renew := s.keepKeys(m, streams)
 	s.runGroups(keeper, alive, streams, front.Autoscale)
 
@@ -136,6 +137,7 @@ func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
 		Discovery:    front,
 		Secrets:      front,
 		Volumes:      front,
+		Queues:       front,
 		Schedules:    front,
 		Schedulers:   front,
 		Loads:        front,

@@ -24,7 +24,8 @@ const (
 	CodeMethodNotAllowed Code = "method_not_allowed"
 	// CodeConflict means that the request does not suit the present state.
 	CodeConflict Code = "conflict"
-	// CodeRateLimited means that the token has passed one of its limits. Nothing was done, and the request may be repeated later.
+	// CodeRateLimited means that the token has passed one of its limits, or that a queue is full.
+	// Nothing was done, and the request may be repeated later.
 	CodeRateLimited Code = "rate_limited"
 	// CodeUnavailable means that no answer could be had in time. A write may or
 	// may not have happened: repeat it with the same idempotency key.
@@ -39,6 +40,8 @@ type Error struct {
 	Message string `json:"message"`
 	// Field is the path of the input that is wrong, such as "resources.memory".
 	Field string `json:"field,omitempty"`
+	// RetryAfter is when a queue that is full expects to have room.
+	RetryAfter Duration `json:"retry_after,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -64,7 +67,7 @@ func AsError(err error) *Error {
 		return nil
 	}
 	if coded, ok := errors.AsType[*Error](err); ok {
-		return &Error{Code: coded.Code, Message: err.Error(), Field: coded.Field}
+		return &Error{Code: coded.Code, Message: err.Error(), Field: coded.Field, RetryAfter: coded.RetryAfter}
 	}
 	return &Error{Code: CodeInternal, Message: err.Error()}
 }

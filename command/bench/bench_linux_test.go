@@ -36,6 +36,8 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		"place -machines 50 -jobs 2 -samples 2 -runs 1":        {`100 jobs of 1, 1 server +Twine +[1-9]`, `Twine, by job run +[1-9]`},
 		"scale -machines 2000 -shards 6 -samples 2 -rest 10ms": {`running tasks +400 +4000 +10.0x`, `largest shard +34 +340 `},
 		"streams -machines 25 -watch 10ms":                     {`until all have connected +\d`, `at once, and the limit +[1-5] +500`},
+		"queue -samples 3 -items 20 -runs 1":                   {`submit to start( +\d+\.\d ms){3}`, `true, a second +[1-9]\d* +[1-9]\d* +\d`},
+		"dispatch -workers 50 -items 500":                      {`80% +10 +equal( +\+\d+\.\d%){3}`},
 		"failover -kills 1":                                    {`until a job is placed +\d`},
 		"dns -tasks 5 -changes 2":                              {`a new task( +\d+\.\d ms){4}`},
 		"migrate -tasks 500":                                   {`writes meanwhile +[1-9]`},

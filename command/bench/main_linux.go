@@ -28,6 +28,8 @@ var benchmarks = []benchmark{
 	{"churn", "memory and disk while jobs come, change and go", defineChurn},
 	{"dns", "the time until a change of a large job shows in an agent's DNS", defineDNS},
 	{"start", "the time to start a process, and an agent's memory", defineStart},
+	{"queue", "a work queue's time from submit to start, and its rate beside xargs", defineQueue},
+	{"dispatch", "a work queue's response time on 1,000 simulated workers, beside an ideal scheduler", defineDispatch},
 	{"containers", "the time to start a cached image, and the disk that many containers take", defineContainers},
 	{"power", "more machines than a power limit allows at their peaks, in a replay of recorded load", definePower},
 	{"reclaim", "the work that runs in what others reserve and do not use, in a replay of recorded use", defineReclaim},

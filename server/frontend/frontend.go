@@ -13,6 +13,7 @@ import (
 	"github.com/twine/twine/server/autoscale"
 	"github.com/twine/twine/server/keyring"
 	"github.com/twine/twine/server/power"
+	"github.com/twine/twine/server/queuecall"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/usage"
 	"github.com/twine/twine/structs"
@@ -36,6 +37,7 @@ type Frontend struct {
 	Answers func(ctx context.Context, id string) bool
 	Alive   func(id string) bool
 	Agents  Agents
+	Relay   *queuecall.Relay
 	Power   *power.Service
 	Usage   *usage.Service
 	// Autoscale says what the load of a job is.

@@ -15,7 +15,7 @@ import (
 )
 
 func TestEveryWriteAndEveryRefusalIsRecordedOnce(t *testing.T) {
-	changesNothing := []string{"planJobs", "parseJobs", "postPowerReadings", "renewScheduler"}
+	changesNothing := []string{"planJobs", "parseJobs", "postPowerReadings", "renewScheduler", "submitItems", "cancelItems"}
 	for _, row := range httpapi.Rows() {
 		f := newFixture(t)
 		f.do(lineOf(row), "")

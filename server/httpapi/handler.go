@@ -43,6 +43,7 @@ type Config struct {
 	Secrets      Secrets
 	Keys         Keys
 	Volumes      Volumes
+	Queues       Queues
 	Schedules    Schedules
 	Schedulers   Schedulers
 	Loads        Loads

@@ -87,7 +87,8 @@ func wantError(t *testing.T, response *httptest.ResponseRecorder, code structs.C
 }
 
 func lineOf(row httpapi.Row) string {
-	values := strings.NewReplacer("{entitlement}", "default", "{name}", "web", "{id}", "mw-1", "{kind}", "ca", "{metric}", "backlog")
+	values := strings.NewReplacer("{entitlement}", "default", "{name}", "web", "{id}", "mw-1", "{kind}", "ca", "{metric}", "backlog",
+		"{item}", "1", "{batch}", "b")
 	return row.Method + " " + values.Replace(row.Path)
 }
 

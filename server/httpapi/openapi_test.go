@@ -96,6 +96,9 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 
 		"postMetric": `{"value": 12.5}`,
 
+		"submitItems": `{"items": [{"command": ["true"], "cpu": 0.5, "memory": "1GiB"}], "batch": "b", "deadline": "1h"}`,
+		"cancelItems": `{"ids": [1]}`,
+
 		"putSecret": `{"value": "x"}`, "deleteVolumes": `{"indexes": [0], "name": "data", "force": true}`,
 
 		"registerScheduler": `{"instance": "host-1", "lease": "5s"}`, "renewScheduler": `{"fence": 1}`, "resignScheduler": `{"fence": 1}`,

@@ -19,7 +19,7 @@ type route struct {
 	// entitlement. A path with {entitlement} admits them by itself, for that one.
 	scoped bool
 	query  []parameter
-	// quiet keeps a call that changes nothing out of the audit log, unless it is refused.
+	// quiet keeps a call that changes nothing of the cluster out of the audit log, unless it is refused.
 	quiet bool
 	// anyQuery leaves the query unread, for a request that is refused anyway.
 	anyQuery bool
@@ -76,6 +76,7 @@ func (h *handler) table() []route {
 		h.secretRoutes(),
 		h.keyRoutes(),
 		h.volumeRoutes(),
+		h.queueRoutes(),
 		h.scheduleRoutes(),
 		h.suspendRoutes(),
 		h.entitlementRoutes(),

@@ -89,6 +89,7 @@ func (s *Server) HandlerConfig() httpapi.Config {
 		Auth: s, Cluster: s, Jobs: s, Plans: s, Moves: s, Control: s, Drains: s, Windows: s, Versions: s,
 		Logs: s, Tasks: s, Services: s, Machines: s, Events: s, Entitlements: s, Profiles: s, Shards: s, Backups: s,
 		Schedulers: s, Loads: s,
+		Queues: s,
 		Tokens: s, Audit: &s.Trail, Discovery: s, Secrets: s, Keys: s, Volumes: s, Schedules: s, Power: s, Checkups: s, Upgrades: s,
 		Links: s, Trends: s,
 	}

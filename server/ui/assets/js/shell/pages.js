@@ -14,6 +14,8 @@ import { Overview } from "../pages/overview.js";
 import { Power } from "../pages/power.js";
 import { Profile } from "../pages/profile.js";
 import { Profiles } from "../pages/profiles.js";
+import { Queue } from "../pages/queue.js";
+import { Queues } from "../pages/queues.js";
 import { Rebalancer } from "../pages/rebalancer.js";
 import { Schedulers } from "../pages/schedulers.js";
 import { Shards } from "../pages/shards.js";
@@ -36,6 +38,7 @@ export const sections = [
   { path: "fleet", title: "Fleet map", group: "", key: "f", page: Fleet },
   { path: "jobs", title: "Jobs", group: "Work", key: "j", page: Jobs, detail: Job },
   { path: "run", title: "Run a job", group: "Work", key: "n", page: Editor, open: () => may("deployer") },
+  { path: "queues", title: "Queues", group: "Work", key: "q", page: Queues, detail: Queue },
   { path: "control", title: "TaskControl", group: "Work", key: "t", page: Control },
   { path: "schedulers", title: "Schedulers", group: "Work", key: "d", page: Schedulers },
   { path: "entitlements", title: "Entitlements", group: "Capacity", key: "e", page: Entitlements, detail: Entitlement },

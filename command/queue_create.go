@@ -1,0 +1,168 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/twine/twine/command/queue"
+	"github.com/twine/twine/structs"
+)
+
+// settingFlag stores its value in a field, whose zero stands for the default that is shown.
+func settingFlag[T any](name string, into *T, parse parser[T], fallback any, usage string) cli.Flag {
+	return &parsedFlag[T]{Name: name, Usage: usage, Destination: into, Value: *into, Config: parse, DefaultText: fmt.Sprint(fallback)}
+}
+
+// aboveZero keeps a zero from being taken for the default.
+func aboveZero[T ~int64](parse parser[T]) parser[T] {
+	return func(text string) (T, error) {
+		value, err := parse(text)
+		if err == nil && value <= 0 {
+			err = errors.New("it must be more than 0")
+		}
+		return value, err
+	}
+}
+
+func queueCreateCommand() *cli.Command {
+	spec, usual := &structs.QueueSpec{MinWorkers: 1}, structs.QueueSpec{}.WithDefaults()
+	cores, size, length := aboveZero(structs.ParseCPU), aboveZero(structs.ParseBytes), aboveZero(structs.ParseDuration)
+	workers := func(least int) parser[int] { return wholeNumberIn(least, structs.MaxQueueWorkers) }
+
+	return &cli.Command{
+		Name:      "create",
+		Usage:     "Start a queue, or change its settings",
+		ArgsUsage: "QUEUE",
+		Description: describe("It submits a job for the dispatcher and one for the workers. A queue that exists keeps its\n"+
+			"items, and a setting that is left out goes back to its default.",
+			"twine queue create q", "twine queue create ci -cpu 8 -memory 16GiB -max-workers 50",
+			"twine queue create shared -policy fair -weight ann=2 -guarantee ci=25%"),
+		Flags: append([]cli.Flag{
+			settingFlag("cpu", &spec.WorkerCPU, cores, usual.WorkerCPU, "The `CORES` that each worker offers"),
+			settingFlag("memory", &spec.WorkerMemory, size, usual.WorkerMemory, "The `SIZE` that each worker offers"),
+			settingFlag("min-workers", &spec.MinWorkers, workers(0), 1, "Keep `N` workers when idle"),
+			settingFlag("max-workers", &spec.MaxWorkers, workers(1), usual.MaxWorkers, "Grow to `N` workers at most"),
+			settingFlag("max-opportunistic", &spec.MaxOpportunistic, workers(0), 0, "And to `N` on reclaimed resources"),
+			settingFlag("target-wait", &spec.TargetWait, length, usual.TargetWait, "Grow when items would wait over this `DURATION`"),
+			settingFlag("idle-timeout", &spec.IdleTimeout, length, usual.IdleTimeout, "Shrink after this `DURATION`"),
+			&cli.StringSliceFlag{Name: "require", Usage: "An `EXPRESSION` that the workers' machines must meet; may be repeated"},
+			&cli.StringFlag{Name: "policy", Usage: "The `POLICY` for whose item is next: priority or fair", Value: string(usual.Policy)},
+			&cli.StringSliceFlag{Name: "weight", Usage: "With fair, a weight as `USER=N`; may be repeated"},
+			&cli.StringSliceFlag{Name: "guarantee", Usage: "With fair, a guaranteed share as `USER=N%`; may be repeated"},
+			settingFlag("recall-after", &spec.RecallAfter, length, usual.RecallAfter, "Kill borrowers of a share after this `DURATION`"),
+			settingFlag("max-items", &spec.MaxItems, wholeNumberIn(1, structs.MaxQueueItems), usual.MaxItems, "Be full at `N` open items"),
+			settingFlag("max-output", &spec.MaxOutput, size, usual.MaxOutput, "Keep this `SIZE` of an item's output"),
+			settingFlag("disk", &spec.Disk, size, usual.Disk, "The `SIZE` of the dispatcher's volume"),
+		}, waitFlags()...),
+		Before: checkWaitFlags,
+		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.create(ctx, *spec) }),
+	}
+}
+
+func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err error) {
+	spec.QueueID, spec.Policy, spec.Require = q.id, structs.QueuePolicy(q.cmd.String("policy")), q.cmd.StringSlice("require")
+	if spec.Shares, err = parseShares(q.cmd); err == nil {
+		spec = spec.WithDefaults()
+		err = spec.Validate()
+	}
+	if err != nil {
+		return usageErrorf("%w", err)
+	}
+
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	changes, err := queue.Create(ctx, q.client, spec)
+	if err != nil {
+		return explainWrite(ctx, err)
+	}
+	if q.out.json {
+		if err := q.out.printJSON(changes); err != nil {
+			return err
+		}
+	}
+	for _, change := range changes {
+		q.out.say("%s: %s", change.JobID, change.Outcome)
+		reportWarnings(q.out, change)
+	}
+
+	if err := await(ctx, q.client, q.out, changes, waitOptionsOf(q.cmd)); err != nil || q.cmd.Bool("detach") {
+		return err
+	}
+	return q.confirm(ctx, spec.MinWorkers)
+}
+
+// confirm sees that the workers have found the dispatcher. Their health says only that they run.
+func (q *queueCall) confirm(ctx context.Context, workers int) error {
+	const patience, interval = 30 * time.Second, 100 * time.Millisecond
+	for began := time.Now(); ; pauseFor(ctx, interval) {
+		status, err := q.client.QueueStatus(ctx, q.id)
+		switch {
+		case ctx.Err() != nil:
+			return endedEarlyf(`Stopped waiting: see "twine queue status %s".`, q.id)
+		case err != nil:
+			return err
+		case len(status.Pools) > 0 && status.Pools[0].Workers >= workers:
+			q.warnOf(status.Warnings)
+			q.out.say("queue %s is ready", q.id)
+			return nil
+		case time.Since(began) > patience:
+			return fmt.Errorf(`the workers run, but do not reach the dispatcher: see "twine job logs %s"`, q.id.Job(structs.WorkersSuffix))
+		}
+	}
+}
+
+func (q *queueCall) warnOf(warnings []string) {
+	for _, warning := range warnings {
+		q.out.warn("%s", warning)
+	}
+}
+
+func parseShares(cmd *cli.Command) (map[string]structs.QueueShare, error) {
+	shares := map[string]structs.QueueShare{}
+	for _, flag := range []string{"weight", "guarantee"} {
+		for _, pair := range cmd.StringSlice(flag) {
+			at := strings.LastIndex(pair, "=")
+			number, err := strconv.Atoi(strings.TrimSuffix(pair[at+1:], "%"))
+			if at < 1 || err != nil || number < 1 {
+				return nil, fmt.Errorf("-%s %.64q must be a user, = and a whole number from 1", flag, pair)
+			}
+
+			share := shares[pair[:at]]
+			if flag == "weight" {
+				share.Weight = number
+			} else {
+				share.GuaranteePercent = number
+			}
+			shares[pair[:at]] = share
+		}
+	}
+	return shares, nil
+}
+
+func queueDeleteCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "delete",
+		Usage:       "Remove a queue, with its jobs, its items and their output",
+		ArgsUsage:   "QUEUE",
+		Description: describe("It refuses while an item has not ended.", "twine queue delete q", "twine queue delete q -force"),
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "Also if items have not ended, or the dispatcher is away"}},
+		Action: onQueue(func(ctx context.Context, q *queueCall) error {
+			ctx, stop := untilInterrupted(ctx)
+			defer stop()
+
+			err := queue.Delete(ctx, q.client, q.id, q.cmd.Bool("force"), func(step string) { q.out.say("%s", step) })
+			if ctx.Err() != nil {
+				return endedEarlyf("Interrupted. Part of the queue may be left: run this again with -force.")
+			} else if err == nil {
+				q.out.say("Deleted queue %s.", q.id)
+			}
+			return err
+		}),
+	}
+}
