@@ -17,7 +17,11 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-const dataShards = 24
+// These are the example's.
+const (
+	dataShards   = 24
+	shardOverlap = time.Second
+)
 
 // shardReader reads one data shard after another, each where the manager says that it is.
 type shardReader struct {
@@ -50,19 +54,25 @@ func (r *shardReader) addresses(ctx context.Context) (addresses []string, err er
 	return addresses, err
 }
 
-// sweep reads every data shard. On a busy machine its map may be older than the manager allows for, so
-// a failure is excused if the manager has since named another address, and that one serves.
+// sweep reads every data shard. The manager keeps a map good for the overlap, so only a
+// reader that a busy machine has held up for longer is excused a failure, and it then asks again.
 func (r *shardReader) sweep(ctx context.Context) (late int, _ error) {
+	asked := time.Now()
 	addresses, err := r.addresses(ctx)
+
 	for shard := 0; shard < dataShards && err == nil; {
-		address := addresses[shard]
-		_, failure := r.get(ctx, address, "/shards/"+strconv.Itoa(shard))
-		if failure == nil {
+		if addresses[shard] == "" {
+			return late, fmt.Errorf("data shard %d is not served: it has no task", shard)
+		}
+
+		switch _, failure := r.get(ctx, addresses[shard], "/shards/"+strconv.Itoa(shard)); {
+		case failure == nil:
 			shard++
-		} else if addresses, err = r.addresses(ctx); err == nil && addresses[shard] == address {
+		case time.Since(asked) < shardOverlap:
 			return late, fmt.Errorf("data shard %d is not served: %w", shard, failure)
-		} else {
-			late++
+		default:
+			late, asked = late+1, time.Now()
+			addresses, err = r.addresses(ctx)
 		}
 	}
 	return late, err

@@ -9,7 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 )
+
+// loadTime stands for loading a data shard, which a real service does before it answers add-shard.
+const loadTime = 50 * time.Millisecond
 
 // store is one task of the service. It starts with no data shard, and serves those that it is given.
 type store struct {
@@ -25,8 +29,10 @@ func (s *store) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /shards/{shard}", s.read)
 
-	// A real service would load the data here, and answer once it can serve it.
-	mux.Handle("POST /add-shard/{shard}", s.fenced(func(shard int) { s.held[shard] = true }))
+	mux.HandleFunc("POST /add-shard/{shard}", func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(loadTime)
+		s.fenced(func(shard int) { s.held[shard] = true })(w, r)
+	})
 	mux.Handle("POST /drop-shard/{shard}", s.fenced(func(shard int) { delete(s.held, shard) }))
 	mux.Handle("POST /list-shards", s.fenced(func(int) {}))
 	return mux
