@@ -67,7 +67,8 @@ func TestRootPutsAnOpportunisticRunLastAndAnEvictionCutsItsStopShort(t *testing.
 		controller, file = "cpu", "cpu.shares"
 	}
 	dir := cgroupsOf(t, m.running(key).PID)[controller]
-	if idle, err := os.ReadFile(filepath.Join(dir, "cpu.idle")); len(strings.TrimSpace(readFile(t, dir, file))) > 1 || err == nil && idle[0] != '1' {
+	idle, err := os.ReadFile(filepath.Join(dir, "cpu.idle"))
+	if len(strings.TrimSpace(readFile(t, dir, file))) > 1 || err == nil && idle[0] != '1' {
 		t.Errorf("it has the weight %q, and cpu.idle %q", readFile(t, dir, file), idle)
 	}
 

@@ -26,8 +26,8 @@ import (
 
 const hogMethod = `
 One server and one agent. The service is nginx with one worker, which reserves half of the cores and compresses %d KiB of text for
-each request. The hog asks for a quarter of the cores, and runs %d busy loops. The client sends %d requests a second on one connection, from a
-thread with nice -20, and times each from when it was due. The three cases take turns for %d rounds of %d s.
+each request. The hog asks for a quarter of the cores, and runs %d busy loops. The client sends %d requests a second on one connection,
+from a thread with nice -20, and times each from when it was due. The three cases take turns for %d rounds of %d s.
 `
 
 const (
@@ -106,7 +106,8 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 	_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
 	t.check(err)
 
-	task := c.AwaitJob("web", "is healthy (nginx must be installed)", func(status structs.JobStatus) bool { return status.Healthy == 1 }).Tasks[0]
+	healthy := func(status structs.JobStatus) bool { return status.Healthy == 1 }
+	task := c.AwaitJob("web", "is healthy (nginx must be installed)", healthy).Tasks[0]
 	return c, net.JoinHostPort(task.Address, strconv.Itoa(task.Ports["http"]))
 }
 

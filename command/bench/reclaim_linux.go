@@ -42,7 +42,8 @@ func defineReclaim(flags *flag.FlagSet) measurement {
 			cpu, memory = cpu[(*half-1)*size:][:size], memory[(*half-1)*size:][:size]
 		}
 
-		outcome, err := slack.Scenario{CPU: cpu, Memory: memory, MachineUnits: *units, Terms: owner.Reclaim, Seed: uint64(*seed), Blind: *blind}.Run()
+		scenario := slack.Scenario{CPU: cpu, Memory: memory, MachineUnits: *units, Terms: owner.Reclaim, Seed: uint64(*seed), Blind: *blind}
+		outcome, err := scenario.Run()
 		t.check(err)
 		rows := reclaimRows(len(cpu), outcome)
 		rows.print(t, out, reclaimMethod, slack.RequestFactor, slack.Unit, *units, *seed, slack.Backlog, slack.Step)

@@ -28,7 +28,7 @@ func crowded(t *testing.T) (c *harness.Cluster, server, agent *harness.Member) {
 	c.AwaitWhole()
 
 	c.RunJobs(job(c, "owner", growing, "resources {\ncpu = 8\nmemory = \"512MiB\"\n}", quickly)).Exits(0)
-	c.RunJobs(job(c, "guest", hoarding, `type = "batch"`, "opportunistic = true", "retries = 0", `resources { memory = "256MiB" }`), "-detach").Exits(0)
+	c.RunJobs(job(c, "guest", hoarding, once, "opportunistic = true", `resources { memory = "256MiB" }`), "-detach").Exits(0)
 	c.Twine("job", "explain", "guest").Says("has no reclaim block", "add `reclaim {}`")
 	setReclaim(c, offering)
 	awaitLines(c, "held", 1)

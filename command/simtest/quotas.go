@@ -113,7 +113,8 @@ func mayRunIn(e *shard.Entitlement, machine *shard.Machine) bool {
 
 // mayBorrow reports whether a job's task may be on a machine without counting against its quotas.
 func mayBorrow(e *shard.Entitlement, job *shard.Job, machine *shard.Machine) bool {
-	return mayRunIn(e, machine) && (newestOf(job).Borrow || newestOf(job).Opportunistic || typeOf(job) == structs.JobSystem && closedLoan(e, machine))
+	spec := newestOf(job)
+	return mayRunIn(e, machine) && (spec.Borrow || spec.Opportunistic || typeOf(job) == structs.JobSystem && closedLoan(e, machine))
 }
 
 // promise is what an owner is promised, with the machines that count against that.

@@ -14,7 +14,7 @@ var (
 	heldMachinesGauge = entitlementGauge("machines", "Machines that are promised, held or loans.")
 	heldRRUGauge      = entitlementGauge("rru", "Relative resource units that are promised, held or loans.")
 	cpuGauge          = entitlementGauge("cpu_cores", "Cores that are promised, held, loans, used, borrowed, waiting, offered or reclaimed.")
-	memoryGauge       = entitlementGauge("memory_bytes", "Memory that is promised, held, loans, used, borrowed, waiting, offered or reclaimed.")
+	memoryGauge       = entitlementGauge("memory_bytes", "Memory, by the same measures as the cores.")
 	gpuGauge          = entitlementGauge("gpus", "GPUs that are promised, held, loans, used, borrowed or waiting.")
 	wattsGauge        = entitlementGauge("power_watts", "Watts that are promised, or that tasks count for against a quota.")
 	demandGauge       = entitlementGauge("tasks", "Tasks that make up what is used, borrowed, waiting or reclaimed.")

@@ -18,9 +18,10 @@ const (
 
 	// An offer is a whole number of steps, of which a machine's reservations have so many.
 	steps = 64
-	// An offer follows its estimate down when that is lowerSteps away, and up at raiseSteps, but only once in RaiseInterval.
-	lowerSteps    = 2
-	raiseSteps    = 4
+	// An offer follows its estimate down when that is lowerSteps away, and up at raiseSteps.
+	lowerSteps = 2
+	raiseSteps = 4
+	// RaiseInterval is how long an offer stands before it may rise.
 	RaiseInterval = 30 * time.Second
 )
 

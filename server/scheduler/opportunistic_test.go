@@ -101,7 +101,8 @@ func TestAnEvictedBatchTaskIsQueuedAgainWithoutARetry(t *testing.T) {
 		held := w.Job("web/crunch").Task(0).Placement
 		run := shard.Run{Sequence: held.Run.Sequence + 1, State: structs.TaskStopped, Exit: &structs.Exit{Cause: structs.ExitEvicted}}
 		task := structs.TaskID{Entitlement: "web", Job: "crunch"}
-		w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{{Machine: held.Machine, Task: task, Placement: held.ID, Run: run, Final: true}}}, nil)
+		report := shard.Report{Machine: held.Machine, Task: task, Placement: held.ID, Run: run, Final: true}
+		w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{report}}, nil)
 		w.Settle()
 		w.ExpectPlaced("web/crunch", 0)
 
