@@ -23,7 +23,7 @@ func jobAutoscaleCommand() *cli.Command {
 		Name:      "autoscale",
 		Usage:     "Show an autoscaled job's load, and why its count has changed",
 		ArgsUsage: "JOB",
-		Description: describe("It plots up to a day of the past and, once a pattern is known, the next three hours.",
+		Description: describe("It plots the means of each five minutes for up to a day and, once a pattern is known, the next three hours.",
 			"twine job autoscale web", "twine job autoscale web -json"),
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: onJob(showAutoscale),
@@ -100,7 +100,7 @@ func plot(signal string, points []structs.LoadPoint) string {
 			line.WriteRune(bars[int(math.Round(mark/max(top, math.SmallestNonzeroFloat64)*float64(len(bars)-1)))])
 		}
 	}
-	return fmt.Sprintf("%s %s %s, up to %s",
+	return fmt.Sprintf("%s %s %s, the highest bar is %s",
 		from.Local().Format("15:04"), &line, until.Local().Format("15:04"), structs.FormatLoad(signal, top))
 }
 

@@ -18,9 +18,11 @@ import (
 const topPause = time.Second
 
 var topOrders = map[string]func(structs.Usage) int64{
-	"index":  func(structs.Usage) int64 { return 0 },
-	"cpu":    func(used structs.Usage) int64 { return int64(used.CPU) },
-	"memory": func(used structs.Usage) int64 { return int64(used.Memory) },
+	"index":   func(structs.Usage) int64 { return 0 },
+	"cpu":     func(used structs.Usage) int64 { return int64(used.CPU) },
+	"network": func(used structs.Usage) int64 { return int64(used.Network.Total()) },
+	"disk":    func(used structs.Usage) int64 { return int64(used.Disk.Total()) },
+	"memory":  func(used structs.Usage) int64 { return int64(used.Memory) },
 }
 
 func jobTopCommand() *cli.Command {
@@ -34,13 +36,13 @@ func jobTopCommand() *cli.Command {
 			"twine job top web", "twine job top web -sort memory -follow=false", "twine job top web -json"),
 		Flags: []cli.Flag{
 			indexFlag("Only the task with index `N`; may be repeated"),
-			&cli.StringFlag{Name: "sort", Value: "index", Usage: "Order by this `COLUMN`: index, cpu or memory"},
+			&cli.StringFlag{Name: "sort", Value: "index", Usage: "Order by this `COLUMN`: index, cpu, memory, network or disk"},
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on measuring, or with -follow=false do so once"},
 			jsonFlag(),
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			if topOrders[cmd.String("sort")] == nil {
-				return usageErrorf("-sort must be index, cpu or memory, not %.64q", cmd.String("sort"))
+				return usageErrorf("-sort must be index, cpu, memory, network or disk, not %.64q", cmd.String("sort"))
 			}
 			return onJob(showTop)(ctx, cmd)
 		},

@@ -120,7 +120,7 @@ func (t *tracker) judge(job *trackedJob, seen sighting) {
 	}
 	if later && !job.overtaken {
 		job.overtaken = true
-		t.progress.note("%s: a later change overtook this one; following that instead", seen.id)
+		t.progress.note("%s: %s; following that instead", seen.id, whatOvertook(status))
 	}
 
 	switch status.Rollout.State {
@@ -271,4 +271,11 @@ func describeEnd(job structs.JobSummary) string {
 		return fmt.Sprintf("version %d is running, %d of %s healthy",
 			job.Version, job.Healthy, counted(job.Count, "task"))
 	}
+}
+
+func whatOvertook(status *structs.JobStatus) string {
+	if status.Spec.Autoscale != nil {
+		return "the autoscaler or a later change overtook this one"
+	}
+	return "a later change overtook this one"
 }

@@ -14,6 +14,8 @@ const (
 	MaxStartUp         = Duration(time.Hour)
 
 	minShare = 0.01
+	// maxShareOfCap leaves room above a target, since only a load that shows there makes a job grow.
+	maxShareOfCap = 0.9
 )
 
 // The names of the signals that are not metrics.
@@ -93,6 +95,9 @@ func (j *Job) validateAutoscale(p *problems) {
 	a.validateBounds(p, j.Count)
 	checkShare(p, "autoscale.cpu", a.CPU)
 	checkShare(p, "autoscale.memory", a.Memory)
+	if limit := j.Resources.CPUMax; limit > 0 && a.CPU <= 1 && a.CPU*float64(j.Resources.CPU) > maxShareOfCap*float64(limit) {
+		p.invalid("autoscale.cpu", "is %v, which no task could pass by enough under a cpu_max of %s; lower it, or raise the cap", a.CPU, limit)
+	}
 	a.validateMetrics(p, j.Ports)
 	checkRange(p, "autoscale.shrink_after", a.ShrinkAfter, MinShrinkAfter, MaxShrinkAfter)
 	checkRange(p, "autoscale.start_up", a.StartUp, 0, MaxStartUp)

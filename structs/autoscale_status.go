@@ -33,7 +33,7 @@ type LoadHistory struct {
 	Entitlement string `json:"entitlement"`
 	// StartUp is how far ahead it grows.
 	StartUp Duration `json:"start_up"`
-	// Counts has the mean count of each five minutes.
+	// Counts has the mean count of each five minutes, and last the count of now.
 	Counts  []LoadPoint `json:"counts"`
 	Signals []Signal    `json:"signals"`
 }

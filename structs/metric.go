@@ -77,7 +77,7 @@ func (a *Autoscale) validateMetrics(p *problems, ports []Port) {
 		names = append(names, metric.Name)
 
 		if metric.Target == 0 {
-			p.invalid(prefix+"target", "is missing; give how much of it one task should have")
+			p.invalid(prefix+"target", "is missing or 0; give how much of it one task should have")
 		} else if !CredibleMetric(metric.Target) || metric.Target < minMetricTarget {
 			p.invalid(prefix+"target", "is %v; it must be from %v to %v", metric.Target, minMetricTarget, MaxMetricValue)
 		}

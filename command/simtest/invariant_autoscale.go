@@ -22,6 +22,7 @@ func watchAutoscaling(v invariant) {
 		case to < *spec.Min || to > spec.Max:
 			v.fail("job %s is scaled to %d, and may have from %d to %d", r.command.Job, to, *spec.Min, spec.Max)
 		case from == to || from < *spec.Min || from > spec.Max:
+		case to < from && neverPlaced(r.job, to, from):
 		case v.now-r.by.heard > usage.MaxAge:
 			v.fail("job %s is scaled from %d to %d, and its last sample is from %s", r.command.Job, from, to, r.by.heard)
 		case to < from && v.now-r.by.began < spec.ShrinkAfter.Std():
@@ -42,4 +43,14 @@ func watchAutoscaling(v invariant) {
 		v.markIf(before != nil && before.Count < after.Count, markGrown)
 		v.markIf(before != nil && before.Count > after.Count, markShrunk)
 	})
+}
+
+// neverPlaced reports whether none of the tasks from one index up to another has ever had a machine, so that no work is lost with them.
+func neverPlaced(job *shard.Job, from, until int) bool {
+	for index := from; index < until; index++ {
+		if task := job.Task(index); isPlaced(task) || task.Last != nil {
+			return false
+		}
+	}
+	return true
 }

@@ -127,3 +127,11 @@ func (j *Job) countAfter(spec *structs.Job, count int) int {
 
 // FileCount returns the count with which the newest version could be submitted again. A revert may have brought back other bounds.
 func (j *Job) FileCount() *int { return new(j.Newest().Spec.Autoscale.Bound(j.SubmittedCount)) }
+
+// AutoscaleStatus leaves out a hold that the autoscaler has not looked at since it began to rest.
+func (j *Job) AutoscaleStatus() structs.AutoscaleStatus {
+	if !j.Autoscaled() {
+		return structs.AutoscaleStatus{Decisions: j.Autoscaling.Decisions}
+	}
+	return j.Autoscaling
+}

@@ -24,7 +24,7 @@ func (*RightsizeJob) Kind() string { return "job.rightsize" }
 // Apply implements fsm.Command. It answers whether it has made the version.
 func (c *RightsizeJob) Apply(step *fsm.Step, s *State) (any, error) {
 	member, job := s.Job(c.Job)
-	if job == nil || job.ID != c.ID || job.Newest().Number != c.Version || !job.MayRightsize() {
+	if job == nil || job.ID != c.ID || job.Newest().Number != c.Version || !job.MayRightsize(c.Requests) {
 		return false, nil
 	}
 
@@ -45,9 +45,13 @@ func (c *RightsizeJob) Apply(step *fsm.Step, s *State) (any, error) {
 	return true, nil
 }
 
-// MayRightsize reports whether the job asks for it, and nothing else is under way.
-func (j *Job) MayRightsize() bool {
-	return j.Newest().Spec.Rightsize != nil && j.atWork() && !j.Preparing() && j.Rollout.State == structs.RolloutComplete
+// MayRightsize reports whether the job asks for it, and nothing else is under way. A proven
+// version that has halted may get more memory, since a limit of rightsize's own may be what halted it.
+func (j *Job) MayRightsize(requests structs.Requests) bool {
+	newest := j.Newest()
+	mends := j.Rollout.State == structs.RolloutHalted && newest.Submitted != nil && j.Fallback() == nil &&
+		requests.Memory > newest.Spec.Resources.Memory
+	return newest.Spec.Rightsize != nil && j.atWork() && !j.Preparing() && (j.Rollout.State == structs.RolloutComplete || mends)
 }
 
 // SubmittedRequests returns those that the version's file had.

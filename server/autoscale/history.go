@@ -15,8 +15,9 @@ const expectedSlots = 3 * shard.SlotsInHour
 func History(pool *root.State, member *shard.Entitlement, job *shard.Job, readings []Reading, now time.Time) structs.LoadHistory {
 	loads, present, startUp := member.Loads(job.Name), shard.SlotAt(now), StartUp(pool, member, job)
 	history := structs.LoadHistory{
-		AutoscaleStatus: job.Autoscaling, Name: job.Name, Entitlement: member.Name,
-		StartUp: structs.Duration(startUp), Counts: lastDay(loads.Counts, present),
+		AutoscaleStatus: job.AutoscaleStatus(), Name: job.Name, Entitlement: member.Name,
+		StartUp: structs.Duration(startUp),
+		Counts:  append(lastDay(loads.Counts, present-1), structs.LoadPoint{At: present.Start(), Value: float64(job.Count)}),
 	}
 
 	for _, reading := range readings {

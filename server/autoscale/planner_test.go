@@ -261,6 +261,35 @@ func TestRequestsFollowUseOnlyWhereAJobAsks(t *testing.T) {
 	}
 }
 
+func TestALimitOfItsOwnThatKillsIsTakenBackAtOnceAndForGood(t *testing.T) {
+	l := newLeader(t, func(job *structs.Job) {
+		job.Resources.Memory, job.Rightsize = structs.GiB, &structs.Rightsize{Observe: structs.Duration(time.Hour)}
+	}, "a")
+	memory := func() structs.Bytes { return l.Job("web").Newest().Spec.Resources.Memory }
+	rollOut := func() {
+		target := shard.Target{Placement: l.Job("web").Task(0).Placement.ID}
+		l.Plan("web", shard.JobPlan{Queue: []shard.Queuing{{Target: target, Cause: structs.CauseUpdate}}, Start: []shard.Target{target}})
+		l.Stopped("web", 0)
+		l.Place("web", 0, "a")
+		l.Healthy("web", 0)
+		l.Plan("web", shard.JobPlan{Rollout: structs.RolloutComplete})
+	}
+	if l.run(70*time.Minute, 300); memory() != 128*structs.MiB {
+		t.Fatalf("it has %s", memory())
+	}
+	rollOut()
+
+	l.Report("web", 0, shard.Run{State: structs.TaskFailed, Exit: &structs.Exit{Cause: structs.ExitOutOfMemory}}, false)
+	l.Plan("web", shard.JobPlan{Rollout: structs.RolloutHalted, Reason: "it keeps failing"})
+	if l.run(Interval); memory() != structs.GiB {
+		t.Fatalf("after a kill it has %s", memory())
+	}
+	rollOut()
+	if l.run(3*time.Hour, 300); memory() != structs.GiB {
+		t.Errorf("hours later it has %s", memory())
+	}
+}
+
 func TestAKilledTaskIsRecommendedMoreMemoryAndATargetIsLeftAlone(t *testing.T) {
 	l := newLeader(t, nil, "a")
 	l.run(10*time.Minute, 300)

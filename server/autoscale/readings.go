@@ -67,9 +67,13 @@ func leastRequests(job *shard.Job) structs.Requests {
 // starting reports whether a task is on its way to its first health. What it uses meanwhile is no load.
 // One that has been available and is not now may be failing under its load, which counts.
 func starting(job *shard.Job, task *shard.Task, now time.Time) bool {
+	return unbroken(task) && !task.Healthy() && !task.Placement.Unconfirmed && now.Sub(task.PlacedAt()) < job.Newest().Spec.Update.Deadline.Std()
+}
+
+// unbroken reports whether a task has neither failed nor ceased to be available since it was placed.
+func unbroken(task *shard.Task) bool {
 	run := &task.Placement.Run
-	fresh := run.Attempt == 0 && run.Exit == nil && task.UnavailableSince.Sub(task.PlacedAt()) < time.Second
-	return fresh && !task.Healthy() && !task.Placement.Unconfirmed && now.Sub(task.PlacedAt()) < job.Newest().Spec.Update.Deadline.Std()
+	return run.Attempt == 0 && run.Exit == nil && task.UnavailableSince.Sub(task.PlacedAt()) < time.Second
 }
 
 func cores(cpu structs.CPU) float64 { return float64(cpu) / float64(structs.Core) }
@@ -77,7 +81,7 @@ func cores(cpu structs.CPU) float64 { return float64(cpu) / float64(structs.Core
 func (r *Reading) takePosted(tracker *usage.Tracker, id structs.JobID, metric *structs.Metric, now time.Time) {
 	posted := tracker.Posted(id, metric.Name)
 	if r.Known = now.Sub(posted.At) <= metric.MaxAge.Std(); r.Known {
-		r.Load = posted.Value
+		r.Load, r.Posted = posted.Value, true
 	} else {
 		r.Problem = fmt.Sprintf("no value has been posted in the last %s, or since the last election", metric.MaxAge)
 	}

@@ -41,7 +41,7 @@ func Recommend(member *shard.Entitlement, job *shard.Job) *structs.Recommendatio
 		wanted.CPU = roundUp(wanted.CPU, structs.Core)
 	}
 	if killed {
-		wanted.Memory = max(wanted.Memory, roundUp(asked.Memory*killedMargin/100, memoryStep))
+		wanted.Memory = max(wanted.Memory, roundUp(asked.Memory*killedMargin/100, memoryStep), job.Newest().SubmittedRequests().Memory)
 	}
 	wanted = spec.Rightsize.Bound(wanted, spec.Resources.CPUMax)
 
@@ -95,6 +95,9 @@ func peaksOf(days []structs.UsagePoint) (peak structs.Requests, observed structs
 func wasKilled(job *shard.Job) bool {
 	for _, task := range job.Tasks() {
 		exit := task.Placement.Run.Exit
+		if !task.Placed() && task.Last != nil {
+			exit = task.Last.Exit
+		}
 		if exit != nil && exit.Cause == structs.ExitOutOfMemory && job.SpecOf(task).Resources.Memory == job.Newest().Spec.Resources.Memory {
 			return true
 		}
@@ -102,12 +105,13 @@ func wasKilled(job *shard.Job) bool {
 	return false
 }
 
-// raisedTo returns the highest limit that rightsize has had to raise the job to in its history. The
-// peak that called for it may have fallen between two samples.
+// raisedTo returns the highest limit that the job has had to go up to from one of rightsize's, by a revert or
+// otherwise, in its history. The peak that called for it may have fallen between two samples.
 func raisedTo(job *shard.Job) (limit structs.Bytes) {
 	history := job.History()
 	for i, version := range history[:len(history)-1] {
-		if memory := version.Spec.Resources.Memory; version.Submitted != nil && memory > history[i+1].Spec.Resources.Memory {
+		memory, before := version.Spec.Resources.Memory, history[i+1]
+		if memory > before.Spec.Resources.Memory && (version.Submitted != nil || before.Submitted != nil) {
 			limit = max(limit, memory)
 		}
 	}
@@ -118,7 +122,7 @@ func roundUp[T ~int64](amount, step T) T { return (amount + step - 1) / step * s
 
 // Rightsize returns the command that applies a job's recommendation, or nil if that is not due.
 func Rightsize(member *shard.Entitlement, job *shard.Job, now time.Time) *shard.RightsizeJob {
-	if !job.MayRightsize() {
+	if job.Newest().Spec.Rightsize == nil {
 		return nil
 	}
 	observe := job.Newest().Spec.Rightsize.Observe
@@ -129,7 +133,7 @@ func Rightsize(member *shard.Entitlement, job *shard.Job, now time.Time) *shard.
 	}
 
 	better := Recommend(member, job)
-	if better == nil || better.Observed < observe || hasFailed(job, better.Requests) {
+	if better == nil || better.Observed < observe || !job.MayRightsize(better.Requests) || hasFailed(job, better.Requests) {
 		return nil
 	}
 	return &shard.RightsizeJob{

@@ -48,6 +48,8 @@ type Reading struct {
 	Load    float64 `codec:"load"`
 	Known   bool    `codec:"known"`
 	Problem string  `codec:"problem,omitempty"`
+	// Posted says that it is somebody's word and no sample, so that it is not averaged.
+	Posted bool `codec:"posted,omitempty"`
 }
 
 // Decision is the count that a job should have. If that is another, there is a Reason.
@@ -130,8 +132,8 @@ func (s *Scaler) choose(at Situation, growing, keeping need, now time.Time) Deci
 		highest += slack
 	}
 	if smaller := at.Spec.Bound(tasksFor(highest)); whole && smaller < at.Count && highest < count*(1-shrinkTolerance) {
-		return Decision{Count: smaller, Reason: fmt.Sprintf("%s; it has needed no more than %s for %s",
-			describe(keeping.reading), tasks(tasksFor(highest)), at.Spec.ShrinkAfter)}
+		return Decision{Count: smaller, Reason: fmt.Sprintf("%s; for %s, %s would have done, with a margin",
+			describe(keeping.reading), at.Spec.ShrinkAfter, tasks(tasksFor(highest)))}
 	}
 	return Decision{Count: at.Count}
 }

@@ -61,7 +61,7 @@ func TestItGrowsAtOnceAndShrinksAfterTheWait(t *testing.T) {
 	r.run(5*time.Minute, steady(3.5))
 	r.want(t, "within the wait", 40, "")
 	r.run(time.Minute, steady(3.5))
-	r.want(t, "after it", 4, "no more than 4 tasks for 5m")
+	r.want(t, "after it", 4, "for 5m, 4 tasks would have done")
 }
 
 func TestNoiseAroundAnyLoadDoesNotMakeItFlap(t *testing.T) {

@@ -22,7 +22,9 @@ func (s *signal) need(at Situation, reading Reading, now time.Time) need {
 		return need{reading: reading}
 	}
 
-	reading.Load = s.smooth(reading.Load)
+	if !reading.Posted {
+		reading.Load = s.smooth(reading.Load)
+	}
 	soon := reading.Load
 	if *at.Spec.Predict {
 		soon = s.expect(at, reading, now)

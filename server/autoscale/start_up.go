@@ -20,9 +20,8 @@ func StartUp(pool *root.State, member *shard.Entitlement, job *shard.Job) time.D
 	}
 
 	for _, task := range job.Tasks() {
-		// One that took longer than a rollout would wait has been healthy before.
 		took := task.Placement.HealthySince.Sub(task.PlacedAt())
-		if task.Healthy() && task.Placement.Run.Attempt == 0 && took > 0 && took <= spec.Update.Deadline.Std()+switching {
+		if task.Healthy() && unbroken(task) && took > 0 {
 			if slowest = max(slowest, took); quickest == 0 || took < quickest {
 				quickest = took
 			}

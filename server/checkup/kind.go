@@ -84,6 +84,8 @@ var (
 
 	serviceDown = kind("service-down", warning, "job", "A service has no healthy task",
 		`See "twine job status JOB" and "twine job logs JOB".`)
+	autoscaleHolding = kind("autoscale-holding", warning, "job", "An autoscaled job does not follow its load",
+		`See "twine job autoscale JOB". Mend the metric that is missing, or raise max or the quota.`)
 	tasksFailing = kind("tasks-failing", warning, "job", "Tasks keep failing",
 		`"twine job status JOB" shows how they ended.`)
 	tasksWaiting = kind("tasks-waiting", warning, "job", "Tasks wait for a machine",

@@ -121,8 +121,12 @@ func (s *survey) jobFindings(name string, job *shard.Job) {
 
 	// One that has never been healthy is a rollout's trouble, and one that moves may serve from its other half.
 	serves := job.Tally.Healthy+job.Tally.Unconfirmed > 0
-	if job.Type() == structs.JobService && job.Count > 0 && job.Proven > 0 && job.Move == nil && !serves {
+	promised := job.Type() == structs.JobService && !job.Suspended && !job.Opportunistic()
+	if promised && job.Count > 0 && job.Proven > 0 && job.Move == nil && !serves {
 		s.found.add(serviceDown, name, "it is to have %s", tasks(job.Count))
+	}
+	if holding := job.Autoscaling; job.Autoscaled() && holding.Holding != "" && s.now.Sub(holding.HoldingSince) > servicePatience {
+		s.found.add(autoscaleHolding, name, "%s", holding.Holding)
 	}
 
 	switch rollout, took := job.Rollout, s.now.Sub(job.Rollout.StartedAt); {

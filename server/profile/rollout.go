@@ -120,7 +120,7 @@ func (p *planner) judge(profile *root.Profile, users []*Standing) {
 
 		for _, machine := range user.Outdated {
 			refusal := profile.Refuses(machine)
-			if refusal == "" {
+			if refusal == "" || machine.Down() {
 				return // It is out of service, and gets its turn when that ends.
 			}
 			verdict.State, verdict.Reason = structs.RolloutHalted, fmt.Sprintf("machine %s cannot take it: %s", machine.Name, refusal)

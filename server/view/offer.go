@@ -23,6 +23,7 @@ func (v *jobView) offerRemedy() string {
 	if owner.Spec.Reclaim == nil {
 		return "add `reclaim {}` to entitlement " + owner.Name
 	}
-	return fmt.Sprintf("wait until the tasks of %s leave more unused (each offers nothing for its first %s), "+
+	return fmt.Sprintf("wait until the tasks of %s leave more unused (each offers nothing for its first %s, "+
+		"less for a while after a peak, and a machine nothing for 30s after an eviction), "+
 		"or run the job under another name without opportunistic", owner.Name, owner.Spec.Reclaim.WarmUp)
 }

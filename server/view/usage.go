@@ -8,7 +8,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// leastObserved is how much usage a recommendation must rest on before a job's status shows it unasked.
+// leastObserved is how much usage a recommendation must rest on before it is shown, unless the job would apply it sooner.
 const leastObserved = structs.Duration(time.Hour)
 
 // UsageHistory returns what is stored of a job's usage.
@@ -19,7 +19,7 @@ func UsageHistory(entitlement *shard.Entitlement, job *shard.Job) structs.JobUsa
 		Entitlement:  entitlement.Name,
 		Requests:     job.Newest().Spec.Resources.Requests(),
 		Submitted:    job.Newest().Submitted,
-		Recommended:  autoscale.Recommend(entitlement, job),
+		Recommended:  recommendation(entitlement, job),
 	}
 	if summary := entitlement.Summary(job.Name); summary != nil {
 		history.UsageHistory = summary.History
@@ -29,12 +29,18 @@ func UsageHistory(entitlement *shard.Entitlement, job *shard.Job) structs.JobUsa
 
 func (v *jobView) addSizing(status *structs.JobStatus) {
 	if status.Spec.Autoscale != nil {
-		status.Autoscale = &structs.AutoscaleStatus{Decisions: v.job.Autoscaling.Decisions}
-		if v.job.Autoscaled() {
-			*status.Autoscale = v.job.Autoscaling
-		}
+		status.Autoscale = new(v.job.AutoscaleStatus())
 	}
-	if better := autoscale.Recommend(v.entitlement, v.job); better != nil && better.Observed >= leastObserved {
-		status.Recommended = better
+	status.Recommended = recommendation(v.entitlement, v.job)
+}
+
+func recommendation(entitlement *shard.Entitlement, job *shard.Job) *structs.Recommendation {
+	least := leastObserved
+	if rightsize := job.Newest().Spec.Rightsize; rightsize != nil {
+		least = min(least, rightsize.Observe)
 	}
+	if better := autoscale.Recommend(entitlement, job); better != nil && better.Observed >= least {
+		return better
+	}
+	return nil
 }

@@ -47,7 +47,7 @@ func quotaFields(quota *structs.Quota) []field {
 
 func reclaimFields(reclaim *structs.Reclaim) []field {
 	return []field{
-		attribute("margin", &reclaim.Margin, pointer(ratio)),
+		attribute("margin", &reclaim.Margin, pointer(numberSuchAs("0.1"))),
 		attribute("warm_up", &reclaim.WarmUp, pointer(duration)),
 	}
 }
