@@ -25,7 +25,7 @@ func TestWhatAnOpportunisticJobCannotHaveIsRefused(t *testing.T) {
 func TestABadReclaimBlockIsRefused(t *testing.T) {
 	for lines, want := range map[string]string{
 		"reclaim { margin = 1.5 }":        "give a share from 0 to 0.9",
-		`reclaim { margin = "NaN" }`:      "give a share from 0 to 0.9",
+		`reclaim { margin = "NaN" }`:      "is not a number",
 		`reclaim { warm_up = "48h" }`:     "warm_up",
 		"parent = \"search\"\nreclaim {}": "does not apply to a child",
 	} {
