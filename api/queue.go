@@ -58,7 +58,9 @@ func (c *Client) CancelItems(
 }
 
 // Items returns one page of the items that match. It takes no Cursor.
-func (c *Client) Items(ctx context.Context, id structs.QueueID, filter structs.ItemQuery, options ReadOptions) ([]structs.Item, Meta, error) {
+func (c *Client) Items(
+	ctx context.Context, id structs.QueueID, filter structs.ItemQuery, options ReadOptions,
+) ([]structs.Item, Meta, error) {
 	query := url.Values{}
 	setText(query, "batch", filter.Batch)
 	setText(query, "user", filter.User)

@@ -56,7 +56,8 @@ func (q *queueCall) submit(ctx context.Context, flagged structs.ItemSpec, reques
 	defer stop()
 	batch, ids, err := q.submitAll(ctx, request, items)
 	if err != nil && len(ids) > 0 {
-		return fmt.Errorf("only the first %d of %d items are known to be in batch %s: %w", len(ids), len(items), batch.Name, explainWrite(ctx, err))
+		return fmt.Errorf("only the first %d of %d items are known to be in batch %s: %w",
+			len(ids), len(items), batch.Name, explainWrite(ctx, err))
 	} else if err != nil {
 		return explainWrite(ctx, err)
 	}

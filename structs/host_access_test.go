@@ -33,7 +33,8 @@ func TestEachWayIntoAMachineNeedsItsOwnPermission(t *testing.T) {
 		if err := (&Entitlement{Allow: &all}).Permits(&c.spec); err != nil {
 			t.Errorf("with %s: got %v", c.needs, err)
 		}
-		if err := (&Entitlement{Name: DefaultEntitlement}).Permits(&c.spec); (err == nil) != (c.needs == AccessHostCommand || c.needs == AccessDelegate) {
+		usual := c.needs == AccessHostCommand || c.needs == AccessDelegate
+		if err := (&Entitlement{Name: DefaultEntitlement}).Permits(&c.spec); (err == nil) != usual {
 			t.Errorf("%s in default: got %v", c.needs, err)
 		}
 	}

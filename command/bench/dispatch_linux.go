@@ -10,7 +10,7 @@ import (
 )
 
 const dispatchMethod = `
-A simulation of the queue's own decisions: %d workers of one slot, %d items of %v on average for each row, and 10 users under the policy fair.
+A simulation of the queue's own decisions: %d workers of one slot, %d items of %v on average for each row, and 10 users under fair.
 It assumes %v for a hop, %v for a commit, %v for a decision and %v to start a process. The figures are by how much a batch's
 response time, as its user sees it, exceeds that of an ideal scheduler, under which no item waits and nothing costs time.
 The last column leaves out the user's way to the dispatcher and back.

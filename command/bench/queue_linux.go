@@ -18,9 +18,9 @@ import (
 )
 
 const queueMethod = `
-One server, and one agent with the dispatcher and a worker of %d slots. Submit to start is of %d single items, one after another: from before
-the Go client's request until the item, which is date, has read the clock. A rate is of %d times true, from before the request until the client hears
-that all have ended, or for xargs -n 1 -P with as many slots. Each rate is the median of %d runs, which take turns.
+One server, and one agent with the dispatcher and a worker of %d slots. Submit to start is of %d single items, one after another:
+from before the Go client's request until the item, which is date, has read the clock. A rate is of %d times true, from before the request
+until the client hears that all have ended, or for xargs -n 1 -P with as many slots. Each rate is the median of %d runs, which take turns.
 `
 
 var benchQueue = structs.QueueID{Entitlement: structs.DefaultEntitlement, Name: "q"}

@@ -148,7 +148,8 @@ func TestAWorkerFinishesItsItemsBeforeItStopsAndAFullQueueRefuses(t *testing.T) 
 	awaitQueue(t, c, "runs one", func(s structs.QueueStatus) bool { return s.Items.Running == 1 })
 
 	_, err := c.Client().SubmitItems(t.Context(), theQueue, structs.SubmitItemsRequest{Items: []structs.ItemSpec{item}}, api.WriteOptions{})
-	if refusal := structs.AsError(err); refusal == nil || refusal.Code != structs.CodeRateLimited || refusal.RetryAfter.Std() < 11*time.Second {
+	refusal := structs.AsError(err)
+	if refusal == nil || refusal.Code != structs.CodeRateLimited || refusal.RetryAfter.Std() < 11*time.Second {
 		t.Fatalf("a full queue answered %+v", refusal)
 	}
 
@@ -177,7 +178,9 @@ func TestTheExampleOfTheDRFPaperSettlesAtThreeAndTwo(t *testing.T) {
 	}
 
 	// The first user has had the worker to itself, and gives way as its items end.
-	running := func(s structs.QueueStatus) []int { return []int{s.Pools[0].Users[0].Running, s.Pools[0].Users[1].Running} }
+	running := func(s structs.QueueStatus) []int {
+		return []int{s.Pools[0].Users[0].Running, s.Pools[0].Users[1].Running}
+	}
 	equalLists(t, "the items at first", running(awaitQueue(t, c, "answers", func(structs.QueueStatus) bool { return true })), []int{4, 1})
 	for i, id := range []int{1, 2, 21, 3, 22, 4} {
 		c.WriteFile(filepath.Join(c.Shared, "go-"+strconv.Itoa(id)), "")

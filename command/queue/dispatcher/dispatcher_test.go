@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"reflect"
 	"slices"
@@ -133,7 +134,8 @@ func success(attempt wire.Attempt) wire.Report {
 }
 
 func written(attempt wire.Attempt, offset int, text string) wire.Report {
-	return wire.Report{Sequence: 1, Attempt: attempt, Output: &wire.Output{Offset: offset, OutputChunk: structs.OutputChunk{Data: []byte(text)}}}
+	output := &wire.Output{Offset: offset, OutputChunk: structs.OutputChunk{Data: []byte(text)}}
+	return wire.Report{Sequence: 1, Attempt: attempt, Output: output}
 }
 
 func TestAnAcknowledgedSubmissionOutlivesACrashAndIsNotRepeated(t *testing.T) {
@@ -211,7 +213,8 @@ func TestOldItemsMakeRoomForOutputAndTheirBatchStillCountsThem(t *testing.T) {
 		r.want("what is kept and cut", []structs.Bytes{item.Output, item.OutputCut}, []structs.Bytes{6, 8})
 
 		r.restart()
-		r.want("the first", r.call(structs.QueueCall{Item: new(1)}).Error.Message, "item 1 of queue default/q has ended, and is no longer remembered")
+		r.want("the first", r.call(structs.QueueCall{Item: new(1)}).Error.Message,
+			"item 1 of queue default/q has ended, and is no longer remembered")
 		r.want("the batch", r.call(structs.QueueCall{Batch: new("1")}).Batch.Items, structs.ItemCounts{Succeeded: 2})
 		chunks, _, _ := r.store.readOutput(first(1), 0, 100)
 		r.want("the first's chunks", len(chunks), 0)
@@ -258,7 +261,7 @@ func TestOnlyACallThatAServerSignedForThisQueueIsAnswered(t *testing.T) {
 
 		answered := func(key ed25519.PrivateKey, name string) bool {
 			body, _ := json.Marshal(structs.QueueCall{Queue: structs.QueueID{Entitlement: "default", Name: name}})
-			request, response := httptest.NewRequest("POST", structs.QueueCallPath, bytes.NewReader(body)), httptest.NewRecorder()
+			request, response := httptest.NewRequest(http.MethodPost, structs.QueueCallPath, bytes.NewReader(body)), httptest.NewRecorder()
 			taskcontrol.Sign(request.Header, key, "queue", time.Now(), body)
 			f.callRoutes().ServeHTTP(response, request)
 			return strings.HasPrefix(response.Body.String(), `{"status"`)

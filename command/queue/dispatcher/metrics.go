@@ -27,7 +27,8 @@ func newMetrics(d *dispatcher) *metrics {
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 12),
 		}),
 		commits: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "twine_queue_commit_seconds", Help: "How long one write to the volume takes.", Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
+			Name: "twine_queue_commit_seconds", Help: "How long one write to the volume takes.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
 		}),
 	}
 	m.registry.MustRegister(attempts, m.refused, m.waits, m.commits, gauges{d})

@@ -37,7 +37,8 @@ func findSubtree() *subtree {
 	}
 	return &subtree{
 		unified: os.Getenv(structs.CgroupVersionVariable) == "v2",
-		cpu:     os.Getenv(structs.CgroupCPUVariable), memory: os.Getenv(structs.CgroupMemoryVariable), pids: os.Getenv(structs.CgroupPidsVariable),
+		cpu:     os.Getenv(structs.CgroupCPUVariable), memory: os.Getenv(structs.CgroupMemoryVariable),
+		pids: os.Getenv(structs.CgroupPidsVariable),
 	}
 }
 
