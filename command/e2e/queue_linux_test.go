@@ -24,7 +24,7 @@ func startQueue(t *testing.T, flags ...string) *harness.Cluster {
 	harness.NeedRoot(t, "confine a queue's items")
 
 	c := harness.Start(t, 1, 0)
-	c.AddAgent("-cpu", "16", "-memory", "32GiB")
+	c.AddAgent("-cpu", "16", "-memory", "32GiB", "-volume-space", "10GiB")
 	c.AwaitWhole()
 	c.Twine(append([]string{"queue", "create", "q"}, flags...)...).Says("queue default/q is ready")
 	return c

@@ -209,8 +209,8 @@ func TestADeadlineTakesTheFewestWorkersOrIsCalledHopeless(t *testing.T) {
 	unknown := &Set{Created: b.now, Deadline: b.now.Add(time.Minute)}
 	b.add(400, Item{Set: unknown})
 	b.Dispatch(b.now)
-	if b.forecast(1, 1); unknown.Hopeless {
-		t.Error("a guess makes it hopeless")
+	if b.forecast(1, 1); unknown.Hopeless || !unknown.ExpectedEnd.IsZero() {
+		t.Errorf("a guess is told: %+v", unknown)
 	}
 	b.now = b.now.Add(2 * time.Second)
 	if b.forecast(1, 1); !unknown.Hopeless {

@@ -117,7 +117,11 @@ func (f *Forecast) Publish(earlier *Forecast) {
 	}
 
 	for i, set := range s.sets {
-		end := s.instant(f.expected.ends[i])
+		// A guess is good enough to scale by, and not to tell anybody.
+		var end time.Time
+		if !set.guessed {
+			end = s.instant(f.expected.ends[i])
+		}
 		if shared[set.Set] && (set.ExpectedEnd.IsZero() || !end.IsZero() && end.Before(set.ExpectedEnd)) {
 			continue
 		}
