@@ -38,7 +38,10 @@ func (r *refusals) note(conflict structs.Conflict, machine *Machine, now time.Ti
 		}
 	default:
 	}
+	r.add(key, now)
+}
 
+func (r *refusals) add(key refusal, now time.Time) {
 	if *r == nil {
 		*r = refusals{}
 	}

@@ -124,12 +124,18 @@ func (r *Round) undo(p placement) {
 }
 
 // Commit commits the placements since the last commit, and keeps those that still hold. A task that has a conflict is handed
-// out again in the next round, and so are any beyond the first structs.MaxChoices. With no placement it does nothing.
+// out again in the next round, and so are any beyond the limits of one commit. With no placement it does nothing.
 func (r *Round) Commit(ctx context.Context) (structs.CommitResult, error) {
-	for len(r.pending) > structs.MaxChoices {
-		r.undo(r.pending[len(r.pending)-1])
-		r.pending = r.pending[:len(r.pending)-1]
+	fit, victims := 0, 0
+	for ; fit < min(len(r.pending), structs.MaxChoices); fit++ {
+		if victims += len(r.pending[fit].victims); victims > structs.MaxCommitVictims {
+			break
+		}
 	}
+	for _, beyond := range r.pending[fit:] {
+		r.undo(beyond)
+	}
+	r.pending = r.pending[:fit]
 	return r.commit(ctx, false)
 }
 
@@ -161,6 +167,10 @@ func (r *Round) commit(ctx context.Context, allOrNone bool) (structs.CommitResul
 		if len(conflicts) > 0 && conflicts[0].Job == p.task.Job.Name && conflicts[0].Index == p.task.Index {
 			r.undo(p)
 			s.refusals.note(conflicts[0], p.machine, time.Now())
+			if p.task.Spec.Gang && conflicts[0].Reason == structs.ConflictTogether {
+				// A gang that fits only in part would otherwise be tried in every round, and keep the room from lesser jobs.
+				s.refusals.add(refusal{job: p.task.Job.Name}, time.Now())
+			}
 			conflicts = conflicts[1:]
 		}
 	}

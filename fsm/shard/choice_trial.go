@@ -199,9 +199,14 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 	victims = slices.Compact(victims)
 
 	then := outlook{rooms: map[string]fit.Room{machine.ID: t.later.room(machine)}, ledger: t.later.ledger.Copy()}
+	amount := AmountOf(&job.Version(choice.Version).Spec.TaskSpec)
+	shortOfQuota := then.ledger.Check(t.Entitlement, machine.Facts, machine.Loan, amount).Quota != nil
 	for _, victim := range victims {
 		_, of := t.Remains(victim)
 		home := t.Machine(of.Task(victim.Index).Placement.Machine)
+		if home != machine && !shortOfQuota {
+			return verdict{objection: Object(structs.ConflictVictim, "task %s is on another machine, and no quota is short", victim.TaskID)}
+		}
 		if _, known := then.rooms[home.ID]; !known {
 			then.rooms[home.ID] = t.later.room(home)
 		}
@@ -210,6 +215,10 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 
 	room := then.rooms[machine.ID]
 	placing, objection := t.tryOn(&then.ledger, job, machine, &room, choice)
+	if objection != nil && objection.Reason == structs.ConflictRoom && t.later.room(machine).Used != machine.Room.Used {
+		// A scheduler's copy has no reservations, so it must be told that it cannot go by that.
+		objection = Object(structs.ConflictReserved, "some of the room is reserved for another task")
+	}
 	if objection != nil {
 		return verdict{objection: objection}
 	}

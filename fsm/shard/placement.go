@@ -113,7 +113,9 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 		Generation: placement.Run.Generation,
 	}
 	if task.Operation != nil {
-		task.Last.Cause = task.Operation.Cause
+		if task.Last.Cause = task.Operation.Cause; task.Last.Cause == structs.CausePreempt {
+			task.Last.PreemptedFor = task.Operation.For
+		}
 		if wish := placement.Relocation; wish != nil && wish.Cause == task.Last.Cause {
 			task.Last.Relocation = wish
 		}

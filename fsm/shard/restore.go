@@ -26,6 +26,13 @@ func (*BeginRestore) Apply(step *fsm.Step, s *State) (any, error) {
 			tx.editMachine(machine.ID).Returns++ // As after any absence, its next set asks for every report again.
 		}
 
+		// An instance that has outlived the servers knows of commits that this state lacks, and must start anew.
+		for _, record := range tx.Schedulers {
+			if record.Active {
+				tx.setActive(record, false)
+			}
+		}
+
 		for _, old := range slices.Collect(tx.Jobs()) {
 			job := tx.editJob(old.Name)
 			for index, placed := range old.Tasks() {

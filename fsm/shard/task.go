@@ -106,6 +106,8 @@ type Ended struct {
 	Exit    *structs.Exit     `codec:"exit,omitempty"`
 	// Cause is that of the operation that ended it, if one did.
 	Cause structs.Cause `codec:"cause,omitempty"`
+	// PreemptedFor is the job that it made way for, if it did.
+	PreemptedFor string `codec:"preempted_for,omitempty"`
 	// Failed says that the task is better tried on another machine.
 	Failed bool `codec:"failed,omitempty"`
 	// Relocation is the wish that it ended for, if any.

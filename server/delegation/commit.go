@@ -145,10 +145,28 @@ func (p *preparation) checkRules(
 		last.Relocation.Stands(p.Now) && !last.Relocation.Allows(id, facts) {
 		return shard.Object(structs.ConflictPower, "the task was stopped for an overload of %s, and stays out of that", last.Relocation.OutOf)
 	}
-	if rank, cleared := p.clearedFor(id); cleared && rank >= allocator.RankOf(p.Member, job, false) {
+	if rank, cleared := p.clearedFor(id); (cleared && rank >= allocator.RankOf(p.Member, job, false)) || p.madeWay(job.Task(chosen.Index), id) {
 		return shard.Object(structs.ConflictReserved, "the machine is being cleared for a job that is no less important")
 	}
 	return nil
+}
+
+// madeWay reports whether the task left the machine for a job that still waits, such as a gang whose other victims are slow.
+func (p *preparation) madeWay(task *shard.Task, machine string) bool {
+	if task.Last == nil || task.Last.Machine != machine || p.Now.Sub(task.UnavailableSince) > p.Member.Owner.Spec.RecallDeadline.Std() {
+		return false
+	}
+	_, job := p.builtIn(task.Last.PreemptedFor)
+	return job != nil && !job.Stopped && job.Tally.Placed+job.Tally.Succeeded+job.Tally.Failed < job.Count
+}
+
+// builtIn returns the job of the family that the text names, unless an application scheduler places it.
+func (p *preparation) builtIn(text string) (*shard.Entitlement, *shard.Job) {
+	id, _ := structs.ParseJobID(text, "") // Anything else names no job.
+	if member := p.Member.Relative(id.Entitlement); member != nil && member.Job(id.Name) != nil && !member.Job(id.Name).Delegated() {
+		return member, member.Job(id.Name)
+	}
+	return nil, nil
 }
 
 // notCleared is below every rank.
@@ -174,9 +192,8 @@ func (p *preparation) preemptorOf(ref shard.TaskRef) allocator.Rank {
 		return notCleared
 	}
 
-	id, _ := structs.ParseJobID(operation.For, "") // Anything else names no job.
-	if member := p.Member.Relative(id.Entitlement); member != nil && member.Job(id.Name) != nil && !member.Job(id.Name).Delegated() {
-		return allocator.RankOf(member, member.Job(id.Name), false)
+	if member, job := p.builtIn(operation.For); job != nil {
+		return allocator.RankOf(member, job, false)
 	}
 	return notCleared
 }

@@ -79,7 +79,8 @@ func (f *Frontend) findDispatcher(by structs.Identity, call structs.QueueCall) (
 	if err := entitlement.Spec.Permits(&structs.TaskSpec{}); err != nil && call.Submit != nil && by.Role != structs.RoleAdmin {
 		return target, structs.Errorf(structs.CodeForbidden, "items are commands on the host, and %v", err)
 	}
-	if !job.Has(0) || !hasProcess(job.Task(0)) {
+	// Until it is healthy it may not have its port, and any process of the machine could.
+	if !job.Has(0) || !hasProcess(job.Task(0)) || !job.Task(0).Placement.Run.Healthy {
 		return target, dispatcherAway(call.Queue, "is not running")
 	}
 

@@ -104,7 +104,7 @@ func (r *reading) signOf(trait structs.Trait, spec *structs.Job) sign {
 		return signOf(r.disk.count > 0, r.disk.value(), int64(heavyTraffic))
 	case trait == structs.HeavyOn(structs.SharedNetwork):
 		return signOf(r.network.count > 0, r.network.value(), int64(heavyTraffic))
-	case spec.Type != structs.JobService || len(spec.Ports) == 0:
+	case spec.Type != structs.JobService || len(spec.Ports) == 0 || spec.Opportunistic:
 		return sign{measured: true, absent: true}
 	case r.worst == nil:
 		return sign{}

@@ -20,8 +20,11 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// maxAnswerBytes is above a page of the largest items that a queue can hold.
-const maxAnswerBytes = 128 << 20
+// These are above any answer of a dispatcher. Any job can pose as one, and a few bytes of JSON make a large value.
+const (
+	maxAnswerBytes  = 24 << 20
+	maxAnswerValues = 100_000
+)
 
 // Agents reaches machines' agents.
 type Agents interface {
@@ -81,8 +84,27 @@ func (r *Relay) Call(ctx context.Context, to Target, key ed25519.PrivateKey, cal
 	defer func() { _ = response.Body.Close() }()
 
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	if err == nil && (response.StatusCode != http.StatusOK || json.Unmarshal(text, &answer) != nil) {
+	if err == nil && (response.StatusCode != http.StatusOK || tooManyValues(text) || json.Unmarshal(text, &answer) != nil) {
 		err = errors.New("its answer is not a dispatcher's")
 	}
 	return answer, err
+}
+
+// tooManyValues counts objects, which are what costs the most.
+func tooManyValues(text []byte) bool {
+	if bytes.Count(text, []byte("{")) <= maxAnswerValues {
+		return false
+	}
+
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	for objects := 0; objects <= maxAnswerValues; {
+		token, err := tokens.Token()
+		if err != nil {
+			return false
+		}
+		if token == json.Delim('{') {
+			objects++
+		}
+	}
+	return true
 }

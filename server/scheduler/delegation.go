@@ -72,6 +72,7 @@ func (p *planner) supply() {
 			continue
 		}
 		p.wantRoom().handedOut = true
+		indexes = p.keepRoomForReplaced(b.version, indexes)
 
 		probed := indexes
 		if !gang {
@@ -89,6 +90,29 @@ func (p *planner) supply() {
 			p.waits.machines = append(p.waits.machines, p.allocator.MachinesOf(p.job)[kept:]...)
 		}
 	}
+}
+
+// keepRoomForReplaced holds room for tasks that have just stopped, which they did only because they had some. Any job that
+// waits would otherwise take it before their scheduler has heard. It returns the other tasks.
+func (p *planner) keepRoomForReplaced(version *shard.Version, indexes []int) (others []int) {
+	var replaced []int
+	for _, index := range indexes {
+		task := p.job.Task(index)
+		hadRoom := !task.Placed() && task.Last != nil && (task.Last.Cause.Rolls() || task.Last.Cause.Evacuates())
+		if hadRoom && !p.reached(task.UnavailableSince.Add(choiceGrace)) {
+			replaced = append(replaced, index)
+		} else {
+			others = append(others, index)
+		}
+	}
+	if len(replaced) == 0 || p.job.Newest().Spec.Gang {
+		return indexes
+	}
+
+	kept := len(p.allocator.MachinesOf(p.job))
+	_, left := p.allocator.Place(p.job, version, replaced)
+	p.waits.machines = append(p.waits.machines, p.allocator.MachinesOf(p.job)[kept:]...)
+	return append(others, left...)
 }
 
 // awaitsScheduler reports whether a stop waits because nobody is there to place the task again.

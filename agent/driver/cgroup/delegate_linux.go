@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +17,8 @@ const (
 	leafGroup = "task"
 
 	maxDelegatedGroups = "1024"
+	// keptProcesses are those of a run's limit that its subtree cannot take from its own processes.
+	keptProcesses = 512
 )
 
 // Subtree is the part of a group that its run manages by itself.
@@ -57,6 +60,9 @@ func (g *Group) Delegate(uid, gid int) error {
 		owned = append(owned, filepath.Join(parent, "cgroup.procs"), filepath.Join(subtree.Pids, "cgroup.subtree_control"))
 	}
 
+	if err := write(subtree.Pids, "pids.max", strconv.Itoa(MaxProcesses-keptProcesses)); err != nil {
+		return fmt.Errorf("make the cgroup subtree: %w", err)
+	}
 	for _, path := range owned {
 		if err := os.Chown(path, uid, gid); err != nil {
 			return fmt.Errorf("hand over the cgroup subtree: %w", err)
@@ -86,13 +92,15 @@ func (g *Group) home() string {
 // liftQuotasAbove keeps a run from escaping a cap on v1, which refuses a quota that is lower than one beneath it.
 // A group that goes meanwhile needs no change, and any other failure shows when the cap is set.
 func liftQuotasAbove(dir string, quota int64) {
-	for _, name := range subgroups(dir) {
-		liftQuotasAbove(filepath.Join(dir, name), quota)
-	}
-
-	own, _ := readNumber(dir, quotaFiles[V1])
-	period, _ := readNumber(dir, "cpu.cfs_period_us")
-	if quota != noQuota && period > 0 && float64(own)/float64(period) > float64(quota)/periodMicroseconds {
-		_ = write(dir, quotaFiles[V1], "-1")
-	}
+	_ = walk(dir, func(_ *os.Root, _ string, group *os.Root) error {
+		read := func(file string) float64 {
+			content, _ := group.ReadFile(file)
+			number, _ := strconv.ParseFloat(strings.TrimSpace(string(content)), 64)
+			return number
+		}
+		if period := read("cpu.cfs_period_us"); quota == noQuota || period <= 0 || read(quotaFiles[V1])/period <= float64(quota)/periodMicroseconds {
+			return nil
+		}
+		return group.WriteFile(quotaFiles[V1], []byte("-1"), 0)
+	})
 }

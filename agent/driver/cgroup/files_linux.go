@@ -2,13 +2,10 @@ package cgroup
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // write sets a control file, and never creates one.
@@ -43,44 +40,4 @@ func subgroups(dir string) []string {
 		}
 	}
 	return names
-}
-
-// members lists the processes of a group and of those below it, which a task that is root can make.
-func members(dir string) ([]int, error) {
-	content, err := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
-	// A threaded group has no list of its own: its processes are in its parent's.
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENODEV) || errors.Is(err, unix.EOPNOTSUPP) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	var pids []int
-	for field := range strings.FieldsSeq(string(content)) {
-		if pid, err := strconv.Atoi(field); err == nil && pid > 0 {
-			pids = append(pids, pid)
-		}
-	}
-	for _, name := range subgroups(dir) {
-		more, err := members(filepath.Join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		pids = append(pids, more...)
-	}
-	return pids, nil
-}
-
-// removeGroup removes a group and those below it. A missing one is no error.
-func removeGroup(dir string) error {
-	for _, name := range subgroups(dir) {
-		if err := removeGroup(filepath.Join(dir, name)); err != nil {
-			return err
-		}
-	}
-	if err := unix.Rmdir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return &fs.PathError{Op: "remove", Path: dir, Err: err}
-	}
-	return nil
 }

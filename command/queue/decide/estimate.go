@@ -37,7 +37,9 @@ func (e *Estimates) Learn(set *Set, kind string, lasted time.Duration, succeeded
 		if set.learned == nil {
 			set.learned = map[string]*average{}
 		}
-		set.learned[kind] = set.learned[kind].with(lasted)
+		if known := set.learned[kind]; known != nil || len(set.learned) < maxKinds {
+			set.learned[kind] = known.with(lasted)
+		}
 	}
 	if !succeeded {
 		return

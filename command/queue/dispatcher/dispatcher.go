@@ -34,8 +34,9 @@ type dispatcher struct {
 	batches map[string]*batch
 	// keys has the first item of each submission, by user and idempotency key.
 	keys map[string]*item
-	// ended has those that have, in that order.
+	// ended has those that have, in that order. The first bare of them have no output left.
 	ended []*item
+	bare  int
 	// openOf counts each user's items that have not ended.
 	openOf map[string]int
 	// These sum the text of the items that have not ended, that of the others, and all output.
@@ -67,7 +68,7 @@ type pool struct {
 
 func newDispatcher(spec *structs.QueueSpec, store *store, logger hclog.Logger) (*dispatcher, error) {
 	d := &dispatcher{
-		spec: spec, store: store, logger: logger, started: time.Now(), journal: newJournal(),
+		spec: spec, store: store, logger: logger, journal: newJournal(),
 		batches: map[string]*batch{}, keys: map[string]*item{}, openOf: map[string]int{}, workers: map[string]*worker{},
 	}
 	d.guaranteed = d.newPool(structs.WorkersSuffix, spec.MinWorkers, spec.MaxWorkers)
@@ -122,6 +123,8 @@ func (d *dispatcher) load() (err error) {
 		}
 	}
 
+	// The workers' time to call again begins only when they can.
+	d.started = time.Now()
 	for _, it := range open {
 		d.resume(it)
 	}

@@ -204,8 +204,8 @@ func TestAFullQueueSaysWhenToRetryAndAFairOneLetsASmallUserIn(t *testing.T) {
 	})
 }
 
-func TestOldItemsMakeRoomForOutputAndTheirBatchStillCountsThem(t *testing.T) {
-	withRig(t, structs.QueueSpec{Disk: 40}, func(r *rig) {
+func TestOldItemsGiveUpTheirOutputForNewAndKeepTheirResults(t *testing.T) {
+	withRig(t, structs.QueueSpec{Disk: outputPart * (chunkCost + 10)}, func(r *rig) {
 		r.add("ann", "key", 2)
 		r.connect("a", 0).tell(written(first(1), 0, "123456"), success(first(1)),
 			written(first(2), 0, "123456"), written(first(2), 6, "7890123"), written(first(2), 13, "4"), success(first(2)))
@@ -213,8 +213,8 @@ func TestOldItemsMakeRoomForOutputAndTheirBatchStillCountsThem(t *testing.T) {
 		r.want("what is kept and cut", []structs.Bytes{item.Output, item.OutputCut}, []structs.Bytes{6, 8})
 
 		r.restart()
-		r.want("the first", r.call(structs.QueueCall{Item: new(1)}).Error.Message,
-			"item 1 of queue default/q has ended, and is no longer remembered")
+		item = r.wantItem(1, structs.ItemSucceeded, 1)
+		r.want("what is kept and cut of the first", []structs.Bytes{item.Output, item.OutputCut}, []structs.Bytes{0, 6})
 		r.want("the batch", r.call(structs.QueueCall{Batch: new("1")}).Batch.Items, structs.ItemCounts{Succeeded: 2})
 		chunks, _, _ := r.store.readOutput(first(1), 0, 100)
 		r.want("the first's chunks", len(chunks), 0)

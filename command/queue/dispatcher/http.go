@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/twine/twine/api/taskcontrol"
 	"github.com/twine/twine/command/queue/wire"
@@ -20,7 +22,19 @@ import (
 )
 
 // maxCallBytes is above the largest request with each of its characters escaped.
+// It is also all the memory that the bodies on one port may have before their signatures are checked.
 const maxCallBytes = 8 * structs.MaxRequestBytes
+
+// admit waits until a body of the stated length has room, and returns the function that gives that back.
+func admit(room *semaphore.Weighted, r *http.Request) (release func(), _ error) {
+	if r.ContentLength < 0 || r.ContentLength > maxCallBytes {
+		return nil, errors.New("its body has no stated length, or is too large")
+	}
+	if err := room.Acquire(r.Context(), r.ContentLength); err != nil {
+		return nil, err
+	}
+	return func() { room.Release(r.ContentLength) }, nil
+}
 
 // front is the dispatcher's HTTP. It acts only on what a server has signed.
 type front struct {
@@ -94,9 +108,15 @@ func (f *front) verify(r *http.Request, body []byte) error {
 	return check()
 }
 
-func (f *front) readCall(w http.ResponseWriter, r *http.Request) (call structs.QueueCall, _ error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxCallBytes))
-	if err == nil {
+func (f *front) readCall(room *semaphore.Weighted, r *http.Request) (call structs.QueueCall, _ error) {
+	release, err := admit(room, r)
+	if err != nil {
+		return call, err
+	}
+	defer release()
+
+	body := make([]byte, r.ContentLength)
+	if _, err = io.ReadFull(r.Body, body); err == nil {
 		err = f.verify(r, body)
 	}
 	if err == nil {
@@ -109,10 +129,10 @@ func (f *front) readCall(w http.ResponseWriter, r *http.Request) (call structs.Q
 }
 
 func (f *front) callRoutes() http.Handler {
-	routes := http.NewServeMux()
+	routes, room := http.NewServeMux(), semaphore.NewWeighted(maxCallBytes)
 	routes.HandleFunc("POST "+structs.QueueCallPath, func(w http.ResponseWriter, r *http.Request) {
 		var answer structs.QueueAnswer
-		if call, err := f.readCall(w, r); err != nil {
+		if call, err := f.readCall(room, r); err != nil {
 			answer.Error = structs.Errorf(structs.CodeUnavailable, "the dispatcher of queue %s refuses the server's call: %v", f.spec.QueueID, err)
 		} else {
 			answer = f.answer(r.Context(), &call)
@@ -123,10 +143,17 @@ func (f *front) callRoutes() http.Handler {
 }
 
 func (f *front) controlRoutes() http.Handler {
-	routes := http.NewServeMux()
+	routes, room := http.NewServeMux(), semaphore.NewWeighted(maxCallBytes)
 	routes.Handle("GET /metrics", promhttp.HandlerFor(f.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.HandleFunc("GET "+wire.HealthPath, func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("POST "+wire.ControlPath, func(w http.ResponseWriter, r *http.Request) {
+		release, err := admit(room, r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		defer release()
+
 		if trusted := f.trusted.Load(); trusted != nil {
 			trusted.controller.ServeHTTP(w, r)
 		} else {

@@ -25,6 +25,8 @@ type record struct {
 	// Key and KeyCount are set in the first item of a submission.
 	Key      string `json:"key,omitempty"`
 	KeyCount int    `json:"key_count,omitempty"`
+	// Chunks is how many its output is stored in.
+	Chunks int `json:"chunks,omitempty"`
 }
 
 type item struct {
@@ -67,7 +69,7 @@ func (it *item) view() structs.Item {
 func (d *dispatcher) remember(it *item) {
 	d.items.Set(it.ID, it)
 	d.counts.Add(it.State, 1)
-	d.outputBytes += it.Output
+	d.outputBytes += it.outputCost()
 	it.batch.remembered++
 	if it.Key != "" {
 		d.keys[it.Key] = it
@@ -147,7 +149,7 @@ func (d *dispatcher) end(it *item, state structs.ItemState, reason string, now t
 // forgetOldest drops the item that ended first, and its batch with the last of its items.
 func (d *dispatcher) forgetOldest() {
 	it := d.ended[0]
-	d.ended[0], d.ended = nil, d.ended[1:]
+	d.ended[0], d.ended, d.bare = nil, d.ended[1:], max(0, d.bare-1)
 
 	d.dropOutput(it)
 	d.items.Delete(it.ID)

@@ -12,21 +12,23 @@ const (
 	outputPart = 4
 	// maxPendingOutput is how much may wait for a commit before workers have to.
 	maxPendingOutput = 8 << 20
-	// pieceBytes is about the most output in one answer.
-	pieceBytes = 1 << 20
+	// pieceBytes is about the most output in one answer, and pieceChunks the most changes between its two streams.
+	pieceBytes, pieceChunks = 1 << 20, 10_000
+	// chunkCost is what a chunk takes of the file beside its data.
+	chunkCost = 48
 )
 
 // keepOutput takes a chunk of a running item. One that it has already is a repeat, and what finds no room is cut.
 func (d *dispatcher) keepOutput(it *item, chunk *wire.Output) {
 	size, room := structs.Bytes(len(chunk.Data)), d.spec.Disk/outputPart
 	wanted := structs.Bytes(chunk.Offset) == it.Output && it.OutputCut == 0 && it.Output+size <= d.spec.MaxOutput
-	for wanted && d.outputBytes+size > room && len(d.ended) > 0 {
-		d.forgetOldest()
+	for ; wanted && d.outputBytes+size+chunkCost > room && d.bare < len(d.ended); d.bare++ {
+		d.cutOutput(d.ended[d.bare])
 	}
 
-	if pending := d.journal.change(); wanted && d.outputBytes+size <= room {
+	if pending := d.journal.change(); wanted && d.outputBytes+size+chunkCost <= room {
 		pending.output, pending.outputBytes = append(pending.output, outputChange{it.attempt(), chunk}), pending.outputBytes+int(size)
-		it.Output, d.outputBytes = it.Output+size, d.outputBytes+size
+		it.Output, it.Chunks, d.outputBytes = it.Output+size, it.Chunks+1, d.outputBytes+size+chunkCost
 	} else {
 		it.OutputCut = max(it.OutputCut, structs.Bytes(chunk.Offset)+size-it.Output)
 	}
@@ -38,9 +40,20 @@ func (d *dispatcher) dropOutput(it *item) {
 		pending := d.journal.change()
 		pending.output = append(pending.output, outputChange{attempt: it.attempt()})
 	}
-	d.outputBytes -= it.Output
-	it.Output, it.OutputCut = 0, 0
+	d.outputBytes -= it.outputCost()
+	it.Output, it.OutputCut, it.Chunks = 0, 0, 0
 }
+
+// cutOutput takes all the output of an item that has ended. Its result stays.
+func (d *dispatcher) cutOutput(it *item) {
+	if cut := it.OutputCut + it.Output; it.Output > 0 {
+		d.dropOutput(it)
+		it.OutputCut = cut
+		d.touch(it)
+	}
+}
+
+func (r *record) outputCost() structs.Bytes { return r.Output + structs.Bytes(r.Chunks*chunkCost) }
 
 func (d *dispatcher) readOutput(ctx context.Context, call *structs.QueueCall) (piece structs.ItemOutput, err error) {
 	from := *call.Output

@@ -118,7 +118,7 @@ func (d *dispatcher) list(query *structs.ItemQuery, after, limit int) (items []s
 		if id == after || other || query.State != "" && query.State != it.State {
 			return true
 		}
-		if more = len(items) >= limit || bytes > structs.MaxRequestBytes; !more {
+		if more = len(items) >= limit || bytes > pageBytes; !more {
 			items, bytes = append(items, it.view()), bytes+it.Spec.Size()
 		}
 		return !more
@@ -131,6 +131,9 @@ func (d *dispatcher) list(query *structs.ItemQuery, after, limit int) (items []s
 	}
 	return items, more
 }
+
+// pageBytes is about the most text in one page of items.
+const pageBytes = 2 << 20
 
 func (d *dispatcher) status() structs.QueueStatus {
 	d.mutex.Lock()

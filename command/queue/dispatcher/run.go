@@ -75,12 +75,9 @@ func Run(ctx context.Context, logger hclog.Logger) error {
 }
 
 func (f *front) serve(ctx context.Context, secure *tls.Config) error {
-	// Calls come through this machine's agent, which also tries loopback, so the network need not reach their port.
-	own, local := os.Getenv("TWINE_IP"), "127.0.0.1"
-	if net.ParseIP(own).IsLoopback() {
-		local = own
-	}
-	calls, callsErr := listen(ctx, local, structs.QueuePort)
+	// The agent tries this address first, so any other would leave it free for an item to pose as the dispatcher.
+	own := os.Getenv("TWINE_IP")
+	calls, callsErr := listen(ctx, own, structs.QueuePort)
 	controls, controlsErr := listen(ctx, own, wire.ControlPort)
 	workers, workersErr := listen(ctx, own, wire.WorkerPort)
 	if err := errors.Join(callsErr, controlsErr, workersErr); err != nil {

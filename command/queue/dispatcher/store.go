@@ -201,7 +201,7 @@ func (s *store) readOutput(attempt wire.Attempt, from, to int) (chunks []structs
 		end, cursor := keyOf(attempt.Item, attempt.Number, to), tx.Bucket(outputBucket).Cursor()
 		key, value := cursor.Seek(keyOf(attempt.Item, attempt.Number, from))
 
-		for ; key != nil && bytes.Compare(key, end) < 0; key, value = cursor.Next() {
+		for ; key != nil && bytes.Compare(key, end) < 0 && len(chunks) < pieceChunks; key, value = cursor.Next() {
 			if stderr := value[0] == 1; len(chunks) == 0 || chunks[len(chunks)-1].Stderr != stderr {
 				chunks = append(chunks, structs.OutputChunk{Stderr: stderr})
 			}

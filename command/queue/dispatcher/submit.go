@@ -36,7 +36,7 @@ func (d *dispatcher) submit(ctx context.Context, call *structs.QueueCall) (respo
 
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if !first.batch.Deadline.IsZero() || first.batch.Items.Waiting > 0 && d.counts.Waiting <= cheapForecast*first.KeyCount {
+	if call.Submit.Deadline > 0 || first.batch.Items.Waiting > 0 && d.counts.Waiting <= cheapForecast*first.KeyCount {
 		d.mutex.Unlock()
 		d.forecast()
 		d.mutex.Lock()

@@ -26,6 +26,7 @@ const (
 	chunkBytes  = 32 << 10
 	// maxLastReads is enough for a full pipe of the largest size that a user can ask for.
 	maxLastReads = 1 << 20 / chunkBytes
+	crowdedPause = 3 * time.Second
 )
 
 // attempt is one start of one item. Only kill and wasKilled are for other threads than its slot's.
@@ -79,9 +80,12 @@ func (s *slot) execute(a *attempt) (exit wire.Exit, _ error) {
 	pid, handle, err := s.spawn(a, stdout[1], stderr[1])
 	_, _ = unix.Close(stdout[1]), unix.Close(stderr[1])
 	if err != nil {
-		// A lack of processes may be the doing of the items beside it.
-		reason := fmt.Sprintf("could not start %.200q: %v", a.Spec.Command[0], err)
-		return wire.Exit{Reason: reason, Interrupted: errors.Is(err, unix.EAGAIN)}, nil
+		// A lack of processes may be the doing of the items beside it. Without a pause it would use up all its tries at once.
+		exit = wire.Exit{Reason: fmt.Sprintf("could not start %.200q: %v", a.Spec.Command[0], err), Interrupted: errors.Is(err, unix.EAGAIN)}
+		if exit.Interrupted {
+			time.Sleep(crowdedPause)
+		}
+		return exit, nil
 	}
 	defer func() { _ = unix.Close(handle) }()
 	a.setPID(pid)
@@ -175,10 +179,15 @@ func (s *slot) watch(a *attempt, watched []unix.PollFd) (overdue bool, _ error) 
 			return false, os.NewSyscallError("poll", err)
 		}
 
+		began := time.Now()
 		for stream := range 2 {
 			if watched[stream].Revents != 0 {
 				s.pass(a, watched, stream)
 			}
+		}
+		// The time in which its output was held up, while the dispatcher was away, is not the item's.
+		if held := time.Since(began); held > time.Second {
+			end = end.Add(held)
 		}
 	}
 	return false, nil

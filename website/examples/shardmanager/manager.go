@@ -34,9 +34,15 @@ type manager struct {
 	empty     map[string]bool
 	// serving has the indexes of the tasks that have answered.
 	serving map[int]bool
+	// fence is that of the registration that all this is of.
+	fence uint64
 }
 
 func (m *manager) decide(ctx context.Context, round *scheduler.Round) error {
+	if m.fence != round.Fence {
+		m.fence = round.Fence
+		context.AfterFunc(ctx, m.forget)
+	}
 	if err := m.place(ctx, round); err != nil {
 		return err
 	}
@@ -163,6 +169,13 @@ func (m *manager) publish(owners, servers, wanted []*server) {
 	for _, s := range servers {
 		m.serving[s.Index], m.empty[s.Operation] = true, len(s.held) == 0 && !slices.Contains(wanted, s)
 	}
+}
+
+// forget keeps a manager that has been replaced from answering by what it knew.
+func (m *manager) forget() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.addresses, m.empty, m.serving = nil, nil, nil
 }
 
 // serveMap answers with the address of each data shard, which is empty while it has none.
