@@ -67,7 +67,8 @@ func describeSignal(signal structs.Signal) string {
 	case signal.Load == nil:
 		return fmt.Sprintf("%s is not known, and %s: %s", signal.Name, target, signal.Problem)
 	case signal.Problem != "":
-		return fmt.Sprintf("%s is at least %s in all, and %s: %s", signal.Name, structs.FormatLoad(signal.Name, *signal.Load), target, signal.Problem)
+		return fmt.Sprintf("%s is at least %s in all, and %s: %s",
+			signal.Name, structs.FormatLoad(signal.Name, *signal.Load), target, signal.Problem)
 	}
 	return fmt.Sprintf("%s is %s in all, and %s", signal.Name, structs.FormatLoad(signal.Name, *signal.Load), target)
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/queue"
 	"github.com/twine/twine/structs"
 )
@@ -59,6 +61,7 @@ func queueCreateCommand() *cli.Command {
 			settingFlag("max-items", &spec.MaxItems, wholeNumberIn(1, structs.MaxQueueItems), usual.MaxItems, "Be full at `N` open items"),
 			settingFlag("max-output", &spec.MaxOutput, size, usual.MaxOutput, "Keep this `SIZE` of an item's output"),
 			settingFlag("disk", &spec.Disk, size, usual.Disk, "The `SIZE` of the dispatcher's volume"),
+			&cli.BoolFlag{Name: "force", Usage: "Make the workers smaller even if items have not ended"},
 		}, waitFlags()...),
 		Before: checkWaitFlags,
 		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.create(ctx, *spec) }),
@@ -77,6 +80,9 @@ func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err err
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
+	if err := q.review(ctx, spec); err != nil {
+		return err
+	}
 	changes, err := queue.Create(ctx, q.client, spec)
 	if err != nil {
 		return explainWrite(ctx, err)
@@ -88,6 +94,8 @@ func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err err
 	}
 	for _, change := range changes {
 		q.out.say("%s: %s", change.JobID, change.Outcome)
+		// The dispatcher sets the workers' count, and no file does.
+		change.Warnings = slices.DeleteFunc(change.Warnings, func(warning string) bool { return strings.Contains(warning, "scaled size") })
 		reportWarnings(q.out, change)
 	}
 
@@ -95,6 +103,30 @@ func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err err
 		return err
 	}
 	return q.confirm(ctx, spec.MinWorkers)
+}
+
+// review says what would change in a queue that exists. One that does not answer must be open to repair, so that is no obstacle.
+func (q *queueCall) review(ctx context.Context, spec structs.QueueSpec) error {
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	if spec.MaxOpportunistic > 0 {
+		entitlement, _, err := q.client.EntitlementStatus(ctx, spec.Entitlement, api.ReadOptions{})
+		if err == nil && entitlement.Spec.Parent == "" && entitlement.Spec.Reclaim == nil {
+			q.out.warn("opportunistic items wait until entitlement %s has a reclaim block", spec.Entitlement)
+		}
+	}
+
+	if status, err := q.client.QueueStatus(ctx, q.id); err == nil {
+		if err := queue.CheckChange(status, spec); err != nil && !q.cmd.Bool("force") {
+			return err
+		}
+		for _, change := range queue.Changes(status.Spec, spec) {
+			q.out.say("%s", change)
+		}
+	}
+	return nil
 }
 
 // confirm sees that the workers have found the dispatcher. Their health says only that they run.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -75,6 +77,13 @@ func (q *queueCall) run(ctx context.Context, flagged structs.ItemSpec) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
+	// A terminal that has gone leaves nobody to read the output. Under nohup the user has said otherwise.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stopHearing context.CancelFunc
+		ctx, stopHearing = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stopHearing()
+	}
+
 	submitted, err := q.client.SubmitItems(ctx, q.id, structs.SubmitItemsRequest{Items: []structs.ItemSpec{spec}}, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)

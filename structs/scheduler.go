@@ -46,6 +46,8 @@ func (j *Job) validateScheduler(p *problems) {
 	p.add("scheduler.name", ValidateSchedulerName(s.Name))
 
 	switch s.Fallback {
+	case "builtin":
+		p.invalid("scheduler.fallback", "is \"builtin\"; did you mean %q?", BuiltInScheduler)
 	case "":
 		if s.FallbackAfter != nil {
 			p.invalid("scheduler.fallback_after", "needs a fallback")

@@ -115,7 +115,8 @@ func observations(metric *model.Metric) float64 {
 
 func hasLabels(metric *model.Metric, labels map[string]string) bool {
 	for name, value := range labels {
-		if !slices.ContainsFunc(metric.GetLabel(), func(pair *model.LabelPair) bool { return pair.GetName() == name && pair.GetValue() == value }) {
+		matches := func(pair *model.LabelPair) bool { return pair.GetName() == name && pair.GetValue() == value }
+		if !slices.ContainsFunc(metric.GetLabel(), matches) {
 			return false
 		}
 	}

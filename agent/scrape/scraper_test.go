@@ -82,7 +82,8 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for want, metric := range map[string]structs.Metric{
 		"no such metric": {Name: "queue", Path: "/metrics"}, "use seconds_count": {Name: "seconds", Path: "/metrics"},
 		"cannot be read": {Name: "b", Path: "/odd"},
-		"line 1":         {Name: "queued", Path: "/html"}, "is over 2MiB": {Name: "queued", Path: "/huge"}, "status 302": {Name: "queued", Path: "/moved"},
+		"line 1":         {Name: "queued", Path: "/html"}, "is over 2MiB": {Name: "queued", Path: "/huge"},
+		"status 302": {Name: "queued", Path: "/moved"},
 	} {
 		if run := rounds(t, metric)[0]; run.Metrics != nil || !strings.Contains(run.MetricProblem, want) {
 			t.Errorf("%+v gives %+v, want %q", metric, run, want)

@@ -32,7 +32,9 @@ func defineAutoscale(flags *flag.FlagSet) measurement {
 		data, err := replay.Read(*dir)
 		t.check(err)
 
-		rows := table{{"TRACE", "AUTOSCALER", "TASK-HOURS", "OVER NEED", "ABOVE TARGET", "BY 10%", "ABOVE REQUEST", "STARTS/H", "MACHINES", "FREED"}}
+		rows := table{{
+			"TRACE", "AUTOSCALER", "TASK-HOURS", "OVER NEED", "ABOVE TARGET", "BY 10%", "ABOVE REQUEST", "STARTS/H", "MACHINES", "FREED",
+		}}
 		measure := func(name string, trace replay.Series) {
 			scenario := scaling.Scenario{Trace: trace, PeakTasks: *peak, Ramps: *ramps, Tuning: *tuning}
 			rows.add(scoreRow(name, "Kubernetes", scenario.Run(scaling.Kubernetes()))...)

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -65,7 +66,7 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 	decisions := job.Autoscaling.Decisions[max(0, len(job.Autoscaling.Decisions)+1-structs.MaxScaleDecisions):]
 	decision := structs.ScaleDecision{At: step.Now, From: job.Count, To: c.Count, Reason: c.Reason}
-	job.Autoscaling.Decisions = append(decisions[:len(decisions):len(decisions)], decision)
+	job.Autoscaling.Decisions = append(slices.Clip(decisions), decision)
 	tx.jobEvent("job.autoscaled", job, fmt.Sprintf("was scaled from %d to %d: %s", job.Count, c.Count, c.Reason))
 
 	tx.wishTakeovers(job, c.Takeovers)

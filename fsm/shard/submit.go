@@ -143,7 +143,8 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 	}
 	if submitted != nil {
 		change.Warnings = append(change.Warnings, fmt.Sprintf(
-			"the job keeps the %s cores and %s that rightsize gave it, because the file's have not changed", spec.Resources.CPU, spec.Resources.Memory))
+			"the job keeps the %s cores and %s that rightsize gave it, because the file's have not changed",
+			spec.Resources.CPU, spec.Resources.Memory))
 	}
 	return change
 }

@@ -61,7 +61,8 @@ func (l *leader) run(span time.Duration, cpus ...structs.CPU) {
 func (l *leader) want(count int, holding string) {
 	l.T.Helper()
 	job := l.Job("web")
-	if status := job.Autoscaling; job.Count != count || !strings.Contains(status.Holding, holding) || (holding == "") != (status.Holding == "") {
+	status := job.Autoscaling
+	if job.Count != count || !strings.Contains(status.Holding, holding) || (holding == "") != (status.Holding == "") {
 		l.T.Errorf("the job has %d tasks and %+v; want %d and %q", job.Count, status, count, holding)
 	}
 }
@@ -296,7 +297,8 @@ func TestAKilledTaskIsRecommendedMoreMemoryAndATargetIsLeftAlone(t *testing.T) {
 	l.Report("web", 0, shard.Run{State: structs.TaskFailed, Exit: &structs.Exit{Cause: structs.ExitOutOfMemory}}, false)
 
 	better := Recommend(l.Entitlement(), l.Job("web"))
-	if better == nil || better.Requests != (structs.Requests{CPU: structs.Core, Memory: 384 * structs.MiB}) || !strings.Contains(better.Reason, "killed") {
+	want := structs.Requests{CPU: structs.Core, Memory: 384 * structs.MiB}
+	if better == nil || better.Requests != want || !strings.Contains(better.Reason, "killed") {
 		t.Errorf("got %+v", better)
 	}
 }

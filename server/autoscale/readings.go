@@ -67,7 +67,8 @@ func leastRequests(job *shard.Job) structs.Requests {
 // starting reports whether a task is on its way to its first health. What it uses meanwhile is no load.
 // One that has been available and is not now may be failing under its load, which counts.
 func starting(job *shard.Job, task *shard.Task, now time.Time) bool {
-	return unbroken(task) && !task.Healthy() && !task.Placement.Unconfirmed && now.Sub(task.PlacedAt()) < job.Newest().Spec.Update.Deadline.Std()
+	return unbroken(task) && !task.Healthy() && !task.Placement.Unconfirmed &&
+		now.Sub(task.PlacedAt()) < job.Newest().Spec.Update.Deadline.Std()
 }
 
 // unbroken reports whether a task has neither failed nor ceased to be available since it was placed.

@@ -145,7 +145,8 @@ func (p *preparation) checkRules(
 		last.Relocation.Stands(p.Now) && !last.Relocation.Allows(id, facts) {
 		return shard.Object(structs.ConflictPower, "the task was stopped for an overload of %s, and stays out of that", last.Relocation.OutOf)
 	}
-	if rank, cleared := p.clearedFor(id); (cleared && rank >= allocator.RankOf(p.Member, job, false)) || p.madeWay(job.Task(chosen.Index), id) {
+	rank, cleared := p.clearedFor(id)
+	if (cleared && rank >= allocator.RankOf(p.Member, job, false)) || p.madeWay(job.Task(chosen.Index), id) {
 		return shard.Object(structs.ConflictReserved, "the machine is being cleared for a job that is no less important")
 	}
 	return nil

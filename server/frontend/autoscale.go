@@ -71,7 +71,8 @@ func (f *Frontend) checkPosted(id structs.JobID, name string) error {
 		for _, other := range spec.Metrics {
 			names = append(names, other.Name)
 		}
-		return structs.Errorf(structs.CodeNotFound, "job %s has no metric %.64q in its autoscale block%s", id, name, structs.DidYouMean(name, names))
+		return structs.Errorf(structs.CodeNotFound, "job %s has no metric %.64q in its autoscale block%s",
+			id, name, structs.DidYouMean(name, names))
 	case !metric.Posted():
 		return structs.Errorf(structs.CodeConflict, "the metric %s of job %s has a port, so it is read from the tasks and not posted", name, id)
 	}

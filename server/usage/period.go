@@ -51,7 +51,7 @@ func (p *period) add(sample Sample) {
 }
 
 func (p *period) point() structs.UsagePoint {
-	count := float64(p.samples)
+	count, whole := float64(p.samples), int(p.samples)
 	point := structs.UsagePoint{
 		Start:       p.first,
 		Seconds:     int64(p.covered().Seconds()),
@@ -61,7 +61,7 @@ func (p *period) point() structs.UsagePoint {
 		PeakMemory:  p.peakMemory,
 		Network:     structs.Bytes(p.network / count),
 		Disk:        structs.Bytes(p.disk / count),
-		Stalls:      structs.Stalls{CPU: p.stalls.CPU / int(p.samples), Memory: p.stalls.Memory / int(p.samples), IO: p.stalls.IO / int(p.samples)},
+		Stalls:      structs.Stalls{CPU: p.stalls.CPU / whole, Memory: p.stalls.Memory / whole, IO: p.stalls.IO / whole},
 	}
 
 	// A task that ran for part of the time is averaged over all of it, so that a burst at its start does not pass for its peak.

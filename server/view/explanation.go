@@ -54,6 +54,8 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	switch reason := v.withScheduler(v.explain(version, explanation.Survey)); {
 	case job.Suspended:
 		explanation.Note = whileSuspended
+	case explanation.Pending == 0 && entitlement.Unattended(job):
+		explanation.Note = "no task is replaced while " + v.awaitedScheduler()
 	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":

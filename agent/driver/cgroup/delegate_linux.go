@@ -98,7 +98,8 @@ func liftQuotasAbove(dir string, quota int64) {
 			number, _ := strconv.ParseFloat(strings.TrimSpace(string(content)), 64)
 			return number
 		}
-		if period := read("cpu.cfs_period_us"); quota == noQuota || period <= 0 || read(quotaFiles[V1])/period <= float64(quota)/periodMicroseconds {
+		period := read("cpu.cfs_period_us")
+		if quota == noQuota || period <= 0 || read(quotaFiles[V1])/period <= float64(quota)/periodMicroseconds {
 			return nil
 		}
 		return group.WriteFile(quotaFiles[V1], []byte("-1"), 0)

@@ -12,7 +12,8 @@ import (
 
 // A task that is root, or has a subtree, can nest groups until their paths are longer than the kernel takes. So these go by descriptors.
 
-// walk calls visit for a group and all below it, the lowest first. A failure keeps no other from its visit, and a group that is gone is none.
+// walk calls visit for a group and all below it, the lowest first.
+// A failure keeps no other from its visit, and a group that is gone is none.
 func walk(dir string, visit func(parent *os.Root, name string, group *os.Root) error) error {
 	parent, err := os.OpenRoot(filepath.Dir(dir))
 	if err != nil {

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// Step is the time between two values of a trace, and StartUp what a task takes to become ready.
-	Step    = 5 * time.Minute
+	// Step is the time between two values of a trace.
+	Step = 5 * time.Minute
+	// StartUp is what a task takes to become ready.
 	StartUp = 5 * time.Minute
 	// Target is the share of its request of one core that a task should use.
 	Target = 0.6

@@ -133,7 +133,7 @@ func (d *dispatcher) load() (err error) {
 
 func (d *dispatcher) resume(it *item) {
 	if err := d.checkFit(&it.Spec); err != nil {
-		d.end(it, structs.ItemFailed, "the queue has been changed, and now "+err.Error(), d.started)
+		d.end(it, structs.ItemFailed, "the queue has been changed: "+err.Error(), d.started)
 		return
 	}
 

@@ -22,9 +22,10 @@ type record struct {
 	// Process and Index are those of its worker, while it runs.
 	Process string `json:"process,omitempty"`
 	Index   int    `json:"index,omitempty"`
-	// Key and KeyCount are set in the first item of a submission.
-	Key      string `json:"key,omitempty"`
-	KeyCount int    `json:"key_count,omitempty"`
+	// Key, KeyDigest and KeyCount are set in the first item of a submission.
+	Key       string `json:"key,omitempty"`
+	KeyDigest string `json:"key_digest,omitempty"`
+	KeyCount  int    `json:"key_count,omitempty"`
 	// Chunks is how many its output is stored in.
 	Chunks int `json:"chunks,omitempty"`
 }

@@ -178,7 +178,8 @@ func (d *dispatcher) warnings(now time.Time) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("job %s is not being scaled: %s", p.job, p.trouble))
 		}
 		if missing := p.scaler.Missing(now); missing > 0 {
-			warnings = append(warnings, fmt.Sprintf("of %d workers, %d take no items: see `twine job status %s`", p.scaler.Asked, missing, p.job))
+			warnings = append(warnings, fmt.Sprintf("workers that have not come: %d of %d; see `twine job explain %s`",
+				missing, p.scaler.Asked, p.job))
 		}
 	}
 

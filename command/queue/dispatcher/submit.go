@@ -2,6 +2,9 @@ package dispatcher
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -20,12 +23,13 @@ const (
 )
 
 func (d *dispatcher) submit(ctx context.Context, call *structs.QueueCall) (response structs.SubmitItemsResponse, _ error) {
+	digest := digestOf(call.Submit)
 	if err := d.complete(call.Submit); err != nil {
 		return response, err
 	}
 
 	d.mutex.Lock()
-	first, err := d.enter(call, time.Now())
+	first, err := d.enter(call, digest, time.Now())
 	d.mutex.Unlock()
 	if err != nil {
 		return response, err
@@ -42,6 +46,13 @@ func (d *dispatcher) submit(ctx context.Context, call *structs.QueueCall) (respo
 		d.mutex.Lock()
 	}
 	return structs.SubmitItemsResponse{First: first.ID, Count: first.KeyCount, Batch: first.batch.view(time.Now())}, nil
+}
+
+// digestOf tells a request that is repeated from another with the same key.
+func digestOf(request *structs.SubmitItemsRequest) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(request) // It has just been read from JSON.
+	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
 // complete fills in the items' defaults, and refuses them all if one can never run.
@@ -75,9 +86,9 @@ func (d *dispatcher) checkFit(spec *structs.ItemSpec) error {
 }
 
 // enter makes a submission's items, unless its key has made them before, and returns the first.
-func (d *dispatcher) enter(call *structs.QueueCall, now time.Time) (*item, error) {
+func (d *dispatcher) enter(call *structs.QueueCall, digest string, now time.Time) (*item, error) {
 	key, specs := call.User+"\x00"+call.Key, call.Submit.Items
-	if first := d.keys[key]; first != nil && first.KeyCount == len(specs) {
+	if first := d.keys[key]; first != nil && first.KeyDigest == digest {
 		return first, nil
 	} else if first != nil {
 		return nil, structs.Errorf(structs.CodeConflict, "this idempotency key has been used for other items")
@@ -98,7 +109,7 @@ func (d *dispatcher) enter(call *structs.QueueCall, now time.Time) (*item, error
 		it := &item{batch: b}
 		it.Item = structs.Item{ID: d.lastID, Batch: b.Name, User: call.User, State: structs.ItemWaiting, Spec: specs[i], SubmittedAt: now.UTC()}
 		if i == 0 {
-			it.Key, it.KeyCount = key, len(specs)
+			it.Key, it.KeyDigest, it.KeyCount = key, digest, len(specs)
 		}
 
 		d.remember(it)

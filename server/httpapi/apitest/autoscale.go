@@ -18,7 +18,8 @@ func (b *Backend) UsageHistory(id structs.JobID) (structs.JobUsageHistory, error
 		UsageHistory: structs.UsageHistory{}.With(point), Name: id.Name, Entitlement: id.Entitlement,
 		Requests: structs.Requests{CPU: structs.Core, Memory: 2 * structs.GiB},
 		Recommended: &structs.Recommendation{
-			Requests: structs.Requests{CPU: 300, Memory: 640 * structs.MiB}, Reason: "it uses little", Observed: structs.Duration(structs.UsagePeriod),
+			Requests: structs.Requests{CPU: 300, Memory: 640 * structs.MiB}, Reason: "it uses little",
+			Observed: structs.Duration(structs.UsagePeriod),
 		},
 	}, b.checkJob(id)
 }
