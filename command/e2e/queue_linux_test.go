@@ -69,6 +69,32 @@ func clientOf(t *testing.T, c *harness.Cluster, user string) *api.Client {
 	return client
 }
 
+func TestAQueueSpansMachinesAndOutlivesALeader(t *testing.T) {
+	t.Parallel()
+	c := harness.NewSeparated(t)
+	c.Grow(3, 0)
+	for range 2 {
+		c.AddAgent("-cpu", "2", "-memory", "4GiB", "-volume-space", "10GiB")
+	}
+	c.AwaitWhole()
+	c.Twine("queue", "create", "q", "-min-workers", "2").Says("queue default/q is ready")
+	if workers := c.Job("q-workers").Tasks; workers[0].Machine == workers[1].Machine {
+		t.Fatalf("both workers are on %s", workers[0].Machine)
+	}
+
+	// Each fills a worker.
+	item := heldItem(c, "go")
+	item.CPU = structs.Core
+	submitted := submitItems(t, c.Client(), structs.SubmitItemsRequest{Items: []structs.ItemSpec{item, item}})
+	awaitQueue(t, c, "runs both", func(status structs.QueueStatus) bool { return status.Items.Running == 2 })
+	checkRefused(t, c.Command("queue", "create", "q", "-cpu", "0.5"), "2 items of queue default/q have not ended", "worker_cpu: 1 -> 0.5")
+
+	c.Leader().Kill()
+	must(t, os.WriteFile(filepath.Join(c.Shared, "go"), nil, 0o644))
+	c.Twine("queue", "wait", "q", "-batch", submitted.Batch.Name)
+	runItem(c, "echo still here").Exits(0).Says("still here")
+}
+
 func TestAQueueRunsCommandsAndIsDeleted(t *testing.T) {
 	t.Parallel()
 	c := startQueue(t, "-max-output", "64KiB")
