@@ -23,7 +23,7 @@ func TestGuestProvesCgroupV2(t *testing.T) {
 		"ASuspensionOutlastsItsSupervisorAndEndsWithAStop", "RootPutsAnOpportunisticRunLastAndAnEvictionCutsItsStopShort",
 		"RootTellsAnOpportunisticRunsOwnLimitFromTheMachines",
 	}
-	output, code := guest.Run("tests -test.v -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
+	output, code := guest.Run("ip link set lo up; tests -test.v -test.timeout 5m -test.run '^Test(" + strings.Join(tests, "|") + ")$'")
 
 	if code != 0 || strings.Count(output, "\n--- PASS") != len(tests) || !strings.Contains(output, "cgroups are v2") {
 		t.Fatalf("want %d tests passed on cgroup v2; got exit code %d and\n%s", len(tests), code, output)

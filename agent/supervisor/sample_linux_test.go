@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/twine/twine/structs"
 )
@@ -28,9 +29,11 @@ func TestRootMeasuresTrafficAndStalls(t *testing.T) {
 		return samples[0]
 	}
 
+	must(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(patience)))
 	conn, err := listener.Accept()
 	must(t, err)
 	defer conn.Close()
+	must(t, conn.SetDeadline(time.Now().Add(patience)))
 	if first := measure(); first.Network == nil || first.Network.Out > structs.KiB || first.Stalled == nil {
 		t.Fatalf("at first it has %+v", first)
 	}

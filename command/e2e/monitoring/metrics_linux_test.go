@@ -36,6 +36,16 @@ job "nightly" {
   type    = "batch"
   command = ["/bin/true"]
   schedule { cron = "0 3 * * *" }
+}
+
+job "elastic" {
+  command = ["/bin/sleep", "3600"]
+  scheduler { name = "own" }
+  autoscale {
+    min = 0
+    max = 1
+    metric "backlog" { target = 1 }
+  }
 }`
 
 // busyCluster has one server, on which every metric has a sample.

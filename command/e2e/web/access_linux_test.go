@@ -24,7 +24,7 @@ func TestAViewerSeesAndCannotAct(t *testing.T) {
 	b.open("jobs/default/web")
 	b.pasteToken(newToken(t, c, structs.TokenRequest{Name: "looker", Role: structs.RoleViewer}))
 	b.sees("body", "looker", "2 healthy")
-	b.awaitCount(".heading button:disabled", 3)
+	b.awaitCount(".heading button:disabled", 4)
 	b.awaitCount(".heading button:enabled, .side a[href$=run], .side a[href$=audit]", 0)
 
 	// It is the server that refuses, whatever the page allows.
@@ -58,7 +58,7 @@ func TestAScopedTokenGetsOnlyPagesThatItMaySee(t *testing.T) {
 	b.sees(".side", "operator of team")
 
 	pages := evaluate[[]string](b, `[...document.querySelectorAll(".side > a")].map((one) => one.pathname.slice("/ui/".length))`)
-	if len(pages) != 8 {
+	if len(pages) != 10 {
 		t.Errorf("it is offered %q", pages)
 	}
 	for _, page := range append(pages, "entitlements/team") {
