@@ -3,6 +3,7 @@ package command
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -179,8 +180,11 @@ func parseItem(line []byte, item structs.ItemSpec, each bool) (_ structs.ItemSpe
 		err = decoder.Decode(&item)
 	}
 
-	if err == nil {
-		err = item.Validate()
+	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
+		return item, fmt.Errorf(`%s cannot have a %s there; an item is like {"command": ["gzip", "a file"], "retries": 2}`,
+			cmp.Or(wrong.Field, "command"), wrong.Value)
+	} else if err != nil {
+		return item, err
 	}
-	return item, err
+	return item, item.Validate()
 }

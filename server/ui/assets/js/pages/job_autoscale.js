@@ -18,6 +18,7 @@ export function Autoscale({ job }) {
     const now = Date.now();
     const decisions = history.decisions ?? [];
     const counts = countsOf(history, job.count, now);
+    counts[0][0] = Math.max(counts[0][0], Math.min(Date.parse(job.created_at), counts[1][0]));
     const from = Math.min(counts[0][0], now - slotMs);
     const bounds = `${job.spec.autoscale?.min} to ${job.spec.autoscale?.max}`;
 
