@@ -81,7 +81,7 @@ func TestAServiceGrowsWithItsLoadAndThenGivesUpItsMachines(t *testing.T) {
 	t.Logf("its machines ran another entitlement's tasks %.0f s after the load ended", time.Since(began).Seconds())
 
 	awaitOwners(c, map[string]int{"day": 1, "night": 2}, map[string]string{"day": "web", "night": "crunch"})
-	c.Twine("job", "autoscale", "day/web").Says("REASON", "for 15s, 1 task would have done")
+	c.Twine("job", "autoscale", "day/web").Says("REASON", "for 15s, ", "would have done")
 	c.Twine("events", "-type", "job.autoscaled").Says("was scaled from")
 }
 

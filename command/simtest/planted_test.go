@@ -219,6 +219,7 @@ var moreBugs = []bug{
 }
 
 // Each bug is planted in a copy of one file, which the go command builds in the original's place.
+// Some need a rare order of events, so more seeds are allowed than usual; a run ends at the first that catches its bug.
 func TestPlantedBugsAreCaught(t *testing.T) {
 	chosen := bugs
 	if *everyBug {
@@ -229,7 +230,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		t.Run(planted.name, func(t *testing.T) {
 			overlay := planttest.Overlay(t, filepath.Join("..", "..", planted.file), planted.right, planted.wrong)
 			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off",
-				"-count=1", "-run", "^TestSeeds$", ".", "-until", planted.invariant)
+				"-count=1", "-run", "^TestSeeds$", ".", "-seeds", "10000", "-until", planted.invariant)
 			output, err := seeds.CombinedOutput()
 
 			caught := regexp.MustCompile(`seed \d+: invariant "` + planted.invariant + `" broken.*`).Find(output)
