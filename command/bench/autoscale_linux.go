@@ -20,16 +20,13 @@ Data: Google's cluster trace of 2019 and Alibaba's of 2018.
 `
 
 func defineAutoscale(flags *flag.FlagSet) measurement {
-	dir := flags.String("data", "", "the `folder` of traces that website/docs/power-sizing.md describes")
+	dir := traceFolder(flags)
 	peak := count(flags, "tasks", 400, 10_000, "the tasks that the peak needs")
 	ramps := flags.Bool("ramps", false, "move the load evenly between the trace's values, in place of jumps")
 	tuning := flags.Bool("tuning", false, "score the first half of each trace, on which the constants were chosen")
 
 	return func(t *trial, out io.Writer) {
-		if *dir == "" {
-			t.Fatalf("-data FOLDER is missing; website/docs/power-sizing.md says what it holds")
-		}
-		data, err := replay.Read(*dir)
+		data, err := replay.Read(dir(t))
 		t.check(err)
 
 		rows := table{{

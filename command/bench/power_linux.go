@@ -20,7 +20,7 @@ Data: SPECpower_ssj2008 (spec.org), Google's cluster traces of 2011 and 2019, an
 `
 
 func definePower(flags *flag.FlagSet) measurement {
-	dir := flags.String("data", "", "the `folder` of curves and traces that website/docs/power-sizing.md describes")
+	dir := traceFolder(flags)
 	google := count(flags, "google", 75, replay.MaxSurplusPercent, "the percentage of more machines on Google's trace")
 	alibaba := count(flags, "alibaba", 50, replay.MaxSurplusPercent, "the percentage of more machines on Alibaba's trace")
 	hours := count(flags, "hours", 24, 10_000, "how much of each trace to replay, around its highest load")
@@ -29,10 +29,7 @@ func definePower(flags *flag.FlagSet) measurement {
 	search := flags.Bool("search", false, "also find the largest surplus that holds")
 
 	return func(t *trial, out io.Writer) {
-		if *dir == "" {
-			t.Fatalf("-data FOLDER is missing; website/docs/power-sizing.md says what it holds")
-		}
-		data, err := replay.Read(*dir)
+		data, err := replay.Read(dir(t))
 		t.check(err)
 
 		rows := table{{

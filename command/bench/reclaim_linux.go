@@ -23,7 +23,7 @@ Data: Google's cluster trace of 2011 (CC BY 4.0).
 `
 
 func defineReclaim(flags *flag.FlagSet) measurement {
-	dir := flags.String("data", "", "the `folder` that holds "+replay.UsageFile+", as website/docs/power-sizing.md describes")
+	dir := traceFolder(flags)
 	units := count(flags, "units", 16, 1000, "the size of a machine, in what 100% of a series stands for")
 	seed := count(flags, "seed", 1, math.MaxInt32, "picks the order of the tasks, and the opportunistic ones")
 	margin := flags.Float64("margin", structs.DefaultReclaimMargin, "that of the reclaim block")
@@ -31,12 +31,9 @@ func defineReclaim(flags *flag.FlagSet) measurement {
 	blind := flags.Bool("blind", false, "leave out the agents' guard")
 
 	return func(t *trial, out io.Writer) {
-		if *dir == "" {
-			t.Fatalf("-data FOLDER is missing; website/docs/power-sizing.md says what it holds")
-		}
 		owner := structs.Entitlement{Name: "replay", Reclaim: &structs.Reclaim{Margin: margin}}.WithDefaults()
 		t.check(owner.Validate())
-		cpu, memory, err := replay.ReadUsage(*dir)
+		cpu, memory, err := replay.ReadUsage(dir(t))
 		t.check(err)
 		if size := len(cpu) / 2; *half > 0 && size > 0 {
 			cpu, memory = cpu[(*half-1)*size:][:size], memory[(*half-1)*size:][:size]

@@ -80,19 +80,22 @@ func (n *Node) LineOf(key string) int {
 }
 
 // All returns the blocks that have the key, whether they are repeated or are in a list.
-func (n *Node) All(key string) (blocks []*Node) {
+func (n *Node) All(key string) []*Node { return n.shaped(key, Block) }
+
+// shaped returns the nodes of one shape that have the key or are in a list that has it, and marks them as read.
+func (n *Node) shaped(key string, shape Shape) (found []*Node) {
 	for _, child := range n.each(key) {
 		candidates := []*Node{child}
 		if child.Shape == List {
 			child.read, candidates = true, child.Children
 		}
-		for _, block := range candidates {
-			if block.Shape == Block {
-				block.read, blocks = true, append(blocks, block)
+		for _, candidate := range candidates {
+			if candidate.Shape == shape {
+				candidate.read, found = true, append(found, candidate)
 			}
 		}
 	}
-	return blocks
+	return found
 }
 
 // Labelled is All for blocks that have a label, which may be written as the key of an inner block.
@@ -158,20 +161,7 @@ func (n *Node) Flag(key string) bool {
 }
 
 // Items returns the scalars of the lists that have the key. A scalar alone is a list of one.
-func (n *Node) Items(key string) (items []*Node) {
-	for _, child := range n.each(key) {
-		candidates := []*Node{child}
-		if child.Shape == List {
-			child.read, candidates = true, child.Children
-		}
-		for _, item := range candidates {
-			if item.Shape == Scalar {
-				item.read, items = true, append(items, item)
-			}
-		}
-	}
-	return items
-}
+func (n *Node) Items(key string) []*Node { return n.shaped(key, Scalar) }
 
 // Texts returns the values of Items.
 func (n *Node) Texts(key string) (texts []string) {
