@@ -155,6 +155,8 @@ func (s *Sandbox) watchMemory() (err error) {
 				return
 			}
 		}
+		// Kill first: a member that saw a fork fail would exit with a code and an error of its own.
+		_ = s.Signal(unix.SIGKILL)
 		s.group.StopForks()
 		_ = s.Signal(unix.SIGKILL)
 	}()
