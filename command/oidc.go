@@ -31,7 +31,7 @@ func oidcCommand() *cli.Command {
 				&cli.StringFlag{Name: "issuer", Usage: "The provider's `URL`"},
 				&cli.StringFlag{Name: "client-id", Usage: "The `ID` of a public client at the provider"},
 				&cli.StringSliceFlag{Name: "group", Usage: "A rule, as `GROUP=ROLE[:ENTITLEMENT,...]`; may be repeated"},
-				&cli.StringSliceFlag{Name: "scope", Usage: "Ask for this OAuth `SCOPE`; may be repeated", DefaultText: "email, profile, groups"},
+				&cli.StringSliceFlag{Name: "oauth-scope", Usage: "Ask for this `SCOPE`; may be repeated", DefaultText: "email, profile, groups"},
 				&cli.StringFlag{Name: "user-claim", Usage: "The `CLAIM` that names a user", DefaultText: "email"},
 				&cli.StringFlag{Name: "groups-claim", Usage: "The `CLAIM` that lists a user's groups", DefaultText: "groups"},
 				&parsedFlag[time.Duration]{Name: "ttl", Usage: "A sign-in lasts for this `DURATION`", DefaultText: "8h", Config: parseSignInTTL},
@@ -88,7 +88,7 @@ func parseRule(text string) (structs.OIDCRule, error) {
 func oidcOf(cmd *cli.Command) (config structs.OIDC, err error) {
 	config = structs.OIDC{
 		OIDCProvider: structs.OIDCProvider{
-			Issuer: cmd.String("issuer"), ClientID: cmd.String("client-id"), Scopes: cmd.StringSlice("scope"),
+			Issuer: cmd.String("issuer"), ClientID: cmd.String("client-id"), Scopes: cmd.StringSlice("oauth-scope"),
 			CallbackPort: cmd.Int("callback-port"),
 		},
 		UserClaim: cmd.String("user-claim"), GroupsClaim: cmd.String("groups-claim"), TTL: structs.Duration(cmd.Duration("ttl")),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -21,17 +22,25 @@ func debugCommand() *cli.Command {
 		Usage: "Write an archive that helps to debug the cluster, and holds no secret",
 		Description: describe("It has the state in summary, the events, and each server's metrics and Go profiles. It has names\n"+
 			"and addresses, but no text that a user or a task wrote: no command, value of a variable, URL or log.",
-			"twine operator debug", "twine operator debug -out trouble.zip -cpu-seconds 0"),
+			"twine operator debug", "twine operator debug -out trouble.zip -cpu-profile 0s"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", Usage: "Write to this `FILE`, which must not exist", DefaultText: "twine-debug-TIME.zip"},
-			&parsedFlag[int]{
-				Name: "cpu-seconds", Usage: "Profile each server's CPU for so many `SECONDS`, or 0 for not at all",
-				Value: 5, Config: wholeNumberIn(0, api.MaxCPUProfileSeconds),
+			&parsedFlag[time.Duration]{
+				Name: "cpu-profile", Usage: "Profile each server's CPU for this `DURATION`, or with 0s not at all",
+				Value: 5 * time.Second, Config: parseProfileLength,
 			},
 			jsonFlag(),
 		},
 		Action: connected(writeBundle),
 	}
+}
+
+func parseProfileLength(text string) (time.Duration, error) {
+	length, err := parseDuration(text)
+	if err == nil && (length%time.Second != 0 || length > api.MaxCPUProfileSeconds*time.Second) {
+		err = fmt.Errorf("it must be whole seconds, from 0s to %ds", api.MaxCPUProfileSeconds)
+	}
+	return length, err
 }
 
 func writeBundle(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
@@ -44,7 +53,8 @@ func writeBundle(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 		return err
 	}
 
-	manifest, err := bundle.Write(ctx, client, file, bundle.Options{Version: version, CPUSeconds: cmd.Int("cpu-seconds")})
+	options := bundle.Options{Version: version, CPUSeconds: int(cmd.Duration("cpu-profile") / time.Second)}
+	manifest, err := bundle.Write(ctx, client, file, options)
 	if err = cmp.Or(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}

@@ -24,8 +24,9 @@ func upgradeCommand() *cli.Command {
 			Name:  "status",
 			Usage: "Show what each member runs, and what to do next",
 			Description: describe("With -wait it returns once every server is up to date, so that the next may be stopped.",
-				"twine operator upgrade status -wait 2m"),
-			Flags:  []cli.Flag{jsonFlag(), &cli.DurationFlag{Name: "wait", Usage: "wait up to this `DURATION` for every server"}},
+				"twine operator upgrade status -wait -timeout 2m"),
+			Flags:  []cli.Flag{&cli.BoolFlag{Name: "wait", Usage: "Wait until every server is up to date"}, timeoutFlag(), jsonFlag()},
+			Before: timeoutNeedsWait,
 			Action: connected(showUpgrade),
 		}, {
 			Name:  "finalize",
@@ -39,14 +40,13 @@ func upgradeCommand() *cli.Command {
 }
 
 func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	wait := cmd.Duration("wait")
-	if wait < 0 {
-		return usageErrorf("-wait must not be below zero")
-	}
+	wait, timeout, began := cmd.Bool("wait"), cmd.Duration("timeout"), time.Now()
 
-	end := time.Now().Add(wait)
 	status, err := client.UpgradeStatus(ctx)
-	for (structs.CodeOf(err) == structs.CodeUnavailable || (err == nil && !status.Steady)) && time.Now().Before(end) {
+	for wait && (structs.CodeOf(err) == structs.CodeUnavailable || err == nil && !status.Steady) {
+		if timeout > 0 && time.Since(began) >= timeout {
+			break
+		}
 		time.Sleep(refreshInterval)
 		status, err = client.UpgradeStatus(ctx)
 	}
@@ -54,8 +54,8 @@ func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 	if err == nil {
 		err = printUpgrade(out, status)
 	}
-	if err == nil && wait > 0 && !status.Steady {
-		return endedEarlyf("Stopped waiting after %s: not every server is up to date.", wait)
+	if err == nil && wait && !status.Steady {
+		return endedEarlyf("Stopped waiting after %s: not every server is up to date.", timeout)
 	}
 	return err
 }

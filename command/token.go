@@ -33,11 +33,11 @@ func tokenCommand() *cli.Command {
 				&parsedFlag[time.Duration]{Name: "ttl", Usage: "Expire after this `DURATION`", DefaultText: "2160h, 90 days", Config: parseDuration},
 				&cli.BoolFlag{Name: "no-expiry", Usage: "Never expire"},
 				&parsedFlag[int]{
-					Name: "rate", Usage: "Allow `N` requests a second on each server", DefaultText: "by role",
+					Name: "max-rate", Usage: "Allow `N` requests a second on each server", DefaultText: "by role",
 					Config: wholeNumberIn(1, structs.MaxTokenRate),
 				},
 				&parsedFlag[int]{
-					Name: "streams", Usage: "Allow `N` open streams on each server", DefaultText: "by role",
+					Name: "max-streams", Usage: "Allow `N` open streams on each server", DefaultText: "by role",
 					Config: wholeNumberIn(1, structs.MaxTokenStreams),
 				},
 				&parsedFlag[structs.Bytes]{Name: "max-body", Usage: "Allow requests up to this `SIZE`", DefaultText: "8MiB", Config: parseBodyLimit},
@@ -81,7 +81,7 @@ func tokenRequest(cmd *cli.Command) (structs.TokenRequest, error) {
 	body, _ := cmd.Value("max-body").(structs.Bytes)
 	request := structs.TokenRequest{
 		Name: cmd.Args().First(), Role: structs.Role(cmd.String("role")), NoExpiry: cmd.Bool("no-expiry"),
-		Limits: structs.TokenLimits{Rate: cmd.Int("rate"), Streams: cmd.Int("streams"), Body: body},
+		Limits: structs.TokenLimits{Rate: cmd.Int("max-rate"), Streams: cmd.Int("max-streams"), Body: body},
 	}
 	if cmd.IsSet("entitlement") {
 		request.Scope = cmd.StringSlice("entitlement")

@@ -32,14 +32,21 @@ type waitOptions struct {
 }
 
 func waitFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.BoolFlag{Name: "detach", Usage: "Return once the change is committed"},
-		&parsedFlag[time.Duration]{
-			Name: "timeout", Usage: "Stop waiting after this `DURATION`, such as 5m, and exit with 3",
-			Config: parseDuration,
-		},
-		jsonFlag(),
+	return []cli.Flag{&cli.BoolFlag{Name: "detach", Usage: "Return once the change is committed"}, timeoutFlag(), jsonFlag()}
+}
+
+func timeoutFlag() cli.Flag {
+	return &parsedFlag[time.Duration]{
+		Name: "timeout", Usage: "Stop waiting after this `DURATION`, such as 5m, and exit with 3", Config: parseDuration,
 	}
+}
+
+// timeoutNeedsWait is for a command that waits only if it is told to.
+func timeoutNeedsWait(ctx context.Context, cmd *cli.Command) (context.Context, error) {
+	if cmd.IsSet("timeout") && !cmd.Bool("wait") {
+		return ctx, usageErrorf("-timeout bounds the wait, so it needs -wait")
+	}
+	return checkWaitFlags(ctx, cmd)
 }
 
 // within returns the context of a wait with a -timeout, which is 0 for none.

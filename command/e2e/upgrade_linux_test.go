@@ -44,10 +44,10 @@ func TestABusyClusterIsUpgradedAndRolledBackWithNoTaskRestarted(t *testing.T) {
 	replace(c, next, slices.Concat(c.Servers, c.Agents)...)
 	last := c.Servers[2]
 	last.Stop()
-	c.Command("operator", "upgrade", "status", "-wait", "1s").Exits(3).Says("does not answer", "Stop no other server")
+	c.Command("operator", "upgrade", "status", "-wait", "-timeout", "1s").Exits(3).Says("does not answer", "Stop no other server")
 	checkRefused(t, c.Command("operator", "upgrade", "finalize"), last.Name, "does not answer")
 	last.Start()
-	c.Twine("operator", "upgrade", "status", "-wait", "1m")
+	c.Twine("operator", "upgrade", "status", "-wait", "-timeout", "1m")
 	c.Twine("operator", "upgrade", "finalize").Says(fmt.Sprintf("from %d to %d", fsm.FeatureLevel, fsm.FeatureLevel+1))
 	c.Twine("operator", "upgrade", "finalize").Says("already")
 	equal(t, "the events", len(c.Events(structs.EventQuery{Type: "cluster.upgraded"})), 1)
@@ -55,7 +55,7 @@ func TestABusyClusterIsUpgradedAndRolledBackWithNoTaskRestarted(t *testing.T) {
 	checkTooNew(t, c, last)
 	last.Binary = next
 	last.Start()
-	c.Twine("operator", "upgrade", "status", "-wait", "1m").Says("Every member runs " + harness.NextVersion)
+	c.Twine("operator", "upgrade", "status", "-wait", "-timeout", "1m").Says("Every member runs " + harness.NextVersion)
 
 	before.checkUndisturbed(t)
 	checkNoEvents(t, c, "machine.down", "task.stopping")
@@ -73,7 +73,7 @@ func replace(c *harness.Cluster, binary string, members ...*harness.Member) {
 		member.Binary = binary
 		member.Start()
 		if slices.Contains(c.Servers, member) {
-			c.Twine("operator", "upgrade", "status", "-wait", "1m")
+			c.Twine("operator", "upgrade", "status", "-wait", "-timeout", "1m")
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestCheckFollowsAClusterThatLosesItsServers(t *testing.T) {
 
 	// A bundle has all that the one server knows.
 	third.Kill()
-	c.Twine("operator", "debug", "-out", "down.zip", "-cpu-seconds", "0").Says("it lacks servers/" + second.Name + "/metrics.txt")
+	c.Twine("operator", "debug", "-out", "down.zip", "-cpu-profile", "0s").Says("it lacks servers/" + second.Name + "/metrics.txt")
 	if files := unzip(t, c, "down.zip"); files["servers/"+first.Name+"/goroutine.pprof"] == "" || files["machines.json"] == "" {
 		t.Errorf("with no leader, the bundle has %s", files["manifest.json"])
 	}

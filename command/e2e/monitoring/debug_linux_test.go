@@ -95,7 +95,7 @@ func TestTheDebugBundleHoldsNoSecret(t *testing.T) {
 		return harness.Expect(strings.Contains(found, "default/leaky") && strings.Contains(found, "default/download"), "%s", check)
 	})
 
-	if debug := c.Twine("operator", "debug", "-out", "bundle.zip", "-cpu-seconds", "1"); debug.Stderr() != "" {
+	if debug := c.Twine("operator", "debug", "-out", "bundle.zip", "-cpu-profile", "1s"); debug.Stderr() != "" {
 		t.Errorf("it is not whole: %s", debug)
 	}
 	c.Command("operator", "debug", "-out", "bundle.zip").Exits(1).Says("exists")
