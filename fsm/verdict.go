@@ -10,9 +10,9 @@ type Verdict struct {
 	// Held keeps a down machine's tasks from being replaced, because so many
 	// machines vanished at once that the fault more likely lies in the network.
 	Held bool `codec:"held,omitempty"`
-	// Leaving says that the agent of a machine that is up has announced a restart. It
+	// Restarting says that the agent of a machine that is up has announced a restart. It
 	// is logged so that later leaders wait for it too, until the next verdict.
-	Leaving bool `codec:"leaving,omitempty"`
+	Restarting bool `codec:"restarting,omitempty"`
 }
 
 // Event returns the event that announces the verdict on the named machine.

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Overlay copies a file with its one right text replaced by the wrong. It returns the value of -overlay
-// with which the go command builds that copy in the original's place.
+// Overlay copies a file with its one right text replaced by the wrong. It returns the value of -overlay with which
+// the go command builds that copy in the original's place. It fails the test if the text is not there exactly once.
 func Overlay(t *testing.T, file, right, wrong string) (path string) {
 	t.Helper()
 

@@ -125,7 +125,7 @@ func (w *world) machineComplaint(m *machine) string {
 		return "is held"
 	case m.scrapped:
 		return ""
-	case record.Leaving:
+	case record.Restarting:
 		return "is back, and still counts as leaving"
 	case !reflect.DeepEqual(*record.Facts, m.facts):
 		return "has facts that the shard has not learnt"
@@ -145,7 +145,7 @@ func (w *world) freeComplaint(m *machine) string {
 	case record.DownSince.IsZero() == m.scrapped:
 		return fmt.Sprintf("is free, is dead: %t, and counts as down: %t", m.scrapped, !m.scrapped)
 	case m.scrapped:
-	case record.Leaving:
+	case record.Restarting:
 		return "is free and back, and still counts as leaving"
 	case !reflect.DeepEqual(*record.Facts, m.facts):
 		return "has facts that root has not learnt"

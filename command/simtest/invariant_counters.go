@@ -70,7 +70,7 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 		add(&tally.Borrowed, placement.Borrowed)
 		add(&tally.Suspended, placement.Run.Suspended && !placement.Unconfirmed && !toldToStop(task))
 		add(&tally.Preempted, task.Operation != nil && task.Operation.Cause == structs.CausePreempt)
-		add(&tally.Drained, toldToStop(task) && !task.Operation.Returns &&
+		add(&tally.Drained, toldToStop(task) && !task.Operation.KeepsPlace &&
 			(slices.Contains([]structs.Cause{structs.CauseDrain, structs.CauseMaintenance, structs.CauseProfile}, task.Operation.Cause)))
 	}
 	return tally
@@ -96,7 +96,7 @@ func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *
 		v.fail("%s lists %v in %+v, and has %v that take %+v", machine.Name, machine.Tasks, room, refs, total.used)
 	}
 	departing := isDeparting(machine) && (machine.Returning || !machine.Anchors()) // Root may recall it before it hears of a volume.
-	unattended := isDown(machine) || machine.Leaving || departing || len(machine.Unavailable) > 0
+	unattended := isDown(machine) || machine.Restarting || departing || len(machine.Unavailable) > 0
 	if room.Capacity != machine.Facts.Capacity || room.Users != machine.Facts.Root || room.Down != unattended {
 		v.fail("%s offers %+v, which is not what its record says", machine.Name, room)
 	}

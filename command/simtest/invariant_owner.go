@@ -81,7 +81,7 @@ func (v invariant) checkRemovals(before, after *root.State) {
 		if after.Entitlement(old.Name) != nil {
 			continue
 		}
-		if e := v.ledger.state.Entitlement(old.Name); e == nil || e.ID != old.ID || e.ClosedAt != old.Revision || e.JobCount() > 0 {
+		if e := v.ledger.state.Entitlement(old.Name); e == nil || e.ID != old.ID || e.ClosedRevision != old.Revision || e.JobCount() > 0 {
 			v.fail("root removes %s, which is in use or was not deleted", old.Name)
 		}
 		v.mark(markRemoved)

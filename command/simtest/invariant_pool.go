@@ -70,7 +70,7 @@ func (v invariant) checkReturn(p planning, e *shard.Entitlement, id string) {
 	}
 
 	switch {
-	case isDeparting(machine) || drains(machine.Unavailable) || e.ClosedAt == e.Revision || machine.Shape.Profile != e.Spec.Profile:
+	case isDeparting(machine) || drains(machine.Unavailable) || e.ClosedRevision == e.Revision || machine.Shape.Profile != e.Spec.Profile:
 	case p.now.Sub(machine.IdleSince) >= e.Spec.IdleTimeout.Std():
 		v.mark(markIdleReturned)
 	case wanted:
@@ -114,7 +114,7 @@ func (w *world) poolComplaint() string {
 	}
 
 	for e := range w.ledger.state.Entitlements() {
-		if e.ClosedAt == e.Revision || w.ledger.pool.Entitlement(e.Name) == nil {
+		if e.ClosedRevision == e.Revision || w.ledger.pool.Entitlement(e.Name) == nil {
 			return "entitlement " + e.Name + " has not been deleted"
 		}
 	}

@@ -84,7 +84,7 @@ func (v invariant) checkSilence(j *judge, machine string) {
 
 // checkLoggedGoodbye checks that a leader waits for a machine that said goodbye to an earlier one.
 func (v invariant) checkLoggedGoodbye(j *judge, machine *shard.Machine) {
-	if machine == nil || !machine.Leaving || j.life != j.log.group.leader.leading || j.heard[machine.ID] != 0 {
+	if machine == nil || !machine.Restarting || j.life != j.log.group.leader.leading || j.heard[machine.ID] != 0 {
 		return
 	}
 	if waited := v.now - j.began; waited < leastAfterGoodbye {

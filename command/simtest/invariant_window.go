@@ -119,7 +119,7 @@ func (b *windows) checkUnparking(held holder, plan shard.JobPlan) {
 		return
 	}
 
-	window, away := windowOf(machine), isDown(machine) || machine.Leaving
+	window, away := windowOf(machine), isDown(machine) || machine.Restarting
 	again := func(placing shard.Placing) bool {
 		return placing.Index == held.task.Index && placing.Machine == machine.ID
 	}
@@ -201,7 +201,7 @@ func actionOf(held holder, window *structs.Outage) structs.MaintenanceAction {
 
 func keepsPlace(held holder, window *structs.Outage) bool {
 	if toldToStop(held.record) {
-		return held.record.Operation.Returns
+		return held.record.Operation.KeepsPlace
 	}
 	return actionOf(held, window) != structs.ActionMove
 }

@@ -126,5 +126,5 @@ func vacant(record *broker.Machine) *shard.Machine {
 }
 
 func isFree(record *broker.Machine) bool {
-	return record.Owner == "" && record.DownSince.IsZero() && !record.Leaving && len(record.Unavailable) == 0
+	return record.Owner == "" && record.DownSince.IsZero() && !record.Restarting && len(record.Unavailable) == 0
 }

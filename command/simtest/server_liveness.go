@@ -64,7 +64,7 @@ func (j *judge) hear(beats liveness.Beats) {
 	for _, id := range beats.Alive {
 		j.heard[id] = j.life.w.now
 	}
-	for _, id := range beats.Leaving {
+	for _, id := range beats.Restarting {
 		j.left[id] = j.life.w.now
 	}
 }

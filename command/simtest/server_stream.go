@@ -156,12 +156,12 @@ func (s *session) goodbye() {
 	if log == nil {
 		return
 	}
-	server.relays[log].tellLeader(liveness.Beats{Leaving: []string{id}})
+	server.relays[log].tellLeader(liveness.Beats{Restarting: []string{id}})
 
 	subject := liveness.OfRoot(server.rootStore)
 	if log != server.root {
 		subject = liveness.OfShard(log.shardStore)
 	}
-	proposed := verdictProposal(subject, fsm.Origin{}, []fsm.Verdict{{Machine: id, Leaving: true}})
+	proposed := verdictProposal(subject, fsm.Origin{}, []fsm.Verdict{{Machine: id, Restarting: true}})
 	log.proposeWithin(s.life, leaveTimeout, proposed, func([]byte) { s.end() })
 }

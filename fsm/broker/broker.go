@@ -26,8 +26,8 @@ type Machine struct {
 	// KeyID is the one key that may speak for the machine.
 	KeyID    string    `codec:"key_id"`
 	JoinedAt time.Time `codec:"joined_at"`
-	// Pool is the number of its gossip pool.
-	Pool int `codec:"pool"`
+	// GossipPool is the number of the pool that it gossips in.
+	GossipPool int `codec:"gossip_pool"`
 
 	Name    string         `codec:"name"`
 	Address string         `codec:"address"`
@@ -66,8 +66,8 @@ type Machine struct {
 	// DownSince is set while a free machine is down. An owner's shard keeps its own
 	// verdict, and passes it on once the machine's tasks may be replaced.
 	DownSince time.Time `codec:"down_since,omitempty"`
-	// Leaving says that a free machine's agent has announced a restart, and has not been heard since.
-	Leaving bool `codec:"leaving,omitempty"`
+	// Restarting says that a free machine's agent has announced a restart, and has not been heard since.
+	Restarting bool `codec:"restarting,omitempty"`
 }
 
 // Machines holds the records and their indexes. The zero value is empty.
@@ -136,7 +136,7 @@ func (m *Machines) Load(machine *Machine) {
 
 func (m *Machines) store(machine *Machine) {
 	if old := m.byID.Get(machine.ID); old == nil {
-		m.pools.add(machine.Pool, machine.ID)
+		m.pools.add(machine.GossipPool, machine.ID)
 	} else {
 		m.count(old, -1)
 		m.Grid.count(old, -1)

@@ -23,7 +23,7 @@ func (m *Machine) Swappable() bool {
 	if m.Owner == "" {
 		return m.Available()
 	}
-	return !m.Down() && !m.Leaving && !m.Unavailable.Any() && !m.Anchored && !m.Loan && m.Recall == nil
+	return !m.Down() && !m.Restarting && !m.Unavailable.Any() && !m.Anchored && !m.Loan && m.Recall == nil
 }
 
 // InSwap reports whether the machine is on its way in a swap. One that is down is not waited for.
@@ -52,7 +52,7 @@ func (m *Machine) Down() bool { return !m.DownSince.IsZero() }
 
 // Available reports whether the machine is free, is in service, and has an agent to start tasks.
 func (m *Machine) Available() bool {
-	return m.Owner == "" && !m.Down() && !m.Leaving && !m.Unavailable.Any()
+	return m.Owner == "" && !m.Down() && !m.Restarting && !m.Unavailable.Any()
 }
 
 // Assign gives a machine to an entitlement, or with none frees it, at a higher epoch.
@@ -88,12 +88,12 @@ func (m *Machines) Anchor(step *fsm.Step, machine *Machine, anchored bool) {
 
 // Judge records whether a machine is down and whether its agent is stopped. It returns the record as it is then.
 func (m *Machines) Judge(step *fsm.Step, machine *Machine, down, leaving bool) *Machine {
-	if down == machine.Down() && leaving == machine.Leaving {
+	if down == machine.Down() && leaving == machine.Restarting {
 		return machine
 	}
 
 	judged := *machine
-	judged.Leaving = leaving
+	judged.Restarting = leaving
 	if !down {
 		judged.DownSince = time.Time{}
 	} else if !machine.Down() {

@@ -13,7 +13,7 @@ const MaxPoolSize = 1000
 const noPool = -1
 
 // Simulated reports whether the machine belongs to a simulated fleet.
-func (m *Machine) Simulated() bool { return m.Pool == noPool }
+func (m *Machine) Simulated() bool { return m.GossipPool == noPool }
 
 // pools lists the ids in each gossip pool, in order.
 type pools struct {
@@ -52,7 +52,7 @@ func (p *pools) open() int {
 // Seeds returns the addresses of up to limit members of a machine's pool. They are
 // those that follow it in a ring, so the seeds of all members link the whole pool.
 func (m *Machines) Seeds(machine *Machine, limit int) []string {
-	members := m.pools.members.Get(machine.Pool)
+	members := m.pools.members.Get(machine.GossipPool)
 	at, _ := slices.BinarySearch(members, machine.ID)
 
 	var seeds []string

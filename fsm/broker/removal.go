@@ -67,7 +67,7 @@ func (m *Machines) Remove(step *fsm.Step, machine *Machine) {
 	m.byName.Delete(machine.Name)
 	m.free.Delete(machine.ID)
 	m.faulty.note(&Machine{ID: machine.ID})
-	m.pools.remove(machine.Pool, machine.ID)
+	m.pools.remove(machine.GossipPool, machine.ID)
 
 	m.LoadRemoval(&Removal{
 		ID: machine.ID, KeyID: machine.KeyID, Name: machine.Name, At: step.Now,

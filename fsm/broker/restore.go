@@ -5,9 +5,9 @@ import (
 	"github.com/twine/twine/fsm/fit"
 )
 
-// Reclaim amends the grant of a machine that may run more than a restored snapshot says. Like a new
+// Readopt amends the grant of a machine that may run more than a restored snapshot says. Like a new
 // limit that finds tasks running, it assumes their peak until their shard has told.
-func (m *Machines) Reclaim(step *fsm.Step, machine *Machine) {
+func (m *Machines) Readopt(step *fsm.Step, machine *Machine) {
 	changed := *machine
 	if changed.Amendments++; changed.Power != nil && changed.Owner != "" {
 		changed.allow(fit.Power{Model: changed.Power.Model, Allowance: changed.Power.Model.Span(), Provisional: true})

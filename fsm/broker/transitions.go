@@ -40,12 +40,12 @@ func (m *Machines) Add(step *fsm.Step, id, keyID string, description Description
 	if removal := m.Removed(id); removal != nil {
 		return removal.Refusal()
 	}
-	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: m.pools.open()}, description)
+	return m.describe(step, Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, GossipPool: m.pools.open()}, description)
 }
 
 // AddSimulated records a new, free machine of a simulated fleet.
 func (m *Machines) AddSimulated(step *fsm.Step, id, keyID string, description Description) error {
-	machine := Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, Pool: noPool}
+	machine := Machine{ID: id, KeyID: keyID, JoinedAt: step.Now, GossipPool: noPool}
 	if removal := m.Removed(id); removal != nil {
 		machine.Epoch, machine.Revision = removal.Epoch, removal.Revision
 		m.removals.forget(removal)

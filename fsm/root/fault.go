@@ -16,7 +16,7 @@ type ReportFaults struct {
 }
 
 // Kind implements fsm.Command.
-func (*ReportFaults) Kind() string { return "machine.faults" }
+func (*ReportFaults) Kind() string { return "machine.report_faults" }
 
 // Apply implements fsm.Command.
 func (c *ReportFaults) Apply(step *fsm.Step, s *State) (any, error) {

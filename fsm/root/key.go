@@ -27,12 +27,12 @@ type Key struct {
 	ID        string           `codec:"id"`
 	State     structs.KeyState `codec:"state"`
 	CreatedAt time.Time        `codec:"created_at"`
-	// Since is the KeysVersion at which it got its state.
-	Since uint64 `codec:"since,omitempty"`
+	// SinceVersion is the KeysVersion at which it got its state.
+	SinceVersion uint64 `codec:"since_version,omitempty"`
 
-	// Hash is a join token's, and Pins is the id of the authority by which its holder knows the cluster.
-	Hash string `codec:"hash,omitempty"`
-	Pins string `codec:"pins,omitempty"`
+	// Hash is a join token's, and AuthorityID is the id of the authority by which its holder knows the cluster.
+	Hash        string `codec:"hash,omitempty"`
+	AuthorityID string `codec:"authority_id,omitempty"`
 }
 
 // Succession is one rotation of the CA. Both certificates are public, and in DER.
@@ -76,7 +76,7 @@ func (c *Cluster) RecordFirstKeys(tokens []Token, now time.Time) {
 	}
 	for _, token := range tokens {
 		if kind, joins := JoinTokenKinds[token.Use]; joins {
-			c.Keys = append(c.Keys, Key{Kind: kind, ID: JoinTokenID(token.Hash), Hash: token.Hash, Pins: c.Authorities[0].ID})
+			c.Keys = append(c.Keys, Key{Kind: kind, ID: JoinTokenID(token.Hash), Hash: token.Hash, AuthorityID: c.Authorities[0].ID})
 		}
 	}
 

@@ -13,9 +13,9 @@ import (
 // A gossip key or a key of the secrets is staged, since nothing can be read under one that has not arrived.
 // A CA is active at once, because its link lets those verify it who have not heard of it.
 type RotateKey struct {
-	Of structs.KeyKind `codec:"of"`
-	// Under is the id of the authority that signed the link, or that the token pins.
-	Under string `codec:"under,omitempty"`
+	KeyKind structs.KeyKind `codec:"key_kind"`
+	// AuthorityID is the id of the authority that signed the link, or that the token pins.
+	AuthorityID string `codec:"authority_id,omitempty"`
 
 	Authority        Authority `codec:"authority,omitempty"`
 	Link             []byte    `codec:"link,omitempty"`
@@ -31,19 +31,19 @@ func (*RotateKey) Kind() string { return "key.rotate" }
 // Apply implements fsm.Command.
 func (c *RotateKey) Apply(step *fsm.Step, s *State) (any, error) {
 	// A request that is repeated brings another key.
-	return s.replies.OnceFor(step, fmt.Append(nil, c.Of, c.Authority.Lifetime), func() (any, error) {
-		if err := s.Cluster.CheckRotate(c.Of); err != nil {
+	return s.replies.OnceFor(step, fmt.Append(nil, c.KeyKind, c.Authority.Lifetime), func() (any, error) {
+		if err := s.Cluster.CheckRotate(c.KeyKind); err != nil {
 			return nil, err
 		}
-		if c.Under != "" && c.Under != s.Cluster.Authorities[0].ID {
+		if c.AuthorityID != "" && c.AuthorityID != s.Cluster.Authorities[0].ID {
 			return nil, structs.Errorf(structs.CodeConflict, "the CA was rotated meanwhile, so nothing was done: see `twine operator key list`")
 		}
 
 		cluster := s.changeKeys(step)
-		key := c.store(s, Key{Kind: c.Of, State: structs.KeyStaged, CreatedAt: step.Now, Since: cluster.KeysVersion()})
+		key := c.store(s, Key{Kind: c.KeyKind, State: structs.KeyStaged, CreatedAt: step.Now, SinceVersion: cluster.KeysVersion()})
 		cluster.Keys = slices.Insert(cluster.Keys, 0, key)
 
-		if c.Of == structs.KeyGossip || c.Of == structs.KeySecret {
+		if c.KeyKind == structs.KeyGossip || c.KeyKind == structs.KeySecret {
 			s.keyEvent(step, "key.staged", key, "is on its way to the members")
 		} else {
 			s.activate(step, key)
@@ -54,7 +54,7 @@ func (c *RotateKey) Apply(step *fsm.Step, s *State) (any, error) {
 
 // store keeps what the key consists of, and completes its record.
 func (c *RotateKey) store(s *State, key Key) Key {
-	switch cluster := s.Cluster; c.Of {
+	switch cluster := s.Cluster; c.KeyKind {
 	case structs.KeyCA:
 		key.ID = c.Authority.ID
 		successions := append([]Succession{{Ancestor: cluster.Authorities[0].Certificate, Link: c.Link}}, cluster.Successions...)
@@ -71,7 +71,7 @@ func (c *RotateKey) store(s *State, key Key) Key {
 		cluster.SecretKeys = append(slices.Clone(cluster.SecretKeys), c.SecretKeyID)
 
 	case structs.KeyServerToken, structs.KeyAgentToken:
-		key.ID, key.Hash, key.Pins = JoinTokenID(c.Token.Hash), c.Token.Hash, c.Under
+		key.ID, key.Hash, key.AuthorityID = JoinTokenID(c.Token.Hash), c.Token.Hash, c.AuthorityID
 		s.tokens.Set(c.Token.Hash, c.Token)
 	}
 	return key
@@ -92,8 +92,8 @@ func (c *Cluster) CheckRotate(kind structs.KeyKind) error {
 
 // ActivateKey puts a staged key to use.
 type ActivateKey struct {
-	Of structs.KeyKind `codec:"of"`
-	ID string          `codec:"id"`
+	KeyKind structs.KeyKind `codec:"key_kind"`
+	ID      string          `codec:"id"`
 }
 
 // Kind implements fsm.Command.
@@ -101,12 +101,12 @@ func (*ActivateKey) Kind() string { return "key.activate" }
 
 // Apply implements fsm.Command.
 func (c *ActivateKey) Apply(step *fsm.Step, s *State) (any, error) {
-	key := s.Cluster.Key(c.Of, c.ID)
+	key := s.Cluster.Key(c.KeyKind, c.ID)
 	if key == nil || key.State != structs.KeyStaged {
 		return nil, nil
 	}
 
-	if cluster := s.changeKeys(step); c.Of == structs.KeyGossip {
+	if cluster := s.changeKeys(step); c.KeyKind == structs.KeyGossip {
 		at := cluster.gossipIndex(c.ID)
 		cluster.ServerGossipKeys, cluster.MachineGossipKeys = toFront(cluster.ServerGossipKeys, at), toFront(cluster.MachineGossipKeys, at)
 	} else {
@@ -121,9 +121,9 @@ func (s *State) activate(step *fsm.Step, active Key) {
 		switch key := &s.Cluster.Keys[i]; {
 		case key.Kind != active.Kind:
 		case key.ID == active.ID:
-			key.State, key.Since = structs.KeyActive, s.Cluster.KeysVersion()
+			key.State, key.SinceVersion = structs.KeyActive, s.Cluster.KeysVersion()
 		case key.State == structs.KeyActive:
-			key.State, key.Since = structs.KeyOld, s.Cluster.KeysVersion()
+			key.State, key.SinceVersion = structs.KeyOld, s.Cluster.KeysVersion()
 		}
 	}
 	s.keyEvent(step, "key.rotated", active, "is now the active one")
@@ -135,7 +135,7 @@ func without[T any](list []T, at int) []T { return slices.Concat(list[:at], list
 
 // RetireKeys drops keys that are not active. It answers with a structs.RetiredKeys.
 type RetireKeys struct {
-	Of      structs.KeyKind           `codec:"of"`
+	KeyKind structs.KeyKind           `codec:"key_kind"`
 	Request structs.RetireKeysRequest `codec:"request"`
 	// Cleared are the ids of the keys whose dependents have been looked at. No other is retired.
 	Cleared []string `codec:"cleared"`
@@ -146,13 +146,13 @@ func (*RetireKeys) Kind() string { return "key.retire" }
 
 // Apply implements fsm.Command.
 func (c *RetireKeys) Apply(step *fsm.Step, s *State) (any, error) {
-	return s.replies.OnceFor(step, fmt.Append(nil, c.Of, c.Request), func() (any, error) {
-		keys, err := s.Cluster.ToRetire(c.Of, c.Request.ID)
+	return s.replies.OnceFor(step, fmt.Append(nil, c.KeyKind, c.Request), func() (any, error) {
+		keys, err := s.Cluster.ToRetire(c.KeyKind, c.Request.ID)
 		if err != nil {
 			return nil, err
 		}
 
-		retired := structs.RetiredKeys{Kind: c.Of, IDs: []string{}}
+		retired := structs.RetiredKeys{Kind: c.KeyKind, IDs: []string{}}
 		for _, key := range keys {
 			if slices.Contains(c.Cleared, key.ID) {
 				s.retire(step, key, c.Request.Force)

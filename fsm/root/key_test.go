@@ -29,7 +29,7 @@ func foundedWithKeys(t *testing.T) *fsmtest.Log[root.State] {
 }
 
 func retireOld(log *fsmtest.Log[root.State], kind structs.KeyKind) {
-	log.Do(&root.RetireKeys{Of: kind, Cleared: []string{log.State().Cluster.KeysIn(kind, structs.KeyOld)[0].ID}}, nil)
+	log.Do(&root.RetireKeys{KeyKind: kind, Cleared: []string{log.State().Cluster.KeysIn(kind, structs.KeyOld)[0].ID}}, nil)
 }
 
 func TestAGossipKeyIsAcceptedBeforeItIsUsedAndAfter(t *testing.T) {
@@ -45,12 +45,12 @@ func TestAGossipKeyIsAcceptedBeforeItIsUsedAndAfter(t *testing.T) {
 	}
 
 	var rotated structs.RotatedKey
-	log.Do(&root.RotateKey{Of: structs.KeyGossip, ServerGossipKey: []byte("s2"), MachineGossipKey: []byte("m2")}, &rotated)
+	log.Do(&root.RotateKey{KeyKind: structs.KeyGossip, ServerGossipKey: []byte("s2"), MachineGossipKey: []byte("m2")}, &rotated)
 	check("[s1 s2] [m1 m2]")
 	staged := log.State().Cluster
 
 	for range 2 {
-		log.Do(&root.ActivateKey{Of: structs.KeyGossip, ID: rotated.ID}, nil)
+		log.Do(&root.ActivateKey{KeyKind: structs.KeyGossip, ID: rotated.ID}, nil)
 	}
 	check("[s2 s1] [m2 m1]")
 	retireOld(log, structs.KeyGossip)
@@ -63,26 +63,26 @@ func TestAGossipKeyIsAcceptedBeforeItIsUsedAndAfter(t *testing.T) {
 
 func TestRotationRefusals(t *testing.T) {
 	log := foundedWithKeys(t)
-	log.Do(&root.RotateKey{Of: structs.KeySecret, SecretKeyID: "key2"}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeySecret, SecretKeyID: "key2"}, nil)
 	for i := range structs.MaxKeysOfKind - 1 {
-		log.Do(&root.RotateKey{Of: structs.KeyAgentToken, Token: &root.Token{Hash: fmt.Sprint("new", i), Use: root.UseJoinMachine}}, nil)
+		log.Do(&root.RotateKey{KeyKind: structs.KeyAgentToken, Token: &root.Token{Hash: fmt.Sprint("new", i), Use: root.UseJoinMachine}}, nil)
 	}
 
 	before := log.State().Cluster
 	for words, command := range map[string]root.Command{
-		"still staged":      &root.RotateKey{Of: structs.KeySecret, SecretKeyID: "key3"},
-		"3 old agent-token": &root.RotateKey{Of: structs.KeyAgentToken, Token: &root.Token{Hash: "more"}},
-		"rotated meanwhile": &root.RotateKey{Of: structs.KeyCA, Under: "ca0"},
-		"no kind of key":    &root.RotateKey{Of: "door"},
-		"is the active one": &root.RetireKeys{Of: structs.KeyCA, Request: structs.RetireKeysRequest{ID: "ca1"}, Cleared: []string{"ca1"}},
-		"no ca key has":     &root.RetireKeys{Of: structs.KeyCA, Request: structs.RetireKeysRequest{ID: "key2"}, Cleared: []string{"key2"}},
+		"still staged":      &root.RotateKey{KeyKind: structs.KeySecret, SecretKeyID: "key3"},
+		"3 old agent-token": &root.RotateKey{KeyKind: structs.KeyAgentToken, Token: &root.Token{Hash: "more"}},
+		"rotated meanwhile": &root.RotateKey{KeyKind: structs.KeyCA, AuthorityID: "ca0"},
+		"no kind of key":    &root.RotateKey{KeyKind: "door"},
+		"is the active one": &root.RetireKeys{KeyKind: structs.KeyCA, Request: structs.RetireKeysRequest{ID: "ca1"}, Cleared: []string{"ca1"}},
+		"no ca key has":     &root.RetireKeys{KeyKind: structs.KeyCA, Request: structs.RetireKeysRequest{ID: "key2"}, Cleared: []string{"key2"}},
 	} {
 		if err := log.Try(fsm.Origin{}, command, nil); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want an error that says %q", err, words)
 		}
 	}
 
-	log.Do(&root.RetireKeys{Of: structs.KeyAgentToken}, nil) // Nobody has looked at these.
+	log.Do(&root.RetireKeys{KeyKind: structs.KeyAgentToken}, nil) // Nobody has looked at these.
 	if log.State().Cluster != before {
 		t.Error("the keys were changed")
 	}
@@ -92,7 +92,7 @@ func TestARepeatedRotationMakesOneKey(t *testing.T) {
 	log := foundedWithKeys(t)
 	for _, id := range []string{"ca2", "ca3"} {
 		var rotated structs.RotatedKey
-		err := log.Try(fsm.Origin{Key: "k"}, &root.RotateKey{Of: structs.KeyCA, Authority: root.Authority{ID: id}}, &rotated)
+		err := log.Try(fsm.Origin{Key: "k"}, &root.RotateKey{KeyKind: structs.KeyCA, Authority: root.Authority{ID: id}}, &rotated)
 		if err != nil || rotated.ID != "ca2" || len(log.State().Cluster.Authorities) != 2 {
 			t.Errorf("got %+v, %v", rotated, err)
 		}
@@ -102,11 +102,11 @@ func TestARepeatedRotationMakesOneKey(t *testing.T) {
 func TestStoredKeysStillOpen(t *testing.T) {
 	log := foundedWithKeys(t)
 	next := root.Authority{ID: "ca2", Certificate: []byte("two"), Key: []byte("k2"), Lifetime: time.Hour}
-	log.Do(&root.RotateKey{Of: structs.KeyCA, Under: "ca1", Authority: next, Link: []byte("link")}, nil)
-	log.Do(&root.RotateKey{Of: structs.KeyAgentToken, Under: "ca2", Token: &root.Token{Hash: "h2", Use: root.UseJoinMachine}}, nil)
-	log.Do(&root.RotateKey{Of: structs.KeyGossip, ServerGossipKey: []byte("s2"), MachineGossipKey: []byte("m2")}, nil)
-	log.Do(&root.RotateKey{Of: structs.KeySecret, SecretKeyID: "key2"}, nil)
-	log.Do(&root.ActivateKey{Of: structs.KeySecret, ID: "key2"}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeyCA, AuthorityID: "ca1", Authority: next, Link: []byte("link")}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeyAgentToken, AuthorityID: "ca2", Token: &root.Token{Hash: "h2", Use: root.UseJoinMachine}}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeyGossip, ServerGossipKey: []byte("s2"), MachineGossipKey: []byte("m2")}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeySecret, SecretKeyID: "key2"}, nil)
+	log.Do(&root.ActivateKey{KeyKind: structs.KeySecret, ID: "key2"}, nil)
 	for _, kind := range []structs.KeyKind{structs.KeyCA, structs.KeyAgentToken, structs.KeySecret} {
 		retireOld(log, kind)
 	}

@@ -16,7 +16,7 @@ type RaiseLevel struct {
 }
 
 // Kind implements fsm.Command.
-func (*RaiseLevel) Kind() string { return "cluster.raise" }
+func (*RaiseLevel) Kind() string { return "cluster.raise_level" }
 
 // Apply implements fsm.Command. The entry itself is one that any build can read, since it may yet be refused.
 func (c *RaiseLevel) Apply(step *fsm.Step, s *State) (any, error) {

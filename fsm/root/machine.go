@@ -88,13 +88,13 @@ func (*JudgeMachines) Kind() string { return "machine.judge" }
 func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	for _, verdict := range c.Verdicts {
 		machine := s.Machines.Get(verdict.Machine)
-		if machine == nil || machine.Owner != "" || (machine.Down() && verdict.Leaving) {
+		if machine == nil || machine.Owner != "" || (machine.Down() && verdict.Restarting) {
 			continue
 		}
 
 		// A free machine has no tasks to replace, so a hold means nothing here.
 		verdict.Held = false
-		if s.Machines.Judge(step, machine, verdict.Down, verdict.Leaving); verdict.Down != machine.Down() {
+		if s.Machines.Judge(step, machine, verdict.Down, verdict.Restarting); verdict.Down != machine.Down() {
 			s.Events.Add(step, verdict.Event(machine.Name))
 		}
 	}

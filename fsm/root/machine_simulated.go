@@ -24,7 +24,7 @@ type SimulatedMachine struct {
 }
 
 // Kind implements fsm.Command.
-func (*RegisterSimulated) Kind() string { return "machine.simulate" }
+func (*RegisterSimulated) Kind() string { return "machine.register_simulated" }
 
 // Apply implements fsm.Command.
 func (c *RegisterSimulated) Apply(step *fsm.Step, s *State) (any, error) {

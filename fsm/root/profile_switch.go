@@ -25,7 +25,7 @@ type ReportHost struct {
 }
 
 // Kind implements fsm.Command.
-func (*ReportHost) Kind() string { return "machine.host" }
+func (*ReportHost) Kind() string { return "machine.report_host" }
 
 // News reports whether the command would change the record. A switch only goes forward, so a late report undoes nothing.
 func (c *ReportHost) News(machine *broker.Machine) bool {

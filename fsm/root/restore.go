@@ -20,13 +20,13 @@ const windowsSkipped = 1000
 type Restoration struct {
 	TakenAt time.Time `codec:"taken_at"`
 	At      time.Time `codec:"at"`
-	// Former is the generation that the snapshot's agents had.
-	Former uint64 `codec:"former"`
+	// FormerGeneration is the generation that the snapshot's agents had.
+	FormerGeneration uint64 `codec:"former_generation"`
 	// Held says that no task starts or stops, and no machine changes owner, until an operator resumes the cluster.
 	Held bool `codec:"held,omitempty"`
 }
 
-var restoreCommands = []Command{&BeginRestore{}, &Refound{}, &ReclaimMachines{}, &EndRestore{}}
+var restoreCommands = []Command{&BeginRestore{}, &Refound{}, &ReadoptMachines{}, &EndRestore{}}
 
 // Held reports whether the cluster has been restored, and waits to be resumed.
 func (s *State) Held() bool {
@@ -44,9 +44,9 @@ func (*BeginRestore) Kind() string { return "restore.begin" }
 // Apply implements fsm.Command.
 func (c *BeginRestore) Apply(step *fsm.Step, s *State) (any, error) {
 	cluster := *s.Cluster
-	cluster.Restored = &Restoration{TakenAt: c.TakenAt, At: step.Now, Former: cluster.Generation, Held: true}
+	cluster.Restored = &Restoration{TakenAt: c.TakenAt, At: step.Now, FormerGeneration: cluster.Generation, Held: true}
 	if s.Held() {
-		cluster.Restored.Former = s.Cluster.Restored.Former
+		cluster.Restored.FormerGeneration = s.Cluster.Restored.FormerGeneration
 	}
 	cluster.Generation = max(cluster.Generation+1, uint64(max(0, step.Now.UnixMilli())))
 	s.Cluster = &cluster
@@ -90,7 +90,7 @@ func (c *Refound) Apply(step *fsm.Step, s *State) (any, error) {
 	for _, token := range c.Tokens {
 		s.tokens.Set(token.Hash, &token)
 		if kind, joins := JoinTokenKinds[token.Use]; joins {
-			key := Key{Kind: kind, ID: JoinTokenID(token.Hash), Hash: token.Hash, Pins: cluster.Authorities[0].ID}
+			key := Key{Kind: kind, ID: JoinTokenID(token.Hash), Hash: token.Hash, AuthorityID: cluster.Authorities[0].ID}
 			key.CreatedAt = step.Now
 			cluster.Keys = slices.Insert(cluster.Keys, 0, key)
 			s.activate(step, key)
@@ -101,13 +101,13 @@ func (c *Refound) Apply(step *fsm.Step, s *State) (any, error) {
 	return nil, nil
 }
 
-// ReclaimMachines brings root in line with what has become of machines since the snapshot. It is void unless the cluster is held.
-type ReclaimMachines struct {
-	Machines []Reclaimed `codec:"machines"`
+// ReadoptMachines brings root in line with what has become of machines since the snapshot. It is void unless the cluster is held.
+type ReadoptMachines struct {
+	Machines []Readopted `codec:"machines"`
 }
 
-// Reclaimed is one machine. It is skipped if that has changed hands.
-type Reclaimed struct {
+// Readopted is one machine. It is skipped if that has changed hands.
+type Readopted struct {
 	Ticket Ticket `codec:"ticket"`
 	// Owner is the entitlement that it works for. The shard of any other has released it.
 	Owner string `codec:"owner,omitempty"`
@@ -116,10 +116,10 @@ type Reclaimed struct {
 }
 
 // Kind implements fsm.Command.
-func (*ReclaimMachines) Kind() string { return "restore.reclaim" }
+func (*ReadoptMachines) Kind() string { return "restore.readopt" }
 
 // Apply implements fsm.Command.
-func (c *ReclaimMachines) Apply(step *fsm.Step, s *State) (any, error) {
+func (c *ReadoptMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	if !s.Held() {
 		return nil, nil
 	}
@@ -128,14 +128,14 @@ func (c *ReclaimMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	news := &handoffNews{step: step, state: s}
 	for _, found := range c.Machines {
 		if machine := s.Machines.At(found.Ticket.Machine, found.Ticket.Epoch); machine != nil {
-			news.reclaim(machine, found)
+			news.readopt(machine, found)
 		}
 	}
 	news.sumUp()
 	return nil, nil
 }
 
-func (n *handoffNews) reclaim(machine *broker.Machine, found Reclaimed) {
+func (n *handoffNews) readopt(machine *broker.Machine, found Readopted) {
 	s := n.state
 	if found.Serial > machine.Host().Serial {
 		// The agent must switch back, and its word on a switch that the snapshot lacks must not pass for that.
@@ -146,13 +146,13 @@ func (n *handoffNews) reclaim(machine *broker.Machine, found Reclaimed) {
 	if found.Owner != machine.Owner && s.Entitlement(found.Owner) != nil {
 		n.assign(machine, found.Owner, !s.Headroom(found.Owner).Admits(machine.Facts))
 	}
-	s.Machines.Reclaim(n.step, s.Machines.Get(machine.ID))
+	s.Machines.Readopt(n.step, s.Machines.Get(machine.ID))
 }
 
 // EndRestore resumes a cluster that is held.
 type EndRestore struct {
-	// Seen is the highest generation that an agent has. An earlier restore may have had a clock that was ahead.
-	Seen uint64 `codec:"seen"`
+	// SeenGeneration is the highest generation that an agent has. An earlier restore may have had a clock that was ahead.
+	SeenGeneration uint64 `codec:"seen_generation"`
 }
 
 // Kind implements fsm.Command.
@@ -166,7 +166,7 @@ func (c *EndRestore) Apply(step *fsm.Step, s *State) (any, error) {
 
 	cluster, restored := *s.Cluster, *s.Cluster.Restored
 	restored.Held = false
-	cluster.Restored, cluster.Generation = &restored, max(cluster.Generation, c.Seen+1)
+	cluster.Restored, cluster.Generation = &restored, max(cluster.Generation, c.SeenGeneration+1)
 	s.Cluster = &cluster
 
 	step.Changed(fsm.Change{Topic: TopicRestore})

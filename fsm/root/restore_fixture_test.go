@@ -23,8 +23,8 @@ func TestStoredRestoresAndSwapsStillOpen(t *testing.T) {
 		&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "one", Own: at("a", 0)}, {Entitlement: "two", Own: at("b", 0)}}},
 		&root.BeginRestore{TakenAt: log.Now.Add(-time.Hour)},
 		&root.Refound{Tokens: []root.Token{{Hash: "h2", Use: root.UseJoinMachine}}, Founder: server("y", "two", "10.0.0.2")},
-		&root.ReclaimMachines{Machines: []root.Reclaimed{{Ticket: at("c", 0)[0], Owner: "late", Serial: 3}}},
-		&root.EndRestore{Seen: 1 << 60},
+		&root.ReadoptMachines{Machines: []root.Readopted{{Ticket: at("c", 0)[0], Owner: "late", Serial: 3}}},
+		&root.EndRestore{SeenGeneration: 1 << 60},
 		&root.SwapMachines{Entitlement: "one", Gives: at("a", 1)[0], Gets: at("b", 1)[0]},
 		&root.RaiseLevel{To: 1},
 	} {

@@ -29,9 +29,9 @@ type SettleMachines struct {
 
 // Release is a machine that its shard has given up, with the shard's last verdict on it.
 type Release struct {
-	Ticket  Ticket `codec:"ticket"`
-	Down    bool   `codec:"down,omitempty"`
-	Leaving bool   `codec:"leaving,omitempty"`
+	Ticket     Ticket `codec:"ticket"`
+	Down       bool   `codec:"down,omitempty"`
+	Restarting bool   `codec:"restarting,omitempty"`
 }
 
 // Steps returns the number of decisions in the command.
@@ -101,7 +101,7 @@ func (n *handoffNews) release(machine *broker.Machine, release Release) {
 	s, recall := n.state, machine.Recall
 	n.event("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
 
-	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Leaving), "", false)
+	s.Machines.Assign(n.step, s.Machines.Judge(n.step, machine, release.Down, release.Restarting), "", false)
 	_, forProfile := machine.Unavailable.From(structs.SourceProfile)
 	switch free := s.Machines.Get(machine.ID); {
 	case free.Unavailable.Removal():

@@ -28,7 +28,7 @@ var shareTable = fsm.TableOf("fleet_jobs",
 	})
 
 // Kind implements fsm.Command.
-func (*SetShares) Kind() string { return "machine.share" }
+func (*SetShares) Kind() string { return "machine.set_shares" }
 
 // Apply implements fsm.Command.
 func (c *SetShares) Apply(step *fsm.Step, s *State) (any, error) {

@@ -106,7 +106,7 @@ func (c *CloseEntitlement) Apply(step *fsm.Step, s *State) (any, error) {
 		if err := tx.CheckClose(); err != nil {
 			return nil, err
 		}
-		tx.ClosedAt = tx.Revision
+		tx.ClosedRevision = tx.Revision
 		tx.changed(TopicTerms, "")
 		return nil, nil
 	})

@@ -135,7 +135,7 @@ func (e *Entitlement) Remains(victim structs.Victim) (*Entitlement, *Job) {
 
 // Preemptible reports whether a task that is placed can be made to give up its room.
 func (j *Job) Preemptible(task *Task) bool {
-	return j.Type() != structs.JobSystem && !task.Placement.Unconfirmed && !task.Returning()
+	return j.Type() != structs.JobSystem && !task.Placement.Unconfirmed && !task.KeepsPlace()
 }
 
 // settle ends the reservations of a job's tasks, and returns how many there were.

@@ -13,8 +13,8 @@ import (
 type Account struct {
 	Terms
 
-	// ClosedAt is the revision at which a user deleted it. Any later one opens it again.
-	ClosedAt uint64 `codec:"closed_at,omitempty"`
+	// ClosedRevision is the revision at which a user deleted it. Any later one opens it again.
+	ClosedRevision uint64 `codec:"closed_revision,omitempty"`
 	// LastID is the newest id given to a job, placement or operation.
 	LastID uint64 `codec:"last_id"`
 
@@ -78,7 +78,7 @@ func (a *Account) fork() *Account {
 }
 
 // Closed reports whether the entitlement is being deleted.
-func (a *Account) Closed() bool { return a.ClosedAt != 0 && a.ClosedAt == a.Revision }
+func (a *Account) Closed() bool { return a.ClosedRevision != 0 && a.ClosedRevision == a.Revision }
 
 // Job returns the named job, or nil.
 func (a *Account) Job(name string) *Job { return a.jobs.Get(name) }

@@ -85,7 +85,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 				}
 			}
 		}
-		if got := stored.Job("web").Inferred; len(got) != 1 || !reflect.DeepEqual(got, w.Job("web").Inferred) {
+		if got := stored.Job("web").InferredTraits; len(got) != 1 || !reflect.DeepEqual(got, w.Job("web").InferredTraits) {
 			t.Errorf("%s has the inferred traits %+v", name, got)
 		}
 		volumes, launches := stored.CurrentVolumes("dump", 0), stored.Job("dump").Timetable.Launches

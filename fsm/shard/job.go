@@ -48,8 +48,8 @@ type Job struct {
 
 	// Move is set while the job is on its way to or from another entitlement.
 	Move *Move `codec:"move,omitempty"`
-	// Inferred are the traits that its usage has shown.
-	Inferred []structs.JobTrait `codec:"inferred,omitempty"`
+	// InferredTraits are the traits that its usage has shown.
+	InferredTraits []structs.JobTrait `codec:"inferred_traits,omitempty"`
 
 	Control   Control   `codec:"control,omitempty"`
 	Timetable Timetable `codec:"timetable,omitempty"`
@@ -75,8 +75,8 @@ type Version struct {
 	AwaitsStep int `codec:"awaits_step,omitempty"`
 	// CopyOf is the version whose spec a revert gave to this one.
 	CopyOf int `codec:"copy_of,omitempty"`
-	// Submitted has the requests of the job's file, if rightsize has given the spec others.
-	Submitted *structs.Requests `codec:"submitted,omitempty"`
+	// FileRequests has the requests of the job's file, if rightsize has given the spec others.
+	FileRequests *structs.Requests `codec:"file_requests,omitempty"`
 	// Restricted says that no admin submitted it, so that its controller's URL is called only while the entitlement lists it.
 	Restricted bool `codec:"restricted,omitempty"`
 

@@ -212,7 +212,7 @@ func writeJob(step *fsm.Step, s *State, id structs.JobID, apply func(*txn, *Job)
 		if tx.Job(id.Name) == nil {
 			return nil, NoJob(id)
 		}
-		if err := tx.checkOwnMaster(tx.Job(id.Name)); err != nil {
+		if err := tx.checkNotStep(tx.Job(id.Name)); err != nil {
 			return nil, err
 		}
 		return apply(tx, tx.editJob(id.Name))

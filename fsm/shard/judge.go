@@ -29,12 +29,12 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 		switch tx := open.of(entitlement.Name); {
 		case !verdict.Down && !machine.Down():
-			tx.markLeaving(machine.ID, verdict.Leaving)
+			tx.markRestarting(machine.ID, verdict.Restarting)
 		case verdict.Down && !machine.Down():
 			tx.markDown(verdict)
 		case verdict.Down && machine.Held && !verdict.Held:
 			tx.endHold(machine.ID)
-		case !verdict.Down && !verdict.Leaving:
+		case !verdict.Down && !verdict.Restarting:
 			tx.markUp(verdict)
 		}
 	}
@@ -44,7 +44,7 @@ func (c *JudgeMachines) Apply(step *fsm.Step, s *State) (any, error) {
 func (tx *txn) markDown(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
 	tx.keepTasks(machine)
-	tx.rejudge(machine, func() { machine.DownSince, machine.Held, machine.Leaving = tx.step.Now, verdict.Held, false })
+	tx.rejudge(machine, func() { machine.DownSince, machine.Held, machine.Restarting = tx.step.Now, verdict.Held, false })
 	tx.fleetChanged(machine)
 	tx.event(verdict.Event(machine.Name))
 
@@ -57,13 +57,13 @@ func (tx *txn) markDown(verdict fsm.Verdict) {
 	}
 }
 
-func (tx *txn) markLeaving(id string, leaving bool) {
-	if tx.Machine(id).Leaving == leaving {
+func (tx *txn) markRestarting(id string, leaving bool) {
+	if tx.Machine(id).Restarting == leaving {
 		return
 	}
 
 	machine := tx.editMachine(id)
-	machine.Leaving = leaving
+	machine.Restarting = leaving
 	tx.fleetChanged(machine)
 
 	what := "has its agent back"
@@ -78,7 +78,7 @@ func (tx *txn) markUp(verdict fsm.Verdict) {
 	machine.WasHeld = machine.Held
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held = time.Time{}, false })
 	tx.unkeepTasks(machine)
-	machine.Returns++
+	machine.Comebacks++
 	machine.Leases.Ended = 0
 	tx.fleetChanged(machine)
 	tx.setChanged(TopicAssignments, machine.ID)

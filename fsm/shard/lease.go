@@ -42,12 +42,12 @@ type EndLeases struct {
 	Machines []EndedLeases `codec:"machines"`
 }
 
-// EndedLeases is about one absence of a machine, which Epoch and Returns name: once it is back, it renews again.
+// EndedLeases is about one absence of a machine, which Epoch and Comebacks name: once it is back, it renews again.
 type EndedLeases struct {
-	Machine string           `codec:"machine"`
-	Epoch   uint64           `codec:"epoch"`
-	Returns uint64           `codec:"returns"`
-	Length  structs.Duration `codec:"length"`
+	Machine   string           `codec:"machine"`
+	Epoch     uint64           `codec:"epoch"`
+	Comebacks uint64           `codec:"comebacks"`
+	Length    structs.Duration `codec:"length"`
 }
 
 // Kind implements fsm.Command.
@@ -58,7 +58,7 @@ func (c *EndLeases) Apply(step *fsm.Step, s *State) (any, error) {
 	open := begin(step, s)
 	for _, ended := range c.Machines {
 		owner, old := s.Machine(ended.Machine)
-		if old != nil && old.Down() && old.Epoch == ended.Epoch && old.Returns == ended.Returns && ended.Length > old.Leases.Ended {
+		if old != nil && old.Down() && old.Epoch == ended.Epoch && old.Comebacks == ended.Comebacks && ended.Length > old.Leases.Ended {
 			open.of(owner.Name).endLeases(old.ID, ended.Length)
 		}
 	}

@@ -100,7 +100,7 @@ type RecordLoads struct {
 }
 
 // Kind implements fsm.Command.
-func (*RecordLoads) Kind() string { return "loads.record" }
+func (*RecordLoads) Kind() string { return "load.record" }
 
 // Apply implements fsm.Command.
 func (c *RecordLoads) Apply(step *fsm.Step, s *State) (any, error) {

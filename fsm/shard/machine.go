@@ -30,9 +30,9 @@ type Grant struct {
 	// Outages are its maintenance windows.
 	Outages structs.Outages `codec:"outages,omitempty"`
 
-	// Shape is the profile that its tasks run under, and Serial that of the switch to it.
-	Shape  fit.Shape `codec:"shape,omitempty"`
-	Serial uint64    `codec:"serial,omitempty"`
+	// Shape is the profile that its tasks run under, and SwitchSerial that of the switch to it.
+	Shape        fit.Shape `codec:"shape,omitempty"`
+	SwitchSerial uint64    `codec:"switch_serial,omitempty"`
 
 	// Power is nil unless it is in a power domain that has a limit.
 	Power *fit.Power `codec:"power,omitempty"`
@@ -51,13 +51,13 @@ type Machine struct {
 	Held bool `codec:"held,omitempty"`
 	// WasHeld says that it was held until it last came back.
 	WasHeld bool `codec:"was_held,omitempty"`
-	// Leaving says that its agent has announced a restart, and has not been heard since.
-	Leaving bool `codec:"leaving,omitempty"`
-	// Returns counts the times that it came back after being declared down.
-	Returns uint64 `codec:"returns,omitempty"`
-	Leases  Leases `codec:"leases,omitempty"`
-	Yield   Yield  `codec:"yield,omitempty"`
-	Offer   Offer  `codec:"offer,omitempty"`
+	// Restarting says that its agent has announced a restart, and has not been heard since.
+	Restarting bool `codec:"restarting,omitempty"`
+	// Comebacks counts the times that it came back after being declared down.
+	Comebacks uint64 `codec:"comebacks,omitempty"`
+	Leases    Leases `codec:"leases,omitempty"`
+	Yield     Yield  `codec:"yield,omitempty"`
+	Offer     Offer  `codec:"offer,omitempty"`
 
 	// IdleSince is when it arrived, or a task of a service or batch job last left it.
 	IdleSince time.Time `codec:"idle_since,omitempty"`
@@ -119,7 +119,7 @@ func (m *Machine) refreshRoom() {
 	m.Room.Reshape(m.Shape)
 	m.Room.Withhold(m.Share)
 	m.Room.ForFleet, m.Room.Slack.Estimate = m.Fleet, m.Offer.Slack
-	shut := m.Down() || m.Leaving || (m.Departing() && !m.Vacating())
+	shut := m.Down() || m.Restarting || (m.Departing() && !m.Vacating())
 	m.Room.Down, m.Room.Cordoned = shut || m.Unavailable.Any(), !shut && m.Unavailable.Any()
 }
 

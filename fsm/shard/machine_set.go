@@ -22,9 +22,9 @@ type MachineSet struct {
 type Released struct {
 	ID    string `codec:"id"`
 	Epoch uint64 `codec:"epoch"`
-	// Down and Leaving are the shard's last verdict.
-	Down    bool `codec:"down,omitempty"`
-	Leaving bool `codec:"leaving,omitempty"`
+	// Down and Restarting are the shard's last verdict.
+	Down       bool `codec:"down,omitempty"`
+	Restarting bool `codec:"restarting,omitempty"`
 }
 
 var machineTable = fsm.TableOf("machines",
@@ -37,7 +37,7 @@ var machineTable = fsm.TableOf("machines",
 		return nil
 	})
 
-var releaseTable = fsm.MapTable("released",
+var releaseTable = fsm.MapTable("releases",
 	func(e *Entitlement) *fsm.Map[string, *Released] { return &e.set.released },
 	func(released *Released) string { return released.ID })
 
@@ -127,7 +127,7 @@ func (tx *txn) release(machine *Machine) {
 	tx.machines.Delete(id)
 	tx.noteDown(id, false)
 	delete(tx.open.machines, id)
-	tx.released.Set(id, &Released{ID: id, Epoch: machine.Epoch, Down: machine.Down(), Leaving: machine.Leaving})
+	tx.released.Set(id, &Released{ID: id, Epoch: machine.Epoch, Down: machine.Down(), Restarting: machine.Restarting})
 	tx.setChanged(TopicMachine, id)
 	tx.setChanged(TopicHandoff, id)
 	tx.setChanged(TopicStanding, id)

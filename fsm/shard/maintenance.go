@@ -37,12 +37,12 @@ func (t *Task) Kept() bool { return t.Placement.Maintenance.Kept }
 // Excused reports whether a window has the task out of service, so that no deadline of a rollout runs for it.
 func (t *Task) Excused() bool { return t.Parked() || t.Kept() }
 
-// Returning reports whether the task is stopping or has stopped for a window, and so frees neither its room nor its quota.
-func (t *Task) Returning() bool { return t.Stopping() && t.Operation.Returns }
+// KeepsPlace reports whether the task is stopping or has stopped for a window, and so frees neither its room nor its quota.
+func (t *Task) KeepsPlace() bool { return t.Stopping() && t.Operation.KeepsPlace }
 
 // Evacuating reports whether the task is stopping to leave a machine that goes out of service.
 func (t *Task) Evacuating() bool {
-	return t.Stopping() && t.Operation.Cause.Drains() && !t.Operation.Returns
+	return t.Stopping() && t.Operation.Cause.Drains() && !t.Operation.KeepsPlace
 }
 
 // Choice returns what the controller has chosen for the task and the window, or "".
@@ -98,7 +98,7 @@ func (j *Job) Action(task *Task, window *structs.Outage) (_ structs.MaintenanceA
 func (j *Job) ComesBack(task *Task, machine *Machine) bool {
 	window := machine.Outages.Current()
 	if task.Stopping() || window == nil {
-		return task.Returning()
+		return task.KeepsPlace()
 	}
 	action, _ := j.Action(task, window)
 	return action != structs.ActionMove
@@ -125,7 +125,7 @@ func (j *Job) stopsForWindow(task *Task, machine *Machine, now time.Time) bool {
 // MayChoose reports whether a choice for the task and the window could still be followed.
 func MayChoose(task *Task, window *structs.Outage) bool {
 	if task.Stopping() {
-		return task.Operation.Returns && task.Operation.For != window.ID
+		return task.Operation.KeepsPlace && task.Operation.For != window.ID
 	}
 	return window.State == structs.WindowScheduled || window.State == structs.WindowPreparing
 }

@@ -31,7 +31,7 @@ type Offering struct {
 }
 
 // Kind implements fsm.Command.
-func (*SetOffers) Kind() string { return "machine.offer" }
+func (*SetOffers) Kind() string { return "machine.set_offers" }
 
 // Apply implements fsm.Command.
 func (c *SetOffers) Apply(step *fsm.Step, s *State) (any, error) {

@@ -120,7 +120,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 	}
 
 	started := *task.Operation
-	started.Returns = started.Cause == structs.CauseMaintenance && job.ComesBack(&task, tx.Machine(task.Placement.Machine))
+	started.KeepsPlace = started.Cause == structs.CauseMaintenance && job.ComesBack(&task, tx.Machine(task.Placement.Machine))
 	started.Delay = job.stopDelay(&task)
 	if started.Started = true; consent != Approved {
 		started.Approval.Until = time.Time{}

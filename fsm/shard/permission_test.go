@@ -18,7 +18,7 @@ func TestADeployerCannotGiveACommandToATaskThatAnAdminsVersionLeft(t *testing.T)
 	w.Submit(job)
 
 	job.TaskControl = &structs.TaskControl{Command: []string{"may-i-stop"}}
-	submit := &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{job.WithDefaults()}, By: structs.RoleDeployer}
+	submit := &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{job.WithDefaults()}, CallerRole: structs.RoleDeployer}
 	if err := w.Try(fsm.Origin{}, submit, nil); structs.CodeOf(err) != structs.CodeForbidden {
 		t.Fatalf("while the task has the role of an operator, got %v", err)
 	}

@@ -102,13 +102,13 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 
 	task.BeforeLast = task.Last
 	task.Last = &Ended{
-		Run:     structs.RunID{Placement: placement.ID, Attempt: placement.Run.Attempt},
-		Machine: placement.Machine,
-		Name:    machine.Name,
-		Address: machine.Address,
-		State:   placement.Run.State,
-		Exit:    placement.Run.Exit,
-		Failed:  failed,
+		Run:            structs.RunID{Placement: placement.ID, Attempt: placement.Run.Attempt},
+		Machine:        placement.Machine,
+		MachineName:    machine.Name,
+		MachineAddress: machine.Address,
+		State:          placement.Run.State,
+		Exit:           placement.Run.Exit,
+		Failed:         failed,
 
 		Generation: placement.Run.Generation,
 	}

@@ -92,7 +92,7 @@ type PlanResult struct {
 }
 
 // Kind implements fsm.Command.
-func (*Plan) Kind() string { return "plan" }
+func (*Plan) Kind() string { return "plan.commit" }
 
 // Apply implements fsm.Command.
 func (c *Plan) Apply(step *fsm.Step, s *State) (any, error) {

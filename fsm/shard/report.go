@@ -70,7 +70,7 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	tx.announce(job, task, report)
 	task.Placement.Run = report.Run
 
-	if report.Final && task.Returning() {
+	if report.Final && task.KeepsPlace() {
 		tx.park(job, report.Task.Index, task)
 		return
 	}

@@ -23,7 +23,7 @@ func (*BeginRestore) Apply(step *fsm.Step, s *State) (any, error) {
 	for _, member := range slices.Collect(s.Entitlements()) {
 		tx := open.of(member.Name)
 		for _, machine := range slices.Collect(tx.set.Machines()) {
-			tx.editMachine(machine.ID).Returns++ // As after any absence, its next set asks for every report again.
+			tx.editMachine(machine.ID).Comebacks++ // As after any absence, its next set asks for every report again.
 		}
 
 		// An instance that has outlived the servers knows of commits that this state lacks, and must start anew.
@@ -93,8 +93,8 @@ func (tx *txn) disown(gone Disowned) {
 	tx.unplace(job, gone.Task.Index, &task, false)
 }
 
-// Reclaim takes on the volumes and tasks that one machine has got since the snapshot. What does not suit is skipped.
-type Reclaim struct {
+// Readopt takes on the volumes and tasks that one machine has got since the snapshot. What does not suit is skipped.
+type Readopt struct {
 	Machine string        `codec:"machine"`
 	Volumes []FoundVolume `codec:"volumes,omitempty"`
 	Tasks   []FoundTask   `codec:"tasks,omitempty"`
@@ -120,10 +120,10 @@ type FoundTask struct {
 }
 
 // Kind implements fsm.Command.
-func (*Reclaim) Kind() string { return "restore.reclaim" }
+func (*Readopt) Kind() string { return "restore.readopt" }
 
 // Apply implements fsm.Command.
-func (c *Reclaim) Apply(step *fsm.Step, s *State) (any, error) {
+func (c *Readopt) Apply(step *fsm.Step, s *State) (any, error) {
 	open := begin(step, s)
 	holder := func(task structs.TaskID) *txn {
 		if e := s.Entitlement(task.Entitlement); e == nil || e.Closed() || e.Machine(c.Machine) == nil {
@@ -137,12 +137,12 @@ func (c *Reclaim) Apply(step *fsm.Step, s *State) (any, error) {
 
 	for _, found := range c.Volumes {
 		if tx := holder(found.Task); tx != nil && tx.FindVolume(found.Task, found.Name, found.ID) == nil {
-			tx.reclaimVolume(c.Machine, found)
+			tx.readoptVolume(c.Machine, found)
 		}
 	}
 	for _, found := range c.Tasks {
 		if tx := holder(found.Report.Task); tx != nil && tx.Job(found.Report.Task.Job) != nil {
-			tx.reclaimTask(c.Machine, found)
+			tx.readoptTask(c.Machine, found)
 		}
 	}
 	return nil, nil
@@ -153,8 +153,8 @@ func (a *Account) FindVolume(task structs.TaskID, name string, id uint64) *Volum
 	return a.volumes.Get((&Volume{Job: task.Job, Index: task.Index, Name: name, ID: id}).Key())
 }
 
-// reclaimVolume keeps the rule that an index's volumes are on one machine, one of each name. Of two rivals, the older is abandoned.
-func (tx *txn) reclaimVolume(machine string, found FoundVolume) {
+// readoptVolume keeps the rule that an index's volumes are on one machine, one of each name. Of two rivals, the older is abandoned.
+func (tx *txn) readoptVolume(machine string, found FoundVolume) {
 	volume := &Volume{
 		Job: found.Task.Job, Index: found.Task.Index, Name: found.Name, ID: found.ID, Machine: machine,
 		CreatedAt: time.UnixMicro(int64(found.ID)).UTC(), Made: found.Made, Size: found.Used, Used: found.Used,
@@ -193,15 +193,15 @@ func (j *Job) VersionFor(hash structs.SpecHash) *Version {
 	return nil
 }
 
-// MayReclaim reports whether the job could hold a task with the index. One beyond its count is then stopped through the gate.
-func (j *Job) MayReclaim(index int) bool {
+// MayReadopt reports whether the job could hold a task with the index. One beyond its count is then stopped through the gate.
+func (j *Job) MayReadopt(index int) bool {
 	surplus := j.Type() == structs.JobService && !j.Stopped && j.Move == nil
 	return j.Task(index).Outcome == "" && (j.Wants(index) || surplus)
 }
 
-// reclaimTask takes no spec from an agent. A task whose spec the job lacks counts as one of the newest version
+// readoptTask takes no spec from an agent. A task whose spec the job lacks counts as one of the newest version
 // that is to be restarted, so that the gate paces the way back.
-func (tx *txn) reclaimTask(id string, found FoundTask) {
+func (tx *txn) readoptTask(id string, found FoundTask) {
 	job, index := tx.Job(found.Report.Task.Job), found.Report.Task.Index
 	task, version := *job.Task(index), job.VersionFor(found.Spec)
 	foreign := version == nil
@@ -210,7 +210,7 @@ func (tx *txn) reclaimTask(id string, found FoundTask) {
 	}
 
 	newest, _ := task.NewestPlacement()
-	if task.Placed() || found.Report.Placement <= newest || !job.MayReclaim(index) || (foreign && job.Type() == structs.JobBatch) {
+	if task.Placed() || found.Report.Placement <= newest || !job.MayReadopt(index) || (foreign && job.Type() == structs.JobBatch) {
 		return
 	}
 	if !tx.suits(tx.Machine(id), job, version, found) {

@@ -17,7 +17,7 @@ func TestStoredRestoresStillOpen(t *testing.T) {
 
 	w.Do(&shard.BeginRestore{}, nil)
 	w.Do(&shard.Disown{Tasks: []shard.Disowned{{Task: first, Placement: old, Successor: report.Placement}}}, nil)
-	w.Do(&shard.Reclaim{
+	w.Do(&shard.Readopt{
 		Machine: "b",
 		Volumes: []shard.FoundVolume{{Task: structs.TaskID{Entitlement: "default", Job: "db"}, Name: "data", ID: 7, Made: true}},
 		Tasks:   []shard.FoundTask{{Report: report, Spec: w.Job("web").Newest().Hash, Count: 2}},

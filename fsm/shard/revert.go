@@ -15,8 +15,8 @@ type RevertJob struct {
 	Job structs.JobID `codec:"job"`
 	// Version is 0 for the last proven one that differs from the newest.
 	Version int `codec:"version,omitempty"`
-	// By is the caller's role, unless that is an admin.
-	By structs.Role `codec:"by,omitempty"`
+	// CallerRole is empty for an admin.
+	CallerRole structs.Role `codec:"caller_role,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -35,7 +35,7 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 
 		spec := target.Spec
 		spec.Count = &job.SubmittedCount
-		if err := cmp.Or(tx.CheckPermission(c.By, spec), tx.CheckSubmit([]structs.Job{spec})); err != nil {
+		if err := cmp.Or(tx.CheckPermission(c.CallerRole, spec), tx.CheckSubmit([]structs.Job{spec})); err != nil {
 			return nil, fmt.Errorf("version %d cannot be submitted again: %w", target.Number, err)
 		}
 
@@ -44,7 +44,7 @@ func (c *RevertJob) Apply(step *fsm.Step, s *State) (any, error) {
 			tx.copyVersion(job, target)
 			tx.jobEvent("job.reverted", job, fmt.Sprintf("was reverted to version %d, as version %d", target.Number, job.Newest().Number))
 		}
-		job.submittedBy(c.By)
+		job.submittedBy(c.CallerRole)
 
 		change := tx.beginRollout(job, changed)
 		tx.followWithStep(job)
@@ -90,7 +90,7 @@ func sameSpec(a, b structs.Job) bool { return bytes.Equal(fsm.Marshal(a), fsm.Ma
 func (tx *txn) copyVersion(job *Job, earlier *Version) {
 	tx.addVersion(job, tx.pinned(earlier.Spec, earlier.Spec.SecretVersions))
 	job.Newest().AwaitsJobs = job.Newest().AwaitsJobs && earlier.AwaitsJobs
-	job.Newest().CopyOf, job.Newest().Restricted, job.Newest().Submitted = earlier.Number, earlier.Restricted, earlier.Submitted
+	job.Newest().CopyOf, job.Newest().Restricted, job.Newest().FileRequests = earlier.Number, earlier.Restricted, earlier.FileRequests
 	job.Newest().AwaitsImages = job.Newest().AwaitsImages && earlier.AwaitsImages // Going back waits for no registry.
 	if earlier.AwaitsStep == 0 {
 		job.Newest().AwaitsStep = 0

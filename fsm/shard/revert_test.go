@@ -96,7 +96,7 @@ func TestARevertIsHeldToWhatASubmitWouldBe(t *testing.T) {
 	release(w, "plain", true)
 	w.SetTerms(structs.Entitlement{Name: "default", MaxPriority: new(60)})
 
-	err := w.Try(fsm.Origin{}, &shard.RevertJob{Job: shardtest.ID("web"), Version: 1, By: structs.RoleDeployer}, nil)
+	err := w.Try(fsm.Origin{}, &shard.RevertJob{Job: shardtest.ID("web"), Version: 1, CallerRole: structs.RoleDeployer}, nil)
 	expectRefusal(t, err, `needs "host_user"`)
 	_, err = revert(w, 2)
 	expectRefusal(t, err, "allows 60 at most")
@@ -108,7 +108,7 @@ func TestNobodyElseFailsARolloutToBringBackAnAdminsVersion(t *testing.T) {
 	release(w, "plain", false)
 
 	broken := structs.Job{Name: "web", TaskSpec: structs.TaskSpec{Command: []string{"false"}}}.WithDefaults()
-	submit := &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{broken}, By: structs.RoleDeployer}
+	submit := &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{broken}, CallerRole: structs.RoleDeployer}
 	expectRefusal(t, w.Try(fsm.Origin{}, submit, nil), "because of its version 1")
 
 	release(w, "plain", true)

@@ -36,7 +36,7 @@ func (c *RightsizeJob) Apply(step *fsm.Step, s *State) (any, error) {
 	// Only the requests are new, so it waits for no step, image or other job, and keeps the standing of whoever submitted it.
 	added := job.Newest()
 	added.Restricted, added.AwaitsStep, added.AwaitsJobs, added.AwaitsImages = before.Restricted, 0, false, false
-	added.Submitted = new(before.SubmittedRequests())
+	added.FileRequests = new(before.SubmittedRequests())
 	job.Promotion = PromotionDone
 
 	tx.jobEvent("job.rightsized", job, fmt.Sprintf("asks for %s cores and %s, as version %d: %s",
@@ -49,15 +49,15 @@ func (c *RightsizeJob) Apply(step *fsm.Step, s *State) (any, error) {
 // version that has halted may get more memory, since a limit of rightsize's own may be what halted it.
 func (j *Job) MayRightsize(requests structs.Requests) bool {
 	newest := j.Newest()
-	mends := j.Rollout.State == structs.RolloutHalted && newest.Submitted != nil && j.Fallback() == nil &&
+	mends := j.Rollout.State == structs.RolloutHalted && newest.FileRequests != nil && j.Fallback() == nil &&
 		requests.Memory > newest.Spec.Resources.Memory
 	return newest.Spec.Rightsize != nil && j.atWork() && !j.Preparing() && (j.Rollout.State == structs.RolloutComplete || mends)
 }
 
 // SubmittedRequests returns those that the version's file had.
 func (v *Version) SubmittedRequests() structs.Requests {
-	if v.Submitted != nil {
-		return *v.Submitted
+	if v.FileRequests != nil {
+		return *v.FileRequests
 	}
 	return v.Spec.Resources.Requests()
 }
@@ -72,8 +72,8 @@ func withRequests(spec structs.Job, requests structs.Requests) structs.Job {
 func (j *Job) keptRequests(spec structs.Job) (structs.Job, *structs.Requests) {
 	newest := j.Newest()
 	sameAsk := newest.SubmittedRequests() == spec.Resources.Requests() && newest.Spec.Resources.Exclusive == spec.Resources.Exclusive
-	if spec.Rightsize == nil || newest.Submitted == nil || !sameAsk {
+	if spec.Rightsize == nil || newest.FileRequests == nil || !sameAsk {
 		return spec, nil
 	}
-	return withRequests(spec, spec.Rightsize.Bound(newest.Spec.Resources.Requests(), spec.Resources.CPUMax)), newest.Submitted
+	return withRequests(spec, spec.Rightsize.Bound(newest.Spec.Resources.Requests(), spec.Resources.CPUMax)), newest.FileRequests
 }

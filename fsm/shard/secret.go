@@ -71,8 +71,8 @@ type PutSecret struct {
 	Sealed      Sealed `codec:"sealed"`
 	// Version is set for the copy that the fleet jobs' store keeps. An older one is skipped.
 	Version int `codec:"version,omitempty"`
-	// By is the caller's role, unless that is an admin.
-	By structs.Role `codec:"by,omitempty"`
+	// CallerRole is empty for an admin.
+	CallerRole structs.Role `codec:"caller_role,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -88,7 +88,7 @@ func (c *PutSecret) Apply(step *fsm.Step, s *State) (any, error) {
 			change.Version = old.Version
 			return change, nil
 		}
-		if err := tx.CheckPutSecret(c.By, c.Name); err != nil {
+		if err := tx.CheckPutSecret(c.CallerRole, c.Name); err != nil {
 			return nil, err
 		}
 

@@ -94,7 +94,7 @@ func (tx *txn) refreshSecrets(job *Job) {
 	tx.addVersion(job, spec)
 	added := job.Newest()
 	added.Restricted, added.AwaitsStep, added.AwaitsJobs = before.Restricted, before.AwaitsStep, before.AwaitsJobs
-	added.Submitted = before.Submitted
+	added.FileRequests = before.FileRequests
 	tx.jobEvent("job.updated", job, fmt.Sprintf("has new secrets, as version %d", added.Number))
 }
 

@@ -89,7 +89,7 @@ func NewStore() *Store {
 			&RegisterScheduler{}, &RenewScheduler{}, &EndScheduler{}, &CommitChoices{},
 			&DeleteVolumes{}, &RecordVolumes{}, &LaunchJob{}, &Relocate{}, &SuggestRebalance{},
 			&RecordUsage{}, &RecordLoads{}, &AutoscaleJob{}, &RightsizeJob{},
-			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Reclaim{},
+			&Freeze{}, &Stage{}, &Seal{}, &EndTransit{}, &BeginRestore{}, &Disown{}, &Readopt{},
 			&SetOffers{}, &SuspendJob{},
 		},
 		Tables: slices.Concat([]fsm.Table[State]{rootSeenTable}, familyTables, []fsm.Table[State]{transitTable}),

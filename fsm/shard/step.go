@@ -63,7 +63,7 @@ func (e *Entitlement) checkStepName(spec *structs.Job, others []structs.Job) err
 	return nil
 }
 
-func (e *Entitlement) checkOwnMaster(job *Job) error {
+func (e *Entitlement) checkNotStep(job *Job) error {
 	if job.Parent == "" {
 		return nil
 	}

@@ -14,8 +14,8 @@ import (
 type SubmitJobs struct {
 	Entitlement string        `codec:"entitlement"`
 	Jobs        []structs.Job `codec:"jobs"`
-	// By is the caller's role, unless that is an admin.
-	By structs.Role `codec:"by,omitempty"`
+	// CallerRole is empty for an admin.
+	CallerRole structs.Role `codec:"caller_role,omitempty"`
 }
 
 // Kind implements fsm.Command.
@@ -24,14 +24,14 @@ func (*SubmitJobs) Kind() string { return "job.submit" }
 // Apply implements fsm.Command.
 func (c *SubmitJobs) Apply(step *fsm.Step, s *State) (any, error) {
 	return write(step, s, c.Entitlement, func(tx *txn) (any, error) {
-		if err := cmp.Or(tx.CheckPermission(c.By, c.Jobs...), tx.CheckSubmit(c.Jobs)); err != nil {
+		if err := cmp.Or(tx.CheckPermission(c.CallerRole, c.Jobs...), tx.CheckSubmit(c.Jobs)); err != nil {
 			return nil, err
 		}
 
 		changes := make([]structs.JobChange, len(c.Jobs))
 		for i, spec := range c.Jobs {
 			changes[i] = tx.submit(tx.pinnedForSubmit(spec))
-			tx.editJob(spec.Name).submittedBy(c.By)
+			tx.editJob(spec.Name).submittedBy(c.CallerRole)
 			tx.followWithStep(tx.Job(spec.Name))
 			if *spec.Priority > tx.MaxPriority() {
 				changes[i].Warnings = append(changes[i].Warnings, fmt.Sprintf(
@@ -66,7 +66,7 @@ func (e *Entitlement) CheckSubmit(specs []structs.Job) error {
 			continue
 		}
 
-		if err := cmp.Or(e.checkSettled(old), e.checkOwnMaster(old), checkOpportunistic(old, &spec)); err != nil {
+		if err := cmp.Or(e.checkSettled(old), e.checkNotStep(old), checkOpportunistic(old, &spec)); err != nil {
 			return err
 		}
 		if old.Type() != spec.Type {
@@ -123,8 +123,8 @@ func (tx *txn) submit(spec structs.Job) structs.JobChange {
 		tx.addVersion(job, spec)
 		changed = true
 	}
-	if job.Newest().Submitted != submitted {
-		job.editNewest(func(version *Version) { version.Submitted = submitted })
+	if job.Newest().FileRequests != submitted {
+		job.editNewest(func(version *Version) { version.FileRequests = submitted })
 	}
 	if resumed {
 		tx.reschedule(job, nil) // The ticks that have passed are not made up for.

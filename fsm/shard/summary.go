@@ -13,13 +13,12 @@ const TopicSummary fsm.Topic = "summary"
 // Summary is what is remembered of a job's samples, which are themselves never logged. A stored one is never changed, only replaced.
 type Summary struct {
 	Job string `codec:"job"`
-	// Since and Through are the times of its first sample and its last.
-	Since   time.Time            `codec:"since"`
+	// Through is the time of its last sample.
 	Through time.Time            `codec:"through"`
 	History structs.UsageHistory `codec:"history"`
 }
 
-var summaryTable = fsm.MapTable("summaries",
+var summaryTable = fsm.MapTable("usage_summaries",
 	func(e *Entitlement) *fsm.Map[string, *Summary] { return &e.summaries },
 	func(summary *Summary) string { return summary.Job })
 
@@ -51,7 +50,7 @@ func (c *RecordUsage) Apply(step *fsm.Step, s *State) (any, error) {
 			continue
 		}
 
-		summary := Summary{Job: job.Name, Since: record.Point.Start}
+		summary := Summary{Job: job.Name}
 		if old := member.Summary(job.Name); old != nil {
 			summary = *old
 		}

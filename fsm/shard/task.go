@@ -99,11 +99,11 @@ type Ended struct {
 	// Generation is 0 if the run never started.
 	Generation uint64 `codec:"generation,omitempty"`
 	Machine    string `codec:"machine"`
-	// Name and Address are the machine's, which may since have left the entitlement.
-	Name    string            `codec:"name"`
-	Address string            `codec:"address"`
-	State   structs.TaskState `codec:"state"`
-	Exit    *structs.Exit     `codec:"exit,omitempty"`
+	// MachineName and MachineAddress are the machine's, which may since have left the entitlement.
+	MachineName    string            `codec:"machine_name"`
+	MachineAddress string            `codec:"machine_address"`
+	State          structs.TaskState `codec:"state"`
+	Exit           *structs.Exit     `codec:"exit,omitempty"`
 	// Cause is that of the operation that ended it, if one did.
 	Cause structs.Cause `codec:"cause,omitempty"`
 	// PreemptedFor is the job that it made way for, if it did.
@@ -125,8 +125,8 @@ type Operation struct {
 	Approval Approval  `codec:"approval,omitempty"`
 	// Started says that it has passed the gate. The agent is then told to stop the task.
 	Started bool `codec:"started,omitempty"`
-	// Returns says that it has started for a maintenance window, after which the task is to start in the same place.
-	Returns bool `codec:"returns,omitempty"`
+	// KeepsPlace says that it has started for a maintenance window, after which the task is to start in the same place.
+	KeepsPlace bool `codec:"keeps_place,omitempty"`
 	// Delay is set when it starts: how long the agent waits before the signal.
 	Delay structs.Duration `codec:"delay,omitempty"`
 }

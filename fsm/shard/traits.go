@@ -9,13 +9,15 @@ import (
 )
 
 // HasTraits reports, at no cost, whether Traits may return any.
-func (j *Job) HasTraits() bool { return j.Newest().Spec.Interference != nil || len(j.Inferred) > 0 }
+func (j *Job) HasTraits() bool {
+	return j.Newest().Spec.Interference != nil || len(j.InferredTraits) > 0
+}
 
 // Traits returns those that the job declares, and then any others that are inferred.
 func (j *Job) Traits() []structs.JobTrait {
 	spec := &j.Newest().Spec
 	traits := spec.Interference.Declared()
-	for _, inferred := range j.Inferred {
+	for _, inferred := range j.InferredTraits {
 		if spec.Infers() && !slices.ContainsFunc(traits, isTrait(inferred.Trait)) {
 			traits = append(traits, inferred)
 		}
@@ -25,7 +27,7 @@ func (j *Job) Traits() []structs.JobTrait {
 
 // HasInferred reports whether the trait is among those that are stored.
 func (j *Job) HasInferred(trait structs.Trait) bool {
-	return slices.ContainsFunc(j.Inferred, isTrait(trait))
+	return slices.ContainsFunc(j.InferredTraits, isTrait(trait))
 }
 
 func isTrait(trait structs.Trait) func(structs.JobTrait) bool {
@@ -47,7 +49,7 @@ type TraitChange struct {
 }
 
 // Kind implements fsm.Command.
-func (*InferTraits) Kind() string { return "job.infer" }
+func (*InferTraits) Kind() string { return "job.infer_traits" }
 
 // Apply implements fsm.Command.
 func (c *InferTraits) Apply(step *fsm.Step, s *State) (any, error) {
@@ -62,9 +64,10 @@ func (c *InferTraits) Apply(step *fsm.Step, s *State) (any, error) {
 
 func (tx *txn) infer(change TraitChange) {
 	job, verdict := tx.editJob(change.Job.Name), "is taken to be "
-	job.Inferred = slices.DeleteFunc(slices.Clone(job.Inferred), isTrait(change.Trait))
+	job.InferredTraits = slices.DeleteFunc(slices.Clone(job.InferredTraits), isTrait(change.Trait))
 	if change.Holds {
-		job.Inferred = append(job.Inferred, structs.JobTrait{Trait: change.Trait, Inferred: true, Reason: change.Reason, Since: tx.step.Now})
+		gained := structs.JobTrait{Trait: change.Trait, Inferred: true, Reason: change.Reason, Since: tx.step.Now}
+		job.InferredTraits = append(job.InferredTraits, gained)
 	} else {
 		verdict = "is no longer taken to be "
 	}

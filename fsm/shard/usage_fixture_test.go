@@ -26,7 +26,7 @@ func storeUsage(w *shardtest.World) {
 func checkStoredUsage(t *testing.T, name string, stored *shard.Entitlement) {
 	t.Helper()
 	job := stored.Job("elastic")
-	if job.Count != 2 || job.Autoscaling.Decisions[0].Reason != "busy" || job.Newest().Submitted.Memory != structs.DefaultMemory {
+	if job.Count != 2 || job.Autoscaling.Decisions[0].Reason != "busy" || job.Newest().FileRequests.Memory != structs.DefaultMemory {
 		t.Errorf("%s has the job %+v", name, job)
 	}
 	if load, _ := stored.Loads("elastic").Signals["cpu"].At(7); load != 0.25 || stored.Summary("elastic").History.Days[0].CPU != 90 {

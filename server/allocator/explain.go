@@ -157,7 +157,7 @@ func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) 
 		described := describe(machine)
 		if described.Bar = cmp.Or(b.offer(), b.quota(machine.Facts, machine.Loan), b.power(described)); machine.Departing() {
 			room := machine.Room
-			room.Down = machine.Down() || machine.Leaving
+			room.Down = machine.Down() || machine.Restarting
 			described.Room, described.Bar = &room, barDeparting
 		}
 		if described.Room = described.Room.ForSystem(); machine.Unavailable.Any() && (machine.Departing() || b.job.Type() != structs.JobSystem) {
@@ -170,7 +170,7 @@ func (b *barrier) held(machines iter.Seq[*shard.Machine]) (all []fleet.Machine) 
 
 func (b *barrier) other(record *broker.Machine) fleet.Machine {
 	machine, owner := Vacant(record, b.headroom.Profile), b.member.Owner.Name
-	machine.Room.Down = record.Down() || record.Leaving
+	machine.Room.Down = record.Down() || record.Restarting
 
 	if b.spec.Opportunistic {
 		machine.Bar = cmp.Or(b.offer(), barUnheld)

@@ -108,7 +108,7 @@ func (p *preemption) gather(version *shard.Version) bool {
 		}
 
 		for index, task := range group.job.Tasks() {
-			if !task.Placed() || task.Placement.Unconfirmed || task.Returning() || group.job == p.job {
+			if !task.Placed() || task.Placement.Unconfirmed || task.KeepsPlace() || group.job == p.job {
 				continue
 			}
 			t := newTenant(group.member, group.job, index)

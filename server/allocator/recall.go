@@ -142,7 +142,7 @@ func (a *Allocator) Recall(job *shard.Job, version *shard.Version, indexes []int
 
 // obtainable reports whether a machine is up and in service, and nobody has spoken for it.
 func (a *Allocator) obtainable(machine *broker.Machine) bool {
-	return !machine.Down() && !machine.Leaving && !machine.Unavailable.Any() && !machine.Anchored &&
+	return !machine.Down() && !machine.Restarting && !machine.Unavailable.Any() && !machine.Anchored &&
 		machine.Recall == nil && a.index().Room(machine.ID) == nil
 }
 
@@ -154,7 +154,7 @@ func (a *Allocator) lightestFirst(machines []*broker.Machine) []*broker.Machine 
 		if holder := a.Owner.Relative(machine.Owner); holder != nil && holder.Machine(machine.ID) != nil {
 			held := holder.Machine(machine.ID)
 			load[machine.ID] = WeightOf(holder, held)
-			return held.Down() || held.Leaving
+			return held.Down() || held.Restarting
 		}
 		return false
 	})

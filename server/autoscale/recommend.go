@@ -111,7 +111,7 @@ func raisedTo(job *shard.Job) (limit structs.Bytes) {
 	history := job.History()
 	for i, version := range history[:len(history)-1] {
 		memory, before := version.Spec.Resources.Memory, history[i+1]
-		if memory > before.Spec.Resources.Memory && (version.Submitted != nil || before.Submitted != nil) {
+		if memory > before.Spec.Resources.Memory && (version.FileRequests != nil || before.FileRequests != nil) {
 			limit = max(limit, memory)
 		}
 	}
@@ -127,7 +127,7 @@ func Rightsize(member *shard.Entitlement, job *shard.Job, now time.Time) *shard.
 	}
 	observe := job.Newest().Spec.Rightsize.Observe
 	// A limit of rightsize's own that kills tasks is raised at once.
-	urgent := job.Newest().Submitted != nil && wasKilled(job)
+	urgent := job.Newest().FileRequests != nil && wasKilled(job)
 	if now.Sub(requestsSince(job)) < observe.Std() && !urgent {
 		return nil
 	}
@@ -156,6 +156,6 @@ func requestsSince(job *shard.Job) (since time.Time) {
 // hasFailed reports whether a rollout of these requests has been undone, so that it is not tried again and again.
 func hasFailed(job *shard.Job, requests structs.Requests) bool {
 	return slices.ContainsFunc(job.History(), func(version *shard.Version) bool {
-		return version.Submitted != nil && version.Outcome == structs.VersionReverted && version.Spec.Resources.Requests() == requests
+		return version.FileRequests != nil && version.Outcome == structs.VersionReverted && version.Spec.Resources.Requests() == requests
 	})
 }

@@ -38,7 +38,7 @@ func TestAVictimDoesNotGoBackWhileTheGangThatItLeftForWaits(t *testing.T) {
 	w.ExpectPlaced("low", 1)
 	for index, task := range w.Job("low").Tasks() {
 		if !task.Placed() {
-			i.commit("reserved", on("low", index, task.Last.Name))
+			i.commit("reserved", on("low", index, task.Last.MachineName))
 		}
 	}
 

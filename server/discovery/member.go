@@ -30,7 +30,7 @@ func Members(halves ...Half) []peer.Member {
 func (h Half) member(index int, task *shard.Task) peer.Member {
 	member := peer.Member{Endpoint: structs.Endpoint{Index: index, Version: task.Version, Ports: map[string]int{}}}
 	if !task.Placed() {
-		member.Address, member.Machine = task.Last.Address, task.Last.Name
+		member.Address, member.Machine = task.Last.MachineAddress, task.Last.MachineName
 		return member
 	}
 

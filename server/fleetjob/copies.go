@@ -43,7 +43,7 @@ func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 	}
 
 	// A machine that is down comes back before its agent can be leaving.
-	wasDown, wasLeaving := held != nil && held.Down(), held != nil && held.Leaving
+	wasDown, wasLeaving := held != nil && held.Down(), held != nil && held.Restarting
 	down, leaving := w.Verdict(record)
 	leaving = leaving && !down && !wasDown
 
@@ -51,7 +51,7 @@ func (c *copies) add(w World, record *broker.Machine) (stale bool) {
 	onHold := down && w.Held(record)
 
 	if down != wasDown || leaving != wasLeaving || (wasDown && held.Held && !onHold) {
-		c.verdicts, stale = append(c.verdicts, fsm.Verdict{Machine: record.ID, Down: down, Leaving: leaving, Held: onHold}), true
+		c.verdicts, stale = append(c.verdicts, fsm.Verdict{Machine: record.ID, Down: down, Restarting: leaving, Held: onHold}), true
 	}
 	return stale
 }

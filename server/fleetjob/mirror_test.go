@@ -39,7 +39,7 @@ func withEitherLeader(t *testing.T, story func(*cluster)) {
 
 func (c *cluster) world() fleetjob.World {
 	return fleetjob.World{Root: c.root.State(), Fleet: c.fleet.State(), Verdict: func(record *broker.Machine) (bool, bool) {
-		return record.Down(), record.Leaving
+		return record.Down(), record.Restarting
 	}, Held: func(*broker.Machine) bool { return c.massLoss }}
 }
 
@@ -175,7 +175,7 @@ func TestTheStoreFollowsVerdicts(t *testing.T) {
 		c.register("a", 4, "ssd")
 		c.submit("default")
 
-		for _, verdicts := range [][]fsm.Verdict{{{Leaving: true}}, {{Down: true}}, {{}, {Leaving: true}}, {{}}} {
+		for _, verdicts := range [][]fsm.Verdict{{{Restarting: true}}, {{Down: true}}, {{}, {Restarting: true}}, {{}}} {
 			var last fsm.Verdict
 			for _, last = range verdicts {
 				last.Machine = "a"
@@ -183,7 +183,7 @@ func TestTheStoreFollowsVerdicts(t *testing.T) {
 			}
 			c.settle()
 
-			if _, copied := c.fleet.State().Machine("a"); copied.Down() != last.Down || copied.Leaving != last.Leaving {
+			if _, copied := c.fleet.State().Machine("a"); copied.Down() != last.Down || copied.Restarting != last.Restarting {
 				c.t.Errorf("after %+v the copy is %+v", verdicts, copied)
 			}
 			c.expectShare("a", monitorShare)

@@ -23,7 +23,7 @@ func Read(replicas *replica.Set) World {
 		Root:  replicas.Root.Store.State(),
 		Verdict: func(record *broker.Machine) (down, leaving bool) {
 			standing := replicas.Standing(record)
-			return standing.Down(), standing.Leaving()
+			return standing.Down(), standing.Restarting()
 		},
 		Held: func(record *broker.Machine) bool {
 			machine := replicas.Standing(record).Held

@@ -55,7 +55,7 @@ func TestOnlyTheClustersOwnAdminFileFollowsItsCAs(t *testing.T) {
 	before, other := read(dir), read(otherDir)
 
 	next := must(ca.New(log.State().Cluster.ID, time.Now()))
-	log.Do(&root.RotateKey{Of: structs.KeyCA, Authority: root.Authority(next)}, nil)
+	log.Do(&root.RotateKey{KeyKind: structs.KeyCA, Authority: root.Authority(next)}, nil)
 	must(0, RefreshAdmin(dir, log.State()))
 	must(0, RefreshAdmin(otherDir, log.State()))
 

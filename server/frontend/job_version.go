@@ -21,7 +21,7 @@ func (f *Frontend) JobHistory(id structs.JobID) ([]structs.JobVersion, error) {
 func (f *Frontend) RevertJob(
 	ctx context.Context, key string, by structs.Identity, id structs.JobID, version int,
 ) (structs.JobChange, error) {
-	return f.change(ctx, key, id, &shard.RevertJob{Job: id, Version: version, By: limitOf(by)}, nil)
+	return f.change(ctx, key, id, &shard.RevertJob{Job: id, Version: version, CallerRole: limitOf(by)}, nil)
 }
 
 // PromoteJob lets a job's newest version go beyond its canaries.

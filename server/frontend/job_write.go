@@ -41,7 +41,7 @@ func (f *Frontend) SubmitJobs(ctx context.Context, key string, by structs.Identi
 	jobs, warnings := f.pinImages(ctx, jobs)
 	var changes []structs.JobChange
 	for i, part := range split(jobs) {
-		part.By = limitOf(by)
+		part.CallerRole = limitOf(by)
 		var committed []structs.JobChange
 		err := fsm.Commit(ctx, logs[homeOf(part.Jobs[0])], fsm.Origin{Key: key + "/" + strconv.Itoa(i)}, part, &committed)
 		if err != nil && i > 0 {

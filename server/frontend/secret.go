@@ -66,7 +66,7 @@ func (f *Frontend) PutSecret(
 		}
 	}
 
-	put := &shard.PutSecret{Entitlement: entitlement, Name: name, By: limitOf(by)}
+	put := &shard.PutSecret{Entitlement: entitlement, Name: name, CallerRole: limitOf(by)}
 	if put.Sealed, err = f.seal(entitlement, name, value); err != nil {
 		return change, err
 	}

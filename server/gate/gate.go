@@ -109,7 +109,7 @@ func Obstacle(job *shard.Job, task *shard.Task, machine *shard.Machine) string {
 		return LeaseBlocker(job, task, machine)
 	case cause == structs.CauseLost:
 		return "no other machine has room for its replacement"
-	case machine.Leaving:
+	case machine.Restarting:
 		return "the agent of machine " + machine.Name + " is stopped"
 	case task.Placement.Unconfirmed:
 		return "machine " + machine.Name + " has not reported the task since it was declared down"

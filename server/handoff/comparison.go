@@ -55,7 +55,7 @@ func (c *comparison) next(state *shard.State) Step {
 	case stale:
 		return c.adoptTerms(c.record)
 	case c.held.Closed() && !c.pool.Machines.Involve(c.record.Name):
-		return Step{Root: &root.RemoveEntitlement{Name: c.record.Name, Revision: c.held.ClosedAt}}
+		return Step{Root: &root.RemoveEntitlement{Name: c.record.Name, Revision: c.held.ClosedRevision}}
 	}
 	return Step{}
 }
@@ -89,7 +89,7 @@ func (c *comparison) compareMachines() (*shard.Adopt, *root.SettleMachines) {
 			delete(c.suspects, id)
 		case released != nil:
 			ticket := root.Ticket{Machine: id, Epoch: released.Epoch}
-			settle.Release = append(settle.Release, root.Release{Ticket: ticket, Down: released.Down, Leaving: released.Leaving})
+			settle.Release = append(settle.Release, root.Release{Ticket: ticket, Down: released.Down, Restarting: released.Restarting})
 
 		case record.Owner != c.record.Name:
 			delete(c.suspects, id)
@@ -137,8 +137,8 @@ func GrantOf(machine *broker.Machine) shard.Grant {
 		Unavailable: machine.Unavailable,
 		Outages:     machine.Outages,
 
-		Shape:  machine.Host().Shape,
-		Serial: machine.Host().Serial,
+		Shape:        machine.Host().Shape,
+		SwitchSerial: machine.Host().Serial,
 	}
 	if machine.Recall != nil {
 		grant.RecalledFor, grant.Grace = machine.Recall.For, machine.Recall.Grace

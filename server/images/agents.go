@@ -127,7 +127,7 @@ func Eligible(state *root.State, job *structs.Job) []*broker.Machine {
 }
 
 func mayPull(programs *fleet.Programs, machine *broker.Machine, job *structs.Job) bool {
-	return machine != nil && machine.Facts.Runc != "" && machine.DownSince.IsZero() && !machine.Leaving &&
+	return machine != nil && machine.Facts.Runc != "" && machine.DownSince.IsZero() && !machine.Restarting &&
 		programs.Unmet(job.Require, fleet.Machine{ID: machine.ID, Name: machine.Name, Facts: machine.Facts}) < 0
 }
 

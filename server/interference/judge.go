@@ -60,7 +60,7 @@ func (j *Judge) weigh(member *shard.Entitlement, job *shard.Job, samples Samples
 	spec := &job.Newest().Spec
 	id := structs.JobID{Entitlement: member.Name, Name: job.Name}
 	if !spec.Infers() {
-		for _, stale := range job.Inferred {
+		for _, stale := range job.InferredTraits {
 			changes = append(changes, shard.TraitChange{Job: id, ID: job.ID, Trait: stale.Trait, Reason: "it has infer = false"})
 		}
 		return changes

@@ -168,8 +168,8 @@ func TestAnInferredTraitSteersOtherJobsUntilItIsTurnedOff(t *testing.T) {
 	if got := before + during + choice(); got != "aba" {
 		t.Errorf("the machines were %s", got)
 	}
-	if w.use(interference.RoundInterval, busy); len(w.Job("web").Inferred) > 0 {
-		t.Errorf("it keeps %+v", w.Job("web").Inferred)
+	if w.use(interference.RoundInterval, busy); len(w.Job("web").InferredTraits) > 0 {
+		t.Errorf("it keeps %+v", w.Job("web").InferredTraits)
 	}
 }
 

@@ -107,7 +107,7 @@ func (k *Keeper) Sweep(state *shard.State, now time.Time) *shard.EndLeases {
 		k.arrival(owner, now)
 		for machine := range owner.DownMachines() {
 			if length := k.endedOn(owner, machine, now); length > machine.Leases.Ended && len(found) < maxEnded {
-				found = append(found, shard.EndedLeases{Machine: machine.ID, Epoch: machine.Epoch, Returns: machine.Returns, Length: length})
+				found = append(found, shard.EndedLeases{Machine: machine.ID, Epoch: machine.Epoch, Comebacks: machine.Comebacks, Length: length})
 			}
 		}
 	}

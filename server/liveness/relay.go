@@ -56,7 +56,7 @@ func (s *Service) Beat(ids []string, heartbeat peer.Heartbeat) {
 	queue := func(ids []string, what news) {
 		for _, id := range ids {
 			// An agent can know only of the machines in its own pool.
-			if machine := state.Machines.Get(id); machine != nil && machine.Pool == speaker.Pool {
+			if machine := state.Machines.Get(id); machine != nil && machine.GossipPool == speaker.GossipPool {
 				s.queue(state.GroupOf(machine), id, what)
 			}
 		}

@@ -141,7 +141,7 @@ func (s *Service) Present(ctx context.Context, machine *broker.Machine) (bool, e
 // It tells the log too, which outlasts the leader.
 func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 	group := s.replicas.Root.Store.State().GroupOf(machine)
-	_, _ = callLeader(ctx, s, group, hearMethod, groupBeats{Group: group, Beats: Beats{Leaving: []string{machine.ID}}})
+	_, _ = callLeader(ctx, s, group, hearMethod, groupBeats{Group: group, Beats: Beats{Restarting: []string{machine.ID}}})
 
 	subject := OfRoot(s.replicas.Root.Store)
 	if held := s.replicas.Shard(group); held != nil {
@@ -150,7 +150,7 @@ func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
-	verdicts := []fsm.Verdict{{Machine: machine.ID, Leaving: true}}
+	verdicts := []fsm.Verdict{{Machine: machine.ID, Restarting: true}}
 	return fsm.CommitEntry(ctx, s.replicas.Group(group), subject.Entry(fsm.Origin{}, verdicts), nil)
 }
 

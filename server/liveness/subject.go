@@ -24,7 +24,7 @@ type Subject struct {
 // OfRoot returns root as a Subject. It answers for the free machines.
 func OfRoot(store *root.Store) Subject {
 	standing := func(machine *broker.Machine) Standing {
-		return Standing{ID: machine.ID, DownSince: machine.DownSince, Leaving: machine.Leaving}
+		return Standing{ID: machine.ID, DownSince: machine.DownSince, Restarting: machine.Restarting}
 	}
 
 	return Subject{
@@ -51,7 +51,7 @@ func OfRoot(store *root.Store) Subject {
 // OfShard returns a shard as a Subject. It answers for its entitlements' machines.
 func OfShard(store *shard.Store) Subject {
 	standing := func(machine *shard.Machine) Standing {
-		return Standing{ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Leaving: machine.Leaving, Outages: machine.Outages}
+		return Standing{ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Restarting: machine.Restarting, Outages: machine.Outages}
 	}
 
 	return Subject{
@@ -95,7 +95,7 @@ func WithReboots(machines iter.Seq[Standing], state *root.State) iter.Seq[Standi
 // withRoot adds whether the machine has left for a reboot, and which fleet simulates it.
 func withRoot(machine Standing, state *root.State) Standing {
 	if record := state.Machines.Get(machine.ID); record != nil {
-		if machine.Rebooting = machine.Leaving && record.Host().Rebooting(); record.Simulated() {
+		if machine.Rebooting = machine.Restarting && record.Host().Rebooting(); record.Simulated() {
 			machine.Fleet = record.KeyID
 		}
 	}

@@ -49,21 +49,21 @@ const (
 
 // Beats is the news of machines that one server passes on, by their ids.
 type Beats struct {
-	Alive    []string `codec:"alive,omitempty"`
-	Vouched  []string `codec:"vouched,omitempty"`
-	Suspects []string `codec:"suspects,omitempty"`
-	Leaving  []string `codec:"leaving,omitempty"`
+	Alive      []string `codec:"alive,omitempty"`
+	Vouched    []string `codec:"vouched,omitempty"`
+	Suspects   []string `codec:"suspects,omitempty"`
+	Restarting []string `codec:"restarting,omitempty"`
 	// Fleets are the keys of simulated fleets that are alive, with all their machines.
 	Fleets []string `codec:"fleets,omitempty"`
 }
 
 // Standing is what a group has stored about a machine.
 type Standing struct {
-	ID        string
-	DownSince time.Time
-	Held      bool
-	Leaving   bool
-	// Rebooting is root's word on a machine that is leaving.
+	ID         string
+	DownSince  time.Time
+	Held       bool
+	Restarting bool
+	// Rebooting is root's word on a machine that is restarting.
 	Rebooting bool
 	Outages   structs.Outages
 	// Fleet is root's word too: the key of the fleet that simulates it, if one does.
@@ -121,7 +121,7 @@ func (t *Tracker) See(machine Standing, now time.Time) {
 	known.fleet = t.fleets[machine.Fleet]
 
 	// It takes up a goodbye that an earlier leader heard. Like every other wait, its own begins anew.
-	if machine.Leaving && !known.standing.Leaving && known.left.IsZero() {
+	if machine.Restarting && !known.standing.Restarting && known.left.IsZero() {
 		known.left = now
 	}
 	known.standing = machine
@@ -181,7 +181,7 @@ func (t *Tracker) Hear(beats Beats, now time.Time) {
 	})
 	each(beats.Vouched, func(c *contact) { c.vouched = now })
 	each(beats.Suspects, func(c *contact) { c.vouched = time.Time{} })
-	each(beats.Leaving, func(c *contact) {
+	each(beats.Restarting, func(c *contact) {
 		c.left = now
 		t.disturb(c)
 	})
@@ -231,10 +231,10 @@ func (t *Tracker) Verdicts(now time.Time) []fsm.Verdict {
 	losses := lossCount{excused: map[string]bool{}, expected: len(t.contacts) - len(t.watched)}
 	for _, known := range t.watched {
 		machine, down := &known.standing, !known.standing.DownSince.IsZero()
-		known.calm = !down && !machine.Held && !machine.Leaving && len(machine.Outages) == 0 && known.left.IsZero()
+		known.calm = !down && !machine.Held && !machine.Restarting && len(machine.Outages) == 0 && known.left.IsZero()
 		losses.count(machine, known.silence(now), now)
 
-		if (down || machine.Leaving) && known.heard.After(lately) && known.left.IsZero() {
+		if (down || machine.Restarting) && known.heard.After(lately) && known.left.IsZero() {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID})
 		} else if machine.Held || (!down && known.overdue(now) && !t.mayFollow(known, now)) {
 			verdicts = append(verdicts, fsm.Verdict{Machine: machine.ID, Down: true, Held: machine.Held})

@@ -33,7 +33,7 @@ func lead(t *testing.T, machines int) *leader {
 	l.World = shardtest.New(t, l.names...)
 	l.pool = &root.State{}
 	for i, name := range l.names {
-		l.pool.Machines.Load(&broker.Machine{ID: name, Name: name, KeyID: fmt.Sprint("fleet", i%2), Pool: -1})
+		l.pool.Machines.Load(&broker.Machine{ID: name, Name: name, KeyID: fmt.Sprint("fleet", i%2), GossipPool: -1})
 	}
 	l.elect()
 	return l
@@ -69,7 +69,7 @@ func (l *leader) expect(down, held int) {
 
 func TestALoggedGoodbyeOutlastsItsLeaderAndCoversOneAbsence(t *testing.T) {
 	l := lead(t, 1)
-	goodbye := fsm.Verdict{Machine: l.names[0], Leaving: true}
+	goodbye := fsm.Verdict{Machine: l.names[0], Restarting: true}
 	silenceAfterElection := func(lasts time.Duration) {
 		t.Helper()
 		l.elect()
@@ -101,7 +101,7 @@ func TestHowLongSilenceLasts(t *testing.T) {
 		"gossip vouches":        {liveness.Beats{Alive: one}, liveness.Beats{Vouched: one}, liveness.VouchedTimeout},
 		"gossip disagrees":      {liveness.Beats{Alive: one}, liveness.Beats{Vouched: one, Suspects: one}, liveness.Timeout},
 		"a restart is announced": {
-			before: liveness.Beats{Alive: one, Leaving: one}, lasts: liveness.GoodbyeTimeout,
+			before: liveness.Beats{Alive: one, Restarting: one}, lasts: liveness.GoodbyeTimeout,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +158,7 @@ func TestPresent(t *testing.T) {
 	l := lead(t, 3)
 	l.run(time.Second, liveness.Beats{Alive: l.names})
 	l.run(6*time.Second, liveness.Beats{Alive: l.names[:2]})
-	l.run(time.Second, liveness.Beats{Alive: l.names[:2], Leaving: l.names[1:2]})
+	l.run(time.Second, liveness.Beats{Alive: l.names[:2], Restarting: l.names[1:2]})
 
 	for name, want := range map[string]bool{"m00": true, "m01": false, "m02": false} {
 		if got := l.tracker.Present(name, l.Now); got != want {
@@ -170,7 +170,7 @@ func TestPresent(t *testing.T) {
 func TestARebootForAProfileIsWaitedForLongerThanARestart(t *testing.T) {
 	now := time.Unix(1_900_000_000, 0)
 	tracker, began := liveness.NewTracker(now), now
-	machines := slices.Values([]liveness.Standing{{ID: "m", Leaving: true, Rebooting: true}})
+	machines := slices.Values([]liveness.Standing{{ID: "m", Restarting: true, Rebooting: true}})
 
 	for len(tracker.Judge(machines, now)) == 0 && now.Sub(began) < time.Hour {
 		now = now.Add(liveness.JudgeInterval)

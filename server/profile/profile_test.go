@@ -395,7 +395,7 @@ func TestARebootAfterTheSwitchIsWaitedForAndIsNoSecondSwitch(t *testing.T) {
 
 	for _, state := range []structs.HostState{structs.HostRebooting, structs.HostRebooting, structs.HostDone} {
 		w.Root.Do(&root.ReportHost{Machine: "a", Status: structs.HostStatus{Serial: 1, State: state}}, nil)
-		leaving := slices.Values([]liveness.Standing{{ID: "a", Leaving: true}})
+		leaving := slices.Values([]liveness.Standing{{ID: "a", Restarting: true}})
 		if got := slices.Collect(liveness.WithReboots(leaving, w.Root.State())); got[0].Rebooting != (state == structs.HostRebooting) {
 			t.Errorf("after %s it stands as %+v", state, got[0])
 		}

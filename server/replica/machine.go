@@ -41,5 +41,7 @@ func (s Standing) DownSince() time.Time {
 // Down reports whether the machine has been declared down.
 func (s Standing) Down() bool { return !s.DownSince().IsZero() }
 
-// Leaving reports whether the machine's agent has announced a restart, and has not been heard since.
-func (s Standing) Leaving() bool { return s.Record.Leaving || (s.Held != nil && s.Held.Leaving) }
+// Restarting reports whether the machine's agent has announced a restart, and has not been heard since.
+func (s Standing) Restarting() bool {
+	return s.Record.Restarting || (s.Held != nil && s.Held.Restarting)
+}

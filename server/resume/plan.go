@@ -136,7 +136,7 @@ func (r *rehearsal) whyNot(id string, task peer.InventoryTask) string {
 	switch owner, _ := r.after.holding(id); {
 	case max(newest, r.after.newest[taskKey{given.Task, task.Fleet}]) > given.Placement || (!task.Fleet && r.before.outdated(id)):
 		return "it has been replaced"
-	case !job.MayReclaim(given.Task.Index):
+	case !job.MayReadopt(given.Task.Index):
 		return "its job is stopped or has finished"
 	case !task.Fleet && (owner == nil || owner.Name != r.after.entitlement(given.Task.Entitlement, false).Owner.Name):
 		return "its machine has volumes of another entitlement"

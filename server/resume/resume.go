@@ -74,7 +74,7 @@ func newResumption(groups Groups, found Inventories, now time.Time) *resumption 
 // Run resumes a cluster that is held.
 func Run(groups Groups, found Inventories, now time.Time) error {
 	r := newResumption(groups, found, now)
-	for _, step := range []func() error{r.disown, r.regrant, r.reclaim} {
+	for _, step := range []func() error{r.disown, r.regrant, r.readopt} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func Run(groups Groups, found Inventories, now time.Time) error {
 	end := &root.EndRestore{}
 	for _, inventory := range found {
 		if inventory.Generation <= r.lastID/uint64(time.Millisecond/time.Microsecond) {
-			end.Seen = max(end.Seen, inventory.Generation)
+			end.SeenGeneration = max(end.SeenGeneration, inventory.Generation)
 		}
 	}
 	return r.CommitRoot(end)
@@ -159,13 +159,13 @@ func (r *resumption) goneFrom(owner *shard.Entitlement, machine *shard.Machine, 
 
 // outdated reports whether an agent's set is from before the snapshot's grant, so that what it has beyond that is old and not new.
 func (r *resumption) outdated(id string) bool {
-	granted := peer.Stamp{Generation: r.Root.State().Cluster.Restored.Former, GrantEpoch: r.record(id).Epoch}
+	granted := peer.Stamp{Generation: r.Root.State().Cluster.Restored.FormerGeneration, GrantEpoch: r.record(id).Epoch}
 	return r.found[id].Stamp.Compare(granted) < 0
 }
 
 // news returns what a machine has for its owner, or for the fleet jobs, that is not stored and may be adopted.
-func (r *resumption) news(id string, fleet bool) *shard.Reclaim {
-	news := &shard.Reclaim{Machine: id}
+func (r *resumption) news(id string, fleet bool) *shard.Readopt {
+	news := &shard.Readopt{Machine: id}
 	if !fleet && r.outdated(id) {
 		return news
 	}
@@ -210,7 +210,7 @@ func (r *resumption) worksFor(id string) string {
 
 // regrant gives machines to the owners that they have worked for since the snapshot. As in any hand-off, the shard releases first.
 func (r *resumption) regrant() error {
-	var changed []root.Reclaimed
+	var changed []root.Readopted
 	for _, id := range r.ids {
 		record, owner := r.record(id), r.worksFor(id)
 		if owner != "" && record.Owner != "" && owner != record.Owner {
@@ -223,12 +223,12 @@ func (r *resumption) regrant() error {
 		}
 
 		if owner != "" || r.found[id].Serial > record.Host().Serial {
-			changed = append(changed, root.Reclaimed{Ticket: root.TicketOf(record), Owner: owner, Serial: r.found[id].Serial})
+			changed = append(changed, root.Readopted{Ticket: root.TicketOf(record), Owner: owner, Serial: r.found[id].Serial})
 		}
 	}
 
 	for some := range slices.Chunk(changed, maxRows) {
-		if err := r.CommitRoot(&root.ReclaimMachines{Machines: some}); err != nil {
+		if err := r.CommitRoot(&root.ReadoptMachines{Machines: some}); err != nil {
 			return err
 		}
 	}
@@ -252,8 +252,8 @@ func (r *resumption) copyGrant(record *broker.Machine) error {
 	return r.CommitShard(pool.GroupOf(record), adopt)
 }
 
-// reclaim stores the volumes and tasks that are newer than the snapshot.
-func (r *resumption) reclaim() error {
+// readopt stores the volumes and tasks that are newer than the snapshot.
+func (r *resumption) readopt() error {
 	for _, id := range r.ids {
 		if err := r.commitNews(Fleet, r.news(id, true)); err != nil {
 			return err
@@ -280,7 +280,7 @@ func (r *resumption) sameProfile(id string) bool {
 	return r.found[id].Settings == r.record(id).Host().Shape.Settings.Hash()
 }
 
-func (r *resumption) commitNews(name string, news *shard.Reclaim) error {
+func (r *resumption) commitNews(name string, news *shard.Readopt) error {
 	if len(news.Volumes)+len(news.Tasks) == 0 {
 		return nil
 	}

@@ -106,7 +106,7 @@ func (c *census) dependentsOf(key root.Key, replicas *replica.Set, behind []stri
 
 	for _, server := range state.Servers() {
 		answer, present := c.servers[server.ID]
-		current := answer.Version >= key.Since
+		current := answer.Version >= key.SinceVersion
 		if key.Kind == structs.KeySecret {
 			current = current && slices.Contains(answer.SecretKeys, successorOf(key, state.Cluster))
 		}
@@ -121,13 +121,13 @@ func (c *census) dependentsOf(key root.Key, replicas *replica.Set, behind []stri
 	}
 
 	for _, token := range state.Cluster.Keys {
-		if token.Pins == key.ID {
+		if token.AuthorityID == key.ID {
 			d.add(string(token.Kind) + " " + token.ID)
 		}
 	}
 	for machine := range state.Machines.All() {
 		if version, present := c.machines[machine.ID]; !machine.Simulated() {
-			d.addMember("machine "+machine.Name, present, version >= key.Since)
+			d.addMember("machine "+machine.Name, present, version >= key.SinceVersion)
 		}
 	}
 	return d

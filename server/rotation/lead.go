@@ -75,7 +75,7 @@ func (s *Service) activate(ctx context.Context, key root.Key, settled bool) erro
 
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, &root.ActivateKey{Of: key.Kind, ID: key.ID}, nil)
+	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, &root.ActivateKey{KeyKind: key.Kind, ID: key.ID}, nil)
 }
 
 func mayHaveStaleValues(cluster *root.Cluster, now time.Time) bool {

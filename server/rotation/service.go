@@ -128,7 +128,7 @@ func (s *Service) RotateKey(
 		return rotated, err
 	}
 
-	command, token := &root.RotateKey{Of: kind}, ""
+	command, token := &root.RotateKey{KeyKind: kind}, ""
 	switch kind {
 	case structs.KeyCA:
 		err = nextAuthority(command, cluster, request.CertificateLifetime.Std())
@@ -171,7 +171,7 @@ func nextAuthority(command *root.RotateKey, cluster *root.Cluster, lifetime time
 
 	signer := ca.Authority(cluster.Authorities[0])
 	next.Lifetime = cmp.Or(lifetime, signer.Lifetime)
-	command.Under, command.Authority = signer.ID, root.Authority(next)
+	command.AuthorityID, command.Authority = signer.ID, root.Authority(next)
 	command.Link, err = signer.Link(next)
 	return err
 }
@@ -180,8 +180,9 @@ func nextToken(command *root.RotateKey, cluster *root.Cluster, role peer.Role) (
 	pin, err := ca.Authority(cluster.Authorities[0]).Pin()
 	token := peer.NewJoinToken(role, pin)
 
-	command.Under = cluster.Authorities[0].ID
-	command.Token = &root.Token{Hash: token.Hash(), Name: string(command.Of) + "-" + root.JoinTokenID(token.Hash()), Use: auth.JoinUses[role]}
+	command.AuthorityID = cluster.Authorities[0].ID
+	name := string(command.KeyKind) + "-" + root.JoinTokenID(token.Hash())
+	command.Token = &root.Token{Hash: token.Hash(), Name: name, Use: auth.JoinUses[role]}
 	return token.String(), err
 }
 
@@ -195,7 +196,7 @@ func (s *Service) RetireKeys(
 	}
 
 	// A refusal is left to the log, which knows whether this is a repeat.
-	command := &root.RetireKeys{Of: kind, Request: request}
+	command := &root.RetireKeys{KeyKind: kind, Request: request}
 	records, _ := cluster.ToRetire(kind, request.ID)
 	if err := s.checkUnneeded(ctx, records, request.Force); err != nil {
 		return retired, err

@@ -42,7 +42,7 @@ func (p *planner) outgoing() (indexes []int) {
 			indexes = p.addOutgoing(indexes, target.Index)
 		}
 		for index, task := range p.job.Tasks() {
-			if task.Stopping() && !task.Operation.Returns {
+			if task.Stopping() && !task.Operation.KeepsPlace {
 				indexes = p.addOutgoing(indexes, index)
 			}
 		}

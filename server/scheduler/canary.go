@@ -51,7 +51,7 @@ func (p *planner) chooseCanaries() bool {
 
 func (p *planner) fitnessOf(index int) fitness {
 	task, system := p.job.Task(index), p.job.Type() == structs.JobSystem
-	unreachable := task.Placed() && (task.Placement.Unconfirmed || p.machineOf(task).Leaving)
+	unreachable := task.Placed() && (task.Placement.Unconfirmed || p.machineOf(task).Restarting)
 
 	switch {
 	case task.Canary || !p.job.Wants(index) || !p.job.Has(index):

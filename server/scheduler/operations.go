@@ -157,7 +157,7 @@ func (p *planner) startAllowed(stops []stop) {
 		}
 
 		// With no agent to carry it out, a stop would only hold the budget.
-		away := next.cause != structs.CauseStop && p.machineOf(next.task).Leaving
+		away := next.cause != structs.CauseStop && p.machineOf(next.task).Restarting
 		if away || p.awaitsScheduler(next) {
 			continue
 		}

@@ -229,7 +229,7 @@ func TestALoanIsRecalledOnceItsAgentIsBack(t *testing.T) {
 	w := pool(t, "a")
 	w.Run(pooltest.Service("web", 1, 4))
 	leaving := func(is bool) {
-		w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Leaving: is}}}, nil)
+		w.Shard.Do(&shard.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "a", Restarting: is}}}, nil)
 	}
 
 	leaving(true)

@@ -88,7 +88,7 @@ func (p *planner) onTheirWay() []int {
 	var waiting, stopping []int
 	for index := range p.job.Count {
 		switch task := p.job.Task(index); {
-		case task.Stopping() && !task.Operation.Returns:
+		case task.Stopping() && !task.Operation.KeepsPlace:
 			stopping = append(stopping, index)
 		case len(waiting) == maxTried || !p.job.Wants(index):
 		case p.entitlement.Unhoused(task):

@@ -133,7 +133,7 @@ func (p *planner) judgeTask(index int, task *shard.Task) {
 		p.halt("task %d could not start on the machine of its volumes within the deadline of %s", index, deadline)
 	case !task.Placed():
 		p.halt("task %d found no machine within the deadline of %s", index, deadline)
-	case task.Placement.Unconfirmed || p.machineOf(task).Leaving || run.Sequence == 0:
+	case task.Placement.Unconfirmed || p.machineOf(task).Restarting || run.Sequence == 0:
 		p.halt("task %d was not healthy within the deadline of %s, and machine %s does not answer", index, deadline, p.machineOf(task).Name)
 	case run.Suspended:
 		p.halt("task %d was not healthy within the deadline of %s, and %s", index, deadline, run.Note)

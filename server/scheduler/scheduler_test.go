@@ -163,7 +163,7 @@ func TestALongerMinHealthyPacesTheRolloutThatBringsIt(t *testing.T) {
 
 func TestAMachineWhoseAgentIsStoppedGetsNoStartsAndNoStops(t *testing.T) {
 	s := serving(t, shardtest.Service("web", 2), "a", "b")
-	s.Judge(fsm.Verdict{Machine: "a", Leaving: true})
+	s.Judge(fsm.Verdict{Machine: "a", Restarting: true})
 	s.update("v2")
 	s.settle()
 	s.Stopped("web", 1)

@@ -95,6 +95,6 @@ func TestOnlyWhoMayChangeAJobChangesItsSecret(t *testing.T) {
 	job := withKey(pooltest.Service("web", 1, 1))
 	job.User = "root"
 	s.Run(job)
-	err := s.Shard.Try(fsm.Origin{}, &shard.PutSecret{Entitlement: "default", Name: "key", By: structs.RoleDeployer}, nil)
+	err := s.Shard.Try(fsm.Origin{}, &shard.PutSecret{Entitlement: "default", Name: "key", CallerRole: structs.RoleDeployer}, nil)
 	s.mention(fmt.Sprint(err), "may not change job default/web")
 }

@@ -33,8 +33,8 @@ func DesiredSet(generation uint64, store *shard.Store, owner, id string) *peer.D
 	desired := &peer.Desired{
 		Machine: id,
 		Stamp:   peer.Stamp{Generation: generation, GrantEpoch: machine.Epoch, EntitlementEpoch: entitlement.Epoch, Index: index},
-		Returns: machine.Returns,
-		Profile: targetOf(machine.Shape, machine.Serial),
+		Returns: machine.Comebacks,
+		Profile: targetOf(machine.Shape, machine.SwitchSerial),
 		Volumes: volumesOf(entitlement, machine),
 		Specs:   map[structs.SpecHash]*structs.TaskSpec{},
 

@@ -191,7 +191,7 @@ func (p *pusher) welcome(state *root.State) error {
 		if record == nil {
 			return err
 		}
-		welcome.Pool = "machines-" + strconv.Itoa(record.Pool)
+		welcome.Pool = "machines-" + strconv.Itoa(record.GossipPool)
 		welcome.Seeds = state.Machines.Seeds(record, gossipSeeds)
 	}
 	return p.send(peer.ServerMessage{Welcome: welcome})

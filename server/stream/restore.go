@@ -29,10 +29,10 @@ func (p *pusher) sendHold() error {
 
 	returns, standing := uint64(1), p.Replicas.Standing(record)
 	if standing.Held != nil {
-		returns += standing.Held.Returns
+		returns += standing.Held.Comebacks
 	}
 	if standing.Fleet != nil {
-		returns += standing.Fleet.Returns
+		returns += standing.Fleet.Comebacks
 	}
 	if returns == p.heldAt {
 		return nil

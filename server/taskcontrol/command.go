@@ -42,7 +42,7 @@ func (t *turn) runCommands(waiting []int) {
 		case command.running:
 			admit.Spend(task)
 			running++
-		case consent == shard.Withheld && !t.entitlement.Machine(task.Placement.Machine).Leaving && t.reached(command.again):
+		case consent == shard.Withheld && !t.entitlement.Machine(task.Placement.Machine).Restarting && t.reached(command.again):
 			due = append(due, index)
 		}
 	}

@@ -47,7 +47,7 @@ func (v *jobView) keeps(index int, machine *shard.Machine) string {
 	switch task := v.job.Task(index); {
 	case task.Placement.Run.Unkillable:
 		return "its process outlives SIGKILL"
-	case task.Stopping() && (machine.Down() || machine.Leaving):
+	case task.Stopping() && (machine.Down() || machine.Restarting):
 		return "it is to stop, and the agent of machine " + machine.Name + " does not answer"
 	case task.StopDelay() > 0:
 		return "it is stopping, which may take its stop_delay of " + task.StopDelay().String() +

@@ -21,7 +21,7 @@ func MachineState(machine replica.Standing) structs.MachineState {
 		return structs.MachineSwitching
 	case machine.Record.Unavailable.Drain() && !drained(machine) && !readyForWindow(machine), stopsRemain(machine.Everyone, machine.Fleet):
 		return structs.MachineDraining
-	case machine.Leaving(), machine.Record.Unavailable.Any():
+	case machine.Restarting(), machine.Record.Unavailable.Any():
 		return structs.MachineCordoned
 	case machine.Held != nil && machine.Held.Departing():
 		return structs.MachineDraining
@@ -74,7 +74,7 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 	if record.Recall != nil {
 		summary.Next = record.Recall.For
 	}
-	if machine.Leaving() && !machine.Down() && !record.Unavailable.Any() {
+	if machine.Restarting() && !machine.Down() && !record.Unavailable.Any() {
 		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
 	}
 

@@ -58,7 +58,7 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	case machine.Down():
 		why, _ := v.whyNotHome(status.Index)
 		status.Reason = cmp.Or(why, "machine "+machine.Name+" is down")
-	case machine.Leaving:
+	case machine.Restarting:
 		status.Reason = "the agent of machine " + machine.Name + " is stopped, so this is the last that it reported"
 	case placement.Unconfirmed:
 		status.Reason = "machine " + machine.Name + " is back, and has not reported the task yet"
@@ -98,7 +98,7 @@ func (v *jobView) describeEnded(task *shard.Task, status *structs.TaskStatus) {
 		return
 	}
 
-	status.Machine, status.Address, status.Run = last.Name, last.Address, last.Run
+	status.Machine, status.Address, status.Run = last.MachineName, last.MachineAddress, last.Run
 	status.FencingNumber = fencingNumber(last.Run, last.Generation)
 	status.Restarts += last.Run.Attempt
 	if last.State == structs.TaskUnknown {

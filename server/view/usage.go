@@ -18,7 +18,7 @@ func UsageHistory(entitlement *shard.Entitlement, job *shard.Job) structs.JobUsa
 		Name:         job.Name,
 		Entitlement:  entitlement.Name,
 		Requests:     job.Newest().Spec.Resources.Requests(),
-		Submitted:    job.Newest().Submitted,
+		Submitted:    job.Newest().FileRequests,
 		Recommended:  recommendation(entitlement, job),
 	}
 	if summary := entitlement.Summary(job.Name); summary != nil {

@@ -4,48 +4,17 @@ package chaos
 
 import (
 	"errors"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/twine/twine/command/e2e/harness"
-	"github.com/twine/twine/command/planttest"
 )
-
-// Each of these leaves a cluster that works well until the right fault or race comes along.
-var bugs = []struct {
-	name               string
-	file, right, wrong string
-	want               error
-	saying             string
-}{
-	{
-		name: "a server with no leader passes its own copy off as current", file: "server/frontend/frontend.go",
-		right: "Name: job}) == nil {", wrong: "Name: job}) == nil || job != \"\" {",
-		want: ErrNotLinearizable, saying: "a stale read",
-	},
-	{
-		name: "a migration leaves behind what was written during its copy", file: "server/migrate/migrate.go",
-		right: " && c.cargo.frozen == frozen {", wrong: " {\nc.cargo.frozen = frozen",
-		want: ErrNotLinearizable, saying: "a lost write",
-	},
-	{
-		name: "a budget has room for one more", file: "fsm/shard/tally.go",
-		right: "available-1 >= j.Size()-j.MaxUnavailable()", wrong: "available >= j.Size()-j.MaxUnavailable()",
-		want: ErrBudgetBroken,
-	},
-	{
-		name: "a lease is taken to have ended when its machine is down", file: "fsm/shard/lease.go",
-		right: "return task.Placed() && j.SpecOf", wrong: "return task.Placed() && !machine.Down() && j.SpecOf",
-		want: ErrRanTwice,
-	},
-}
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
 			c := harness.NewSeparated(t)
-			c.BuildWith("-overlay", planttest.Overlay(t, filepath.Join("..", "..", "..", bug.file), bug.right, bug.wrong))
+			c.BuildWith("-overlay", bug.overlay(t))
 
 			r := newRun(t, c)
 			err := r.play(*faultsFlag)
