@@ -89,8 +89,8 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	}
 	addUnlessDefault(fields, "Recall deadline", spec.RecallDeadline, structs.DefaultRecallDeadline)
 	if spec.Reclaim != nil {
-		fields.add("Offered", fmt.Sprintf("%s, with a margin of %v or more and a warm_up of %v",
-			status.Offered, ifSet(spec.Reclaim.Margin), ifSet(spec.Reclaim.WarmUp)))
+		fields.add("Offered", fmt.Sprintf("%s, with a margin of %v or more after each run is observed for %v",
+			status.Offered, ifSet(spec.Reclaim.Margin), ifSet(spec.Reclaim.Observe)))
 	}
 
 	if status.Incoming > 0 {

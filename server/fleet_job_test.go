@@ -138,7 +138,7 @@ func (m *machine) awaitFleetTask(stop bool) peer.Assignment {
 func TestAFleetJobsUpdateKeepsItsBudgetAndPassesOverAStoppedAgent(t *testing.T) {
 	c := newCluster(t, 1)
 	client, monitor := c.client(0), fleetJob("monitor", structs.Core/10)
-	monitor.Disruption.MaxUnavailable = structs.Budget{Tasks: 1}
+	monitor.Disruption.MaxUnavailable = structs.Budget{Number: 1}
 	created := submit(t, client, monitor)
 
 	var machines []*machine

@@ -5,26 +5,26 @@ import (
 	"strconv"
 )
 
-// Budget is a number of tasks or a percentage of them, never both. In JSON it
+// Budget is a number of tasks or machines, or a percentage of them, never both. In JSON it
 // is a number, or a string such as "10%".
 type Budget struct {
-	Tasks   int `json:"tasks,omitempty"`
+	Number  int `json:"number,omitempty"`
 	Percent int `json:"percent,omitempty"`
 }
 
-// Of returns the budget for a job of count tasks. A percentage rounds down, but
+// Of returns the budget out of count. A percentage rounds down, but
 // never to zero, which would forbid every update.
 func (b Budget) Of(count int) int {
 	if b.Percent > 0 {
 		return max(1, count*b.Percent/100)
 	}
-	return b.Tasks
+	return b.Number
 }
 
-// ParseBudget reads a number of tasks such as "2", or a percentage such as "10%".
+// ParseBudget reads a number such as "2", or a percentage such as "10%".
 // It refuses zero, which in a Budget means "not set".
 func ParseBudget(text string) (Budget, error) {
-	const wanted = `a whole number of tasks or a whole percentage, such as 2 or "10%"`
+	const wanted = `a whole number or a whole percentage, such as 2 or "10%"`
 	number, unit, err := splitQuantity(text, wanted)
 
 	switch {
@@ -39,9 +39,9 @@ func ParseBudget(text string) (Budget, error) {
 	case unit == "%":
 		return Budget{Percent: int(number)}, nil
 	case number > MaxCount:
-		return Budget{}, invalid("%s is more than the %d tasks that a job can have", quote(text), MaxCount)
+		return Budget{}, invalid("%s is more than %d", quote(text), MaxCount)
 	}
-	return Budget{Tasks: int(number)}, nil
+	return Budget{Number: int(number)}, nil
 }
 
 // String returns the budget as ParseBudget reads it.
@@ -49,16 +49,16 @@ func (b Budget) String() string {
 	if b.Percent != 0 {
 		return strconv.Itoa(b.Percent) + "%"
 	}
-	return strconv.Itoa(b.Tasks)
+	return strconv.Itoa(b.Number)
 }
 
-// MarshalJSON writes a number of tasks, a percentage in a string, or null for
+// MarshalJSON writes a number, a percentage in a string, or null for
 // a budget that is not set.
 func (b Budget) MarshalJSON() ([]byte, error) {
 	switch {
 	case b.Percent != 0:
 		return strconv.AppendQuote(nil, b.String()), nil
-	case b.Tasks != 0:
+	case b.Number != 0:
 		return []byte(b.String()), nil
 	}
 	return []byte("null"), nil

@@ -63,8 +63,8 @@ func (e *Entitlement) Problems() []*Error {
 	e.validateAllow(&p)
 	e.validateProfile(&p)
 	e.validateReclaim(&p)
-	if !slices.Contains([]RebalanceMode{"", RebalanceOff, RebalanceSuggest, RebalanceAct}, e.Rebalance) {
-		p.invalid("rebalance", `is %s, not "off", "suggest" or "act"`, quote(string(e.Rebalance)))
+	if e.Rebalance != "" {
+		checkChoice(&p, "rebalance", e.Rebalance, RebalanceOff, RebalanceSuggest, RebalanceAct)
 	}
 	if e.MaxPriority != nil {
 		checkRange(&p, "max_priority", *e.MaxPriority, 0, MaxPriority)

@@ -61,7 +61,7 @@ func (s *HostSettings) Problems() []*Error {
 	p.checkOptional(SettingGovernor, s.Governor, Governors)
 	p.checkOptional(SettingScratch, s.ScratchFilesystem, ScratchFilesystems)
 
-	p.checkList(SettingControllers, s.CgroupControllers, func(field, name string) { p.checkChoice(field, name, CgroupControllers) })
+	p.checkList(SettingControllers, s.CgroupControllers, func(field, name string) { checkChoice(&p, field, name, CgroupControllers...) })
 	p.checkList(SettingModules, s.Modules, func(field, name string) {
 		if !modulePattern.MatchString(name) {
 			p.invalid(field, `is %s, not the name of a kernel module, such as "tcp_bbr"`, quote(name))
@@ -150,13 +150,7 @@ func (p *problems) checkList(field string, list []string, check func(field, elem
 
 func (p *problems) checkOptional(field, value string, choices []string) {
 	if value != "" {
-		p.checkChoice(field, value, choices)
-	}
-}
-
-func (p *problems) checkChoice(field, value string, choices []string) {
-	if !slices.Contains(choices, value) {
-		p.invalid(field, "is %s, not one of %s%s", quote(value), strings.Join(choices, ", "), DidYouMean(value, choices))
+		checkChoice(p, field, value, choices...)
 	}
 }
 

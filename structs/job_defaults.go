@@ -61,7 +61,7 @@ func (j Job) WithDefaults() Job {
 	j.Restart.MaxDelay = cmp.Or(j.Restart.MaxDelay, max(DefaultRestartMaxDelay, j.Restart.Delay))
 
 	if !j.TaskControl.Remote() {
-		j.Disruption.MaxUnavailable = cmp.Or(j.Disruption.MaxUnavailable, Budget{Tasks: DefaultMaxUnavailable})
+		j.Disruption.MaxUnavailable = cmp.Or(j.Disruption.MaxUnavailable, Budget{Number: DefaultMaxUnavailable})
 	}
 	j.Update.MinHealthy = cmp.Or(j.Update.MinHealthy, new(DefaultMinHealthy))
 	j.Update.Deadline = cmp.Or(j.Update.Deadline, DefaultUpdateDeadline)

@@ -22,9 +22,7 @@ func (j *Job) Problems() []*Error {
 	case JobBatch:
 		j.validateBatch(&p)
 	default:
-		types := []string{string(JobService), string(JobBatch), string(JobSystem)}
-		p.invalid("type", "is %s, not service, batch or system%s",
-			quote(string(j.Type)), DidYouMean(string(j.Type), types))
+		checkChoice(&p, "type", j.Type, JobService, JobBatch, JobSystem)
 	}
 
 	if j.Type == JobSystem && j.Count != nil {
@@ -115,9 +113,9 @@ func (j *Job) validateLongRunning(p *problems) {
 	switch budget := j.Disruption.MaxUnavailable; {
 	case budget == Budget{} && j.TaskControl.Remote():
 	case budget.Percent == 0:
-		checkRange(p, budgetField, budget.Tasks, 1, MaxCount)
-	case budget.Tasks != 0:
-		p.invalid(budgetField, "is both a number of tasks and a percentage")
+		checkRange(p, budgetField, budget.Number, 1, MaxCount)
+	case budget.Number != 0:
+		p.invalid(budgetField, "is both a number and a percentage")
 	default:
 		checkRange(p, budgetField, budget.Percent, 1, 100)
 	}

@@ -3,7 +3,9 @@ package structs
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // maxProblems bounds what one validation reports.
@@ -45,6 +47,20 @@ func checkRange[T cmp.Ordered](p *problems, field string, value, least, most T) 
 	if value < least || value > most {
 		p.invalid(field, "is %v; it must be from %v to %v", value, least, most)
 	}
+}
+
+// checkChoice records a value that is none of the choices, and reports whether it is one.
+func checkChoice[T ~string](p *problems, field string, value T, choices ...T) bool {
+	if slices.Contains(choices, value) {
+		return true
+	}
+
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
+	p.invalid(field, "is %s, not one of %s%s", quote(string(value)), strings.Join(names, ", "), DidYouMean(string(value), names))
+	return false
 }
 
 func invalid(format string, args ...any) error { return Errorf(CodeInvalid, format, args...) }

@@ -2,7 +2,6 @@ package structs
 
 import (
 	"cmp"
-	"slices"
 	"time"
 )
 
@@ -27,16 +26,14 @@ type Profile struct {
 type ProfileUpdate struct {
 	// By is the fault domain that they must share: "rack", "row" or "msb".
 	By string `json:"by,omitempty"`
-	// MaxMachines is a number, or a share of the entitlement's machines.
-	MaxMachines Budget `json:"max_machines,omitzero"`
+	// MaxUnavailable is how many switch at once: a number, or a percentage of the entitlement's machines.
+	MaxUnavailable Budget `json:"max_unavailable,omitzero"`
 }
-
-var profileDomains = []string{"rack", "row", "msb"}
 
 // WithDefaults returns the profile with each unset field that has a default filled in.
 func (p Profile) WithDefaults() Profile {
 	p.Update.By = cmp.Or(p.Update.By, "rack")
-	p.Update.MaxMachines = cmp.Or(p.Update.MaxMachines, Budget{Percent: 10})
+	p.Update.MaxUnavailable = cmp.Or(p.Update.MaxUnavailable, Budget{Percent: 10})
 	return p
 }
 
@@ -47,9 +44,7 @@ func (p *Profile) Validate() error { return problems(p.Problems()).first() }
 func (p *Profile) Problems() []*Error {
 	var found problems
 	found.add("name", ValidateName("profile", p.Name))
-	if !slices.Contains(profileDomains, p.Update.By) {
-		found.invalid("update.by", "is %s, not rack, row or msb", quote(p.Update.By))
-	}
+	checkChoice(&found, "update.by", p.Update.By, "rack", "row", "msb")
 	return append(found, p.HostSettings.Problems()...)
 }
 

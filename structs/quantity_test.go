@@ -65,7 +65,7 @@ func TestParseDuration(t *testing.T) {
 
 func TestParseBudget(t *testing.T) {
 	testParser(t, ParseBudget,
-		map[string]Budget{"2": {Tasks: 2}, "10%": {Percent: 10}, "100 %": {Percent: 100}},
+		map[string]Budget{"2": {Number: 2}, "10%": {Percent: 10}, "100 %": {Percent: 100}},
 		map[string]string{
 			"0": "forbid every update", "0%": "forbid every update", "101%": "more than 100%", "0.5": "whole",
 			"-1": "negative", "1e9": "more than", "3x": "whole",

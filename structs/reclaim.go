@@ -9,18 +9,18 @@ import (
 
 // The defaults and bounds of a reclaim block.
 const (
-	DefaultReclaimMargin = 0.05
-	MaxReclaimMargin     = 0.9
-	DefaultReclaimWarmUp = Duration(30 * time.Second)
-	MaxReclaimWarmUp     = Duration(24 * time.Hour)
+	DefaultReclaimMargin  = 0.05
+	MaxReclaimMargin      = 0.9
+	DefaultReclaimObserve = Duration(30 * time.Second)
+	MaxReclaimObserve     = Duration(24 * time.Hour)
 )
 
 // Reclaim offers what an entitlement's tasks reserve and do not use to its opportunistic jobs, and to its children's.
 type Reclaim struct {
 	// Margin is the least share of what is reserved that is held back. More is, from tasks whose use has jumped.
 	Margin *float64 `json:"margin,omitempty"`
-	// WarmUp is how long a run is watched before any of its reservation is offered.
-	WarmUp *Duration `json:"warm_up,omitempty"`
+	// Observe is how long a run is watched before any of its reservation is offered.
+	Observe *Duration `json:"observe,omitempty"`
 }
 
 // Slack is an amount of the resources that can be reclaimed.
@@ -53,7 +53,7 @@ func (r *Reclaim) withDefaults() *Reclaim {
 	if r == nil {
 		return nil
 	}
-	return &Reclaim{Margin: cmp.Or(r.Margin, new(DefaultReclaimMargin)), WarmUp: cmp.Or(r.WarmUp, new(DefaultReclaimWarmUp))}
+	return &Reclaim{Margin: cmp.Or(r.Margin, new(DefaultReclaimMargin)), Observe: cmp.Or(r.Observe, new(DefaultReclaimObserve))}
 }
 
 func (e *Entitlement) validateReclaim(p *problems) {
@@ -68,8 +68,8 @@ func (e *Entitlement) validateReclaim(p *problems) {
 	if margin := e.Reclaim.Margin; margin != nil && !(*margin >= 0 && *margin <= MaxReclaimMargin) {
 		p.invalid("reclaim.margin", "is %v; give a share from 0 to %v", *margin, MaxReclaimMargin)
 	}
-	if e.Reclaim.WarmUp != nil {
-		checkRange(p, "reclaim.warm_up", *e.Reclaim.WarmUp, 0, MaxReclaimWarmUp)
+	if e.Reclaim.Observe != nil {
+		checkRange(p, "reclaim.observe", *e.Reclaim.Observe, 0, MaxReclaimObserve)
 	}
 }
 

@@ -2,7 +2,6 @@ package structs
 
 import (
 	"cmp"
-	"slices"
 	"time"
 )
 
@@ -91,9 +90,8 @@ func (j *Job) validateSchedule(p *problems) {
 	case s == nil:
 	case j.Type != JobBatch:
 		p.invalid("schedule", `applies only to a batch job: add type = "batch"`)
-	case !slices.Contains([]Overlap{OverlapSkip, OverlapQueue, OverlapReplace}, s.Overlap):
-		p.invalid("schedule.overlap", `is %s, not "skip", "queue" or "replace"`, quote(string(s.Overlap)))
 	default:
+		checkChoice(p, "schedule.overlap", s.Overlap, OverlapSkip, OverlapQueue, OverlapReplace)
 		checkRange(p, "schedule.catch_up", s.CatchUp, MinCatchUp, MaxDuration)
 	}
 }

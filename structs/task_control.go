@@ -86,9 +86,7 @@ func (c *TaskControl) validate(p *problems, job *Job) {
 
 	checkRange(p, "task_control.timeout", c.Timeout, Duration(time.Millisecond), MaxControlTimeout)
 	checkRange(p, "task_control.max_delay", c.MaxDelay, Duration(time.Millisecond), MaxDuration)
-	if c.OnDeadline != OnDeadlineForce && c.OnDeadline != OnDeadlineAlert {
-		p.invalid("task_control.on_deadline", `is %s, not "force" or "alert"`, quote(string(c.OnDeadline)))
-	}
+	checkChoice(p, "task_control.on_deadline", c.OnDeadline, OnDeadlineForce, OnDeadlineAlert)
 }
 
 func (c *TaskControl) validateJob(p *problems, own string) {

@@ -19,7 +19,7 @@ func controlled(t *testing.T, control string) structs.Job {
 func TestOnlyACommandKeepsTheDefaultBudget(t *testing.T) {
 	for control, want := range map[string]int{`"command": ["x"]`: 1, `"url": "https://c/x"`: 0, `"job": "c", "port": "http"`: 0} {
 		job := controlled(t, control)
-		if err := job.Validate(); err != nil || job.Disruption.MaxUnavailable.Tasks != want {
+		if err := job.Validate(); err != nil || job.Disruption.MaxUnavailable.Number != want {
 			t.Errorf("%s: got %+v, %v", control, job.Disruption, err)
 		}
 	}
@@ -37,7 +37,7 @@ func TestTaskControlRefusals(t *testing.T) {
 		`"job": "c", "port": "p", "path": "x"`: `starts with "/"`,
 		`"command": ["${port.admin}"]`:         "admin",
 		`"command": ["x"], "timeout": "1h"`:    "timeout",
-		`"command": ["x"], "on_deadline": "y"`: `not "force" or "alert"`,
+		`"command": ["x"], "on_deadline": "y"`: `not one of force, alert`,
 	} {
 		job := controlled(t, control)
 		if err := job.Validate(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

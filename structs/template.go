@@ -79,8 +79,7 @@ func (j *Job) validateFiles(p *problems) {
 		switch {
 		case t.Text == "":
 			p.invalid(field+"text", `is missing; give it, or read it with file("NAME")`)
-		case !slices.Contains([]OnChange{OnChangeRoll, OnChangeSignal, OnChangeNone}, t.OnChange):
-			p.invalid(field+"on_change", `is %s, not "roll", "signal" or "none"`, quote(string(t.OnChange)))
+		case !checkChoice(p, field+"on_change", t.OnChange, OnChangeRoll, OnChangeSignal, OnChangeNone):
 		case t.OnChange == OnChangeRoll && j.Type == JobBatch:
 			p.invalid(field+"on_change", `cannot be "roll" in a batch job, whose work would start again`)
 		case t.OnChange != OnChangeSignal && t.Signal != "":

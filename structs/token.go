@@ -78,7 +78,7 @@ func (i *APIIdentity) withDefaults() *APIIdentity {
 }
 
 func (i *APIIdentity) validate(p *problems) {
-	if i != nil && (!RoleOperator.Includes(i.Role) || i.Role == RoleMetrics) {
-		p.invalid("api_identity.role", `is %s, not "viewer", "deployer" or "operator"`, quote(string(i.Role)))
+	if i != nil {
+		checkChoice(p, "api_identity.role", i.Role, RoleViewer, RoleDeployer, RoleOperator)
 	}
 }

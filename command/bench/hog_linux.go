@@ -91,7 +91,7 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 	if c.AwaitMachine(agent, structs.MachineReady).Facts.Cgroups == "" {
 		t.Fatalf("CPU weights need root and cgroups")
 	}
-	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\nreclaim { warm_up = \"0s\" }\n}"))
+	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\nreclaim { observe = \"0s\" }\n}"))
 
 	var page []byte
 	for random := rand.New(rand.NewPCG(1, 1)); len(page) < pageKiB<<10; {

@@ -283,7 +283,7 @@ func TestKillingWorkersAndTheDispatcherLosesNoItem(t *testing.T) {
 func TestAnOpportunisticItemRunsInWhatTheGuaranteedWorkerDoesNotUse(t *testing.T) {
 	t.Parallel()
 	c := startQueue(t, "-max-opportunistic", "1", "-idle-timeout", "1s")
-	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\nreclaim { warm_up = \"0s\" }\n}"))
+	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\nreclaim { observe = \"0s\" }\n}"))
 	c.RunJobs(job(c, "idle", "exec sleep 3600", "resources {\ncpu = 14\nmemory = \"28GiB\"\n}", quickly)).Exits(0)
 
 	item := heldItem(c, "go")

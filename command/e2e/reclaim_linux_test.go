@@ -46,7 +46,7 @@ func crowded(t *testing.T) (c *harness.Cluster, server, agent *harness.Member) {
 	return c, server, agent
 }
 
-const offering = `reclaim { warm_up = "0s" }`
+const offering = `reclaim { observe = "0s" }`
 
 func setReclaim(c *harness.Cluster, block string) {
 	c.Twine("entitlement", "apply", c.WriteFile("default.hcl", "entitlement \"default\" {\n"+block+"\n}"))

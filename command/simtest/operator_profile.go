@@ -40,7 +40,7 @@ func (w *world) planProfiles(storm time.Duration) {
 }
 
 func (w *world) someProfile(name string) structs.Profile {
-	spec := structs.Profile{Name: name, Update: structs.ProfileUpdate{By: "msb", MaxMachines: structs.Budget{Tasks: w.number(1, 3)}}}
+	spec := structs.Profile{Name: name, Update: structs.ProfileUpdate{By: "msb", MaxUnavailable: structs.Budget{Number: w.number(1, 3)}}}
 	spec.Sysctl, spec.Kernel = map[string]string{"net.core.somaxconn": oneOf(w, "1", "2", "3")}, oneOf(w, "", "", "", "6.12")
 	return spec
 }

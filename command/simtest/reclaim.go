@@ -25,7 +25,7 @@ type appetite struct {
 
 func (u *users) withReclaim(spec *structs.Entitlement) {
 	if u.w.reclaim && spec.Parent == "" && u.w.chance(90) {
-		spec.Reclaim = &structs.Reclaim{WarmUp: new(oneOf(u.w, seconds(0, 0, 3)...))}
+		spec.Reclaim = &structs.Reclaim{Observe: new(oneOf(u.w, seconds(0, 0, 3)...))}
 	}
 }
 

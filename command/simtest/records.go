@@ -117,7 +117,7 @@ func fewestAllowed(job *shard.Job) int {
 	if budget.Percent > 0 {
 		return size - max(1, size*budget.Percent/100)
 	}
-	return size - max(1, budget.Tasks)
+	return size - max(1, budget.Number)
 }
 
 // vacant returns a machine as an entitlement would get it.

@@ -138,7 +138,7 @@ func (u *users) withPolicy(file structs.Job) structs.Job {
 	}
 
 	file.Disruption.MaxUnavailable = oneOf(w,
-		structs.Budget{Tasks: 1}, structs.Budget{Tasks: 1}, structs.Budget{Tasks: 2}, structs.Budget{Percent: 50})
+		structs.Budget{Number: 1}, structs.Budget{Number: 1}, structs.Budget{Number: 2}, structs.Budget{Percent: 50})
 	file.Update.MinHealthy = new(oneOf(w, seconds(0, 0.5, 3)...))
 	file.Update.Deadline = oneOf(w, seconds(8, 25)...)
 	return u.withRolloutPolicy(u.withController(file))

@@ -27,7 +27,7 @@ func TestEachChangeAppliesInPlaceOrReplacesOrIsRefused(t *testing.T) {
 	w := running(t, 1)
 	job := shardtest.Service("web", 1)
 
-	job.Disruption.MaxUnavailable.Tasks = 3
+	job.Disruption.MaxUnavailable.Number = 3
 	w.Submit(job)
 	if web := w.Job("web"); !web.IsCurrent(web.Task(0)) || web.Task(0).Version != 2 || web.MaxUnavailable() != 3 {
 		t.Error("a new budget must apply in place")

@@ -36,7 +36,7 @@ func TestNoJobGivesItsSubmitterMoreThanItsRole(t *testing.T) {
 
 	newFixture(t).as(structs.RoleDeployer).ok("POST /v1/jobs", job(`"api_identity": {"role": "deployer"}`))
 	wantError(t, newFixture(t).do("POST /v1/jobs", job(`"api_identity": {"role": "admin"}`)),
-		structs.CodeInvalid, "jobs[0].api_identity.role", `not "viewer", "deployer" or "operator"`)
+		structs.CodeInvalid, "jobs[0].api_identity.role", `not one of viewer, deployer, operator`)
 }
 
 func TestAScopedTokenIsNotToldWhoWaitsForAStop(t *testing.T) {

@@ -112,7 +112,7 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 
 		"rotateKey": `{"certificate_lifetime": "24h"}`, "retireKeys": `{"id": "0123", "force": true}`,
 
-		"applyProfiles": `{"profiles": [{"name": "tuned", "kernel": "6.12", "update": {"by": "row", "max_machines": "5%"}}]}`,
+		"applyProfiles": `{"profiles": [{"name": "tuned", "kernel": "6.12", "update": {"by": "row", "max_unavailable": "5%"}}]}`,
 		"revertProfile": `{"version": 1}`,
 
 		"scheduleMaintenance": `{"topology": "rack=r7", "after": "1h", "duration": "5m", "loses": "power", "lead": "30m"}`,

@@ -29,7 +29,7 @@ func TestCanariesWaitOutAWindow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := controlled(1)
-			job.Disruption.MaxUnavailable.Tasks = test.budget
+			job.Disruption.MaxUnavailable.Number = test.budget
 			s := tell(t, job, test.action)
 			s.Scale("db", test.count)
 			s.schedule(structs.LosesNetwork)

@@ -60,7 +60,7 @@ func (s *story) elect() {
 
 func web(count, budget int) structs.Job {
 	job := pooltest.Service(oldWeb, count, 1)
-	job.Disruption.MaxUnavailable.Tasks, job.Update.Deadline = budget, structs.Duration(deadline)
+	job.Disruption.MaxUnavailable.Number, job.Update.Deadline = budget, structs.Duration(deadline)
 	return job
 }
 

@@ -51,7 +51,7 @@ func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
 	if job.Type() == structs.JobService {
 		spec, rounds := job.Newest().Spec, max(1, min(maxMoveRounds, maxMoveLooks/max(1, job.Count)))
 		spec.Count, spec.Priority = job.FileCount(), new(r.Shard.State().Entitlement(id.Entitlement).Priority(job))
-		spec.Disruption.MaxUnavailable = structs.Budget{Tasks: max(job.MaxUnavailable(), job.Count/rounds)}
+		spec.Disruption.MaxUnavailable = structs.Budget{Number: max(job.MaxUnavailable(), job.Count/rounds)}
 		spec.TaskControl, spec.Update = nil, structs.Update{MinHealthy: new(structs.Duration(0)), Deadline: patience}
 		return apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
 	}

@@ -46,7 +46,7 @@ func plan(t *testing.T, w *shardtest.World, jobs ...structs.Job) []structs.JobPl
 
 func TestWhatWouldHappenToTheTasks(t *testing.T) {
 	inPlace := web(2, 2*structs.GiB)
-	inPlace.Disruption.MaxUnavailable.Tasks = 2
+	inPlace.Disruption.MaxUnavailable.Number = 2
 
 	for name, test := range map[string]struct {
 		job         structs.Job

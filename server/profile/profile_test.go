@@ -187,13 +187,13 @@ func TestAChangeGoesToOneMachineFirstAndThenRackByRack(t *testing.T) {
 	w.JoinAs("east/dc/msb/row/r2", pooltest.Tunable, "d", "e")
 	w.Apply(team(5, structs.Warm{}))
 	db := pooltest.Service("team/db", 5, 4)
-	db.Disruption.MaxUnavailable.Tasks = 3
+	db.Disruption.MaxUnavailable.Number = 3
 	w.Run(db)
 	w.Wait(time.Minute)
 
 	w.SwitchTime = time.Minute
 	spec := pooltest.Tuned("tuned", "2")
-	spec.Update.MaxMachines.Tasks = 3
+	spec.Update.MaxUnavailable.Number = 3
 	w.ApplyProfile(spec)
 	expectHosts(w, "a:2~ b:1 c:1 d:1 e:1")
 

@@ -86,7 +86,7 @@ func (p *planner) nextWave(user *Standing, newVersion bool) (begun bool) {
 
 	wave, most := user.underway(), 1
 	if len(user.Updated) > 0 {
-		most = policy.MaxMachines.Of(user.Held)
+		most = policy.MaxUnavailable.Of(user.Held)
 	}
 
 	due := slices.DeleteFunc(slices.Clone(user.Outdated), func(machine *broker.Machine) bool {

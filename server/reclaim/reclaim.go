@@ -65,7 +65,7 @@ func (e *Estimator) Estimate(terms *structs.Reclaim, runs []Run) structs.Slack {
 		}
 
 		e.runs[key] = h
-		if h.observe(run, terms.WarmUp.Std()); h.warm(terms.WarmUp.Std()) {
+		if h.observe(run, terms.Observe.Std()); h.warm(terms.Observe.Std()) {
 			cpu.add(h.cpu, float64(run.Reserved.CPU))
 			memory.add(h.memory, float64(run.Reserved.Memory))
 		}

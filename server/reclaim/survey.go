@@ -13,7 +13,7 @@ import (
 const maxOfferings = 2000
 
 // Surveyor has an Estimator for each machine of a shard whose owner reclaims. It is a leader's alone, so
-// after an election every run is watched for its warm_up anew. The zero value is ready.
+// after an election every run is observed anew. The zero value is ready.
 type Surveyor struct{ machines map[string]*Estimator }
 
 // Survey returns the commands that bring the stored offers in line with the newest samples.

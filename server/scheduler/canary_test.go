@@ -60,7 +60,7 @@ func TestARolloutWaitsAtItsCanaryUntilItIsPromoted(t *testing.T) {
 func TestAPromotionInAdvanceWaitsForTheCanary(t *testing.T) {
 	for _, automatic := range []bool{true, false} {
 		s := withCanary(t, structs.JobService)
-		s.job.Disruption.MaxUnavailable.Tasks, s.job.Update.AutoPromote = 3, automatic
+		s.job.Disruption.MaxUnavailable.Number, s.job.Update.AutoPromote = 3, automatic
 		s.update("v2")
 		if !automatic && s.promote() != nil {
 			t.Fatal("the promotion was refused")
@@ -137,7 +137,7 @@ func TestACanaryThatFailsWhileItAwaitsPromotionReverts(t *testing.T) {
 
 func TestAFixWithACanaryGoesToATaskThatIsDownAndMendsTheOthers(t *testing.T) {
 	job := shardtest.Service("web", 3)
-	job.Update.AutoRevert, job.Disruption.MaxUnavailable.Tasks = new(false), 2
+	job.Update.AutoRevert, job.Disruption.MaxUnavailable.Number = new(false), 2
 	s := serving(t, job, "a", "b", "c")
 	s.update("broken")
 	s.exit(0, 1)

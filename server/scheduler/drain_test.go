@@ -217,7 +217,7 @@ func TestAJobThatIsStoppingTasksTakesNoRoomThatIsOwedToAnother(t *testing.T) {
 	w := pool(t)
 	w.JoinAs("", func(facts *structs.Facts) { facts.Capacity.CPU *= 2 }, "a")
 	one, two := pooltest.Service("one", 2, 2), pooltest.Service("two", 1, 2)
-	one.Disruption.MaxUnavailable, two.Priority = structs.Budget{Tasks: 2}, new(60)
+	one.Disruption.MaxUnavailable, two.Priority = structs.Budget{Number: 2}, new(60)
 	w.Run(one)
 	w.Run(two)
 	w.Join("", "b")

@@ -56,7 +56,7 @@ func TestTasksLeaveMachinesThatNoLongerMeetRequireWithinTheBudget(t *testing.T) 
 
 func TestOnlyAsManyMisplacedTasksStopAsThereIsRoomFor(t *testing.T) {
 	job := shardtest.Service("web", 2)
-	job.Resources.CPU, job.Disruption.MaxUnavailable = 3*structs.Core, structs.Budget{Tasks: 2}
+	job.Resources.CPU, job.Disruption.MaxUnavailable = 3*structs.Core, structs.Budget{Number: 2}
 	s := serving(t, job, "a", "b", "c")
 
 	s.require("labels.disk == 'ssd'")

@@ -111,7 +111,7 @@ func TestAnUpdateStopsOnlyTheTasksWhoseGrowthHasWatts(t *testing.T) {
 	s := newGrid(t)
 	s.limit(rack1, 300, 0)
 	job := drawing("web", 4, 40)
-	job.Disruption.MaxUnavailable = structs.Budget{Tasks: 4}
+	job.Disruption.MaxUnavailable = structs.Budget{Number: 4}
 	s.Run(job)
 	s.Wait(time.Minute)
 

@@ -212,7 +212,7 @@ func TestARolloutThatAnOldTaskHoldsUpHaltsAtTheDeadline(t *testing.T) {
 
 func TestOnlyOneTaskAtATimeCountsOnRoomElsewhere(t *testing.T) {
 	job := shardtest.Service("web", 2)
-	job.Resources.Memory, job.Disruption.MaxUnavailable.Tasks = structs.GiB, 2
+	job.Resources.Memory, job.Disruption.MaxUnavailable.Number = structs.GiB, 2
 	s := serving(t, job, "a", "b")
 
 	filler := shardtest.Service("filler", 2)

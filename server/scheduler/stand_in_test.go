@@ -64,7 +64,7 @@ func TestOneStandInServesThroughAWholeUpdate(t *testing.T) {
 
 func TestTheBudgetBoundsTheStandIns(t *testing.T) {
 	job := startingFirst(3)
-	job.Disruption.MaxUnavailable.Tasks = 2
+	job.Disruption.MaxUnavailable.Number = 2
 	s := serving(t, job, "a", "b", "c", "d", "e", "f")
 	s.Do(&shard.RestartJob{Job: shardtest.ID("web")}, nil)
 	s.proves(3)

@@ -143,7 +143,7 @@ func TestAControllerApprovesAnySubsetAndHearsWhatHappened(t *testing.T) {
 
 func TestAStatedBudgetHoldsAndTheControllerChoosesTheOrder(t *testing.T) {
 	s := tell(t, byURL)
-	s.job.Disruption.MaxUnavailable, s.allow, s.Slow["db"] = structs.Budget{Tasks: 1}, []int{2, 1, 0}, true
+	s.job.Disruption.MaxUnavailable, s.allow, s.Slow["db"] = structs.Budget{Number: 1}, []int{2, 1, 0}, true
 	s.update()
 	s.Wait(5 * time.Minute)
 	s.expect("old old stop")
@@ -180,7 +180,7 @@ func TestAnAnswerIsIgnoredIfATaskFailedAfterItsCall(t *testing.T) {
 
 func TestAnApprovalLapsesWhenATaskFails(t *testing.T) {
 	s := tell(t, byURL)
-	s.job.Disruption.MaxUnavailable, s.allow, s.Slow["db"] = structs.Budget{Tasks: 1}, []int{0, 1}, true
+	s.job.Disruption.MaxUnavailable, s.allow, s.Slow["db"] = structs.Budget{Number: 1}, []int{0, 1}, true
 	s.update()
 
 	s.Controller = func(*taskcontrol.Call) *taskcontrol.Outcome { return nil }

@@ -25,5 +25,5 @@ func (v *jobView) offerRemedy() string {
 	}
 	return fmt.Sprintf("wait until the tasks of %s leave more unused (each offers nothing for its first %s, "+
 		"less for a while after a peak, and a machine nothing for 30s after an eviction), "+
-		"or run the job under another name without opportunistic", owner.Name, owner.Spec.Reclaim.WarmUp)
+		"or run the job under another name without opportunistic", owner.Name, owner.Spec.Reclaim.Observe)
 }

@@ -1,42 +1,13 @@
 package jobspec
 
-import (
-	"errors"
-	"fmt"
-	"math"
-	"strconv"
-
-	"github.com/zclconf/go-cty/cty"
-
-	"github.com/twine/twine/structs"
-)
-
-// numberSuchAs decodes a finite number, of which example is one.
-func numberSuchAs(example string) decoder[float64] {
-	return parsed(func(text string) (float64, error) {
-		number, err := strconv.ParseFloat(text, 64)
-		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-			return 0, fmt.Errorf("%s is not a number, such as %s", quote(text), example)
-		}
-		return number, nil
-	})
-}
-
-// share is a part of a request. Zero would pass for no target at all.
-func share(value cty.Value) (float64, error) {
-	number, err := numberSuchAs("0.6")(value)
-	if err == nil && number == 0 {
-		err = errors.New("it cannot be zero; it is a share of the request, such as 0.6")
-	}
-	return number, err
-}
+import "github.com/twine/twine/structs"
 
 func autoscaleFields(autoscale *structs.Autoscale) []field {
 	return []field{
 		attribute("min", &autoscale.Min, pointer(wholeNumber)),
 		attribute("max", &autoscale.Max, wholeNumber),
-		attribute("cpu", &autoscale.CPU, share),
-		attribute("memory", &autoscale.Memory, share),
+		attribute("cpu", &autoscale.CPU, nonZero(share)),
+		attribute("memory", &autoscale.Memory, nonZero(share)),
 		attribute("shrink_after", &autoscale.ShrinkAfter, nonZero(duration)),
 		attribute("predict", &autoscale.Predict, pointer(boolean)),
 		attribute("start_up", &autoscale.StartUp, duration),
@@ -47,10 +18,10 @@ func autoscaleFields(autoscale *structs.Autoscale) []field {
 func metricFields(metric *structs.Metric, name string) []field {
 	metric.Name = name
 	return []field{
-		attribute("target", &metric.Target, numberSuchAs("100")),
+		attribute("target", &metric.Target, number),
 		attribute("port", &metric.Port, nonZero(text)),
 		attribute("path", &metric.Path, nonZero(text)),
-		attribute("labels", &metric.Labels, textsByName(`{ method = "GET" }`)),
+		attribute("labels", &metric.Labels, mapOf(`{ method = "GET" }`, text)),
 		attribute("max_age", &metric.MaxAge, nonZero(duration)),
 	}
 }

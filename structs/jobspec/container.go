@@ -2,9 +2,6 @@ package jobspec
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -15,7 +12,7 @@ func containerFields(container *structs.Container) []field {
 	return []field{
 		attribute("read_only", &container.ReadOnly, boolean),
 		attribute("shm_size", &container.ShmSize, nonZero(size)),
-		attribute("ulimits", &container.Ulimits, ulimits),
+		attribute("ulimits", &container.Ulimits, mapOf(`{ nofile = 65536 }`, wholeNumber)),
 		attribute("capabilities", &container.Capabilities, texts(`["NET_ADMIN"]`)),
 		attribute("devices", &container.Devices, texts(`["/dev/fuse"]`)),
 		attribute("privileged", &container.Privileged, boolean),
@@ -63,28 +60,4 @@ func arguments(value cty.Value) ([]string, error) {
 		err = errors.New("it cannot be empty; leave it out for the image's arguments, or give the entrypoint alone as command")
 	}
 	return words, err
-}
-
-func ulimits(value cty.Value) (map[string]int, error) {
-	if !isMap(value) {
-		return nil, errors.New("a map is needed, such as { nofile = 65536 }")
-	}
-
-	given, limits := value.AsValueMap(), map[string]int{}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		var err error
-		if limits[name], err = wholeNumber(given[name]); err != nil {
-			return nil, fmt.Errorf("%s: %w", quote(name), err)
-		}
-	}
-	return limits, nil
-}
-
-func hostAccess(value cty.Value) (*[]structs.HostAccess, error) {
-	names, err := texts(`["host_command"]`)(value)
-	allowed := make([]structs.HostAccess, len(names))
-	for i, name := range names {
-		allowed[i] = structs.HostAccess(name)
-	}
-	return &allowed, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/expression"
@@ -32,6 +33,12 @@ func entitlementFields(entitlement *structs.Entitlement) []field {
 	}
 }
 
+// hostAccess gives an empty list that is not nil, which in JSON would be null, and so unset.
+func hostAccess(value cty.Value) (*[]structs.HostAccess, error) {
+	allowed, err := listOf(`["host_command"]`, word[structs.HostAccess])(value)
+	return new(append([]structs.HostAccess{}, allowed...)), err
+}
+
 func quotaFields(quota *structs.Quota) []field {
 	return []field{
 		attribute("region", &quota.Region, nonZero(text)),
@@ -40,15 +47,15 @@ func quotaFields(quota *structs.Quota) []field {
 		attribute("rru", &quota.RRU, pointer(speed)),
 		attribute("cpu", &quota.CPU, pointer(cores)),
 		attribute("memory", &quota.Memory, pointer(size)),
-		attribute("gpu", &quota.GPU, pointer(parsed(structs.ParseGPU))),
+		attribute("gpu", &quota.GPU, pointer(gpus)),
 		attribute("power", &quota.Power, pointer(watts)),
 	}
 }
 
 func reclaimFields(reclaim *structs.Reclaim) []field {
 	return []field{
-		attribute("margin", &reclaim.Margin, pointer(numberSuchAs("0.1"))),
-		attribute("warm_up", &reclaim.WarmUp, pointer(duration)),
+		attribute("margin", &reclaim.Margin, pointer(share)),
+		attribute("observe", &reclaim.Observe, pointer(duration)),
 	}
 }
 
@@ -60,8 +67,6 @@ func machineTypeFields(machineType *structs.MachineType) []field {
 		attribute("power_curve", &machineType.PowerCurve, powerCurve),
 	}
 }
-
-var speed = parsed(structs.ParseRRU)
 
 func (r *reader) readEntitlement(block *hcl.Block) (entitlement structs.Entitlement, identity string) {
 	b := r.newBlockReader(block, func() []field { return entitlementFields(&structs.Entitlement{}) })

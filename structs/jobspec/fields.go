@@ -7,8 +7,8 @@ import "github.com/twine/twine/structs"
 func jobFields(job *structs.Job) []field {
 	return []field{
 		attribute("entitlement", &job.Entitlement, nonZero(text)),
-		attribute("type", &job.Type, nonZero(jobType)),
-		attribute("scope", &job.Scope, nonZero(jobScope)),
+		attribute("type", &job.Type, nonZero(word[structs.JobType])),
+		attribute("scope", &job.Scope, nonZero(word[structs.JobScope])),
 		attribute("count", &job.Count, pointer(wholeNumber)),
 		attribute("priority", &job.Priority, pointer(wholeNumber)),
 		attribute("borrow", &job.Borrow, boolean),
@@ -18,8 +18,8 @@ func jobFields(job *structs.Job) []field {
 		attribute("command", &job.Command, command),
 		attribute("args", &job.Args, arguments),
 		attribute("env", &job.Env, environment),
-		attribute("secret_env", &job.SecretEnv, textsByName(`{ PGPASSWORD = "db-password" }`)),
-		attribute("secret_files", &job.SecretFiles, textsByName(`{ "tls/key.pem" = "tls-key" }`)),
+		attribute("secret_env", &job.SecretEnv, mapOf(`{ PGPASSWORD = "db-password" }`, text)),
+		attribute("secret_files", &job.SecretFiles, mapOf(`{ "tls/key.pem" = "tls-key" }`, text)),
 		attribute("registry_login", &job.RegistryLogin, nonZero(text)),
 		attribute("after", &job.After, texts(`["migrate"]`)),
 		attribute("user", &job.User, text),
@@ -79,20 +79,6 @@ func checkFields(check *structs.Check) []field {
 		attribute("failures", &check.Failures, nonZero(wholeNumber)),
 		attribute("restart_after", &check.RestartAfter, duration),
 		attribute("start_grace", &check.StartGrace, duration),
-	}
-}
-
-func resourceFields(resources *structs.TaskResources) []field {
-	return []field{
-		attribute("cpu", &resources.CPU, nonZero(cores)),
-		attribute("cpu_max", &resources.CPUMax, cores),
-		attribute("exclusive", &resources.Exclusive, boolean),
-		attribute("memory", &resources.Memory, nonZero(size)),
-		attribute("gpu", &resources.GPU, parsed(structs.ParseGPU)),
-		attribute("power", &resources.Power, nonZero(watts)),
-		attribute("gpu_models", &resources.GPUModels, gpuModels),
-		attribute("custom", &resources.Custom, customResources),
-		attribute("hugepages", &resources.Hugepages, hugepages),
 	}
 }
 

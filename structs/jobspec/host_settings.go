@@ -2,7 +2,6 @@ package jobspec
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -14,7 +13,7 @@ func settingFields(settings *structs.HostSettings) []field {
 	return []field{
 		attribute(structs.SettingKernel, &settings.Kernel, nonZero(kernelRelease)),
 		attribute(structs.SettingBootArgs, &settings.BootArgs, texts(`["mitigations=auto", "nosmt"]`)),
-		attribute(structs.SettingSysctl, &settings.Sysctl, mapOf(`{ "net.core.somaxconn" = 8192 }`, sysctlValue)),
+		attribute(structs.SettingSysctl, &settings.Sysctl, mapOf(`{ "net.core.somaxconn" = 8192 }`, unknownAs(cty.Zero, sysctlValue))),
 		attribute(structs.SettingHugepages, &settings.Hugepages, hugepages),
 		attribute(structs.SettingTHP, &settings.TransparentHugepages, nonZero(text)),
 		attribute(structs.SettingTurbo, &settings.Turbo, pointer(boolean)),
@@ -22,7 +21,7 @@ func settingFields(settings *structs.HostSettings) []field {
 		attribute(structs.SettingPrefetch, &settings.Prefetch, pointer(boolean)),
 		attribute(structs.SettingControllers, &settings.CgroupControllers, texts(`["cpuset", "io"]`)),
 		attribute(structs.SettingModules, &settings.Modules, texts(`["tcp_bbr"]`)),
-		attribute(structs.SettingIRQAffinity, &settings.IRQAffinity, mapOf(`{ "eth0-*" = "0-3" }`, text)),
+		attribute(structs.SettingIRQAffinity, &settings.IRQAffinity, mapOf(`{ "eth0-*" = "0-3" }`, unknownAs(cty.Zero, text))),
 		attribute(structs.SettingScratch, &settings.ScratchFilesystem, nonZero(text)),
 		attribute(structs.SettingOSImage, &settings.OSImage, nonZero(text)),
 		attribute(structs.SettingHook, &settings.Hook, mapOf(`{ raid = "stripe" }`, text)),
@@ -58,31 +57,4 @@ func sysctlValue(value cty.Value) (string, error) {
 		return "1", nil
 	}
 	return "0", nil
-}
-
-func hugepages(value cty.Value) (structs.Hugepages, error) {
-	return mapOf(`{ "2MiB" = 64 }`, wholeNumber)(value)
-}
-
-// mapOf decodes a map, of which example is one. It leaves out the entries that are null or unknown.
-func mapOf[T any](example string, decode decoder[T]) decoder[map[string]T] {
-	return func(value cty.Value) (map[string]T, error) {
-		if !isMap(value) {
-			return nil, errors.New("a map is needed, such as " + example)
-		}
-
-		entries := map[string]T{}
-		for name, element := range value.Elements() {
-			if !element.IsKnown() || element.IsNull() {
-				continue
-			}
-
-			decoded, err := decode(element)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", quote(name.AsString()), err)
-			}
-			entries[name.AsString()] = decoded
-		}
-		return entries, nil
-	}
 }

@@ -1,9 +1,7 @@
 package jobspec
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -13,7 +11,7 @@ import (
 
 func spreadFields(spread *structs.Spread) []field {
 	return []field{
-		attribute("by", &spread.By, nonZero(levelName)),
+		attribute("by", &spread.By, nonZero(word[structs.Level])),
 		attribute("max_per", &spread.MaxPer, nonZero(wholeNumber)),
 	}
 }
@@ -21,61 +19,17 @@ func spreadFields(spread *structs.Spread) []field {
 func affinityFields(affinity *structs.Affinity, job string) []field {
 	affinity.Job = job
 	return []field{
-		attribute("by", &affinity.By, nonZero(levelName)),
+		attribute("by", &affinity.By, nonZero(word[structs.Level])),
 		attribute("required", &affinity.Required, boolean),
 		attribute("weight", &affinity.Weight, nonZero(wholeNumber)),
 	}
 }
 
+// The stand-ins of these let what is known be checked.
 var (
-	levelName = parsed(func(name string) (structs.Level, error) { return structs.Level(name), nil })
-	boolean   = parsed(func(plain string) (bool, error) {
-		if plain != "true" && plain != "false" {
-			return false, fmt.Errorf("%s is not true or false", quote(plain))
-		}
-		return strconv.ParseBool(plain)
-	})
+	requirements = listOf(`["labels.disk == 'ssd'"]`, unknownAs(cty.True, text))
+	preferences  = mapOf(`{ "type == 'gen5'" = 50 }`, unknownAs(cty.Zero, wholeNumber))
 )
-
-func requirements(value cty.Value) ([]string, error) {
-	if !isList(value) {
-		return nil, errors.New(`a list of expressions is needed, such as ["labels.disk == 'ssd'"]`)
-	}
-
-	var conditions []string
-	for _, element := range value.Elements() {
-		if !element.IsKnown() {
-			element = cty.True // So that the others are checked.
-		}
-
-		condition, err := text(element)
-		if err != nil {
-			return nil, fmt.Errorf("element %d: %w", len(conditions), err)
-		}
-		conditions = append(conditions, condition)
-	}
-	return conditions, nil
-}
-
-func preferences(value cty.Value) (map[string]int, error) {
-	if !isMap(value) {
-		return nil, errors.New(`a map from expressions to weights is needed, such as { "type == 'gen5'" = 50 }`)
-	}
-
-	weights := map[string]int{}
-	for condition, element := range value.Elements() {
-		if !element.IsKnown() {
-			element = cty.Zero // Its expression is still checked.
-		}
-
-		weight, err := wholeNumber(element)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", quote(condition.AsString()), err)
-		}
-		weights[condition.AsString()] = weight
-	}
-	return weights, nil
-}
 
 // placeElements notes where each element of a list was written, if it was written out.
 func (b *blockReader) placeElements(attribute *hcl.Attribute, path string) {

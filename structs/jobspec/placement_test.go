@@ -8,7 +8,7 @@ import (
 func TestBadPlacementRulesAreRefusedWhereTheyAre(t *testing.T) {
 	for rules, want := range map[string]string{
 		"require = [\n\"root\",\n  \"cpu > 2 && rak == 'a'\"]": `:5:3: job "web": require[1]: at character 12 of`,
-		`require = "root"`:                                       ":3:1: job \"web\": require: a list of expressions is needed",
+		`require = "root"`:                                       ":3:1: job \"web\": require: a list is needed",
 		`prefer = { "type ==" = 5 }`:                             `:3:1: job "web": prefer: at character 7 of "type =="`,
 		`prefer = { "root" = 101 }`:                              "it must be from -100 to 100",
 		`spread { max_per = 1 }`:                                 "spread[0].by must be region,",

@@ -11,7 +11,7 @@ func profileFields(profile *structs.Profile) []field {
 }
 
 func profileUpdateFields(update *structs.ProfileUpdate) []field {
-	return []field{attribute("by", &update.By, nonZero(text)), attribute("max_machines", &update.MaxMachines, budget)}
+	return []field{attribute("by", &update.By, nonZero(text)), attribute("max_unavailable", &update.MaxUnavailable, budget)}
 }
 
 func warmFields(warm *structs.Warm) []field {

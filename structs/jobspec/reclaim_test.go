@@ -26,7 +26,7 @@ func TestABadReclaimBlockIsRefused(t *testing.T) {
 	for lines, want := range map[string]string{
 		"reclaim { margin = 1.5 }":        "give a share from 0 to 0.9",
 		`reclaim { margin = "NaN" }`:      "is not a number",
-		`reclaim { warm_up = "48h" }`:     "warm_up",
+		`reclaim { observe = "48h" }`:     "observe",
 		"parent = \"search\"\nreclaim {}": "does not apply to a child",
 	} {
 		if _, err := parseText("entitlement \"team\" {\n"+lines+"\n}", Options{}); err == nil || !strings.Contains(err.Error(), want) {

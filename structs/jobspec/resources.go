@@ -1,7 +1,6 @@
 package jobspec
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,7 +10,19 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-var gpuModels = texts(`["T4", "A100*"]`)
+func resourceFields(resources *structs.TaskResources) []field {
+	return []field{
+		attribute("cpu", &resources.CPU, nonZero(cores)),
+		attribute("cpu_max", &resources.CPUMax, cores),
+		attribute("exclusive", &resources.Exclusive, boolean),
+		attribute("memory", &resources.Memory, nonZero(size)),
+		attribute("gpu", &resources.GPU, gpus),
+		attribute("power", &resources.Power, nonZero(watts)),
+		attribute("gpu_models", &resources.GPUModels, texts(`["T4", "A100*"]`)),
+		attribute("custom", &resources.Custom, customResources),
+		attribute("hugepages", &resources.Hugepages, hugepages),
+	}
+}
 
 var customAmount = parsed(func(plain string) (int64, error) {
 	amount, err := strconv.ParseInt(strings.TrimSpace(plain), 10, 64)
@@ -22,22 +33,13 @@ var customAmount = parsed(func(plain string) (int64, error) {
 })
 
 func customResources(value cty.Value) (structs.CustomResources, error) {
-	if !isMap(value) {
-		return "", errors.New(`a map is needed, such as { fpga = 1 }`)
-	}
-
-	amounts := map[string]int64{}
-	for name, element := range value.Elements() {
-		if !element.IsKnown() || element.IsNull() {
-			amounts[name.AsString()] = 0 // Its name is still checked.
-			continue
-		}
-
-		amount, err := customAmount(element)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", quote(name.AsString()), err)
-		}
-		amounts[name.AsString()] = amount
+	amounts, err := mapOf(`{ fpga = 1 }`, unknownAs(cty.Zero, customAmount))(value)
+	if err != nil {
+		return "", err
 	}
 	return structs.NewCustomResources(amounts)
+}
+
+func hugepages(value cty.Value) (structs.Hugepages, error) {
+	return mapOf(`{ "2MiB" = 64 }`, wholeNumber)(value)
 }

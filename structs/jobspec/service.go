@@ -2,7 +2,6 @@ package jobspec
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -37,34 +36,10 @@ func scheduleFields(schedule *structs.Schedule) []field {
 	}
 }
 
-func word[T ~string](value cty.Value) (T, error) {
-	plain, err := text(value)
-	return T(plain), err
-}
-
 func templateText(value cty.Value) (string, error) {
 	plain, err := text(value)
 	if err != nil && value.Type() == cty.String {
 		err = errors.New(`${port.NAME} does not work in a template; write {{port "NAME"}}`)
 	}
 	return plain, err
-}
-
-// textsByName decodes a map of texts, of which example is one.
-func textsByName(example string) decoder[map[string]string] {
-	return func(value cty.Value) (map[string]string, error) {
-		if !isMap(value) {
-			return nil, errors.New("a map is needed, such as " + example)
-		}
-
-		names := map[string]string{}
-		for key, element := range value.Elements() {
-			name, err := text(element)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", quote(key.AsString()), err)
-			}
-			names[key.AsString()] = name
-		}
-		return names, nil
-	}
 }

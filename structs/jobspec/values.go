@@ -46,6 +46,11 @@ func primitive(value cty.Value) (string, error) {
 	return converted.AsString(), nil
 }
 
+func word[T ~string](value cty.Value) (T, error) {
+	plain, err := text(value)
+	return T(plain), err
+}
+
 // text decodes a string, a number or a boolean as it is.
 func text(value cty.Value) (string, error) {
 	plain, err := primitive(value)
@@ -77,65 +82,6 @@ func argument(value cty.Value) (string, error) {
 	return "", err
 }
 
-func isList(value cty.Value) bool {
-	kind := value.Type()
-	return kind.IsTupleType() || kind.IsListType() || kind.IsSetType()
-}
-
-func isMap(value cty.Value) bool { return value.Type().IsObjectType() || value.Type().IsMapType() }
-
-// texts decodes a list of them, of which example is one.
-func texts(example string) decoder[[]string] {
-	return func(value cty.Value) ([]string, error) {
-		if !isList(value) {
-			return nil, errors.New("a list is needed, such as " + example)
-		}
-
-		var list []string
-		for _, element := range value.Elements() {
-			decoded, err := text(element)
-			if err != nil {
-				return nil, fmt.Errorf("element %d: %w", len(list), err)
-			}
-			list = append(list, decoded)
-		}
-		return list, nil
-	}
-}
-
-func command(value cty.Value) ([]string, error) {
-	if !isList(value) {
-		return nil, errors.New(`a list is needed, such as ["/bin/sleep", "60"]; ` +
-			`a line for the shell is ["/bin/sh", "-c", "LINE"]`)
-	}
-
-	var arguments []string
-	for _, element := range value.Elements() {
-		decoded, err := argument(element)
-		if err != nil {
-			return nil, fmt.Errorf("element %d: %w", len(arguments), err)
-		}
-		arguments = append(arguments, decoded)
-	}
-	return arguments, nil
-}
-
-func environment(value cty.Value) (map[string]string, error) {
-	if !isMap(value) {
-		return nil, errors.New(`a map is needed, such as { MODE = "prod" }`)
-	}
-
-	variables := map[string]string{}
-	for name, element := range value.Elements() {
-		decoded, err := argument(element)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", quote(name.AsString()), err)
-		}
-		variables[name.AsString()] = decoded
-	}
-	return variables, nil
-}
-
 // parsed decodes the text of a value with parse.
 func parsed[T any](parse func(string) (T, error)) decoder[T] {
 	return func(value cty.Value) (T, error) {
@@ -165,13 +111,46 @@ func parseWholeNumber(plain string) (int, error) {
 	return int(number), nil
 }
 
+func parseNumber(plain string) (float64, error) {
+	number, err := strconv.ParseFloat(strings.TrimSpace(plain), 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return 0, fmt.Errorf("%s is not a number, such as 100 or 0.5", quote(plain))
+	}
+	return number, nil
+}
+
+// parseShare reads 0.6 and "60%" alike.
+func parseShare(plain string) (float64, error) {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(plain), "%")
+	number, err := parseNumber(digits)
+	if err != nil {
+		return 0, fmt.Errorf(`%s is not a number or a percentage, such as 0.6 or "60%%"`, quote(plain))
+	}
+	if percent {
+		number /= 100
+	}
+	return number, nil
+}
+
+func parseBoolean(plain string) (bool, error) {
+	if plain != "true" && plain != "false" {
+		return false, fmt.Errorf("%s is not true or false", quote(plain))
+	}
+	return plain == "true", nil
+}
+
 var (
 	wholeNumber = parsed(parseWholeNumber)
 	cores       = parsed(structs.ParseCPU)
 	size        = parsed(structs.ParseBytes)
 	duration    = parsed(structs.ParseDuration)
 	budget      = parsed(structs.ParseBudget)
-	jobType     = parsed(func(name string) (structs.JobType, error) { return structs.JobType(name), nil })
+	gpus        = parsed(structs.ParseGPU)
+	watts       = parsed(structs.ParseWatts)
+	speed       = parsed(structs.ParseRRU)
+	number      = parsed(parseNumber)
+	share       = parsed(parseShare)
+	boolean     = parsed(parseBoolean)
 )
 
 // pointer is for a field whose zero has a meaning of its own.

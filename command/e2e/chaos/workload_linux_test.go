@@ -119,7 +119,7 @@ func baseJob(entitlement, name string, count int, script, journal string) struct
 	// Faults are not the version's doing, and a revert would be a write that no client made.
 	job.Restart = structs.Restart{Attempts: new(1000), MaxDelay: structs.Duration(2 * time.Second)}
 	job.Update = structs.Update{AutoRevert: new(false), MinHealthy: new(structs.Duration(200 * time.Millisecond))}
-	job.Disruption.MaxUnavailable.Tasks = maxUnavailable
+	job.Disruption.MaxUnavailable.Number = maxUnavailable
 	return job
 }
 
