@@ -38,7 +38,7 @@ func versionOne() *reconcile.Stored {
 		Records: []reconcile.Record{{
 			Key:      reconcile.Key{Task: task, Run: structs.RunID{Placement: 6, Attempt: 7}},
 			Launched: true, BootID: "boot", Ended: true, Failures: 8, RetryAt: at,
-			Exit: &structs.Exit{Cause: structs.ExitByItself, Code: new(0), Message: "exited", At: at},
+			Exit: &structs.Exit{Cause: structs.ExitByItself, Code: new(0), Message: "exited", Time: at},
 		}},
 	}
 }

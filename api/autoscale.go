@@ -15,8 +15,8 @@ func (c *Client) LoadHistory(ctx context.Context, id structs.JobID) (structs.Loa
 }
 
 // PostMetric gives the value, for the whole job, of a metric in its autoscale block. It counts for the metric's max_age.
-func (c *Client) PostMetric(ctx context.Context, id structs.JobID, name string, value float64) error {
-	path := jobPath(id) + "/metrics/" + url.PathEscape(name)
-	_, err := write[structs.MetricValue](ctx, c, http.MethodPost, path, structs.MetricValue{Value: &value}, WriteOptions{})
-	return err
+func (c *Client) PostMetric(
+	ctx context.Context, id structs.JobID, name string, request structs.PostMetricRequest, options WriteOptions,
+) error {
+	return writeOnly(ctx, c, http.MethodPost, jobPath(id)+"/metrics/"+url.PathEscape(name), request, options)
 }

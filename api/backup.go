@@ -34,7 +34,6 @@ func (c *Client) Recovery(ctx context.Context) (structs.Recovery, error) {
 }
 
 // FinishRecovery resumes a restored cluster, if the plan is still that of Recovery. It does nothing to one that is not held.
-func (c *Client) FinishRecovery(ctx context.Context, plan string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodPost, "/v1/operator/recovery", structs.FinishRecoveryRequest{Plan: plan}, options)
-	return err
+func (c *Client) FinishRecovery(ctx context.Context, request structs.FinishRecoveryRequest, options WriteOptions) error {
+	return writeOnly(ctx, c, http.MethodPost, "/v1/operator/recovery/finish", request, options)
 }

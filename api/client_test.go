@@ -39,7 +39,8 @@ func jobNamed(name string, count int) structs.Job {
 func startWithWeb(t *testing.T, servers int, options api.Options) (*apitest.Cluster, *api.Client) {
 	cluster := apitest.Start(t, servers)
 	client := newClient(t, cluster.Config, options)
-	if _, err := client.SubmitJobs(t.Context(), []structs.Job{jobNamed("web", 3)}, api.WriteOptions{}); err != nil {
+	if _, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{jobNamed("web", 3)}},
+		api.WriteOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	return cluster, client
@@ -115,7 +116,7 @@ func TestWriteIsRepeatedWithOneKey(t *testing.T) {
 		noLeader := structs.Errorf(structs.CodeUnavailable, "no leader")
 		cluster.Update(func(s *apitest.State) { s.Keys, s.Refusals = nil, []error{noLeader, noLeader, noLeader} })
 
-		change, err := client.ScaleJob(t.Context(), web, 5, api.WriteOptions{Key: given})
+		change, err := client.ScaleJob(t.Context(), web, structs.ScaleJobRequest{Count: new(5)}, api.WriteOptions{IdempotencyKey: given})
 		if err != nil || change.Count != 5 {
 			t.Fatal(change, err)
 		}
@@ -142,7 +143,7 @@ func TestRetriesEndAndRefusalsAreFinal(t *testing.T) {
 	_, err = client.StopJob(t.Context(), web, api.WriteOptions{})
 	wantError(t, err, structs.CodeUnavailable, "no leader (the change may or may not have been made)")
 
-	_, err = client.StopJob(t.Context(), web, api.WriteOptions{Key: "a\r\nb"})
+	_, err = client.StopJob(t.Context(), web, api.WriteOptions{IdempotencyKey: "a\r\nb"})
 	wantError(t, err, structs.CodeInvalid, "idempotency key")
 
 	cluster.Members[0].Kill()
@@ -182,12 +183,12 @@ func TestAnotherClustersServerGetsNoRequest(t *testing.T) {
 	config := ours.Config
 	config.Addresses = theirs.Config.Addresses
 
-	_, err := newClient(t, config, api.Options{}).Resume(t.Context(), api.WriteOptions{})
+	_, err := newClient(t, config, api.Options{}).ResumeCluster(t.Context(), api.WriteOptions{})
 	wantError(t, err, structs.CodeUnauthenticated, "no server has a certificate from the configured CA")
 
 	// A remembered address may have passed to another cluster since.
 	client := newClient(t, ours.Config, api.Options{Known: theirs.Config.Addresses})
-	if _, err := client.Resume(t.Context(), api.WriteOptions{}); err != nil {
+	if _, err := client.ResumeCluster(t.Context(), api.WriteOptions{}); err != nil {
 		t.Error(err)
 	}
 	if !slices.Equal(client.Addresses(), ours.Config.Addresses) {
@@ -214,7 +215,7 @@ func TestAllPagesAreJoined(t *testing.T) {
 	if err != nil || len(status.Tasks) != many || status.Tasks[many-1].Index != many-1 {
 		t.Errorf("%d tasks, %v", len(status.Tasks), err)
 	}
-	if machines, err := client.AllMachines(t.Context()); err != nil || len(machines) != many {
+	if machines, err := client.AllMachines(t.Context(), structs.MachineQuery{}); err != nil || len(machines) != many {
 		t.Errorf("%d machines, %v", len(machines), err)
 	}
 	if jobs, err := client.AllJobs(t.Context(), "other"); err != nil || jobs == nil || len(jobs) > 0 {

@@ -32,11 +32,10 @@ func (c *Client) Servers(ctx context.Context, options ReadOptions) ([]structs.Se
 
 // RemoveServer takes a server out of the cluster.
 func (c *Client) RemoveServer(ctx context.Context, name string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodDelete, "/v1/servers/"+url.PathEscape(name), nil, options)
-	return err
+	return writeOnly(ctx, c, http.MethodDelete, "/v1/servers/"+url.PathEscape(name), nil, options)
 }
 
-// Resume lets the tasks of machines that vanished together be replaced.
-func (c *Client) Resume(ctx context.Context, options WriteOptions) (structs.ResumeResponse, error) {
-	return write[structs.ResumeResponse](ctx, c, http.MethodPost, "/v1/operator/resume", nil, options)
+// ResumeCluster lets the tasks of machines that vanished together be replaced.
+func (c *Client) ResumeCluster(ctx context.Context, options WriteOptions) (structs.ResumeClusterResponse, error) {
+	return write[structs.ResumeClusterResponse](ctx, c, http.MethodPost, "/v1/operator/resume", nil, options)
 }

@@ -30,15 +30,14 @@ func (c *Client) EntitlementStatus(ctx context.Context, name string, options Rea
 // ApplyEntitlements creates or replaces entitlements and machine types, all or none. A structs.CodeConflict whose
 // Field is structs.ConfirmOverbook or structs.ConfirmShrink names the confirmation that the request lacks.
 func (c *Client) ApplyEntitlements(
-	ctx context.Context, request structs.ApplyRequest, options WriteOptions,
-) (structs.ApplyResponse, error) {
-	return write[structs.ApplyResponse](ctx, c, http.MethodPost, "/v1/entitlements", request, options)
+	ctx context.Context, request structs.ApplyEntitlementsRequest, options WriteOptions,
+) (structs.ApplyEntitlementsResponse, error) {
+	return write[structs.ApplyEntitlementsResponse](ctx, c, http.MethodPost, "/v1/entitlements", request, options)
 }
 
 // DeleteEntitlement removes an entitlement that has no jobs and no children.
 func (c *Client) DeleteEntitlement(ctx context.Context, name string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodDelete, entitlementPath(name), nil, options)
-	return err
+	return writeOnly(ctx, c, http.MethodDelete, entitlementPath(name), nil, options)
 }
 
 // MachineTypes lists the machine types, in one page.

@@ -25,18 +25,18 @@ func Example() {
 	job := structs.Job{Name: "hello", Count: new(3)}
 	job.Command = []string{"/bin/sh", "-c", "while :; do date; sleep 1; done"}
 
-	changes, err := client.SubmitJobs(ctx, []structs.Job{job}, api.WriteOptions{})
+	submitted, err := client.SubmitJobs(ctx, structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}
 
 	var options api.ReadOptions
 	for {
-		status, meta, err := client.JobStatus(ctx, changes[0].JobID, options)
+		status, meta, err := client.JobStatus(ctx, submitted.Jobs[0].JobID, options)
 		if err != nil {
 			log.Fatal(err)
 		}
-		if status.Rollout.Revision >= changes[0].Revision && status.Rollout.State != structs.RolloutRunning {
+		if status.Rollout.Revision >= submitted.Jobs[0].Revision && status.Rollout.State != structs.RolloutRunning {
 			fmt.Println(status.Rollout.State, status.Rollout.Reason)
 			return
 		}

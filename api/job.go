@@ -39,14 +39,13 @@ func (c *Client) JobStatus(
 	return get[structs.JobStatus](ctx, c, jobPath(id), nil, options)
 }
 
-// ExplainJob says why a job's tasks wait, or why the task with the index is where
-// it is. With a nil index and no task waiting, it explains the first that is placed.
+// ExplainJob says why a job's tasks wait, or why one is where it is.
 func (c *Client) ExplainJob(
-	ctx context.Context, id structs.JobID, index *int, options ReadOptions,
+	ctx context.Context, id structs.JobID, filter structs.ExplainQuery, options ReadOptions,
 ) (structs.JobExplanation, Meta, error) {
 	query := url.Values{}
-	if index != nil {
-		query.Set("index", strconv.Itoa(*index))
+	if filter.Index != nil {
+		query.Set("index", strconv.Itoa(*filter.Index))
 	}
 	return get[structs.JobExplanation](ctx, c, jobPath(id)+"/explain", query, options)
 }
@@ -64,31 +63,26 @@ func (c *Client) JobStatusWithAllTasks(ctx context.Context, id structs.JobID) (s
 	return status, err
 }
 
-// SubmitJobs creates or updates jobs together, and returns a change for each.
-// Like every write it returns once the change is committed: the job's
-// Rollout then says how far it has come.
+// SubmitJobs creates or updates jobs together. Like every write it returns once the change is committed:
+// the job's Rollout then says how far it has come.
 func (c *Client) SubmitJobs(
-	ctx context.Context, jobs []structs.Job, options WriteOptions,
-) ([]structs.JobChange, error) {
-	body := structs.SubmitRequest{Jobs: jobs}
-	response, err := write[structs.SubmitResponse](ctx, c, http.MethodPost, "/v1/jobs", body, options)
-	return response.Jobs, err
+	ctx context.Context, request structs.SubmitJobsRequest, options WriteOptions,
+) (structs.SubmitJobsResponse, error) {
+	return write[structs.SubmitJobsResponse](ctx, c, http.MethodPost, "/v1/jobs", request, options)
 }
 
 // ScaleJob sets a job's size.
 func (c *Client) ScaleJob(
-	ctx context.Context, id structs.JobID, count int, options WriteOptions,
+	ctx context.Context, id structs.JobID, request structs.ScaleJobRequest, options WriteOptions,
 ) (structs.JobChange, error) {
-	body := structs.ScaleRequest{Count: &count}
-	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/scale", body, options)
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/scale", request, options)
 }
 
-// RestartJob restarts the tasks with the given indexes, or all of them.
+// RestartJob restarts some or all of a job's tasks.
 func (c *Client) RestartJob(
-	ctx context.Context, id structs.JobID, indexes []int, options WriteOptions,
+	ctx context.Context, id structs.JobID, request structs.RestartJobRequest, options WriteOptions,
 ) (structs.JobChange, error) {
-	body := structs.RestartRequest{Indexes: indexes}
-	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/restart", body, options)
+	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/restart", request, options)
 }
 
 // StopJob stops a job's tasks and keeps its spec.

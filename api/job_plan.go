@@ -7,9 +7,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// PlanJobs says what SubmitJobs would do with the jobs, and changes nothing.
-func (c *Client) PlanJobs(ctx context.Context, jobs []structs.Job) ([]structs.JobPlan, error) {
-	body := structs.SubmitRequest{Jobs: jobs}
-	response, err := write[structs.PlanResponse](ctx, c, http.MethodPost, "/v1/plan", body, WriteOptions{})
-	return response.Jobs, err
+// PlanJobs says what SubmitJobs would do, and changes nothing.
+func (c *Client) PlanJobs(ctx context.Context, request structs.SubmitJobsRequest, options WriteOptions) (structs.PlanJobsResponse, error) {
+	return write[structs.PlanJobsResponse](ctx, c, http.MethodPost, "/v1/jobs/plan", request, options)
 }

@@ -14,14 +14,14 @@ func (c *Client) JobHistory(ctx context.Context, id structs.JobID, options ReadO
 
 // RevertJob makes a new version with the spec of an earlier one. The job keeps its size.
 func (c *Client) RevertJob(
-	ctx context.Context, id structs.JobID, request structs.RevertRequest, options WriteOptions,
+	ctx context.Context, id structs.JobID, request structs.RevertJobRequest, options WriteOptions,
 ) (structs.JobChange, error) {
 	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/revert", request, options)
 }
 
 // PromoteJob lets a job's newest version go on from its canaries to all tasks: now, or once they are available.
 func (c *Client) PromoteJob(
-	ctx context.Context, id structs.JobID, request structs.PromoteRequest, options WriteOptions,
+	ctx context.Context, id structs.JobID, request structs.PromoteJobRequest, options WriteOptions,
 ) (structs.JobChange, error) {
 	return write[structs.JobChange](ctx, c, http.MethodPost, jobPath(id)+"/promote", request, options)
 }

@@ -21,13 +21,13 @@ func (c *Client) Keys(ctx context.Context, options ReadOptions) ([]structs.Key, 
 // RotateKey makes a new key or join token. The old one is accepted until it is retired.
 func (c *Client) RotateKey(
 	ctx context.Context, kind structs.KeyKind, request structs.RotateKeyRequest, options WriteOptions,
-) (structs.RotatedKey, error) {
-	return write[structs.RotatedKey](ctx, c, http.MethodPost, "/v1/keys/"+url.PathEscape(string(kind))+"/rotate", request, options)
+) (structs.RotateKeyResponse, error) {
+	return write[structs.RotateKeyResponse](ctx, c, http.MethodPost, "/v1/keys/"+url.PathEscape(string(kind))+"/rotate", request, options)
 }
 
 // RetireKeys stops the cluster from accepting old keys of a kind. It fails with CodeConflict while something depends on one.
 func (c *Client) RetireKeys(
 	ctx context.Context, kind structs.KeyKind, request structs.RetireKeysRequest, options WriteOptions,
-) (structs.RetiredKeys, error) {
-	return write[structs.RetiredKeys](ctx, c, http.MethodPost, "/v1/keys/"+url.PathEscape(string(kind))+"/retire", request, options)
+) (structs.RetireKeysResponse, error) {
+	return write[structs.RetireKeysResponse](ctx, c, http.MethodPost, "/v1/keys/"+url.PathEscape(string(kind))+"/retire", request, options)
 }

@@ -45,7 +45,7 @@ func TestTheClientWaitsAsLongAsItIsAskedToWithinItsPatience(t *testing.T) {
 	}()
 	apitest.Await(t, "a second refusal", func() bool { return refusals() >= 2 })
 	job := structs.Job{Name: "web", TaskSpec: structs.TaskSpec{Command: []string{"x"}}}
-	if _, err := holder.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{}); err != nil {
+	if _, err := holder.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{}); err != nil {
 		t.Fatal(err)
 	}
 

@@ -7,19 +7,11 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Machines returns one page of the machines.
-func (c *Client) Machines(ctx context.Context, options ReadOptions) ([]structs.MachineSummary, Meta, error) {
-	return c.MachinesOf(ctx, "", options)
-}
+func machinePath(name string) string { return "/v1/machines/" + url.PathEscape(name) }
 
-// MachinesOf returns one page of the machines that an entitlement holds, or of all if it is empty.
-func (c *Client) MachinesOf(ctx context.Context, entitlement string, options ReadOptions) ([]structs.MachineSummary, Meta, error) {
-	return c.MachinesWhere(ctx, structs.MachineFilter{Entitlement: entitlement}, options)
-}
-
-// MachinesWhere returns one page of the machines that pass the filter.
-func (c *Client) MachinesWhere(
-	ctx context.Context, filter structs.MachineFilter, options ReadOptions,
+// Machines returns one page of the machines that match.
+func (c *Client) Machines(
+	ctx context.Context, filter structs.MachineQuery, options ReadOptions,
 ) ([]structs.MachineSummary, Meta, error) {
 	query := url.Values{}
 	setText(query, "entitlement", filter.Entitlement)
@@ -29,14 +21,9 @@ func (c *Client) MachinesWhere(
 }
 
 // AllMachines returns every page of Machines.
-func (c *Client) AllMachines(ctx context.Context) ([]structs.MachineSummary, error) {
-	return c.AllMachinesOf(ctx, "")
-}
-
-// AllMachinesOf returns every page of MachinesOf.
-func (c *Client) AllMachinesOf(ctx context.Context, entitlement string) ([]structs.MachineSummary, error) {
+func (c *Client) AllMachines(ctx context.Context, filter structs.MachineQuery) ([]structs.MachineSummary, error) {
 	return allPages(func(options ReadOptions) ([]structs.MachineSummary, Meta, error) {
-		return c.MachinesOf(ctx, entitlement, options)
+		return c.Machines(ctx, filter, options)
 	})
 }
 
@@ -44,5 +31,5 @@ func (c *Client) AllMachinesOf(ctx context.Context, entitlement string) ([]struc
 func (c *Client) MachineStatus(
 	ctx context.Context, name string, options ReadOptions,
 ) (structs.MachineStatus, Meta, error) {
-	return get[structs.MachineStatus](ctx, c, "/v1/machines/"+url.PathEscape(name), nil, options)
+	return get[structs.MachineStatus](ctx, c, machinePath(name), nil, options)
 }

@@ -15,7 +15,9 @@ func (c *Client) Maintenance(ctx context.Context, options ReadOptions) ([]struct
 }
 
 // ScheduleMaintenance plans a window in which machines lose their network or power.
-func (c *Client) ScheduleMaintenance(ctx context.Context, request structs.WindowRequest, options WriteOptions) (structs.Window, error) {
+func (c *Client) ScheduleMaintenance(
+	ctx context.Context, request structs.ScheduleMaintenanceRequest, options WriteOptions,
+) (structs.Window, error) {
 	return write[structs.Window](ctx, c, http.MethodPost, maintenancePath, request, options)
 }
 

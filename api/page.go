@@ -38,16 +38,16 @@ func (c *Client) EntitlementHistory(ctx context.Context, name string) (structs.E
 }
 
 // ParseJobs has a server turn a job file into jobs. It changes nothing.
-func (c *Client) ParseJobs(ctx context.Context, request structs.ParseRequest) (structs.ParseResponse, error) {
-	return write[structs.ParseResponse](ctx, c, http.MethodPost, "/v1/parse", request, WriteOptions{})
+func (c *Client) ParseJobs(ctx context.Context, request structs.ParseJobsRequest, options WriteOptions) (structs.ParseJobsResponse, error) {
+	return write[structs.ParseJobsResponse](ctx, c, http.MethodPost, "/v1/jobs/parse", request, options)
 }
 
-// MakePageLink returns a code that signs one browser in to the web pages, as the client's token.
-func (c *Client) MakePageLink(ctx context.Context) (structs.PageLink, error) {
-	return write[structs.PageLink](ctx, c, http.MethodPost, "/v1/page-links", nil, WriteOptions{})
+// CreatePageLink returns a code that signs one browser in to the web pages, as the client's token.
+func (c *Client) CreatePageLink(ctx context.Context, options WriteOptions) (structs.PageLink, error) {
+	return write[structs.PageLink](ctx, c, http.MethodPost, "/v1/page-links", nil, options)
 }
 
-// UsePageLink trades such a code for a token, once. The client does not take up the new token.
-func (c *Client) UsePageLink(ctx context.Context, code string) (structs.PageToken, error) {
-	return write[structs.PageToken](ctx, c, http.MethodPost, signInPath+"/link", structs.PageSignIn{Code: code}, WriteOptions{})
+// UsePageLink trades a link's code for a token, once. The client does not take up the new token.
+func (c *Client) UsePageLink(ctx context.Context, request structs.UsePageLinkRequest, options WriteOptions) (structs.PageToken, error) {
+	return write[structs.PageToken](ctx, c, http.MethodPost, signInPath+"/link", request, options)
 }

@@ -8,29 +8,30 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// Power returns the tree of power domains, each before those in it. Without all, it leaves out most that have no limit.
-func (c *Client) Power(ctx context.Context, all bool, options ReadOptions) ([]structs.PowerStatus, Meta, error) {
+// PowerDomains returns the tree of power domains, each before those in it.
+func (c *Client) PowerDomains(ctx context.Context, filter structs.PowerQuery, options ReadOptions) ([]structs.PowerStatus, Meta, error) {
 	query := url.Values{}
-	if all {
+	if filter.All {
 		query.Set("all", "true")
 	}
 	return get[[]structs.PowerStatus](ctx, c, "/v1/power", query, options)
 }
 
 // ApplyPower sets and removes the limits of power domains.
-func (c *Client) ApplyPower(ctx context.Context, request structs.PowerRequest, options WriteOptions) (structs.PowerResponse, error) {
-	return write[structs.PowerResponse](ctx, c, http.MethodPost, "/v1/power", request, options)
+func (c *Client) ApplyPower(
+	ctx context.Context, request structs.ApplyPowerRequest, options WriteOptions,
+) (structs.ApplyPowerResponse, error) {
+	return write[structs.ApplyPowerResponse](ctx, c, http.MethodPost, "/v1/power", request, options)
 }
 
 // PostPowerReadings says what meters read of domains that have limits.
-func (c *Client) PostPowerReadings(ctx context.Context, readings []structs.MeterReading, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodPost, "/v1/power/readings", structs.MeterRequest{Readings: readings}, options)
-	return err
+func (c *Client) PostPowerReadings(ctx context.Context, request structs.PostPowerReadingsRequest, options WriteOptions) error {
+	return writeOnly(ctx, c, http.MethodPost, "/v1/power/readings", request, options)
 }
 
 // MachinePower returns a machine's model and its newest reading.
 func (c *Client) MachinePower(ctx context.Context, name string, options ReadOptions) (structs.MachinePower, Meta, error) {
-	return get[structs.MachinePower](ctx, c, "/v1/power/machines/"+url.PathEscape(name), nil, options)
+	return get[structs.MachinePower](ctx, c, machinePath(name)+"/power", nil, options)
 }
 
 // RebalancePlan returns what the rebalancer would do for an entitlement now.

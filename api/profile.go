@@ -25,8 +25,8 @@ func (c *Client) ProfileStatus(ctx context.Context, name string, options ReadOpt
 // ApplyProfiles creates or changes host profiles, all or none. One that has halted or is paused goes on, even if it is unchanged.
 func (c *Client) ApplyProfiles(
 	ctx context.Context, request structs.ApplyProfilesRequest, options WriteOptions,
-) ([]structs.ProfileChange, error) {
-	return write[[]structs.ProfileChange](ctx, c, http.MethodPost, profilesPath, request, options)
+) (structs.ApplyProfilesResponse, error) {
+	return write[structs.ApplyProfilesResponse](ctx, c, http.MethodPost, profilesPath, request, options)
 }
 
 // RevertProfile rolls out the settings of an earlier version of a host profile.
@@ -38,6 +38,5 @@ func (c *Client) RevertProfile(
 
 // DeleteProfile removes a host profile that is not in use.
 func (c *Client) DeleteProfile(ctx context.Context, name string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodDelete, profilePath(name), nil, options)
-	return err
+	return writeOnly(ctx, c, http.MethodDelete, profilePath(name), nil, options)
 }

@@ -33,8 +33,8 @@ const (
 const (
 	// MaxServers bounds the addresses in HeaderServers.
 	MaxServers = 16
-	// MaxKeyBytes bounds an idempotency key.
-	MaxKeyBytes = 128
+	// MaxIdempotencyKeyBytes bounds an idempotency key.
+	MaxIdempotencyKeyBytes = 128
 	// DefaultWait is how long a blocking read waits, and MaxWait is the longest that it may ask for.
 	DefaultWait = 30 * time.Second
 	MaxWait     = 10 * time.Minute
@@ -46,12 +46,12 @@ const (
 
 // ValidateIdempotencyKey checks the value of a HeaderIdempotencyKey.
 func ValidateIdempotencyKey(key string) error {
-	if len(key) <= MaxKeyBytes && !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if len(key) <= MaxIdempotencyKeyBytes && !strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return nil
 	}
 
 	err := structs.Errorf(structs.CodeInvalid,
-		"an idempotency key is at most %d printable ASCII characters", MaxKeyBytes)
+		"an idempotency key is at most %d printable ASCII characters", MaxIdempotencyKeyBytes)
 	err.Field = HeaderIdempotencyKey
 	return err
 }

@@ -54,7 +54,7 @@ func (c *Client) SubmitItems(
 func (c *Client) CancelItems(
 	ctx context.Context, id structs.QueueID, request structs.CancelItemsRequest, options WriteOptions,
 ) (structs.CancelItemsResponse, error) {
-	return write[structs.CancelItemsResponse](ctx, c, http.MethodPost, queuePath(id)+"/cancel", request, options)
+	return write[structs.CancelItemsResponse](ctx, c, http.MethodPost, queuePath(id)+"/items/cancel", request, options)
 }
 
 // Items returns one page of the items that match. It takes no Cursor.

@@ -31,37 +31,42 @@ func schedulerPath(id structs.SchedulerID) string {
 // RegisterScheduler makes the caller the active instance of a scheduler. It fails with structs.CodeConflict while another is.
 // Package scheduler does this and the rest for a Go program.
 func (c *Client) RegisterScheduler(
-	ctx context.Context, id structs.SchedulerID, request structs.RegisterRequest, options WriteOptions,
+	ctx context.Context, id structs.SchedulerID, request structs.RegisterSchedulerRequest, options WriteOptions,
 ) (structs.Registration, error) {
 	return write[structs.Registration](ctx, c, http.MethodPost, schedulerPath(id)+"/register", request, options)
 }
 
 // RenewScheduler starts a registration's lease anew. It fails with structs.CodeConflict if that has ended.
-func (c *Client) RenewScheduler(ctx context.Context, id structs.SchedulerID, fence uint64) (structs.Registration, error) {
-	return write[structs.Registration](ctx, c, http.MethodPost, schedulerPath(id)+"/renew", structs.FenceRequest{Fence: fence}, WriteOptions{})
+func (c *Client) RenewScheduler(
+	ctx context.Context, id structs.SchedulerID, request structs.RenewSchedulerRequest, options WriteOptions,
+) (structs.Registration, error) {
+	return write[structs.Registration](ctx, c, http.MethodPost, schedulerPath(id)+"/renew", request, options)
 }
 
 // ResignScheduler ends a registration, so that another instance need not wait for its lease.
-func (c *Client) ResignScheduler(ctx context.Context, id structs.SchedulerID, fence uint64) error {
-	_, err := write[struct{}](ctx, c, http.MethodPost, schedulerPath(id)+"/resign", structs.FenceRequest{Fence: fence}, WriteOptions{})
-	return err
+func (c *Client) ResignScheduler(
+	ctx context.Context, id structs.SchedulerID, request structs.ResignSchedulerRequest, options WriteOptions,
+) error {
+	return writeOnly(ctx, c, http.MethodPost, schedulerPath(id)+"/resign", request, options)
 }
 
 // CommitPlacements commits a scheduler's decisions. A conflict is in the result, and is no error.
 func (c *Client) CommitPlacements(
-	ctx context.Context, id structs.SchedulerID, request structs.CommitRequest, options WriteOptions,
-) (structs.CommitResult, error) {
-	return write[structs.CommitResult](ctx, c, http.MethodPost, schedulerPath(id)+"/commit", request, options)
+	ctx context.Context, id structs.SchedulerID, request structs.CommitPlacementsRequest, options WriteOptions,
+) (structs.CommitPlacementsResponse, error) {
+	return write[structs.CommitPlacementsResponse](ctx, c, http.MethodPost, schedulerPath(id)+"/commit", request, options)
 }
 
-// SchedulerState yields all that a scheduler may see, and with follow each change until ctx ends. An error is the
+// SchedulerState yields all that a scheduler may see, and with query.Follow each change until ctx ends. An error is the
 // last thing that it yields. When the stream breaks it starts over, on any server, with a line that says Reset.
-func (c *Client) SchedulerState(ctx context.Context, id structs.SchedulerID, follow bool) iter.Seq2[structs.SchedulerUpdate, error] {
+func (c *Client) SchedulerState(
+	ctx context.Context, id structs.SchedulerID, query structs.SchedulerQuery,
+) iter.Seq2[structs.SchedulerUpdate, error] {
 	return sequence(ctx, c, func() resumable[structs.SchedulerUpdate] {
 		return resumable[structs.SchedulerUpdate]{
 			path:   schedulerPath(id) + "/state",
-			follow: follow,
-			query:  func() url.Values { return streamQuery(follow, nil) },
+			follow: query.Follow,
+			query:  func() url.Values { return streamQuery(query.Follow, nil) },
 			fresh:  func(structs.SchedulerUpdate) bool { return true },
 		}
 	})

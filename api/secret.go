@@ -30,12 +30,11 @@ func (c *Client) AllSecrets(ctx context.Context, entitlement string) ([]structs.
 func (c *Client) PutSecret(
 	ctx context.Context, entitlement, name string, value []byte, options WriteOptions,
 ) (structs.SecretChange, error) {
-	request := structs.SecretRequest{ValueBase64: base64.StdEncoding.EncodeToString(value)}
+	request := structs.PutSecretRequest{ValueBase64: base64.StdEncoding.EncodeToString(value)}
 	return write[structs.SecretChange](ctx, c, http.MethodPut, secretPath(entitlement, name), request, options)
 }
 
 // DeleteSecret removes a secret that no job needs, with all its versions.
 func (c *Client) DeleteSecret(ctx context.Context, entitlement, name string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodDelete, secretPath(entitlement, name), nil, options)
-	return err
+	return writeOnly(ctx, c, http.MethodDelete, secretPath(entitlement, name), nil, options)
 }

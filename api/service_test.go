@@ -28,7 +28,7 @@ func TestFollowServiceGivesEveryPageAfterEachChangeAndOutlivesErrors(t *testing.
 	}
 	job := jobNamed("web", count)
 	job.Ports = []structs.Port{{Name: "http"}}
-	if _, err := client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{}); err != nil {
+	if _, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	expect(count)

@@ -29,8 +29,8 @@ type Session struct {
 	conn *websocket.Conn
 }
 
-// Exec starts a command in the task with the index or, with nil, in the first that runs. The command is killed when the session ends.
-func (c *Client) Exec(ctx context.Context, id structs.JobID, index *int, exec structs.ExecRequest) (*Session, error) {
+// ExecInTask starts a command in a task. The command is killed when the session ends.
+func (c *Client) ExecInTask(ctx context.Context, id structs.JobID, query structs.SessionQuery, exec structs.ExecRequest) (*Session, error) {
 	if err := exec.Validate(); err != nil {
 		return nil, err
 	}
@@ -39,15 +39,15 @@ func (c *Client) Exec(ctx context.Context, id structs.JobID, index *int, exec st
 		return nil, structs.Errorf(structs.CodeTooLarge, "the command takes %d bytes, and the limit is %d",
 			len(payload), structs.MaxSessionMessage)
 	}
-	return c.openSession(ctx, jobPath(id)+"/exec", structs.SessionQuery{Index: index}, first)
+	return c.openSession(ctx, jobPath(id)+"/exec", query, first)
 }
 
-// Connect opens a TCP connection to a task's port.
-func (c *Client) Connect(ctx context.Context, id structs.JobID, query structs.SessionQuery) (*Session, error) {
+// ForwardToTask opens a TCP connection to a task's port.
+func (c *Client) ForwardToTask(ctx context.Context, id structs.JobID, query structs.SessionQuery) (*Session, error) {
 	return c.openSession(ctx, jobPath(id)+"/forward", query, nil)
 }
 
-// FindPort says where Connect would lead, or why it would be refused, and connects to nothing.
+// FindPort says where ForwardToTask would lead, or why it would be refused, and connects to nothing.
 func (c *Client) FindPort(ctx context.Context, id structs.JobID, query structs.SessionQuery) (structs.SessionTarget, error) {
 	target, _, err := get[structs.SessionTarget](ctx, c, jobPath(id)+"/forward", sessionValues(query), ReadOptions{})
 	return target, err

@@ -22,8 +22,7 @@ func (c *Client) CreateShard(ctx context.Context, request structs.CreateShardReq
 
 // DeleteShard removes a shard that has no entitlement.
 func (c *Client) DeleteShard(ctx context.Context, name string, options WriteOptions) error {
-	_, err := write[struct{}](ctx, c, http.MethodDelete, shardsPath+"/"+url.PathEscape(name), nil, options)
-	return err
+	return writeOnly(ctx, c, http.MethodDelete, shardsPath+"/"+url.PathEscape(name), nil, options)
 }
 
 // Migration says which shard has an entitlement, and how far its migration has come.
@@ -32,7 +31,8 @@ func (c *Client) Migration(ctx context.Context, entitlement string, options Read
 }
 
 // MigrateEntitlement begins to move an entitlement, with its children, to a shard. Naming the one that it is in calls that off.
-func (c *Client) MigrateEntitlement(ctx context.Context, entitlement, shard string, options WriteOptions) (structs.Migration, error) {
-	path := entitlementPath(entitlement) + "/migration"
-	return write[structs.Migration](ctx, c, http.MethodPost, path, structs.MigrateRequest{Shard: shard}, options)
+func (c *Client) MigrateEntitlement(
+	ctx context.Context, name string, request structs.MigrateEntitlementRequest, options WriteOptions,
+) (structs.Migration, error) {
+	return write[structs.Migration](ctx, c, http.MethodPost, entitlementPath(name)+"/migrate", request, options)
 }

@@ -14,28 +14,30 @@ const (
 	signInPath = "/ui/sign-in"
 )
 
-// Tokens returns one page of the active API tokens or, with ended, of all that are remembered. No call returns a secret twice.
-func (c *Client) Tokens(ctx context.Context, ended bool, options ReadOptions) ([]structs.Token, Meta, error) {
+// Tokens returns one page of the API tokens. No call returns a secret twice.
+func (c *Client) Tokens(ctx context.Context, filter structs.TokenQuery, options ReadOptions) ([]structs.Token, Meta, error) {
 	query := url.Values{}
-	if ended {
+	if filter.All {
 		query.Set("all", "true")
 	}
 	return get[[]structs.Token](ctx, c, tokensPath, query, options)
 }
 
 // AllTokens returns every page of Tokens.
-func (c *Client) AllTokens(ctx context.Context, ended bool) ([]structs.Token, error) {
-	return allPages(func(options ReadOptions) ([]structs.Token, Meta, error) { return c.Tokens(ctx, ended, options) })
+func (c *Client) AllTokens(ctx context.Context, filter structs.TokenQuery) ([]structs.Token, error) {
+	return allPages(func(options ReadOptions) ([]structs.Token, Meta, error) { return c.Tokens(ctx, filter, options) })
 }
 
 // CreateToken makes an API token.
-func (c *Client) CreateToken(ctx context.Context, request structs.TokenRequest, options WriteOptions) (structs.NewToken, error) {
+func (c *Client) CreateToken(ctx context.Context, request structs.CreateTokenRequest, options WriteOptions) (structs.NewToken, error) {
 	return write[structs.NewToken](ctx, c, http.MethodPost, tokensPath, request, options)
 }
 
 // RevokeTokens ends a token, or a user's sign-ins, with all that they hold open.
-func (c *Client) RevokeTokens(ctx context.Context, request structs.RevokeRequest, options WriteOptions) (structs.Revocation, error) {
-	return write[structs.Revocation](ctx, c, http.MethodPost, tokensPath+"/revoke", request, options)
+func (c *Client) RevokeTokens(
+	ctx context.Context, request structs.RevokeTokensRequest, options WriteOptions,
+) (structs.RevokeTokensResponse, error) {
+	return write[structs.RevokeTokensResponse](ctx, c, http.MethodPost, tokensPath+"/revoke", request, options)
 }
 
 // OIDC says who may sign in, and as what.
@@ -43,8 +45,8 @@ func (c *Client) OIDC(ctx context.Context, options ReadOptions) (structs.OIDC, M
 	return get[structs.OIDC](ctx, c, oidcPath, nil, options)
 }
 
-// SetOIDC replaces that whole, and ends the sign-ins that it would not have allowed.
-func (c *Client) SetOIDC(ctx context.Context, config structs.OIDC, options WriteOptions) (structs.OIDCChange, error) {
+// PutOIDC replaces that whole, and ends the sign-ins that it would not have allowed.
+func (c *Client) PutOIDC(ctx context.Context, config structs.OIDC, options WriteOptions) (structs.OIDCChange, error) {
 	return write[structs.OIDCChange](ctx, c, http.MethodPut, oidcPath, config, options)
 }
 

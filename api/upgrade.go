@@ -14,7 +14,8 @@ func (c *Client) UpgradeStatus(ctx context.Context) (structs.UpgradeStatus, erro
 }
 
 // FinalizeUpgrade raises the cluster's feature level. No build that supports only a lower one can be a server after that.
-func (c *Client) FinalizeUpgrade(ctx context.Context, level int, options WriteOptions) (structs.FinalizeResponse, error) {
-	request := structs.FinalizeRequest{FeatureLevel: level}
-	return write[structs.FinalizeResponse](ctx, c, http.MethodPost, "/v1/operator/upgrade/finalize", request, options)
+func (c *Client) FinalizeUpgrade(
+	ctx context.Context, request structs.FinalizeUpgradeRequest, options WriteOptions,
+) (structs.FinalizeUpgradeResponse, error) {
+	return write[structs.FinalizeUpgradeResponse](ctx, c, http.MethodPost, "/v1/operator/upgrade/finalize", request, options)
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// JobUsage measures the job's running tasks, or those with the indexes. It takes at least structs.UsageWindow.
-func (c *Client) JobUsage(ctx context.Context, id structs.JobID, indexes ...int) (structs.JobUsage, error) {
+// JobUsage measures the job's running tasks. It takes at least structs.UsageWindow.
+func (c *Client) JobUsage(ctx context.Context, id structs.JobID, filter structs.UsageQuery) (structs.JobUsage, error) {
 	query := url.Values{}
-	for _, index := range indexes {
+	for _, index := range filter.Indexes {
 		query.Add("index", strconv.Itoa(index))
 	}
 
@@ -19,7 +19,7 @@ func (c *Client) JobUsage(ctx context.Context, id structs.JobID, indexes ...int)
 	return usage, err
 }
 
-// UsageHistory returns what is stored of a job's usage, and the requests that would suit it.
-func (c *Client) UsageHistory(ctx context.Context, id structs.JobID, options ReadOptions) (structs.JobUsageHistory, Meta, error) {
+// JobUsageHistory returns what is stored of a job's usage, and the requests that would suit it.
+func (c *Client) JobUsageHistory(ctx context.Context, id structs.JobID, options ReadOptions) (structs.JobUsageHistory, Meta, error) {
 	return get[structs.JobUsageHistory](ctx, c, jobPath(id)+"/usage/history", nil, options)
 }

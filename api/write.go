@@ -12,15 +12,15 @@ import (
 
 // WriteOptions go with a request that changes the cluster.
 type WriteOptions struct {
-	// Key is the idempotency key. Without one the client makes one up, which
+	// IdempotencyKey is the idempotency key. Without one the client makes one up, which
 	// covers its own retries. Give one to repeat a call that failed with
 	// structs.CodeUnavailable, and never use it for another change.
-	Key string
+	IdempotencyKey string
 }
 
 func write[T any](ctx context.Context, c *Client, method, path string, body any, options WriteOptions) (T, error) {
 	var result T
-	r := request{method: method, path: path, key: cmp.Or(options.Key, rand.Text())}
+	r := request{method: method, path: path, key: cmp.Or(options.IdempotencyKey, rand.Text())}
 	if err := ValidateIdempotencyKey(r.key); err != nil {
 		return result, err
 	}
@@ -39,4 +39,10 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any,
 
 	result, _, err = call[T](ctx, c, r)
 	return result, err
+}
+
+// writeOnly is a write whose answer says nothing.
+func writeOnly(ctx context.Context, c *Client, method, path string, body any, options WriteOptions) error {
+	_, err := write[struct{}](ctx, c, method, path, body, options)
+	return err
 }

@@ -114,7 +114,7 @@ func runDevFiles(ctx context.Context, config api.Config, out *console, files job
 		err = applyEntitlements(ctx, client, out, applyRequestOf(files))
 	}
 	if err == nil && len(files.PowerDomains) > 0 {
-		err = applyLimits(ctx, client, out, structs.PowerRequest{Domains: files.PowerDomains})
+		err = applyLimits(ctx, client, out, structs.ApplyPowerRequest{Domains: files.PowerDomains})
 	}
 	if err != nil || len(files.Jobs) == 0 {
 		return err
@@ -126,7 +126,7 @@ func runDevFiles(ctx context.Context, config api.Config, out *console, files job
 func awaitFirstMachine(ctx context.Context, client *api.Client) error {
 	var options api.ReadOptions
 	for {
-		machines, meta, err := client.Machines(ctx, options)
+		machines, meta, err := client.Machines(ctx, structs.MachineQuery{}, options)
 		if err != nil || len(machines) > 0 {
 			return err
 		}

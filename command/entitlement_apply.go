@@ -49,7 +49,7 @@ func applyFile(ctx context.Context, cmd *cli.Command) error {
 	return withClient(out, func(client *api.Client) error { return applyEntitlements(ctx, client, out, request) })
 }
 
-func applyEntitlements(ctx context.Context, client *api.Client, out *console, request structs.ApplyRequest) error {
+func applyEntitlements(ctx context.Context, client *api.Client, out *console, request structs.ApplyEntitlementsRequest) error {
 	response, err := client.ApplyEntitlements(ctx, request, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, offerConfirmation(err))

@@ -45,13 +45,13 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 	if err != nil {
 		return err
 	}
-	status, err := client.MigrateEntitlement(ctx, name, to, api.WriteOptions{})
+	status, err := client.MigrateEntitlement(ctx, name, structs.MigrateEntitlementRequest{Shard: to}, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)
 	}
 
-	if status.Warning != "" {
-		out.warn("%s", status.Warning)
+	for _, warning := range status.Warnings {
+		out.warn("%s", warning)
 	}
 	if !cmd.Bool("detach") {
 		if status, err = followMigration(ctx, client, out, status, cmd.Duration("timeout")); err != nil {
@@ -60,7 +60,7 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 	}
 
 	switch {
-	case status.Phase == "" && status.Shard != to:
+	case status.State == "" && status.Shard != to:
 		return fmt.Errorf("entitlement %s stays in shard %s, since %s", name, status.Shard,
 			cmp.Or(status.Setback, "another request has sent it there"))
 	case out.json:
@@ -75,7 +75,7 @@ func migrationOutcome(before, after structs.Migration, to string) string {
 	switch {
 	case before.Shard == to && before.To != "":
 		return fmt.Sprintf("stays in shard %s: its migration to %s is called off", to, before.To)
-	case after.Phase != "":
+	case after.State != "":
 		return "is on its way to shard " + to
 	case before.Shard == to:
 		return "is in shard " + to + " already"
@@ -86,9 +86,9 @@ func migrationOutcome(before, after structs.Migration, to string) string {
 // describeMigration returns a text such as "to shard second (copying, 3 parts copied)".
 func describeMigration(migration structs.Migration) string {
 	if migration.To == "" {
-		return fmt.Sprintf("(%s until shard %s takes it up)", migration.Phase, migration.Shard)
+		return fmt.Sprintf("(%s until shard %s takes it up)", migration.State, migration.Shard)
 	}
-	return fmt.Sprintf("to shard %s (%s, %s copied)", migration.To, migration.Phase, counted(migration.Chunks, "part"))
+	return fmt.Sprintf("to shard %s (%s, %s copied)", migration.To, migration.State, counted(migration.Chunks, "part"))
 }
 
 func followMigration(
@@ -99,8 +99,8 @@ func followMigration(
 	progress, name := newProgress(out, false), status.Entitlement
 	defer func() { progress.finish(err != nil) }()
 
-	for options := (api.ReadOptions{}); status.Phase != ""; {
-		progress.show([]string{fmt.Sprintf("%s: %s, %s copied", name, status.Phase, counted(status.Chunks, "part"))}, nil)
+	for options := (api.ReadOptions{}); status.State != ""; {
+		progress.show([]string{fmt.Sprintf("%s: %s, %s copied", name, status.State, counted(status.Chunks, "part"))}, nil)
 
 		switch next, meta, err := client.Migration(ctx, name, options); {
 		case ctx.Err() != nil:

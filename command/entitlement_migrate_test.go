@@ -8,7 +8,7 @@ import (
 
 func TestEachOutcomeOfAMigrationHasItsOwnWords(t *testing.T) {
 	first, second := structs.Migration{Shard: "first"}, structs.Migration{Shard: "second"}
-	underway := structs.Migration{Shard: "first", To: "second", Phase: structs.MigrationCopying}
+	underway := structs.Migration{Shard: "first", To: "second", State: structs.MigrationCopying}
 
 	for want, got := range map[string]string{
 		"has moved from first, and is in shard second":                migrationOutcome(first, second, "second"),

@@ -32,12 +32,12 @@ func showRebalance(ctx context.Context, cmd *cli.Command, client *api.Client, ou
 		return err
 	case out.json:
 		return out.printJSON(plan)
-	case plan.TotalMoves+len(plan.Swaps) == 0:
+	case plan.MoveCount+len(plan.Swaps) == 0:
 		out.say("No move would gain more than it costs.")
 		return nil
 	}
 
-	steps := counted(plan.TotalMoves, "move")
+	steps := counted(plan.MoveCount, "move")
 	if len(plan.Swaps) > 0 {
 		steps = counted(len(plan.Swaps), "swap")
 		err = printList(out, plan.Swaps, newTable("GIVES", "GETS", "FROM", "RESTARTS", "GOAL"), func(swap structs.MachineSwap) []any {

@@ -138,8 +138,8 @@ func printLosses(out *console, status *structs.EntitlementStatus) error {
 	err := printList(out, worst, columns, func(loss structs.DomainLoss) []any {
 		promise := ""
 		switch {
-		case loss.Short != "":
-			promise = "short: " + loss.Short
+		case loss.Shortfall != "":
+			promise = "short: " + loss.Shortfall
 		case status.Short:
 			promise = "no worse"
 		case len(status.Quotas) > 0:

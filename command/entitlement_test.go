@@ -35,7 +35,7 @@ func furnishEntitlements(s *apitest.State) {
 		Quotas: []structs.QuotaStatus{
 			{Promised: east, Held: machine.Times(15), Used: tasks(200)}, {Promised: west, Held: machine.Times(4), Used: tasks(50)},
 		},
-		Losses: []structs.DomainLoss{{Level: "region", Domain: "east", Machines: 15, Tasks: 200, Short: "machines in east"}},
+		Losses: []structs.DomainLoss{{Level: "region", Domain: "east", Machines: 15, Tasks: 200, Shortfall: "machines in east"}},
 	}
 	for i := range 5 {
 		search.Losses = append(search.Losses, structs.DomainLoss{Level: "msb", Domain: fmt.Sprint("east/dc1/msb", i), Machines: 3, Tasks: 40})
@@ -51,7 +51,7 @@ func furnishEntitlements(s *apitest.State) {
 	s.Entitlements["default"] = structs.EntitlementStatus{EntitlementSummary: structs.EntitlementSummary{Name: "default", Shard: "first"}}
 }
 
-func reviewByMachines(request structs.ApplyRequest) (warnings []string, refusal error) {
+func reviewByMachines(request structs.ApplyEntitlementsRequest) (warnings []string, refusal error) {
 	for _, entitlement := range request.Entitlements {
 		for _, quota := range entitlement.Quotas {
 			switch {

@@ -130,8 +130,8 @@ func printEvent(w io.Writer, event structs.Event) {
 	if event.Job != "" {
 		subject = event.Entitlement + "/" + event.Job
 	}
-	if event.Task != nil {
-		subject += fmt.Sprintf("[%d]", *event.Task)
+	if event.Index != nil {
+		subject += fmt.Sprintf("[%d]", *event.Index)
 	}
 
 	line := fmt.Sprintf("%s  %-*s  %-24s  %s",

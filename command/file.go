@@ -60,8 +60,8 @@ func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Opti
 	return result, err
 }
 
-func applyRequestOf(file jobspec.Result) structs.ApplyRequest {
-	return structs.ApplyRequest{Entitlements: file.Entitlements, MachineTypes: file.MachineTypes}
+func applyRequestOf(file jobspec.Result) structs.ApplyEntitlementsRequest {
+	return structs.ApplyEntitlementsRequest{Entitlements: file.Entitlements, MachineTypes: file.MachineTypes}
 }
 
 func countJobs(file jobspec.Result) []string { return countedIfAny(len(file.Jobs), "job") }

@@ -55,7 +55,7 @@ func showAutoscale(ctx context.Context, _ *cli.Command, client *api.Client, out 
 
 	columns := newTable("AGE", "FROM", "TO", "REASON")
 	for _, decision := range slices.Backward(history.Decisions) {
-		columns.add(age(decision.At, now), decision.From, decision.To, decision.Reason)
+		columns.add(age(decision.Time, now), decision.From, decision.To, decision.Reason)
 	}
 	out.say("")
 	return out.printTable(columns)
@@ -85,10 +85,10 @@ func plot(signal string, points []structs.LoadPoint) string {
 	if len(points) == 0 {
 		return ""
 	}
-	from, until := points[0].At, points[len(points)-1].At.Add(structs.UsagePeriod)
+	from, until := points[0].Time, points[len(points)-1].Time.Add(structs.UsagePeriod)
 	marks := slices.Repeat([]float64{-1}, min(plotWidth, int(until.Sub(from)/structs.UsagePeriod)))
 	for _, point := range points {
-		at := int(point.At.Sub(from) * time.Duration(len(marks)) / until.Sub(from))
+		at := int(point.Time.Sub(from) * time.Duration(len(marks)) / until.Sub(from))
 		marks[at] = max(marks[at], point.Value)
 	}
 
@@ -111,7 +111,7 @@ func addSizing(fields *table, status *structs.JobStatus, now time.Time) {
 		fields.add("Autoscale", fmt.Sprintf("from %v to %d tasks", ifSet(spec.Min), spec.Max))
 		if decisions := status.Autoscale.Decisions; len(decisions) > 0 {
 			last := decisions[len(decisions)-1]
-			fields.add("Scaled", fmt.Sprintf("%s ago, from %d to %d: %s", age(last.At, now), last.From, last.To, last.Reason))
+			fields.add("Scaled", fmt.Sprintf("%s ago, from %d to %d: %s", age(last.Time, now), last.From, last.To, last.Reason))
 		}
 		fields.addIf("Holding", describeHolding(*status.Autoscale, now))
 	}
@@ -137,6 +137,6 @@ func postMetric(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	return onJob(func(ctx context.Context, _ *cli.Command, client *api.Client, _ *console, id structs.JobID) error {
-		return client.PostMetric(ctx, id, name, value)
+		return client.PostMetric(ctx, id, name, structs.PostMetricRequest{Value: new(value)}, api.WriteOptions{})
 	})(ctx, cmd)
 }

@@ -40,7 +40,7 @@ func scaleJob(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
-		return client.ScaleJob(ctx, id, count, api.WriteOptions{})
+		return client.ScaleJob(ctx, id, structs.ScaleJobRequest{Count: new(count)}, api.WriteOptions{})
 	}
 	return jobWrite{doing: "scaling to " + counted(count, "task"), send: send}.run(ctx, cmd)
 }
@@ -60,7 +60,7 @@ func jobRestartCommand() *cli.Command {
 
 func restartJob(ctx context.Context, cmd *cli.Command) error {
 	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
-		return client.RestartJob(ctx, id, cmd.IntSlice("index"), api.WriteOptions{})
+		return client.RestartJob(ctx, id, structs.RestartJobRequest{Indexes: cmd.IntSlice("index")}, api.WriteOptions{})
 	}
 	return jobWrite{doing: "restarting", send: send}.run(ctx, cmd)
 }

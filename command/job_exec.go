@@ -65,7 +65,7 @@ func execInTask(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	session, err := client.Exec(ctx, id, oneIndex(cmd), request)
+	session, err := client.ExecInTask(ctx, id, structs.SessionQuery{Index: oneIndex(cmd)}, request)
 	if err != nil {
 		return endOfExec(ctx, 0, err)
 	}

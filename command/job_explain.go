@@ -34,7 +34,7 @@ func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 		index = new(cmd.Int("index"))
 	}
 
-	explanation, _, err := client.ExplainJob(ctx, id, index, api.ReadOptions{})
+	explanation, _, err := client.ExplainJob(ctx, id, structs.ExplainQuery{Index: index}, api.ReadOptions{})
 	switch {
 	case err != nil:
 		return err

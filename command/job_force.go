@@ -27,7 +27,7 @@ func jobForceCommand() *cli.Command {
 }
 
 func forceJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	request := structs.ForceRequest{Indexes: cmd.IntSlice("index"), OverBudget: cmd.Bool("over-budget")}
+	request := structs.ForceJobRequest{Indexes: cmd.IntSlice("index"), OverBudget: cmd.Bool("over-budget")}
 	change, err := client.ForceJob(ctx, id, request, api.WriteOptions{})
 	switch {
 	case err != nil:
@@ -50,7 +50,7 @@ func controlKeyCommand() *cli.Command {
 }
 
 func printControlKeys(ctx context.Context, _ *cli.Command, client *api.Client, out *console) error {
-	keys, err := client.ControlKeys(ctx)
+	keys, _, err := client.ControlKeys(ctx, api.ReadOptions{})
 	switch {
 	case err != nil:
 		return err

@@ -170,7 +170,7 @@ func (f *forwarder) serve(ctx context.Context, conn *net.TCPConn, query structs.
 func (f *forwarder) carry(ctx context.Context, conn *net.TCPConn, query structs.SessionQuery) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	session, err := f.client.Connect(ctx, f.id, query)
+	session, err := f.client.ForwardToTask(ctx, f.id, query)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func jobMoveCommand() *cli.Command {
 }
 
 func moveJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	request := structs.MoveRequest{To: cmd.String("to"), Force: cmd.Bool("force")}
+	request := structs.MoveJobRequest{To: cmd.String("to"), Force: cmd.Bool("force")}
 	change, err := client.MoveJob(ctx, id, request, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)

@@ -21,13 +21,13 @@ func TestAWaitThatFollowsAnotherNamesTheWholeTimeout(t *testing.T) {
 
 	job := structs.Job{Name: "web"}
 	job.Command = []string{"/bin/huge"}
-	changes, err := client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+	submitted, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 
 	options := waitOptions{timeout: time.Hour, spent: time.Hour - time.Millisecond}
-	err = await(t.Context(), client, &console{out: io.Discard, err: io.Discard}, changes, options)
+	err = await(t.Context(), client, &console{out: io.Discard, err: io.Discard}, submitted.Jobs, options)
 	if err == nil || !strings.HasPrefix(err.Error(), "Stopped waiting after 1h0m0s.") {
 		t.Errorf("got %v", err)
 	}

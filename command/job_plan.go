@@ -34,15 +34,15 @@ func planJobFile(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	return withClient(out, func(client *api.Client) error {
-		plans, err := client.PlanJobs(ctx, parsed.Jobs)
+		planned, err := client.PlanJobs(ctx, structs.SubmitJobsRequest{Jobs: parsed.Jobs}, api.WriteOptions{})
 		if err != nil {
 			return err
 		}
 		if out.json {
-			return out.printJSON(plans)
+			return out.printJSON(planned.Jobs)
 		}
 
-		for _, plan := range plans {
+		for _, plan := range planned.Jobs {
 			printPlan(out, plan)
 		}
 		return nil

@@ -56,15 +56,15 @@ func validateFile(_ context.Context, cmd *cli.Command) error {
 	// The API takes no request that has both kinds.
 	switch applied := others; {
 	case len(countJobs(parsed))+len(others) == len(countPower(parsed)) && !parsed.Incomplete:
-		return out.printJSON(structs.PowerRequest{Domains: parsed.PowerDomains})
+		return out.printJSON(structs.ApplyPowerRequest{Domains: parsed.PowerDomains})
 	case len(parsed.Jobs)+len(parsed.Entitlements)+len(parsed.MachineTypes) == 0 && !parsed.Incomplete:
 		return out.printJSON(structs.ApplyProfilesRequest{Profiles: parsed.Profiles})
 	case parsed.Incomplete && len(parsed.Jobs) == 0:
 		out.warn("the entitlements are left out of the output, because a variable has no value")
-		return out.printJSON(structs.ApplyRequest{})
+		return out.printJSON(structs.ApplyEntitlementsRequest{})
 	case parsed.Incomplete:
 		out.warn("the jobs are left out of the output, because a variable has no value")
-		return out.printJSON(structs.SubmitRequest{Jobs: []structs.Job{}})
+		return out.printJSON(structs.SubmitJobsRequest{Jobs: []structs.Job{}})
 	case len(parsed.Jobs) == 0:
 		if len(parsed.Profiles) > 0 {
 			out.warn("the output leaves out the file's %s", listed(countProfiles(parsed)))
@@ -73,7 +73,7 @@ func validateFile(_ context.Context, cmd *cli.Command) error {
 	case len(applied) > 0:
 		out.warn("the output has only the jobs, and not the file's %s", listed(applied))
 	}
-	return out.printJSON(structs.SubmitRequest{Jobs: parsed.Jobs})
+	return out.printJSON(structs.SubmitJobsRequest{Jobs: parsed.Jobs})
 }
 
 func runJobFile(ctx context.Context, cmd *cli.Command) error {
@@ -93,7 +93,8 @@ func runJobFile(ctx context.Context, cmd *cli.Command) error {
 // runJobs submits jobs together, and shows their progress until they are in
 // place or ctx ends. Get out from newConsole.
 func runJobs(ctx context.Context, client *api.Client, out *console, jobs []structs.Job, options waitOptions) error {
-	changes, err := client.SubmitJobs(ctx, jobs, api.WriteOptions{})
+	submitted, err := client.SubmitJobs(ctx, structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{})
+	changes := submitted.Jobs
 	if err != nil {
 		return explainWrite(ctx, err)
 	}

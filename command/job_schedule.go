@@ -44,9 +44,9 @@ func addSchedule(fields *table, status *structs.JobStatus) {
 	if schedule := status.Spec.Schedule; schedule != nil && status.Schedule != nil {
 		fields.add("Schedule", fmt.Sprintf("%s in %s; overlap %s, catch_up %s",
 			schedule.Cron, schedule.TimeZone, schedule.Overlap, schedule.CatchUp))
-		fields.addIf("Next tick", inZoneOf(&status.Spec, status.Schedule.Next))
-		fields.addIf("Queued", inZoneOf(&status.Spec, status.Schedule.Queued))
-		fields.add("Last success", inZoneOf(&status.Spec, status.Schedule.LastSuccess))
+		fields.addIf("Next tick", inZoneOf(&status.Spec, status.Schedule.NextTick))
+		fields.addIf("Queued", inZoneOf(&status.Spec, status.Schedule.QueuedTick))
+		fields.add("Last success", inZoneOf(&status.Spec, status.Schedule.LastSuccessAt))
 	}
 }
 
@@ -72,9 +72,9 @@ func describeScheduled(status *structs.JobStatus) string {
 		return ""
 	}
 
-	text := "scheduled; the next tick is at " + inZoneOf(&status.Spec, status.Schedule.Next)
-	if status.Schedule.LastSuccess.After(status.Rollout.StartedAt) {
-		text = "the launch succeeded; the next tick is at " + inZoneOf(&status.Spec, status.Schedule.Next)
+	text := "scheduled; the next tick is at " + inZoneOf(&status.Spec, status.Schedule.NextTick)
+	if status.Schedule.LastSuccessAt.After(status.Rollout.StartedAt) {
+		text = "the launch succeeded; the next tick is at " + inZoneOf(&status.Spec, status.Schedule.NextTick)
 	}
 	return text
 }

@@ -135,7 +135,7 @@ func jobFields(status structs.JobStatus, whole bool, now time.Time) *table {
 	fields.addIf("Awaiting", status.Awaiting)
 	fields.addIf("Stops first", status.StopsFirst)
 	fields.addIf("Waiting", status.Waiting)
-	fields.addIf("Blocked", status.Blocked)
+	fields.addIf("Blocked", status.BlockedBy)
 	fields.addIf("Template", status.TemplateProblem)
 	return fields
 }
@@ -209,8 +209,8 @@ func printTasks(out *console, jobType structs.JobType, tasks []structs.TaskStatu
 func startOrEnd(task structs.TaskStatus, now time.Time) string {
 	ends := []structs.TaskState{structs.TaskSucceeded, structs.TaskFailed, structs.TaskStopped}
 	switch {
-	case slices.Contains(ends, task.State) && task.LastExit != nil && !task.LastExit.At.IsZero():
-		return "ended " + age(task.LastExit.At, now) + " ago"
+	case slices.Contains(ends, task.State) && task.LastExit != nil && !task.LastExit.Time.IsZero():
+		return "ended " + age(task.LastExit.Time, now) + " ago"
 	case !task.StartedAt.IsZero():
 		return "started " + age(task.StartedAt, now) + " ago"
 	}

@@ -50,7 +50,7 @@ func TestStatusOfBatchSaysWhenTasksEnded(t *testing.T) {
 		job.Type = structs.JobBatch
 		apitest.Succeed(job)
 		ended := time.Now().Add(-5 * time.Hour)
-		job.Tasks[0].LastExit = &structs.Exit{Cause: structs.ExitByItself, Code: new(0), At: ended}
+		job.Tasks[0].LastExit = &structs.Exit{Cause: structs.ExitByItself, Code: new(0), Time: ended}
 	})
 	wantOutput(t, "twine job status web", "^0 +succeeded .* ended 5h ago$", "!HEALTHY|AGE")
 }
@@ -74,7 +74,7 @@ func TestStatusLeavesOutFailuresThatAChangeMended(t *testing.T) {
 			job.Tasks[i].LastExit = crashed(job.Rollout.StartedAt.Add(time.Hour)).LastExit
 		}
 
-		job.Tasks[1].Restarts, job.Tasks[1].LastExit.At = 3, job.Rollout.StartedAt.Add(-time.Hour)
+		job.Tasks[1].Restarts, job.Tasks[1].LastExit.Time = 3, job.Rollout.StartedAt.Add(-time.Hour)
 		job.Tasks[2].Restarts, job.Tasks[2].Run.Attempt = 1, 1
 		job.Tasks[3].Restarts = 3
 	})

@@ -56,7 +56,7 @@ func showTop(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	for first := true; ; first = false {
-		usage, err := client.JobUsage(ctx, id, cmd.IntSlice("index")...)
+		usage, err := client.JobUsage(ctx, id, structs.UsageQuery{Indexes: cmd.IntSlice("index")})
 		sortUsage(usage.Tasks, topOrders[cmd.String("sort")])
 
 		switch {

@@ -40,7 +40,7 @@ func jobUsageCommand() *cli.Command {
 }
 
 func showUsageHistory(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	history, _, err := client.UsageHistory(ctx, id, api.ReadOptions{})
+	history, _, err := client.JobUsageHistory(ctx, id, api.ReadOptions{})
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func jobRevertCommand() *cli.Command {
 
 func revertJob(ctx context.Context, cmd *cli.Command) error {
 	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
-		return client.RevertJob(ctx, id, structs.RevertRequest{Version: cmd.Int("version")}, api.WriteOptions{})
+		return client.RevertJob(ctx, id, structs.RevertJobRequest{Version: cmd.Int("version")}, api.WriteOptions{})
 	}
 	return jobWrite{doing: "reverting", send: send}.run(ctx, cmd)
 }
@@ -86,7 +86,7 @@ func jobPromoteCommand() *cli.Command {
 
 func promoteJob(ctx context.Context, cmd *cli.Command) error {
 	send := func(ctx context.Context, client *api.Client, id structs.JobID) (structs.JobChange, error) {
-		return client.PromoteJob(ctx, id, structs.PromoteRequest{Version: cmd.Int("version")}, api.WriteOptions{})
+		return client.PromoteJob(ctx, id, structs.PromoteJobRequest{Version: cmd.Int("version")}, api.WriteOptions{})
 	}
 	return jobWrite{doing: "promoting", send: send}.run(ctx, cmd)
 }

@@ -70,7 +70,7 @@ func selectorFlags() []cli.Flag {
 }
 
 // cordonRequestOf reads the selector, and the reason if the command takes one.
-func cordonRequestOf(cmd *cli.Command) (request structs.CordonRequest, _ error) {
+func cordonRequestOf(cmd *cli.Command) (request structs.CordonMachinesRequest, _ error) {
 	request.Names, request.Topology, request.Reason = cmd.Args().Slice(), cmd.String("topology"), cmd.String("reason")
 	request.Labels = map[string]string{}
 	if cmd.IsSet("topology") && request.Topology == "" {
@@ -95,7 +95,7 @@ func cordonRequestOf(cmd *cli.Command) (request structs.CordonRequest, _ error) 
 type machineWrite struct {
 	// doing is said, with the machines, once the change is committed.
 	doing string
-	send  func(context.Context, *api.Client, structs.CordonRequest) (structs.MachineChange, error)
+	send  func(context.Context, *api.Client, structs.CordonMachinesRequest) (structs.MachineChange, error)
 	// wait is nil for a change that is over once it is committed.
 	wait *machineWait
 }
@@ -130,14 +130,14 @@ func (w machineWrite) run(ctx context.Context, cmd *cli.Command) error {
 }
 
 func cordonMachines(ctx context.Context, cmd *cli.Command) error {
-	send := func(ctx context.Context, client *api.Client, request structs.CordonRequest) (structs.MachineChange, error) {
+	send := func(ctx context.Context, client *api.Client, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
 		return client.CordonMachines(ctx, request, api.WriteOptions{})
 	}
 	return machineWrite{doing: "Cordoned", send: send}.run(ctx, cmd)
 }
 
 func drainMachines(ctx context.Context, cmd *cli.Command) error {
-	drain := structs.DrainRequest{Fleet: cmd.Bool("fleet"), NoDeadline: cmd.String("deadline") == "none"}
+	drain := structs.DrainMachinesRequest{Fleet: cmd.Bool("fleet"), NoDeadline: cmd.String("deadline") == "none"}
 	switch {
 	case cmd.Bool("force") && cmd.IsSet("deadline"):
 		return usageErrorf("-force is a deadline of now: give it or -deadline, not both")
@@ -151,23 +151,23 @@ func drainMachines(ctx context.Context, cmd *cli.Command) error {
 		drain.Deadline = &deadline
 	}
 
-	send := func(ctx context.Context, client *api.Client, request structs.CordonRequest) (structs.MachineChange, error) {
-		drain.CordonRequest = request
+	send := func(ctx context.Context, client *api.Client, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
+		drain.CordonMachinesRequest = request
 		return client.DrainMachines(ctx, drain, api.WriteOptions{})
 	}
 	return machineWrite{doing: "Draining", send: send, wait: &machineWait{}}.run(ctx, cmd)
 }
 
 func undrainMachines(ctx context.Context, cmd *cli.Command) error {
-	send := func(ctx context.Context, client *api.Client, request structs.CordonRequest) (structs.MachineChange, error) {
-		return client.UndrainMachines(ctx, request.MachineSelector, api.WriteOptions{})
+	send := func(ctx context.Context, client *api.Client, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
+		return client.UndrainMachines(ctx, structs.UndrainMachinesRequest{MachineSelector: request.MachineSelector}, api.WriteOptions{})
 	}
 	return machineWrite{doing: "Undrained", send: send}.run(ctx, cmd)
 }
 
 func removeMachines(ctx context.Context, cmd *cli.Command) error {
-	send := func(ctx context.Context, client *api.Client, request structs.CordonRequest) (structs.MachineChange, error) {
-		return client.RemoveMachines(ctx, request.MachineSelector, api.WriteOptions{})
+	send := func(ctx context.Context, client *api.Client, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
+		return client.RemoveMachines(ctx, structs.RemoveMachinesRequest{MachineSelector: request.MachineSelector}, api.WriteOptions{})
 	}
 	return machineWrite{doing: "Removing", send: send, wait: &machineWait{removal: true}}.run(ctx, cmd)
 }

@@ -15,10 +15,10 @@ func machinesOf(ctx context.Context, client *api.Client, out *console, entitleme
 		return nil, err
 	}
 	if all {
-		return client.AllMachinesOf(ctx, owner)
+		return client.AllMachines(ctx, structs.MachineQuery{Entitlement: owner})
 	}
 
-	machines, meta, err := client.MachinesOf(ctx, owner, api.ReadOptions{Limit: structs.MaxPageLimit})
+	machines, meta, err := client.Machines(ctx, structs.MachineQuery{Entitlement: owner}, api.ReadOptions{Limit: structs.MaxPageLimit})
 	if meta.NextPage != "" {
 		out.warn("these are only the first %d machines: -all or -json lists every one, and -entitlement fewer", len(machines))
 	}

@@ -23,7 +23,7 @@ func listMachineTypes(ctx context.Context, _ *cli.Command, client *api.Client, o
 	if err != nil {
 		return err
 	}
-	machines, err := client.AllMachines(ctx)
+	machines, err := client.AllMachines(ctx, structs.MachineQuery{})
 	if err != nil {
 		return err
 	}

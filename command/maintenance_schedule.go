@@ -61,8 +61,8 @@ func scheduleWindow(ctx context.Context, cmd *cli.Command) error {
 	})
 }
 
-func windowRequestOf(cmd *cli.Command) (request structs.WindowRequest, err error) {
-	if request.CordonRequest, err = cordonRequestOf(cmd); err != nil {
+func windowRequestOf(cmd *cli.Command) (request structs.ScheduleMaintenanceRequest, err error) {
+	if request.CordonMachinesRequest, err = cordonRequestOf(cmd); err != nil {
 		return request, err
 	}
 	for _, name := range []string{"start", "duration", "loses"} {

@@ -134,7 +134,7 @@ func setOIDC(ctx context.Context, cmd *cli.Command) error {
 
 	out := newConsole(cmd)
 	return withClient(out, func(client *api.Client) error {
-		change, err := client.SetOIDC(ctx, config, api.WriteOptions{})
+		change, err := client.PutOIDC(ctx, config, api.WriteOptions{})
 		return printOIDCChange(out, "Sign-in is set up (`twine oidc status -out FILE` writes what people log in with)", change, err)
 	})
 }

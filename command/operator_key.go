@@ -123,7 +123,7 @@ func rotateKey(ctx context.Context, cmd *cli.Command) error {
 		}
 
 		var old []structs.Key
-		if rotated.Token == "" && !cmd.Bool("detach") {
+		if rotated.Secret == "" && !cmd.Bool("detach") {
 			if old, err = followRotation(ctx, client, rotated, cmd.Duration("timeout")); err != nil {
 				return err
 			}
@@ -132,14 +132,14 @@ func rotateKey(ctx context.Context, cmd *cli.Command) error {
 	})
 }
 
-func sayRotated(out *console, rotated structs.RotatedKey, old []structs.Key) error {
+func sayRotated(out *console, rotated structs.RotateKeyResponse, old []structs.Key) error {
 	switch {
 	case out.json:
 		return out.printJSON(rotated)
-	case rotated.Token != "":
+	case rotated.Secret != "":
 		out.writeLine(out.err, `Made %s %s, which is shown only now. The old one works until "twine operator key retire %[1]s".`,
 			rotated.Kind, rotated.ID)
-		_, err := fmt.Fprintln(out.out, rotated.Token)
+		_, err := fmt.Fprintln(out.out, rotated.Secret)
 		return err
 	}
 
@@ -153,7 +153,9 @@ func sayRotated(out *console, rotated structs.RotatedKey, old []structs.Key) err
 }
 
 // followRotation returns the old keys of the kind, once the new one is in use and nothing more moves by itself.
-func followRotation(ctx context.Context, client *api.Client, rotated structs.RotatedKey, timeout time.Duration) ([]structs.Key, error) {
+func followRotation(
+	ctx context.Context, client *api.Client, rotated structs.RotateKeyResponse, timeout time.Duration,
+) ([]structs.Key, error) {
 	ctx, cancel := within(ctx, timeout)
 	defer cancel()
 

@@ -60,7 +60,7 @@ func resume(ctx context.Context, cmd *cli.Command, client *api.Client, out *cons
 		if err = confirmRecovery(cmd, out, plan); err != nil {
 			return err
 		}
-		err = client.FinishRecovery(ctx, plan.Plan, api.WriteOptions{})
+		err = client.FinishRecovery(ctx, structs.FinishRecoveryRequest{Plan: plan.Plan}, api.WriteOptions{})
 		if structs.CodeOf(err) != structs.CodeConflict || tries == mostPlans {
 			break
 		}
@@ -81,7 +81,7 @@ func resume(ctx context.Context, cmd *cli.Command, client *api.Client, out *cons
 }
 
 func resumeAfterLoss(ctx context.Context, client *api.Client, out *console) error {
-	response, err := client.Resume(ctx, api.WriteOptions{})
+	response, err := client.ResumeCluster(ctx, api.WriteOptions{})
 	switch {
 	case err != nil:
 		return err

@@ -109,7 +109,7 @@ func finalizeUpgrade(ctx context.Context, _ *cli.Command, client *api.Client, ou
 		level = status.SupportedLevel
 	}
 
-	response, err := client.FinalizeUpgrade(ctx, level, api.WriteOptions{})
+	response, err := client.FinalizeUpgrade(ctx, structs.FinalizeUpgradeRequest{FeatureLevel: level}, api.WriteOptions{})
 	switch {
 	case err != nil:
 		return err

@@ -54,11 +54,11 @@ func applyPower(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 
-	request := structs.PowerRequest{Domains: file.PowerDomains, Force: cmd.Bool("force"), DryRun: cmd.Bool("dry-run")}
+	request := structs.ApplyPowerRequest{Domains: file.PowerDomains, Force: cmd.Bool("force"), DryRun: cmd.Bool("dry-run")}
 	return withClient(out, func(client *api.Client) error { return applyLimits(ctx, client, out, request) })
 }
 
-func applyLimits(ctx context.Context, client *api.Client, out *console, request structs.PowerRequest) error {
+func applyLimits(ctx context.Context, client *api.Client, out *console, request structs.ApplyPowerRequest) error {
 	response, err := client.ApplyPower(ctx, request, api.WriteOptions{})
 	if err != nil && structs.AsError(err).Field == "force" {
 		return fmt.Errorf(`%w. Nothing was changed; "twine power apply -force" accepts that`, err)
@@ -80,7 +80,7 @@ func applyLimits(ctx context.Context, client *api.Client, out *console, request 
 
 func deletePower(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
 	path := cmd.Args().First()
-	if _, err := client.ApplyPower(ctx, structs.PowerRequest{Remove: []string{path}}, api.WriteOptions{}); err != nil {
+	if _, err := client.ApplyPower(ctx, structs.ApplyPowerRequest{Remove: []string{path}}, api.WriteOptions{}); err != nil {
 		return explainWrite(ctx, err)
 	}
 	out.say("Power domain %s has no limit any more.", path)
@@ -91,7 +91,7 @@ func showPower(ctx context.Context, cmd *cli.Command, client *api.Client, out *c
 	if cmd.IsSet("machine") {
 		return showMachinePower(ctx, client, out, cmd.String("machine"))
 	}
-	tree, _, err := client.Power(ctx, cmd.Bool("all"), api.ReadOptions{})
+	tree, _, err := client.PowerDomains(ctx, structs.PowerQuery{All: cmd.Bool("all")}, api.ReadOptions{})
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,8 @@ func profileFields(status *structs.ProfileStatus, now time.Time) *table {
 		fields.add("Cannot", counted(obstacle.Machines, "machine")+": "+obstacle.Reason)
 	}
 	for _, failure := range status.Failures {
-		fields.add("Failed", fmt.Sprintf("%s, %s ago, on version %d: %s", failure.Machine, age(failure.At, now), failure.Version, failure.Cause))
+		fields.add("Failed", fmt.Sprintf("%s, %s ago, on version %d: %s", failure.Machine,
+			age(failure.Time, now), failure.Version, failure.Reason))
 	}
 	return fields
 }

@@ -69,7 +69,8 @@ type profileWrite func(ctx context.Context, dryRun bool) ([]structs.ProfileChang
 
 func applying(client *api.Client, profiles []structs.Profile) profileWrite {
 	return func(ctx context.Context, dryRun bool) ([]structs.ProfileChange, error) {
-		return client.ApplyProfiles(ctx, structs.ApplyProfilesRequest{Profiles: profiles, DryRun: dryRun}, api.WriteOptions{})
+		response, err := client.ApplyProfiles(ctx, structs.ApplyProfilesRequest{Profiles: profiles, DryRun: dryRun}, api.WriteOptions{})
+		return response.Profiles, err
 	}
 }
 

@@ -20,7 +20,7 @@ func furnishProfiles(s *apitest.State) {
 			Able:        9,
 			Obstacles:   []structs.ProfileObstacle{{Reason: "kernel 6.12 is not installed", Machines: 1}},
 			Underway:    []structs.MachineSwitch{{Machine: "m2", State: structs.MachineSwitching}},
-			Failures:    []structs.SwitchFailure{{Machine: "m1", Version: 2, Cause: "it fell back\x1b[2J", At: time.Now()}},
+			Failures:    []structs.SwitchFailure{{Machine: "m1", Version: 2, Reason: "it fell back\x1b[2J", Time: time.Now()}},
 			SwitchTimes: structs.SwitchTimes{Count: 3, Median: seconds(20), P90: seconds(30), Longest: seconds(40)},
 			History:     []structs.ProfileVersion{{Version: 2}, {Version: 1}},
 		},

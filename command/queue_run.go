@@ -128,7 +128,7 @@ func (q *queueCall) passOutput(ctx context.Context, id int, follow bool, stdout,
 			return piece.Item, err
 		}
 
-		if item.ID != 0 && !item.SubmittedAt.Equal(piece.Item.SubmittedAt) {
+		if item.ID != 0 && !item.CreatedAt.Equal(piece.Item.CreatedAt) {
 			return item, structs.Errorf(structs.CodeNotFound, "item %d is lost: queue %s has begun anew, with an empty volume", id, q.id)
 		}
 		if item = piece.Item; from.Attempt > 0 && piece.Next.Attempt > from.Attempt {

@@ -107,7 +107,7 @@ func furnish(s *apitest.State) {
 		s.AddEvent(structs.Event{Time: at, Type: "machine.joined", Machine: "m1", Message: "joined"})
 	}
 	s.AddEvent(structs.Event{
-		Time: at, Type: "task.failed", Entitlement: "default", Job: "web", Task: new(1), Message: "died\a\nagain",
+		Time: at, Type: "task.failed", Entitlement: "default", Job: "web", Index: new(1), Message: "died\a\nagain",
 	})
 
 	s.Logs = []structs.LogLine{
@@ -124,7 +124,7 @@ func crashed(at time.Time) structs.TaskStatus {
 	return structs.TaskStatus{
 		State: structs.TaskFailed, ExitCode: new(3), Machine: "m1", Version: 1, Restarts: 2,
 		LastExit: &structs.Exit{
-			Cause: structs.ExitByItself, Code: new(3), Message: "exited with code 3", At: at,
+			Cause: structs.ExitByItself, Code: new(3), Message: "exited with code 3", Time: at,
 			LastLines: []string{"no such table\x1b[0m"},
 		},
 	}

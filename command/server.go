@@ -42,7 +42,7 @@ func listServers(ctx context.Context, _ *cli.Command, client *api.Client, out *c
 
 	columns := newTable("NAME", "ADDRESS", "VOTER", "LEADER", "ALIVE", "VERSION")
 	return printList(out, servers, columns, func(s structs.Server) []any {
-		return []any{s.Name, s.Address, yesNo(s.Voter), yesNo(s.Leader), yesNo(s.Alive), s.Version}
+		return []any{s.Name, s.Address, yesNo(s.Voter), yesNo(s.Leader), yesNo(s.Up), s.Version}
 	})
 }
 

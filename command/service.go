@@ -49,7 +49,7 @@ func listServices(ctx context.Context, cmd *cli.Command, client *api.Client, out
 
 	columns := newTable("NAME", "ENTITLEMENT", "PORTS", "ENDPOINTS", "UNCONFIRMED", "MOVING-TO")
 	return printList(out, services, columns, func(s structs.ServiceSummary) []any {
-		return []any{s.Name, s.Entitlement, strings.Join(s.Ports, ","), s.Listed, unlessZero(s.Unconfirmed), s.MovingTo}
+		return []any{s.Name, s.Entitlement, strings.Join(s.Ports, ","), s.EndpointCount, unlessZero(s.Unconfirmed), s.MovingTo}
 	}, "UNCONFIRMED", "MOVING-TO")
 }
 
@@ -88,7 +88,7 @@ func followService(ctx context.Context, client *api.Client, out *console, id str
 
 	text := func(w io.Writer, service structs.Service) {
 		to := &console{out: w, err: out.err}
-		to.say("%s  %s", time.Now().Format(time.DateTime), counted(service.Listed, "endpoint"))
+		to.say("%s  %s", time.Now().Format(time.DateTime), counted(service.EndpointCount, "endpoint"))
 		_ = printEndpoints(to, service) // The writer keeps its own errors.
 		to.say("")
 	}

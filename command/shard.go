@@ -88,7 +88,7 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 func markDead(shard structs.Shard) string {
 	names := slices.Clone(shard.Servers)
 	for i, name := range names {
-		if slices.Contains(shard.Dead, name) {
+		if slices.Contains(shard.Away, name) {
 			names[i] += "(dead)"
 		}
 	}

@@ -63,7 +63,7 @@ func withoutOldFailures(status structs.JobStatus) []structs.TaskStatus {
 	tasks := slices.Clone(status.Tasks)
 	for i, task := range tasks {
 		if task.Healthy && task.Run.Attempt == 0 && task.LastExit != nil &&
-			(task.Restarts == 0 || task.LastExit.At.Before(status.Rollout.StartedAt)) {
+			(task.Restarts == 0 || task.LastExit.Time.Before(status.Rollout.StartedAt)) {
 			tasks[i].LastExit = nil
 		}
 	}
@@ -150,8 +150,8 @@ func explainTask(task structs.TaskStatus, now time.Time) []string {
 	}
 	if len(lines) == 0 || !strings.Contains(lines[0], exit.Message) {
 		when := ""
-		if !exit.At.IsZero() {
-			when = ", " + age(exit.At, now) + " ago"
+		if !exit.Time.IsZero() {
+			when = ", " + age(exit.Time, now) + " ago"
 		}
 		lines = append(lines, fmt.Sprintf("last exit%s: %s", when, exit.Message))
 	}

@@ -77,9 +77,9 @@ func parseBodyLimit(text string) (structs.Bytes, error) {
 	return size, err
 }
 
-func tokenRequest(cmd *cli.Command) (structs.TokenRequest, error) {
+func tokenRequest(cmd *cli.Command) (structs.CreateTokenRequest, error) {
 	body, _ := cmd.Value("max-body").(structs.Bytes)
-	request := structs.TokenRequest{
+	request := structs.CreateTokenRequest{
 		Name: cmd.Args().First(), Role: structs.Role(cmd.String("role")), NoExpiry: cmd.Bool("no-expiry"),
 		Limits: structs.TokenLimits{Rate: cmd.Int("max-rate"), Streams: cmd.Int("max-streams"), Body: body},
 	}
@@ -204,7 +204,7 @@ func describeGrant(role structs.Role, scope structs.Scope, expires time.Time) st
 }
 
 func listTokens(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	tokens, err := client.AllTokens(ctx, cmd.Bool("all"))
+	tokens, err := client.AllTokens(ctx, structs.TokenQuery{All: cmd.Bool("all")})
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,7 @@ func scopeCell(scope structs.Scope) string {
 }
 
 func revokeToken(ctx context.Context, cmd *cli.Command) error {
-	request := structs.RevokeRequest{Name: cmd.Args().First(), User: cmd.String("user"), Force: cmd.Bool("force")}
+	request := structs.RevokeTokensRequest{Name: cmd.Args().First(), User: cmd.String("user"), Force: cmd.Bool("force")}
 	if cmd.NArg() > 1 || request.Validate() != nil {
 		return usageErrorf("give the NAME of one token, or -user\nUsage: %s", synopsis(cmd))
 	}

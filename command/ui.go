@@ -42,7 +42,7 @@ func openPages(ctx context.Context, cmd *cli.Command, client *api.Client, out *c
 		return usageErrorf("PAGE must be a path such as jobs/default/web")
 	}
 
-	link, err := client.MakePageLink(ctx)
+	link, err := client.CreatePageLink(ctx, api.WriteOptions{})
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (w *pipedWait) want(count int, text string) {
 
 func TestAHoldIsShownOnlyWhenTheRolloutStandsStill(t *testing.T) {
 	w := newPipedWait(t)
-	w.job.Blocked, w.job.Spec.Update.MinHealthy = "the budget", new(structs.Duration(10*time.Second))
+	w.job.BlockedBy, w.job.Spec.Update.MinHealthy = "the budget", new(structs.Duration(10*time.Second))
 
 	w.pass(48, func(second int) { w.job.Updated = second / 12 })
 	w.want(0, "blocked")

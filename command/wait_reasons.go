@@ -92,9 +92,9 @@ func reasonsOf(job *structs.JobStatus) []reason {
 	}
 
 	// The budget holds the rest of a good rollout while each task starts and proves itself.
-	if job.Blocked != "" {
+	if job.BlockedBy != "" {
 		stage := job.Updated - max(0, job.Placed-job.Count)
-		hold := reason{kind: "blocked", text: "blocked: " + job.Blocked, stage: stage, usual: usualStart}
+		hold := reason{kind: "blocked", text: "blocked: " + job.BlockedBy, stage: stage, usual: usualStart}
 		if job.Spec.Update.MinHealthy != nil {
 			hold.usual += job.Spec.Update.MinHealthy.Std()
 		}

@@ -180,15 +180,15 @@ func (t *tracker) noteFailures(job *trackedJob, status *structs.JobStatus) {
 	for _, task := range status.Tasks {
 		exit := task.LastExit
 		unwanted := isFailure(exit) || exit.Succeeded() && status.Type != structs.JobBatch
-		if !unwanted || exit.At.Before(status.Rollout.StartedAt) {
+		if !unwanted || exit.Time.Before(status.Rollout.StartedAt) {
 			continue
 		}
 
 		key := notedTask{job: job.change.JobID, index: task.Index}
-		if at, seen := t.noted[key]; seen && at.Equal(exit.At) || t.notes > maxFailureNotes {
+		if at, seen := t.noted[key]; seen && at.Equal(exit.Time) || t.notes > maxFailureNotes {
 			continue
 		}
-		t.noted[key] = exit.At
+		t.noted[key] = exit.Time
 
 		line := fmt.Sprintf("%s: task %d: %s", key.job, task.Index, exit.Message)
 		if !t.progress.due(line) {

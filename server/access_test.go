@@ -54,7 +54,7 @@ func TestAnAgentSpeaksOnlyForItsOwnMachine(t *testing.T) {
 	c := newCluster(t, 1)
 	victim := c.joinMachine("victim")
 	victim.connect(c.host(0))
-	must(c.client(0).SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	must(c.client(0).SubmitJobs(t.Context(), jobsOf(service("web", 1)), api.WriteOptions{}))(t)
 	assignment := victim.awaitTasks(1).Assignments[0]
 
 	other := c.joinMachine("other")
@@ -72,7 +72,7 @@ func TestAnAgentSpeaksOnlyForItsOwnMachine(t *testing.T) {
 
 	// Reports are taken only from a machine that the shard holds.
 	other.connect(c.host(0))
-	must(c.client(0).ScaleJob(t.Context(), jobID("web"), 2, api.WriteOptions{}))(t)
+	must(c.client(0).ScaleJob(t.Context(), jobID("web"), structs.ScaleJobRequest{Count: new(2)}, api.WriteOptions{}))(t)
 	other.awaitTasks(1)
 	other.report(assignment)
 	if status := must(c.client(0).JobStatusWithAllTasks(t.Context(), jobID("web")))(t); status.Running != 0 {
@@ -97,12 +97,12 @@ func TestANameIsTakenOverOnlyFromItsAddressAndTheOldAgentIsDismissed(t *testing.
 	c := newCluster(t, 1)
 	old := c.joinMachine("web1")
 	old.connect(c.host(0))
-	must(c.client(0).SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	must(c.client(0).SubmitJobs(t.Context(), jobsOf(service("web", 1)), api.WriteOptions{}))(t)
 	before := old.awaitTasks(1)
 
 	_ = old.conn.Close()
 	eventually(t, "the machine is down", func() bool {
-		return must(c.client(0).AllMachines(t.Context()))(t)[0].State == structs.MachineDown
+		return must(c.client(0).AllMachines(t.Context(), structs.MachineQuery{}))(t)[0].State == structs.MachineDown
 	})
 	if _, err := c.tryJoin("web1", old.hello.Address, peertest.Address(), 2*time.Second); err == nil {
 		t.Fatal("a namesake took the machine by claiming its address")
@@ -123,11 +123,11 @@ func TestAStreamOutlivesAnElectionAndSendsEachSpecOnce(t *testing.T) {
 	m := c.joinMachine("m")
 	m.connect(c.host(2))
 
-	must(c.client(1).SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	must(c.client(1).SubmitJobs(t.Context(), jobsOf(service("web", 1)), api.WriteOptions{}))(t)
 	first := m.awaitTasks(1)
 	_ = c.servers[0].Close()
 
-	must(c.client(1).ScaleJob(t.Context(), jobID("web"), 2, api.WriteOptions{}))(t)
+	must(c.client(1).ScaleJob(t.Context(), jobID("web"), structs.ScaleJobRequest{Count: new(2)}, api.WriteOptions{}))(t)
 	second := m.awaitTasks(2)
 	if second.Stamp.Compare(first.Stamp) <= 0 || len(first.Specs) != 1 || len(second.Specs) != 0 {
 		t.Errorf("first %+v, then %+v", first, second)
@@ -142,7 +142,7 @@ func TestNoFrameHoldsMoreSpecsThanCouldFitAtTheirLargest(t *testing.T) {
 		job.Command, job.Resources = []string{job.Name}, structs.TaskResources{CPU: 1, Memory: structs.MinMemory}
 		jobs = append(jobs, job)
 	}
-	must(c.client(0).SubmitJobs(t.Context(), jobs, api.WriteOptions{}))(t)
+	must(c.client(0).SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{}))(t)
 
 	m, specs := c.joinMachine("m"), 0
 	m.connect(c.host(0))

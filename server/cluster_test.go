@@ -56,7 +56,7 @@ func newCluster(t *testing.T, size int, options ...func(*server.Config)) *cluste
 		shards, _, err := c.client(0).Shards(t.Context(), api.ReadOptions{})
 		servers, _, _ := c.client(0).Servers(t.Context(), api.ReadOptions{})
 		return err == nil && len(shards[0].Servers) == size &&
-			!slices.ContainsFunc(servers, func(s structs.Server) bool { return !s.Voter || !s.Alive })
+			!slices.ContainsFunc(servers, func(s structs.Server) bool { return !s.Voter || !s.Up })
 	})
 	return c
 }
@@ -254,4 +254,8 @@ func (c *cluster) ask(server int, path, token string) (status int, body string) 
 	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body))(c.t))
+}
+
+func jobsOf(jobs ...structs.Job) structs.SubmitJobsRequest {
+	return structs.SubmitJobsRequest{Jobs: jobs}
 }

@@ -51,13 +51,13 @@ func TestAJobInTheWrongEntitlementIsPointedOut(t *testing.T) {
 
 	web := service("web", 1)
 	web.Near = []structs.Affinity{{Job: "db"}, {Job: "cache"}}
-	warnings := must(c.client.PlanJobs(t.Context(), []structs.Job{web, service("db", 1)}))(t)[0].Warnings
+	warnings := must(c.client.PlanJobs(t.Context(), jobsOf(web, service("db", 1)), api.WriteOptions{}))(t).Jobs[0].Warnings
 	if wantTexts(t, warnings, "beside search/web", "names job default/cache, which does not exist"); len(warnings) != 2 {
 		t.Errorf("the plan warned %q", warnings)
 	}
 
 	fleet := submit(t, c.client, fleetJob("monitor", 100))
-	_, err = c.client.MoveJob(t.Context(), fleet.JobID, structs.MoveRequest{To: "search"}, api.WriteOptions{})
+	_, err = c.client.MoveJob(t.Context(), fleet.JobID, structs.MoveJobRequest{To: "search"}, api.WriteOptions{})
 	c.wantConflict(err, "", "is a fleet job")
 	if jobs := must(c.client.AllJobs(t.Context(), "default"))(t); jobs[0].Scope != structs.ScopeFleet {
 		t.Errorf("listed %+v", jobs)

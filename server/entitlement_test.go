@@ -24,7 +24,9 @@ func newTeams(t *testing.T, servers, machines int) *teams {
 	}
 
 	client := c.client(servers - 1)
-	eventually(t, "all machines are listed", func() bool { return len(must(client.AllMachines(t.Context()))(t)) == machines })
+	eventually(t, "all machines are listed", func() bool {
+		return len(must(client.AllMachines(t.Context(), structs.MachineQuery{}))(t)) == machines
+	})
 	return &teams{cluster: c, client: client}
 }
 
@@ -36,16 +38,16 @@ func ofCPU(name, parent string, cpu structs.CPU) structs.Entitlement {
 	return structs.Entitlement{Name: name, Parent: parent, Quotas: []structs.Quota{{CPU: &cpu}}}
 }
 
-func request(specs ...structs.Entitlement) structs.ApplyRequest {
-	return structs.ApplyRequest{Entitlements: specs}
+func request(specs ...structs.Entitlement) structs.ApplyEntitlementsRequest {
+	return structs.ApplyEntitlementsRequest{Entitlements: specs}
 }
 
-func (c *teams) apply(request structs.ApplyRequest) structs.ApplyResponse {
+func (c *teams) apply(request structs.ApplyEntitlementsRequest) structs.ApplyEntitlementsResponse {
 	c.t.Helper()
 	return must(c.client.ApplyEntitlements(c.t.Context(), request, api.WriteOptions{}))(c.t)
 }
 
-func (c *teams) refuse(request structs.ApplyRequest, field string, texts ...string) {
+func (c *teams) refuse(request structs.ApplyEntitlementsRequest, field string, texts ...string) {
 	c.t.Helper()
 	_, err := c.client.ApplyEntitlements(c.t.Context(), request, api.WriteOptions{})
 	c.wantConflict(err, field, texts...)
@@ -63,7 +65,7 @@ func (c *teams) run(entitlement, name string, count int) structs.JobChange {
 	c.t.Helper()
 	job := service(name, count)
 	job.Entitlement = entitlement
-	return must(c.client.SubmitJobs(c.t.Context(), []structs.Job{job}, api.WriteOptions{}))(c.t)[0]
+	return must(c.client.SubmitJobs(c.t.Context(), jobsOf(job), api.WriteOptions{}))(c.t).Jobs[0]
 }
 
 func (c *teams) status(name string) structs.EntitlementStatus {
@@ -99,7 +101,7 @@ func TestAnEntitlementIsUsableAtOnceAndShowsHowItStands(t *testing.T) {
 		t.Errorf("status is %+v", status)
 	}
 
-	worst := structs.DomainLoss{Level: "region", Domain: "region1", Machines: 2, Tasks: 8, Short: "2 machines anywhere, by 2 machines"}
+	worst := structs.DomainLoss{Level: "region", Domain: "region1", Machines: 2, Tasks: 8, Shortfall: "2 machines anywhere, by 2 machines"}
 	unrelated := func(loss structs.DomainLoss) bool { return loss.Machines == 0 }
 	if status.Losses[0] != worst || slices.ContainsFunc(status.Losses, unrelated) {
 		t.Errorf("with every machine promised, the losses are %+v", status.Losses)
@@ -213,7 +215,7 @@ func TestAnEntitlementIsDeletedOnlyWhenEmptyAndGivesItsMachinesBack(t *testing.T
 	for _, name := range []string{"index", "search"} {
 		eventually(t, name+" is deleted", func() bool { return structs.CodeOf(c.delete(name)) == structs.CodeNotFound })
 	}
-	if machines := must(c.client.AllMachines(t.Context()))(t); machines[0].Entitlement+machines[1].Entitlement != "" {
+	if machines := must(c.client.AllMachines(t.Context(), structs.MachineQuery{}))(t); machines[0].Entitlement+machines[1].Entitlement != "" {
 		t.Errorf("the machines are %+v", machines)
 	}
 

@@ -20,7 +20,7 @@ func fleetJob(name string, cpu structs.CPU) structs.Job {
 
 func submit(t *testing.T, client *api.Client, job structs.Job) structs.JobChange {
 	t.Helper()
-	return must(client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{}))(t)[0]
+	return must(client.SubmitJobs(t.Context(), jobsOf(job), api.WriteOptions{}))(t).Jobs[0]
 }
 
 func awaitJob(t *testing.T, client *api.Client, name, what string, holds func(structs.JobStatus) bool) {
@@ -39,13 +39,13 @@ func TestAFleetJobIsAnOrdinaryJobOnEveryMachine(t *testing.T) {
 	}
 	client, monitor := c.client(1), fleetJob("monitor", structs.Core/10)
 
-	if plan := must(client.PlanJobs(t.Context(), []structs.Job{monitor}))(t)[0]; plan.Start != machines {
+	if plan := must(client.PlanJobs(t.Context(), jobsOf(monitor), api.WriteOptions{}))(t).Jobs[0]; plan.Start != machines {
 		t.Errorf("the plan is %+v", plan)
 	}
 	if status := awaitRollout(t, client, submit(t, client, monitor)); status.Healthy != machines {
 		t.Errorf("%d tasks are healthy", status.Healthy)
 	}
-	for _, machine := range must(client.AllMachines(t.Context()))(t) {
+	for _, machine := range must(client.AllMachines(t.Context(), structs.MachineQuery{}))(t) {
 		if machine.Entitlement != "" || machine.TaskCount != 1 || machine.Reserved.CPU != structs.Core/10 {
 			t.Errorf("a machine is %+v", machine)
 		}
@@ -62,8 +62,8 @@ func TestAFleetJobIsAnOrdinaryJobOnEveryMachine(t *testing.T) {
 	}
 
 	for _, job := range []structs.Job{service("monitor", 1), fleetJob("a", structs.Core/10)} {
-		_, planned := client.PlanJobs(t.Context(), []structs.Job{job})
-		_, submitted := client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+		_, planned := client.PlanJobs(t.Context(), jobsOf(job), api.WriteOptions{})
+		_, submitted := client.SubmitJobs(t.Context(), jobsOf(job), api.WriteOptions{})
 		for _, err := range []error{planned, submitted} {
 			if structs.CodeOf(err) != structs.CodeConflict || !strings.Contains(err.Error(), "delete it first") {
 				t.Errorf("a change of the scope of %s gave %v", job.Name, err)
@@ -76,10 +76,10 @@ func TestAFleetJobIsAnOrdinaryJobOnEveryMachine(t *testing.T) {
 	if status := awaitRollout(t, client, submit(t, client, monitor)); status.Updated != machines/2 || status.Placed != machines/2 {
 		t.Errorf("after the update, the job is %+v", status)
 	}
-	awaitRollout(t, client, must(client.RestartJob(t.Context(), jobID("monitor"), nil, api.WriteOptions{}))(t))
+	awaitRollout(t, client, must(client.RestartJob(t.Context(), jobID("monitor"), structs.RestartJobRequest{}, api.WriteOptions{}))(t))
 
 	// A delete that is sent again gets its first answer, though the job has gone.
-	once := api.WriteOptions{Key: "once"}
+	once := api.WriteOptions{IdempotencyKey: "once"}
 	first := must(client.DeleteJob(t.Context(), jobID("monitor"), once))(t)
 	eventually(t, "the job is gone", func() bool {
 		_, _, err := client.JobStatus(t.Context(), jobID("monitor"), api.ReadOptions{})
@@ -102,7 +102,7 @@ func TestFleetJobsComeOffWhatMachinesOffer(t *testing.T) {
 	}
 	awaitRollout(t, client, submit(t, client, monitor))
 	eventually(t, "free machines offer half", func() bool {
-		return must(client.PlanJobs(t.Context(), []structs.Job{web}))(t)[0].Start == 2
+		return must(client.PlanJobs(t.Context(), jobsOf(web), api.WriteOptions{}))(t).Jobs[0].Start == 2
 	})
 	submit(t, client, web)
 	awaitJob(t, client, "web", "has half of each machine", func(s structs.JobStatus) bool {
@@ -121,7 +121,7 @@ func TestFleetJobsComeOffWhatMachinesOffer(t *testing.T) {
 	})
 
 	// Tasks that wait do not get to a new machine before the fleet job.
-	must(client.ScaleJob(t.Context(), jobID("web"), 6, api.WriteOptions{}))(t)
+	must(client.ScaleJob(t.Context(), jobID("web"), structs.ScaleJobRequest{Count: new(6)}, api.WriteOptions{}))(t)
 	c.joinMachine("new").connect(c.host(0))
 	awaitJob(t, client, "monitor", "is on the new machine", func(s structs.JobStatus) bool { return s.Placed == 3 })
 	awaitJob(t, client, "web", "has half of it", func(s structs.JobStatus) bool { return s.Placed == 5 && s.Pending == 1 })
@@ -174,10 +174,10 @@ func TestAnEntitlementWithAFleetJobIsNotDeleted(t *testing.T) {
 	monitor := fleetJob("monitor", structs.Core)
 	monitor.Entitlement = "ops"
 
-	if _, err := client.SubmitJobs(t.Context(), []structs.Job{monitor}, api.WriteOptions{}); structs.CodeOf(err) != structs.CodeNotFound {
+	if _, err := client.SubmitJobs(t.Context(), jobsOf(monitor), api.WriteOptions{}); structs.CodeOf(err) != structs.CodeNotFound {
 		t.Errorf("a job of no entitlement gave %v", err)
 	}
-	request := structs.ApplyRequest{Entitlements: []structs.Entitlement{{Name: "ops"}}}
+	request := structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{{Name: "ops"}}}
 	must(client.ApplyEntitlements(t.Context(), request, api.WriteOptions{}))(t)
 	submit(t, client, monitor)
 

@@ -60,7 +60,7 @@ func TestAFleetRunsJobsThroughAFailoverAndCanBeStartedAgain(t *testing.T) {
 	}
 
 	client := c.client(1)
-	changes := must(client.SubmitJobs(t.Context(), []structs.Job{service("web", 2000)}, api.WriteOptions{}))(t)
+	changes := must(client.SubmitJobs(t.Context(), jobsOf(service("web", 2000)), api.WriteOptions{}))(t).Jobs
 	if status := awaitRollout(t, client, changes[0]); status.Healthy != 2000 {
 		t.Errorf("%d tasks are healthy", status.Healthy)
 	}
@@ -75,7 +75,7 @@ func TestAFleetRunsJobsThroughAFailoverAndCanBeStartedAgain(t *testing.T) {
 	if status := awaitRollout(t, client, stopped); status.Placed != 0 {
 		t.Errorf("%d tasks are left", status.Placed)
 	}
-	machines := must(client.AllMachines(t.Context()))(t)
+	machines := must(client.AllMachines(t.Context(), structs.MachineQuery{}))(t)
 	if len(machines) != peer.MaxSimulated+100 || !machines[0].Simulated || machines[1].Topology != "region1/dc2/msb1/row1/rack1" {
 		t.Errorf("%d machines, starting with %+v", len(machines), machines[:2])
 	}

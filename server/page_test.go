@@ -16,24 +16,24 @@ import (
 
 func TestALinkSignsInOnceOnAnyServerAndEndsWithItsToken(t *testing.T) {
 	c, ctx := &tenant{cluster: newCluster(t, 3)}, t.Context()
-	secret := c.newToken(structs.TokenRequest{Name: "ops", Role: structs.RoleOperator})
-	link := must(c.clientWith(0, secret).MakePageLink(ctx))(t)
+	secret := c.newToken(structs.CreateTokenRequest{Name: "ops", Role: structs.RoleOperator})
+	link := must(c.clientWith(0, secret).CreatePageLink(ctx, api.WriteOptions{}))(t)
 
-	_, err := c.clientWith(1, "").UsePageLink(ctx, link.Code+"x")
+	_, err := c.clientWith(1, "").UsePageLink(ctx, structs.UsePageLinkRequest{Code: link.Code + "x"}, api.WriteOptions{})
 	wantRefusal(t, "a wrong code", err, structs.CodeUnauthenticated, "twine ui")
-	token := must(c.clientWith(1, "").UsePageLink(ctx, link.Code))(t)
-	_, err = c.clientWith(2, "").UsePageLink(ctx, link.Code)
+	token := must(c.clientWith(1, "").UsePageLink(ctx, structs.UsePageLinkRequest{Code: link.Code}, api.WriteOptions{}))(t)
+	_, err = c.clientWith(2, "").UsePageLink(ctx, structs.UsePageLinkRequest{Code: link.Code}, api.WriteOptions{})
 	wantRefusal(t, "a second use", err, structs.CodeUnauthenticated, "has been used")
 
 	page := c.clientWith(2, token.Secret)
 	if got := must(page.Identity(ctx))(t); got.Token != "ops" || got.Role != structs.RoleOperator || !got.ExpiresAt.Equal(token.ExpiresAt) {
 		t.Errorf("the page is %+v, and its token ends at %v", got, token.ExpiresAt)
 	}
-	_, err = page.MakePageLink(ctx)
+	_, err = page.CreatePageLink(ctx, api.WriteOptions{})
 	wantRefusal(t, "a page's link", err, structs.CodeForbidden, "makes no link")
 
 	wantEnd := c.holdOpen(token.Secret)
-	must(c.client(0).RevokeTokens(ctx, structs.RevokeRequest{Name: "ops"}, api.WriteOptions{}))(t)
+	must(c.client(0).RevokeTokens(ctx, structs.RevokeTokensRequest{Name: "ops"}, api.WriteOptions{}))(t)
 	wantEnd("revoked")
 }
 
@@ -60,9 +60,11 @@ func TestTheFleetIsSummedAtTheNarrowestLevelThatFits(t *testing.T) {
 
 		var sum structs.FleetCell
 		for _, cell := range fleet.Cells {
-			sum.Machines, sum.JobTasks, sum.Power = sum.Machines+cell.Machines, sum.JobTasks+cell.JobTasks, sum.Power+cell.Power
+			sum.Machines, sum.JobTasks = sum.Machines+cell.Machines, sum.JobTasks+cell.JobTasks
+			sum.PowerReserved += cell.PowerReserved
 		}
-		if fleet.Level != test.level || len(fleet.Cells) != test.cells || sum.Machines != test.machines || sum.Power != fleet.Total.Power {
+		if fleet.Level != test.level || len(fleet.Cells) != test.cells ||
+			sum.Machines != test.machines || sum.PowerReserved != fleet.Total.PowerReserved {
 			t.Errorf("%+v: %d cells of level %s add up to %+v, of %+v", test.query, len(fleet.Cells), fleet.Level, sum, fleet.Total)
 		}
 		if test.query.Job != nil && (sum.JobTasks != 7 || fleet.Total.Tasks != 7 || fleet.Total.Reserved.CPU == 0) {
@@ -85,18 +87,18 @@ func TestListsAreSearchedAndFiltered(t *testing.T) {
 	c.apply(request(ofMachines("team", 2), ofMachines("other", 2)))
 	c.run("team", "web", 0)
 	c.run("other", "web", 0)
-	must(c.client.CordonMachines(ctx, structs.CordonRequest{MachineSelector: structs.MachineSelector{Names: []string{"sim-000010"}}},
+	must(c.client.CordonMachines(ctx, structs.CordonMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{"sim-000010"}}},
 		api.WriteOptions{}))(t)
 
 	for want, test := range map[string]struct {
-		filter structs.MachineFilter
+		filter structs.MachineQuery
 		search string
 	}{
 		"sim-000010 sim-000011": {search: "SIM-00001"},
-		"sim-000010":            {filter: structs.MachineFilter{State: structs.MachineCordoned}},
-		"sim-000000 sim-000006": {filter: structs.MachineFilter{Path: "region1/dc1/msb1"}},
+		"sim-000010":            {filter: structs.MachineQuery{State: structs.MachineCordoned}},
+		"sim-000000 sim-000006": {filter: structs.MachineQuery{Path: "region1/dc1/msb1"}},
 	} {
-		machines, _, err := c.client.MachinesWhere(ctx, test.filter, api.ReadOptions{Search: test.search})
+		machines, _, err := c.client.Machines(ctx, test.filter, api.ReadOptions{Search: test.search})
 		var names []string
 		for _, machine := range must(machines, err)(t) {
 			names = append(names, machine.Name)
@@ -105,7 +107,7 @@ func TestListsAreSearchedAndFiltered(t *testing.T) {
 			t.Errorf("%+v finds %v, want %s", test, names, want)
 		}
 	}
-	_, _, err := c.client.MachinesWhere(ctx, structs.MachineFilter{State: "asleep"}, api.ReadOptions{})
+	_, _, err := c.client.Machines(ctx, structs.MachineQuery{State: "asleep"}, api.ReadOptions{})
 	wantRefusal(t, "an unknown state", err, structs.CodeInvalid, "cordoned")
 
 	if jobs, _, err := c.client.Jobs(ctx, "", api.ReadOptions{Search: "am/w"}); len(jobs) != 1 || jobs[0].Entitlement != "team" {
@@ -124,8 +126,8 @@ func TestTheStopsThatWaitComeInPagesAndKeepToAScope(t *testing.T) {
 	for _, name := range []string{"a", "a-b"} {
 		job := service(name, 3)
 		job.TaskControl = &structs.TaskControl{Job: "absent", Port: "http"}
-		awaitRollout(t, c.client, must(c.client.SubmitJobs(ctx, []structs.Job{job}, api.WriteOptions{}))(t)[0])
-		must(c.client.RestartJob(ctx, jobID(name), nil, api.WriteOptions{}))(t)
+		awaitRollout(t, c.client, must(c.client.SubmitJobs(ctx, jobsOf(job), api.WriteOptions{}))(t).Jobs[0])
+		must(c.client.RestartJob(ctx, jobID(name), structs.RestartJobRequest{}, api.WriteOptions{}))(t)
 		want = append(want, name+"0 restart job absent", name+"1 restart job absent", name+"2 restart job absent")
 	}
 
@@ -142,7 +144,7 @@ func TestTheStopsThatWaitComeInPagesAndKeepToAScope(t *testing.T) {
 		}
 	})
 
-	outsider := c.clientWith(0, c.newToken(structs.TokenRequest{Name: "out", Role: structs.RoleViewer, Scope: structs.Scope{"team"}}))
+	outsider := c.clientWith(0, c.newToken(structs.CreateTokenRequest{Name: "out", Role: structs.RoleViewer, Scope: structs.Scope{"team"}}))
 	if operations, _, err := outsider.Operations(ctx, "", api.ReadOptions{}); len(operations) > 0 || err != nil {
 		t.Errorf("another entitlement's token sees %+v: %v", operations, err)
 	}
@@ -152,8 +154,8 @@ func TestTheStopsThatWaitComeInPagesAndKeepToAScope(t *testing.T) {
 
 func TestAServerReadsAJobFileAndNoFileOfItsOwn(t *testing.T) {
 	client := newCluster(t, 1).client(0)
-	parse := func(source string, vars ...string) (structs.ParseResponse, error) {
-		return client.ParseJobs(t.Context(), structs.ParseRequest{Source: source, Vars: vars, Entitlement: "team"})
+	parse := func(source string, vars ...string) (structs.ParseJobsResponse, error) {
+		return client.ParseJobs(t.Context(), structs.ParseJobsRequest{Source: source, Vars: vars, Entitlement: "team"}, api.WriteOptions{})
 	}
 
 	parsed := must(parse("\ufeffvariable \"n\" {}\r\njob \"web\" {\r\ncommand = [\"x\"]\r\ncount = var.n\r\n}\r\n", "n=3"))(t)

@@ -54,7 +54,7 @@ func TestALeaderThatDialsButCannotBeCalledStepsDownBeforeItBlamesMachines(t *tes
 	c.joinMachine("m").connect(c.host(1))
 	client := c.client(1)
 	eventually(t, "the machine is ready", func() bool {
-		machines, _, err := client.Machines(t.Context(), api.ReadOptions{})
+		machines, _, err := client.Machines(t.Context(), structs.MachineQuery{}, api.ReadOptions{})
 		return err == nil && len(machines) == 1 && machines[0].State == structs.MachineReady
 	})
 
@@ -66,7 +66,7 @@ func TestALeaderThatDialsButCannotBeCalledStepsDownBeforeItBlamesMachines(t *tes
 			slices.ContainsFunc(servers, func(s structs.Server) bool { return s.Leader && s.Name != "s0" })
 	})
 
-	must(client.SubmitJobs(t.Context(), []structs.Job{service("web", 0)}, api.WriteOptions{}))(t)
+	must(client.SubmitJobs(t.Context(), jobsOf(service("web", 0)), api.WriteOptions{}))(t)
 	for event, err := range client.Events(t.Context(), structs.EventQuery{Type: "machine.down"}) {
 		t.Fatalf("got %+v, %v", event, err)
 	}

@@ -25,7 +25,8 @@ func TestARetiredCALearnsNothingOfAMachineWithoutItsKey(t *testing.T) {
 	}
 
 	eventually(t, "the machine is removed", func() bool {
-		return failure(client.RemoveMachines(ctx, structs.MachineSelector{Names: []string{"removed"}}, api.WriteOptions{})) == nil
+		return failure(client.RemoveMachines(ctx,
+			structs.RemoveMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{"removed"}}}, api.WriteOptions{})) == nil
 	})
 	must(client.RotateKey(ctx, structs.KeyCA, structs.RotateKeyRequest{}, api.WriteOptions{}))(t)
 	eventually(t, "the old CA is retired", func() bool {

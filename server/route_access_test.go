@@ -22,34 +22,34 @@ import (
 
 // opens has the routes that each caller may use beyond those of the one before.
 var opens = []struct{ caller, routes string }{
-	{"nobody", "getHealth getOpenAPI getSignIn signIn usePageLink"},
+	{"nobody", "getHealth getOpenAPI getSignInProvider signIn usePageLink"},
 	{"metrics", "getIdentity getCluster getControlKeys getAuthorities getMetrics getPrometheusTargets"},
-	{"viewer", `listJobs getJob explainJob getJobHistory streamJobLogs getJobUsage listServices getService getTraefikConfig
-		listQueues getQueue listItems getItem getItemOutput getBatch
-		listSchedulers listSecrets listVolumes listEntitlements getEntitlement listMachineTypes listMachines getMachine streamEvents
-		listServers listShards getMigration listProfiles getProfile getPower getMachinePower getRebalancePlan listMaintenance
-		getUsageHistory getLoadHistory
-		getCheckup getUpgrade getFleetMap listOperations getEntitlementHistory makePageLink`},
+	{"viewer", `listJobs getJobStatus explainJob getJobHistory streamJobLogs getJobUsage listServices getService getTraefikConfig
+		listQueues getQueueStatus listItems getItem getItemOutput getBatch
+		listSchedulers listSecrets listVolumes listEntitlements getEntitlementStatus listMachineTypes listMachines getMachineStatus streamEvents
+		listServers listShards getMigration listProfiles getProfileStatus listPowerDomains getMachinePower getRebalancePlan listMaintenance
+		getJobUsageHistory getLoadHistory
+		getCheckup getUpgradeStatus getFleetMap listOperations getEntitlementHistory createPageLink`},
 	{"deployer", `submitJobs planJobs scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob moveJob stopJob deleteJob
 		submitItems cancelItems
 		registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 		postMetric putSecret deleteSecret parseJobs`},
-	{"operator", "forceJob execInTask connectToTask deleteVolumes"},
+	{"operator", "forceJob execInTask forwardToTask deleteVolumes"},
 }
 
 // opensToOutsiders has the routes that answer a token of another entitlement. They must show it nothing of this one.
-const opensToOutsiders = `getHealth getOpenAPI getSignIn signIn getIdentity getCluster getControlKeys getAuthorities listServers
+const opensToOutsiders = `getHealth getOpenAPI getSignInProvider signIn getIdentity getCluster getControlKeys getAuthorities listServers
 	listQueues
-	listSchedulers listMachineTypes listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachine streamEvents
-	getPrometheusTargets getTraefikConfig usePageLink makePageLink getFleetMap listOperations parseJobs`
+	listSchedulers listMachineTypes listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachineStatus streamEvents
+	getPrometheusTargets getTraefikConfig usePageLink createPageLink getFleetMap listOperations parseJobs`
 
 // opensToInsiders has those that a token of the entitlement itself gets as well, if its role does.
-const opensToInsiders = `getEntitlement getJob explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
+const opensToInsiders = `getEntitlementStatus getJobStatus explainJob getJobHistory streamJobLogs getJobUsage getService submitJobs planJobs
 	registerScheduler renewScheduler resignScheduler streamSchedulerState commitPlacements
 	scaleJob restartJob suspendJob resumeJob launchJob revertJob promoteJob stopJob deleteJob putSecret deleteSecret
-	getQueue listItems getItem getItemOutput getBatch submitItems cancelItems
-	getUsageHistory getLoadHistory postMetric
-	forceJob execInTask connectToTask deleteVolumes getEntitlementHistory`
+	getQueueStatus listItems getItem getItemOutput getBatch submitItems cancelItems
+	getJobUsageHistory getLoadHistory postMetric
+	forceJob execInTask forwardToTask deleteVolumes getEntitlementHistory`
 
 type apiRoute struct{ name, method, path string }
 
@@ -86,7 +86,7 @@ func (r apiRoute) aimed() (target, body string) {
 	return target, map[string]string{"submitJobs": job, "planJobs": job, "moveJob": `{"to": "mine"}`}[r.name]
 }
 
-func (c *cluster) newToken(request structs.TokenRequest) string {
+func (c *cluster) newToken(request structs.CreateTokenRequest) string {
 	c.t.Helper()
 	return must(c.client(0).CreateToken(c.t.Context(), request, api.WriteOptions{}))(c.t).Secret
 }
@@ -142,18 +142,18 @@ func callersOf(c *tenant) (callers []caller) {
 	for _, level := range opens {
 		may = append(slices.Clip(may), strings.Fields(level.routes)...)
 		if level.caller == "nobody" {
-			revoked := c.newToken(structs.TokenRequest{Name: "revoked", Role: structs.RoleAdmin})
-			must(c.client(0).RevokeTokens(c.t.Context(), structs.RevokeRequest{Name: "revoked"}, api.WriteOptions{}))(c.t)
+			revoked := c.newToken(structs.CreateTokenRequest{Name: "revoked", Role: structs.RoleAdmin})
+			must(c.client(0).RevokeTokens(c.t.Context(), structs.RevokeTokensRequest{Name: "revoked"}, api.WriteOptions{}))(c.t)
 			callers = append(callers, caller{"no token", "", may, 401, true}, caller{"a revoked admin", revoked, may, 401, true},
 				caller{"a join token", strings.TrimSpace(must(c.token("agent.token")())(c.t)), may, 401, true})
 			continue
 		}
 
 		role := structs.Role(level.caller)
-		callers = append(callers, caller{level.caller, c.newToken(structs.TokenRequest{Name: level.caller, Role: role}), may, 403, false})
+		callers = append(callers, caller{level.caller, c.newToken(structs.CreateTokenRequest{Name: level.caller, Role: role}), may, 403, false})
 		for scope, open := range map[string]string{"mine": opensToOutsiders, "rival": opensToOutsiders + " " + opensToInsiders} {
 			if name := level.caller + "-of-" + scope; role != structs.RoleMetrics {
-				token := c.newToken(structs.TokenRequest{Name: name, Role: role, Scope: structs.Scope{scope, "default"}})
+				token := c.newToken(structs.CreateTokenRequest{Name: name, Role: role, Scope: structs.Scope{scope, "default"}})
 				both := slices.DeleteFunc(strings.Fields(open), func(route string) bool { return !slices.Contains(may, route) })
 				callers = append(callers, caller{name, token, both, 403, scope == "mine"})
 			}
@@ -181,7 +181,7 @@ func signedIn(c *tenant, callers []caller) (users []caller) {
 			}
 		}
 	}
-	must(c.client(0).SetOIDC(c.t.Context(), config, api.WriteOptions{}))(c.t)
+	must(c.client(0).PutOIDC(c.t.Context(), config, api.WriteOptions{}))(c.t)
 
 	for _, rule := range config.Rules {
 		request := structs.SignInRequest{IDToken: provider.IDToken(signintest.Claims{"email": rule.Group, "groups": rule.Group})}
@@ -242,7 +242,7 @@ func TestEveryRouteWithEveryRoleWithATokenOfAnotherEntitlementAndWithNone(t *tes
 			// What only an admin may do could end the cluster, and the others would wait for an agent or need a link.
 			// An unknown parameter stops them once they have been let in.
 			held := caller.may == nil && (route.method != http.MethodGet || !slices.Contains(strings.Fields(opensToOutsiders), route.name))
-			if held = held || allowed && slices.Contains(strings.Fields("streamJobLogs getJobUsage makePageLink usePageLink"), route.name); held {
+			if held = held || allowed && slices.Contains(strings.Fields("streamJobLogs getJobUsage createPageLink usePageLink"), route.name); held {
 				target += "?unknown=1"
 			}
 
@@ -266,7 +266,7 @@ func TestEveryRouteWithEveryRoleWithATokenOfAnotherEntitlementAndWithNone(t *tes
 	}
 
 	// Silence to an outsider proves something only where there was something to tell.
-	for _, name := range strings.Fields(`listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachine
+	for _, name := range strings.Fields(`listJobs listServices listSecrets listVolumes listEntitlements listMachines getMachineStatus
 		streamEvents getPrometheusTargets getTraefikConfig getFleetMap`) {
 		if !slices.Contains(telling, name) {
 			t.Errorf("%s does not show the entitlement even to an admin", name)

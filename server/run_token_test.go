@@ -46,12 +46,12 @@ func jobIn(entitlement, name string, count int) structs.Job {
 
 func (c *tenant) apply(entitlements ...structs.Entitlement) {
 	c.t.Helper()
-	must(c.client(0).ApplyEntitlements(c.t.Context(), structs.ApplyRequest{Entitlements: entitlements}, api.WriteOptions{}))(c.t)
+	must(c.client(0).ApplyEntitlements(c.t.Context(), structs.ApplyEntitlementsRequest{Entitlements: entitlements}, api.WriteOptions{}))(c.t)
 }
 
 func (c *tenant) submit(jobs ...structs.Job) {
 	c.t.Helper()
-	must(c.client(0).SubmitJobs(c.t.Context(), jobs, api.WriteOptions{}))(c.t)
+	must(c.client(0).SubmitJobs(c.t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{}))(c.t)
 }
 
 func (c *tenant) run(attempt int) peer.TaskRun {
@@ -172,8 +172,8 @@ func TestARunsTokenIsToldNothingOfOtherEntitlements(t *testing.T) {
 	_, _, err := client.MachineStatus(t.Context(), "rival-host", api.ReadOptions{})
 	wantRefusal(t, "another's machine", err, structs.CodeNotFound, "holds no machine")
 
-	plans := must(client.PlanJobs(t.Context(), web))(t)
-	changes := must(client.SubmitJobs(t.Context(), web, api.WriteOptions{}))(t)
+	plans := must(client.PlanJobs(t.Context(), jobsOf(web...), api.WriteOptions{}))(t)
+	changes := must(client.SubmitJobs(t.Context(), jobsOf(web...), api.WriteOptions{}))(t)
 	if answers := string(must(json.Marshal([]any{plans, changes}))(t)); strings.Contains(answers, "rival") {
 		t.Errorf("a namesake shows in %s", answers)
 	}
@@ -196,17 +196,17 @@ func TestOnlyAnAdminChangesAJobThatOnlyAnAdminCouldSubmit(t *testing.T) {
 			wantRefusal(t, name+": "+what, err, structs.CodeForbidden, "")
 		}
 
-		forbidden("submit", failure(client.SubmitJobs(ctx, []structs.Job{special}, once)))
-		forbidden("plan", failure(client.PlanJobs(ctx, []structs.Job{special})))
+		forbidden("submit", failure(client.SubmitJobs(ctx, jobsOf(special), once)))
+		forbidden("plan", failure(client.PlanJobs(ctx, jobsOf(special), api.WriteOptions{})))
 
 		c.submit(special)
-		forbidden("scale", failure(client.ScaleJob(ctx, plain.ID(), 1, once)))
-		forbidden("restart", failure(client.RestartJob(ctx, plain.ID(), nil, once)))
+		forbidden("scale", failure(client.ScaleJob(ctx, plain.ID(), structs.ScaleJobRequest{Count: new(1)}, once)))
+		forbidden("restart", failure(client.RestartJob(ctx, plain.ID(), structs.RestartJobRequest{}, once)))
 		forbidden("delete", failure(client.DeleteJob(ctx, plain.ID(), once)))
 		if name == "fleet" {
 			continue
 		}
-		forbidden("replace", failure(client.SubmitJobs(ctx, []structs.Job{plain}, once)))
+		forbidden("replace", failure(client.SubmitJobs(ctx, jobsOf(plain), once)))
 
 		// Now the special version is only in the history: it never has a task, so it is not proven.
 		must(c.client(0).DeleteJob(ctx, plain.ID(), once))(t)
@@ -215,8 +215,8 @@ func TestOnlyAnAdminChangesAJobThatOnlyAnAdminCouldSubmit(t *testing.T) {
 		c.submit(special)
 		c.submit(plain)
 
-		must(client.ScaleJob(ctx, plain.ID(), 0, once))(t)
-		forbidden("revert", failure(client.RevertJob(ctx, plain.ID(), structs.RevertRequest{Version: 1}, once)))
+		must(client.ScaleJob(ctx, plain.ID(), structs.ScaleJobRequest{Count: new(0)}, once))(t)
+		forbidden("revert", failure(client.RevertJob(ctx, plain.ID(), structs.RevertJobRequest{Version: 1}, once)))
 	}
 }
 
@@ -237,12 +237,12 @@ func TestServersCallAListedURLOnlyWhileItIsListed(t *testing.T) {
 	db.TaskControl = &structs.TaskControl{URL: controller.URL + "/hooks/db"}
 	awaitBlocker := func(text string) {
 		eventually(t, "the stop is blocked by "+text, func() bool {
-			return strings.Contains(must(client.JobStatusWithAllTasks(ctx, db.ID()))(t).Blocked, text)
+			return strings.Contains(must(client.JobStatusWithAllTasks(ctx, db.ID()))(t).BlockedBy, text)
 		})
 	}
 
 	c.apply(structs.Entitlement{Name: "mine", Allow: hostCommands, ControlURLs: []string{controller.URL + "/hooks/"}})
-	must(client.SubmitJobs(ctx, []structs.Job{db}, api.WriteOptions{}))(t)
+	must(client.SubmitJobs(ctx, jobsOf(db), api.WriteOptions{}))(t)
 	c.machine.awaitTasks(2)
 	must(client.StopJob(ctx, db.ID(), api.WriteOptions{}))(t)
 	awaitBlocker("status 307")
@@ -250,7 +250,7 @@ func TestServersCallAListedURLOnlyWhileItIsListed(t *testing.T) {
 	c.apply(structs.Entitlement{Name: "mine", Allow: hostCommands})
 	awaitBlocker("not among the control_urls")
 	before := calls.Load()
-	must(client.RestartJob(ctx, db.ID(), nil, api.WriteOptions{}))(t)
+	must(client.RestartJob(ctx, db.ID(), structs.RestartJobRequest{}, api.WriteOptions{}))(t)
 	awaitBlocker("not among the control_urls")
 	if calls.Load() != before || redirected.Load() > 0 {
 		t.Errorf("%d calls came while it was not listed, and %d followed a redirect", calls.Load()-before, redirected.Load())
@@ -291,7 +291,7 @@ func TestACycleOfTemplatesNamesNoJobBeyondTheScope(t *testing.T) {
 
 	client, web := c.clientOf(c.run(0)), reading("mine", "web", "rival/front")
 	const scoped, whole = "mine/web -> (another entitlement) -> mine/web;", "mine/web -> rival/front -> rival/hidden -> mine/web;"
-	wantRefusal(t, "a plan", failure(client.PlanJobs(ctx, web)), structs.CodeInvalid, scoped)
-	wantRefusal(t, "a submission", failure(client.SubmitJobs(ctx, web, api.WriteOptions{})), structs.CodeInvalid, scoped)
-	wantRefusal(t, "an admin's", failure(c.client(0).PlanJobs(ctx, web)), structs.CodeInvalid, whole)
+	wantRefusal(t, "a plan", failure(client.PlanJobs(ctx, jobsOf(web...), api.WriteOptions{})), structs.CodeInvalid, scoped)
+	wantRefusal(t, "a submission", failure(client.SubmitJobs(ctx, jobsOf(web...), api.WriteOptions{})), structs.CodeInvalid, scoped)
+	wantRefusal(t, "an admin's", failure(c.client(0).PlanJobs(ctx, jobsOf(web...), api.WriteOptions{})), structs.CodeInvalid, whole)
 }

@@ -21,10 +21,10 @@ import (
 func TestEveryServerReadsEveryAcknowledgedWrite(t *testing.T) {
 	c := newCluster(t, 3)
 	clients := []*api.Client{c.client(0), c.client(1), c.client(2)}
-	must(clients[1].SubmitJobs(t.Context(), []structs.Job{service("web", 0)}, api.WriteOptions{}))(t)
+	must(clients[1].SubmitJobs(t.Context(), jobsOf(service("web", 0)), api.WriteOptions{}))(t)
 
 	for count := 1; count <= 60; count++ {
-		must(clients[count%3].ScaleJob(t.Context(), jobID("web"), count, api.WriteOptions{}))(t)
+		must(clients[count%3].ScaleJob(t.Context(), jobID("web"), structs.ScaleJobRequest{Count: new(count)}, api.WriteOptions{}))(t)
 		status, meta, err := clients[(count+1)%3].JobStatus(t.Context(), jobID("web"), api.ReadOptions{})
 		if err != nil || (status.Count != count && !meta.Stale) {
 			t.Fatalf("wrote %d and read %d: %v", count, status.Count, err)
@@ -34,15 +34,15 @@ func TestEveryServerReadsEveryAcknowledgedWrite(t *testing.T) {
 
 func TestARepeatedWriteHappensOnceAlsoAcrossAFailover(t *testing.T) {
 	c := newCluster(t, 3)
-	must(c.client(0).SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	must(c.client(0).SubmitJobs(t.Context(), jobsOf(service("web", 1)), api.WriteOptions{}))(t)
 
-	once := api.WriteOptions{Key: "deploy-7"}
-	first := must(c.client(0).RestartJob(t.Context(), jobID("web"), nil, once))(t)
+	once := api.WriteOptions{IdempotencyKey: "deploy-7"}
+	first := must(c.client(0).RestartJob(t.Context(), jobID("web"), structs.RestartJobRequest{}, once))(t)
 	if err := c.servers[0].Close(); err != nil {
 		t.Fatal(err)
 	}
 
-	again := must(c.client(2).RestartJob(t.Context(), jobID("web"), nil, once))(t)
+	again := must(c.client(2).RestartJob(t.Context(), jobID("web"), structs.RestartJobRequest{}, once))(t)
 	status := must(c.client(1).JobStatusWithAllTasks(t.Context(), jobID("web")))(t)
 	if again.Revision != first.Revision || status.Rollout.Revision != first.Revision {
 		t.Errorf("revisions %d, then %d, and the job is at %d", first.Revision, again.Revision, status.Rollout.Revision)
@@ -61,14 +61,14 @@ func TestARequestTooLargeForOneEntryIsCheckedWhole(t *testing.T) {
 
 	batch := jobs[len(jobs)-1]
 	batch.Type = structs.JobBatch
-	must(client.SubmitJobs(t.Context(), []structs.Job{batch}, api.WriteOptions{}))(t)
+	must(client.SubmitJobs(t.Context(), jobsOf(batch), api.WriteOptions{}))(t)
 
-	_, err := client.SubmitJobs(t.Context(), jobs, api.WriteOptions{})
+	_, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{})
 	if listed := must(client.AllJobs(t.Context(), ""))(t); structs.CodeOf(err) != structs.CodeConflict || len(listed) != 1 {
 		t.Fatalf("%d jobs exist after %v", len(listed), err)
 	}
 
-	changes := must(client.SubmitJobs(t.Context(), jobs[:len(jobs)-1], api.WriteOptions{}))(t)
+	changes := must(client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: jobs[:len(jobs)-1]}, api.WriteOptions{}))(t).Jobs
 	listed := must(client.AllJobs(t.Context(), ""))(t)
 	for i, job := range jobs[:len(jobs)-1] {
 		if changes[i].Name != job.Name || listed[i].Name != job.Name {
@@ -140,7 +140,7 @@ func TestRemovingTheLeaderAndThenADeadServer(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	must(client.SubmitJobs(t.Context(), []structs.Job{service("web", 1)}, api.WriteOptions{}))(t)
+	must(client.SubmitJobs(t.Context(), jobsOf(service("web", 1)), api.WriteOptions{}))(t)
 	returned := must(server.Start(t.Context(), c.configs[3]))(t)
 	defer returned.Close()
 	eventually(t, "the server that was away learns of its removal", func() bool { return returned.Err() != nil })

@@ -34,7 +34,7 @@ func TestServicesAreListedWithinAScopeAndCounted(t *testing.T) {
 		t.Fatalf("the first page is %+v, %v", first, err)
 	}
 	second, meta, err := client.Services(t.Context(), "", api.ReadOptions{Limit: 1, Page: meta.NextPage})
-	if err != nil || len(second) != 1 || second[0].Name != "web" || second[0].Listed != 1 || meta.NextPage != "" {
+	if err != nil || len(second) != 1 || second[0].Name != "web" || second[0].EndpointCount != 1 || meta.NextPage != "" {
 		t.Errorf("the second page is %+v, %+v, %v", second, meta, err)
 	}
 }

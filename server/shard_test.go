@@ -34,13 +34,13 @@ func createShard(t *testing.T, client *api.Client, name string, voters int) (cre
 
 func migrateDefault(t *testing.T, client *api.Client, to string) {
 	t.Helper()
-	must(client.MigrateEntitlement(t.Context(), "default", to, api.WriteOptions{}))(t)
+	must(client.MigrateEntitlement(t.Context(), "default", structs.MigrateEntitlementRequest{Shard: to}, api.WriteOptions{}))(t)
 	eventually(t, "the migration ends", func() bool {
 		status, _, err := client.Migration(t.Context(), "default", api.ReadOptions{})
 		if status.Setback != "" {
 			t.Fatalf("got %+v", status)
 		}
-		return err == nil && status.Phase == "" && status.Shard == to
+		return err == nil && status.State == "" && status.Shard == to
 	})
 }
 
@@ -59,7 +59,7 @@ func scaleSteadily(t *testing.T, client *api.Client, id structs.JobID) (stop fun
 			}
 
 			began := time.Now()
-			_, err := client.ScaleJob(t.Context(), id, count+1, api.WriteOptions{})
+			_, err := client.ScaleJob(t.Context(), id, structs.ScaleJobRequest{Count: new(count + 1)}, api.WriteOptions{})
 			longest, count = max(longest, time.Since(began)), count+1
 			if status, _, again := client.JobStatus(t.Context(), id, api.ReadOptions{Limit: 1}); err != nil || status.Count != count {
 				t.Errorf("the count of %d was written with %v, and read as %d with %v", count, err, status.Count, again)
@@ -83,7 +83,7 @@ func TestAnEntitlementMigratesUnderWritesAndKeepsItsTasks(t *testing.T) {
 	client := c.client(1)
 	growing := service("growing", 0)
 	growing.Resources = structs.TaskResources{CPU: 1, Memory: 4 * structs.MiB}
-	changes := must(client.SubmitJobs(t.Context(), []structs.Job{service("web", 300), growing}, api.WriteOptions{}))(t)
+	changes := must(client.SubmitJobs(t.Context(), jobsOf(service("web", 300), growing), api.WriteOptions{}))(t).Jobs
 	before := awaitRollout(t, client, changes[0])
 	createShard(t, client, "second", 3)
 
@@ -111,7 +111,7 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 	eventually(t, "all servers vote", func() bool { return len(shardNamed(t, client, "first").Servers) == 5 })
 
 	second := createShard(t, client, "second", 3)
-	team := structs.ApplyRequest{Entitlements: []structs.Entitlement{{Name: "team"}}}
+	team := structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{{Name: "team"}}}
 	must(client.ApplyEntitlements(t.Context(), team, api.WriteOptions{}))(t)
 	if got := shardNamed(t, client, "second").Entitlements; !slices.Equal(got, []string{"team"}) {
 		t.Fatalf("the new shard has %v", got)
@@ -125,7 +125,7 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 		}
 	}
 
-	must(client.SubmitJobs(t.Context(), []structs.Job{service("web", 0)}, api.WriteOptions{}))(t)
+	must(client.SubmitJobs(t.Context(), jobsOf(service("web", 0)), api.WriteOptions{}))(t)
 	eventually(t, "a list says what it lacks, and a job of the other shard is up to date", func() bool {
 		jobs, list, _ := client.Jobs(t.Context(), "", api.ReadOptions{})
 		_, one, err := client.JobStatus(t.Context(), jobID("web"), api.ReadOptions{})
@@ -133,18 +133,19 @@ func TestAShardWorksOnWhileAnotherIsDown(t *testing.T) {
 	})
 
 	// By load alone, the second of these would go to the shard that is down.
-	more := structs.ApplyRequest{Entitlements: []structs.Entitlement{{Name: "ads"}, {Name: "video"}}}
+	more := structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{{Name: "ads"}, {Name: "video"}}}
 	must(client.ApplyEntitlements(t.Context(), more, api.WriteOptions{}))(t)
 	if got := shardNamed(t, client, "second").Entitlements; !slices.Equal(got, []string{"team"}) {
 		t.Errorf("the shard that is down has %v", got)
 	}
-	_, err := client.RemoveMachines(t.Context(), structs.MachineSelector{Names: []string{"none"}}, api.WriteOptions{})
+	_, err := client.RemoveMachines(t.Context(),
+		structs.RemoveMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{"none"}}}, api.WriteOptions{})
 	if structs.CodeOf(err) != structs.CodeNotFound {
 		t.Errorf("removing a machine that is not the shard's gave %v", err)
 	}
 	checkShardIsNamed(t, client, second)
 	eventually(t, "the list has the dead voters", func() bool {
-		return slices.Equal(shardNamed(t, client, "second").Dead, second.Servers[:2])
+		return slices.Equal(shardNamed(t, client, "second").Away, second.Servers[:2])
 	})
 }
 
@@ -155,10 +156,16 @@ func checkShardIsNamed(t *testing.T, client *api.Client, down structs.Shard) {
 
 	var trying sync.WaitGroup
 	for what, try := range map[string]func() (any, error){
-		"a removal":   func() (any, error) { return nil, client.RemoveServer(ctx, down.Servers[0], options) },
-		"a write":     func() (any, error) { return client.SubmitJobs(ctx, []structs.Job{inTeam}, options) },
-		"two writes":  func() (any, error) { return client.SubmitJobs(ctx, []structs.Job{service("half", 0), inTeam}, options) },
-		"a migration": func() (any, error) { return client.MigrateEntitlement(ctx, "default", down.Name, options) },
+		"a removal": func() (any, error) { return nil, client.RemoveServer(ctx, down.Servers[0], options) },
+		"a write": func() (any, error) {
+			return client.SubmitJobs(ctx, jobsOf(inTeam), options)
+		},
+		"two writes": func() (any, error) {
+			return client.SubmitJobs(ctx, jobsOf(service("half", 0), inTeam), options)
+		},
+		"a migration": func() (any, error) {
+			return client.MigrateEntitlement(ctx, "default", structs.MigrateEntitlementRequest{Shard: down.Name}, options)
+		},
 	} {
 		trying.Go(func() {
 			if _, err := try(); err == nil || !strings.Contains(err.Error(), "shard "+down.Name+" has no") {

@@ -63,10 +63,10 @@ func (c *tenant) holdOpen(token string) (wantEnd func(text string)) {
 
 func TestRevokingEndsWhatIsOpenOnEveryServer(t *testing.T) {
 	c := &tenant{cluster: newCluster(t, 3)}
-	token := c.newToken(structs.TokenRequest{Name: "guest", Role: structs.RoleViewer})
+	token := c.newToken(structs.CreateTokenRequest{Name: "guest", Role: structs.RoleViewer})
 	wantEnd := c.holdOpen(token)
 
-	revocation := must(c.client(1).RevokeTokens(t.Context(), structs.RevokeRequest{Name: "guest"}, api.WriteOptions{}))(t)
+	revocation := must(c.client(1).RevokeTokens(t.Context(), structs.RevokeTokensRequest{Name: "guest"}, api.WriteOptions{}))(t)
 	for i := range c.servers {
 		if status, _ := c.ask(i, "/v1/identity", token); status != 401 || len(revocation.Unreached) > 0 {
 			t.Errorf("server %d answers %d after %+v", i, status, revocation)
@@ -74,9 +74,9 @@ func TestRevokingEndsWhatIsOpenOnEveryServer(t *testing.T) {
 	}
 	wantEnd(`token "guest" was revoked`)
 
-	c.newToken(structs.TokenRequest{Name: "second", Role: structs.RoleViewer})
+	c.newToken(structs.CreateTokenRequest{Name: "second", Role: structs.RoleViewer})
 	_ = c.servers[2].Close()
-	revocation = must(c.client(1).RevokeTokens(t.Context(), structs.RevokeRequest{Name: "second"}, api.WriteOptions{}))(t)
+	revocation = must(c.client(1).RevokeTokens(t.Context(), structs.RevokeTokensRequest{Name: "second"}, api.WriteOptions{}))(t)
 	if !slices.Equal(revocation.Unreached, []string{"s2"}) {
 		t.Errorf("with a server down, the answer is %+v", revocation)
 	}
@@ -84,11 +84,11 @@ func TestRevokingEndsWhatIsOpenOnEveryServer(t *testing.T) {
 
 func TestExpiryAndADeletedEntitlementEndWhatIsOpen(t *testing.T) {
 	c := &tenant{cluster: newCluster(t, 1)}
-	brief := structs.TokenRequest{Name: "brief", Role: structs.RoleViewer, TTL: new(structs.Duration(8 * time.Second))}
+	brief := structs.CreateTokenRequest{Name: "brief", Role: structs.RoleViewer, TTL: new(structs.Duration(8 * time.Second))}
 	c.holdOpen(c.newToken(brief))("expired")
 
 	c.apply(structs.Entitlement{Name: "team"})
-	token := c.newToken(structs.TokenRequest{Name: "both", Role: structs.RoleViewer, Scope: structs.Scope{"team", "default"}})
+	token := c.newToken(structs.CreateTokenRequest{Name: "both", Role: structs.RoleViewer, Scope: structs.Scope{"team", "default"}})
 	wantEnd := c.holdOpen(token)
 	if err := c.client(0).DeleteEntitlement(t.Context(), "team", api.WriteOptions{}); err != nil {
 		t.Fatal(err)
@@ -103,14 +103,14 @@ func TestExpiryAndADeletedEntitlementEndWhatIsOpen(t *testing.T) {
 
 func TestARepeatedCreationGivesTheSameSecretToItsCallerAloneAndNoDiskHasIt(t *testing.T) {
 	c := newCluster(t, 2)
-	request, once := structs.TokenRequest{Name: "ci", Role: structs.RoleDeployer}, api.WriteOptions{Key: "make-ci"}
+	request, once := structs.CreateTokenRequest{Name: "ci", Role: structs.RoleDeployer}, api.WriteOptions{IdempotencyKey: "make-ci"}
 	first := must(c.client(0).CreateToken(t.Context(), request, once))(t)
 	if again := must(c.client(1).CreateToken(t.Context(), request, once))(t); again.Secret != first.Secret {
 		t.Error("the secrets differ")
 	}
 	must(c.clientWith(1, first.Secret).Identity(t.Context()))(t)
 
-	other := c.clientWith(0, c.newToken(structs.TokenRequest{Name: "other", Role: structs.RoleAdmin}))
+	other := c.clientWith(0, c.newToken(structs.CreateTokenRequest{Name: "other", Role: structs.RoleAdmin}))
 	wantRefusal(t, "another admin", failure(other.CreateToken(t.Context(), request, once)), structs.CodeConflict, "idempotency key")
 
 	for _, config := range c.configs {
@@ -128,17 +128,19 @@ func TestAScopedTokenGetsNoMoreThanItWasGiven(t *testing.T) {
 	c.apply(structs.Entitlement{Name: "lax", Allow: hostCommands}, structs.Entitlement{Name: "strict"},
 		structs.Entitlement{Name: "kid", Parent: "lax", Allow: hostCommands})
 
-	request := structs.TokenRequest{Name: "team", Role: structs.RoleOperator, Scope: structs.Scope{"lax", "strict"}}
+	request := structs.CreateTokenRequest{Name: "team", Role: structs.RoleOperator, Scope: structs.Scope{"lax", "strict"}}
 	token := must(c.client(0).CreateToken(ctx, request, once))(t)
 	if len(token.Warnings) != 1 || !strings.Contains(token.Warnings[0], "give lax a max_priority") {
 		t.Errorf("the warnings are %q", token.Warnings)
 	}
 
 	client, web := c.clientWith(0, token.Secret), jobIn("lax", "web", 0)
-	must(client.SubmitJobs(ctx, []structs.Job{web}, once))(t)
-	submit := func(job structs.Job) error { return failure(client.SubmitJobs(ctx, []structs.Job{web, job}, once)) }
+	must(client.SubmitJobs(ctx, jobsOf(web), once))(t)
+	submit := func(job structs.Job) error {
+		return failure(client.SubmitJobs(ctx, jobsOf(web, job), once))
+	}
 	move := func(to string) error {
-		return failure(client.MoveJob(ctx, web.ID(), structs.MoveRequest{To: to, Force: true}, once))
+		return failure(client.MoveJob(ctx, web.ID(), structs.MoveJobRequest{To: to, Force: true}, once))
 	}
 	asRoot := jobIn("lax", "root", 0)
 	asRoot.User = "root"
@@ -149,12 +151,12 @@ func TestAScopedTokenGetsNoMoreThanItWasGiven(t *testing.T) {
 		`"host_command" in`:   move("strict"),
 		"entitlement strict:": submit(jobIn("strict", "other", 0)),
 		`"host_user"`:         submit(asRoot),
-		"needs the role":      failure(client.CreateToken(ctx, structs.TokenRequest{Name: "more", Role: structs.RoleViewer}, once)),
+		"needs the role":      failure(client.CreateToken(ctx, structs.CreateTokenRequest{Name: "more", Role: structs.RoleViewer}, once)),
 	} {
 		wantRefusal(t, text, err, structs.CodeForbidden, text)
 	}
 
-	for text, request := range map[string]structs.TokenRequest{
+	for text, request := range map[string]structs.CreateTokenRequest{
 		"cannot hold an admin": {Name: "x", Role: structs.RoleAdmin, Scope: structs.Scope{"lax"}},
 		"is empty":             {Name: "x", Role: structs.RoleViewer, Scope: structs.Scope{}},
 		"not admin, operator":  {Name: "x", Role: "root"},
@@ -171,8 +173,8 @@ func TestOnlyAFreshIDTokenOfTheProviderSignsIn(t *testing.T) {
 	config := structs.OIDC{OIDCProvider: provider.Config(), Rules: []structs.OIDCRule{{Group: "sre", Role: structs.RoleOperator}}}
 	untrusted := config
 	untrusted.CA = c.admin().CA
-	wantRefusal(t, "another CA", failure(c.client(0).SetOIDC(ctx, untrusted, once)), structs.CodeInvalid, "cannot discover")
-	must(c.client(0).SetOIDC(ctx, config, once))(t)
+	wantRefusal(t, "another CA", failure(c.client(0).PutOIDC(ctx, untrusted, once)), structs.CodeInvalid, "cannot discover")
+	must(c.client(0).PutOIDC(ctx, config, once))(t)
 
 	with := func(claim string, value any) signintest.Claims {
 		claims := signintest.Claims{"email": "dev@example.com", "groups": []string{"other", "sre"}}
@@ -216,7 +218,7 @@ func TestOnlyAFreshIDTokenOfTheProviderSignsIn(t *testing.T) {
 
 	provider.Close()
 	config.Rules[0].Role = structs.RoleViewer
-	if change := must(c.client(0).SetOIDC(ctx, config, once))(t); change.Ended != 1 || c.get("/v1/jobs", token.Secret) != 401 {
+	if change := must(c.client(0).PutOIDC(ctx, config, once))(t); change.Ended != 1 || c.get("/v1/jobs", token.Secret) != 401 {
 		t.Errorf("a demotion, with the provider down, gave %+v", change)
 	}
 }

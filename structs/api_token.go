@@ -41,8 +41,8 @@ func (l TokenLimits) WithDefaults(role Role) TokenLimits {
 	return TokenLimits{Rate: cmp.Or(l.Rate, usual.Rate), Streams: cmp.Or(l.Streams, usual.Streams), Body: cmp.Or(l.Body, usual.Body)}
 }
 
-// TokenRequest asks for a new API token.
-type TokenRequest struct {
+// CreateTokenRequest asks for a new API token.
+type CreateTokenRequest struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
 	// Scope is left out for the whole cluster.
@@ -54,7 +54,7 @@ type TokenRequest struct {
 }
 
 // Validate checks the request on its own.
-func (r TokenRequest) Validate() error {
+func (r CreateTokenRequest) Validate() error {
 	var p problems
 	p.add("name", ValidateName("token", r.Name))
 	validateGrant(&p, "", r.Role, r.Scope)
@@ -125,8 +125,8 @@ type NewToken struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// RevokeRequest names a token, or the user whose sign-ins are all to end.
-type RevokeRequest struct {
+// RevokeTokensRequest names a token, or the user whose sign-ins are all to end.
+type RevokeTokensRequest struct {
 	Name string `json:"name,omitempty"`
 	User string `json:"user,omitempty"`
 	// Force confirms that no admin token without an expiry will be left.
@@ -134,7 +134,7 @@ type RevokeRequest struct {
 }
 
 // Validate checks the request on its own.
-func (r RevokeRequest) Validate() error {
+func (r RevokeTokensRequest) Validate() error {
 	var p problems
 	if (r.Name == "") == (r.User == "") {
 		p.invalid("name", "or user must be given, and not both")
@@ -144,9 +144,15 @@ func (r RevokeRequest) Validate() error {
 	return p.first()
 }
 
-// Revocation is the answer to a RevokeRequest.
-type Revocation struct {
+// RevokeTokensResponse is the answer to a RevokeRequest.
+type RevokeTokensResponse struct {
 	Tokens []string `json:"tokens"`
 	// Unreached are the servers that did not confirm it. Each honours the tokens until it has caught up.
 	Unreached []string `json:"unreached,omitempty"`
+}
+
+// TokenQuery picks tokens.
+type TokenQuery struct {
+	// All adds those that have ended and are still remembered.
+	All bool
 }

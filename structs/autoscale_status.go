@@ -19,7 +19,7 @@ type AutoscaleStatus struct {
 
 // ScaleDecision is one change of a job's count by the autoscaler.
 type ScaleDecision struct {
-	At     time.Time `json:"at"`
+	Time   time.Time `json:"time"`
 	From   int       `json:"from"`
 	To     int       `json:"to"`
 	Reason string    `json:"reason"`
@@ -54,7 +54,7 @@ type Signal struct {
 
 // LoadPoint is the value of the five minutes that begin At.
 type LoadPoint struct {
-	At    time.Time `json:"at"`
+	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
 }
 

@@ -81,8 +81,8 @@ func (e *Entitlement) Pins(region, datacenter string) bool {
 	})
 }
 
-// ApplyRequest creates or replaces entitlements and machine types, all or none.
-type ApplyRequest struct {
+// ApplyEntitlementsRequest creates or replaces entitlements and machine types, all or none.
+type ApplyEntitlementsRequest struct {
 	Entitlements []Entitlement `json:"entitlements,omitempty"`
 	MachineTypes []MachineType `json:"machine_types,omitempty"`
 
@@ -100,8 +100,8 @@ const (
 	ConfirmShrink   = "shrink"
 )
 
-// ApplyResponse has a change for each entitlement and machine type of the request, in its order.
-type ApplyResponse struct {
+// ApplyEntitlementsResponse has a change for each entitlement and machine type of the request, in its order.
+type ApplyEntitlementsResponse struct {
 	Entitlements []Applied `json:"entitlements"`
 	MachineTypes []Applied `json:"machine_types"`
 	// Changes has, by name, the fields that differ in each entitlement that is updated.

@@ -89,6 +89,6 @@ type DomainLoss struct {
 	// Machines and Tasks count the entitlement's that are in it.
 	Machines int `json:"machines"`
 	Tasks    int `json:"tasks"`
-	// Short says which of its quotas the rest of the fleet could not cover, or is empty. A child has its parent's.
-	Short string `json:"short,omitempty"`
+	// Shortfall says which of its quotas the rest of the fleet could not cover, or is empty. A child has its parent's.
+	Shortfall string `json:"shortfall,omitempty"`
 }

@@ -13,7 +13,7 @@ type Event struct {
 
 	Entitlement string `json:"entitlement,omitempty"`
 	Job         string `json:"job,omitempty"`
-	Task        *int   `json:"task,omitempty"`
+	Index       *int   `json:"index,omitempty"`
 	Machine     string `json:"machine,omitempty"`
 	Server      string `json:"server,omitempty"`
 }

@@ -22,7 +22,7 @@ var EventTypes = []string{
 	"job.stops_first", "job.launched", "job.skipped",
 	"job.moving", "job.moved", "job.stayed", "job.inferred",
 	"job.autoscaled", "job.holding", "job.rightsized",
-	"control.failed", "control.overdue",
+	"controller.failed", "controller.overdue",
 	"scheduler.registered", "scheduler.resigned", "scheduler.lapsed", "job.fell_back", "task.reserved",
 	"rollout.completed", "rollout.halted", "rollout.reverted", "rollout.pinned", "rollout.prepared", "rollout.paused", "rollout.promoted",
 	"task.placed", "task.started", "task.healthy", "task.unhealthy", "task.stopping", "task.forced", "task.stopped",
@@ -34,7 +34,7 @@ var EventTypes = []string{
 	"secret.created", "secret.updated", "secret.deleted",
 	"power.updated", "power.deleted", "power.capped", "power.released", "power.exceeded", "rebalance.suggested",
 	"volume.created", "volume.missing", "volume.found", "volume.abandoned", "volume.deleting", "volume.deleted",
-	"events.missed",
+	"event.missed",
 }
 
 // ValidateEventFilter refuses an EventQuery.Type that no event could ever match.

@@ -76,8 +76,8 @@ func TestEventTypesAreThoseEmittedAndDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	// A reader, and no state machine, makes events.missed.
-	emitted := append(emittedEventTypes(t), "events.missed")
+	// A reader, and no state machine, makes event.missed.
+	emitted := append(emittedEventTypes(t), "event.missed")
 	for _, kind := range emitted {
 		if !slices.Contains(EventTypes, kind) {
 			t.Errorf("%s is emitted, but is not in EventTypes", kind)

@@ -94,3 +94,9 @@ type DomainShare struct {
 	Used     int `json:"used"`
 	Eligible int `json:"eligible"`
 }
+
+// ExplainQuery picks the task to explain.
+type ExplainQuery struct {
+	// Index is nil for the tasks that wait or, if none does, for the first that is placed.
+	Index *int
+}

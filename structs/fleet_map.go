@@ -34,17 +34,17 @@ type FleetCell struct {
 
 	Capacity Resources `json:"capacity"`
 	Reserved Resources `json:"reserved"`
-	// Power is an estimate: the machines' idle draw with what their tasks reserve.
-	Power     Watts `json:"power"`
-	PeakPower Watts `json:"peak_power"`
+	// PowerReserved is an estimate: the machines' idle draw with what their tasks reserve.
+	PowerReserved Watts `json:"power_reserved"`
+	PowerPeak     Watts `json:"power_peak"`
 
 	Tasks int `json:"tasks"`
 	// JobTasks counts those of the job that was asked about.
 	JobTasks int `json:"job_tasks,omitempty"`
 }
 
-// MachineFilter narrows a list of machines. A field that is empty lets all pass.
-type MachineFilter struct {
+// MachineQuery narrows a list of machines. A field that is empty lets all pass.
+type MachineQuery struct {
 	// Entitlement is the one that holds them.
 	Entitlement string
 	State       MachineState

@@ -3,8 +3,8 @@ package structs
 // MaxCanaries bounds update.canary. They are chosen in one log entry.
 const MaxCanaries = 1000
 
-// PromoteRequest lets a version go on from its canaries to all tasks.
-type PromoteRequest struct {
+// PromoteJobRequest lets a version go on from its canaries to all tasks.
+type PromoteJobRequest struct {
 	// Version, if set, has the request refused unless it is still the job's newest.
 	Version int `json:"version,omitempty"`
 }

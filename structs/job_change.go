@@ -1,22 +1,22 @@
 package structs
 
-// SubmitRequest creates or updates jobs together.
-type SubmitRequest struct {
+// SubmitJobsRequest creates or updates jobs together.
+type SubmitJobsRequest struct {
 	Jobs []Job `json:"jobs"`
 }
 
-// SubmitResponse has one change for each submitted job, in the same order.
-type SubmitResponse struct {
+// SubmitJobsResponse has one change for each submitted job, in the same order.
+type SubmitJobsResponse struct {
 	Jobs []JobChange `json:"jobs"`
 }
 
-// ScaleRequest sets a job's size.
-type ScaleRequest struct {
+// ScaleJobRequest sets a job's size.
+type ScaleJobRequest struct {
 	Count *int `json:"count"`
 }
 
-// RestartRequest restarts the tasks with the given indexes, or all of them.
-type RestartRequest struct {
+// RestartJobRequest restarts the tasks with the given indexes, or all of them.
+type RestartJobRequest struct {
 	Indexes []int `json:"indexes,omitempty"`
 }
 

@@ -38,8 +38,8 @@ type JobVersion struct {
 	Spec Job `json:"spec"`
 }
 
-// RevertRequest makes a new version with the spec of an earlier one.
-type RevertRequest struct {
+// RevertJobRequest makes a new version with the spec of an earlier one.
+type RevertJobRequest struct {
 	// Version is by default the last proven one whose spec differs from the newest.
 	Version int `json:"version,omitempty"`
 }

@@ -1,7 +1,7 @@
 package structs
 
-// MoveRequest rolls a job into another entitlement.
-type MoveRequest struct {
+// MoveJobRequest rolls a job into another entitlement.
+type MoveJobRequest struct {
 	To string `json:"to"`
 	// Force goes on even if the job would not fit there.
 	Force bool `json:"force,omitempty"`

@@ -1,7 +1,7 @@
 package structs
 
-// PlanResponse has a plan for each job of a SubmitRequest, in the same order.
-type PlanResponse struct {
+// PlanJobsResponse has a plan for each job of a SubmitRequest, in the same order.
+type PlanJobsResponse struct {
 	Jobs []JobPlan `json:"jobs"`
 }
 

@@ -3,8 +3,8 @@ package structs
 // MaxSourceBytes bounds a job file that a server is to read, with its variables.
 const MaxSourceBytes = 256 * KiB
 
-// ParseRequest is a job file for a server to read.
-type ParseRequest struct {
+// ParseJobsRequest is a job file for a server to read.
+type ParseJobsRequest struct {
 	Source string `json:"source"`
 	// Vars are "NAME=VALUE".
 	Vars []string `json:"vars,omitempty"`
@@ -12,8 +12,8 @@ type ParseRequest struct {
 	Entitlement string `json:"entitlement,omitempty"`
 }
 
-// ParseResponse has the file's jobs, as a SubmitRequest takes them.
-type ParseResponse struct {
+// ParseJobsResponse has the file's jobs, as a SubmitRequest takes them.
+type ParseJobsResponse struct {
 	Jobs     []Job    `json:"jobs"`
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -96,8 +96,8 @@ type JobStatus struct {
 	// Pending counts the tasks that wait for a machine, and Waiting says why.
 	Pending int    `json:"pending"`
 	Waiting string `json:"waiting,omitempty"`
-	// Blocked says what holds the job's operations at the gate.
-	Blocked string `json:"blocked,omitempty"`
+	// BlockedBy says what holds the job's operations at the gate.
+	BlockedBy string `json:"blocked_by,omitempty"`
 	// Awaiting says which other job, image, before_rollout step or canaries a rollout waits for.
 	Awaiting string `json:"awaiting,omitempty"`
 	// StopsFirst says why a job with update.start_first is replacing tasks without stand-ins.

@@ -94,12 +94,12 @@ func (r RotateKeyRequest) Validate(kind KeyKind) error {
 	return kind.Validate()
 }
 
-// RotatedKey answers a RotateKeyRequest.
-type RotatedKey struct {
+// RotateKeyResponse answers a RotateKeyRequest.
+type RotateKeyResponse struct {
 	Kind KeyKind `json:"kind"`
 	ID   string  `json:"id"`
-	// Token is the text of a new join token. It is never shown again.
-	Token string `json:"token,omitempty"`
+	// Secret is the text of a new join token. It is never shown again.
+	Secret string `json:"secret,omitempty"`
 }
 
 // RetireKeysRequest asks that keys of one kind be accepted no more.
@@ -110,8 +110,8 @@ type RetireKeysRequest struct {
 	Force bool `json:"force,omitempty"`
 }
 
-// RetiredKeys answers a RetireKeysRequest.
-type RetiredKeys struct {
+// RetireKeysResponse answers a RetireKeysRequest.
+type RetireKeysResponse struct {
 	Kind KeyKind  `json:"kind"`
 	IDs  []string `json:"ids"`
 }

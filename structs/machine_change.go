@@ -70,24 +70,24 @@ func (s MachineSelector) Matcher() (func(*Facts) bool, error) {
 	}, nil
 }
 
-// CordonRequest keeps new tasks off machines.
-type CordonRequest struct {
+// CordonMachinesRequest keeps new tasks off machines.
+type CordonMachinesRequest struct {
 	MachineSelector
 
 	Reason string `json:"reason,omitempty"`
 }
 
 // Validate refuses a request that must not be stored.
-func (r CordonRequest) Validate() error {
+func (r CordonMachinesRequest) Validate() error {
 	if len(r.Reason) > MaxReasonBytes || strings.ContainsFunc(r.Reason, unicode.IsControl) {
 		return invalid("the reason must be one line of at most %d bytes", MaxReasonBytes)
 	}
 	return r.MachineSelector.Validate()
 }
 
-// DrainRequest cordons machines, and moves their tasks away.
-type DrainRequest struct {
-	CordonRequest
+// DrainMachinesRequest cordons machines, and moves their tasks away.
+type DrainMachinesRequest struct {
+	CordonMachinesRequest
 
 	// Deadline is the time until the tasks that are left are stopped regardless; 0 is at once. Without
 	// it or NoDeadline, a drain that is under way keeps its own, and a new one has DefaultDrainDeadline.
@@ -98,11 +98,21 @@ type DrainRequest struct {
 }
 
 // Validate refuses a request that must not be stored.
-func (r DrainRequest) Validate() error {
+func (r DrainMachinesRequest) Validate() error {
 	if r.Deadline != nil && (r.NoDeadline || *r.Deadline < 0) {
 		return invalid("give either a deadline of 0 or more, or no_deadline")
 	}
-	return r.CordonRequest.Validate()
+	return r.CordonMachinesRequest.Validate()
+}
+
+// UndrainMachinesRequest ends the cordon or drain of machines.
+type UndrainMachinesRequest struct {
+	MachineSelector
+}
+
+// RemoveMachinesRequest removes machines that are down or drained, all or none.
+type RemoveMachinesRequest struct {
+	MachineSelector
 }
 
 // MachineChange answers a request about some machines.

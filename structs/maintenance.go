@@ -121,9 +121,9 @@ type TaskMaintenance struct {
 	Chosen bool `json:"chosen,omitempty"`
 }
 
-// WindowRequest schedules a window.
-type WindowRequest struct {
-	CordonRequest
+// ScheduleMaintenanceRequest schedules a window.
+type ScheduleMaintenanceRequest struct {
+	CordonMachinesRequest
 
 	// Start is when it begins, or else After is the time until then. 0 is now.
 	Start    time.Time `json:"start,omitzero"`
@@ -136,7 +136,7 @@ type WindowRequest struct {
 }
 
 // Validate refuses a request that must not be stored.
-func (r WindowRequest) Validate() error {
+func (r ScheduleMaintenanceRequest) Validate() error {
 	if r.Start.IsZero() == (r.After == nil) {
 		return invalid("give either a start, or after: the time until the start")
 	}
@@ -158,7 +158,7 @@ func (r WindowRequest) Validate() error {
 	if err := p.first(); err != nil {
 		return err
 	}
-	return r.CordonRequest.Validate()
+	return r.CordonMachinesRequest.Validate()
 }
 
 // WindowID returns the id of the window with the number.

@@ -42,8 +42,8 @@ type Metric struct {
 	MaxAge Duration `json:"max_age,omitempty"`
 }
 
-// MetricValue is a value of a posted metric, for the whole job.
-type MetricValue struct {
+// PostMetricRequest is a value of a posted metric, for the whole job.
+type PostMetricRequest struct {
 	Value *float64 `json:"value"`
 }
 

@@ -9,8 +9,8 @@ type PageLink struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// PageSignIn uses up a PageLink.
-type PageSignIn struct {
+// UsePageLinkRequest uses up a PageLink.
+type UsePageLinkRequest struct {
 	Code string `json:"code"`
 }
 

@@ -48,8 +48,8 @@ func (d *PowerDomain) Validate() error {
 	return p.first()
 }
 
-// PowerRequest sets limits and takes others away, all or none. Those that it does not name stay.
-type PowerRequest struct {
+// ApplyPowerRequest sets limits and takes others away, all or none. Those that it does not name stay.
+type ApplyPowerRequest struct {
 	Domains []PowerDomain `json:"domains,omitempty"`
 	// Remove are paths.
 	Remove []string `json:"remove,omitempty"`
@@ -59,7 +59,7 @@ type PowerRequest struct {
 }
 
 // Validate refuses a request that must not be stored.
-func (r *PowerRequest) Validate() error {
+func (r *ApplyPowerRequest) Validate() error {
 	switch count := len(r.Domains) + len(r.Remove); {
 	case count == 0:
 		return invalid("the request names no power domain")
@@ -83,8 +83,8 @@ func (r *PowerRequest) Validate() error {
 	return nil
 }
 
-// PowerResponse has an outcome for each of the request's Domains.
-type PowerResponse struct {
+// ApplyPowerResponse has an outcome for each of the request's Domains.
+type ApplyPowerResponse struct {
 	Domains  []Applied `json:"domains"`
 	Warnings []string  `json:"warnings,omitempty"`
 }
@@ -119,13 +119,19 @@ type MachinePower struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// MeterReading is what a PDU or another meter says that a whole domain draws.
-type MeterReading struct {
+// PowerReading is what a PDU or another meter says that a whole domain draws.
+type PowerReading struct {
 	Path  string `json:"path"`
 	Watts Watts  `json:"watts"`
 }
 
-// MeterRequest posts readings. They are kept in memory only.
-type MeterRequest struct {
-	Readings []MeterReading `json:"readings"`
+// PostPowerReadingsRequest posts readings. They are kept in memory only.
+type PostPowerReadingsRequest struct {
+	Readings []PowerReading `json:"readings"`
+}
+
+// PowerQuery picks power domains.
+type PowerQuery struct {
+	// All adds the MSBs, rows and racks that lead to no limit.
+	All bool
 }

@@ -41,7 +41,7 @@ func TestAModelComesFromFlagsThenTypeThenSize(t *testing.T) {
 }
 
 func TestPowerRequestsThatAreRefused(t *testing.T) {
-	for want, request := range map[string]PowerRequest{
+	for want, request := range map[string]ApplyPowerRequest{
 		"names no":       {},
 		"not a path":     {Domains: []PowerDomain{{Path: "east//m", Limit: Watt}}},
 		"there are five": {Domains: []PowerDomain{{Path: "a/b/c/d/e/f", Limit: Watt}}},

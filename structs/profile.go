@@ -88,6 +88,11 @@ type ApplyProfilesRequest struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
+// ApplyProfilesResponse has a change for each profile of the request, in its order.
+type ApplyProfilesResponse struct {
+	Profiles []ProfileChange `json:"profiles"`
+}
+
 // RevertProfileRequest makes a new version of a profile with the settings of an earlier one.
 type RevertProfileRequest struct {
 	// Version is 0 for the last one that was rolled out and differs from the newest.
@@ -164,8 +169,8 @@ type MachineSwitch struct {
 type SwitchFailure struct {
 	Machine string    `json:"machine"`
 	Version int       `json:"version"`
-	Cause   string    `json:"cause"`
-	At      time.Time `json:"at"`
+	Reason  string    `json:"reason"`
+	Time    time.Time `json:"time"`
 }
 
 // SwitchTimes sums up the newest switches to a profile, as their agents timed them.
@@ -191,9 +196,9 @@ type MachineHost struct {
 	Profile string `json:"profile"`
 	Version int    `json:"version,omitempty"`
 	// State has held Since then, and Cause is that of a failure.
-	State HostState `json:"state"`
-	Since time.Time `json:"since"`
-	Cause string    `json:"cause,omitempty"`
+	State  HostState `json:"state"`
+	Since  time.Time `json:"since"`
+	Reason string    `json:"reason,omitempty"`
 	// Drifts counts the times that a setting was found changed, and put back. Drift is the last of them.
 	Drifts int    `json:"drifts,omitempty"`
 	Drift  string `json:"drift,omitempty"`

@@ -159,9 +159,9 @@ type Item struct {
 	Output    Bytes `json:"output,omitempty"`
 	OutputCut Bytes `json:"output_cut,omitempty"`
 
-	SubmittedAt time.Time `json:"submitted_at"`
-	StartedAt   time.Time `json:"started_at,omitzero"`
-	EndedAt     time.Time `json:"ended_at,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
 	// ExpectedStart is a forecast, for an item that waits.
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
 }

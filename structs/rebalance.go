@@ -36,8 +36,8 @@ type RebalancePlan struct {
 	Entitlement string        `json:"entitlement"`
 	Mode        RebalanceMode `json:"mode"`
 	// Moves are in the order in which they would be made. A long plan lists only the first of its TotalMoves.
-	Moves      []TaskMove `json:"moves"`
-	TotalMoves int        `json:"total_moves"`
+	Moves     []TaskMove `json:"moves"`
+	MoveCount int        `json:"move_count"`
 	// Swaps are looked for only when no move gains anything.
 	Swaps []MachineSwap `json:"swaps"`
 	Gain  RebalanceGain `json:"gain"`

@@ -60,7 +60,7 @@ type Exit struct {
 	Code *int `json:"code"`
 	// Message says the same in a sentence, such as "exited with code 3".
 	Message string    `json:"message"`
-	At      time.Time `json:"at,omitzero"`
+	Time    time.Time `json:"time,omitzero"`
 	// LastLines is the end of a failed run's log, within MaxExitLines and MaxExitLineBytes.
 	LastLines []string `json:"last_lines,omitempty"`
 }

@@ -66,11 +66,11 @@ type Launch struct {
 
 // ScheduleStatus is how a job's schedule stands.
 type ScheduleStatus struct {
-	// Next is unset while the job is stopped.
-	Next time.Time `json:"next,omitzero"`
-	// Queued is the tick that waits for the launch before it.
-	Queued      time.Time `json:"queued,omitzero"`
-	LastSuccess time.Time `json:"last_success,omitzero"`
+	// NextTick is unset while the job is stopped.
+	NextTick time.Time `json:"next_tick,omitzero"`
+	// QueuedTick is the tick that waits for the launch before it.
+	QueuedTick    time.Time `json:"queued_tick,omitzero"`
+	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
 	// Launches has the newest first.
 	Launches []Launch `json:"launches"`
 }

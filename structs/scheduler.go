@@ -113,8 +113,8 @@ type SchedulerStatus struct {
 	Conflicts uint64 `json:"conflicts"`
 }
 
-// RegisterRequest asks that an instance become the active one of its scheduler.
-type RegisterRequest struct {
+// RegisterSchedulerRequest asks that an instance become the active one of its scheduler.
+type RegisterSchedulerRequest struct {
 	// Instance tells people which process that is.
 	Instance string `json:"instance"`
 	// Lease is how long it stays active without a renewal. It is DefaultSchedulerLease if left out.
@@ -122,7 +122,7 @@ type RegisterRequest struct {
 }
 
 // Validate checks a request whose Lease is set.
-func (r RegisterRequest) Validate() error {
+func (r RegisterSchedulerRequest) Validate() error {
 	var p problems
 	p.add("instance", ValidateMemberName("instance", r.Instance))
 	checkRange(&p, "lease", r.Lease, MinSchedulerLease, MaxSchedulerLease)
@@ -136,7 +136,12 @@ type Registration struct {
 	Lease Duration `json:"lease"`
 }
 
-// FenceRequest renews or ends a registration.
-type FenceRequest struct {
+// RenewSchedulerRequest starts a registration's lease anew.
+type RenewSchedulerRequest struct {
+	Fence uint64 `json:"fence"`
+}
+
+// ResignSchedulerRequest ends a registration.
+type ResignSchedulerRequest struct {
 	Fence uint64 `json:"fence"`
 }

@@ -16,8 +16,8 @@ const (
 	MaxReservations = 256
 )
 
-// CommitRequest is an application scheduler's decisions. Each is checked against the state as it is by then.
-type CommitRequest struct {
+// CommitPlacementsRequest is an application scheduler's decisions. Each is checked against the state as it is by then.
+type CommitPlacementsRequest struct {
 	Fence      uint64   `json:"fence"`
 	Placements []Choice `json:"placements"`
 	// AllOrNone has one conflict refuse them all. Otherwise those that hold are kept, and a gang's all or none.
@@ -40,7 +40,7 @@ type Victim struct {
 }
 
 // Validate checks the form of the request.
-func (r *CommitRequest) Validate() error {
+func (r *CommitPlacementsRequest) Validate() error {
 	var p problems
 	if len(r.Placements) == 0 {
 		p.invalid("placements", "is empty")
@@ -77,8 +77,8 @@ func (c *Choice) validate() error {
 	return p.first()
 }
 
-// CommitResult says how a commit fared.
-type CommitResult struct {
+// CommitPlacementsResponse says how a commit fared.
+type CommitPlacementsResponse struct {
 	// Placed counts the tasks that have their machines, and Reserved those that get them once their victims have exited.
 	Placed   int `json:"placed"`
 	Reserved int `json:"reserved"`
@@ -90,37 +90,37 @@ type CommitResult struct {
 
 // Conflict is a placement that was refused.
 type Conflict struct {
-	Job     string         `json:"job"`
-	Index   int            `json:"index"`
-	Machine string         `json:"machine"`
-	Reason  ConflictReason `json:"reason"`
-	Message string         `json:"message"`
+	Job     string        `json:"job"`
+	Index   int           `json:"index"`
+	Machine string        `json:"machine"`
+	Cause   ConflictCause `json:"cause"`
+	Message string        `json:"message"`
 }
 
-// ConflictReason is the stable kind of a Conflict.
-type ConflictReason string
+// ConflictCause is the stable kind of a Conflict.
+type ConflictCause string
 
 // The reasons of a conflict.
 const (
 	// ConflictTask means that the task does not wait for this scheduler, or that its job has changed.
-	ConflictTask ConflictReason = "task"
+	ConflictTask ConflictCause = "task"
 	// ConflictMachine means that the machine is unknown, another's, down or out of service.
-	ConflictMachine ConflictReason = "machine"
+	ConflictMachine ConflictCause = "machine"
 	// ConflictRoom means that the machine lacks CPU or memory.
-	ConflictRoom ConflictReason = "room"
+	ConflictRoom ConflictCause = "room"
 	// ConflictFit means that it fails another part of the fit check: a port, GPUs, a custom resource, runc.
-	ConflictFit     ConflictReason = "fit"
-	ConflictRequire ConflictReason = "require"
-	ConflictQuota   ConflictReason = "quota"
-	ConflictPower   ConflictReason = "power"
+	ConflictFit     ConflictCause = "fit"
+	ConflictRequire ConflictCause = "require"
+	ConflictQuota   ConflictCause = "quota"
+	ConflictPower   ConflictCause = "power"
 	// ConflictReserved means that the room is being cleared for another task.
-	ConflictReserved ConflictReason = "reserved"
+	ConflictReserved ConflictCause = "reserved"
 	// ConflictPriority means that a victim is not less important than the task.
-	ConflictPriority ConflictReason = "priority"
+	ConflictPriority ConflictCause = "priority"
 	// ConflictVictim means that a victim cannot be preempted, or that too many placements wait for theirs.
-	ConflictVictim ConflictReason = "victim"
+	ConflictVictim ConflictCause = "victim"
 	// ConflictForbidden means that the token may not change the job.
-	ConflictForbidden ConflictReason = "forbidden"
+	ConflictForbidden ConflictCause = "forbidden"
 	// ConflictTogether means that nothing is wrong with the placement, but with another of its gang or its all-or-none commit.
-	ConflictTogether ConflictReason = "together"
+	ConflictTogether ConflictCause = "together"
 )

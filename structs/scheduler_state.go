@@ -85,3 +85,9 @@ type SchedulerTask struct {
 	Operation string `json:"operation,omitempty"`
 	Cause     Cause  `json:"cause,omitempty"`
 }
+
+// SchedulerQuery says how much of a scheduler's state to stream.
+type SchedulerQuery struct {
+	// Follow goes on with each change.
+	Follow bool
+}

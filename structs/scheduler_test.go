@@ -40,7 +40,7 @@ func TestABadCommitNamesItsFault(t *testing.T) {
 		"preempt has 65 tasks":               {{Job: "web", Machine: "m1", Preempt: make([]Victim, MaxVictims+1)}},
 		"the entitlement name is empty":      {{Job: "web", Machine: "m1", Preempt: make([]Victim, 1)}},
 	} {
-		if err := (&CommitRequest{Placements: placements}).Validate(); err == nil || !strings.Contains(err.Error(), phrase) {
+		if err := (&CommitPlacementsRequest{Placements: placements}).Validate(); err == nil || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("want %q, got %v", phrase, err)
 		}
 	}

@@ -25,15 +25,15 @@ type Secret struct {
 	Jobs []string `json:"jobs"`
 }
 
-// SecretRequest has a secret's new value, in one of its fields.
-type SecretRequest struct {
+// PutSecretRequest has a secret's new value, in one of its fields.
+type PutSecretRequest struct {
 	Value string `json:"value,omitempty"`
 	// ValueBase64 is for a value that is not UTF-8.
 	ValueBase64 string `json:"value_base64,omitempty"`
 }
 
 // Bytes returns the value, or what is wrong with it.
-func (r SecretRequest) Bytes() ([]byte, error) {
+func (r PutSecretRequest) Bytes() ([]byte, error) {
 	decoded, err := base64.StdEncoding.DecodeString(r.ValueBase64)
 	value := append([]byte(r.Value), decoded...)
 

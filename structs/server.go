@@ -16,8 +16,8 @@ type Server struct {
 	// Voter and Leader are of the root group.
 	Voter  bool `json:"voter"`
 	Leader bool `json:"leader"`
-	// Alive is the answering server's view, from gossip.
-	Alive   bool   `json:"alive"`
+	// Up is the answering server's view, from gossip.
+	Up      bool   `json:"up"`
 	Version string `json:"version"`
 }
 
@@ -36,8 +36,8 @@ type Cluster struct {
 	Version string `json:"version"`
 }
 
-// ResumeResponse says what `operator resume` set free.
-type ResumeResponse struct {
+// ResumeClusterResponse says what `operator resume` set free.
+type ResumeClusterResponse struct {
 	// Machines are those that are down and whose tasks will now be replaced.
 	Machines []string `json:"machines"`
 }

@@ -19,9 +19,9 @@ type ServiceSummary struct {
 	Entitlement string `json:"entitlement"`
 	// Ports are the names of the job's ports, and of any that only its older tasks have.
 	Ports []string `json:"ports"`
-	// Listed counts the endpoints, and Unconfirmed those among them that are so.
-	Listed      int `json:"listed"`
-	Unconfirmed int `json:"unconfirmed"`
+	// EndpointCount counts the endpoints, and Unconfirmed those among them that are so.
+	EndpointCount int `json:"endpoint_count"`
+	Unconfirmed   int `json:"unconfirmed"`
 	// MovingTo is set while the job changes entitlement. Both of its names then have all the endpoints.
 	MovingTo string `json:"moving_to,omitempty"`
 }

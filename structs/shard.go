@@ -15,8 +15,8 @@ type Shard struct {
 	Leader       string   `json:"leader"`
 	Servers      []string `json:"servers"`
 	Entitlements []string `json:"entitlements"`
-	// Dead are those of Servers that gossip misses.
-	Dead []string `json:"dead,omitempty"`
+	// Away are those of Servers that gossip misses.
+	Away []string `json:"away,omitempty"`
 	// Migrations are those of its entitlements that are under way.
 	Migrations []Migration `json:"migrations,omitempty"`
 
@@ -79,20 +79,20 @@ func (e *Entitlement) Region() (region string) {
 	return region
 }
 
-// MigrateRequest moves an entitlement, with its children, to a shard. Naming the one that it is in calls a migration off.
-type MigrateRequest struct {
+// MigrateEntitlementRequest moves an entitlement, with its children, to a shard. Naming the one that it is in calls a migration off.
+type MigrateEntitlementRequest struct {
 	Shard string `json:"shard"`
 }
 
-// MigrationPhase says how far a migration has come.
-type MigrationPhase string
+// MigrationState says how far a migration has come.
+type MigrationState string
 
 // The phases of a migration.
 const (
 	// MigrationCopying leaves the entitlement working as usual.
-	MigrationCopying MigrationPhase = "copying"
+	MigrationCopying MigrationState = "copying"
 	// MigrationFrozen has its writes wait while the rest is copied, and until the shard that it ends in has taken it up.
-	MigrationFrozen MigrationPhase = "frozen"
+	MigrationFrozen MigrationState = "frozen"
 )
 
 // Migration says where an entitlement is, and how it stands with a move to another shard.
@@ -100,14 +100,14 @@ type Migration struct {
 	Entitlement string `json:"entitlement"`
 	Shard       string `json:"shard"`
 
-	// Phase is empty when none is under way. To and StartedAt are set until root has decided how it ends.
-	Phase     MigrationPhase `json:"phase,omitempty"`
+	// State is empty when none is under way. To and StartedAt are set until root has decided how it ends.
+	State     MigrationState `json:"state,omitempty"`
 	To        string         `json:"to,omitempty"`
 	StartedAt time.Time      `json:"started_at,omitzero"`
 	// Chunks counts the parts of the copy that have arrived. Each has about a hundred tasks or machines.
 	Chunks int `json:"chunks,omitempty"`
 	// Setback says why the last one left it where it was.
 	Setback string `json:"setback,omitempty"`
-	// Warning is only in the answer to a request, and says that the shard which it names is for another region.
-	Warning string `json:"warning,omitempty"`
+	// Warnings are only in the answer to a request, such as that the shard which it names is for another region.
+	Warnings []string `json:"warnings,omitempty"`
 }

@@ -105,8 +105,8 @@ func (c *TaskControl) validateJob(p *problems, own string) {
 	}
 }
 
-// ForceRequest overrules the controller for the operations that wait, of the tasks with the given indexes or of all.
-type ForceRequest struct {
+// ForceJobRequest overrules the controller for the operations that wait, of the tasks with the given indexes or of all.
+type ForceJobRequest struct {
 	Indexes []int `json:"indexes,omitempty"`
 	// OverBudget overrides the disruption budget too.
 	OverBudget bool `json:"over_budget,omitempty"`

@@ -30,13 +30,13 @@ type AgentRelease struct {
 	Examples []string `json:"examples"`
 }
 
-// FinalizeRequest raises the cluster's feature level, which cannot be undone.
-type FinalizeRequest struct {
+// FinalizeUpgradeRequest raises the cluster's feature level, which cannot be undone.
+type FinalizeUpgradeRequest struct {
 	FeatureLevel int `json:"feature_level"`
 }
 
-// FinalizeResponse has the cluster's feature level before and after. They are equal if it was there already.
-type FinalizeResponse struct {
+// FinalizeUpgradeResponse has the cluster's feature level before and after. They are equal if it was there already.
+type FinalizeUpgradeResponse struct {
 	From int `json:"from"`
 	To   int `json:"to"`
 }

@@ -5,6 +5,12 @@ import "time"
 // UsageWindow is how long CPU is measured for.
 const UsageWindow = time.Second
 
+// UsageQuery picks the tasks to measure.
+type UsageQuery struct {
+	// Indexes is empty for all that run.
+	Indexes []int
+}
+
 // JobUsage is what a job's running tasks use now.
 type JobUsage struct {
 	Name        string      `json:"name"`

@@ -57,7 +57,7 @@ func (r *Reconciler) downloaded(p *placement, now time.Time) bool {
 	case p.spec.Image == "" && len(p.spec.Artifacts)+len(p.spec.Templates)+len(p.spec.SecretVersions) == 0, state.done && state.failure == "":
 		return true
 	case state.done:
-		exit := &structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start: " + state.failure, At: now}
+		exit := &structs.Exit{Cause: structs.ExitStartFailed, Message: "could not start: " + state.failure, Time: now}
 		r.beginAttempt(p, p.nextAttempt())
 		r.end(p, exit, now)
 		r.due(p.RetryAt, now)

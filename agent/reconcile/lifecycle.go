@@ -36,10 +36,10 @@ func (r *Reconciler) observe(p *placement, now time.Time) {
 		if p.BootID != "" && p.BootID != r.config.BootID {
 			message = "was lost when the machine restarted"
 		}
-		r.end(p, &structs.Exit{Cause: structs.ExitLost, Message: message, At: now}, now)
+		r.end(p, &structs.Exit{Cause: structs.ExitLost, Message: message, Time: now}, now)
 
 	case p.assignment.Stop:
-		r.end(p, &structs.Exit{Cause: structs.ExitStopped, Message: "was stopped before it started", At: now}, now)
+		r.end(p, &structs.Exit{Cause: structs.ExitStopped, Message: "was stopped before it started", Time: now}, now)
 	}
 }
 
@@ -54,7 +54,7 @@ func (r *Reconciler) end(p *placement, exit *structs.Exit, now time.Time) {
 		return
 	}
 
-	lasted := p.current != nil && !p.current.StartedAt.IsZero() && exit.At.Sub(p.current.StartedAt) >= lastingRun
+	lasted := p.current != nil && !p.current.StartedAt.IsZero() && exit.Time.Sub(p.current.StartedAt) >= lastingRun
 	if lasted && exit.Cause != structs.ExitCheckFailed {
 		p.Failures = 0
 	}

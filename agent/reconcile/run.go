@@ -155,7 +155,7 @@ func (e StartFailed) apply(r *Reconciler, now time.Time) {
 	r.runs = slices.Delete(r.runs, i, i+1)
 
 	if p := r.placementOf(e.Key); p != nil && p.Key == e.Key && p.starting {
-		r.end(p, &structs.Exit{Cause: structs.ExitStartFailed, Message: e.Message, At: now}, now)
+		r.end(p, &structs.Exit{Cause: structs.ExitStartFailed, Message: e.Message, Time: now}, now)
 	}
 }
 

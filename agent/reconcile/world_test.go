@@ -130,7 +130,7 @@ func (w *world) reboot() {
 	w.boot += "+"
 	for key, run := range w.runs {
 		if run.EarlierBoot = true; run.Exit == nil {
-			run.Exit = &structs.Exit{Cause: structs.ExitLost, At: w.now}
+			run.Exit = &structs.Exit{Cause: structs.ExitLost, Time: w.now}
 		}
 		w.runs[key] = run
 	}
@@ -159,7 +159,7 @@ func (w *world) change(key Key, edit func(*Run)) Event {
 
 // exitUnseen ends a run and returns the news of it.
 func (w *world) exitUnseen(key Key, cause structs.ExitCause, code int) Event {
-	return w.change(key, func(run *Run) { run.Exit = &structs.Exit{Cause: cause, Code: &code, At: w.now} })
+	return w.change(key, func(run *Run) { run.Exit = &structs.Exit{Cause: cause, Code: &code, Time: w.now} })
 }
 
 func (w *world) exit(key Key, code int) { w.step(w.exitUnseen(key, structs.ExitByItself, code)) }

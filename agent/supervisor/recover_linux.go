@@ -112,7 +112,7 @@ func (r *run) resume() (live bool, err error) {
 		if intent.Boot == r.server.boot {
 			message = "its record was copied from another data directory"
 		}
-		progress.Exit = &structs.Exit{Cause: structs.ExitLost, Message: message, At: time.Now().UTC()}
+		progress.Exit = &structs.Exit{Cause: structs.ExitLost, Message: message, Time: time.Now().UTC()}
 	}
 	if progress.Exit != nil {
 		close(r.ended)

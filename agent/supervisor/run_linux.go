@@ -264,7 +264,7 @@ func (r *run) end(exit structs.Exit) {
 	if exit.Cause != structs.ExitStopped && exit.Cause != structs.ExitEvicted && exit.Cause != structs.ExitStartFailed && !exit.Succeeded() {
 		exit.LastLines = r.server.logs.LastLines(r.key.Task, r.key.Run)
 	}
-	exit.At = time.Now().UTC()
+	exit.Time = time.Now().UTC()
 
 	r.mu.Lock()
 	r.record.progress.Exit = &exit

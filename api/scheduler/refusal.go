@@ -26,7 +26,7 @@ func quotaOf(job string, machine *Machine) refusal {
 
 func (r *refusals) note(conflict structs.Conflict, machine *Machine, now time.Time) {
 	key := refusal{job: conflict.Job, machine: machine.Name}
-	switch conflict.Reason {
+	switch conflict.Cause {
 	case structs.ConflictTask, structs.ConflictRoom, structs.ConflictTogether:
 		return
 	case structs.ConflictForbidden:

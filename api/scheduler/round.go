@@ -125,7 +125,7 @@ func (r *Round) undo(p placement) {
 
 // Commit commits the placements since the last commit, and keeps those that still hold. A task that has a conflict is handed
 // out again in the next round, and so are any beyond the limits of one commit. With no placement it does nothing.
-func (r *Round) Commit(ctx context.Context) (structs.CommitResult, error) {
+func (r *Round) Commit(ctx context.Context) (structs.CommitPlacementsResponse, error) {
 	fit, victims := 0, 0
 	for ; fit < min(len(r.pending), structs.MaxChoices); fit++ {
 		if victims += len(r.pending[fit].victims); victims > structs.MaxCommitVictims {
@@ -140,17 +140,17 @@ func (r *Round) Commit(ctx context.Context) (structs.CommitResult, error) {
 }
 
 // CommitAll is Commit, but keeps all of the placements or none.
-func (r *Round) CommitAll(ctx context.Context) (structs.CommitResult, error) {
+func (r *Round) CommitAll(ctx context.Context) (structs.CommitPlacementsResponse, error) {
 	return r.commit(ctx, true)
 }
 
-func (r *Round) commit(ctx context.Context, allOrNone bool) (structs.CommitResult, error) {
+func (r *Round) commit(ctx context.Context, allOrNone bool) (structs.CommitPlacementsResponse, error) {
 	sent, s := r.pending, r.session
 	if r.pending = nil; len(sent) == 0 {
-		return structs.CommitResult{}, nil
+		return structs.CommitPlacementsResponse{}, nil
 	}
 
-	request := structs.CommitRequest{Fence: r.Fence, AllOrNone: allOrNone}
+	request := structs.CommitPlacementsRequest{Fence: r.Fence, AllOrNone: allOrNone}
 	for _, p := range sent {
 		choice := structs.Choice{Job: p.task.Job.Name, Index: p.task.Index, Machine: p.machine.Name}
 		for _, victim := range p.victims {
@@ -167,7 +167,7 @@ func (r *Round) commit(ctx context.Context, allOrNone bool) (structs.CommitResul
 		if len(conflicts) > 0 && conflicts[0].Job == p.task.Job.Name && conflicts[0].Index == p.task.Index {
 			r.undo(p)
 			s.refusals.note(conflicts[0], p.machine, time.Now())
-			if p.task.Spec.Gang && conflicts[0].Reason == structs.ConflictTogether {
+			if p.task.Spec.Gang && conflicts[0].Cause == structs.ConflictTogether {
 				// A gang that fits only in part would otherwise be tried in every round, and keep the room from lesser jobs.
 				s.refusals.add(refusal{job: p.task.Job.Name}, time.Now())
 			}

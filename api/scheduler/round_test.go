@@ -47,9 +47,9 @@ func fitting(round *Round, task Waiting) string {
 }
 
 func TestFitsGoesByTheCopyTheRoundAndRecentConflicts(t *testing.T) {
-	refuse := func(reason structs.ConflictReason, machine string, ago time.Duration) func(*Round, Waiting) {
+	refuse := func(reason structs.ConflictCause, machine string, ago time.Duration) func(*Round, Waiting) {
 		return func(r *Round, _ Waiting) {
-			r.session.refusals.note(structs.Conflict{Job: "web", Reason: reason}, r.Machine(machine), time.Now().Add(-ago))
+			r.session.refusals.note(structs.Conflict{Job: "web", Cause: reason}, r.Machine(machine), time.Now().Add(-ago))
 			r.session.refusals.expire(time.Now())
 		}
 	}

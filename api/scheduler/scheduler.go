@@ -47,7 +47,7 @@ type Decide func(ctx context.Context, round *Round) error
 // The client's token needs the role deployer in the entitlement.
 func Run(ctx context.Context, client *api.Client, config Config, decide Decide) error {
 	id := structs.SchedulerID{Entitlement: cmp.Or(config.Entitlement, structs.DefaultEntitlement), Name: config.Name}
-	request := structs.RegisterRequest{Instance: cmp.Or(config.Instance, processName()), Lease: structs.Duration(config.Lease)}
+	request := structs.RegisterSchedulerRequest{Instance: cmp.Or(config.Instance, processName()), Lease: structs.Duration(config.Lease)}
 	logger := cmp.Or(config.Logger, slog.Default()).With("scheduler", id.String())
 	if err := structs.ValidateSchedulerName(id.Name); err != nil {
 		return err
@@ -77,7 +77,7 @@ var errStandby = errors.New("another instance is active")
 
 // register looks before it writes, so that an instance which stands by costs the cluster's log nothing.
 func register(
-	ctx context.Context, client *api.Client, id structs.SchedulerID, request structs.RegisterRequest,
+	ctx context.Context, client *api.Client, id structs.SchedulerID, request structs.RegisterSchedulerRequest,
 ) (structs.Registration, error) {
 	known, err := client.AllSchedulers(ctx, id.Entitlement)
 	if err != nil {

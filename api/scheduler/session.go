@@ -86,7 +86,7 @@ func (s *session) catchUp(ctx context.Context, changes <-chan []structs.Schedule
 // follow passes on the lines of each change together, so that no round sees a part of one.
 func (s *session) follow(ctx context.Context, changes chan<- []structs.SchedulerUpdate) error {
 	var lines []structs.SchedulerUpdate
-	for line, err := range s.client.SchedulerState(ctx, s.id, true) {
+	for line, err := range s.client.SchedulerState(ctx, s.id, structs.SchedulerQuery{Follow: true}) {
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,8 @@ func (s *session) renew(ctx context.Context) error {
 
 	for {
 		sleep(ctx, s.Lease.Std()/renewalsPerLease)
-		if _, err := s.client.RenewScheduler(ctx, s.id, s.Fence); ctx.Err() != nil || (err != nil && !isPassing(err)) {
+		_, err := s.client.RenewScheduler(ctx, s.id, structs.RenewSchedulerRequest{Fence: s.Fence}, api.WriteOptions{})
+		if ctx.Err() != nil || (err != nil && !isPassing(err)) {
 			return err
 		}
 	}
@@ -123,7 +124,7 @@ func (s *session) resign(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), resignTimeout)
 	defer cancel()
 
-	if err := s.client.ResignScheduler(ctx, s.id, s.Fence); err != nil {
+	if err := s.client.ResignScheduler(ctx, s.id, structs.ResignSchedulerRequest{Fence: s.Fence}, api.WriteOptions{}); err != nil {
 		s.logger.Warn("could not resign, so another instance must wait for the lease", "error", err)
 	}
 }

@@ -75,9 +75,9 @@ func (c *churn) change() (err error) {
 		job.Env = map[string]string{"BUILD": strconv.Itoa(c.writes)}
 		err = c.submit(*job)
 	case 1:
-		_, err = c.client.ScaleJob(ctx, id, 1+rand.N(2*churnJobTasks), api.WriteOptions{})
+		_, err = c.client.ScaleJob(ctx, id, structs.ScaleJobRequest{Count: new(1 + rand.N(2*churnJobTasks))}, api.WriteOptions{})
 	case 2:
-		_, err = c.client.RestartJob(ctx, id, []int{0}, api.WriteOptions{})
+		_, err = c.client.RestartJob(ctx, id, structs.RestartJobRequest{Indexes: []int{0}}, api.WriteOptions{})
 	default:
 		_, err = c.client.DeleteJob(ctx, id, api.WriteOptions{})
 		*job = c.create()

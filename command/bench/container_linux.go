@@ -48,7 +48,8 @@ func measureContainers(t *trial, jobs, containers int, out io.Writer) {
 	var rows table
 	rows.add("CONTAINERS", "DISK")
 	for _, count := range []int{1, containers} {
-		_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{smallContainers("many", count, tag, "sleep", "3600")}, api.WriteOptions{})
+		_, err := c.Client().SubmitJobs(t.Context(),
+			structs.SubmitJobsRequest{Jobs: []structs.Job{smallContainers("many", count, tag, "sleep", "3600")}}, api.WriteOptions{})
 		t.check(err)
 		c.AwaitJob("many", "runs", func(status structs.JobStatus) bool { return status.Running == count })
 		rows.add(fmt.Sprint(count), fmt.Sprintf("%.1f MiB", diskUse(t, agent.DataDir)/mebibyte))
@@ -67,7 +68,7 @@ func measureContainers(t *trial, jobs, containers int, out io.Writer) {
 			time.Sleep(leastPause + rand.N(mostPause-leastPause))
 
 			began := time.Now()
-			_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+			_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 			t.check(err)
 			times.process = append(times.process, awaitSign(t, written, job.Name).Sub(began))
 			times.announced = append(times.announced, awaitSign(t, started, job.Name).Sub(began))

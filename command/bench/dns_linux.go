@@ -60,7 +60,7 @@ func (s *simulated) scaleUntilAnswered(agent *harness.Member, tasks int) time.Du
 
 	client, address := dns.Client{Net: "tcp"}, net.JoinHostPort(agent.Address, strconv.Itoa(structs.DNSPort))
 	return timed(func() {
-		_, err := s.client.ScaleJob(s.t.Context(), harness.JobID("web"), tasks, api.WriteOptions{})
+		_, err := s.client.ScaleJob(s.t.Context(), harness.JobID("web"), structs.ScaleJobRequest{Count: new(tasks)}, api.WriteOptions{})
 		s.t.check(err)
 		s.t.check(contest.Until(0, func() (bool, error) {
 			answer, _, err := client.Exchange(new(dns.Msg).SetQuestion("web.default.twine.", dns.TypeSRV), address)

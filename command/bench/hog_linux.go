@@ -103,7 +103,7 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 	job.Env = map[string]string{"CONFIG": fmt.Sprintf(hogConfig, agent.Address, c.Shared)}
 	job.Ports, job.Checks = []structs.Port{{Name: "http"}}, []structs.Check{{Port: "http", Path: "/page"}}
 	job.Resources = structs.TaskResources{CPU: partOfMachine(2), Memory: 256 * structs.MiB}
-	_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+	_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 	t.check(err)
 
 	healthy := func(status structs.JobStatus) bool { return status.Healthy == 1 }
@@ -113,7 +113,7 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 
 func (n *neighbour) measure(t *trial, c *harness.Cluster, load func() []time.Duration) {
 	if n.hog != nil {
-		_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{*n.hog}, api.WriteOptions{})
+		_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{*n.hog}}, api.WriteOptions{})
 		t.check(err)
 		c.AwaitJob("hog", "runs", func(status structs.JobStatus) bool { return status.Running == 1 })
 		defer c.Twine("job", "delete", "hog")

@@ -41,7 +41,7 @@ func weighAgent(t *trial, tasks int, settle time.Duration) agentMemory {
 	memory.idle = weigh(t, agent)
 
 	job := smallJob("load", tasks, "/bin/sh", "-c", "echo started; exec sleep 3600")
-	_, err := c.Client().SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+	_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 	t.check(err)
 	c.AwaitJob(job.Name, "runs", func(status structs.JobStatus) bool { return status.Running == tasks })
 

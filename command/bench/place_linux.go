@@ -129,7 +129,7 @@ func column[V any](results []contest.Result, of func(contest.Result) V) (values 
 func placeWithTwine(t *trial, work contest.Work, cli bool) (result contest.Result) {
 	s := startSimulated(t, work.Servers)
 	s.addFleet(work.Machines)
-	machines, err := s.client.AllMachines(t.Context())
+	machines, err := s.client.AllMachines(t.Context(), structs.MachineQuery{})
 	t.check(err)
 	file := s.WriteFile("jobs.hcl", jobFile(work))
 

@@ -121,7 +121,8 @@ func (s *simulated) addTeams(machines, shards int) (teams []structs.Entitlement)
 			team.Name = fmt.Sprintf("team%02d", number)
 			s.addShard(team.Name)
 		}
-		_, err := s.client.ApplyEntitlements(s.t.Context(), structs.ApplyRequest{Entitlements: []structs.Entitlement{team}}, api.WriteOptions{})
+		_, err := s.client.ApplyEntitlements(s.t.Context(),
+			structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{team}}, api.WriteOptions{})
 		s.t.check(err)
 		teams = append(teams, team)
 	}

@@ -68,7 +68,7 @@ func usualJob(name string, count int) structs.Job {
 }
 
 func (s *simulated) submit(jobs ...structs.Job) error {
-	_, err := s.client.SubmitJobs(s.t.Context(), jobs, api.WriteOptions{})
+	_, err := s.client.SubmitJobs(s.t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{})
 	return err
 }
 

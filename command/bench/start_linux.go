@@ -72,7 +72,7 @@ func timeStarts(t *trial, servers, jobs int) startTimes {
 		time.Sleep(leastPause + rand.N(mostPause-leastPause))
 
 		began := time.Now()
-		_, err := door.client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+		_, err := door.client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 		committed := time.Since(began)
 		t.check(err)
 

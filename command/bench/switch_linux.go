@@ -37,14 +37,14 @@ func timeSwitches(t *trial, jobs int) (times []time.Duration) {
 		job.Entitlement, job.Type = teams[i%2], structs.JobBatch
 
 		began := time.Now()
-		_, err := client.SubmitJobs(t.Context(), []structs.Job{job}, api.WriteOptions{})
+		_, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 		t.check(err)
 		if took := awaitSign(t, written, fmt.Sprint(job.Name, " ", job.Entitlement)).Sub(began); i >= warmUpJobs {
 			times = append(times, took)
 		}
 
 		c.Await("the machine to be free", func() error {
-			machines, err := client.AllMachines(t.Context())
+			machines, err := client.AllMachines(t.Context(), structs.MachineQuery{})
 			return harness.Expect(err == nil && machines[0].Entitlement == "", "got %+v, %v", machines, err)
 		})
 	}
@@ -58,6 +58,7 @@ func applyTeam(t *trial, client *api.Client, value string) {
 	t.check(err)
 
 	team := structs.Entitlement{Name: value, Profile: value, IdleTimeout: new(structs.Duration(0))}
-	_, err = client.ApplyEntitlements(t.Context(), structs.ApplyRequest{Entitlements: []structs.Entitlement{team}}, api.WriteOptions{})
+	_, err = client.ApplyEntitlements(t.Context(),
+		structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{team}}, api.WriteOptions{})
 	t.check(err)
 }

@@ -17,14 +17,14 @@ func (g *gatherer) addState(ctx context.Context) {
 	addRead(ctx, g, "profiles.json", client.Profiles)
 	addRead(ctx, g, "maintenance.json", client.Maintenance)
 	addRead(ctx, g, "power.json", func(ctx context.Context, options api.ReadOptions) ([]structs.PowerStatus, api.Meta, error) {
-		return client.Power(ctx, false, options)
+		return client.PowerDomains(ctx, structs.PowerQuery{}, options)
 	})
 
 	addList(g, "entitlements.json", func(options api.ReadOptions) ([]structs.EntitlementSummary, api.Meta, error) {
 		return client.Entitlements(ctx, options)
 	})
 	addList(g, "machines.json", func(options api.ReadOptions) ([]structs.MachineSummary, api.Meta, error) {
-		return client.Machines(ctx, options)
+		return client.Machines(ctx, structs.MachineQuery{}, options)
 	})
 	addList(g, "jobs.json", func(options api.ReadOptions) ([]structs.JobSummary, api.Meta, error) {
 		return client.Jobs(ctx, "", options)

@@ -72,7 +72,7 @@ func TestTokensAreUsedRevokedAuditedAndRecovered(t *testing.T) {
 	client, err := api.NewClient(config, api.Options{})
 	must(t, err)
 	defer client.Close()
-	forwarded, err := client.Connect(t.Context(), harness.JobID("web"), structs.SessionQuery{})
+	forwarded, err := client.ForwardToTask(t.Context(), harness.JobID("web"), structs.SessionQuery{})
 	must(t, err)
 
 	c.Twine("token", "revoke", "oncall")
@@ -90,7 +90,7 @@ func TestTokensAreUsedRevokedAuditedAndRecovered(t *testing.T) {
 		equalLists(t, "what CI did", audited(c, "-who", "ci"),
 			[]string{"ci submitJobs [default/web] ok", "ci putSecret [default/db] ok", "ci execInTask [default/web] forbidden"})
 		equalLists(t, "who entered", audited(c, "-who", "oncall", "-outcome", "ok"),
-			[]string{"oncall execInTask [default/web] ok", "oncall connectToTask [default/web] ok"})
+			[]string{"oncall execInTask [default/web] ok", "oncall forwardToTask [default/web] ok"})
 	}
 	for _, server := range c.Servers {
 		c.Dial(server)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
@@ -112,13 +113,14 @@ func TestAServiceFollowsAPostedMetricFromZero(t *testing.T) {
 
 	follower := c.Servers[slices.IndexFunc(c.Servers, func(server *harness.Member) bool { return server != c.Leader() })]
 	client, id := c.NewClient(follower), harness.JobID("mailer")
-	equal(t, "the answer to a negative value", structs.CodeOf(client.PostMetric(t.Context(), id, "backlog", -1)), structs.CodeInvalid)
+	refusal := client.PostMetric(t.Context(), id, "backlog", structs.PostMetricRequest{Value: new(-1.0)}, api.WriteOptions{})
+	equal(t, "the answer to a negative value", structs.CodeOf(refusal), structs.CodeInvalid)
 	equal(t, "the samples ignored", follower.Metrics()["twine_usage_samples_ignored_total"], 1)
 	checkRefused(t, c.Command("job", "metric", "mailer", "backlogs", "1"), `did you mean "backlog"`)
 
 	follow := func(backlog float64, count int) {
 		c.AwaitWithin(scalingPatience, "the count follows", func() error {
-			err := client.PostMetric(t.Context(), id, "backlog", backlog)
+			err := client.PostMetric(t.Context(), id, "backlog", structs.PostMetricRequest{Value: new(backlog)}, api.WriteOptions{})
 			time.Sleep(time.Second)
 			return harness.Expect(err == nil && c.Job("mailer").Count == count, "it is %d: %v", c.Job("mailer").Count, err)
 		})

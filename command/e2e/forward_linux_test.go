@@ -98,7 +98,7 @@ func TestForwardReachesTheLoopbackOfATaskWithItsOwnNetwork(t *testing.T) {
 	c.RunJobs(contained("web", image, script, quickly, `port "http" { to = 80 }`, `check { port = "http" }`)).Exits(0)
 
 	for port, want := range map[string]string{"http": "mapped\n", "80": "mapped\n", "6060": "private\n"} {
-		session, err := c.Client().Connect(t.Context(), harness.JobID("web"), structs.SessionQuery{Port: port})
+		session, err := c.Client().ForwardToTask(t.Context(), harness.JobID("web"), structs.SessionQuery{Port: port})
 		must(t, err)
 		_, err = io.WriteString(session, "GET / HTTP/1.0\r\n\r\n")
 		must(t, errors.Join(err, session.CloseWrite()))
@@ -116,7 +116,8 @@ func TestATasksSessionsAreBounded(t *testing.T) {
 	c.RunJobs(job(c, "web", idle, quickly, tasks(2))).Exits(0)
 
 	enter := func(index int) (io.Closer, error) {
-		return c.Client().Exec(t.Context(), harness.JobID("web"), &index, structs.ExecRequest{Command: []string{"cat"}})
+		return c.Client().ExecInTask(t.Context(), harness.JobID("web"),
+			structs.SessionQuery{Index: &index}, structs.ExecRequest{Command: []string{"cat"}})
 	}
 	var last io.Closer
 	for range 128 {

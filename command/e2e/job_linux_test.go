@@ -202,7 +202,7 @@ func TestAMachineWithManyJobsGetsThemAllAtOnce(t *testing.T) {
 		}
 		jobs = append(jobs, structs.Job{Name: "job" + strconv.Itoa(i), TaskSpec: spec})
 	}
-	if _, err := c.Client().SubmitJobs(t.Context(), jobs, api.WriteOptions{}); err != nil {
+	if _, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{}); err != nil {
 		t.Fatal(err)
 	}
 

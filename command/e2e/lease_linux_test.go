@@ -62,7 +62,7 @@ func TestTwoRunsOfALeasedTaskNeverOverlapInAPartition(t *testing.T) {
 	t.Parallel()
 	c, first := cutOffWriter(t, `lease = "30s"`)
 
-	c.AwaitJob("writer", "waits for the lease", func(now structs.JobStatus) bool { return strings.Contains(now.Blocked, "lease") })
+	c.AwaitJob("writer", "waits for the lease", func(now structs.JobStatus) bool { return strings.Contains(now.BlockedBy, "lease") })
 	c.Twine("job", "status", "writer").Says("it may run on " + first.Machine + " until its lease ends")
 
 	second := awaitWriter(c, first)

@@ -115,7 +115,7 @@ func TestMachineThatReturnsInTimeKeepsItsTasks(t *testing.T) {
 
 	victim.Freeze()
 	c.AwaitMachine(victim, structs.MachineDown)
-	c.AwaitJob("web", "is blocked", func(status structs.JobStatus) bool { return status.Blocked != "" })
+	c.AwaitJob("web", "is blocked", func(status structs.JobStatus) bool { return status.BlockedBy != "" })
 	c.Twine("job", "status", "web").Says("unknown", "machine agent1 is down", "no other machine has room")
 
 	victim.Thaw()

@@ -101,7 +101,9 @@ func TestALossOfPowerStopsWhatIsLeftAndTheMachineReturnsByItself(t *testing.T) {
 	processes := agent.Tasks()
 
 	c.Twine("maintenance", "schedule", agent.Name, "-start", "8s", "-duration", "15s", "-loses", "power")
-	c.AwaitJob("web", "waits for room", func(now structs.JobStatus) bool { return strings.Contains(now.Blocked, "no other machine has room") })
+	c.AwaitJob("web", "waits for room", func(now structs.JobStatus) bool {
+		return strings.Contains(now.BlockedBy, "no other machine has room")
+	})
 	c.AwaitMachine(agent, structs.MachineCordoned)
 	equal(t, "whether a process is left", harness.AnyAlive(processes), false)
 	equal(t, "the forced stops", len(c.Events(structs.EventQuery{Type: "task.forced"})), len(processes))

@@ -40,7 +40,7 @@ func TestARackLimitHoldsTasksBackUntilItIsRaised(t *testing.T) {
 	c.AwaitJob("web", "has three tasks", func(web structs.JobStatus) bool { return web.Healthy == 3 })
 	c.Twine("job", "explain", "web").Says("power domain "+poweredRack, "240W of 250W is reserved")
 	equal(t, "the processes", len(c.Tasks()), 3)
-	equal(t, "the reserved watts", server.Metrics()[`twine_power_watts{domain="`+poweredRack+`",measure="reserved"}`], 240)
+	equal(t, "the reserved watts", server.Metrics()[`twine_power_reserved_watts{domain="`+poweredRack+`"}`], 240)
 
 	limitRack(c, `limit = "400W"`).Exits(0).Says("updated")
 	c.AwaitJob("web", "is healthy", allHealthy)
@@ -50,7 +50,8 @@ func TestARackLimitHoldsTasksBackUntilItIsRaised(t *testing.T) {
 	c.Twine("power", "status", "-machine", "agent1").Says("60W when idle and 300W at its peak (stated)")
 
 	client := c.NewClient(server)
-	must(t, client.PostPowerReadings(t.Context(), []structs.MeterReading{{Path: poweredRack, Watts: 333 * structs.Watt}}, api.WriteOptions{}))
+	must(t, client.PostPowerReadings(t.Context(), structs.PostPowerReadingsRequest{Readings: []structs.PowerReading{{Path: poweredRack,
+		Watts: 333 * structs.Watt}}}, api.WriteOptions{}))
 	c.Await("the meter counts", func() error {
 		tree := c.Twine("power", "status").Stdout()
 		return harness.Expect(regexp.MustCompile(`rack1 .* measured`).MatchString(tree), "%s", tree)
@@ -98,7 +99,7 @@ func TestALoweredLimitThrottlesOnlyTheLeastImportantTask(t *testing.T) {
 	}
 	awaitDraw := func(what string, holds func(structs.PowerStatus) bool) {
 		c.Await(what, func() error {
-			tree, _, err := c.NewClient(server).Power(t.Context(), false, api.ReadOptions{})
+			tree, _, err := c.NewClient(server).PowerDomains(t.Context(), structs.PowerQuery{}, api.ReadOptions{})
 			return harness.Expect(err == nil && holds(tree[len(tree)-1]), "%+v: %v", tree, err)
 		})
 	}

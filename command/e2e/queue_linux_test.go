@@ -181,7 +181,7 @@ func TestAWorkerFinishesItsItemsBeforeItStopsAndAFullQueueRefuses(t *testing.T) 
 
 	before := c.Job("q-workers").Tasks[0].Run
 	c.Twine("job", "restart", "q-workers", "-detach")
-	c.AwaitJob("q-workers", "is held", func(s structs.JobStatus) bool { return strings.Contains(s.Blocked, "finishing their items") })
+	c.AwaitJob("q-workers", "is held", func(s structs.JobStatus) bool { return strings.Contains(s.BlockedBy, "finishing their items") })
 	c.WriteFile(filepath.Join(c.Shared, "go-1"), "")
 	c.AwaitJob("q-workers", "has restarted", func(s structs.JobStatus) bool { return allHealthy(s) && s.Tasks[0].Run != before })
 

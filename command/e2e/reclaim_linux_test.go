@@ -91,7 +91,7 @@ func TestAnOwnerGrowsToItsLimitAndItsAgentEvictsTheNeighbourWithTheServersAway(t
 	c.AwaitWhole()
 	expectOnlyTheGuestWent(t, c, owner, "the machine's other tasks need its memory")
 	c.Await("the eviction is counted", func() error {
-		return harness.Expect(server.Metrics()["twine_evictions_total"] > 0, "it is not")
+		return harness.Expect(server.Metrics()["twine_reclaim_evictions_total"] > 0, "it is not")
 	})
 }
 

@@ -72,7 +72,7 @@ func TestAStandbyTakesOverFromASilentInstanceAndPreempts(t *testing.T) {
 	const whole = "resources {\ncpu = 2\nmemory = \"32MiB\"\n}"
 
 	silent, err := c.Client().RegisterScheduler(t.Context(), id,
-		structs.RegisterRequest{Instance: "silent", Lease: 2 * structs.MinSchedulerLease}, api.WriteOptions{})
+		structs.RegisterSchedulerRequest{Instance: "silent", Lease: 2 * structs.MinSchedulerLease}, api.WriteOptions{})
 	must(t, err)
 
 	var measured atomic.Bool
@@ -82,7 +82,7 @@ func TestAStandbyTakesOverFromASilentInstanceAndPreempts(t *testing.T) {
 	c.RunJobs(job(c, "high", idle, whole, quickly, "priority = 90", `scheduler { name = "own" }`)).Exits(0)
 	equal(t, "the tasks of the victim", c.Job("low").Placed, 0)
 
-	late := structs.CommitRequest{Fence: silent.Fence, Placements: []structs.Choice{{Job: "low", Machine: c.Agents[0].Name}}}
+	late := structs.CommitPlacementsRequest{Fence: silent.Fence, Placements: []structs.Choice{{Job: "low", Machine: c.Agents[0].Name}}}
 	_, err = c.Client().CommitPlacements(t.Context(), id, late, api.WriteOptions{})
 	equal(t, "the answer to the silent instance", structs.CodeOf(err), structs.CodeConflict)
 

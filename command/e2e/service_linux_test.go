@@ -57,7 +57,7 @@ func TestLostContactNeverRemovesAServicesLastEndpoint(t *testing.T) {
 
 	c.Twine("service", "list").Says("web   default      http   2")
 	c.Twine("service", "status", "web").Says(fmt.Sprintf("%s:%d", first.Address, before.status.Tasks[0].Ports["http"]))
-	follower := c.Command("service", "status", "web", "-follow", "-json").Says(`"listed":2`)
+	follower := c.Command("service", "status", "web", "-follow", "-json").Says(`"endpoint_count":2`)
 
 	first.Freeze()
 	awaitEndpoints(c, "web", "1")
@@ -108,7 +108,7 @@ func TestBothNamesOfAJobThatMovesHaveAllItsEndpoints(t *testing.T) {
 	c := harness.Start(t, 1, 3)
 	c.Twine("entitlement", "apply", c.WriteFile("search.hcl", "entitlement \"search\" {\nquota { machines = 1 }\n}"))
 	c.RunJobs(job(c, "web", idle, tasks(2), withPort, `update { min_healthy = "1s" }`, `stop_delay = "200ms"`)).Exits(0)
-	follower := c.Command("service", "status", "web", "-follow", "-json").Says(`"listed":2`)
+	follower := c.Command("service", "status", "web", "-follow", "-json").Says(`"endpoint_count":2`)
 
 	move := c.Command("job", "move", "web", "-to", "search")
 	follower.Says(`"moving_to":"search"`)

@@ -54,7 +54,7 @@ func TestTheShardedExampleIsUpdatedThroughItsController(t *testing.T) {
 	stranger := "whpk_" + strings.Repeat("A", 43) + "="
 	run(stranger, "1").Exits(0)
 	run(stranger, "2", "-detach").Exits(0)
-	c.AwaitJob("store", "is blocked", func(now structs.JobStatus) bool { return strings.Contains(now.Blocked, "status 401") })
+	c.AwaitJob("store", "is blocked", func(now structs.JobStatus) bool { return strings.Contains(now.BlockedBy, "status 401") })
 	equal(t, "the tasks that were updated", c.Job("store").Updated, 0)
 
 	run(strings.TrimSpace(c.Twine("operator", "control-key").Stdout()), "2").Exits(0)
@@ -65,13 +65,13 @@ func TestTheShardedExampleIsUpdatedThroughItsController(t *testing.T) {
 	for _, event := range c.Events(structs.EventQuery{Job: "store"}) {
 		switch event.Type {
 		case "task.stopping":
-			if slices.ContainsFunc(down, func(other int) bool { return other%3 == *event.Task%3 }) {
-				t.Fatalf("task %d was stopped while %v were down", *event.Task, down)
+			if slices.ContainsFunc(down, func(other int) bool { return other%3 == *event.Index%3 }) {
+				t.Fatalf("task %d was stopped while %v were down", *event.Index, down)
 			}
-			down = append(down, *event.Task)
+			down = append(down, *event.Index)
 			most = max(most, len(down))
 		case "task.healthy":
-			down = slices.DeleteFunc(down, func(other int) bool { return other == *event.Task })
+			down = slices.DeleteFunc(down, func(other int) bool { return other == *event.Index })
 		}
 	}
 	equal(t, "the most tasks that were down at once", most, 3)

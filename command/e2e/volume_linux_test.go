@@ -119,7 +119,7 @@ func TestEachTickLaunchesOnceAcrossLeaderKillsAndAMigration(t *testing.T) {
 
 	c.Twine("job", "restart", "cron")
 	c.Twine("job", "status", "cron").Says("Last success", "succeeded")
-	const metric = `twine_schedule_last_success_timestamp_seconds{entitlement="default",name="cron"}`
+	const metric = `twine_schedule_last_success_timestamp_seconds{entitlement="default",job_name="cron"}`
 	if at := c.Leader().Metrics()[metric]; at < float64(all[0].Tick.Unix()) {
 		t.Fatalf("the last success is at %v", at)
 	}

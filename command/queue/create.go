@@ -32,7 +32,7 @@ func Create(ctx context.Context, client *api.Client, spec structs.QueueSpec) ([]
 	if err != nil {
 		return nil, err
 	}
-	changes, err := client.SubmitJobs(ctx, jobs, api.WriteOptions{})
+	submitted, err := client.SubmitJobs(ctx, structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{})
 	if err != nil && made {
 		// This is refused if the jobs were stored after all.
 		_ = client.DeleteSecret(ctx, spec.Entitlement, spec.Name+secretSuffix, api.WriteOptions{})
@@ -41,7 +41,7 @@ func Create(ctx context.Context, client *api.Client, spec structs.QueueSpec) ([]
 	if spare := spec.Job(structs.OpportunisticSuffix); err == nil && spec.MaxOpportunistic == 0 && slices.Contains(existing, spare) {
 		_, err = client.DeleteJob(ctx, spare, api.WriteOptions{})
 	}
-	return changes, err
+	return submitted.Jobs, err
 }
 
 // checkAllowed holds an admin to the allow list too, since the dispatcher scales the workers with a deployer's token.

@@ -59,9 +59,9 @@ func deleteJob(ctx context.Context, client *api.Client, id structs.JobID, force 
 		var job structs.JobStatus
 		var meta api.Meta
 		job, meta, err = client.JobStatus(ctx, id, options)
-		if options.Cursor = meta.Cursor; err == nil && force && job.Blocked != "" {
+		if options.Cursor = meta.Cursor; err == nil && force && job.BlockedBy != "" {
 			// It is refused if the stop has gone ahead meanwhile.
-			_, _ = client.ForceJob(ctx, id, structs.ForceRequest{}, api.WriteOptions{})
+			_, _ = client.ForceJob(ctx, id, structs.ForceJobRequest{}, api.WriteOptions{})
 		}
 	}
 

@@ -90,7 +90,7 @@ func (i *instance) act() {
 
 	if i.fence == 0 || w.chance(10) {
 		var registration structs.Registration
-		request := structs.RegisterRequest{Instance: i.name, Lease: schedulerLease}
+		request := structs.RegisterSchedulerRequest{Instance: i.name, Lease: schedulerLease}
 		i.send(&shard.RegisterScheduler{Scheduler: i.id, Request: request}, &registration, func() { i.fence = registration.Fence })
 		return
 	}
@@ -143,8 +143,8 @@ func (i *instance) catchUp() bool {
 	return len(i.state.Machines()) > 0
 }
 
-func (i *instance) decide() *structs.CommitRequest {
-	w, request := i.w, &structs.CommitRequest{Fence: i.fence, AllOrNone: i.w.chance(20)}
+func (i *instance) decide() *structs.CommitPlacementsRequest {
+	w, request := i.w, &structs.CommitPlacementsRequest{Fence: i.fence, AllOrNone: i.w.chance(20)}
 
 	for task := range i.state.Waiting() {
 		machines := slices.DeleteFunc(slices.Clone(i.state.Machines()), func(m *sdk.Machine) bool { return !m.Open })
@@ -166,7 +166,7 @@ func (i *instance) decide() *structs.CommitRequest {
 }
 
 // commit is what a server makes of the request. Its states may be old, and it waits for no grant beyond a moment.
-func (i *instance) commit(s *server, request *structs.CommitRequest) {
+func (i *instance) commit(s *server, request *structs.CommitPlacementsRequest) {
 	w, pool, member := i.w, s.rootStore.State(), s.shardOf(i.id.Entitlement).shardStore.State().Entitlement(i.id.Entitlement)
 	if member == nil || pool.Entitlement(member.Owner.Name) == nil {
 		return
@@ -174,7 +174,7 @@ func (i *instance) commit(s *server, request *structs.CommitRequest) {
 
 	command, claim := delegation.Commit{Pool: pool, Member: member, Scheduler: i.id.Name, Request: request, Now: s.clock()}.Prepare()
 	commit := func() {
-		var result structs.CommitResult
+		var result structs.CommitPlacementsResponse
 		i.send(command, &result, func() { w.markIf(result.Placed > 0 && len(result.Conflicts) > 0, markChoiceConflicts) })
 	}
 	if claim.Steps() == 0 {

@@ -111,7 +111,7 @@ func announcesForce(c *change, held holder) bool {
 	}
 
 	for _, event := range c.after.Events.After(last) {
-		if event.Type == "task.forced" && event.Job == held.task.Job && *event.Task == held.task.Index {
+		if event.Type == "task.forced" && event.Job == held.task.Job && *event.Index == held.task.Index {
 			return true
 		}
 	}

@@ -43,9 +43,9 @@ func (w *world) planOperator(storm time.Duration) {
 }
 
 func (w *world) closing(selector structs.MachineSelector) root.Command {
-	request := structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: selector}}
+	request := structs.DrainMachinesRequest{CordonMachinesRequest: structs.CordonMachinesRequest{MachineSelector: selector}}
 	if w.chance(25) {
-		return &root.CordonMachines{Request: request.CordonRequest}
+		return &root.CordonMachines{Request: request.CordonMachinesRequest}
 	}
 
 	if request.NoDeadline = w.chance(40); !request.NoDeadline {

@@ -45,8 +45,8 @@ func (u *users) planChooser(storm time.Duration) {
 	}
 }
 
-func (w *world) someWindow() structs.WindowRequest {
-	request := structs.WindowRequest{
+func (w *world) someWindow() structs.ScheduleMaintenanceRequest {
+	request := structs.ScheduleMaintenanceRequest{
 		After: new(oneOf(w, seconds(0, 3, 3, 8, 15)...)), Duration: oneOf(w, seconds(5, 15, 15, 25, 40)...),
 		Lead: new(oneOf(w, seconds(0, 2, 10)...)), Grace: new(oneOf(w, seconds(0, 10, 30, 30)...)),
 		Loses: oneOf(w, structs.LosesNetwork, structs.LosesNetwork, structs.LosesPower),

@@ -31,7 +31,7 @@ func (s *supervisor) boot() {
 		r.EarlierBoot = true
 		if r.Exit == nil {
 			s.machine.w.mark(markLostInReboot)
-			r.Exit = &structs.Exit{Cause: structs.ExitLost, Message: "was lost in a reboot", At: s.machine.clock()}
+			r.Exit = &structs.Exit{Cause: structs.ExitLost, Message: "was lost in a reboot", Time: s.machine.clock()}
 		}
 	}
 }
@@ -147,7 +147,7 @@ func (s *supervisor) record(r *run, code *int) {
 }
 
 func (s *supervisor) finish(r *run, exit structs.Exit) {
-	exit.At = s.machine.clock()
+	exit.Time = s.machine.clock()
 	r.Exit, r.Unkillable = &exit, false
 	s.machine.w.tracef("%s records that %v %s", s.machine.name, r.Key, exit.Message)
 	s.machine.w.on.ended.fire(r)

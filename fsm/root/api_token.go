@@ -101,10 +101,10 @@ type Issued struct {
 
 // CreateToken stores a new API token. It answers with an Issued.
 type CreateToken struct {
-	Request structs.TokenRequest `codec:"request"`
-	Minted  Minted               `codec:"minted"`
-	By      string               `codec:"by"`
-	Caller  Caller               `codec:"caller,omitempty"`
+	Request structs.CreateTokenRequest `codec:"request"`
+	Minted  Minted                     `codec:"minted"`
+	By      string                     `codec:"by"`
+	Caller  Caller                     `codec:"caller,omitempty"`
 	// Replace revokes a token that has the name. It is a way back into the cluster, so no bound stops it.
 	Replace bool `codec:"replace,omitempty"`
 }
@@ -216,9 +216,9 @@ func (s *State) narrowScopes(step *fsm.Step, entitlement string) {
 
 // RevokeTokens ends a token, or a user's sign-ins. It answers with their names.
 type RevokeTokens struct {
-	Request structs.RevokeRequest `codec:"request"`
-	By      string                `codec:"by"`
-	Caller  Caller                `codec:"caller,omitempty"`
+	Request structs.RevokeTokensRequest `codec:"request"`
+	By      string                      `codec:"by"`
+	Caller  Caller                      `codec:"caller,omitempty"`
 }
 
 // Kind implements fsm.Command.

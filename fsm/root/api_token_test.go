@@ -15,11 +15,12 @@ import (
 )
 
 func creating(name string, role structs.Role, scope ...string) *root.CreateToken {
-	return &root.CreateToken{Request: structs.TokenRequest{Name: name, Role: role, Scope: scope}, Minted: root.Minted{Hash: name}, By: "admin"}
+	return &root.CreateToken{Request: structs.CreateTokenRequest{Name: name, Role: role, Scope: scope},
+		Minted: root.Minted{Hash: name}, By: "admin"}
 }
 
 func revoking(name string) *root.RevokeTokens {
-	return &root.RevokeTokens{Request: structs.RevokeRequest{Name: name}, By: "admin"}
+	return &root.RevokeTokens{Request: structs.RevokeTokensRequest{Name: name}, By: "admin"}
 }
 
 func configuring(rules ...structs.OIDCRule) *root.ConfigureOIDC {
@@ -189,7 +190,7 @@ func TestAnIDTokenSignsInOnceAndAUserOnlySoOften(t *testing.T) {
 	log.Do(signingIn("v", "v", "g"), nil)
 
 	var names []string
-	log.Do(&root.RevokeTokens{Request: structs.RevokeRequest{User: "u"}}, &names)
+	log.Do(&root.RevokeTokens{Request: structs.RevokeTokensRequest{User: "u"}}, &names)
 	if len(names) != structs.MaxSignInsOfUser || stateOfToken(log, "v") != structs.TokenActive {
 		t.Errorf("%d were revoked, and another user's is %s", len(names), stateOfToken(log, "v"))
 	}

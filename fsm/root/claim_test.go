@@ -104,7 +104,7 @@ func TestApplyRefusals(t *testing.T) {
 
 func TestARepeatedApplyGetsItsFirstAnswerAndUndoesNothing(t *testing.T) {
 	log := founded(t)
-	var first, again structs.ApplyResponse
+	var first, again structs.ApplyEntitlementsResponse
 	if err := log.Try(fsm.Origin{Key: "k"}, applying(log, promised("org", 1)), &first); err != nil {
 		t.Fatal(err)
 	}

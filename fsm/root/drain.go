@@ -64,7 +64,7 @@ func because(reason string) string {
 
 // CordonMachines keeps new tasks off machines. A drain that is under way goes on.
 type CordonMachines struct {
-	Request structs.CordonRequest `codec:"request"`
+	Request structs.CordonMachinesRequest `codec:"request"`
 }
 
 // Kind implements fsm.Command.
@@ -82,7 +82,7 @@ func (c *CordonMachines) Apply(step *fsm.Step, s *State) (any, error) {
 
 // DrainMachines cordons machines, and has their owners move their tasks away and release them.
 type DrainMachines struct {
-	Request structs.DrainRequest `codec:"request"`
+	Request structs.DrainMachinesRequest `codec:"request"`
 }
 
 // Kind implements fsm.Command.

@@ -16,7 +16,7 @@ import (
 
 func named(names ...string) structs.MachineSelector { return structs.MachineSelector{Names: names} }
 
-func draining(request structs.DrainRequest, names ...string) *root.DrainMachines {
+func draining(request structs.DrainMachinesRequest, names ...string) *root.DrainMachines {
 	request.Names = names
 	return &root.DrainMachines{Request: request}
 }
@@ -85,23 +85,23 @@ func TestADrainKeepsItsTermsUnlessTheyAreGivenAnew(t *testing.T) {
 		}
 	}
 
-	cordon := &root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named("a"), Reason: "fan"}}
-	hour := draining(structs.DrainRequest{Deadline: new(structs.Duration(time.Hour))}, "a")
+	cordon := &root.CordonMachines{Request: structs.CordonMachinesRequest{MachineSelector: named("a"), Reason: "fan"}}
+	hour := draining(structs.DrainMachinesRequest{Deadline: new(structs.Duration(time.Hour))}, "a")
 
 	log.Do(cordon, nil)
-	expect(draining(structs.DrainRequest{}, "a"), "", began.Add(11*time.Minute))
-	expect(draining(structs.DrainRequest{}, "a"), "", began.Add(11*time.Minute))
+	expect(draining(structs.DrainMachinesRequest{}, "a"), "", began.Add(11*time.Minute))
+	expect(draining(structs.DrainMachinesRequest{}, "a"), "", began.Add(11*time.Minute))
 	expect(cordon, "", began.Add(11*time.Minute))
 	expect(hour, "key", began.Add(64*time.Minute))
 	expect(hour, "key", began.Add(64*time.Minute))
-	expect(draining(structs.DrainRequest{NoDeadline: true}, "a"), "", time.Time{})
-	expect(draining(structs.DrainRequest{}, "a"), "", time.Time{})
+	expect(draining(structs.DrainMachinesRequest{NoDeadline: true}, "a"), "", time.Time{})
+	expect(draining(structs.DrainMachinesRequest{}, "a"), "", time.Time{})
 }
 
 func TestACordonedMachineIsNeitherGrantedNorRecalledNorCountedOn(t *testing.T) {
 	log := withMachines(t)
 	log.Do(applying(log, promised("org", 2)), nil)
-	log.Do(&root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named("a", "b")}}, nil)
+	log.Do(&root.CordonMachines{Request: structs.CordonMachinesRequest{MachineSelector: named("a", "b")}}, nil)
 
 	var result root.ClaimResult
 	log.Do(&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "org", Own: at("b", 0), Recall: at("a", 1)}}}, &result)
@@ -115,7 +115,7 @@ func TestOnlyAMachineThatIsDownOrDrainedIsRemoved(t *testing.T) {
 	both := &root.RemoveMachines{Selector: named("a", "b")}
 
 	expectRefusal(log, both, structs.CodeConflict, "first run `twine machine drain a`")
-	log.Do(draining(structs.DrainRequest{}, "a"), nil)
+	log.Do(draining(structs.DrainMachinesRequest{}, "a"), nil)
 	expectRefusal(log, both, structs.CodeConflict, "a is still draining")
 	log.Do(&root.SettleMachines{Entitlement: "default", Release: []root.Release{{Ticket: at("a", 1)[0]}}}, nil)
 	expectRefusal(log, both, structs.CodeConflict, "b is neither down nor drained")
@@ -140,7 +140,7 @@ func TestASimulatedMachineReturnsOnlyWithAnotherFleetAndAtAHigherEpoch(t *testin
 		log.Do(command, nil)
 	}
 	remove := func(names ...string) {
-		log.Do(draining(structs.DrainRequest{}, names...), nil)
+		log.Do(draining(structs.DrainMachinesRequest{}, names...), nil)
 		log.Do(&root.RemoveMachines{Selector: named(names...)}, nil)
 	}
 

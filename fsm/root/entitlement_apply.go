@@ -38,7 +38,8 @@ func (c *ApplyEntitlements) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, err
 		}
 
-		response := structs.ApplyResponse{Entitlements: make([]structs.Applied, len(c.Entitlements)), MachineTypes: []structs.Applied{}}
+		response := structs.ApplyEntitlementsResponse{Entitlements: make([]structs.Applied, len(c.Entitlements)),
+			MachineTypes: []structs.Applied{}}
 		for _, machineType := range c.MachineTypes {
 			applied := structs.Applied{Name: machineType.Name, Outcome: s.applyMachineType(step, machineType)}
 			response.MachineTypes = append(response.MachineTypes, applied)

@@ -20,7 +20,8 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	apply := applying(log, promised("org", 1), structs.Entitlement{Name: "kid", Parent: "org"}, promised("gone", 1))
 	apply.MachineTypes = []structs.MachineType{{Name: "gen5", RRU: 1500}}
 
-	window := structs.WindowRequest{After: new(structs.Duration(0)), Duration: structs.DefaultWindowLead, Loses: structs.LosesPower}
+	window := structs.ScheduleMaintenanceRequest{After: new(structs.Duration(0)),
+		Duration: structs.DefaultWindowLead, Loses: structs.LosesPower}
 	window.MachineSelector = named("sim")
 
 	tuned := structs.Profile{Name: "tuned", HostSettings: structs.HostSettings{TransparentHugepages: "never"}}.WithDefaults()
@@ -46,9 +47,11 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		}},
 		&root.SettleMachines{Entitlement: "default", Lost: at("m", 1)},
 		&root.JudgeMachines{Verdicts: []fsm.Verdict{{Machine: "s", Down: true}}},
-		&root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named("web"), Reason: "fan"}},
+		&root.CordonMachines{Request: structs.CordonMachinesRequest{MachineSelector: named("web"), Reason: "fan"}},
 		&root.UndrainMachines{Selector: named("web")},
-		&root.DrainMachines{Request: structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: named("web")}, Fleet: true}},
+		&root.DrainMachines{Request: structs.DrainMachinesRequest{
+			CordonMachinesRequest: structs.CordonMachinesRequest{MachineSelector: named("web")}, Fleet: true,
+		}},
 		&root.ScheduleWindow{Request: window},
 		&root.ReportFaults{Machine: "s", Faults: []structs.Fault{{Check: "disk", Reason: "read-only", Drain: true}}},
 		&root.CancelWindow{Number: 1},

@@ -8,7 +8,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// RotateKey adds a key, of which only the fields of its kind are set. It answers with a structs.RotatedKey.
+// RotateKey adds a key, of which only the fields of its kind are set. It answers with a structs.RotateKeyResponse.
 //
 // A gossip key or a key of the secrets is staged, since nothing can be read under one that has not arrived.
 // A CA is active at once, because its link lets those verify it who have not heard of it.
@@ -48,7 +48,7 @@ func (c *RotateKey) Apply(step *fsm.Step, s *State) (any, error) {
 		} else {
 			s.activate(step, key)
 		}
-		return structs.RotatedKey{Kind: key.Kind, ID: key.ID}, nil
+		return structs.RotateKeyResponse{Kind: key.Kind, ID: key.ID}, nil
 	})
 }
 
@@ -133,7 +133,7 @@ func toFront[T any](list []T, at int) []T { return append([]T{list[at]}, without
 
 func without[T any](list []T, at int) []T { return slices.Concat(list[:at], list[at+1:]) }
 
-// RetireKeys drops keys that are not active. It answers with a structs.RetiredKeys.
+// RetireKeys drops keys that are not active. It answers with a structs.RetireKeysResponse.
 type RetireKeys struct {
 	KeyKind structs.KeyKind           `codec:"key_kind"`
 	Request structs.RetireKeysRequest `codec:"request"`
@@ -152,7 +152,7 @@ func (c *RetireKeys) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, err
 		}
 
-		retired := structs.RetiredKeys{Kind: c.KeyKind, IDs: []string{}}
+		retired := structs.RetireKeysResponse{Kind: c.KeyKind, IDs: []string{}}
 		for _, key := range keys {
 			if slices.Contains(c.Cleared, key.ID) {
 				s.retire(step, key, c.Request.Force)

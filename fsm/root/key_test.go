@@ -44,7 +44,7 @@ func TestAGossipKeyIsAcceptedBeforeItIsUsedAndAfter(t *testing.T) {
 		version = cluster.KeysVersion()
 	}
 
-	var rotated structs.RotatedKey
+	var rotated structs.RotateKeyResponse
 	log.Do(&root.RotateKey{KeyKind: structs.KeyGossip, ServerGossipKey: []byte("s2"), MachineGossipKey: []byte("m2")}, &rotated)
 	check("[s1 s2] [m1 m2]")
 	staged := log.State().Cluster
@@ -91,7 +91,7 @@ func TestRotationRefusals(t *testing.T) {
 func TestARepeatedRotationMakesOneKey(t *testing.T) {
 	log := foundedWithKeys(t)
 	for _, id := range []string{"ca2", "ca3"} {
-		var rotated structs.RotatedKey
+		var rotated structs.RotateKeyResponse
 		err := log.Try(fsm.Origin{Key: "k"}, &root.RotateKey{KeyKind: structs.KeyCA, Authority: root.Authority{ID: id}}, &rotated)
 		if err != nil || rotated.ID != "ca2" || len(log.State().Cluster.Authorities) != 2 {
 			t.Errorf("got %+v, %v", rotated, err)

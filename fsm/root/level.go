@@ -21,7 +21,7 @@ func (*RaiseLevel) Kind() string { return "cluster.raise_level" }
 // Apply implements fsm.Command. The entry itself is one that any build can read, since it may yet be refused.
 func (c *RaiseLevel) Apply(step *fsm.Step, s *State) (any, error) {
 	return s.replies.Once(step, func() (any, error) {
-		response := structs.FinalizeResponse{From: s.Cluster.FeatureLevel, To: c.To}
+		response := structs.FinalizeUpgradeResponse{From: s.Cluster.FeatureLevel, To: c.To}
 		if c.To < response.From {
 			return nil, structs.Errorf(structs.CodeInvalid, "the cluster is at feature level %d, which never falls", response.From)
 		}

@@ -28,8 +28,8 @@ type ApplyPower struct {
 func (*ApplyPower) Kind() string { return "power.apply" }
 
 // Foresee returns the answer that the command would get.
-func (c *ApplyPower) Foresee(s *State) (structs.PowerResponse, error) {
-	limits, response := &s.Machines.Grid.Limits, structs.PowerResponse{Domains: []structs.Applied{}}
+func (c *ApplyPower) Foresee(s *State) (structs.ApplyPowerResponse, error) {
+	limits, response := &s.Machines.Grid.Limits, structs.ApplyPowerResponse{Domains: []structs.Applied{}}
 	for _, path := range c.Remove {
 		if limits.Get(path) == nil {
 			return response, structs.Errorf(structs.CodeNotFound, "power domain %q has no limit: see `twine power status`", path)

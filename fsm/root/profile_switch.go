@@ -129,7 +129,7 @@ func (n *handoffNews) switchFailed(machine *broker.Machine, cause string, unsoun
 		n.raise(machine, structs.Unavailability{Source: structs.SourceProfile, Reason: "it " + what, Since: n.step.Now, Drain: true})
 	}
 	if profile != nil && was.State != structs.HostFailed {
-		n.blameProfile(*profile, was, structs.SwitchFailure{Machine: machine.Name, Version: was.Shape.Version, Cause: cause, At: n.step.Now})
+		n.blameProfile(*profile, was, structs.SwitchFailure{Machine: machine.Name, Version: was.Shape.Version, Reason: cause, Time: n.step.Now})
 	}
 }
 
@@ -141,10 +141,10 @@ func (n *handoffNews) blameProfile(profile Profile, was *broker.Host, failure st
 	switch {
 	case !was.Shape.Like(profile.Shape()):
 	case profile.Rollout.State != structs.RolloutHalted && (changing || was.RolledFor != ""):
-		n.state.endRollout(n.step, &profile, structs.RolloutHalted, fmt.Sprintf("machine %s failed: %s", failure.Machine, failure.Cause))
+		n.state.endRollout(n.step, &profile, structs.RolloutHalted, fmt.Sprintf("machine %s failed: %s", failure.Machine, failure.Reason))
 	default:
 		if profile.Streak++; profile.Streak == pauseAfter {
-			profile.Paused = fmt.Sprintf("%d machines in a row failed, the last of them %s: %s", pauseAfter, failure.Machine, failure.Cause)
+			profile.Paused = fmt.Sprintf("%d machines in a row failed, the last of them %s: %s", pauseAfter, failure.Machine, failure.Reason)
 			n.state.profileEvent(n.step, "profile.paused", profile.Name, "is paused: %s", profile.Paused)
 		}
 	}

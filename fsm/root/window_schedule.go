@@ -13,7 +13,7 @@ import (
 
 // ScheduleWindow plans a window on all the selected machines or on none. It answers with a structs.Window.
 type ScheduleWindow struct {
-	Request structs.WindowRequest `codec:"request"`
+	Request structs.ScheduleMaintenanceRequest `codec:"request"`
 }
 
 // Kind implements fsm.Command.

@@ -65,7 +65,7 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	decisions := job.Autoscaling.Decisions[max(0, len(job.Autoscaling.Decisions)+1-structs.MaxScaleDecisions):]
-	decision := structs.ScaleDecision{At: step.Now, From: job.Count, To: c.Count, Reason: c.Reason}
+	decision := structs.ScaleDecision{Time: step.Now, From: job.Count, To: c.Count, Reason: c.Reason}
 	job.Autoscaling.Decisions = append(slices.Clip(decisions), decision)
 	tx.jobEvent("job.autoscaled", job, fmt.Sprintf("was scaled from %d to %d: %s", job.Count, c.Count, c.Reason))
 
@@ -83,7 +83,7 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 // AutoscaledAt returns when the autoscaler last changed the count, or the zero time.
 func (j *Job) AutoscaledAt() time.Time {
 	if decisions := j.Autoscaling.Decisions; len(decisions) > 0 {
-		return decisions[len(decisions)-1].At
+		return decisions[len(decisions)-1].Time
 	}
 	return time.Time{}
 }

@@ -33,12 +33,12 @@ type Proposal struct {
 
 // Objection is why a choice is refused.
 type Objection struct {
-	Reason  structs.ConflictReason `codec:"reason"`
-	Message string                 `codec:"message"`
+	Reason  structs.ConflictCause `codec:"reason"`
+	Message string                `codec:"message"`
 }
 
 // Object returns an Objection.
-func Object(reason structs.ConflictReason, format string, args ...any) *Objection {
+func Object(reason structs.ConflictCause, format string, args ...any) *Objection {
 	return &Objection{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -61,7 +61,7 @@ func (c *CommitChoices) Apply(step *fsm.Step, s *State) (any, error) {
 			}
 		}
 
-		result := structs.CommitResult{Conflicts: []structs.Conflict{}}
+		result := structs.CommitPlacementsResponse{Conflicts: []structs.Conflict{}}
 		for i := range c.Choices {
 			tx.enact(&c.Choices[i], verdicts[i], &result)
 		}
@@ -78,11 +78,11 @@ func (c *CommitChoices) Apply(step *fsm.Step, s *State) (any, error) {
 	})
 }
 
-func (tx *txn) enact(choice *Proposal, v verdict, result *structs.CommitResult) {
+func (tx *txn) enact(choice *Proposal, v verdict, result *structs.CommitPlacementsResponse) {
 	switch chosen := &choice.Chosen; {
 	case v.refused():
 		result.Conflicts = append(result.Conflicts, structs.Conflict{
-			Job: chosen.Job, Index: chosen.Index, Machine: chosen.Machine, Reason: v.objection.Reason, Message: v.objection.Message,
+			Job: chosen.Job, Index: chosen.Index, Machine: chosen.Machine, Cause: v.objection.Reason, Message: v.objection.Message,
 		})
 	case len(v.victims) > 0:
 		tx.Owner.Reservations = append(tx.Owner.Reservations, Reservation{

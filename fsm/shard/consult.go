@@ -105,7 +105,7 @@ func (j *Job) editOperation(ticket Ticket, edit func(*Operation)) {
 func (tx *txn) recordAnswer(job *Job, answer *Answer) {
 	control := &job.Control
 	if answer.Failed && !control.Failed {
-		tx.jobEvent("control.failed", job, "gets no answer from its controller: "+answer.Reason)
+		tx.jobEvent("controller.failed", job, "gets no answer from its controller: "+answer.Reason)
 	}
 
 	control.Answered, control.Reason, control.Failed, control.RetryAt = answer.Sequence, answer.Reason, answer.Failed, time.Time{}
@@ -148,7 +148,7 @@ func (tx *txn) expire(job *Job, index int, operation *Operation) {
 		operation.Approval.Overruled = "past max_delay"
 	case !tx.step.Now.Before(maxDelay) && !operation.Approval.Alerted:
 		operation.Approval.Alerted = true
-		tx.taskEvent("control.overdue", job, index, job.Task(index).Placement.Machine,
+		tx.taskEvent("controller.overdue", job, index, job.Task(index).Placement.Machine,
 			fmt.Sprintf("has waited for approval of its %s for longer than max_delay", operation.Cause))
 	}
 }

@@ -73,7 +73,7 @@ func (tx *txn) forcedDrainEvent(job *Job, index int, machine *Machine) {
 	if operation := job.Task(index).Operation; operation.Cause == structs.CauseMaintenance {
 		message = fmt.Sprintf("task %s on %s is stopped at the start of maintenance %s", id, machine.Name, operation.For)
 	}
-	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
+	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Index: &index, Machine: machine.Name, Message: message})
 }
 
 // DropFromFleet takes machines that root has removed out of the store of the fleet jobs, with their tasks.

@@ -149,7 +149,7 @@ func (tx *txn) forcedEvent(job *Job, index int, task *Task, consent Consent, ove
 	id, machine := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}, tx.Machine(task.Placement.Machine)
 	message := fmt.Sprintf("task %s on %s is stopped (%s) %s, %s",
 		id, machine.Name, task.Operation.Cause, how, cmp.Or(task.Operation.Approval.Overruled, "at the deadline"))
-	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Task: &index, Machine: machine.Name, Message: message})
+	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Index: &index, Machine: machine.Name, Message: message})
 }
 
 // drop gives up a task that is not being replaced: an unwanted one on a down machine, any on one that is written off,

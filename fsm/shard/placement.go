@@ -68,7 +68,7 @@ func (tx *txn) abandon(job *Job, index int) {
 	task.Placement.Run.Exit = &structs.Exit{
 		Cause:   structs.ExitLost,
 		Message: "machine " + machine.Name + " went down",
-		At:      machine.DownSince,
+		Time:    machine.DownSince,
 	}
 	tx.taskEvent("task.lost", job, index, machine.ID, "was given up, because the machine is down")
 	tx.unplace(job, index, &task, false)

@@ -133,7 +133,7 @@ func (tx *txn) announce(job *Job, task *Task, report Report) {
 	old, run := task.Placement.Run, report.Run
 	event := func(kind, what string) { tx.taskEvent(kind, job, report.Task.Index, report.Machine, what) }
 
-	ended := run.Exit != nil && (old.Exit == nil || !old.Exit.At.Equal(run.Exit.At))
+	ended := run.Exit != nil && (old.Exit == nil || !old.Exit.Time.Equal(run.Exit.Time))
 	switch {
 	case ended && job.Type() == structs.JobBatch && run.Exit.Succeeded():
 		event("task.succeeded", "succeeded")

@@ -88,7 +88,7 @@ func (tx *txn) disown(gone Disowned) {
 	}
 
 	run := &task.Placement.Run
-	run.State, run.Exit = structs.TaskUnknown, &structs.Exit{Cause: structs.ExitLost, Message: "ended after the snapshot", At: tx.step.Now}
+	run.State, run.Exit = structs.TaskUnknown, &structs.Exit{Cause: structs.ExitLost, Message: "ended after the snapshot", Time: tx.step.Now}
 	tx.taskEvent("task.lost", job, gone.Task.Index, task.Placement.Machine, "has ended since the snapshot")
 	tx.unplace(job, gone.Task.Index, &task, false)
 }

@@ -95,8 +95,8 @@ func (a *Account) CheckFence(name string, fence uint64) error {
 
 // RegisterScheduler makes an instance the active one, unless another is. It answers with a structs.Registration.
 type RegisterScheduler struct {
-	Scheduler structs.SchedulerID     `codec:"scheduler"`
-	Request   structs.RegisterRequest `codec:"request"`
+	Scheduler structs.SchedulerID              `codec:"scheduler"`
+	Request   structs.RegisterSchedulerRequest `codec:"request"`
 }
 
 // Kind implements fsm.Command.

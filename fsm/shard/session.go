@@ -25,7 +25,7 @@ func (*NoteSession) Kind() string { return "job.note_session" }
 // Apply implements fsm.Command.
 func (c *NoteSession) Apply(step *fsm.Step, s *State) (any, error) {
 	task := structs.TaskID{Entitlement: c.Job.Entitlement, Job: c.Job.Name, Index: c.Index}
-	event := structs.Event{Type: "task.entered", Job: task.Job, Task: &task.Index, Machine: c.Machine}
+	event := structs.Event{Type: "task.entered", Job: task.Job, Index: &task.Index, Machine: c.Machine}
 	event.Message = fmt.Sprintf("task %s on %s was entered by token %q, to run %q", task, c.Machine, c.Token, c.Program)
 	if c.Port != 0 {
 		event.Type = "task.forwarded"

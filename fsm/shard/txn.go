@@ -136,7 +136,7 @@ func (tx *txn) taskEvent(kind string, job *Job, index int, machine string, what 
 		name := tx.Machine(machine).Name
 		id := structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}
 		message := fmt.Sprintf("task %s on %s %s", id, name, what)
-		tx.event(structs.Event{Type: kind, Job: job.Name, Task: &index, Machine: name, Message: message})
+		tx.event(structs.Event{Type: kind, Job: job.Name, Index: &index, Machine: name, Message: message})
 
 	case tx.taskEvents == maxTaskEvents+1:
 		tx.event(structs.Event{

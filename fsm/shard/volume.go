@@ -151,7 +151,7 @@ func (tx *txn) volumeEvent(kind string, volume *Volume, what string) {
 
 	id, machine := structs.TaskID{Entitlement: tx.Name, Job: volume.Job, Index: volume.Index}, tx.Machine(volume.Machine).Name
 	message := fmt.Sprintf("volume %s of %s on %s %s", volume.Name, id, machine, what)
-	tx.event(structs.Event{Type: kind, Job: volume.Job, Task: &id.Index, Machine: machine, Message: message})
+	tx.event(structs.Event{Type: kind, Job: volume.Job, Index: &id.Index, Machine: machine, Message: message})
 }
 
 // VolumeStatus returns a volume's row in a list.

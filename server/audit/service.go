@@ -114,7 +114,7 @@ func (r remote) read(ctx context.Context, request readRequest) (piece, error) {
 var (
 	entriesCounter = prometheus.NewDesc("twine_audit_entries_total",
 		"Entries that this server has recorded in the audit log, or lost because it could not write.", []string{"result"}, nil)
-	bytesGauge = prometheus.NewDesc("twine_audit_bytes", "The size of this server's copy of the audit log.", nil, nil)
+	bytesGauge = prometheus.NewDesc("twine_audit_size_bytes", "The size of this server's copy of the audit log.", nil, nil)
 )
 
 // Describe implements prometheus.Collector.

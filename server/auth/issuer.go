@@ -61,7 +61,7 @@ func (i *Issuer) WatchTokens(ctx context.Context) <-chan struct{} {
 
 // CreateToken makes a token. The credential is the caller's own secret.
 func (i *Issuer) CreateToken(
-	ctx context.Context, key string, by structs.Identity, credential string, request structs.TokenRequest,
+	ctx context.Context, key string, by structs.Identity, credential string, request structs.CreateTokenRequest,
 ) (structs.NewToken, error) {
 	command := &root.CreateToken{Request: request, Minted: mint(credential), By: by.Token, Caller: root.Caller(by.ID)}
 	created, err := i.issue(ctx, key, credential, command)
@@ -117,8 +117,8 @@ func (i *Issuer) issue(ctx context.Context, key, credential string, command root
 
 // RevokeTokens ends tokens, and returns once every server that answers refuses them.
 func (i *Issuer) RevokeTokens(
-	ctx context.Context, key string, by structs.Identity, request structs.RevokeRequest,
-) (revocation structs.Revocation, _ error) {
+	ctx context.Context, key string, by structs.Identity, request structs.RevokeTokensRequest,
+) (revocation structs.RevokeTokensResponse, _ error) {
 	command := &root.RevokeTokens{Request: request, By: by.Token, Caller: root.Caller(by.ID)}
 	if err := fsm.Commit(ctx, i.root.Impatient(), fsm.Origin{Key: key}, command, &revocation.Tokens); err != nil {
 		return revocation, err

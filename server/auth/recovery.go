@@ -14,7 +14,7 @@ import (
 // RecoverAdmin makes an admin token that does not expire, in the place of any with the name. It is for a caller who
 // has shown a server's key, and so controls the cluster already.
 func (i *Issuer) RecoverAdmin(ctx context.Context, name, by string) (structs.NewToken, error) {
-	request := structs.TokenRequest{Name: name, Role: structs.RoleAdmin, NoExpiry: true}
+	request := structs.CreateTokenRequest{Name: name, Role: structs.RoleAdmin, NoExpiry: true}
 	if err := request.Validate(); err != nil {
 		return structs.NewToken{}, err
 	}

@@ -17,7 +17,7 @@ func History(pool *root.State, member *shard.Entitlement, job *shard.Job, readin
 	history := structs.LoadHistory{
 		AutoscaleStatus: job.AutoscaleStatus(), Name: job.Name, Entitlement: member.Name,
 		StartUp: structs.Duration(startUp),
-		Counts:  append(lastDay(loads.Counts, present-1), structs.LoadPoint{At: present.Start(), Value: float64(job.Count)}),
+		Counts:  append(lastDay(loads.Counts, present-1), structs.LoadPoint{Time: present.Start(), Value: float64(job.Count)}),
 	}
 
 	for _, reading := range readings {
@@ -32,7 +32,7 @@ func History(pool *root.State, member *shard.Entitlement, job *shard.Job, readin
 		if pattern := Learn(series, AheadFor(startUp)); reading.Known && *job.Newest().Spec.Autoscale.Predict && pattern.Seasonal() {
 			for ahead := range expectedSlots + 1 {
 				expected := pattern.Expect(series, present, ahead, reading.Load)
-				signal.Expected = append(signal.Expected, structs.LoadPoint{At: (present + ahead).Start(), Value: expected})
+				signal.Expected = append(signal.Expected, structs.LoadPoint{Time: (present + ahead).Start(), Value: expected})
 			}
 		}
 		history.Signals = append(history.Signals, signal)
@@ -44,7 +44,7 @@ func lastDay(series shard.Series, present shard.Slot) []structs.LoadPoint {
 	points := []structs.LoadPoint{}
 	for slot := present - shard.SlotsInDay; slot <= present; slot++ {
 		if value, known := series.At(slot); known {
-			points = append(points, structs.LoadPoint{At: slot.Start(), Value: value})
+			points = append(points, structs.LoadPoint{Time: slot.Start(), Value: value})
 		}
 	}
 	return points

@@ -91,8 +91,8 @@ func TestADrainThatHasNowhereToGo(t *testing.T) {
 	w := newWorld(t, "a")
 	w.Run(pooltest.Service("web", 1, 1))
 
-	w.Root.Do(&root.DrainMachines{Request: structs.DrainRequest{
-		CordonRequest: structs.CordonRequest{MachineSelector: structs.MachineSelector{Names: []string{"a"}}}, NoDeadline: true,
+	w.Root.Do(&root.DrainMachines{Request: structs.DrainMachinesRequest{
+		CordonMachinesRequest: structs.CordonMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{"a"}}}, NoDeadline: true,
 	}}, nil)
 	w.Wait(time.Minute)
 	expect(t, w.found(), "")

@@ -26,7 +26,7 @@ type Commit struct {
 	// Scheduler is the name of one of Member's, and Role is that of its token, or empty for an admin's.
 	Scheduler string
 	Role      structs.Role
-	Request   *structs.CommitRequest
+	Request   *structs.CommitPlacementsRequest
 	Now       time.Time
 }
 

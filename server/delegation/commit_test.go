@@ -35,7 +35,8 @@ func register(w *pooltest.World, name string) *instance {
 	id := structs.SchedulerID(pooltest.ID(name))
 
 	var registration structs.Registration
-	w.Shard.Do(&shard.RegisterScheduler{Scheduler: id, Request: structs.RegisterRequest{Instance: "i", Lease: structs.DefaultSchedulerLease}},
+	w.Shard.Do(&shard.RegisterScheduler{Scheduler: id,
+		Request: structs.RegisterSchedulerRequest{Instance: "i", Lease: structs.DefaultSchedulerLease}},
 		&registration)
 	w.Settle()
 	return &instance{World: w, id: id, fence: registration.Fence}
@@ -67,7 +68,7 @@ func (i *instance) victim(job string, index int) structs.Victim {
 }
 
 // prepare returns a request's command, once root has granted what that needs.
-func (i *instance) prepare(request structs.CommitRequest) *shard.CommitChoices {
+func (i *instance) prepare(request structs.CommitPlacementsRequest) *shard.CommitChoices {
 	request.Fence = i.fence
 	member := i.Shard.State().Entitlement(i.id.Entitlement)
 	commit := delegation.Commit{Pool: i.Root.State(), Member: member, Scheduler: i.id.Name, Role: i.role, Request: &request, Now: i.Shard.Now}
@@ -81,14 +82,14 @@ func (i *instance) prepare(request structs.CommitRequest) *shard.CommitChoices {
 }
 
 // expect commits a command, and compares the reasons of its conflicts.
-func (i *instance) expect(command *shard.CommitChoices, reasons string) (result structs.CommitResult) {
+func (i *instance) expect(command *shard.CommitChoices, reasons string) (result structs.CommitPlacementsResponse) {
 	i.T.Helper()
 	i.Shard.Do(command, &result)
 	i.Settle()
 
 	var got []string
 	for _, conflict := range result.Conflicts {
-		got = append(got, string(conflict.Reason))
+		got = append(got, string(conflict.Cause))
 	}
 	if strings.Join(got, " ") != reasons || result.Placed+result.Reserved+len(got) != len(command.Choices) {
 		i.T.Fatalf("got %+v, want the conflicts %q: %s", result, reasons, i.World)
@@ -96,9 +97,9 @@ func (i *instance) expect(command *shard.CommitChoices, reasons string) (result 
 	return result
 }
 
-func (i *instance) commit(reasons string, choices ...structs.Choice) structs.CommitResult {
+func (i *instance) commit(reasons string, choices ...structs.Choice) structs.CommitPlacementsResponse {
 	i.T.Helper()
-	return i.expect(i.prepare(structs.CommitRequest{Placements: choices}), reasons)
+	return i.expect(i.prepare(structs.CommitPlacementsRequest{Placements: choices}), reasons)
 }
 
 func explain(w *pooltest.World, name, phrase string) {
@@ -138,8 +139,8 @@ func TestOfTwoSchedulersThatChoseTheSameRoomTheLaterHasAConflict(t *testing.T) {
 
 	first, second := register(w, "own"), register(w, "other")
 	both := []structs.Choice{on("db", 0, "m2"), on("db", 1, "m1")}
-	whole := second.prepare(structs.CommitRequest{Placements: both, AllOrNone: true})
-	inPart := second.prepare(structs.CommitRequest{Placements: both})
+	whole := second.prepare(structs.CommitPlacementsRequest{Placements: both, AllOrNone: true})
+	inPart := second.prepare(structs.CommitPlacementsRequest{Placements: both})
 	first.commit("", on("web", 0, "m1"))
 
 	second.expect(whole, "together room")
@@ -177,7 +178,7 @@ func TestQuotasRulesAndPermissionsBind(t *testing.T) {
 
 	i.role = ""
 	i.commit("require quota", on("web", 0, "m3"), on("web", 1, "m1"), on("web", 2, "m2"))
-	late := i.prepare(structs.CommitRequest{Placements: []structs.Choice{on("web", 3, "m1")}})
+	late := i.prepare(structs.CommitPlacementsRequest{Placements: []structs.Choice{on("web", 3, "m1")}})
 	i.commit("", on("web", 0, "m1"))
 	i.expect(late, "quota")
 
@@ -338,7 +339,7 @@ func TestOneInstanceIsActiveUntilItsLeaseEndsAndIsThenFenced(t *testing.T) {
 	w := newWorld(t, "m1")
 	w.Run(own(pooltest.Service("web", 1, 1)))
 	first, lease := register(w, "own"), structs.DefaultSchedulerLease.Std()
-	late := first.prepare(structs.CommitRequest{Placements: []structs.Choice{on("web", 0, "m1")}})
+	late := first.prepare(structs.CommitPlacementsRequest{Placements: []structs.Choice{on("web", 0, "m1")}})
 
 	refused := func(command shard.Command) {
 		t.Helper()

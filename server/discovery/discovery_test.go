@@ -49,7 +49,7 @@ func (w world) expect(want string) {
 		got = append(got, endpoint.Machine)
 	}
 	if summary := discovery.Summary(w.half()); strings.Join(got, " ") != want ||
-		summary.Listed != len(got) || summary.Unconfirmed != strings.Count(want, "?") {
+		summary.EndpointCount != len(got) || summary.Unconfirmed != strings.Count(want, "?") {
 		w.T.Fatalf("the endpoints are %q, in sum %+v; want %q", got, summary, want)
 	}
 }
@@ -110,7 +110,7 @@ func TestTheStopDelayIsTheNewestStatedOrElseFollowsTheTasksOwnPorts(t *testing.T
 
 		job.Command, job.Ports, job.StopDelay = []string{"v2"}, nil, test.stated
 		w.Submit(job)
-		if got := discovery.Summary(w.half()); len(got.Ports) != len(test.ports) || got.Listed != len(test.ports) {
+		if got := discovery.Summary(w.half()); len(got.Ports) != len(test.ports) || got.EndpointCount != len(test.ports) {
 			t.Errorf("%s: the service is %+v", name, got)
 		}
 

@@ -29,7 +29,7 @@ func Summary(halves ...Half) structs.ServiceSummary {
 
 	for _, c := range choose(halves) {
 		name(c.ports)
-		if summary.Listed++; c.unconfirmed {
+		if summary.EndpointCount++; c.unconfirmed {
 			summary.Unconfirmed++
 		}
 	}

@@ -11,7 +11,7 @@ import (
 var onlyA = structs.MachineSelector{Names: []string{"a"}}
 
 func (c *cluster) drain(fleet bool) {
-	request := structs.DrainRequest{CordonRequest: structs.CordonRequest{MachineSelector: onlyA}, Fleet: fleet}
+	request := structs.DrainMachinesRequest{CordonMachinesRequest: structs.CordonMachinesRequest{MachineSelector: onlyA}, Fleet: fleet}
 	c.root.Do(&root.DrainMachines{Request: request}, nil)
 }
 

@@ -91,7 +91,7 @@ func (f *Frontend) autoscaled(id structs.JobID) (*shard.Entitlement, *shard.Job,
 type AutoscaleMetrics struct{ Frontend *Frontend }
 
 var holdingGauge = prometheus.NewDesc("twine_autoscale_holding",
-	"1 while the count of an autoscaled job does not follow its load.", []string{"entitlement", "name"}, nil)
+	"1 while the count of an autoscaled job does not follow its load.", []string{"entitlement", "job_name"}, nil)
 
 // Describe implements prometheus.Collector.
 func (AutoscaleMetrics) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- holdingGauge }

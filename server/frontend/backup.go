@@ -25,7 +25,7 @@ const (
 )
 
 var errHeld = structs.Errorf(structs.CodeConflict,
-	"the cluster has been restored from a snapshot, and is resumed through /v1/operator/recovery: run `twine operator resume`")
+	"the cluster has been restored from a snapshot, and is resumed through /v1/operator/recovery/finish: run `twine operator resume`")
 
 // TakeSnapshot captures the whole cluster, and returns the function that writes it out.
 func (f *Frontend) TakeSnapshot(ctx context.Context) (func(io.Writer) error, error) {

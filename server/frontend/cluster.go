@@ -45,7 +45,7 @@ func (f *Frontend) Servers() []structs.Server {
 			Address: server.Address,
 			Voter:   votes(f.Replicas.Root.Group, server.ID),
 			Leader:  server.ID == leader,
-			Alive:   f.Alive(server.ID),
+			Up:      f.Alive(server.ID),
 			Version: server.Version,
 		})
 	}
@@ -131,9 +131,9 @@ func countOthers(group replica.Group, id string, answers map[string]bool) (other
 }
 
 // Resume lets the tasks of machines that vanished together be replaced.
-func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeResponse, error) {
+func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeClusterResponse, error) {
 	state := f.Replicas.Root.Store.State()
-	response := structs.ResumeResponse{Machines: []string{}}
+	response := structs.ResumeClusterResponse{Machines: []string{}}
 	if state.Held() {
 		return response, errHeld
 	}

@@ -23,7 +23,9 @@ const howStopped = "; tasks are stopped within their jobs' disruption budgets, a
 	"and start again if there is room"
 
 // checkApply refuses a request that does not suit the state, or lacks a confirmation. What is confirmed becomes a warning.
-func (f *Frontend) checkApply(ctx context.Context, state *root.State, request structs.ApplyRequest) (warnings []string, err error) {
+func (f *Frontend) checkApply(
+	ctx context.Context, state *root.State, request structs.ApplyEntitlementsRequest,
+) (warnings []string, err error) {
 	if err := state.CheckApply(request.Entitlements, request.MachineTypes); err != nil {
 		return nil, err
 	}
@@ -77,7 +79,9 @@ func changes(record *root.Entitlement, spec structs.Entitlement) bool {
 }
 
 // stops returns the tasks that the request would put beyond their quotas or datacenters.
-func (f *Frontend) stops(ctx context.Context, state *root.State, request structs.ApplyRequest) (all []structs.JobTasks, _ error) {
+func (f *Frontend) stops(
+	ctx context.Context, state *root.State, request structs.ApplyEntitlementsRequest,
+) (all []structs.JobTasks, _ error) {
 	retimes := slices.ContainsFunc(request.MachineTypes, func(t structs.MachineType) bool { return t.RRU != state.RRU(t.Name) })
 	command := root.ApplyEntitlements{Entitlements: request.Entitlements, MachineTypes: request.MachineTypes}
 

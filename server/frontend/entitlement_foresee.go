@@ -14,8 +14,8 @@ import (
 const maxOversights = 10
 
 // foresee returns what a request that has passed its checks would do to the state.
-func foresee(state *root.State, request structs.ApplyRequest) structs.ApplyResponse {
-	response := structs.ApplyResponse{Changes: map[string][]structs.FieldChange{}}
+func foresee(state *root.State, request structs.ApplyEntitlementsRequest) structs.ApplyEntitlementsResponse {
+	response := structs.ApplyEntitlementsResponse{Changes: map[string][]structs.FieldChange{}}
 	for _, spec := range request.Entitlements {
 		outcome := structs.OutcomeUnchanged
 		if record := state.Entitlement(spec.Name); record == nil {
@@ -39,7 +39,7 @@ func foresee(state *root.State, request structs.ApplyRequest) structs.ApplyRespo
 }
 
 // oversights warns of what a request may do, but probably does not mean to.
-func (f *Frontend) oversights(state *root.State, request structs.ApplyRequest) (warnings []string) {
+func (f *Frontend) oversights(state *root.State, request structs.ApplyEntitlementsRequest) (warnings []string) {
 	for _, spec := range request.Entitlements {
 		record := state.Entitlement(spec.Name)
 		if record == nil || len(record.Spec.Quotas) == 0 || len(spec.Quotas) > 0 {
@@ -61,7 +61,7 @@ func (f *Frontend) oversights(state *root.State, request structs.ApplyRequest) (
 }
 
 // unknownNames finds the types, regions and datacenters that no machine has, up or down. A cluster with no machine has no names to go by.
-func unknownNames(state *root.State, request structs.ApplyRequest) (warnings []string) {
+func unknownNames(state *root.State, request structs.ApplyEntitlementsRequest) (warnings []string) {
 	type name struct{ kind, region, text string }
 	known := map[name]bool{}
 	for record := range state.Machines.All() {

@@ -10,7 +10,7 @@ import (
 )
 
 // profileShortfalls warns of each promise that the machines which can take its profile could not keep, even for it alone.
-func profileShortfalls(state *root.State, request structs.ApplyRequest, isUp func(*broker.Machine) bool) (warnings []string) {
+func profileShortfalls(state *root.State, request structs.ApplyEntitlementsRequest, isUp func(*broker.Machine) bool) (warnings []string) {
 	speeds := promise.Promises{MachineTypes: machineTypesOf(state)}.With(nil, request.MachineTypes)
 	fleets := map[string]*ableFleet{}
 
@@ -36,7 +36,7 @@ func profileShortfalls(state *root.State, request structs.ApplyRequest, isUp fun
 }
 
 // profileSwaps warns of the machines that are drained because their entitlement names another profile.
-func profileSwaps(state *root.State, request structs.ApplyRequest) (warnings []string) {
+func profileSwaps(state *root.State, request structs.ApplyEntitlementsRequest) (warnings []string) {
 	swapped := map[string]int{}
 	for _, spec := range request.Entitlements {
 		if record := state.Entitlement(spec.Name); record != nil && record.Spec.Profile != spec.Profile {

@@ -18,7 +18,7 @@ func TestAPromiseIsWarnedOfIfTooFewMachinesCanTakeItsProfile(t *testing.T) {
 	warned := func(machines int, profile string) string {
 		spec := pooltest.Machines("team", machines)
 		spec.Profile = profile
-		request := structs.ApplyRequest{Entitlements: []structs.Entitlement{spec.WithDefaults()}}
+		request := structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{spec.WithDefaults()}}
 		return strings.Join(profileShortfalls(w.Root.State(), request, (*broker.Machine).Dependable), "\n")
 	}
 
@@ -39,7 +39,7 @@ func TestAnotherProfileIsWarnedOfIfMachinesAreDrainedForIt(t *testing.T) {
 
 	warned := func(profile string) string {
 		spec.Profile = profile
-		return strings.Join(profileSwaps(w.Root.State(), structs.ApplyRequest{Entitlements: []structs.Entitlement{spec}}), "\n")
+		return strings.Join(profileSwaps(w.Root.State(), structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{spec}}), "\n")
 	}
 
 	idle := warned("tuned")

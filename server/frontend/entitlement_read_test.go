@@ -27,7 +27,7 @@ func TestNoPromiseRestsOnAMachineThatOnlyItsShardKnowsToBeDown(t *testing.T) {
 	}
 
 	w.Apply(pooltest.Machines("team", 1))
-	request := structs.ApplyRequest{Entitlements: []structs.Entitlement{pooltest.Machines("other", 1).WithDefaults()}}
+	request := structs.ApplyEntitlementsRequest{Entitlements: []structs.Entitlement{pooltest.Machines("other", 1).WithDefaults()}}
 	if _, err := f.checkApply(t.Context(), w.Root.State(), request); err == nil || structs.AsError(err).Field != structs.ConfirmOverbook {
 		t.Errorf("a promise of the machine that is down gave %v", err)
 	}

@@ -15,8 +15,10 @@ import (
 const settleTimeout = 3 * time.Second
 
 // ApplyEntitlements creates or replaces entitlements and machine types, all or none.
-func (f *Frontend) ApplyEntitlements(ctx context.Context, key string, request structs.ApplyRequest) (structs.ApplyResponse, error) {
-	var response structs.ApplyResponse
+func (f *Frontend) ApplyEntitlements(
+	ctx context.Context, key string, request structs.ApplyEntitlementsRequest,
+) (structs.ApplyEntitlementsResponse, error) {
+	var response structs.ApplyEntitlementsResponse
 	if err := f.CheckWrite(); err != nil {
 		return response, err
 	}

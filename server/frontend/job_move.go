@@ -18,7 +18,7 @@ const maxAffinityWarnings = 10
 // MoveJob rolls a job into another entitlement. Of a job that is moving, either half may be named.
 // The answer names the half that gives.
 func (f *Frontend) MoveJob(
-	ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveRequest,
+	ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveJobRequest,
 ) (structs.JobChange, error) {
 	if err := f.Replicas.Sync(ctx, id.Entitlement, request.To); err != nil {
 		return structs.JobChange{}, err
@@ -59,7 +59,9 @@ func (f *Frontend) checkAllowedIn(name string, by structs.Identity, job *shard.J
 }
 
 // checkMove refuses a move that could not begin or, unless it is forced, finish. It returns the warnings about one that may.
-func (f *Frontend) checkMove(ctx context.Context, from *shard.Entitlement, job *shard.Job, request structs.MoveRequest) ([]string, error) {
+func (f *Frontend) checkMove(
+	ctx context.Context, from *shard.Entitlement, job *shard.Job, request structs.MoveJobRequest,
+) ([]string, error) {
 	if job.Newest().Spec.Scope == structs.ScopeFleet {
 		return nil, structs.Errorf(structs.CodeConflict,
 			"job %s/%s is a fleet job, which runs on every machine and cannot move: delete it, and run it in %s", from.Name, job.Name, request.To)

@@ -11,7 +11,7 @@ import (
 )
 
 // ListMachines returns a page of the machines that pass the filter, in the order of their names.
-func (f *Frontend) ListMachines(filter structs.MachineFilter, page structs.Page) (machines []structs.MachineSummary, next string, _ error) {
+func (f *Frontend) ListMachines(filter structs.MachineQuery, page structs.Page) (machines []structs.MachineSummary, next string, _ error) {
 	owner := filter.Entitlement
 	if owner != "" {
 		if _, err := f.Replicas.ShardOf(owner); err != nil {

@@ -12,18 +12,18 @@ import (
 )
 
 // CordonMachines keeps new tasks off machines.
-func (f *Frontend) CordonMachines(ctx context.Context, key string, request structs.CordonRequest) (structs.MachineChange, error) {
+func (f *Frontend) CordonMachines(ctx context.Context, key string, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
 	return f.changeMachines(ctx, key, &root.CordonMachines{Request: request})
 }
 
 // DrainMachines begins to move the tasks off machines.
-func (f *Frontend) DrainMachines(ctx context.Context, key string, request structs.DrainRequest) (structs.MachineChange, error) {
+func (f *Frontend) DrainMachines(ctx context.Context, key string, request structs.DrainMachinesRequest) (structs.MachineChange, error) {
 	return f.changeMachines(ctx, key, &root.DrainMachines{Request: request})
 }
 
 // UndrainMachines puts machines back in service.
-func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	change, err := f.changeMachines(ctx, key, &root.UndrainMachines{Selector: selector})
+func (f *Frontend) UndrainMachines(ctx context.Context, key string, request structs.UndrainMachinesRequest) (structs.MachineChange, error) {
+	change, err := f.changeMachines(ctx, key, &root.UndrainMachines{Selector: request.MachineSelector})
 
 	machines := &f.Replicas.Root.Store.State().Machines
 	for _, name := range change.Machines {
@@ -35,13 +35,13 @@ func (f *Frontend) UndrainMachines(ctx context.Context, key string, selector str
 }
 
 // RemoveMachines removes machines that are down or drained. One that has an owner goes once its shard has released it.
-func (f *Frontend) RemoveMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
+func (f *Frontend) RemoveMachines(ctx context.Context, key string, request structs.RemoveMachinesRequest) (structs.MachineChange, error) {
 	if err := f.Replicas.Root.Sync(ctx); err != nil {
 		return structs.MachineChange{}, err
 	}
 
 	// A wrong selector is left to root, which alone can tell it from a repeated request.
-	selected, _ := f.Replicas.Root.Store.State().Machines.Select(selector)
+	selected, _ := f.Replicas.Root.Store.State().Machines.Select(request.MachineSelector)
 	var owners, names []string
 	for _, record := range selected {
 		if !slices.Contains(owners, record.Owner) {
@@ -61,7 +61,7 @@ func (f *Frontend) RemoveMachines(ctx context.Context, key string, selector stru
 	}
 
 	f.awaitAgreement(ctx, names)
-	return f.changeMachines(ctx, key, &root.RemoveMachines{Selector: selector})
+	return f.changeMachines(ctx, key, &root.RemoveMachines{Selector: request.MachineSelector})
 }
 
 // changeMachines answers once the owners' shards have the change too, so that no task is placed after a cordon.

@@ -26,7 +26,9 @@ func (f *Frontend) WatchWindows(ctx context.Context) <-chan struct{} {
 }
 
 // ScheduleWindow plans a window.
-func (f *Frontend) ScheduleWindow(ctx context.Context, key string, request structs.WindowRequest) (window structs.Window, _ error) {
+func (f *Frontend) ScheduleWindow(
+	ctx context.Context, key string, request structs.ScheduleMaintenanceRequest,
+) (window structs.Window, _ error) {
 	err := fsm.Commit(ctx, f.Replicas.Root.Impatient(), fsm.Origin{Key: key}, &root.ScheduleWindow{Request: request}, &window)
 	return window, err
 }

@@ -15,7 +15,7 @@ var (
 	haltedGauge   = prometheus.NewDesc("twine_rollouts_halted", "Jobs whose rollout is halted.", []string{"entitlement"}, nil)
 	pausedGauge   = prometheus.NewDesc("twine_rollouts_paused", "Jobs whose canaries await promotion.", []string{"entitlement"}, nil)
 	tasksGauge    = prometheus.NewDesc("twine_tasks",
-		"Tasks that are wanted, placed, running or healthy.", []string{"entitlement", "stage"}, nil)
+		"Tasks that are wanted, placed, running or healthy.", []string{"entitlement", "measure"}, nil)
 )
 
 // Describe implements prometheus.Collector.

@@ -25,15 +25,15 @@ const (
 )
 
 // ApplyPower sets and removes limits.
-func (f *Frontend) ApplyPower(ctx context.Context, key string, request structs.PowerRequest) (structs.PowerResponse, error) {
+func (f *Frontend) ApplyPower(ctx context.Context, key string, request structs.ApplyPowerRequest) (structs.ApplyPowerResponse, error) {
 	if err := f.Replicas.Root.Sync(ctx); err != nil {
-		return structs.PowerResponse{}, err
+		return structs.ApplyPowerResponse{}, err
 	}
 
 	pool := f.Replicas.Root.Store.State()
 	faults, warnings := power.Check(pool, f.Replicas.StateOf, &request)
 	if faults = firstFew(faults); len(faults) > 0 && !request.Force {
-		return structs.PowerResponse{}, &structs.Error{Code: structs.CodeConflict, Field: "force", Message: strings.Join(faults, "; ")}
+		return structs.ApplyPowerResponse{}, &structs.Error{Code: structs.CodeConflict, Field: "force", Message: strings.Join(faults, "; ")}
 	}
 
 	command := &root.ApplyPower{Domains: request.Domains, Remove: request.Remove}
@@ -83,7 +83,7 @@ func (f *Frontend) MachinePower(ctx context.Context, name string) (structs.Machi
 }
 
 // PostPowerReadings takes those of meters.
-func (f *Frontend) PostPowerReadings(ctx context.Context, readings []structs.MeterReading) error {
+func (f *Frontend) PostPowerReadings(ctx context.Context, readings []structs.PowerReading) error {
 	return f.Power.Meter(ctx, readings)
 }
 
@@ -101,8 +101,8 @@ func (f *Frontend) RebalancePlan(ctx context.Context, name string) (structs.Reba
 	made := rebalance.Make(rebalance.SceneOf(ctx, pool, owner, f.Replicas.StateOf, f.Power))
 	plan := structs.RebalancePlan{
 		Entitlement: name, Mode: cmp.Or(owner.Spec.Rebalance, structs.RebalanceOff), Moves: []structs.TaskMove{},
-		Swaps:      []structs.MachineSwap{},
-		TotalMoves: len(made.Moves), Gain: made.Gain, Cut: made.Cut,
+		Swaps:     []structs.MachineSwap{},
+		MoveCount: len(made.Moves), Gain: made.Gain, Cut: made.Cut,
 	}
 	nameOf := func(id string) string {
 		if record := pool.Machines.Get(id); record != nil {
@@ -125,15 +125,16 @@ func (f *Frontend) RebalancePlan(ctx context.Context, name string) (structs.Reba
 type PowerMetrics struct{ Frontend *Frontend }
 
 var (
-	powerGauge = prometheus.NewDesc("twine_power_watts",
-		"A power domain's limit, and what is reserved in it.", []string{"domain", "measure"}, nil)
-	drawnGauge  = prometheus.NewDesc("twine_power_drawn_watts", "What a power domain draws.", []string{"domain", "source"}, nil)
-	cappedGauge = prometheus.NewDesc("twine_power_capped_machines", "Machines on which a cap holds tasks back.", []string{"domain"}, nil)
+	limitGauge    = prometheus.NewDesc("twine_power_limit_watts", "A power domain's limit.", []string{"domain"}, nil)
+	reservedGauge = prometheus.NewDesc("twine_power_reserved_watts", "What is reserved in a power domain.", []string{"domain"}, nil)
+	drawnGauge    = prometheus.NewDesc("twine_power_drawn_watts", "What a power domain draws.", []string{"domain", "source"}, nil)
+	cappedGauge   = prometheus.NewDesc("twine_power_capped_machines", "Machines on which a cap holds tasks back.", []string{"domain"}, nil)
 )
 
 // Describe implements prometheus.Collector.
 func (PowerMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- powerGauge
+	descriptions <- limitGauge
+	descriptions <- reservedGauge
 	descriptions <- drawnGauge
 	descriptions <- cappedGauge
 }
@@ -147,9 +148,8 @@ func (m PowerMetrics) Collect(metrics chan<- prometheus.Metric) {
 		if row.Limit == 0 {
 			continue
 		}
-		for measure, watts := range map[string]structs.Watts{"limit": row.Limit, "reserved": row.Reserved} {
-			metrics <- prometheus.MustNewConstMetric(powerGauge, prometheus.GaugeValue, float64(watts)/float64(structs.Watt), row.Path, measure)
-		}
+		metrics <- prometheus.MustNewConstMetric(limitGauge, prometheus.GaugeValue, float64(row.Limit)/float64(structs.Watt), row.Path)
+		metrics <- prometheus.MustNewConstMetric(reservedGauge, prometheus.GaugeValue, float64(row.Reserved)/float64(structs.Watt), row.Path)
 		drawn := float64(row.Drawn) / float64(structs.Watt)
 		metrics <- prometheus.MustNewConstMetric(drawnGauge, prometheus.GaugeValue, drawn, row.Path, string(row.Source))
 		metrics <- prometheus.MustNewConstMetric(cappedGauge, prometheus.GaugeValue, float64(row.Capped), row.Path)

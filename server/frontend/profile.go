@@ -83,7 +83,7 @@ var (
 	profileMachines = prometheus.NewDesc("twine_profile_machines", "Machines, by how they stand with a profile.",
 		[]string{"profile", "state"}, nil)
 	profileStopped = prometheus.NewDesc("twine_profile_stopped", "1 while a profile is halted or paused.", []string{"profile"}, nil)
-	profileSwitch  = prometheus.NewDesc("twine_profile_switch_seconds", "The median time of a switch.", []string{"profile"}, nil)
+	profileSwitch  = prometheus.NewDesc("twine_profile_switch_median_seconds", "The median time of a switch.", []string{"profile"}, nil)
 )
 
 // ProfileMetrics is a prometheus.Collector of this server's copy of the profiles.

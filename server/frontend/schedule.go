@@ -18,7 +18,7 @@ func (f *Frontend) LaunchJob(ctx context.Context, key string, id structs.JobID) 
 type ScheduleMetrics struct{ Frontend *Frontend }
 
 var lastSuccessGauge = prometheus.NewDesc("twine_schedule_last_success_timestamp_seconds",
-	"When a launch of a scheduled job that is not stopped last succeeded, or 0.", []string{"entitlement", "name"}, nil)
+	"When a launch of a scheduled job that is not stopped last succeeded, or 0.", []string{"entitlement", "job_name"}, nil)
 
 // Describe implements prometheus.Collector.
 func (ScheduleMetrics) Describe(descriptions chan<- *prometheus.Desc) {

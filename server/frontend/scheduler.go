@@ -37,7 +37,7 @@ func (f *Frontend) WatchSchedulers(ctx context.Context) <-chan struct{} {
 
 // RegisterScheduler makes an instance the active one. It is not refused before the log, since a repeat must get its first answer.
 func (f *Frontend) RegisterScheduler(
-	ctx context.Context, key string, id structs.SchedulerID, request structs.RegisterRequest,
+	ctx context.Context, key string, id structs.SchedulerID, request structs.RegisterSchedulerRequest,
 ) (registration structs.Registration, err error) {
 	err = f.commitFor(ctx, id, key+"/0", &shard.RegisterScheduler{Scheduler: id, Request: request}, &registration)
 	return registration, err
@@ -65,8 +65,8 @@ func (f *Frontend) commitFor(ctx context.Context, id structs.SchedulerID, key st
 
 // CommitChoices commits a scheduler's placements, once root has granted the machines and watts that they need.
 func (f *Frontend) CommitChoices(
-	ctx context.Context, key string, by structs.Identity, id structs.SchedulerID, request *structs.CommitRequest,
-) (result structs.CommitResult, err error) {
+	ctx context.Context, key string, by structs.Identity, id structs.SchedulerID, request *structs.CommitPlacementsRequest,
+) (result structs.CommitPlacementsResponse, err error) {
 	held, err := f.route(ctx, id.Entitlement, nil)
 	if err != nil {
 		return result, err
@@ -132,7 +132,7 @@ var (
 	schedulerWaiting = prometheus.NewDesc("twine_application_scheduler_waiting_tasks",
 		"Tasks without a machine in the jobs that an application scheduler has charge of.", schedulerLabels, nil)
 	schedulerChoices = prometheus.NewDesc("twine_application_scheduler_placements_total",
-		"Placements that an application scheduler has committed, by outcome.", []string{"entitlement", "scheduler", "outcome"}, nil)
+		"Placements that an application scheduler has committed, by result.", []string{"entitlement", "scheduler", "result"}, nil)
 )
 
 // Describe implements prometheus.Collector.

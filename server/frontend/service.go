@@ -81,9 +81,9 @@ func (m ServiceMetrics) Collect(metrics chan<- prometheus.Metric) {
 		for entitlement, job := range jobsAfter(homes, "") {
 			switch summary := discovery.Summary(m.Frontend.serviceHalves(entitlement, job)...); {
 			case len(summary.Ports) == 0 || job.Stopped || job.Type() == structs.JobBatch:
-			case summary.Listed > summary.Unconfirmed:
+			case summary.EndpointCount > summary.Unconfirmed:
 				counts["healthy"]++
-			case summary.Listed > 0:
+			case summary.EndpointCount > 0:
 				counts["unconfirmed"]++
 			default:
 				counts["empty"]++

@@ -29,7 +29,7 @@ func (f *Frontend) Shards() []structs.Shard {
 				continue
 			}
 			if listed.Servers = append(listed.Servers, server.Name); !f.Alive(server.ID) {
-				listed.Dead = append(listed.Dead, server.Name)
+				listed.Away = append(listed.Away, server.Name)
 			}
 		}
 		for _, name := range listed.Entitlements {
@@ -86,7 +86,9 @@ func (f *Frontend) MigrateEntitlement(ctx context.Context, key, name, to string)
 	}
 
 	status, err := f.Migration(name)
-	status.Warning = regionWarning(f.Replicas.Root.Store.State(), name, to)
+	if warning := regionWarning(f.Replicas.Root.Store.State(), name, to); warning != "" {
+		status.Warnings = []string{warning}
+	}
 	return status, err
 }
 
@@ -102,7 +104,7 @@ func regionWarning(state *root.State, name, to string) string {
 
 // underway returns the entitlement's migration, or nil.
 func (f *Frontend) underway(name string) *structs.Migration {
-	if status, err := f.Migration(name); err == nil && status.Phase != "" {
+	if status, err := f.Migration(name); err == nil && status.State != "" {
 		return &status
 	}
 	return nil
@@ -131,13 +133,13 @@ func (f *Frontend) Migration(name string) (structs.Migration, error) {
 
 	status := structs.Migration{Entitlement: name, Shard: record.Shard, Setback: record.Setback}
 	if migration := record.Migration; migration != nil {
-		status.Phase, status.To, status.StartedAt = structs.MigrationCopying, migration.To, migration.StartedAt
+		status.State, status.To, status.StartedAt = structs.MigrationCopying, migration.To, migration.StartedAt
 		if to := f.Replicas.Shard(migration.To); to != nil && to.Store.State().Transit(name) != nil {
 			status.Chunks = to.Store.State().Transit(name).ChunkCount()
 		}
 	}
 	if held.Store.State().IsFrozen(&record.Spec) {
-		status.Phase = structs.MigrationFrozen
+		status.State = structs.MigrationFrozen
 	}
 	return status, nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // ForceJob overrules a job's controller for the stops that wait.
-func (f *Frontend) ForceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceRequest) (structs.JobChange, error) {
+func (f *Frontend) ForceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceJobRequest) (structs.JobChange, error) {
 	return f.change(ctx, key, id, &shard.ForceJob{Job: id, Indexes: request.Indexes, OverBudget: request.OverBudget}, nil)
 }
 

@@ -18,7 +18,7 @@ func (f *fixture) as(role structs.Role, scope ...string) *fixture {
 func TestATokenOfAnotherEntitlementCannotNameThisOneInABodyOrQuery(t *testing.T) {
 	f := newFixture(t).as(structs.RoleOperator, "other")
 	wantError(t, f.do("POST /v1/jobs", webJob), structs.CodeForbidden, "jobs[0].entitlement", "reaches only entitlement other")
-	wantError(t, f.do("POST /v1/plan", webJob), structs.CodeForbidden, "jobs[0].entitlement", "reaches only entitlement other")
+	wantError(t, f.do("POST /v1/jobs/plan", webJob), structs.CodeForbidden, "jobs[0].entitlement", "reaches only entitlement other")
 	wantError(t, f.do("POST /v1/jobs/other/web/move", `{"to": "default"}`), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/jobs?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/services?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)

@@ -14,9 +14,11 @@ type Tokens interface {
 	WatchTokens(ctx context.Context) <-chan struct{}
 	// CreateToken gets the caller's own secret, with which a repeated request gets the first answer.
 	CreateToken(
-		ctx context.Context, key string, by structs.Identity, credential string, request structs.TokenRequest,
+		ctx context.Context, key string, by structs.Identity, credential string, request structs.CreateTokenRequest,
 	) (structs.NewToken, error)
-	RevokeTokens(ctx context.Context, key string, by structs.Identity, request structs.RevokeRequest) (structs.Revocation, error)
+	RevokeTokens(
+		ctx context.Context, key string, by structs.Identity, request structs.RevokeTokensRequest,
+	) (structs.RevokeTokensResponse, error)
 
 	OIDC() (structs.OIDC, error)
 	// ConfigureOIDC gets nil to end sign-in.
@@ -54,16 +56,18 @@ func (h *handler) listTokens(c *call) (tokens []structs.Token, _ error) {
 	return orEmpty(tokens), nil
 }
 
-func (h *handler) createToken(ctx context.Context, c *call, key string, request structs.TokenRequest) (structs.NewToken, error) {
+func (h *handler) createToken(ctx context.Context, c *call, key string, request structs.CreateTokenRequest) (structs.NewToken, error) {
 	if err := request.Validate(); err != nil {
 		return structs.NewToken{}, err
 	}
 	return h.Tokens.CreateToken(ctx, key, c.identity, c.secret(), request)
 }
 
-func (h *handler) revokeTokens(ctx context.Context, c *call, key string, request structs.RevokeRequest) (structs.Revocation, error) {
+func (h *handler) revokeTokens(
+	ctx context.Context, c *call, key string, request structs.RevokeTokensRequest,
+) (structs.RevokeTokensResponse, error) {
 	if err := request.Validate(); err != nil {
-		return structs.Revocation{}, err
+		return structs.RevokeTokensResponse{}, err
 	}
 	return h.Tokens.RevokeTokens(ctx, key, c.identity, request)
 }

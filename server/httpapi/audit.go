@@ -37,7 +37,7 @@ type trail struct {
 
 func (h *handler) auditRoutes() []route {
 	return []route{paged(route{
-		name: "readAudit", method: http.MethodGet, path: "/v1/audit", access: accessAdmin, quiet: true,
+		name: "getAudit", method: http.MethodGet, path: "/v1/audit", access: accessAdmin, quiet: true,
 		summary: "Give a page of the audit log of all servers, newest first",
 		query: []parameter{
 			{name: "who", description: "Only the entries of this token or user"},
@@ -48,11 +48,11 @@ func (h *handler) auditRoutes() []route {
 			{name: "until", description: "Only those before this time"},
 		},
 		response: reflect.TypeFor[structs.AuditPage](), mediaType: mediaJSON,
-		serve: h.readAudit,
+		serve: h.getAudit,
 	})}
 }
 
-func (h *handler) readAudit(c *call) error {
+func (h *handler) getAudit(c *call) error {
 	query := structs.AuditQuery{Who: c.query.Get("who"), Action: c.query.Get("action"), Target: c.query.Get("target")}
 	query.Outcome = c.query.Get("outcome")
 

@@ -14,16 +14,16 @@ import (
 // listed, so a new route leaks no secret by default.
 func describeRequest(body any) (targets []string, detail string) {
 	switch r := body.(type) {
-	case structs.SubmitRequest:
+	case structs.SubmitJobsRequest:
 		return each(r.Jobs, func(job structs.Job) string {
 			return cmp.Or(job.Entitlement, structs.DefaultEntitlement) + "/" + job.Name
 		}), ""
-	case structs.ApplyRequest:
+	case structs.ApplyEntitlementsRequest:
 		types := each(r.MachineTypes, func(t structs.MachineType) string { return t.Name })
 		return append(each(r.Entitlements, func(e structs.Entitlement) string { return e.Name }), types...), dryRun(r.DryRun)
 	case structs.ApplyProfilesRequest:
 		return each(r.Profiles, func(p structs.Profile) string { return p.Name }), dryRun(r.DryRun)
-	case structs.PowerRequest:
+	case structs.ApplyPowerRequest:
 		return slices.Concat(each(r.Domains, func(d structs.PowerDomain) string { return d.Path }), r.Remove), dryRun(r.DryRun)
 	case structs.OIDC:
 		return nil, asJSON(struct {
@@ -31,27 +31,29 @@ func describeRequest(body any) (targets []string, detail string) {
 			Rules  []structs.OIDCRule `json:"rules"`
 		}{onlyIfValid(r.Issuer), r.Rules})
 
-	case structs.CommitRequest:
+	case structs.CommitPlacementsRequest:
 		return nil, fmt.Sprintf("fence %d; placements: %d", r.Fence, len(r.Placements))
-	case structs.RegisterRequest, structs.FenceRequest:
-	case structs.MachineSelector:
+	case structs.RegisterSchedulerRequest, structs.RenewSchedulerRequest, structs.ResignSchedulerRequest:
+	case structs.UndrainMachinesRequest:
 		targets = r.Names
-	case structs.CordonRequest:
+	case structs.RemoveMachinesRequest:
 		targets = r.Names
-	case structs.DrainRequest:
+	case structs.CordonMachinesRequest:
 		targets = r.Names
-	case structs.WindowRequest:
+	case structs.DrainMachinesRequest:
+		targets = r.Names
+	case structs.ScheduleMaintenanceRequest:
 		targets = r.Names
 	case structs.CreateShardRequest:
 		targets = []string{r.Name}
-	case structs.TokenRequest:
+	case structs.CreateTokenRequest:
 		targets = []string{r.Name}
-	case structs.RevokeRequest:
+	case structs.RevokeTokensRequest:
 		targets = []string{cmp.Or(r.Name, r.User)}
-	case structs.ScaleRequest, structs.RestartRequest, structs.RevertRequest, structs.PromoteRequest, structs.MoveRequest,
-		structs.ForceRequest, structs.DeleteVolumesRequest, structs.MigrateRequest, structs.RevertProfileRequest,
-		structs.MetricValue,
-		structs.RotateKeyRequest, structs.RetireKeysRequest, structs.FinalizeRequest, structs.FinishRecoveryRequest:
+	case structs.ScaleJobRequest, structs.RestartJobRequest, structs.RevertJobRequest, structs.PromoteJobRequest, structs.MoveJobRequest,
+		structs.ForceJobRequest, structs.DeleteVolumesRequest, structs.MigrateEntitlementRequest, structs.RevertProfileRequest,
+		structs.PostMetricRequest,
+		structs.RotateKeyRequest, structs.RetireKeysRequest, structs.FinalizeUpgradeRequest, structs.FinishRecoveryRequest:
 	default:
 		return nil, ""
 	}

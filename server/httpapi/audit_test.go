@@ -53,7 +53,7 @@ func TestAnEntrySaysWhoDidWhatAndQuotesNoValue(t *testing.T) {
 	}
 	want := []string{
 		"founder 192.0.2.1 submitJobs [default/web] ok", "founder 192.0.2.1 submitJobs [] invalid", "founder 192.0.2.1 scaleJob [default/web] ok",
-		"founder 192.0.2.1 putSecret [default/db] ok", "founder 192.0.2.1 setOIDC [] invalid", "someone#1 192.0.2.1 signIn [] ok",
+		"founder 192.0.2.1 putSecret [default/db] ok", "founder 192.0.2.1 putOIDC [] invalid", "someone#1 192.0.2.1 signIn [] ok",
 		"guest 192.0.2.1 putSecret [default/db] forbidden",
 	}
 	all := fmt.Sprint(f.Trail.Entries())

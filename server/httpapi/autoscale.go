@@ -20,9 +20,9 @@ type Loads interface {
 func (h *handler) loadRoutes() []route {
 	return []route{
 		read(route{
-			name: "getUsageHistory", path: jobPath + "/usage/history", access: accessViewer,
+			name: "getJobUsageHistory", path: jobPath + "/usage/history", access: accessViewer,
 			summary: "Show what a job has used in the last 8 days, and the requests that would suit it",
-		}, h.watchUsageHistory, h.getUsageHistory),
+		}, h.watchUsageHistory, h.getJobUsageHistory),
 		{
 			name: "getLoadHistory", method: http.MethodGet, path: jobPath + "/autoscale", access: accessViewer,
 			summary:  "Show an autoscaled job's load, past and expected, and the decisions that followed",
@@ -44,7 +44,7 @@ func (h *handler) watchUsageHistory(ctx context.Context, c *call) <-chan struct{
 	return h.Loads.WatchUsageHistory(ctx, id)
 }
 
-func (h *handler) getUsageHistory(c *call) (structs.JobUsageHistory, error) {
+func (h *handler) getJobUsageHistory(c *call) (structs.JobUsageHistory, error) {
 	id, err := c.jobID()
 	if err != nil {
 		return structs.JobUsageHistory{}, err
@@ -66,13 +66,13 @@ func (h *handler) getLoadHistory(c *call) error {
 	return c.sendJSON(http.StatusOK, history)
 }
 
-func (h *handler) postMetric(ctx context.Context, c *call, _ string, request structs.MetricValue) (structs.MetricValue, error) {
+func (h *handler) postMetric(ctx context.Context, c *call, _ string, request structs.PostMetricRequest) (empty, error) {
 	id, err := c.jobID()
 	if err != nil {
-		return request, err
+		return empty{}, err
 	}
 	if request.Value == nil {
-		return request, refuse(structs.CodeInvalid, "value", `there is no value in the request; send {"value": NUMBER}`)
+		return empty{}, refuse(structs.CodeInvalid, "value", `there is no value in the request; send {"value": NUMBER}`)
 	}
-	return request, h.Loads.PostMetric(ctx, id, c.pathValue("metric"), *request.Value)
+	return empty{}, h.Loads.PostMetric(ctx, id, c.pathValue("metric"), *request.Value)
 }

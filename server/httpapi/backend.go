@@ -35,7 +35,7 @@ type Cluster interface {
 	WatchCluster(ctx context.Context) <-chan struct{}
 
 	RemoveServer(ctx context.Context, key, name string) error
-	Resume(ctx context.Context, key string) (structs.ResumeResponse, error)
+	Resume(ctx context.Context, key string) (structs.ResumeClusterResponse, error)
 }
 
 // Jobs reads and changes jobs.
@@ -70,7 +70,7 @@ type Logs interface {
 // Machines reads the record of machines.
 type Machines interface {
 	FleetMap(query structs.FleetQuery, scope structs.Scope) (structs.FleetMap, error)
-	ListMachines(filter structs.MachineFilter, page structs.Page) (machines []structs.MachineSummary, next string, err error)
+	ListMachines(filter structs.MachineQuery, page structs.Page) (machines []structs.MachineSummary, next string, err error)
 	MachineStatus(name string) (structs.MachineStatus, error)
 	WatchMachines(ctx context.Context) <-chan struct{}
 	WatchMachine(ctx context.Context, name string) <-chan struct{}

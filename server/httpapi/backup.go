@@ -37,7 +37,7 @@ func (h *handler) backupRoutes() []route {
 			serve: h.getRecovery,
 		},
 		write(route{
-			name: "finishRecovery", method: http.MethodPost, path: "/v1/operator/recovery", access: accessAdmin,
+			name: "finishRecovery", method: http.MethodPost, path: "/v1/operator/recovery/finish", access: accessAdmin,
 			summary: "Resume a restored cluster, by a plan that the caller has seen",
 		}, h.finishRecovery),
 	}

@@ -23,7 +23,7 @@ func (h *handler) clusterRoutes() []route {
 			summary: "Describe the cluster and the server that answers",
 		}, h.watchCluster, h.getCluster),
 		write(route{
-			name: "resume", method: http.MethodPost, path: "/v1/operator/resume", access: accessAdmin,
+			name: "resumeCluster", method: http.MethodPost, path: "/v1/operator/resume", access: accessAdmin,
 			summary: "Replace tasks again after a mass loss of machines",
 		}, h.resume),
 	}
@@ -43,7 +43,7 @@ func (h *handler) getHealth(c *call) error {
 
 func (h *handler) getCluster(*call) (structs.Cluster, error) { return h.Cluster.Cluster(), nil }
 
-func (h *handler) resume(ctx context.Context, _ *call, key string, _ empty) (structs.ResumeResponse, error) {
+func (h *handler) resume(ctx context.Context, _ *call, key string, _ empty) (structs.ResumeClusterResponse, error) {
 	response, err := h.Cluster.Resume(ctx, key)
 	response.Machines = orEmpty(response.Machines)
 	return response, err

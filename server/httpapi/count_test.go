@@ -13,7 +13,7 @@ func TestAnAbsurdCountIsRefusedOnEveryRouteThatTakesOne(t *testing.T) {
 
 	const count = `"count": 2000000000`
 	wantError(t, f.do("POST /v1/jobs", job(count)), structs.CodeTooLarge, "jobs[0].count", "at most")
-	wantError(t, f.do("POST /v1/plan", job(count)), structs.CodeTooLarge, "jobs[0].count", "at most")
+	wantError(t, f.do("POST /v1/jobs/plan", job(count)), structs.CodeTooLarge, "jobs[0].count", "at most")
 	wantError(t, f.do("POST /v1/jobs/default/web/scale", "{"+count+"}"), structs.CodeTooLarge, "count", "at most")
 	if len(f.keys()) != writes {
 		t.Error("one of them reached the log")

@@ -19,7 +19,7 @@ type Entitlements interface {
 
 	// ApplyEntitlements gets entitlements and types that are distinct, each valid on its own, with their defaults
 	// filled in. If a confirmation would let a refused request through, it is the Field of a CodeConflict.
-	ApplyEntitlements(ctx context.Context, key string, request structs.ApplyRequest) (structs.ApplyResponse, error)
+	ApplyEntitlements(ctx context.Context, key string, request structs.ApplyEntitlementsRequest) (structs.ApplyEntitlementsResponse, error)
 	DeleteEntitlement(ctx context.Context, key, name string) error
 }
 
@@ -36,9 +36,9 @@ func (h *handler) entitlementRoutes() []route {
 			summary: "Create or replace entitlements and machine types together",
 		}, h.applyEntitlements),
 		read(route{
-			name: "getEntitlement", path: entitlementPath, access: accessViewer, scoped: true,
+			name: "getEntitlementStatus", path: entitlementPath, access: accessViewer, scoped: true,
 			summary: "Describe an entitlement, with how each of its quotas stands",
-		}, h.watchEntitlements, h.getEntitlement),
+		}, h.watchEntitlements, h.getEntitlementStatus),
 		write(route{
 			name: "deleteEntitlement", method: http.MethodDelete, path: entitlementPath, access: accessAdmin,
 			summary: "Remove an entitlement that has no jobs and no children",
@@ -64,7 +64,7 @@ func (h *handler) listEntitlements(c *call) (entitlements []structs.EntitlementS
 	return entitlements, err
 }
 
-func (h *handler) getEntitlement(c *call) (structs.EntitlementStatus, error) {
+func (h *handler) getEntitlementStatus(c *call) (structs.EntitlementStatus, error) {
 	name := c.pathValue("name")
 	if err := cmp.Or(structs.ValidateName("entitlement", name), c.reach(name)); err != nil {
 		return structs.EntitlementStatus{}, err

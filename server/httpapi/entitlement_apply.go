@@ -10,14 +10,14 @@ import (
 )
 
 func (h *handler) applyEntitlements(
-	ctx context.Context, _ *call, key string, request structs.ApplyRequest,
-) (structs.ApplyResponse, error) {
+	ctx context.Context, _ *call, key string, request structs.ApplyEntitlementsRequest,
+) (structs.ApplyEntitlementsResponse, error) {
 	if len(request.Entitlements)+len(request.MachineTypes) == 0 {
-		return structs.ApplyResponse{}, refuse(structs.CodeInvalid, "entitlements",
+		return structs.ApplyEntitlementsResponse{}, refuse(structs.CodeInvalid, "entitlements",
 			`there is nothing in the request; send {"entitlements": [ENTITLEMENT, ...]}, "machine_types", or both`)
 	}
 	if err := cmp.Or(admitEntitlements(request.Entitlements), admitMachineTypes(request.MachineTypes)); err != nil {
-		return structs.ApplyResponse{}, err
+		return structs.ApplyEntitlementsResponse{}, err
 	}
 
 	response, err := h.Entitlements.ApplyEntitlements(ctx, key, request)

@@ -19,9 +19,12 @@ const richEntitlements = `{"entitlements": [
 
 func TestApplyHandsOnDefaultsAndConfirmations(t *testing.T) {
 	f := newFixture(t)
-	var got structs.ApplyRequest
+	var got structs.ApplyEntitlementsRequest
 	f.Update(func(s *apitest.State) {
-		s.Review = func(request structs.ApplyRequest) ([]string, error) { got = request; return []string{"mind"}, nil }
+		s.Review = func(request structs.ApplyEntitlementsRequest) ([]string, error) {
+			got = request
+			return []string{"mind"}, nil
+		}
 	})
 
 	answer := f.ok("POST /v1/entitlements", `{"entitlements": [{"name": "a", "quotas": [{"machines": 0}]}], "shrink": true}`)

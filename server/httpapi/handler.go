@@ -152,7 +152,7 @@ func (h *handler) serverAddresses() string {
 	for _, server := range h.Cluster.Servers() {
 		switch {
 		case server.Address == "":
-		case server.Alive:
+		case server.Up:
 			alive = append(alive, api.Address(server.Address))
 		default:
 			others = append(others, api.Address(server.Address))

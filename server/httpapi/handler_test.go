@@ -168,7 +168,7 @@ func TestServersHeaderIsBoundedAndPrefersTheLiving(t *testing.T) {
 		for i := range 30 {
 			s.Servers = append(s.Servers, structs.Server{Address: fmt.Sprint("10.0.0.", i)})
 		}
-		s.Servers = append(s.Servers, structs.Server{Address: "fd00::1", Alive: true})
+		s.Servers = append(s.Servers, structs.Server{Address: "fd00::1", Up: true})
 	})
 
 	listed := strings.Split(f.do("GET /nowhere", "").Header().Get(api.HeaderServers), ",")
@@ -193,7 +193,7 @@ func TestMetricsCountRequestsBesideTheServersOwn(t *testing.T) {
 	body := f.ok("GET /v1/metrics", "").Body.String()
 	for _, want := range []string{
 		"twine_own 0",
-		`twine_api_requests_total{code="404",route="getJob"} 2`,
+		`twine_api_requests_total{code="404",route="getJobStatus"} 2`,
 		`twine_api_requests_total{code="404",route="unknown"} 1`,
 	} {
 		if !strings.Contains(body, want) {

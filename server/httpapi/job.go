@@ -23,9 +23,9 @@ func (h *handler) jobRoutes() []route {
 			summary: "Create or update jobs together",
 		}, h.submitJobs),
 		read(paged(route{
-			name: "getJob", path: jobPath, access: accessViewer,
+			name: "getJobStatus", path: jobPath, access: accessViewer,
 			summary: "Describe a job, with a page of its tasks",
-		}), h.watchJob, h.getJob),
+		}), h.watchJob, h.getJobStatus),
 		read(route{
 			name: "explainJob", path: jobPath + "/explain", access: accessViewer,
 			summary: "Say why a job's tasks wait, or why one is where it is",
@@ -77,7 +77,7 @@ func (h *handler) listJobs(c *call) (jobs []structs.JobSummary, err error) {
 	return orEmpty(jobs), err
 }
 
-func (h *handler) getJob(c *call) (status structs.JobStatus, err error) {
+func (h *handler) getJobStatus(c *call) (status structs.JobStatus, err error) {
 	id, err := c.jobID()
 	if err != nil {
 		return status, err

@@ -12,15 +12,15 @@ import (
 )
 
 func (h *handler) submitJobs(
-	ctx context.Context, c *call, key string, request structs.SubmitRequest,
-) (structs.SubmitResponse, error) {
+	ctx context.Context, c *call, key string, request structs.SubmitJobsRequest,
+) (structs.SubmitJobsResponse, error) {
 	jobs, err := c.admit(request.Jobs)
 	if err != nil {
-		return structs.SubmitResponse{}, err
+		return structs.SubmitJobsResponse{}, err
 	}
 
 	changes, err := h.Jobs.SubmitJobs(ctx, key, c.identity, jobs)
-	return structs.SubmitResponse{Jobs: changes}, err
+	return structs.SubmitJobsResponse{Jobs: changes}, err
 }
 
 // admit fills in the jobs' defaults, and refuses them all if one may not be stored.
@@ -70,7 +70,7 @@ func onJob[Request any](
 }
 
 func (h *handler) scaleJob(
-	ctx context.Context, key string, id structs.JobID, request structs.ScaleRequest,
+	ctx context.Context, key string, id structs.JobID, request structs.ScaleJobRequest,
 ) (structs.JobChange, error) {
 	if request.Count == nil {
 		return structs.JobChange{}, refuse(structs.CodeInvalid, "count", `count is missing; send {"count": NUMBER}`)
@@ -82,7 +82,7 @@ func (h *handler) scaleJob(
 }
 
 func (h *handler) restartJob(
-	ctx context.Context, key string, id structs.JobID, request structs.RestartRequest,
+	ctx context.Context, key string, id structs.JobID, request structs.RestartJobRequest,
 ) (structs.JobChange, error) {
 	for _, index := range request.Indexes {
 		if index < 0 || index >= structs.MaxCount {

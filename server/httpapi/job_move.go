@@ -11,7 +11,7 @@ import (
 // Moves rolls jobs between entitlements.
 type Moves interface {
 	// MoveJob gets a request whose entitlement has a valid name.
-	MoveJob(ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveRequest) (structs.JobChange, error)
+	MoveJob(ctx context.Context, key string, by structs.Identity, id structs.JobID, request structs.MoveJobRequest) (structs.JobChange, error)
 }
 
 func (h *handler) moveRoutes() []route {
@@ -21,7 +21,7 @@ func (h *handler) moveRoutes() []route {
 	}, h.moveJob)}
 }
 
-func (h *handler) moveJob(ctx context.Context, c *call, key string, request structs.MoveRequest) (structs.JobChange, error) {
+func (h *handler) moveJob(ctx context.Context, c *call, key string, request structs.MoveJobRequest) (structs.JobChange, error) {
 	id, err := c.jobID()
 	if err := cmp.Or(err, c.reach(request.To)); err != nil {
 		return structs.JobChange{}, err

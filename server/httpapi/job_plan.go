@@ -15,20 +15,20 @@ type Plans interface {
 
 func (h *handler) planRoutes() []route {
 	return []route{write(route{
-		name: "planJobs", method: http.MethodPost, path: "/v1/plan", access: accessDeployer, scoped: true, quiet: true,
+		name: "planJobs", method: http.MethodPost, path: "/v1/jobs/plan", access: accessDeployer, scoped: true, quiet: true,
 		summary: "Say what submitting jobs would do, and change nothing",
 	}, h.planJobs)}
 }
 
-func (h *handler) planJobs(ctx context.Context, c *call, _ string, request structs.SubmitRequest) (structs.PlanResponse, error) {
+func (h *handler) planJobs(ctx context.Context, c *call, _ string, request structs.SubmitJobsRequest) (structs.PlanJobsResponse, error) {
 	jobs, err := c.admit(request.Jobs)
 	if err != nil {
-		return structs.PlanResponse{}, err
+		return structs.PlanJobsResponse{}, err
 	}
 
 	plans, err := h.Plans.PlanJobs(ctx, c.identity, jobs)
 	for i, plan := range plans {
 		plans[i].Preempt, plans[i].Recall = scopeVictims(c.identity.Scope, plan.Preempt), scopeVictims(c.identity.Scope, plan.Recall)
 	}
-	return structs.PlanResponse{Jobs: plans}, err
+	return structs.PlanJobsResponse{Jobs: plans}, err
 }

@@ -13,27 +13,27 @@ func (h *handler) sourceRoutes() []route {
 	turn := make(chan struct{}, 1)
 
 	return []route{write(route{
-		name: "parseJobs", method: http.MethodPost, path: "/v1/parse", access: accessDeployer, scoped: true, quiet: true,
+		name: "parseJobs", method: http.MethodPost, path: "/v1/jobs/parse", access: accessDeployer, scoped: true, quiet: true,
 		summary: "Turn a job file into jobs, and change nothing",
-	}, func(ctx context.Context, _ *call, _ string, request structs.ParseRequest) (structs.ParseResponse, error) {
+	}, func(ctx context.Context, _ *call, _ string, request structs.ParseJobsRequest) (structs.ParseJobsResponse, error) {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
 			return parseJobs(request)
 		case <-ctx.Done():
-			return structs.ParseResponse{}, structs.Errorf(structs.CodeUnavailable, "this server is busy with other job files: try again")
+			return structs.ParseJobsResponse{}, structs.Errorf(structs.CodeUnavailable, "this server is busy with other job files: try again")
 		}
 	})}
 }
 
-func parseJobs(request structs.ParseRequest) (structs.ParseResponse, error) {
+func parseJobs(request structs.ParseJobsRequest) (structs.ParseJobsResponse, error) {
 	file, err := jobspec.ParseSource(request)
 	if err != nil {
-		return structs.ParseResponse{}, refuse(structs.CodeOf(err), "source", "%v", err)
+		return structs.ParseJobsResponse{}, refuse(structs.CodeOf(err), "source", "%v", err)
 	}
 
 	if len(file.Entitlements)+len(file.MachineTypes)+len(file.Profiles)+len(file.PowerDomains) > 0 {
 		file.Warnings = append(file.Warnings, "only the file's jobs are taken: apply its other blocks from the command line")
 	}
-	return structs.ParseResponse{Jobs: file.Jobs, Warnings: file.Warnings}, nil
+	return structs.ParseJobsResponse{Jobs: file.Jobs, Warnings: file.Warnings}, nil
 }

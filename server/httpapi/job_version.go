@@ -40,7 +40,7 @@ func (h *handler) jobHistory(c *call) ([]structs.JobVersion, error) {
 	return h.Versions.JobHistory(id)
 }
 
-func (h *handler) revertJob(ctx context.Context, c *call, key string, request structs.RevertRequest) (structs.JobChange, error) {
+func (h *handler) revertJob(ctx context.Context, c *call, key string, request structs.RevertJobRequest) (structs.JobChange, error) {
 	id, err := c.jobID()
 	if err := cmp.Or(err, checkVersion(request.Version)); err != nil {
 		return structs.JobChange{}, err
@@ -48,7 +48,9 @@ func (h *handler) revertJob(ctx context.Context, c *call, key string, request st
 	return h.Versions.RevertJob(ctx, key, c.identity, id, request.Version)
 }
 
-func (h *handler) promoteJob(ctx context.Context, key string, id structs.JobID, request structs.PromoteRequest) (structs.JobChange, error) {
+func (h *handler) promoteJob(
+	ctx context.Context, key string, id structs.JobID, request structs.PromoteJobRequest,
+) (structs.JobChange, error) {
 	if err := checkVersion(request.Version); err != nil {
 		return structs.JobChange{}, err
 	}

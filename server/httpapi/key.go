@@ -13,8 +13,8 @@ type Keys interface {
 	ListKeys(ctx context.Context) ([]structs.Key, error)
 	WatchKeys(ctx context.Context) <-chan struct{}
 	// These get a kind and a request that are valid.
-	RotateKey(ctx context.Context, key string, kind structs.KeyKind, request structs.RotateKeyRequest) (structs.RotatedKey, error)
-	RetireKeys(ctx context.Context, key string, kind structs.KeyKind, request structs.RetireKeysRequest) (structs.RetiredKeys, error)
+	RotateKey(ctx context.Context, key string, kind structs.KeyKind, request structs.RotateKeyRequest) (structs.RotateKeyResponse, error)
+	RetireKeys(ctx context.Context, key string, kind structs.KeyKind, request structs.RetireKeysRequest) (structs.RetireKeysResponse, error)
 }
 
 func (h *handler) keyRoutes() []route {
@@ -44,18 +44,20 @@ func (h *handler) listKeys(c *call) ([]structs.Key, error) {
 	return orEmpty(keys), err
 }
 
-func (h *handler) rotateKey(ctx context.Context, c *call, key string, request structs.RotateKeyRequest) (structs.RotatedKey, error) {
+func (h *handler) rotateKey(ctx context.Context, c *call, key string, request structs.RotateKeyRequest) (structs.RotateKeyResponse, error) {
 	kind := structs.KeyKind(c.pathValue("kind"))
 	if err := request.Validate(kind); err != nil {
-		return structs.RotatedKey{}, err
+		return structs.RotateKeyResponse{}, err
 	}
 	return h.Keys.RotateKey(ctx, key, kind, request)
 }
 
-func (h *handler) retireKeys(ctx context.Context, c *call, key string, request structs.RetireKeysRequest) (structs.RetiredKeys, error) {
+func (h *handler) retireKeys(
+	ctx context.Context, c *call, key string, request structs.RetireKeysRequest,
+) (structs.RetireKeysResponse, error) {
 	kind := structs.KeyKind(c.pathValue("kind"))
 	if err := kind.Validate(); err != nil {
-		return structs.RetiredKeys{}, err
+		return structs.RetireKeysResponse{}, err
 	}
 	return h.Keys.RetireKeys(ctx, key, kind, request)
 }

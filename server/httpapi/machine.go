@@ -19,9 +19,9 @@ func (h *handler) machineRoutes() []route {
 			},
 		}), h.watchMachines, h.listMachines),
 		read(route{
-			name: "getMachine", path: "/v1/machines/{name}", access: accessViewer, scoped: true,
+			name: "getMachineStatus", path: "/v1/machines/{name}", access: accessViewer, scoped: true,
 			summary: "Describe a machine, with its facts and tasks",
-		}, h.watchMachine, h.getMachine),
+		}, h.watchMachine, h.getMachineStatus),
 	}
 }
 
@@ -34,7 +34,7 @@ func (h *handler) watchMachine(ctx context.Context, c *call) <-chan struct{} {
 }
 
 func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err error) {
-	filter := structs.MachineFilter{
+	filter := structs.MachineQuery{
 		Entitlement: c.query.Get("entitlement"), State: structs.MachineState(c.query.Get("state")), Path: c.domainPath(),
 	}
 	if err := c.reach(filter.Entitlement); err != nil {
@@ -52,7 +52,7 @@ func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err 
 	return orEmpty(machines), err
 }
 
-func (h *handler) getMachine(c *call) (structs.MachineStatus, error) {
+func (h *handler) getMachineStatus(c *call) (structs.MachineStatus, error) {
 	name := c.pathValue("name")
 	if err := structs.ValidateMemberName("machine", name); err != nil {
 		return structs.MachineStatus{}, err

@@ -9,10 +9,10 @@ import (
 
 // Drains takes machines out of service, and puts them back. Its requests are valid.
 type Drains interface {
-	CordonMachines(ctx context.Context, key string, request structs.CordonRequest) (structs.MachineChange, error)
-	DrainMachines(ctx context.Context, key string, request structs.DrainRequest) (structs.MachineChange, error)
-	UndrainMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error)
-	RemoveMachines(ctx context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error)
+	CordonMachines(ctx context.Context, key string, request structs.CordonMachinesRequest) (structs.MachineChange, error)
+	DrainMachines(ctx context.Context, key string, request structs.DrainMachinesRequest) (structs.MachineChange, error)
+	UndrainMachines(ctx context.Context, key string, request structs.UndrainMachinesRequest) (structs.MachineChange, error)
+	RemoveMachines(ctx context.Context, key string, request structs.RemoveMachinesRequest) (structs.MachineChange, error)
 }
 
 func (h *handler) drainRoutes() []route {
@@ -24,12 +24,12 @@ func (h *handler) drainRoutes() []route {
 	}
 }
 
-// machineWrite returns the route of a verb. It is not under /v1/machines, where a machine may have any name.
+// machineWrite returns the route of a verb. A machine may have the verb as its name, since its own path takes no POST.
 func machineWrite[Request interface{ Validate() error }](
 	h *handler, verb, summary string, do func(Drains, context.Context, string, Request) (structs.MachineChange, error),
 ) route {
 	row := route{
-		name: verb + "Machines", method: http.MethodPost, path: "/v1/operator/machines/" + verb, access: accessAdmin, summary: summary,
+		name: verb + "Machines", method: http.MethodPost, path: "/v1/machines/" + verb, access: accessAdmin, summary: summary,
 	}
 	return write(row, func(ctx context.Context, _ *call, key string, request Request) (structs.MachineChange, error) {
 		if err := request.Validate(); err != nil {

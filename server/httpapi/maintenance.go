@@ -11,7 +11,7 @@ import (
 type Windows interface {
 	ListWindows() []structs.Window
 	WatchWindows(ctx context.Context) <-chan struct{}
-	ScheduleWindow(ctx context.Context, key string, request structs.WindowRequest) (structs.Window, error)
+	ScheduleWindow(ctx context.Context, key string, request structs.ScheduleMaintenanceRequest) (structs.Window, error)
 	CancelWindow(ctx context.Context, key string, number uint64) (structs.Window, error)
 }
 
@@ -42,7 +42,9 @@ func (h *handler) listWindows(*call) ([]structs.Window, error) {
 	return orEmpty(h.Windows.ListWindows()), nil
 }
 
-func (h *handler) scheduleWindow(ctx context.Context, _ *call, key string, request structs.WindowRequest) (structs.Window, error) {
+func (h *handler) scheduleWindow(
+	ctx context.Context, _ *call, key string, request structs.ScheduleMaintenanceRequest,
+) (structs.Window, error) {
 	if err := request.Validate(); err != nil {
 		return structs.Window{}, err
 	}

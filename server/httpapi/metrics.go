@@ -22,7 +22,7 @@ func newMetrics(h *handler) *metrics {
 		Help: "API requests that were answered, by route and HTTP status.",
 	}, []string{"route", "code"})
 	sessions := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "twine_sessions_total",
+		Name: "twine_api_sessions_total",
 		Help: "Commands in tasks and connections to their ports that have ended, by kind and by how.",
 	}, []string{"kind", "result"})
 	open := prometheus.NewGaugeFunc(prometheus.GaugeOpts{

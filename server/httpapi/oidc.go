@@ -22,9 +22,9 @@ func (h *handler) oidcRoutes() []route {
 			summary: "Say who may sign in, and as what",
 		}, h.watchTokens, func(*call) (structs.OIDC, error) { return h.Tokens.OIDC() }),
 		write(route{
-			name: "setOIDC", method: http.MethodPut, path: oidcPath, access: accessAdmin,
+			name: "putOIDC", method: http.MethodPut, path: oidcPath, access: accessAdmin,
 			summary: "Set up sign-in, and end the sign-ins that the new rules would refuse",
-		}, h.setOIDC),
+		}, h.putOIDC),
 		write(route{
 			name: "deleteOIDC", method: http.MethodDelete, path: oidcPath, access: accessAdmin,
 			summary: "Turn sign-in off, and end every sign-in",
@@ -32,10 +32,10 @@ func (h *handler) oidcRoutes() []route {
 			return h.Tokens.ConfigureOIDC(ctx, key, c.identity, nil)
 		}),
 		{
-			name: "getSignIn", method: http.MethodGet, path: signInPath, access: accessPublic,
+			name: "getSignInProvider", method: http.MethodGet, path: signInPath, access: accessPublic,
 			summary:  "Name the provider to sign in at",
 			response: reflect.TypeFor[structs.OIDCProvider](), mediaType: mediaJSON,
-			serve: h.getSignIn,
+			serve: h.getSignInProvider,
 		},
 		write(route{
 			name: "signIn", method: http.MethodPost, path: signInPath, access: accessPublic,
@@ -44,7 +44,7 @@ func (h *handler) oidcRoutes() []route {
 	}
 }
 
-func (h *handler) setOIDC(ctx context.Context, c *call, key string, config structs.OIDC) (structs.OIDCChange, error) {
+func (h *handler) putOIDC(ctx context.Context, c *call, key string, config structs.OIDC) (structs.OIDCChange, error) {
 	config = config.WithDefaults()
 	if err := config.Validate(); err != nil {
 		return structs.OIDCChange{}, err
@@ -52,8 +52,8 @@ func (h *handler) setOIDC(ctx context.Context, c *call, key string, config struc
 	return h.Tokens.ConfigureOIDC(ctx, key, c.identity, &config)
 }
 
-// getSignIn answers from the local copy, since catching up would let strangers write to the log.
-func (h *handler) getSignIn(c *call) error {
+// getSignInProvider answers from the local copy, since catching up would let strangers write to the log.
+func (h *handler) getSignInProvider(c *call) error {
 	config, err := h.Tokens.OIDC()
 	if err != nil {
 		return err

@@ -100,7 +100,7 @@ func (r route) parameters() openapi3.Parameters {
 	if r.method != http.MethodGet {
 		add(openapi3.NewHeaderParameter(api.HeaderIdempotencyKey).
 			WithDescription("A write that is repeated with the same key happens once").
-			WithSchema(openapi3.NewStringSchema().WithMaxLength(api.MaxKeyBytes)))
+			WithSchema(openapi3.NewStringSchema().WithMaxLength(api.MaxIdempotencyKeyBytes)))
 	}
 	return parameters
 }

@@ -64,7 +64,7 @@ func populate(f *fixture) {
 		}}
 		s.Windows = []structs.Window{{Outage: structs.Outage{ID: "mw-1"}}}
 		s.Logs = []structs.LogLine{{Text: "hello", Time: time.Now(), Run: structs.RunID{Placement: 1}}}
-		s.AddEvent(structs.Event{Type: "task.failed", Task: new(0)})
+		s.AddEvent(structs.Event{Type: "task.failed", Index: new(0)})
 		s.StreamError = structs.Errorf(structs.CodeConflict, "the end")
 
 		s.Jobs[web].Tasks[1] = structs.TaskStatus{
@@ -89,7 +89,7 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 
 		"createToken":  `{"name": "ci", "role": "deployer", "scope": ["default"], "ttl": "1h", "limits": {"rate": 5, "body": "1MiB"}}`,
 		"revokeTokens": `{"name": "ci"}`, "signIn": `{"id_token": "x", "role": "viewer"}`,
-		"setOIDC": `{"issuer": "https://id.example.com", "client_id": "twine", "rules": [{"group": "sre", "role": "admin"}]}`,
+		"putOIDC": `{"issuer": "https://id.example.com", "client_id": "twine", "rules": [{"group": "sre", "role": "admin"}]}`,
 
 		"usePageLink": `{"code": "` + apitest.ViewerSecret + `"}`,
 		"parseJobs":   `{"source": "job \"web\" { command = [\"x\"] }", "entitlement": "search"}`,

@@ -18,7 +18,7 @@ type Links interface {
 func (h *handler) linkRoutes() []route {
 	return []route{
 		write(route{
-			name: "makePageLink", method: http.MethodPost, path: "/v1/page-links", access: accessViewer, scoped: true,
+			name: "createPageLink", method: http.MethodPost, path: "/v1/page-links", access: accessViewer, scoped: true,
 			summary: "Make a one-time link that signs a browser in as the caller",
 		}, func(_ context.Context, c *call, _ string, _ empty) (structs.PageLink, error) {
 			return h.Links.MakeLink(c.identity, c.secret())
@@ -30,7 +30,7 @@ func (h *handler) linkRoutes() []route {
 	}
 }
 
-func (h *handler) usePageLink(ctx context.Context, c *call, _ string, request structs.PageSignIn) (structs.PageToken, error) {
+func (h *handler) usePageLink(ctx context.Context, c *call, _ string, request structs.UsePageLinkRequest) (structs.PageToken, error) {
 	token, err := h.Links.UseLink(ctx, request.Code)
 	if err != nil {
 		return structs.PageToken{}, err

@@ -9,11 +9,11 @@ import (
 
 // Power sets limits, takes readings, and says what is drawn and what the rebalancer would do. Its requests are valid.
 type Power interface {
-	ApplyPower(ctx context.Context, key string, request structs.PowerRequest) (structs.PowerResponse, error)
+	ApplyPower(ctx context.Context, key string, request structs.ApplyPowerRequest) (structs.ApplyPowerResponse, error)
 	PowerStatus(ctx context.Context, all bool) []structs.PowerStatus
 	MachinePower(ctx context.Context, name string) (structs.MachinePower, error)
 	WatchPower(ctx context.Context) <-chan struct{}
-	PostPowerReadings(ctx context.Context, readings []structs.MeterReading) error
+	PostPowerReadings(ctx context.Context, readings []structs.PowerReading) error
 	RebalancePlan(ctx context.Context, entitlement string) (structs.RebalancePlan, error)
 }
 
@@ -21,7 +21,7 @@ func (h *handler) powerRoutes() []route {
 	watch := func(ctx context.Context, _ *call) <-chan struct{} { return h.Power.WatchPower(ctx) }
 	return []route{
 		read(route{
-			name: "getPower", path: "/v1/power", access: accessViewer,
+			name: "listPowerDomains", path: "/v1/power", access: accessViewer,
 			summary: "Give the tree of power domains, with what each may draw, reserves and draws",
 			query:   []parameter{{name: "all", kind: kindFlag, description: "Also the MSBs, rows and racks that lead to no limit"}},
 		}, watch, func(c *call) ([]structs.PowerStatus, error) {
@@ -36,7 +36,7 @@ func (h *handler) powerRoutes() []route {
 			summary: "Say what meters read of whole power domains",
 		}, h.postPowerReadings),
 		read(route{
-			name: "getMachinePower", path: "/v1/power/machines/{name}", access: accessViewer,
+			name: "getMachinePower", path: "/v1/machines/{name}/power", access: accessViewer,
 			summary: "Give a machine's power model and its newest reading",
 		}, watch, func(c *call) (structs.MachinePower, error) {
 			return h.Power.MachinePower(c.context(), c.pathValue("name"))
@@ -50,16 +50,18 @@ func (h *handler) powerRoutes() []route {
 	}
 }
 
-func (h *handler) applyPower(ctx context.Context, _ *call, key string, request structs.PowerRequest) (structs.PowerResponse, error) {
+func (h *handler) applyPower(
+	ctx context.Context, _ *call, key string, request structs.ApplyPowerRequest,
+) (structs.ApplyPowerResponse, error) {
 	if err := request.Validate(); err != nil {
-		return structs.PowerResponse{}, err
+		return structs.ApplyPowerResponse{}, err
 	}
 	response, err := h.Power.ApplyPower(ctx, key, request)
 	response.Domains = orEmpty(response.Domains)
 	return response, err
 }
 
-func (h *handler) postPowerReadings(ctx context.Context, _ *call, _ string, request structs.MeterRequest) (empty, error) {
+func (h *handler) postPowerReadings(ctx context.Context, _ *call, _ string, request structs.PostPowerReadingsRequest) (empty, error) {
 	if count := len(request.Readings); count == 0 || count > structs.MaxPowerDomains {
 		return empty{}, refuse(structs.CodeInvalid, "readings", "readings must have from 1 to %d entries", structs.MaxPowerDomains)
 	}

@@ -35,9 +35,9 @@ func (h *handler) profileRoutes() []route {
 			summary: "Create or change host profiles together, or resume ones that have halted",
 		}, h.applyProfiles),
 		read(route{
-			name: "getProfile", path: profilePath, access: accessViewer,
+			name: "getProfileStatus", path: profilePath, access: accessViewer,
 			summary: "Describe a host profile, with its rollout, switch times and history",
-		}, h.watchProfiles, h.getProfile),
+		}, h.watchProfiles, h.getProfileStatus),
 		write(route{
 			name: "revertProfile", method: http.MethodPost, path: profilePath + "/revert", access: accessAdmin,
 			summary: "Roll out the settings of an earlier version of a host profile",
@@ -57,7 +57,7 @@ func (h *handler) listProfiles(*call) ([]structs.ProfileSummary, error) {
 	return orEmpty(h.Profiles.ListProfiles()), nil
 }
 
-func (h *handler) getProfile(c *call) (structs.ProfileStatus, error) {
+func (h *handler) getProfileStatus(c *call) (structs.ProfileStatus, error) {
 	name := c.pathValue("name")
 	if err := structs.ValidateName("profile", name); err != nil {
 		return structs.ProfileStatus{}, err
@@ -67,9 +67,10 @@ func (h *handler) getProfile(c *call) (structs.ProfileStatus, error) {
 
 func (h *handler) applyProfiles(
 	ctx context.Context, _ *call, key string, request structs.ApplyProfilesRequest,
-) ([]structs.ProfileChange, error) {
+) (response structs.ApplyProfilesResponse, err error) {
 	if count := len(request.Profiles); count == 0 || count > structs.MaxProfiles {
-		return nil, structs.Errorf(structs.CodeInvalid, "the request has %d profiles; it must have from 1 to %d", count, structs.MaxProfiles)
+		return response, refuse(structs.CodeInvalid, "profiles", "the request has %d profiles; it must have from 1 to %d",
+			count, structs.MaxProfiles)
 	}
 
 	seen := map[string]bool{}
@@ -83,11 +84,12 @@ func (h *handler) applyProfiles(
 			cause := structs.AsError(problem)
 			refusal := structs.Errorf(cause.Code, "profile %.63q: %s", profile.Name, cause.Message)
 			refusal.Field = fmt.Sprintf("profiles[%d].%s", i, cause.Field)
-			return nil, refusal
+			return response, refusal
 		}
 		request.Profiles[i], seen[profile.Name] = profile, true
 	}
-	return h.Profiles.ApplyProfiles(ctx, key, request)
+	response.Profiles, err = h.Profiles.ApplyProfiles(ctx, key, request)
+	return response, err
 }
 
 func (h *handler) revertProfile(

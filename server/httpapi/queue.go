@@ -36,7 +36,7 @@ func (h *handler) queueRoutes() []route {
 			name: "listQueues", path: "/v1/queues", access: accessViewer, scoped: true, summary: "List the work queues",
 			query: []parameter{{name: "entitlement", description: "Only the queues of this entitlement"}},
 		}), h.watchJobs, h.listQueues),
-		relayed(route{name: "getQueue", path: queuePath, summary: "Describe a queue, with its workers, users and batches"}, getQueue),
+		relayed(route{name: "getQueueStatus", path: queuePath, summary: "Describe a queue, with its workers, users and batches"}, getQueueStatus),
 		relayed(paged(route{
 			name: "listItems", path: queuePath + "/items", summary: "List a queue's items, by id",
 			query: []parameter{
@@ -66,7 +66,7 @@ func (h *handler) queueRoutes() []route {
 			summary: "Add items to a queue",
 		}, submitItems),
 		write(route{
-			name: "cancelItems", method: http.MethodPost, path: queuePath + "/cancel", access: accessDeployer, quiet: true,
+			name: "cancelItems", method: http.MethodPost, path: queuePath + "/items/cancel", access: accessDeployer, quiet: true,
 			summary: "End items of a queue, and kill those that run",
 		}, cancelItems),
 	}
@@ -120,7 +120,7 @@ func (h *handler) listQueues(c *call) (queues []structs.QueueSummary, err error)
 	return orEmpty(queues), err
 }
 
-func getQueue(c *call) (structs.QueueStatus, error) {
+func getQueueStatus(c *call) (structs.QueueStatus, error) {
 	answer, err := c.callQueue(c.context(), structs.QueueCall{})
 	return answer.Status, err
 }

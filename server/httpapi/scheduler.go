@@ -14,7 +14,9 @@ type Schedulers interface {
 	ListSchedulers(entitlement string, page structs.Page) (schedulers []structs.SchedulerStatus, next string, err error)
 	WatchSchedulers(ctx context.Context) <-chan struct{}
 
-	RegisterScheduler(ctx context.Context, key string, id structs.SchedulerID, request structs.RegisterRequest) (structs.Registration, error)
+	RegisterScheduler(
+		ctx context.Context, key string, id structs.SchedulerID, request structs.RegisterSchedulerRequest,
+	) (structs.Registration, error)
 	RenewScheduler(ctx context.Context, id structs.SchedulerID, fence uint64) (structs.Registration, error)
 	ResignScheduler(ctx context.Context, id structs.SchedulerID, fence uint64) error
 
@@ -22,8 +24,8 @@ type Schedulers interface {
 		ctx context.Context, id structs.SchedulerID, scope structs.Scope, follow bool, emit func([]structs.SchedulerUpdate) error,
 	) error
 	CommitChoices(
-		ctx context.Context, key string, by structs.Identity, id structs.SchedulerID, request *structs.CommitRequest,
-	) (structs.CommitResult, error)
+		ctx context.Context, key string, by structs.Identity, id structs.SchedulerID, request *structs.CommitPlacementsRequest,
+	) (structs.CommitPlacementsResponse, error)
 }
 
 const schedulerPath = "/v1/schedulers/{entitlement}/{name}"
@@ -73,7 +75,7 @@ func (h *handler) listSchedulers(c *call) (schedulers []structs.SchedulerStatus,
 }
 
 func (h *handler) registerScheduler(
-	ctx context.Context, c *call, key string, request structs.RegisterRequest,
+	ctx context.Context, c *call, key string, request structs.RegisterSchedulerRequest,
 ) (structs.Registration, error) {
 	id, err := c.schedulerID()
 	request.Lease = cmp.Or(request.Lease, structs.DefaultSchedulerLease)
@@ -83,7 +85,9 @@ func (h *handler) registerScheduler(
 	return h.Schedulers.RegisterScheduler(ctx, key, id, request)
 }
 
-func (h *handler) renewScheduler(ctx context.Context, c *call, _ string, request structs.FenceRequest) (structs.Registration, error) {
+func (h *handler) renewScheduler(
+	ctx context.Context, c *call, _ string, request structs.RenewSchedulerRequest,
+) (structs.Registration, error) {
 	id, err := c.schedulerID()
 	if err := cmp.Or(err, needFence(request.Fence)); err != nil {
 		return structs.Registration{}, err
@@ -91,7 +95,7 @@ func (h *handler) renewScheduler(ctx context.Context, c *call, _ string, request
 	return h.Schedulers.RenewScheduler(ctx, id, request.Fence)
 }
 
-func (h *handler) resignScheduler(ctx context.Context, c *call, _ string, request structs.FenceRequest) (empty, error) {
+func (h *handler) resignScheduler(ctx context.Context, c *call, _ string, request structs.ResignSchedulerRequest) (empty, error) {
 	id, err := c.schedulerID()
 	if err := cmp.Or(err, needFence(request.Fence)); err != nil {
 		return empty{}, err
@@ -114,15 +118,17 @@ func (h *handler) streamSchedulerState(ctx context.Context, c *call, emit func([
 	return h.Schedulers.SchedulerState(ctx, id, c.identity.Scope, c.flag("follow"), emit)
 }
 
-func (h *handler) commitPlacements(ctx context.Context, c *call, key string, request structs.CommitRequest) (structs.CommitResult, error) {
+func (h *handler) commitPlacements(
+	ctx context.Context, c *call, key string, request structs.CommitPlacementsRequest,
+) (structs.CommitPlacementsResponse, error) {
 	id, err := c.schedulerID()
 	if err := cmp.Or(err, needFence(request.Fence), request.Validate()); err != nil {
-		return structs.CommitResult{}, err
+		return structs.CommitPlacementsResponse{}, err
 	}
 	for _, choice := range request.Placements {
 		for _, victim := range choice.Preempt {
 			if err := c.reach(victim.Entitlement); err != nil {
-				return structs.CommitResult{}, err
+				return structs.CommitPlacementsResponse{}, err
 			}
 		}
 	}

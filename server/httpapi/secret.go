@@ -51,7 +51,7 @@ func (c *call) secretName() (entitlement, name string, err error) {
 	return entitlement, name, cmp.Or(structs.ValidateName("entitlement", entitlement), structs.ValidateName("secret", name))
 }
 
-func (h *handler) putSecret(ctx context.Context, c *call, key string, request structs.SecretRequest) (structs.SecretChange, error) {
+func (h *handler) putSecret(ctx context.Context, c *call, key string, request structs.PutSecretRequest) (structs.SecretChange, error) {
 	entitlement, name, badName := c.secretName()
 	value, badValue := request.Bytes()
 	if err := cmp.Or(badName, badValue); err != nil {

@@ -30,7 +30,7 @@ func (h *handler) taskRoutes() []route {
 			summary: "Run a command in a task", query: []parameter{index},
 		}, false),
 		session(route{
-			name: "connectToTask", path: jobPath + "/forward", access: accessOperator,
+			name: "forwardToTask", path: jobPath + "/forward", access: accessOperator,
 			summary: "Carry one TCP connection to a task's port",
 			query:   []parameter{index, {name: "port", description: "The port's name or number; by default the task's only one"}},
 		}, true),

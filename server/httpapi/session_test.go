@@ -103,7 +103,7 @@ func TestASessionIsCountedByHowItEnds(t *testing.T) {
 			s.next()
 		}
 
-		want := `twine_sessions_total{kind="exec",result="` + result + `"} 1`
+		want := `twine_api_sessions_total{kind="exec",result="` + result + `"} 1`
 		if body := f.ok("GET /v1/metrics", "").Body.String(); !strings.Contains(body, want) {
 			t.Errorf("want %s in\n%s", want, body)
 		}

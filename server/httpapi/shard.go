@@ -19,10 +19,7 @@ type Shards interface {
 	MigrateEntitlement(ctx context.Context, key, entitlement, shard string) (structs.Migration, error)
 }
 
-const (
-	shardsPath    = "/v1/shards"
-	migrationPath = entitlementPath + "/migration"
-)
+const shardsPath = "/v1/shards"
 
 func (h *handler) shardRoutes() []route {
 	return []route{
@@ -39,11 +36,11 @@ func (h *handler) shardRoutes() []route {
 			summary: "Remove a shard that has no entitlement",
 		}, h.deleteShard),
 		read(route{
-			name: "getMigration", path: migrationPath, access: accessViewer,
+			name: "getMigration", path: entitlementPath + "/migration", access: accessViewer,
 			summary: "Say which shard has an entitlement, and how far its migration has come",
 		}, h.watchMigrations, h.getMigration),
 		write(route{
-			name: "migrateEntitlement", method: http.MethodPost, path: migrationPath, access: accessAdmin,
+			name: "migrateEntitlement", method: http.MethodPost, path: entitlementPath + "/migrate", access: accessAdmin,
 			summary: "Move an entitlement to another shard, or call that off",
 		}, h.migrateEntitlement),
 	}
@@ -89,7 +86,9 @@ func (h *handler) getMigration(c *call) (structs.Migration, error) {
 	return h.Shards.Migration(name)
 }
 
-func (h *handler) migrateEntitlement(ctx context.Context, c *call, key string, request structs.MigrateRequest) (structs.Migration, error) {
+func (h *handler) migrateEntitlement(
+	ctx context.Context, c *call, key string, request structs.MigrateEntitlementRequest,
+) (structs.Migration, error) {
 	name := c.pathValue("name")
 	if err := cmp.Or(structs.ValidateName("entitlement", name), structs.ValidateName("shard", request.Shard)); err != nil {
 		return structs.Migration{}, err

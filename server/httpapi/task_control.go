@@ -9,7 +9,7 @@ import (
 
 // Control is the operator's side of TaskControl.
 type Control interface {
-	ForceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceRequest) (structs.JobChange, error)
+	ForceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceJobRequest) (structs.JobChange, error)
 	ControlKeys() structs.ControlKeys
 	// ListOperations lists every entitlement when given none.
 	ListOperations(entitlement string, page structs.Page) (operations []structs.WaitingOperation, next string, err error)
@@ -33,7 +33,7 @@ func (h *handler) controlRoutes() []route {
 	}
 }
 
-func (h *handler) forceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceRequest) (structs.JobChange, error) {
+func (h *handler) forceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceJobRequest) (structs.JobChange, error) {
 	return h.Control.ForceJob(ctx, key, id, request)
 }
 

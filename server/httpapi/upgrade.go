@@ -11,16 +11,16 @@ import (
 // Upgrades knows what the members run.
 type Upgrades interface {
 	UpgradeStatus(ctx context.Context) (structs.UpgradeStatus, error)
-	FinalizeUpgrade(ctx context.Context, key string, level int) (structs.FinalizeResponse, error)
+	FinalizeUpgrade(ctx context.Context, key string, level int) (structs.FinalizeUpgradeResponse, error)
 }
 
 func (h *handler) upgradeRoutes() []route {
 	return []route{
 		{
-			name: "getUpgrade", method: http.MethodGet, path: "/v1/operator/upgrade", access: accessViewer,
+			name: "getUpgradeStatus", method: http.MethodGet, path: "/v1/operator/upgrade", access: accessViewer,
 			summary:  "Ask every server what it runs and whether it is up to date, and count the agents' versions",
 			response: reflect.TypeFor[structs.UpgradeStatus](), mediaType: mediaJSON,
-			serve: h.getUpgrade,
+			serve: h.getUpgradeStatus,
 		},
 		write(route{
 			name: "finalizeUpgrade", method: http.MethodPost, path: "/v1/operator/upgrade/finalize", access: accessAdmin,
@@ -29,7 +29,7 @@ func (h *handler) upgradeRoutes() []route {
 	}
 }
 
-func (h *handler) getUpgrade(c *call) error {
+func (h *handler) getUpgradeStatus(c *call) error {
 	status, err := h.Upgrades.UpgradeStatus(c.request.Context())
 	if err != nil {
 		return err
@@ -38,10 +38,10 @@ func (h *handler) getUpgrade(c *call) error {
 }
 
 func (h *handler) finalizeUpgrade(
-	ctx context.Context, _ *call, key string, request structs.FinalizeRequest,
-) (structs.FinalizeResponse, error) {
+	ctx context.Context, _ *call, key string, request structs.FinalizeUpgradeRequest,
+) (structs.FinalizeUpgradeResponse, error) {
 	if request.FeatureLevel < 1 {
-		return structs.FinalizeResponse{}, structs.Errorf(structs.CodeInvalid, "feature_level must be 1 or more")
+		return structs.FinalizeUpgradeResponse{}, structs.Errorf(structs.CodeInvalid, "feature_level must be 1 or more")
 	}
 	return h.Upgrades.FinalizeUpgrade(ctx, key, request.FeatureLevel)
 }

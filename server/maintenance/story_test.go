@@ -64,7 +64,7 @@ func (s *story) decide(call *taskcontrol.Call) *taskcontrol.Outcome {
 }
 
 func scheduling(after time.Duration, loses structs.Loss) *root.ScheduleWindow {
-	request := structs.WindowRequest{After: new(structs.Duration(after)), Duration: structs.Duration(duration), Loses: loses}
+	request := structs.ScheduleMaintenanceRequest{After: new(structs.Duration(after)), Duration: structs.Duration(duration), Loses: loses}
 	request.Topology = "rack=r1"
 	return &root.ScheduleWindow{Request: request}
 }

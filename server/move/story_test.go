@@ -129,7 +129,7 @@ func (s *story) crash() bool {
 
 	for index, task := range job.Tasks() {
 		if task.Placed() && task.Placement.Run.Sequence == 0 {
-			exit := &structs.Exit{Cause: structs.ExitByItself, Code: new(1), Message: "exited with 1", At: s.Shard.Now}
+			exit := &structs.Exit{Cause: structs.ExitByItself, Code: new(1), Message: "exited with 1", Time: s.Shard.Now}
 			s.Shard.Do(&shard.RecordReports{Reports: []shard.Report{{
 				Machine: task.Placement.Machine, Placement: task.Placement.ID,
 				Task: structs.TaskID{Entitlement: s.broken, Job: "web", Index: index},

@@ -30,7 +30,7 @@ func (w *World) Answer(call *taskcontrol.Call, outcome taskcontrol.Outcome) {
 // ExitStopping has those tasks of a slow job exit that have been told to stop, and whose machines are up.
 func (w *World) ExitStopping(name string) {
 	reports := &shard.RecordReports{}
-	run := shard.Run{State: structs.TaskStopped, Exit: &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}}
+	run := shard.Run{State: structs.TaskStopped, Exit: &structs.Exit{Cause: structs.ExitStopped, Time: w.Shard.Now}}
 	for index, task := range w.Job(name).Tasks() {
 		if task.Stopping() && !task.Placement.Unconfirmed {
 			reports.Reports = append(reports.Reports, reportOf(refOf(name, index), task, run))

@@ -107,7 +107,7 @@ func (w *World) Scale(name string, count int) {
 // Finish ends tasks with an exit code, and settles.
 func (w *World) Finish(name string, code int, indexes ...int) {
 	w.T.Helper()
-	run := shard.Run{State: structs.TaskSucceeded, Exit: &structs.Exit{Cause: structs.ExitByItself, Code: &code, At: w.Shard.Now}}
+	run := shard.Run{State: structs.TaskSucceeded, Exit: &structs.Exit{Cause: structs.ExitByItself, Code: &code, Time: w.Shard.Now}}
 	for _, index := range indexes {
 		w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{reportOf(refOf(name, index), w.Job(name).Task(index), run)}}, nil)
 	}

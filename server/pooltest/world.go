@@ -168,7 +168,7 @@ func (w *World) report() bool {
 				switch task := owner.JobOf(ref).Task(ref.Index); {
 				case machine.Down() || task.Parked():
 				case task.Stopping() && !w.Slow[ref.Job]:
-					exit := &structs.Exit{Cause: structs.ExitStopped, At: w.Shard.Now}
+					exit := &structs.Exit{Cause: structs.ExitStopped, Time: w.Shard.Now}
 					reports.Reports = append(reports.Reports, reportOf(ref, task, shard.Run{State: structs.TaskStopped, Exit: exit}))
 				case w.Root.State().Machines.Get(machine.ID).Host().State != structs.HostDone:
 				case task.Placement.Run.Sequence == 0 || task.Placement.Unconfirmed:

@@ -10,7 +10,7 @@ import (
 )
 
 // Check says what is amiss with a request's limits, beside those that stay. Faults refuse it unless it is forced, and warnings never do.
-func Check(pool *root.State, shards Shards, request *structs.PowerRequest) (faults, warnings []string) {
+func Check(pool *root.State, shards Shards, request *structs.ApplyPowerRequest) (faults, warnings []string) {
 	limits, named := map[string]structs.Watts{}, map[string]bool{}
 	for domain := range pool.Machines.Grid.Limits.Values() {
 		limits[domain.Path] = domain.Limit

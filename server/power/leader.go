@@ -25,7 +25,7 @@ const (
 // The calls to root's leader.
 const (
 	exchangeMethod = peer.Method[exchange, map[string][]capping.Cap]("power.exchange")
-	meterMethod    = peer.Method[[]structs.MeterReading, struct{}]("power.meter")
+	meterMethod    = peer.Method[[]structs.PowerReading, struct{}]("power.meter")
 	sightsMethod   = peer.Method[struct{}, map[string]Sight]("power.sights")
 	reportMethod   = peer.Method[string, *peer.PowerReport]("power.report")
 	loadsMethod    = peer.Method[string, map[string]Load]("power.loads")
@@ -65,7 +65,7 @@ func NewService(replicas *replica.Set, rpc *peer.RPC) *Service {
 		}
 		return all, nil
 	})
-	handle(s, meterMethod, func(w *Warden, pool *root.State, readings []structs.MeterReading) (struct{}, error) {
+	handle(s, meterMethod, func(w *Warden, pool *root.State, readings []structs.PowerReading) (struct{}, error) {
 		return struct{}{}, w.Meter(time.Now(), pool, readings)
 	})
 	handle(s, sightsMethod, func(w *Warden, pool *root.State, _ struct{}) (map[string]Sight, error) {
@@ -150,7 +150,7 @@ func (s *Service) setWarden(warden *Warden) {
 }
 
 // Meter hands the leader readings of whole domains.
-func (s *Service) Meter(ctx context.Context, readings []structs.MeterReading) error {
+func (s *Service) Meter(ctx context.Context, readings []structs.PowerReading) error {
 	_, err := call(ctx, s, meterMethod, readings)
 	return err
 }

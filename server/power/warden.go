@@ -77,7 +77,7 @@ func (w *Warden) Hear(now time.Time, reports []peer.PowerReport) {
 }
 
 // Meter takes the readings of domains, all or none.
-func (w *Warden) Meter(now time.Time, pool *root.State, readings []structs.MeterReading) error {
+func (w *Warden) Meter(now time.Time, pool *root.State, readings []structs.PowerReading) error {
 	grid := &pool.Machines.Grid
 	for _, reading := range readings {
 		domain, sum := grid.Limits.Get(reading.Path), grid.Sum(reading.Path)

@@ -110,7 +110,7 @@ func TestAMachineWithNoReadingCountsForWhatItReserves(t *testing.T) {
 func TestAMeterCorrectsTheMachinesUntilItIsStale(t *testing.T) {
 	s := newSite(t)
 	meter := func(watts structs.Watts) error {
-		return s.Meter(s.now, s.Root.State(), []structs.MeterReading{{Path: rack, Watts: watts * watt}})
+		return s.Meter(s.now, s.Root.State(), []structs.PowerReading{{Path: rack, Watts: watts * watt}})
 	}
 	for _, absurd := range []structs.Watts{0, 9000} {
 		if err := meter(absurd); err == nil || !strings.Contains(err.Error(), "from 120W to 600W") {
@@ -143,7 +143,7 @@ func TestASilentMachineIsLeftItsShare(t *testing.T) {
 
 func TestOneReadingOfAMeterStopsNoTask(t *testing.T) {
 	s := newSite(t)
-	reading := []structs.MeterReading{{Path: rack, Watts: 900 * watt}}
+	reading := []structs.PowerReading{{Path: rack, Watts: 900 * watt}}
 	expect(t, s.Meter(s.now, s.Root.State(), reading), "<nil>")
 	expect(t, s.draw(40*time.Second, 100, 1, true, "a", "b"), "capped true, over false; capped true, over true; ")
 
@@ -182,7 +182,7 @@ func TestWhatIsAmissWithALimitIsSaidWithItsFigures(t *testing.T) {
 		{Path: rack, Limit: 200 * watt}: "[] [r/d/m/w/k has reserved 320W, which is more than 200W: " +
 			"its tasks go on, and are capped if they draw too much]",
 	} {
-		expect(t, fmt.Sprint(Check(s.Root.State(), s.shards, &structs.PowerRequest{Domains: []structs.PowerDomain{domain}})), want)
+		expect(t, fmt.Sprint(Check(s.Root.State(), s.shards, &structs.ApplyPowerRequest{Domains: []structs.PowerDomain{domain}})), want)
 	}
 }
 

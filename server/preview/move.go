@@ -56,7 +56,7 @@ func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
 		return apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
 	}
 
-	reports, exit := &shard.RecordReports{}, &structs.Exit{Cause: structs.ExitByItself, Code: new(0), At: r.now}
+	reports, exit := &shard.RecordReports{}, &structs.Exit{Cause: structs.ExitByItself, Code: new(0), Time: r.now}
 	for index, task := range job.Tasks() {
 		if task.Placed() {
 			reports.Reports = append(reports.Reports, shard.Report{

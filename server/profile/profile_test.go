@@ -68,8 +68,8 @@ func expectWaiting(w *pooltest.World, job, want string) {
 	w.T.Helper()
 	entitlement, record := w.Shard.State().Job(pooltest.ID(job))
 	status, _, _ := view.JobStatus(w.Root.State(), entitlement, record, structs.Page{Limit: 1})
-	if !strings.Contains(status.Waiting+status.Blocked, want) {
-		w.T.Fatalf("%s waits since %q, want %q", job, status.Waiting+status.Blocked, want)
+	if !strings.Contains(status.Waiting+status.BlockedBy, want) {
+		w.T.Fatalf("%s waits since %q, want %q", job, status.Waiting+status.BlockedBy, want)
 	}
 }
 

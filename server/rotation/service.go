@@ -122,7 +122,7 @@ func (s *Service) currentCluster(ctx context.Context) (*root.Cluster, error) {
 // RotateKey makes a new key of a kind. The request is valid.
 func (s *Service) RotateKey(
 	ctx context.Context, key string, kind structs.KeyKind, request structs.RotateKeyRequest,
-) (rotated structs.RotatedKey, err error) {
+) (rotated structs.RotateKeyResponse, err error) {
 	cluster, err := s.currentCluster(ctx)
 	if err != nil {
 		return rotated, err
@@ -154,11 +154,11 @@ func (s *Service) RotateKey(
 	}
 
 	if err == nil && token != "" && rotated.ID != root.JoinTokenID(command.Token.Hash) {
-		return structs.RotatedKey{}, structs.Errorf(structs.CodeConflict,
+		return structs.RotateKeyResponse{}, structs.Errorf(structs.CodeConflict,
 			"this request has already made %s %s, whose text is shown only once: rotate again, and retire that one", kind, rotated.ID)
 	}
 	if err == nil {
-		rotated.Token = token
+		rotated.Secret = token
 	}
 	return rotated, err
 }
@@ -189,7 +189,7 @@ func nextToken(command *root.RotateKey, cluster *root.Cluster, role peer.Role) (
 // RetireKeys drops keys that nothing depends on, or that the request forces.
 func (s *Service) RetireKeys(
 	ctx context.Context, key string, kind structs.KeyKind, request structs.RetireKeysRequest,
-) (retired structs.RetiredKeys, err error) {
+) (retired structs.RetireKeysResponse, err error) {
 	cluster, err := s.currentCluster(ctx)
 	if err != nil {
 		return retired, err

@@ -16,12 +16,12 @@ func named(names ...string) structs.MachineSelector { return structs.MachineSele
 
 func cordon(w *pooltest.World, names ...string) {
 	w.T.Helper()
-	w.Root.Do(&root.CordonMachines{Request: structs.CordonRequest{MachineSelector: named(names...), Reason: "fan"}}, nil)
+	w.Root.Do(&root.CordonMachines{Request: structs.CordonMachinesRequest{MachineSelector: named(names...), Reason: "fan"}}, nil)
 	w.Settle()
 }
 
 func draining(deadline time.Duration, names ...string) *root.DrainMachines {
-	request := structs.DrainRequest{Deadline: new(structs.Duration(deadline))}
+	request := structs.DrainMachinesRequest{Deadline: new(structs.Duration(deadline))}
 	if request.Names = names; deadline < 0 {
 		request.Deadline, request.NoDeadline = nil, true
 	}

@@ -27,7 +27,7 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 		placements: counter("twine_scheduler_placements_total", "Tasks that were placed on a machine."),
 		operations: counter("twine_scheduler_operations_total", "Operations that passed the gate."),
 		conflicts:  counter("twine_scheduler_conflicts_total", "Planned steps that no longer held when committed."),
-		grants:     counter("twine_scheduler_machines_taken_total", "Free machines that were granted for tasks."),
+		grants:     counter("twine_scheduler_machines_granted_total", "Free machines that were granted for tasks."),
 		returns:    counter("twine_scheduler_machines_released_total", "Machines that were given back, idle or recalled."),
 	}
 }

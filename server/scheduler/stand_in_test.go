@@ -42,7 +42,7 @@ func TestOneStandInServesThroughAWholeUpdate(t *testing.T) {
 	s := serving(t, startingFirst(2), "a", "b", "c")
 	s.update("v2")
 	s.expect("running", "v1@a:running v1@b:running v2@c:starting")
-	if status := s.status(); !status.Tasks[2].StandIn || status.Tasks[1].StandIn || !strings.Contains(status.Blocked, "stand-in") {
+	if status := s.status(); !status.Tasks[2].StandIn || status.Tasks[1].StandIn || !strings.Contains(status.BlockedBy, "stand-in") {
 		t.Errorf("got %+v", status)
 	}
 

@@ -30,8 +30,8 @@ func database(name string, count int) structs.Job {
 	return job
 }
 
-func only(machine string) structs.CordonRequest {
-	return structs.CordonRequest{MachineSelector: structs.MachineSelector{Names: []string{machine}}}
+func only(machine string) structs.CordonMachinesRequest {
+	return structs.CordonMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{machine}}}
 }
 
 func (s stack) status(name string) structs.JobStatus {
@@ -158,7 +158,7 @@ func TestADrainNeverMovesAVolumesTask(t *testing.T) {
 	s.Run(job)
 	home, placement := s.home("db", 0), s.Job("db").Task(0).Placement.ID
 
-	s.Root.Do(&root.DrainMachines{Request: structs.DrainRequest{CordonRequest: only(home)}}, nil)
+	s.Root.Do(&root.DrainMachines{Request: structs.DrainMachinesRequest{CordonMachinesRequest: only(home)}}, nil)
 	s.Wait(24 * time.Hour)
 	if task := s.Job("db").Task(0); task.Placement.ID != placement || task.Operation != nil {
 		t.Fatalf("the task is %+v", task)
@@ -182,9 +182,9 @@ func TestMaintenanceStopsAVolumesTaskInPlace(t *testing.T) {
 	s.Run(database("db", 1))
 	home := s.home("db", 0)
 
-	s.Root.Do(&root.ScheduleWindow{Request: structs.WindowRequest{
-		CordonRequest: only(home),
-		Start:         s.Root.Now.Add(time.Hour), Duration: structs.Duration(time.Hour), Loses: structs.LosesPower,
+	s.Root.Do(&root.ScheduleWindow{Request: structs.ScheduleMaintenanceRequest{
+		CordonMachinesRequest: only(home),
+		Start:                 s.Root.Now.Add(time.Hour), Duration: structs.Duration(time.Hour), Loses: structs.LosesPower,
 	}}, nil)
 	s.Wait(time.Hour + time.Minute)
 	s.Judge(home, true)

@@ -65,7 +65,7 @@ func recordExit(exit *structs.Exit) *structs.Exit {
 		Cause:   known(exit.Cause, exitCauses, structs.ExitLost),
 		Code:    exit.Code,
 		Message: clip(exit.Message, maxNoteBytes),
-		At:      plausible(exit.At),
+		Time:    plausible(exit.Time),
 	}
 	for _, line := range exit.LastLines[max(0, len(exit.LastLines)-structs.MaxExitLines):] {
 		recorded.LastLines = append(recorded.LastLines, clip(line, structs.MaxExitLineBytes))

@@ -18,7 +18,7 @@ func TestWhateverAnAgentReportsIsStoredSmallAndShowable(t *testing.T) {
 	record := stream.Record("m", peer.Report{
 		Task: structs.TaskID{Entitlement: long, Job: long}, Run: structs.RunID{Attempt: -1},
 		State: structs.TaskState(long), Healthy: true, Note: long, StartedAt: never, RetryAt: never,
-		Exit: &structs.Exit{Cause: structs.ExitCause(long), Message: long, At: never, LastLines: slices.Repeat([]string{long}, 9)},
+		Exit: &structs.Exit{Cause: structs.ExitCause(long), Message: long, Time: never, LastLines: slices.Repeat([]string{long}, 9)},
 	})
 
 	if size := len(fsm.Marshal(record)); size > 3000 {

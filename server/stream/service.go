@@ -93,7 +93,7 @@ func NewService(config Config) *Service {
 	s.renewals = promauto.With(config.Registerer).NewCounter(
 		prometheus.CounterOpts{Name: "twine_certificate_renewals_total", Help: "Certificates that this server has renewed for agents."})
 	s.evictions = promauto.With(config.Registerer).NewCounter(
-		prometheus.CounterOpts{Name: "twine_evictions_total", Help: "Evictions of opportunistic tasks that its agents have reported."})
+		prometheus.CounterOpts{Name: "twine_reclaim_evictions_total", Help: "Evictions of opportunistic tasks that its agents have reported."})
 
 	summonMethod.Handle(config.RPC, s.summon)
 	config.Listener.Handle(peer.ProtocolStream, s.serveStream)

@@ -81,8 +81,8 @@ func (s *story) expectBlocked(want string) *structs.Operation {
 	s.T.Helper()
 	entitlement, job := s.Shard.State().Job(pooltest.ID("db"))
 	status, _, _ := view.JobStatus(s.Root.State(), entitlement, job, structs.Page{Limit: 3})
-	if !strings.Contains(status.Blocked, want) {
-		s.T.Fatalf("it is blocked by %q, want %q", status.Blocked, want)
+	if !strings.Contains(status.BlockedBy, want) {
+		s.T.Fatalf("it is blocked by %q, want %q", status.BlockedBy, want)
 	}
 	return status.Tasks[0].Operation
 }
@@ -218,7 +218,7 @@ func TestAnAlertWaitsForTheEntitlementsCeiling(t *testing.T) {
 	s.update()
 	s.Wait(9 * time.Minute)
 	s.expect("old old old")
-	s.expectEvents("control.overdue", 3)
+	s.expectEvents("controller.overdue", 3)
 
 	s.Wait(2 * time.Minute)
 	s.expect("new new new")
@@ -347,7 +347,7 @@ func TestAJobThatServesTheControllerIsCalledAtAHealthyTask(t *testing.T) {
 	s.allow = []int{0, 1, 2}
 	s.update()
 	s.expectBlocked("the controller in job boss does not answer: job default/boss does not exist")
-	s.expectEvents("control.failed", 1)
+	s.expectEvents("controller.failed", 1)
 
 	boss := pooltest.Service("boss", 1, 0)
 	boss.Ports = []structs.Port{{Name: "admin"}, {Name: "http"}}

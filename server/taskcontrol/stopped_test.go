@@ -18,7 +18,8 @@ var needs = map[string]func(*story){
 		s.Root.Do(drain, nil)
 	},
 	"a window": func(s *story) {
-		request := structs.WindowRequest{After: new(structs.DefaultWindowLead), Duration: structs.Duration(time.Hour), Loses: structs.LosesPower}
+		request := structs.ScheduleMaintenanceRequest{After: new(structs.DefaultWindowLead),
+			Duration: structs.Duration(time.Hour), Loses: structs.LosesPower}
 		request.Topology = "east"
 		s.Root.Do(&root.ScheduleWindow{Request: request}, nil)
 	},

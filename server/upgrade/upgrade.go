@@ -120,7 +120,7 @@ func agentsOf(state *root.State) []structs.AgentRelease {
 }
 
 // FinalizeUpgrade raises the level only while every server answers, since one that is away may have been downgraded.
-func (s *Service) FinalizeUpgrade(ctx context.Context, key string, level int) (response structs.FinalizeResponse, _ error) {
+func (s *Service) FinalizeUpgrade(ctx context.Context, key string, level int) (response structs.FinalizeUpgradeResponse, _ error) {
 	if err := s.replicas.Root.Sync(ctx); err != nil {
 		return response, err
 	}

@@ -24,7 +24,7 @@ func (e Entitlement) losses(short map[promise.Domain]string) []structs.DomainLos
 			continue
 		}
 		loss := byDomain[domain]
-		loss.Short = text
+		loss.Shortfall = text
 		byDomain[domain] = loss
 	}
 
@@ -34,7 +34,7 @@ func (e Entitlement) losses(short map[promise.Domain]string) []structs.DomainLos
 		losses = append(losses, loss)
 	}
 	slices.SortFunc(losses, func(a, b structs.DomainLoss) int {
-		return cmp.Or(cmp.Compare(min(len(b.Short), 1), min(len(a.Short), 1)),
+		return cmp.Or(cmp.Compare(min(len(b.Shortfall), 1), min(len(a.Shortfall), 1)),
 			cmp.Compare(b.Tasks, a.Tasks), cmp.Compare(b.Machines, a.Machines), cmp.Compare(a.Domain, b.Domain))
 	})
 

@@ -56,7 +56,7 @@ func TestLossesThatBreakThePromiseComeFirstAndEachLevelIsBounded(t *testing.T) {
 	}
 
 	losses := entitlementOf(w).Status(outlook).Losses
-	if len(losses) != 102 || losses[0].Short == "" || losses[101].Machines != 1 {
+	if len(losses) != 102 || losses[0].Shortfall == "" || losses[101].Machines != 1 {
 		t.Errorf("%d losses, from %+v to %+v", len(losses), losses[0], losses[len(losses)-1])
 	}
 }
@@ -83,10 +83,10 @@ func TestAMachineThatIsWaitedForIsDownAndUsesUpTheQuota(t *testing.T) {
 
 func TestAFullQuotaOutlastsTheLossOfWhatItDoesNotHold(t *testing.T) {
 	outlook := promise.Outlook{Losses: map[promise.Domain]string{{Level: promise.LevelRegion, Path: "elsewhere"}: "short"}}
-	if first := entitlementOf(shardtest.New(t, "a", "b")).Status(outlook).Losses[0]; first.Short != "" {
+	if first := entitlementOf(shardtest.New(t, "a", "b")).Status(outlook).Losses[0]; first.Shortfall != "" {
 		t.Errorf("with both its machines: %+v", first)
 	}
-	if first := entitlementOf(shardtest.New(t, "a")).Status(outlook).Losses[0]; first.Short == "" {
+	if first := entitlementOf(shardtest.New(t, "a")).Status(outlook).Losses[0]; first.Shortfall == "" {
 		t.Errorf("with one of two: %+v", first)
 	}
 }

@@ -112,7 +112,7 @@ func (r *EventReader) keepOnly(histories []History) {
 }
 
 // missedType is the event that stands for those that were dropped before a reader got to them.
-const missedType = "events.missed"
+const missedType = "event.missed"
 
 func (r *EventReader) unread(history History) []pending {
 	position, dropped := r.positions[history.key()], history.Events.Dropped()

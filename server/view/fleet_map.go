@@ -135,6 +135,6 @@ func (m *machineSample) addTo(cell *structs.FleetCell) {
 	}
 
 	cell.Capacity, cell.Reserved = cell.Capacity.Add(m.capacity), cell.Reserved.Add(m.reserved)
-	cell.Power, cell.PeakPower = cell.Power+m.power, cell.PeakPower+m.peak
+	cell.PowerReserved, cell.PowerPeak = cell.PowerReserved+m.power, cell.PowerPeak+m.peak
 	cell.Tasks, cell.JobTasks = cell.Tasks+m.tasks, cell.JobTasks+m.jobTasks
 }

@@ -137,8 +137,8 @@ func (v *jobView) survey(status *structs.JobStatus) {
 				status.Updated++
 			}
 		}
-		if task.Waiting() != "" && status.Blocked == "" {
-			status.Blocked = v.blocker(task)
+		if task.Waiting() != "" && status.BlockedBy == "" {
+			status.BlockedBy = v.blocker(task)
 		}
 		if problem := task.Placement.Run.TemplateProblem; problem != "" && status.TemplateProblem == "" {
 			status.TemplateProblem = "task " + strconv.Itoa(index) + " keeps its last good file: " + problem

@@ -129,7 +129,7 @@ func addHost(summary *structs.MachineSummary, record *broker.Machine) {
 	}
 
 	summary.Host = &structs.MachineHost{
-		Profile: host.Shape.Profile, Version: host.Shape.Version, State: host.State, Since: host.Since, Cause: host.Cause,
+		Profile: host.Shape.Profile, Version: host.Shape.Version, State: host.State, Since: host.Since, Reason: host.Cause,
 		Drifts: host.Drifts, Drift: host.Drift, WarmFor: host.WarmFor,
 	}
 	if summary.Profile = profileOf(record); host.State == structs.HostFailed {

@@ -14,10 +14,10 @@ func scheduleStatus(job *shard.Job) *structs.ScheduleStatus {
 	}
 
 	status := &structs.ScheduleStatus{
-		Queued: table.Queued, LastSuccess: table.LastSuccess, Launches: append([]structs.Launch{}, table.Launches...),
+		QueuedTick: table.Queued, LastSuccessAt: table.LastSuccess, Launches: append([]structs.Launch{}, table.Launches...),
 	}
 	if line, err := cron.Parse(schedule); err == nil && !job.Stopped {
-		status.Next = line.Next(table.Since)
+		status.NextTick = line.Next(table.Since)
 	}
 	return status
 }

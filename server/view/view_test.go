@@ -50,8 +50,8 @@ func TestEachTaskSaysWhyItWaitsOrDied(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if status.Pending != 1 || !strings.Contains(status.Blocked, "4 of 5 tasks are unavailable") {
-		t.Errorf("%d pending, blocked by %q", status.Pending, status.Blocked)
+	if status.Pending != 1 || !strings.Contains(status.BlockedBy, "4 of 5 tasks are unavailable") {
+		t.Errorf("%d pending, blocked by %q", status.Pending, status.BlockedBy)
 	}
 }
 
@@ -120,7 +120,7 @@ func TestEventsResumeFromACursorAndOwnUpToAGap(t *testing.T) {
 	for count := range fsm.MaxEvents {
 		w.Do(&shard.ScaleJob{Job: shardtest.ID("a"), Count: count + 1}, nil)
 	}
-	if rest := read(structs.EventQuery{After: tail[0].Cursor, Job: "c"}); len(rest) != 1 || rest[0].Type != "events.missed" {
+	if rest := read(structs.EventQuery{After: tail[0].Cursor, Job: "c"}); len(rest) != 1 || rest[0].Type != "event.missed" {
 		t.Errorf("the dropped event gave %+v", rest)
 	}
 	if _, err := view.NewEventReader(structs.EventQuery{After: "nonsense"}); structs.CodeOf(err) != structs.CodeInvalid {

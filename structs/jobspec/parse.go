@@ -68,7 +68,7 @@ func Parse(path string, options Options) (Result, error) {
 }
 
 // ParseSource reads a job file that has come from elsewhere, as Parse would, but opens no file for it.
-func ParseSource(request structs.ParseRequest) (Result, error) {
+func ParseSource(request structs.ParseJobsRequest) (Result, error) {
 	const name = "job.hcl"
 	if size := len(request.Source) + len(strings.Join(request.Vars, "")); size > int(structs.MaxSourceBytes) {
 		return Result{}, structs.Errorf(structs.CodeTooLarge, "the source and its vars are larger than the limit of %s", structs.MaxSourceBytes)

@@ -167,7 +167,8 @@ func (c *clients) start(seed uint64, mayMigrate func() bool) (stop func()) {
 	launch(1, 2*time.Second, func(ctx context.Context, _ int, client *api.Client, random *rand.Rand) {
 		if mayMigrate() {
 			// It is refused while another is under way, or a shard is down.
-			_, _ = client.MigrateEntitlement(ctx, oneOf(random, entitlements), oneOf(random, shards), api.WriteOptions{})
+			_, _ = client.MigrateEntitlement(ctx, oneOf(random, entitlements),
+				structs.MigrateEntitlementRequest{Shard: oneOf(random, shards)}, api.WriteOptions{})
 		}
 	})
 

@@ -60,7 +60,7 @@ func (r *run) checkServers() error {
 }
 
 func (r *run) checkMachines() error {
-	machines, err := current(r.cluster.Client().Machines(r.t.Context(), api.ReadOptions{}))
+	machines, err := current(r.cluster.Client().Machines(r.t.Context(), structs.MachineQuery{}, api.ReadOptions{}))
 	held := map[string]int{}
 	for _, machine := range machines {
 		if machine.State != structs.MachineReady || machine.Next != "" {

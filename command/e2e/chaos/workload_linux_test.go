@@ -51,11 +51,11 @@ func jobRegister(job structs.Job, notice func(structs.JobStatus)) register {
 		write: func(ctx context.Context, client *api.Client, value string) (int, error) {
 			job := job
 			job.Env = map[string]string{"VALUE": value, "JOURNAL": job.Env["JOURNAL"], "PADDING": job.Env["PADDING"]}
-			changes, err := client.SubmitJobs(ctx, []structs.Job{job}, api.WriteOptions{})
+			submitted, err := client.SubmitJobs(ctx, structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
 			if err != nil {
 				return 0, err
 			}
-			return changes[0].Version, nil
+			return submitted.Jobs[0].Version, nil
 		},
 
 		read: func(ctx context.Context, client *api.Client) (State, api.Meta, error) {

@@ -83,7 +83,7 @@ func (c *Cluster) AwaitWhole() {
 
 		absent := func(member *Member) bool {
 			return !slices.ContainsFunc(servers, func(s structs.Server) bool {
-				return s.Name == member.Name && s.Address == member.Address && s.Alive && s.Voter
+				return s.Name == member.Name && s.Address == member.Address && s.Up && s.Voter
 			})
 		}
 		return Expect(len(servers) == len(c.Servers) && !slices.ContainsFunc(c.Servers, absent), "%+v", servers)

@@ -14,7 +14,7 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-func newToken(t *testing.T, c *harness.Cluster, request structs.TokenRequest) string {
+func newToken(t *testing.T, c *harness.Cluster, request structs.CreateTokenRequest) string {
 	return must(c.Client().CreateToken(t.Context(), request, api.WriteOptions{}))(t).Secret
 }
 
@@ -22,7 +22,7 @@ func TestAViewerSeesAndCannotAct(t *testing.T) {
 	c, b := startWithJob(t)
 
 	b.open("jobs/default/web")
-	b.pasteToken(newToken(t, c, structs.TokenRequest{Name: "looker", Role: structs.RoleViewer}))
+	b.pasteToken(newToken(t, c, structs.CreateTokenRequest{Name: "looker", Role: structs.RoleViewer}))
 	b.sees("body", "looker", "2 healthy")
 	b.awaitCount(".heading button:disabled", 4)
 	b.awaitCount(".heading button:enabled, .side a[href$=run], .side a[href$=audit]", 0)
@@ -54,7 +54,7 @@ func TestAScopedTokenGetsOnlyPagesThatItMaySee(t *testing.T) {
 	b := newBrowser(t, c)
 
 	b.open("")
-	b.pasteToken(newToken(t, c, structs.TokenRequest{Name: "member", Role: structs.RoleOperator, Scope: structs.Scope{"team"}}))
+	b.pasteToken(newToken(t, c, structs.CreateTokenRequest{Name: "member", Role: structs.RoleOperator, Scope: structs.Scope{"team"}}))
 	b.sees(".side", "operator of team")
 
 	pages := evaluate[[]string](b, `[...document.querySelectorAll(".side > a")].map((one) => one.pathname.slice("/ui/".length))`)
@@ -139,7 +139,7 @@ func TestALinkReplacesAnothersSignInOnlyWithConsent(t *testing.T) {
 	c := harness.Start(t, 1, 0)
 	b := newBrowser(t, c)
 	b.open("")
-	b.pasteToken(newToken(t, c, structs.TokenRequest{Name: "looker", Role: structs.RoleViewer}))
+	b.pasteToken(newToken(t, c, structs.CreateTokenRequest{Name: "looker", Role: structs.RoleViewer}))
 	b.sees(".side footer", "looker")
 
 	follow := func(address string, consent bool) {

@@ -170,7 +170,7 @@ func startFleet(t *testing.T) *harness.Cluster {
 	c.Twine("maintenance", "schedule", "-topology", "eu-west/dc1/msb1/row1/rack2", "-start", "90m", "-duration", "30m", "-loses", "network",
 		"-reason", "Top-of-rack firmware")
 	c.AwaitJob("storage/ledger", "its controller to refuse", func(job structs.JobStatus) bool {
-		return strings.Contains(job.Blocked, "refuses")
+		return strings.Contains(job.BlockedBy, "refuses")
 	})
 	return c
 }

@@ -16,7 +16,7 @@ func (d *dispatcher) dispatch(now time.Time) {
 			it, _ := d.items.Get(placed.ID)
 			w := p.members[placed.Worker]
 			if it.Attempts == 0 {
-				d.metrics.waits.Observe(now.Sub(it.SubmittedAt).Seconds())
+				d.metrics.waits.Observe(now.Sub(it.CreatedAt).Seconds())
 			}
 
 			d.begin(it, w, it.Attempts+1)

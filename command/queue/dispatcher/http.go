@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/api/taskcontrol"
 	"github.com/twine/twine/command/queue/wire"
 	"github.com/twine/twine/structs"
@@ -63,7 +64,7 @@ func (f *front) refresh(ctx context.Context) error {
 	}
 	defer func() { f.refreshed = time.Now() }()
 
-	keys, err := f.client.ControlKeys(ctx)
+	keys, _, err := f.client.ControlKeys(ctx, api.ReadOptions{})
 	next := &trust{text: strings.Join(keys.Keys, " ")}
 	if last := f.trusted.Load(); err != nil || last != nil && last.text == next.text {
 		return err

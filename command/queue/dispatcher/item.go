@@ -88,7 +88,7 @@ func (d *dispatcher) remember(it *item) {
 func (d *dispatcher) admit(it *item) {
 	it.live = &decide.Item{
 		ID: it.ID, User: it.User, Need: decide.Need(it.Spec.CPU, it.Spec.Memory), Priority: *it.Spec.Priority,
-		Set: it.batch.openSet(), Kind: kindOf(&it.Spec), Hint: it.Spec.Estimate.Std(), Submitted: it.SubmittedAt,
+		Set: it.batch.openSet(), Kind: kindOf(&it.Spec), Hint: it.Spec.Estimate.Std(), Submitted: it.CreatedAt,
 	}
 	d.poolOf(it.Spec.Opportunistic).Add(it.live)
 }

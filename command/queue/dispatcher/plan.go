@@ -21,8 +21,8 @@ const (
 // cluster is what the dispatcher needs of an api.Client.
 type cluster interface {
 	JobStatus(ctx context.Context, id structs.JobID, options api.ReadOptions) (structs.JobStatus, api.Meta, error)
-	ScaleJob(ctx context.Context, id structs.JobID, count int, options api.WriteOptions) (structs.JobChange, error)
-	ControlKeys(ctx context.Context) (structs.ControlKeys, error)
+	ScaleJob(ctx context.Context, id structs.JobID, request structs.ScaleJobRequest, options api.WriteOptions) (structs.JobChange, error)
+	ControlKeys(ctx context.Context, options api.ReadOptions) (structs.ControlKeys, api.Meta, error)
 }
 
 // repeat calls step, and again after each pause that it returns, until ctx ends.
@@ -141,7 +141,7 @@ func (d *dispatcher) scale(ctx context.Context, client cluster, p *pool) error {
 	if err := d.recount(ctx, client, p); err != nil {
 		return err
 	}
-	if _, err := client.ScaleJob(ctx, p.job, wanted, api.WriteOptions{}); err != nil {
+	if _, err := client.ScaleJob(ctx, p.job, structs.ScaleJobRequest{Count: new(wanted)}, api.WriteOptions{}); err != nil {
 		return err
 	}
 	d.logger.Info("scaled the workers", "job", p.job.Name, "from", asked, "to", wanted)

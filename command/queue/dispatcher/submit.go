@@ -107,7 +107,7 @@ func (d *dispatcher) enter(call *structs.QueueCall, digest string, now time.Time
 	for i := range specs {
 		d.lastID++
 		it := &item{batch: b}
-		it.Item = structs.Item{ID: d.lastID, Batch: b.Name, User: call.User, State: structs.ItemWaiting, Spec: specs[i], SubmittedAt: now.UTC()}
+		it.Item = structs.Item{ID: d.lastID, Batch: b.Name, User: call.User, State: structs.ItemWaiting, Spec: specs[i], CreatedAt: now.UTC()}
 		if i == 0 {
 			it.Key, it.KeyDigest, it.KeyCount = key, digest, len(specs)
 		}

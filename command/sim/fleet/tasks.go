@@ -87,7 +87,7 @@ func report(assignment peer.Assignment, generation uint64, now time.Time) peer.R
 
 	if assignment.Stop {
 		made.State, made.Final = structs.TaskStopped, true
-		made.Exit = &structs.Exit{Cause: structs.ExitStopped, Message: "was stopped", At: now}
+		made.Exit = &structs.Exit{Cause: structs.ExitStopped, Message: "was stopped", Time: now}
 	} else {
 		made.State, made.Healthy, made.StartedAt, made.Generation = structs.TaskRunning, true, now, generation
 	}

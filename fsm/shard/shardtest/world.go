@@ -111,7 +111,7 @@ func (w *World) Healthy(name string, indexes ...int) {
 
 // Exit returns a run whose process has just exited with the code.
 func (w *World) Exit(code int) shard.Run {
-	exit := &structs.Exit{Cause: structs.ExitByItself, Code: &code, Message: "exited", At: w.Now}
+	exit := &structs.Exit{Cause: structs.ExitByItself, Code: &code, Message: "exited", Time: w.Now}
 	if code == 0 {
 		return shard.Run{State: structs.TaskSucceeded, Exit: exit}
 	}
@@ -122,7 +122,7 @@ func (w *World) Exit(code int) shard.Run {
 func (w *World) Stopped(name string, indexes ...int) {
 	w.T.Helper()
 	for _, index := range indexes {
-		exit := &structs.Exit{Cause: structs.ExitStopped, At: w.Now}
+		exit := &structs.Exit{Cause: structs.ExitStopped, Time: w.Now}
 		w.Report(name, index, shard.Run{State: structs.TaskStopped, Exit: exit}, true)
 	}
 }

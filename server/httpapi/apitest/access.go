@@ -18,14 +18,16 @@ func (b *Backend) WatchTokens(ctx context.Context) <-chan struct{} { return b.wa
 
 // CreateToken implements httpapi.Tokens.
 func (b *Backend) CreateToken(
-	_ context.Context, key string, _ structs.Identity, _ string, r structs.TokenRequest,
+	_ context.Context, key string, _ structs.Identity, _ string, r structs.CreateTokenRequest,
 ) (structs.NewToken, error) {
 	return structs.NewToken{Token: structs.Token{Name: r.Name, Role: r.Role, Scope: r.Scope}, Secret: "new"}, b.accept(key)
 }
 
 // RevokeTokens implements httpapi.Tokens.
-func (b *Backend) RevokeTokens(_ context.Context, key string, _ structs.Identity, r structs.RevokeRequest) (structs.Revocation, error) {
-	return structs.Revocation{Tokens: []string{r.Name}}, b.accept(key)
+func (b *Backend) RevokeTokens(
+	_ context.Context, key string, _ structs.Identity, r structs.RevokeTokensRequest,
+) (structs.RevokeTokensResponse, error) {
+	return structs.RevokeTokensResponse{Tokens: []string{r.Name}}, b.accept(key)
 }
 
 // OIDC implements httpapi.Tokens.

@@ -31,9 +31,9 @@ func (b *Backend) WatchUsageHistory(ctx context.Context, id structs.JobID) <-cha
 
 // LoadHistory implements httpapi.Loads. Every job has grown once.
 func (b *Backend) LoadHistory(_ context.Context, id structs.JobID) (structs.LoadHistory, error) {
-	past := []structs.LoadPoint{{At: usedAt, Value: 1}}
+	past := []structs.LoadPoint{{Time: usedAt, Value: 1}}
 	return structs.LoadHistory{
-		AutoscaleStatus: structs.AutoscaleStatus{Decisions: []structs.ScaleDecision{{At: usedAt, From: 1, To: 2, Reason: "it was busy"}}},
+		AutoscaleStatus: structs.AutoscaleStatus{Decisions: []structs.ScaleDecision{{Time: usedAt, From: 1, To: 2, Reason: "it was busy"}}},
 		Name:            id.Name, Entitlement: id.Entitlement, Counts: past,
 		Signals: []structs.Signal{{Name: structs.SignalCPU, PerTask: 0.6, Load: new(1.1), Past: past, Expected: []structs.LoadPoint{}}},
 	}, b.checkJob(id)

@@ -32,7 +32,7 @@ type State struct {
 	MachineTypes map[string]structs.MachineType
 
 	// Review gives the warnings or the refusal of an apply. By default it has neither.
-	Review func(structs.ApplyRequest) (warnings []string, refusal error)
+	Review func(structs.ApplyEntitlementsRequest) (warnings []string, refusal error)
 	// Settle is called on a job after each write to it. By default every task is healthy at once.
 	Settle func(*structs.JobStatus)
 	// Refusals are returned, one to each write, before any write succeeds.
@@ -65,7 +65,7 @@ func NewBackend() *Backend {
 
 		Entitlements: map[string]structs.EntitlementStatus{},
 		MachineTypes: map[string]structs.MachineType{},
-		Review:       func(structs.ApplyRequest) ([]string, error) { return nil, nil },
+		Review:       func(structs.ApplyEntitlementsRequest) ([]string, error) { return nil, nil },
 	}}
 }
 

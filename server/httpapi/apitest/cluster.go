@@ -61,7 +61,7 @@ func Start(t testing.TB, servers int) *Cluster {
 		cluster.Members = append(cluster.Members, server)
 		cluster.Update(func(s *State) {
 			s.Servers = append(s.Servers, structs.Server{
-				Name: server.Name, Address: host, Voter: true, Leader: i == 0, Alive: true, Version: "1.0",
+				Name: server.Name, Address: host, Voter: true, Leader: i == 0, Up: true, Version: "1.0",
 			})
 		})
 	}

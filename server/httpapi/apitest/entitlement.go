@@ -50,8 +50,8 @@ func (b *Backend) WatchEntitlements(ctx context.Context) <-chan struct{} { retur
 
 // ApplyEntitlements implements httpapi.Entitlements. The entitlements that it stores hold and use nothing.
 func (b *Backend) ApplyEntitlements(
-	_ context.Context, key string, request structs.ApplyRequest,
-) (response structs.ApplyResponse, err error) {
+	_ context.Context, key string, request structs.ApplyEntitlementsRequest,
+) (response structs.ApplyEntitlementsResponse, err error) {
 	err = b.write(key, func(s *State) (refusal error) {
 		if response.Warnings, refusal = s.Review(request); refusal != nil {
 			return refusal

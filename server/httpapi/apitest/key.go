@@ -16,11 +16,15 @@ func (*Backend) ListKeys(context.Context) ([]structs.Key, error) { return nil, n
 func (*Backend) WatchKeys(context.Context) <-chan struct{} { return nil }
 
 // RotateKey implements httpapi.Keys.
-func (*Backend) RotateKey(_ context.Context, _ string, kind structs.KeyKind, _ structs.RotateKeyRequest) (structs.RotatedKey, error) {
-	return structs.RotatedKey{Kind: kind, ID: "new"}, nil
+func (*Backend) RotateKey(
+	_ context.Context, _ string, kind structs.KeyKind, _ structs.RotateKeyRequest,
+) (structs.RotateKeyResponse, error) {
+	return structs.RotateKeyResponse{Kind: kind, ID: "new"}, nil
 }
 
 // RetireKeys implements httpapi.Keys.
-func (*Backend) RetireKeys(_ context.Context, _ string, kind structs.KeyKind, _ structs.RetireKeysRequest) (structs.RetiredKeys, error) {
-	return structs.RetiredKeys{Kind: kind, IDs: []string{}}, nil
+func (*Backend) RetireKeys(
+	_ context.Context, _ string, kind structs.KeyKind, _ structs.RetireKeysRequest,
+) (structs.RetireKeysResponse, error) {
+	return structs.RetireKeysResponse{Kind: kind, IDs: []string{}}, nil
 }

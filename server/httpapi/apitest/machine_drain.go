@@ -8,7 +8,7 @@ import (
 )
 
 // CordonMachines implements httpapi.Drains.
-func (b *Backend) CordonMachines(_ context.Context, key string, request structs.CordonRequest) (structs.MachineChange, error) {
+func (b *Backend) CordonMachines(_ context.Context, key string, request structs.CordonMachinesRequest) (structs.MachineChange, error) {
 	return b.changeMachines(key, request.MachineSelector, func(_ *State, machine *structs.MachineStatus) {
 		machine.State = structs.MachineCordoned
 		machine.Unavailable = structs.Unavailabilities{{Source: structs.SourceOperator, Reason: request.Reason}}
@@ -16,7 +16,7 @@ func (b *Backend) CordonMachines(_ context.Context, key string, request structs.
 }
 
 // DrainMachines implements httpapi.Drains. A machine that has tasks gets no further unless the test takes it there.
-func (b *Backend) DrainMachines(_ context.Context, key string, request structs.DrainRequest) (structs.MachineChange, error) {
+func (b *Backend) DrainMachines(_ context.Context, key string, request structs.DrainMachinesRequest) (structs.MachineChange, error) {
 	return b.changeMachines(key, request.MachineSelector, func(_ *State, machine *structs.MachineStatus) {
 		machine.Unavailable = structs.Unavailabilities{{Source: structs.SourceOperator, Reason: request.Reason, Drain: true}}
 		switch {
@@ -30,15 +30,15 @@ func (b *Backend) DrainMachines(_ context.Context, key string, request structs.D
 }
 
 // UndrainMachines implements httpapi.Drains.
-func (b *Backend) UndrainMachines(_ context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	return b.changeMachines(key, selector, func(_ *State, machine *structs.MachineStatus) {
+func (b *Backend) UndrainMachines(_ context.Context, key string, request structs.UndrainMachinesRequest) (structs.MachineChange, error) {
+	return b.changeMachines(key, request.MachineSelector, func(_ *State, machine *structs.MachineStatus) {
 		machine.State, machine.Unavailable, machine.Drained = structs.MachineReady, nil, false
 	})
 }
 
 // RemoveMachines implements httpapi.Drains.
-func (b *Backend) RemoveMachines(_ context.Context, key string, selector structs.MachineSelector) (structs.MachineChange, error) {
-	return b.changeMachines(key, selector, func(s *State, machine *structs.MachineStatus) {
+func (b *Backend) RemoveMachines(_ context.Context, key string, request structs.RemoveMachinesRequest) (structs.MachineChange, error) {
+	return b.changeMachines(key, request.MachineSelector, func(s *State, machine *structs.MachineStatus) {
 		name := machine.Name
 		s.Machines = slices.DeleteFunc(s.Machines, func(other structs.MachineStatus) bool { return other.Name == name })
 	})

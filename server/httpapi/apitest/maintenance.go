@@ -18,7 +18,9 @@ func (b *Backend) ListWindows() []structs.Window {
 func (b *Backend) WatchWindows(ctx context.Context) <-chan struct{} { return b.WatchMachines(ctx) }
 
 // ScheduleWindow implements httpapi.Windows. The window gets no further unless the test takes it there.
-func (b *Backend) ScheduleWindow(_ context.Context, key string, request structs.WindowRequest) (window structs.Window, _ error) {
+func (b *Backend) ScheduleWindow(
+	_ context.Context, key string, request structs.ScheduleMaintenanceRequest,
+) (window structs.Window, _ error) {
 	err := b.write(key, func(s *State) error {
 		window = structs.Window{Selector: request.MachineSelector, Machines: len(request.Names), Outage: structs.Outage{
 			ID: structs.WindowID(uint64(len(s.Windows) + 1)), State: structs.WindowScheduled,

@@ -29,7 +29,7 @@ func (b *Backend) RemoveServer(_ context.Context, key, name string) error {
 }
 
 // Resume implements httpapi.Cluster.
-func (b *Backend) Resume(_ context.Context, key string) (response structs.ResumeResponse, err error) {
+func (b *Backend) Resume(_ context.Context, key string) (response structs.ResumeClusterResponse, err error) {
 	err = b.write(key, func(s *State) error {
 		for _, machine := range s.Machines {
 			if machine.State == structs.MachineDown {
@@ -42,7 +42,7 @@ func (b *Backend) Resume(_ context.Context, key string) (response structs.Resume
 }
 
 // ListMachines implements httpapi.Machines.
-func (b *Backend) ListMachines(filter structs.MachineFilter, page structs.Page) ([]structs.MachineSummary, string, error) {
+func (b *Backend) ListMachines(filter structs.MachineQuery, page structs.Page) ([]structs.MachineSummary, string, error) {
 	all := Look(b, func(s *State) (all []structs.MachineSummary) {
 		for _, machine := range s.Machines {
 			if filter.Entitlement == "" || machine.Entitlement == filter.Entitlement {

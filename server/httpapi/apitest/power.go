@@ -9,8 +9,8 @@ import (
 // The backend has no power domains. It takes writes to them, so that a test can see what reaches it.
 
 // ApplyPower implements httpapi.Power.
-func (b *Backend) ApplyPower(_ context.Context, key string, _ structs.PowerRequest) (structs.PowerResponse, error) {
-	return structs.PowerResponse{}, b.accept(key)
+func (b *Backend) ApplyPower(_ context.Context, key string, _ structs.ApplyPowerRequest) (structs.ApplyPowerResponse, error) {
+	return structs.ApplyPowerResponse{}, b.accept(key)
 }
 
 // PowerStatus implements httpapi.Power.
@@ -25,7 +25,7 @@ func (*Backend) MachinePower(context.Context, string) (structs.MachinePower, err
 func (b *Backend) WatchPower(ctx context.Context) <-chan struct{} { return b.WatchMachines(ctx) }
 
 // PostPowerReadings implements httpapi.Power.
-func (*Backend) PostPowerReadings(context.Context, []structs.MeterReading) error { return nil }
+func (*Backend) PostPowerReadings(context.Context, []structs.PowerReading) error { return nil }
 
 // RebalancePlan implements httpapi.Power.
 func (*Backend) RebalancePlan(_ context.Context, name string) (structs.RebalancePlan, error) {

@@ -18,7 +18,7 @@ func (b *Backend) WatchSchedulers(ctx context.Context) <-chan struct{} { return 
 
 // RegisterScheduler implements httpapi.Schedulers.
 func (b *Backend) RegisterScheduler(
-	_ context.Context, key string, _ structs.SchedulerID, request structs.RegisterRequest,
+	_ context.Context, key string, _ structs.SchedulerID, request structs.RegisterSchedulerRequest,
 ) (structs.Registration, error) {
 	return structs.Registration{Fence: 1, Lease: request.Lease}, b.accept(key)
 }
@@ -40,7 +40,7 @@ func (*Backend) SchedulerState(
 
 // CommitChoices implements httpapi.Schedulers.
 func (b *Backend) CommitChoices(
-	_ context.Context, key string, _ structs.Identity, _ structs.SchedulerID, request *structs.CommitRequest,
-) (structs.CommitResult, error) {
-	return structs.CommitResult{Placed: len(request.Placements), Commits: 1}, b.accept(key)
+	_ context.Context, key string, _ structs.Identity, _ structs.SchedulerID, request *structs.CommitPlacementsRequest,
+) (structs.CommitPlacementsResponse, error) {
+	return structs.CommitPlacementsResponse{Placed: len(request.Placements), Commits: 1}, b.accept(key)
 }

@@ -36,7 +36,7 @@ func (b *Backend) Service(id structs.JobID, page structs.Page) (service structs.
 		}
 	}
 
-	service.Listed, service.Digest = len(all), fmt.Sprintf("%d-%d", status.Version, len(all))
+	service.EndpointCount, service.Digest = len(all), fmt.Sprintf("%d-%d", status.Version, len(all))
 	service.Endpoints, next = pageOf(all, page, func(e structs.Endpoint) string { return fmt.Sprintf("%07d", e.Index) })
 	return service, next, err
 }

@@ -9,9 +9,9 @@ import (
 // Shards implements httpapi.Shards. There is one, whatever is made or removed.
 func (b *Backend) Shards() []structs.Shard {
 	return []structs.Shard{{
-		Name: "first", Leader: "s0", Servers: []string{"s0", "s1", "s2"}, Dead: []string{"s2"}, Replicas: 5, Ready: true,
+		Name: "first", Leader: "s0", Servers: []string{"s0", "s1", "s2"}, Away: []string{"s2"}, Replicas: 5, Ready: true,
 		Entitlements: []string{structs.DefaultEntitlement},
-		Migrations:   []structs.Migration{{Entitlement: structs.DefaultEntitlement, To: "second", Phase: structs.MigrationCopying, Chunks: 3}},
+		Migrations:   []structs.Migration{{Entitlement: structs.DefaultEntitlement, To: "second", State: structs.MigrationCopying, Chunks: 3}},
 	}}
 }
 
@@ -35,6 +35,6 @@ func (b *Backend) WatchMigrations(ctx context.Context) <-chan struct{} { return 
 
 // MigrateEntitlement implements httpapi.Shards.
 func (b *Backend) MigrateEntitlement(_ context.Context, key, entitlement, shard string) (structs.Migration, error) {
-	begun := structs.Migration{Entitlement: entitlement, Shard: "first", To: shard, Phase: structs.MigrationCopying}
+	begun := structs.Migration{Entitlement: entitlement, Shard: "first", To: shard, State: structs.MigrationCopying}
 	return begun, b.write(key, func(*State) error { return nil })
 }

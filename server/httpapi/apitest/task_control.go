@@ -7,8 +7,8 @@ import (
 )
 
 // ForceJob implements httpapi.Control. It unblocks the job.
-func (b *Backend) ForceJob(_ context.Context, key string, id structs.JobID, _ structs.ForceRequest) (structs.JobChange, error) {
-	return b.changeJob(key, id, func(job *structs.JobStatus) { job.Blocked = "" })
+func (b *Backend) ForceJob(_ context.Context, key string, id structs.JobID, _ structs.ForceJobRequest) (structs.JobChange, error) {
+	return b.changeJob(key, id, func(job *structs.JobStatus) { job.BlockedBy = "" })
 }
 
 // ControlKeys implements httpapi.Control.

@@ -13,6 +13,6 @@ func (s *Server) UpgradeStatus(context.Context) (structs.UpgradeStatus, error) {
 }
 
 // FinalizeUpgrade implements httpapi.Upgrades.
-func (*Server) FinalizeUpgrade(_ context.Context, _ string, level int) (structs.FinalizeResponse, error) {
-	return structs.FinalizeResponse{From: 1, To: level}, nil
+func (*Server) FinalizeUpgrade(_ context.Context, _ string, level int) (structs.FinalizeUpgradeResponse, error) {
+	return structs.FinalizeUpgradeResponse{From: 1, To: level}, nil
 }

@@ -32,7 +32,7 @@ func run(ctx context.Context, job structs.JobID) error {
 	if err != nil {
 		return err
 	}
-	keys, err := client.ControlKeys(ctx)
+	keys, _, err := client.ControlKeys(ctx, api.ReadOptions{})
 	if err != nil {
 		return err
 	}

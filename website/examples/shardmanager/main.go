@@ -53,7 +53,7 @@ func manage(name string, shards int, overlap time.Duration) error {
 	if err != nil {
 		return err
 	}
-	keys, err := client.ControlKeys(ctx)
+	keys, _, err := client.ControlKeys(ctx, api.ReadOptions{})
 	if err != nil {
 		return err
 	}

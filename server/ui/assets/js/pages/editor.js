@@ -35,7 +35,7 @@ export function Editor() {
  * Returns the jobs of a job file, or of a request in the API's own JSON.
  * @param {string} source
  * @param {string} vars
- * @returns {Promise<API.ParseResponse>}
+ * @returns {Promise<API.ParseJobsResponse>}
  */
 async function parse(source, vars) {
   if (/^\s*\{\s*"jobs"\s*:/.test(source)) {
@@ -45,7 +45,7 @@ async function parse(source, vars) {
 
   const scope = identity.value?.scope;
   const lines = vars.split("\n").map((line) => line.trim()).filter(Boolean);
-  return post("/v1/parse", { source, vars: lines, entitlement: scope?.length === 1 ? scope[0] : undefined });
+  return post("/v1/jobs/parse", { source, vars: lines, entitlement: scope?.length === 1 ? scope[0] : undefined });
 }
 
 /** @param {string} job ENTITLEMENT/NAME */
@@ -85,11 +85,11 @@ function Draft({ job }) {
     setError("");
     setPlanned(null);
     const { jobs, warnings } = await parse(source, vars);
-    setPlanned({ input, jobs, warnings, plans: /** @type {API.PlanResponse} */ (await post("/v1/plan", { jobs })).jobs });
+    setPlanned({ input, jobs, warnings, plans: /** @type {API.PlanJobsResponse} */ (await post("/v1/jobs/plan", { jobs })).jobs });
   }
 
   async function run() {
-    /** @type {API.SubmitResponse} */
+    /** @type {API.SubmitJobsResponse} */
     const { jobs } = await post("/v1/jobs", { jobs: current?.jobs });
     sessionStorage.removeItem(draftKey);
     go(to(jobs.length === 1 ? ["jobs", jobs[0].entitlement, jobs[0].name] : ["jobs"]));

@@ -93,7 +93,7 @@ function lossTable(losses) {
     ["Domain", (loss) => html`${domainLink(loss.domain)} <small>${loss.level}</small>`],
     ["Machines", (loss) => number(loss.machines), "figure"],
     ["Tasks", (loss) => number(loss.tasks), "figure wide"],
-    ["The promise", (loss) => (loss.short ? html`${badge("short", "falls short")} of ${loss.short}` : badge("ok", "is kept")), "text"],
+    ["The promise", (loss) => (loss.shortfall ? html`${badge("short", "falls short")} of ${loss.shortfall}` : badge("ok", "is kept")), "text"],
   ], html`<${Empty} title="It has nothing to lose yet" />`);
 }
 

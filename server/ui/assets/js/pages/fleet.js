@@ -93,7 +93,7 @@ function Inspector({ map, job }) {
         ["CPU", `${number(reserved.cpu)} of ${cores(capacity.cpu)}`],
         ["Memory", `${bytes(reserved.memory)} of ${bytes(capacity.memory)}`],
         ["GPU", capacity.gpu && `${number(reserved.gpu ?? 0)} of ${number(capacity.gpu)}`],
-        ["Power", `${watts(cell.power)}, estimated`],
+        ["Power", `${watts(cell.power_reserved)}, estimated`],
       ]} />
     <//>
   `;

@@ -100,6 +100,6 @@ export const colorings = {
   power: {
     label: "Power",
     about: "Estimated draw, as a share of the machines' peak",
-    of: () => byShare((cell) => share(cell.power, cell.peak_power)),
+    of: () => byShare((cell) => share(cell.power_reserved, cell.power_peak)),
   },
 };

@@ -32,7 +32,7 @@ export function Autoscale({ job }) {
       </div>
       <${Card} title="Decisions">
         ${decisions.length === 0 ? html`<${Empty} title="Its count has not changed yet" />` : table([...decisions].reverse(), [
-          ["Time", ({ at }) => dateTime(Date.parse(at))],
+          ["Time", ({ time }) => dateTime(Date.parse(time))],
           ["Tasks", (decision) => `${decision.from} → ${decision.to}`],
           ["Reason", ({ reason }) => reason, "text"],
         ])}
@@ -42,7 +42,7 @@ export function Autoscale({ job }) {
 }
 
 /** @type {(points: API.LoadPoint[]) => [number, number][]} */
-const pointsOf = (points) => points.map(({ at, value }) => [Date.parse(at), value]);
+const pointsOf = (points) => points.map(({ time, value }) => [Date.parse(time), value]);
 
 /**
  * Returns the count over time: exactly as far back as the decisions go, and before that as it is stored.
@@ -52,12 +52,12 @@ const pointsOf = (points) => points.map(({ at, value }) => [Date.parse(at), valu
  * @returns {[number, number][]}
  */
 function countsOf(history, count, now) {
-  const decisions = (history.decisions ?? []).filter(({ at }) => now - Date.parse(at) < 288 * slotMs);
-  const first = decisions.length > 0 ? Date.parse(decisions[0].at) : now;
+  const decisions = (history.decisions ?? []).filter(({ time }) => now - Date.parse(time) < 288 * slotMs);
+  const first = decisions.length > 0 ? Date.parse(decisions[0].time) : now;
   const stored = pointsOf(history.counts).filter(([time]) => time + slotMs <= first);
 
   /** @type {[number, number][]} */
-  const exact = decisions.map(({ at, to }) => [Date.parse(at), to]);
+  const exact = decisions.map(({ time, to }) => [Date.parse(time), to]);
   return [...stored, [(stored.at(-1)?.[0] ?? first - 2 * slotMs) + slotMs, decisions[0]?.from ?? count], ...exact, [now, count]];
 }
 

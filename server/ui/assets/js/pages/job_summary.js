@@ -22,9 +22,9 @@ export function Summary({ job, live }) {
       job.rollout.state === "halted" && `The rollout has halted: ${job.rollout.reason}`,
       reverted && `Version ${reverted.from} failed, and the job went back to version ${reverted.to}: ${reverted.reason}`,
     ]} />
-    ${job.blocked && html`
+    ${job.blocked_by && html`
       <${Notice} tone="warn">
-        <a href=${to(["control"], { entitlement: job.entitlement })}>A stop waits</a>: <${Prose} text=${job.blocked} />
+        <a href=${to(["control"], { entitlement: job.entitlement })}>A stop waits</a>: <${Prose} text=${job.blocked_by} />
       <//>
     `}
     <${Notices} texts=${[job.template_problem]} />
@@ -98,14 +98,14 @@ function Spec({ job: { spec, type, schedule, lowered_priority } }) {
     ["Controller", control && (control.url ?? (control.job ? `job ${control.job}` : "a command"))],
     ["Scheduler", spec.scheduler && html`<a href=${to(["schedulers"], { entitlement: spec.entitlement })}>${spec.scheduler.name}</a>`],
     ["Schedule", spec.schedule && html`<code>${spec.schedule.cron}</code> ${spec.schedule.time_zone}`],
-    ["Next launch", when(schedule?.next)],
+    ["Next launch", when(schedule?.next_tick)],
   ]} />`;
 }
 
 /** @param {{schedule: API.ScheduleStatus}} props */
-function Launches({ schedule: { launches, last_success } }) {
+function Launches({ schedule: { launches, last_success_at } }) {
   return html`
-    <${Card} title="Launches" aside=${last_success && html`<span>last success ${when(last_success)}</span>`}>
+    <${Card} title="Launches" aside=${last_success_at && html`<span>last success ${when(last_success_at)}</span>`}>
       ${table(launches, [
         ["Due", ({ tick, manual }) => html`${dateTime(tick)}${manual && html` <small>by hand</small>`}`],
         ["State", ({ state }) => badge(state)],

@@ -82,7 +82,7 @@ function Task({ job, task }) {
         ["Started", when(task.started_at)],
         ["Next try", when(task.retry_at)],
         ["Process", task.pid],
-        ["Last exit", exit && html`${when(exit.at)}: ${exit.message}${exit.last_lines && html`<pre>${exit.last_lines.join("\n")}</pre>`}`],
+        ["Last exit", exit && html`${when(exit.time)}: ${exit.message}${exit.last_lines && html`<pre>${exit.last_lines.join("\n")}</pre>`}`],
       ]} />
     </section>
   `;

@@ -54,7 +54,7 @@ function Conditions({ machine }) {
 /** @param {Props} props */
 function Load({ machine: { name, reserved, capacity, task_count, offered, reclaimed } }) {
   /** @type {import("../live.js").Live<API.MachinePower>} */
-  const { data: power } = useLive(seesCluster() ? `/v1/power/machines/${name}` : null);
+  const { data: power } = useLive(seesCluster() ? `/v1/machines/${name}/power` : null);
 
   return html`
     <div class="tiles">
@@ -111,7 +111,7 @@ function MachineActions({ machine: { name, unavailable, task_count, state } }) {
   const send = (verb, done) => async (form) => {
     const given = Object.fromEntries([...form].filter(([, value]) => value));
     /** @type {API.MachineChange} */
-    const change = await post(`/v1/operator/machines/${verb}`, { names: [name], ...given });
+    const change = await post(`/v1/machines/${verb}`, { names: [name], ...given });
     return change.closed?.length ? `${name} stays out of service for another reason.` : `${name} ${done}.`;
   };
 

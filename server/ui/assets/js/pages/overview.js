@@ -54,7 +54,7 @@ function Totals({ total, owners }) {
         note="in ${count(sum(owners, (owner) => owner.jobs), "job")}, ${number(waiting)} waiting" />
       <${Tile} label="CPU reserved" value=${percent(share(total.reserved.cpu, total.capacity.cpu))} note="of ${cores(total.capacity.cpu)}"
         href=${to(["fleet"], { color: "use" })} />
-      <${Tile} label="Power, estimated" value=${watts(total.power)} note="of a peak of ${watts(total.peak_power)}"
+      <${Tile} label="Power, estimated" value=${watts(total.power_reserved)} note="of a peak of ${watts(total.power_peak)}"
         href=${to(["fleet"], { color: "power" })} />
     </div>
   `;
@@ -80,9 +80,9 @@ function promisedTo({ promised, held }, fleet, unit) {
 }
 
 /** @param {Figures} props */
-function Capacity({ total: { capacity, machines, peak_power }, owners }) {
+function Capacity({ total: { capacity, machines, power_peak }, owners }) {
   /** @type {Record<string, number>} */
-  const fleet = { machines, cpu: capacity.cpu, memory: capacity.memory, gpu: capacity.gpu ?? 0, power: peak_power };
+  const fleet = { machines, cpu: capacity.cpu, memory: capacity.memory, gpu: capacity.gpu ?? 0, power: power_peak };
 
   const bars = measures.map(({ key, label, show }) => {
     if (key === "rru" || key === "power" || (key === "gpu" && !fleet.gpu)) return null;

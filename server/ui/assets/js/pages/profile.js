@@ -28,8 +28,8 @@ export function Profile({ path: [name] }) {
       ${profile.failures.length > 0 && html`<${Card} title="Failed switches">${table(profile.failures, [
         ["Machine", (failure) => machineLink(failure.machine)],
         ["Version", (failure) => failure.version, "figure wide"],
-        ["When", (failure) => when(failure.at), "wide"],
-        ["Cause", (failure) => failure.cause, "text"],
+        ["When", (failure) => when(failure.time), "wide"],
+        ["Cause", (failure) => failure.reason, "text"],
       ])}<//>`}
       ${profile.obstacles.length > 0 && html`<${Card} title="Machines that cannot take it">${table(profile.obstacles, [
         ["Machines", (obstacle) => number(obstacle.machines)],

@@ -21,7 +21,7 @@ export function commandLine(item) {
 export function Cancel({ api, what, request, small }) {
   async function cancel() {
     /** @type {API.CancelItemsResponse} */
-    const answer = await post(`${api}/cancel`, request);
+    const answer = await post(`${api}/items/cancel`, request);
     return `Cancelled ${count(answer.cancelled, "item")}.`;
   }
 
@@ -50,7 +50,7 @@ export function Item({ api, entitlement, name, id }) {
           ["Batch", html`<a href=${to(["queues", entitlement, name], { batch: item.batch })}>${item.batch}</a>`],
           ["User", item.user],
           ["Limits", `${cores(item.spec.cpu ?? 0)}, ${bytes(Number(item.spec.memory))}, ${item.spec.time_limit}`],
-          ["Submitted", when(item.submitted_at)],
+          ["Submitted", when(item.created_at)],
           ["Expected to start", when(item.expected_start)],
           ["Started", when(item.started_at)],
           ["Ended", when(item.ended_at)],

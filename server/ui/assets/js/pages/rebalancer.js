@@ -47,7 +47,7 @@ function Plan({ name }) {
   /** @type {import("../live.js").Live<API.RebalancePlan>} */
   const live = useLive(`/v1/entitlements/${encodeURIComponent(name)}/rebalance`, { everyMs: planEveryMs });
 
-  return loaded(live, ({ mode, gain, moves, total_moves, swaps, cut }) => html`
+  return loaded(live, ({ mode, gain, moves, move_count, swaps, cut }) => html`
     <${Notices} tone="info" texts=${[modes[mode], cut && "The search ran out of time, so later plans will find more."]} />
     <div class="tiles">
       <${Tile} label="Machines freed" value=${number(gain.machines_freed)} />
@@ -56,7 +56,7 @@ function Plan({ name }) {
       <${Tile} label="Jobs better spread" value=${number(gain.jobs_spread)} />
       ${gain.tasks_parted > 0 && html`<${Tile} label="Tasks parted" value=${number(gain.tasks_parted)} />`}
     </div>
-    <${Card} title=${count(total_moves, "move")} aside=${html`${total_moves > mostListed && `the first ${mostListed}`}${badge(mode)}`}>
+    <${Card} title=${count(move_count, "move")} aside=${html`${move_count > mostListed && `the first ${mostListed}`}${badge(mode)}`}>
       ${table(moves.slice(0, mostListed), [
         ["Task", taskLink],
         ["From", (move) => machineLink(move.from)],

@@ -30,7 +30,7 @@ export function Shards() {
 function notesOf({ name, migrations = [], suggested }) {
   const moving = migrations.filter((one) => one.shard === name);
   return [
-    ...moving.map(({ entitlement, to, phase, setback }) => `${entitlement} is moving to ${to} (${phase})${setback ? `: ${setback}` : "."}`),
+    ...moving.map(({ entitlement, to, state, setback }) => `${entitlement} is moving to ${to} (${state})${setback ? `: ${setback}` : "."}`),
     suggested && `Shard ${name} has much of the load. Moving ${suggested.entitlement} to ${suggested.to} would even it out.`,
   ];
 }
@@ -79,7 +79,7 @@ function serverTable(servers, shards, checkup) {
 
   return table(servers, [
     ["Name", (server) => html`<strong>${server.name}</strong>`],
-    ["State", (server) => badge(server.alive ? "up" : "down")],
+    ["State", (server) => badge(server.up ? "up" : "down")],
     ["Leads", (server) => led(server).join(", "), "text"],
     ["Votes in root", (server) => (server.voter ? "yes" : "no"), "wide"],
     ["Address", (server) => server.address, "wide"],

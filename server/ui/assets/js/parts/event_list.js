@@ -6,9 +6,9 @@ import { entitlementLink, jobLink, machineLink, taskLink, when } from "./status.
 import { table } from "./table.js";
 
 /** @param {API.Event} event */
-function subjectOf({ entitlement, job, task, machine, server }) {
+function subjectOf({ entitlement, job, index, machine, server }) {
   if (!entitlement || !job) return machineLink(machine) ?? entitlementLink(entitlement) ?? server;
-  return task === undefined ? jobLink({ entitlement, name: job }) : taskLink({ entitlement, job, index: task });
+  return index === undefined ? jobLink({ entitlement, name: job }) : taskLink({ entitlement, job, index });
 }
 
 /** @param {{query?: import("../router.js").Query, most: number}} props The newest come first. */
