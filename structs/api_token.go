@@ -10,16 +10,16 @@ import (
 const (
 	// MaxTokens bounds the tokens that admins have made, and again those of sign-ins.
 	MaxTokens = 10_000
-	// MaxScope bounds the entitlements of one token.
-	MaxScope = 256
-	// DefaultTokenTTL is how long a token lasts unless it is told otherwise, and MaxTokenTTL the most short of for ever.
+	// maxScope bounds the entitlements of one token.
+	maxScope = 256
+	// DefaultTokenTTL is how long a token lasts unless it is told otherwise, and maxTokenTTL the most short of for ever.
 	DefaultTokenTTL = Duration(90 * 24 * time.Hour)
-	MaxTokenTTL     = 10 * MaxDuration
+	maxTokenTTL     = 10 * MaxDuration
 	MinTokenTTL     = Duration(time.Second)
 
 	MaxTokenRate    = 100_000
 	MaxTokenStreams = 10_000
-	MinTokenBody    = KiB
+	minTokenBody    = KiB
 )
 
 // TokenLimits bound what one token asks of each server. Zero is the default of its role.
@@ -48,7 +48,8 @@ type CreateTokenRequest struct {
 	// Scope is left out for the whole cluster.
 	Scope Scope `json:"scope,omitzero"`
 	// TTL is DefaultTokenTTL if it is left out.
-	TTL      *Duration   `json:"ttl,omitempty"`
+	TTL *Duration `json:"ttl,omitempty"`
+	// NoExpiry makes a token that lasts until it is revoked.
 	NoExpiry bool        `json:"no_expiry,omitempty"`
 	Limits   TokenLimits `json:"limits,omitzero"`
 }
@@ -63,13 +64,13 @@ func (r CreateTokenRequest) Validate() error {
 	case r.TTL != nil && r.NoExpiry:
 		p.invalid("ttl", "and no_expiry contradict each other: give one of them")
 	case r.TTL != nil:
-		checkRange(&p, "ttl", *r.TTL, MinTokenTTL, MaxTokenTTL)
+		checkRange(&p, "ttl", *r.TTL, MinTokenTTL, maxTokenTTL)
 	}
 
 	limits := r.Limits.WithDefaults(r.Role)
 	checkRange(&p, "limits.rate", limits.Rate, 1, MaxTokenRate)
 	checkRange(&p, "limits.streams", limits.Streams, 1, MaxTokenStreams)
-	checkRange(&p, "limits.body", limits.Body, MinTokenBody, MaxRequestBytes)
+	checkRange(&p, "limits.body", limits.Body, minTokenBody, MaxRequestBytes)
 	return p.first()
 }
 
@@ -85,7 +86,7 @@ func validateGrant(p *problems, prefix string, role Role, scope Scope) {
 		p.invalid(prefix+"scope", "does not apply to the role metrics, since metrics are about the whole cluster")
 	case len(scope) == 0:
 		p.invalid(prefix+"scope", "is empty: name an entitlement, or leave it out for the whole cluster")
-	case p.fits(prefix+"scope", len(scope), MaxScope, "entitlements"):
+	case p.fits(prefix+"scope", len(scope), maxScope, "entitlements"):
 		for _, name := range scope {
 			p.add(prefix+"scope", ValidateName("entitlement", name))
 		}
@@ -121,6 +122,7 @@ type Token struct {
 type NewToken struct {
 	Token
 
+	// Secret is what a client sends as its bearer token.
 	Secret   string   `json:"secret"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -128,6 +130,7 @@ type NewToken struct {
 // RevokeTokensRequest names a token, or the user whose sign-ins are all to end.
 type RevokeTokensRequest struct {
 	Name string `json:"name,omitempty"`
+	// User has all of that user's sign-ins end.
 	User string `json:"user,omitempty"`
 	// Force confirms that no admin token without an expiry will be left.
 	Force bool `json:"force,omitempty"`
@@ -146,6 +149,7 @@ func (r RevokeTokensRequest) Validate() error {
 
 // RevokeTokensResponse is the answer to a RevokeRequest.
 type RevokeTokensResponse struct {
+	// Tokens are the names of those that have ended.
 	Tokens []string `json:"tokens"`
 	// Unreached are the servers that did not confirm it. Each honours the tokens until it has caught up.
 	Unreached []string `json:"unreached,omitempty"`

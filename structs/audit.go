@@ -14,13 +14,15 @@ const AuditRecovery = "recoverAdmin"
 
 // AuditEntry is one request that changed or entered something, or was refused.
 type AuditEntry struct {
+	// Time is when the entry was recorded.
 	Time time.Time `json:"time"`
 	// Server is the one that was asked.
 	Server string `json:"server"`
 	// Token is the token's name. It is empty if the caller was not known.
 	Token string `json:"token,omitempty"`
-	User  string `json:"user,omitempty"`
-	Role  Role   `json:"role,omitempty"`
+	// User is set for the token of a sign-in.
+	User string `json:"user,omitempty"`
+	Role Role   `json:"role,omitempty"`
 	// From is the caller's IP address.
 	From string `json:"from,omitempty"`
 	// Action is the route's operation id, such as "scaleJob".

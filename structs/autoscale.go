@@ -8,9 +8,9 @@ import (
 
 // The defaults and limits of an autoscale block.
 const (
-	DefaultShrinkAfter = Duration(5 * time.Minute)
+	defaultShrinkAfter = Duration(5 * time.Minute)
 	MinShrinkAfter     = Duration(10 * time.Second)
-	MaxShrinkAfter     = Duration(24 * time.Hour)
+	maxShrinkAfter     = Duration(24 * time.Hour)
 	MaxStartUp         = Duration(time.Hour)
 
 	minShare = 0.01
@@ -70,8 +70,8 @@ func (a *Autoscale) withDefaults() *Autoscale {
 	}
 
 	whole := *a
-	whole.Min, whole.Predict = cmp.Or(a.Min, new(DefaultCount)), cmp.Or(a.Predict, new(true))
-	whole.ShrinkAfter, whole.Metrics = cmp.Or(a.ShrinkAfter, DefaultShrinkAfter), slices.Clone(a.Metrics)
+	whole.Min, whole.Predict = cmp.Or(a.Min, new(defaultCount)), cmp.Or(a.Predict, new(true))
+	whole.ShrinkAfter, whole.Metrics = cmp.Or(a.ShrinkAfter, defaultShrinkAfter), slices.Clone(a.Metrics)
 	for i := range whole.Metrics {
 		whole.Metrics[i].fillDefaults()
 	}
@@ -99,7 +99,7 @@ func (j *Job) validateAutoscale(p *problems) {
 		p.invalid("autoscale.cpu", "is %v, which no task could pass by enough under a cpu_max of %s; lower it, or raise the cap", a.CPU, limit)
 	}
 	a.validateMetrics(p, j.Ports)
-	checkRange(p, "autoscale.shrink_after", a.ShrinkAfter, MinShrinkAfter, MaxShrinkAfter)
+	checkRange(p, "autoscale.shrink_after", a.ShrinkAfter, MinShrinkAfter, maxShrinkAfter)
 	checkRange(p, "autoscale.start_up", a.StartUp, 0, MaxStartUp)
 	if a.StartUp != 0 && a.Predict != nil && !*a.Predict {
 		p.invalid("autoscale.start_up", "says how far ahead to predict, and predict is false")
@@ -107,7 +107,7 @@ func (j *Job) validateAutoscale(p *problems) {
 }
 
 func (a *Autoscale) validateBounds(p *problems, count *int) {
-	least, before := *cmp.Or(a.Min, new(DefaultCount)), len(*p)
+	least, before := *cmp.Or(a.Min, new(defaultCount)), len(*p)
 	if checkRange(p, "autoscale.min", least, 0, MaxCount); a.Max == 0 {
 		p.invalid("autoscale.max", "is missing; give the most tasks that the job may have")
 	} else {

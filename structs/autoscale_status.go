@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// MaxScaleDecisions is how many of a job's decisions are kept.
-const MaxScaleDecisions = 20
-
 // AutoscaleStatus is what the autoscaler has decided for a job.
 type AutoscaleStatus struct {
 	// Holding says why the count does not follow the load now, and HoldingSince from when.
@@ -19,6 +16,7 @@ type AutoscaleStatus struct {
 
 // ScaleDecision is one change of a job's count by the autoscaler.
 type ScaleDecision struct {
+	// Time is when the count went From one size To another, and Reason why.
 	Time   time.Time `json:"time"`
 	From   int       `json:"from"`
 	To     int       `json:"to"`
@@ -52,8 +50,9 @@ type Signal struct {
 	Expected []LoadPoint `json:"expected"`
 }
 
-// LoadPoint is the value of the five minutes that begin At.
+// LoadPoint is the value of the five minutes from one time on.
 type LoadPoint struct {
+	// Time is the start of the five minutes, and Value their mean.
 	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
 }

@@ -26,7 +26,8 @@ type Recovery struct {
 	// Held says that the cluster has been restored, and waits to be resumed. Otherwise the rest is empty.
 	Held bool `json:"held"`
 	// Plan names the tasks that would be stopped or replaced. A FinishRecoveryRequest must repeat it.
-	Plan    string    `json:"plan,omitempty"`
+	Plan string `json:"plan,omitempty"`
+	// TakenAt is when the snapshot was taken.
 	TakenAt time.Time `json:"taken_at,omitzero"`
 
 	// Tasks are those that agents report, whether or not the snapshot has them.
@@ -67,18 +68,21 @@ type RecoveredTask struct {
 	// PID is 0 while it has no process.
 	PID    int            `json:"pid"`
 	Action RecoveryAction `json:"action"`
-	Reason string         `json:"reason,omitempty"`
+	// Reason says why it gets that action.
+	Reason string `json:"reason,omitempty"`
 }
 
 // RecoveryStart counts the tasks of a job that no machine has.
 type RecoveryStart struct {
 	JobID
+	// Tasks is how many would be started.
 	Tasks int `json:"tasks"`
 }
 
 // RecoveredMachine is a machine that goes to the entitlement whose tasks or volumes it has. From is empty for a free one.
 type RecoveredMachine struct {
 	Name string `json:"name"`
+	// From is its entitlement in the snapshot, and To the one that it goes to.
 	From string `json:"from"`
 	To   string `json:"to"`
 }
@@ -89,7 +93,8 @@ type RecoveredVolume struct {
 	Name    string         `json:"name"`
 	Machine string         `json:"machine"`
 	Action  RecoveryAction `json:"action"`
-	Reason  string         `json:"reason,omitempty"`
+	// Reason says why it gets that action.
+	Reason string `json:"reason,omitempty"`
 }
 
 // SilentMachine is one whose agent has not said what it runs.

@@ -25,22 +25,21 @@ func (s Severity) Rank() int {
 	return slices.Index([]Severity{SeverityOK, SeverityNotice, SeverityWarning, SeverityCritical}, s)
 }
 
-// MaxSubjects bounds those that one finding names.
-const MaxSubjects = 10
-
 // Checkup is what one server finds of the whole cluster. It quotes no text of a job, a task or an operator.
 type Checkup struct {
 	// Severity is that of the worst finding.
-	Severity  Severity  `json:"severity"`
-	Server    string    `json:"server"`
+	Severity Severity `json:"severity"`
+	Server   string   `json:"server"`
+	// CheckedAt is when the checkup was made. One may be used again for up to 30 s.
 	CheckedAt time.Time `json:"checked_at"`
 	// Findings has at most one of each type, the worst first.
 	Findings []Finding `json:"findings"`
 
-	Groups   []GroupCheckup  `json:"groups"`
-	Servers  []ServerCheckup `json:"servers"`
-	Machines int             `json:"machines"`
-	Jobs     int             `json:"jobs"`
+	Groups  []GroupCheckup  `json:"groups"`
+	Servers []ServerCheckup `json:"servers"`
+	// Machines and Jobs count all that were looked at.
+	Machines int `json:"machines"`
+	Jobs     int `json:"jobs"`
 }
 
 // Finding is one kind of trouble, with all that it affects.
@@ -60,7 +59,8 @@ type Subject struct {
 	// Kind is "cluster", "group", "server", "machine", "entitlement", "profile", "job", "power_domain" or "version".
 	Kind string `json:"kind"`
 	// Name is "ENTITLEMENT/NAME" for a job.
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Detail is for people.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -78,10 +78,12 @@ type GroupCheckup struct {
 
 // ServerCheckup is how a server stands. One that is not Up has only its name, address and version.
 type ServerCheckup struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Address is the host that it advertises, and Version its release.
 	Address string `json:"address"`
 	Version string `json:"version"`
-	Up      bool   `json:"up"`
+	// Up says that it has answered the server that checked.
+	Up bool `json:"up"`
 	// DiskFree and DiskSize are of the file system of its data dir.
 	DiskFree Bytes `json:"disk_free,omitempty"`
 	DiskSize Bytes `json:"disk_size,omitempty"`

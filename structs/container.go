@@ -39,6 +39,7 @@ type Container struct {
 
 // Mount shows a file or directory of the machine, Source, at Path in a container.
 type Mount struct {
+	// Path is where the container finds it.
 	Path string `json:"path"`
 	// Source is the machine's file or directory, which must exist.
 	Source string `json:"source"`
@@ -48,6 +49,7 @@ type Mount struct {
 
 // Tmpfs is a directory in memory, whose content counts against the task's limit.
 type Tmpfs struct {
+	// Path is where the container finds it.
 	Path string `json:"path"`
 	// Size is zero for no limit of its own.
 	Size Bytes `json:"size,omitempty"`

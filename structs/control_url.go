@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// MaxControlURLs bounds an entitlement's ControlURLs.
-const MaxControlURLs = 64
+// maxControlURLs bounds an entitlement's ControlURLs.
+const maxControlURLs = 64
 
 // plainPath has no character by which a web server could be led out of a directory, apart from the dot.
 var plainPath = regexp.MustCompile(`^[A-Za-z0-9._~/?&=-]*$`)
@@ -22,7 +22,7 @@ func (e *Entitlement) AllowsControlURL(address string) bool {
 }
 
 func (e *Entitlement) validateControlURLs(p *problems) {
-	if !p.fits("control_urls", len(e.ControlURLs), MaxControlURLs, "entries") {
+	if !p.fits("control_urls", len(e.ControlURLs), maxControlURLs, "entries") {
 		return
 	}
 	for _, allowed := range e.ControlURLs {

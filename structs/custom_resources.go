@@ -11,7 +11,7 @@ import (
 
 // The limits on the custom resources of one task or one machine.
 const (
-	MaxCustomResources = 32
+	maxCustomResources = 32
 	MaxCustomAmount    = 1_000_000_000_000
 )
 
@@ -27,8 +27,8 @@ type CustomResources string
 
 // NewCustomResources checks the names and the amounts.
 func NewCustomResources(amounts map[string]int64) (CustomResources, error) {
-	if len(amounts) > MaxCustomResources {
-		return "", Errorf(CodeTooLarge, "there are %d custom resources; the limit is %d", len(amounts), MaxCustomResources)
+	if len(amounts) > maxCustomResources {
+		return "", Errorf(CodeTooLarge, "there are %d custom resources; the limit is %d", len(amounts), maxCustomResources)
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
@@ -114,8 +114,8 @@ func (c CustomResources) validate() error {
 	if c == "" {
 		return nil
 	}
-	if count := strings.Count(string(c), ",") + 1; count > MaxCustomResources {
-		return Errorf(CodeTooLarge, "there are %d custom resources; the limit is %d", count, MaxCustomResources)
+	if count := strings.Count(string(c), ",") + 1; count > maxCustomResources {
+		return Errorf(CodeTooLarge, "there are %d custom resources; the limit is %d", count, maxCustomResources)
 	}
 
 	made, err := NewCustomResources(maps.Collect(c.All()))

@@ -19,8 +19,8 @@ const (
 // BufferMSB asks that a promise hold even after the loss of any one MSB.
 const BufferMSB = "msb"
 
-// MaxSpareMachines is the most that an entitlement may keep ahead of demand.
-const MaxSpareMachines = 10_000
+// maxSpareMachines is the most that an entitlement may keep ahead of demand.
+const maxSpareMachines = 10_000
 
 // Entitlement is a promise of capacity from the shared pool.
 type Entitlement struct {

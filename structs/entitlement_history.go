@@ -10,6 +10,7 @@ type EntitlementHistory struct {
 
 // HoldingSample counts an entitlement's machines from one moment on.
 type HoldingSample struct {
+	// Time is from when the entitlement had so many Held within its quotas, and so many Loans.
 	Time  time.Time `json:"time"`
 	Held  int       `json:"held"`
 	Loans int       `json:"loans"`

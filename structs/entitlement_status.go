@@ -4,10 +4,12 @@ import "math"
 
 // EntitlementSummary is an entitlement's row in a list. A parent's figures include its children's.
 type EntitlementSummary struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Parent is set for a child.
 	Parent string `json:"parent,omitempty"`
 	Shard  string `json:"shard"`
-	Jobs   int    `json:"jobs"`
+	// Jobs counts its jobs.
+	Jobs int `json:"jobs"`
 
 	// Promised are its quotas.
 	Promised []Quota `json:"promised"`
@@ -27,6 +29,7 @@ type EntitlementSummary struct {
 
 // Demand is some tasks, and what they reserve together.
 type Demand struct {
+	// Tasks is how many there are.
 	Tasks  int   `json:"tasks"`
 	CPU    CPU   `json:"cpu"`
 	Memory Bytes `json:"memory"`
@@ -58,7 +61,8 @@ func (d Demand) With(tasks int, each Amount) Demand {
 type EntitlementStatus struct {
 	EntitlementSummary
 
-	Spec     Entitlement   `json:"spec"`
+	Spec Entitlement `json:"spec"`
+	// Children are the names of the entitlements that have it as their parent.
 	Children []string      `json:"children"`
 	Quotas   []QuotaStatus `json:"quotas"`
 	// Incoming counts the machines that are being recalled for it, and Outgoing those that it is giving back.
@@ -76,13 +80,15 @@ type EntitlementStatus struct {
 
 // QuotaStatus is one quota against what counts towards it.
 type QuotaStatus struct {
-	Promised Quota  `json:"promised"`
-	Held     Amount `json:"held"`
-	Used     Demand `json:"used"`
+	Promised Quota `json:"promised"`
+	// Held is the machines that count against the quota, and Used the tasks.
+	Held Amount `json:"held"`
+	Used Demand `json:"used"`
 }
 
 // DomainLoss says what the loss of one fault domain would do to an entitlement.
 type DomainLoss struct {
+	// Level is "region", "datacenter" or "msb".
 	Level Level `json:"level"`
 	// Domain is its path, such as "us-east/dc1/msb1".
 	Domain string `json:"domain"`

@@ -62,7 +62,7 @@ func TestInvalidEntitlements(t *testing.T) {
 	}
 
 	for _, fields := range []string{
-		`"quotas":[` + strings.Repeat(`{},`, MaxQuotas) + `{}]`, `"datacenters":[` + strings.Repeat(`"a",`, MaxDatacenters) + `"a"]`,
+		`"quotas":[` + strings.Repeat(`{},`, MaxQuotas) + `{}]`, `"datacenters":[` + strings.Repeat(`"a",`, maxDatacenters) + `"a"]`,
 	} {
 		if entitlement := entitlementWith(t, fields); CodeOf(entitlement.Validate()) != CodeTooLarge {
 			t.Errorf("%.20s: got %v", fields, entitlement.Validate())

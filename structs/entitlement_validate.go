@@ -9,12 +9,10 @@ import (
 // The limits on entitlements.
 const (
 	MaxEntitlements = 10_000
-	// MaxChildren bounds the children of one entitlement.
-	MaxChildren     = 1000
 	MaxMachineTypes = 1000
-	// MaxQuotas and MaxDatacenters bound the lists of one entitlement.
+	// MaxQuotas and maxDatacenters bound the lists of one entitlement.
 	MaxQuotas      = 64
-	MaxDatacenters = 64
+	maxDatacenters = 64
 
 	// These bound one quota.
 	maxQuotaMachines = 100_000_000
@@ -41,7 +39,7 @@ func (e *Entitlement) Problems() []*Error {
 			e.validateQuota(&p, i)
 		}
 	}
-	if p.fits("datacenters", len(e.Datacenters), MaxDatacenters, "entries") {
+	if p.fits("datacenters", len(e.Datacenters), maxDatacenters, "entries") {
 		for _, pin := range e.Datacenters {
 			if region, name, qualified := strings.Cut(pin, "/"); qualified {
 				p.add("datacenters", validateHostName("region", region, MaxNameLength))
@@ -72,7 +70,7 @@ func (e *Entitlement) Problems() []*Error {
 	if e.IdleTimeout != nil {
 		checkRange(&p, "idle_timeout", *e.IdleTimeout, 0, MaxDuration)
 	}
-	if checkRange(&p, "spare_machines", e.SpareMachines, 0, MaxSpareMachines); e.SpareMachines > 0 && e.Parent == "" && len(e.Quotas) == 0 {
+	if checkRange(&p, "spare_machines", e.SpareMachines, 0, maxSpareMachines); e.SpareMachines > 0 && e.Parent == "" && len(e.Quotas) == 0 {
 		p.invalid("spare_machines", "needs a quota, since spares are part of a promise")
 	}
 	if e.MaxDelay != nil {

@@ -36,11 +36,12 @@ const (
 
 // Error is a failure that keeps its code across the wire.
 type Error struct {
-	Code    Code   `json:"code"`
+	Code Code `json:"code"`
+	// Message is for people, and may change.
 	Message string `json:"message"`
 	// Field is the path of the input that is wrong, such as "resources.memory".
 	Field string `json:"field,omitempty"`
-	// RetryAfter is when a queue that is full expects to have room.
+	// RetryAfter is how long to wait after CodeRateLimited.
 	RetryAfter Duration `json:"retry_after,omitempty"`
 }
 

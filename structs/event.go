@@ -5,12 +5,14 @@ import "time"
 // Event is something that happened in the cluster.
 type Event struct {
 	// Cursor resumes a read after this event. It is opaque.
-	Cursor string    `json:"cursor,omitempty"`
-	Time   time.Time `json:"time"`
+	Cursor string `json:"cursor,omitempty"`
+	// Time is when it happened.
+	Time time.Time `json:"time"`
 	// Type is "NOUN.VERB", such as "task.failed". It is stable; Message is not.
 	Type    string `json:"type"`
 	Message string `json:"message"`
 
+	// Entitlement, Job, Index, Machine and Server name what it is about, as far as they apply.
 	Entitlement string `json:"entitlement,omitempty"`
 	Job         string `json:"job,omitempty"`
 	Index       *int   `json:"index,omitempty"`
@@ -31,6 +33,4 @@ type EventQuery struct {
 	Tail *int
 	// Follow goes on with new events.
 	Follow bool
-	// Scope, which the server sets from the token, leaves only the events of its entitlements' jobs.
-	Scope Scope
 }

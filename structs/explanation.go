@@ -27,6 +27,7 @@ type JobExplanation struct {
 
 // Survey says how machines fare against one task. Each machine counts at the first test that it fails.
 type Survey struct {
+	// Machines counts those that were looked at, and Fit those that pass every test.
 	Machines  int        `json:"machines"`
 	Fit       int        `json:"fit"`
 	Obstacles []Obstacle `json:"obstacles"`
@@ -35,7 +36,8 @@ type Survey struct {
 // Obstacle is a test that some machines fail.
 type Obstacle struct {
 	// Test is "down", a field such as "require[0]" or "spread[1]", or what is short, such as "memory" or "port".
-	Test     string `json:"test"`
+	Test string `json:"test"`
+	// Machines counts those that fail it first, and Reason says how in a few words.
 	Machines int    `json:"machines"`
 	Reason   string `json:"reason"`
 	// Remedy is a change that alone would let the task run. It is empty if these machines also fail another test.
@@ -79,6 +81,7 @@ type TaskExplanation struct {
 
 // RuleResult says whether a machine meets one rule. A hard rule has no weight.
 type RuleResult struct {
+	// Rule is as the job states it, with its Weight. Met says that the machine meets it.
 	Rule   string `json:"rule"`
 	Met    bool   `json:"met"`
 	Weight int    `json:"weight,omitempty"`
@@ -86,6 +89,7 @@ type RuleResult struct {
 
 // DomainShare is how a job lies at one level.
 type DomainShare struct {
+	// By is the level.
 	By Level `json:"by"`
 	// Domain is the task's own, and Tasks counts the job's in it.
 	Domain string `json:"domain"`

@@ -25,8 +25,9 @@ type FleetMap struct {
 // FleetCell is the sum of the machines of one domain, or one machine.
 type FleetCell struct {
 	// Path is the domain's. That of a machine is its rack's, and then its name.
-	Path     string `json:"path"`
-	Machines int    `json:"machines"`
+	Path string `json:"path"`
+	// Machines counts those in it.
+	Machines int `json:"machines"`
 	// States, Entitlements and Profiles count the machines by each. Those that are free, or have no profile, are left out.
 	States       map[MachineState]int `json:"states"`
 	Entitlements map[string]int       `json:"entitlements,omitempty"`
@@ -36,8 +37,10 @@ type FleetCell struct {
 	Reserved Resources `json:"reserved"`
 	// PowerReserved is an estimate: the machines' idle draw with what their tasks reserve.
 	PowerReserved Watts `json:"power_reserved"`
-	PowerPeak     Watts `json:"power_peak"`
+	// PowerPeak is what they would draw under a full load.
+	PowerPeak Watts `json:"power_peak"`
 
+	// Tasks counts those on its machines.
 	Tasks int `json:"tasks"`
 	// JobTasks counts those of the job that was asked about.
 	JobTasks int `json:"job_tasks,omitempty"`

@@ -18,8 +18,8 @@ const WholeGPU GPU = 1000
 const (
 	// MaxGPUs bounds the devices of one machine, and so those of one task.
 	MaxGPUs = 128
-	// MaxGPUModels bounds the models that one task may list.
-	MaxGPUModels = 32
+	// maxGPUModels bounds the models that one task may list.
+	maxGPUModels = 32
 )
 
 // ParseGPU reads a number of devices, such as "0.25", to the nearest thousandth.
@@ -58,8 +58,9 @@ func (g *GPU) UnmarshalJSON(data []byte) error { return unmarshalWith(ParseGPU, 
 // GPUDevice is one GPU of a machine.
 type GPUDevice struct {
 	// Number is the device's index, as nvidia-smi shows it.
-	Number int    `json:"number"`
-	Model  string `json:"model"`
+	Number int `json:"number"`
+	// Model is what a job's gpu_models are matched against.
+	Model string `json:"model"`
 	// UUID and Memory are unset for a device that an operator declared.
 	UUID   string `json:"uuid,omitempty"`
 	Memory Bytes  `json:"memory,omitempty"`
@@ -102,7 +103,7 @@ func (r *TaskResources) validateGPU(p *problems, prefix string) {
 		p.invalid(prefix+"gpu", "is not set, so gpu_models would mean nothing; say how many GPUs a task needs")
 	}
 
-	if p.fits(prefix+"gpu_models", len(r.GPUModels), MaxGPUModels, "entries") {
+	if p.fits(prefix+"gpu_models", len(r.GPUModels), maxGPUModels, "entries") {
 		for _, model := range r.GPUModels {
 			if start, open := strings.CutSuffix(model, "*"); open && start != "" {
 				model = start

@@ -39,8 +39,8 @@ var hostAccesses = []struct {
 	{AccessPrivileged, "container.privileged", "privileged", func(s *TaskSpec) bool { return s.Container.Privileged }},
 }
 
-// Allowed returns the access that its jobs may have when no admin submits them.
-func (e *Entitlement) Allowed() []HostAccess {
+// allowed returns the access that its jobs may have when no admin submits them.
+func (e *Entitlement) allowed() []HostAccess {
 	switch {
 	case e.Allow != nil:
 		return *e.Allow
@@ -53,7 +53,7 @@ func (e *Entitlement) Allowed() []HostAccess {
 // Permits refuses a task that reaches further into its machine than the entitlement allows.
 func (e *Entitlement) Permits(spec *TaskSpec) error {
 	for _, access := range hostAccesses {
-		if access.needed(spec) && !slices.Contains(e.Allowed(), access.name) {
+		if access.needed(spec) && !slices.Contains(e.allowed(), access.name) {
 			err := Errorf(CodeForbidden, "%s needs %q in the allow list of entitlement %s: an admin must add it there, or submit the job",
 				access.what, access.name, e.Name)
 			err.Field = access.field
@@ -68,11 +68,11 @@ func (e *Entitlement) validateAllow(p *problems) {
 	for _, access := range hostAccesses {
 		names = append(names, string(access.name))
 	}
-	if !p.fits("allow", len(e.Allowed()), len(names), "entries") {
+	if !p.fits("allow", len(e.allowed()), len(names), "entries") {
 		return
 	}
 
-	for _, access := range e.Allowed() {
+	for _, access := range e.allowed() {
 		if name := string(access); !slices.Contains(names, name) {
 			p.invalid("allow", "has %s, not one of %s%s", quote(name), strings.Join(names, ", "), DidYouMean(name, names))
 		}

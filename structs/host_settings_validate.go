@@ -11,13 +11,13 @@ import (
 
 // The limits on one host profile.
 const (
-	MaxSysctls = 256
-	// MaxHostEntries bounds each other list and map.
-	MaxHostEntries = 64
-	// MaxBootArgBytes bounds the boot arguments together. With the machine's own they must fit the kernel's 2,048.
-	MaxBootArgBytes = 1024
-	// MaxCPUNumber is the highest in a list of CPUs.
-	MaxCPUNumber = 8191
+	maxSysctls = 256
+	// maxHostEntries bounds each other list and map.
+	maxHostEntries = 64
+	// maxBootArgBytes bounds the boot arguments together. With the machine's own they must fit the kernel's 2,048.
+	maxBootArgBytes = 1024
+	// maxCPUNumber is the highest in a list of CPUs.
+	maxCPUNumber = 8191
 
 	// Below 1,280 the kernel drops an interface's IPv6 addresses, and the old MTU does not bring them back.
 	minMTU, maxMTU = 1280, 65535
@@ -26,9 +26,9 @@ const (
 
 // The values that the settings with a fixed choice may have.
 var (
-	TransparentHugepageModes = []string{"always", "madvise", "never"}
+	transparentHugepageModes = []string{"always", "madvise", "never"}
 	Governors                = []string{"performance", "powersave", "schedutil", "ondemand", "conservative", "userspace"}
-	CgroupControllers        = []string{"cpu", "cpuset", "dmem", "hugetlb", "io", "memory", "misc", "pids", "rdma"}
+	cgroupControllers        = []string{"cpu", "cpuset", "dmem", "hugetlb", "io", "memory", "misc", "pids", "rdma"}
 	ScratchFilesystems       = []string{"ext4", "xfs", "btrfs"}
 	// NICOffloads are named as by ethtool -K.
 	NICOffloads = []string{"rx", "tx", "sg", "tso", "gso", "gro", "lro"}
@@ -53,15 +53,15 @@ func (s *HostSettings) Problems() []*Error {
 			p.invalid(field, `is %s, not one NAME or NAME=VALUE with no space or quote, such as "mitigations=auto"`, quote(argument))
 		}
 	})
-	p.fits(SettingBootArgs, len(strings.Join(s.BootArgs, " ")), MaxBootArgBytes, "bytes")
+	p.fits(SettingBootArgs, len(strings.Join(s.BootArgs, " ")), maxBootArgBytes, "bytes")
 
 	s.validateSysctls(&p)
 	s.Hugepages.validate(&p, SettingHugepages)
-	p.checkOptional(SettingTHP, s.TransparentHugepages, TransparentHugepageModes)
+	p.checkOptional(SettingTHP, s.TransparentHugepages, transparentHugepageModes)
 	p.checkOptional(SettingGovernor, s.Governor, Governors)
 	p.checkOptional(SettingScratch, s.ScratchFilesystem, ScratchFilesystems)
 
-	p.checkList(SettingControllers, s.CgroupControllers, func(field, name string) { checkChoice(&p, field, name, CgroupControllers...) })
+	p.checkList(SettingControllers, s.CgroupControllers, func(field, name string) { checkChoice(&p, field, name, cgroupControllers...) })
 	p.checkList(SettingModules, s.Modules, func(field, name string) {
 		if !modulePattern.MatchString(name) {
 			p.invalid(field, `is %s, not the name of a kernel module, such as "tcp_bbr"`, quote(name))
@@ -75,7 +75,7 @@ func (s *HostSettings) Problems() []*Error {
 }
 
 func (s *HostSettings) validateNICs(p *problems) {
-	if !p.fits("nics", len(s.NICs), MaxHostEntries, "entries") {
+	if !p.fits("nics", len(s.NICs), maxHostEntries, "entries") {
 		return
 	}
 
@@ -104,7 +104,7 @@ func (s *HostSettings) validateNICs(p *problems) {
 }
 
 func (s *HostSettings) validateIRQAffinity(p *problems) {
-	if !p.fits(SettingIRQAffinity, len(s.IRQAffinity), MaxHostEntries, "entries") {
+	if !p.fits(SettingIRQAffinity, len(s.IRQAffinity), maxHostEntries, "entries") {
 		return
 	}
 
@@ -119,7 +119,7 @@ func (s *HostSettings) validateIRQAffinity(p *problems) {
 
 func (s *HostSettings) validateHook(p *problems) {
 	p.checkFact(SettingOSImage, s.OSImage)
-	if !p.fits(SettingHook, len(s.Hook), MaxHostEntries, "entries") {
+	if !p.fits(SettingHook, len(s.Hook), maxHostEntries, "entries") {
 		return
 	}
 
@@ -136,7 +136,7 @@ func (s *HostSettings) validateHook(p *problems) {
 
 // checkList checks each element of a list in which none may be repeated.
 func (p *problems) checkList(field string, list []string, check func(field, element string)) {
-	if !p.fits(field, len(list), MaxHostEntries, "entries") {
+	if !p.fits(field, len(list), maxHostEntries, "entries") {
 		return
 	}
 
@@ -156,7 +156,7 @@ func (p *problems) checkOptional(field, value string, choices []string) {
 
 // NormalCPUList returns a list of CPUs as the kernel writes it: in order, with neighbours joined into ranges.
 func NormalCPUList(list string) (string, error) {
-	var chosen [MaxCPUNumber + 2]bool
+	var chosen [maxCPUNumber + 2]bool
 	for part := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(strings.TrimSpace(part), "-")
 		if !isRange {
@@ -165,8 +165,8 @@ func NormalCPUList(list string) (string, error) {
 
 		first, firstErr := strconv.ParseUint(from, 10, 16)
 		last, lastErr := strconv.ParseUint(to, 10, 16)
-		if firstErr != nil || lastErr != nil || first > last || last > MaxCPUNumber || len(list) > MaxBootArgBytes {
-			return "", invalid(`%s is not a list of CPUs from 0 to %d, such as "0-3,8"`, quote(list), MaxCPUNumber)
+		if firstErr != nil || lastErr != nil || first > last || last > maxCPUNumber || len(list) > maxBootArgBytes {
+			return "", invalid(`%s is not a list of CPUs from 0 to %d, such as "0-3,8"`, quote(list), maxCPUNumber)
 		}
 		for cpu := first; cpu <= last; cpu++ {
 			chosen[cpu] = true
@@ -174,7 +174,7 @@ func NormalCPUList(list string) (string, error) {
 	}
 
 	var parts []string
-	for cpu := 0; cpu <= MaxCPUNumber; cpu++ {
+	for cpu := 0; cpu <= maxCPUNumber; cpu++ {
 		if !chosen[cpu] {
 			continue
 		}

@@ -52,7 +52,7 @@ var sysctlRanges = map[string][2]int64{
 func SysctlPath(name string) string { return strings.NewReplacer(".", "/", "/", ".").Replace(name) }
 
 func (s *HostSettings) validateSysctls(p *problems) {
-	if !p.fits(SettingSysctl, len(s.Sysctl), MaxSysctls, "entries") {
+	if !p.fits(SettingSysctl, len(s.Sysctl), maxSysctls, "entries") {
 		return
 	}
 

@@ -25,13 +25,13 @@ func HugepageBytes(size string) Bytes {
 	return 0
 }
 
-// HugepageResource returns the name under which pages of a size are counted among the custom resources.
-func HugepageResource(size string) string { return hugepagePrefix + strings.ToLower(size) }
+// hugepageResource returns the name under which pages of a size are counted among the custom resources.
+func hugepageResource(size string) string { return hugepagePrefix + strings.ToLower(size) }
 
 // HugepageSizeOf is the inverse of HugepageResource. It returns "" for any other resource.
 func HugepageSizeOf(resource string) string {
 	for _, size := range HugepageSizes {
-		if HugepageResource(size) == resource {
+		if hugepageResource(size) == resource {
 			return size
 		}
 	}
@@ -54,7 +54,7 @@ func (h Hugepages) into(amounts CustomResources) CustomResources {
 
 	all := maps.Collect(amounts.All())
 	for size, pages := range h {
-		all[HugepageResource(size)] = int64(pages)
+		all[hugepageResource(size)] = int64(pages)
 	}
 	return joinAmounts(all)
 }

@@ -10,11 +10,11 @@ import (
 // The prefixes of an image that is a file on each machine, and not in a registry.
 const (
 	ImageLayoutPrefix  = "oci:"
-	ImageArchivePrefix = "docker-archive:"
+	imageArchivePrefix = "docker-archive:"
 )
 
-// MaxImageBytes bounds the name of an image.
-const MaxImageBytes = 512
+// maxImageBytes bounds the name of an image.
+const maxImageBytes = 512
 
 const (
 	imageHost   = `(?:[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(?::[0-9]{1,5})?`
@@ -33,7 +33,7 @@ func IsDigest(text string) bool { return digestPattern.MatchString(text) }
 
 // IsLocalImage reports whether an image is read from the machine's own files.
 func IsLocalImage(image string) bool {
-	return strings.HasPrefix(image, ImageLayoutPrefix+"/") || strings.HasPrefix(image, ImageArchivePrefix+"/")
+	return strings.HasPrefix(image, ImageLayoutPrefix+"/") || strings.HasPrefix(image, imageArchivePrefix+"/")
 }
 
 // PinnedImage is an image as a job names it, with the content that the name stood for.
@@ -91,10 +91,10 @@ func (s *TaskSpec) Pin(digests map[string]string) {
 
 func (p *problems) checkImage(field, image string) {
 	_, file, _ := strings.Cut(image, ":")
-	local := strings.HasPrefix(image, ImageLayoutPrefix) || strings.HasPrefix(image, ImageArchivePrefix)
+	local := strings.HasPrefix(image, ImageLayoutPrefix) || strings.HasPrefix(image, imageArchivePrefix)
 
 	switch {
-	case !p.fits(field, len(image), MaxImageBytes, "bytes"):
+	case !p.fits(field, len(image), maxImageBytes, "bytes"):
 	case IsLocalImage(image) && isPlainPath(file), !local && imagePattern.MatchString(image) && !strings.HasSuffix(image, ".tar"):
 	case local || path.IsAbs(image) || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".tar"):
 		p.invalid(field, `is %s; a file on the machines is named by its whole path, as "oci:/srv/web" or "docker-archive:/srv/web.tar"`,

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// MaxAfter bounds the jobs that one waits for.
-const MaxAfter = 32
+// maxAfter bounds the jobs that one waits for.
+const maxAfter = 32
 
 func (j *Job) validateAfter(p *problems) {
 	if len(j.After) > 0 && j.Scope == ScopeFleet {
 		p.invalid("after", "does not apply to a fleet job")
-	} else if p.fits("after", len(j.After), MaxAfter, "entries") {
+	} else if p.fits("after", len(j.After), maxAfter, "entries") {
 		for i, name := range j.After {
 			field := fmt.Sprintf("after[%d]", i)
 			if strings.Contains(name, "/") {

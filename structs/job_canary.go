@@ -1,7 +1,7 @@
 package structs
 
-// MaxCanaries bounds update.canary. They are chosen in one log entry.
-const MaxCanaries = 1000
+// maxCanaries bounds update.canary. They are chosen in one log entry.
+const maxCanaries = 1000
 
 // PromoteJobRequest lets a version go on from its canaries to all tasks.
 type PromoteJobRequest struct {
@@ -10,7 +10,7 @@ type PromoteJobRequest struct {
 }
 
 func (u Update) validateCanary(p *problems) {
-	checkRange(p, "update.canary", u.Canary, 0, MaxCanaries)
+	checkRange(p, "update.canary", u.Canary, 0, maxCanaries)
 	if u.AutoPromote && u.Canary == 0 {
 		p.invalid("update.auto_promote", "applies only to a job with canaries: set update.canary")
 	}

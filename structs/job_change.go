@@ -12,11 +12,13 @@ type SubmitJobsResponse struct {
 
 // ScaleJobRequest sets a job's size.
 type ScaleJobRequest struct {
+	// Count is the new number of tasks. It must be given.
 	Count *int `json:"count"`
 }
 
 // RestartJobRequest restarts the tasks with the given indexes, or all of them.
 type RestartJobRequest struct {
+	// Indexes is empty for all tasks.
 	Indexes []int `json:"indexes,omitempty"`
 }
 
@@ -35,8 +37,9 @@ type JobChange struct {
 	JobID
 
 	Outcome Outcome `json:"outcome"`
-	Version int     `json:"version"`
-	Count   int     `json:"count"`
+	// Version is the job's newest, and Count its size.
+	Version int `json:"version"`
+	Count   int `json:"count"`
 	// CopyOf is the version that a revert goes back to.
 	CopyOf int `json:"copy_of,omitempty"`
 	// Revision is the Rollout that carries the change out.

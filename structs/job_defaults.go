@@ -9,25 +9,25 @@ import (
 // The defaults of a job's fields. They are stored with the job and are part of
 // its spec hash, so a change to one replaces tasks when their job is next submitted.
 const (
-	DefaultCount       = 1
+	defaultCount       = 1
 	DefaultPriority    = 50
 	DefaultStopSignal  = "SIGTERM"
 	DefaultStopTimeout = Duration(30 * time.Second)
-	DefaultCPU         = Core / 10
+	defaultCPU         = Core / 10
 	DefaultMemory      = 256 * MiB
-	DefaultLogSize     = 50 * MiB
-	DefaultRetries     = 3
+	defaultLogSize     = 50 * MiB
+	defaultRetries     = 3
 
 	DefaultCheckInterval = Duration(5 * time.Second)
-	DefaultCheckTimeout  = Duration(2 * time.Second)
-	DefaultCheckFailures = 3
+	defaultCheckTimeout  = Duration(2 * time.Second)
+	defaultCheckFailures = 3
 
-	DefaultRestartAttempts = 3
-	DefaultRestartDelay    = Duration(time.Second)
-	DefaultRestartMaxDelay = Duration(30 * time.Second)
+	defaultRestartAttempts = 3
+	defaultRestartDelay    = Duration(time.Second)
+	defaultRestartMaxDelay = Duration(30 * time.Second)
 
 	DefaultMaxUnavailable = 1
-	DefaultMinHealthy     = Duration(2 * time.Second)
+	defaultMinHealthy     = Duration(2 * time.Second)
 	DefaultUpdateDeadline = Duration(10 * time.Minute)
 )
 
@@ -49,21 +49,21 @@ func (j Job) WithDefaults() Job {
 		j.Count = new(min(max(*j.Autoscale.Min, 0), MaxCount))
 	}
 	if j.Type != JobSystem {
-		j.Count = cmp.Or(j.Count, new(DefaultCount))
+		j.Count = cmp.Or(j.Count, new(defaultCount))
 	}
 	if j.Type == JobBatch {
-		j.Retries = cmp.Or(j.Retries, new(DefaultRetries))
+		j.Retries = cmp.Or(j.Retries, new(defaultRetries))
 		return j
 	}
 
-	j.Restart.Attempts = cmp.Or(j.Restart.Attempts, new(DefaultRestartAttempts))
-	j.Restart.Delay = cmp.Or(j.Restart.Delay, min(DefaultRestartDelay, cmp.Or(j.Restart.MaxDelay, MaxDuration)))
-	j.Restart.MaxDelay = cmp.Or(j.Restart.MaxDelay, max(DefaultRestartMaxDelay, j.Restart.Delay))
+	j.Restart.Attempts = cmp.Or(j.Restart.Attempts, new(defaultRestartAttempts))
+	j.Restart.Delay = cmp.Or(j.Restart.Delay, min(defaultRestartDelay, cmp.Or(j.Restart.MaxDelay, MaxDuration)))
+	j.Restart.MaxDelay = cmp.Or(j.Restart.MaxDelay, max(defaultRestartMaxDelay, j.Restart.Delay))
 
 	if !j.TaskControl.Remote() {
 		j.Disruption.MaxUnavailable = cmp.Or(j.Disruption.MaxUnavailable, Budget{Number: DefaultMaxUnavailable})
 	}
-	j.Update.MinHealthy = cmp.Or(j.Update.MinHealthy, new(DefaultMinHealthy))
+	j.Update.MinHealthy = cmp.Or(j.Update.MinHealthy, new(defaultMinHealthy))
 	j.Update.Deadline = cmp.Or(j.Update.Deadline, DefaultUpdateDeadline)
 	j.Update.AutoRevert = cmp.Or(j.Update.AutoRevert, new(true))
 	return j
@@ -75,17 +75,17 @@ func (s TaskSpec) withDefaults() TaskSpec {
 		s.StopSignal = cmp.Or(s.StopSignal, DefaultStopSignal)
 	}
 	s.StopTimeout = cmp.Or(s.StopTimeout, new(DefaultStopTimeout))
-	s.Resources.CPU = cmp.Or(s.Resources.CPU, min(DefaultCPU, cmp.Or(s.Resources.CPUMax, MaxCPU)))
+	s.Resources.CPU = cmp.Or(s.Resources.CPU, min(defaultCPU, cmp.Or(s.Resources.CPUMax, MaxCPU)))
 	s.Resources.Memory = cmp.Or(s.Resources.Memory, DefaultMemory)
-	s.Logs.MaxSize = cmp.Or(s.Logs.MaxSize, DefaultLogSize)
+	s.Logs.MaxSize = cmp.Or(s.Logs.MaxSize, defaultLogSize)
 	s.APIIdentity = s.APIIdentity.withDefaults()
 
 	s.Checks = slices.Clone(s.Checks)
 	for i := range s.Checks {
 		check := &s.Checks[i]
 		check.Interval = cmp.Or(check.Interval, DefaultCheckInterval)
-		check.Timeout = cmp.Or(check.Timeout, DefaultCheckTimeout)
-		check.Failures = cmp.Or(check.Failures, DefaultCheckFailures)
+		check.Timeout = cmp.Or(check.Timeout, defaultCheckTimeout)
+		check.Failures = cmp.Or(check.Failures, defaultCheckFailures)
 	}
 	return s
 }

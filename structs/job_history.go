@@ -22,6 +22,7 @@ const (
 
 // JobVersion is one entry of a job's history.
 type JobVersion struct {
+	// Version counts from 1.
 	Version   int       `json:"version"`
 	CreatedAt time.Time `json:"created_at"`
 	// CopyOf is the version whose spec a revert gave to this one.
@@ -50,7 +51,8 @@ type Revert struct {
 	From     int `json:"from"`
 	Revision int `json:"revision"`
 	// To is the proven version, whose spec the job has again.
-	To     int    `json:"to"`
+	To int `json:"to"`
+	// Reason is why the rollout halted.
 	Reason string `json:"reason"`
 	// Exit is how the task that halted the rollout last failed, if it did exit.
 	Exit *Exit `json:"exit,omitempty"`

@@ -47,6 +47,7 @@ type JobPlan struct {
 type JobTasks struct {
 	JobID
 
+	// Tasks is how many.
 	Tasks int `json:"tasks"`
 }
 
@@ -54,6 +55,7 @@ type JobTasks struct {
 type FieldChange struct {
 	// Field is a path in the job's JSON, such as "checks[0].port".
 	Field string `json:"field"`
-	Old   string `json:"old"`
-	New   string `json:"new"`
+	// Old and New are the values before and after.
+	Old string `json:"old"`
+	New string `json:"new"`
 }

@@ -5,6 +5,7 @@ const MaxSourceBytes = 256 * KiB
 
 // ParseJobsRequest is a job file for a server to read.
 type ParseJobsRequest struct {
+	// Source is the text of the file.
 	Source string `json:"source"`
 	// Vars are "NAME=VALUE".
 	Vars []string `json:"vars,omitempty"`

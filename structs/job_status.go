@@ -39,10 +39,11 @@ const (
 // Rollout is the progress of the latest run, scale, restart, revert, move, stop or delete.
 type Rollout struct {
 	// Revision rises with each such change to the job.
-	Revision  int          `json:"revision"`
-	State     RolloutState `json:"state"`
-	Reason    string       `json:"reason,omitempty"`
-	StartedAt time.Time    `json:"started_at"`
+	Revision int          `json:"revision"`
+	State    RolloutState `json:"state"`
+	// Reason is why it has halted.
+	Reason    string    `json:"reason,omitempty"`
+	StartedAt time.Time `json:"started_at"`
 	// AwaitsPromotion says that all canaries are available, and that only a promotion takes the rollout further.
 	AwaitsPromotion bool `json:"awaits_promotion,omitempty"`
 	// AwaitsImages says that its images are not ready. If that has halted it, it goes on by itself once they are.
@@ -59,7 +60,8 @@ type JobSummary struct {
 	Entitlement string   `json:"entitlement"`
 	Type        JobType  `json:"type"`
 	State       JobState `json:"state"`
-	Version     int      `json:"version"`
+	// Version is the job's newest.
+	Version int `json:"version"`
 	// Scope is that of its spec.
 	Scope JobScope `json:"scope,omitempty"`
 	// Parent names the job, of the same entitlement, that made this one and alone changes it.
@@ -67,7 +69,8 @@ type JobSummary struct {
 	// Count is the job's size, which a stop keeps. For a system job it is the number of its tasks.
 	Count int `json:"count"`
 	// Placed counts the tasks that hold a machine's resources.
-	Placed    int `json:"placed"`
+	Placed int `json:"placed"`
+	// Running, Healthy, Succeeded and Failed count its tasks that are so.
 	Running   int `json:"running"`
 	Healthy   int `json:"healthy"`
 	Succeeded int `json:"succeeded"`

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// DefaultStepTimeLimit bounds one run of a before_rollout step.
-	DefaultStepTimeLimit = Duration(time.Hour)
+	// defaultStepTimeLimit bounds one run of a before_rollout step.
+	defaultStepTimeLimit = Duration(time.Hour)
 	// stepSuffix makes the name of the batch job that runs a step.
 	stepSuffix = "-before-rollout"
 )
@@ -62,7 +62,7 @@ func (s *Step) withDefaults() *Step {
 	}
 
 	step := *s
-	if step.TimeLimit = cmp.Or(step.TimeLimit, DefaultStepTimeLimit); step.Resources != nil {
+	if step.TimeLimit = cmp.Or(step.TimeLimit, defaultStepTimeLimit); step.Resources != nil {
 		step.Resources = new(TaskSpec{Resources: *step.Resources}.withDefaults().Resources)
 	}
 	return &step

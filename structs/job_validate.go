@@ -47,7 +47,7 @@ func (j *Job) Problems() []*Error {
 	j.validateAutoscale(&p)
 	j.validateRightsize(&p)
 	if j.StopDelay != nil {
-		checkRange(&p, "stop_delay", *j.StopDelay, 0, MaxStopDelay)
+		checkRange(&p, "stop_delay", *j.StopDelay, 0, maxStopDelay)
 	}
 	if j.TaskControl != nil {
 		j.TaskControl.validate(&p, j)

@@ -143,9 +143,9 @@ func TestJobsPastALimit(t *testing.T) {
 	long := `"` + strings.Repeat("x", 100<<10) + `"`
 	for fields, field := range map[string]string{
 		`"count":1000001`: "count",
-		`"command":[` + strings.Repeat(`"a",`, MaxArguments) + `"a"]`: "command",
+		`"command":[` + strings.Repeat(`"a",`, maxArguments) + `"a"]`: "command",
 		`"command":["` + strings.Repeat("x", 128<<10) + `"]`:          "command[0]",
-		`"checks":[` + strings.Repeat(`{},`, MaxChecks) + `{}]`:       "checks",
+		`"checks":[` + strings.Repeat(`{},`, maxChecks) + `{}]`:       "checks",
 		`"ports":[` + strings.Repeat(`{},`, MaxPorts) + `{}]`:         "ports",
 		fmt.Sprintf(`"command":[%s,%s,%s]`, long, long, long):         "",
 	} {

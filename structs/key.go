@@ -50,17 +50,16 @@ const (
 // The bounds of keys and certificates.
 const (
 	MaxKeysOfKind = 4
-	// MaxKeyDependents bounds the names in Key.Dependents.
-	MaxKeyDependents = 20
 
 	DefaultCertificateLifetime = 7 * 24 * time.Hour
-	MinCertificateLifetime     = 10 * time.Second
-	MaxCertificateLifetime     = 365 * 24 * time.Hour
+	minCertificateLifetime     = 10 * time.Second
+	maxCertificateLifetime     = 365 * 24 * time.Hour
 )
 
 // Key describes one of the cluster's keys or join tokens. It holds nothing secret.
 type Key struct {
-	Kind      KeyKind   `json:"kind"`
+	Kind KeyKind `json:"kind"`
+	// ID tells it from other keys of its kind.
 	ID        string    `json:"id"`
 	State     KeyState  `json:"state"`
 	CreatedAt time.Time `json:"created_at"`
@@ -88,8 +87,8 @@ func (r RotateKeyRequest) Validate(kind KeyKind) error {
 	case lifetime == 0 || kind.Validate() != nil:
 	case kind != KeyCA:
 		return invalid("only a ca has a certificate lifetime")
-	case lifetime < MinCertificateLifetime || lifetime > MaxCertificateLifetime:
-		return invalid("a certificate lifetime is from %s to %s", Duration(MinCertificateLifetime), Duration(MaxCertificateLifetime))
+	case lifetime < minCertificateLifetime || lifetime > maxCertificateLifetime:
+		return invalid("a certificate lifetime is from %s to %s", Duration(minCertificateLifetime), Duration(maxCertificateLifetime))
 	}
 	return kind.Validate()
 }
@@ -97,7 +96,8 @@ func (r RotateKeyRequest) Validate(kind KeyKind) error {
 // RotateKeyResponse answers a RotateKeyRequest.
 type RotateKeyResponse struct {
 	Kind KeyKind `json:"kind"`
-	ID   string  `json:"id"`
+	// ID is that of the new key.
+	ID string `json:"id"`
 	// Secret is the text of a new join token. It is never shown again.
 	Secret string `json:"secret,omitempty"`
 }
@@ -112,8 +112,9 @@ type RetireKeysRequest struct {
 
 // RetireKeysResponse answers a RetireKeysRequest.
 type RetireKeysResponse struct {
-	Kind KeyKind  `json:"kind"`
-	IDs  []string `json:"ids"`
+	Kind KeyKind `json:"kind"`
+	// IDs are those of the keys that were retired.
+	IDs []string `json:"ids"`
 }
 
 // Authorities are the certificates of the CAs that the cluster trusts.

@@ -5,7 +5,7 @@ import "time"
 // The limits on a task's lease.
 const (
 	MinLease = Duration(5 * time.Second)
-	MaxLease = Duration(time.Hour)
+	maxLease = Duration(time.Hour)
 )
 
 func (j *Job) validateLease(p *problems) {
@@ -16,6 +16,6 @@ func (j *Job) validateLease(p *problems) {
 	case j.Update.StartFirst:
 		p.invalid("lease", "cannot go with update.start_first, which runs a stand-in beside the task that it replaces")
 	default:
-		checkRange(p, "lease", j.Lease, MinLease, MaxLease)
+		checkRange(p, "lease", j.Lease, MinLease, maxLease)
 	}
 }

@@ -7,8 +7,8 @@ import "time"
 const (
 	// MaxCount bounds the tasks of one job.
 	MaxCount = 1_000_000
-	// MaxGangSize bounds the tasks of a gang, which are placed in one log entry.
-	MaxGangSize = 4096
+	// maxGangSize bounds the tasks of a gang, which are placed in one log entry.
+	maxGangSize = 4096
 	// MaxPriority is the highest priority, and 0 the lowest.
 	MaxPriority = 100
 	// MaxEntitlementTasks bounds the tasks of all an entitlement's jobs together.
@@ -21,29 +21,35 @@ const (
 	MaxRequestBytes = 8 << 20
 )
 
+// The number of items in a page of a list.
+const (
+	DefaultPageLimit = 1000
+	MaxPageLimit     = 10000
+)
+
 // The limits on the parts of a job.
 const (
 	MaxNameLength = 63
 	MaxPorts      = 64
 	MaxTags       = 64
-	MaxTagBytes   = 2048
-	MaxChecks     = 16
+	maxTagBytes   = 2048
+	maxChecks     = 16
 	MaxEnv        = 1024
-	MaxArguments  = 4096
-	// MaxArgumentBytes bounds one argument, or one variable with its name. Linux
+	maxArguments  = 4096
+	// maxArgumentBytes bounds one argument, or one variable with its name. Linux
 	// starts no process that has a longer one.
-	MaxArgumentBytes = 128<<10 - 1
+	maxArgumentBytes = 128<<10 - 1
 	// MaxAttempts bounds retries, restart attempts and a check's failures.
 	MaxAttempts = 1_000_000
 	// MaxDuration bounds each length of time, so that sums of them cannot overflow.
 	MaxDuration = Duration(365 * 24 * time.Hour)
 
-	// MinCPUMax is the lowest cap that the kernel enforces: 1 ms in each 100 ms.
-	MinCPUMax        = Core / 100
+	// minCPUMax is the lowest cap that the kernel enforces: 1 ms in each 100 ms.
+	minCPUMax        = Core / 100
 	MinMemory        = 4 * MiB
 	MinLogSize       = 64 * KiB
-	MaxLogSize       = TiB
-	MinCheckInterval = Duration(10 * time.Millisecond)
+	maxLogSize       = TiB
+	minCheckInterval = Duration(10 * time.Millisecond)
 )
 
 // The limits on what one task asks for and one machine offers.
@@ -55,9 +61,9 @@ const (
 // The limits on a machine's name and facts.
 const (
 	MaxMemberNameLength = 253
-	MaxLabels           = 128
-	MaxAddresses        = 256
-	MaxFactWarnings     = 8
+	maxLabels           = 128
+	maxAddresses        = 256
+	maxFactWarnings     = 8
 	// MaxFactBytes bounds a label's name, its value, and each other text.
 	MaxFactBytes = 256
 )
@@ -77,8 +83,8 @@ func ValidateCount(count int) error {
 
 // ValidateGangSize checks the size of a job that is a gang.
 func ValidateGangSize(count int) error {
-	if count > MaxGangSize {
-		err := Errorf(CodeTooLarge, "count is %d, but a gang can have at most %d tasks", count, MaxGangSize)
+	if count > maxGangSize {
+		err := Errorf(CodeTooLarge, "count is %d, but a gang can have at most %d tasks", count, maxGangSize)
 		err.Field = "count"
 		return err
 	}

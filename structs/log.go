@@ -4,9 +4,10 @@ import "time"
 
 // LogLine is one line that a task wrote, or a note about its logs.
 type LogLine struct {
-	Index int       `json:"index"`
-	Run   RunID     `json:"run,omitzero"`
-	Time  time.Time `json:"time,omitzero"`
+	Index int   `json:"index"`
+	Run   RunID `json:"run,omitzero"`
+	// Time is when the line was written, by its machine's clock.
+	Time time.Time `json:"time,omitzero"`
 	// Stream is "stdout" or "stderr".
 	Stream string `json:"stream,omitempty"`
 	// Text has no line ending.

@@ -21,8 +21,9 @@ const (
 
 // Facts is what an agent detects about its machine, or is told by its operator.
 type Facts struct {
-	Topology Topology          `json:"topology"`
-	Labels   map[string]string `json:"labels,omitempty"`
+	Topology Topology `json:"topology"`
+	// Labels are the operator's, for jobs' rules and for selecting machines.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Type is the operator's name for this kind of machine, such as "gen5". It may be empty.
 	Type string `json:"type,omitempty"`
 	// Capacity is what the machine offers to tasks. Its GPU is one for each of GPUs.
@@ -36,8 +37,11 @@ type Facts struct {
 	// GPUs are in the order of their numbers, and may be of several models.
 	GPUs []GPUDevice `json:"gpus,omitempty"`
 
-	Arch     string `json:"arch"`
-	Kernel   string `json:"kernel"`
+	// Arch is the processor's architecture as Go names it, such as "amd64".
+	Arch string `json:"arch"`
+	// Kernel is the release that runs.
+	Kernel string `json:"kernel"`
+	// CPUModel is the processor's name.
 	CPUModel string `json:"cpu_model,omitempty"`
 	// Addresses are all the machine's own, of which it advertises one.
 	Addresses []string `json:"addresses,omitempty"`
@@ -80,16 +84,19 @@ type MachineSummary struct {
 	Host *MachineHost `json:"host,omitempty"`
 	// Topology is "REGION/DATACENTER/MSB/ROW/RACK".
 	Topology string `json:"topology"`
-	Address  string `json:"address"`
-	Type     string `json:"type,omitempty"`
+	// Address is the one that its agent advertises.
+	Address string `json:"address"`
+	// Type is the operator's name for this kind of machine.
+	Type string `json:"type,omitempty"`
 	// GPUModels are the different models of its GPUs.
 	GPUModels []string `json:"gpu_models,omitempty"`
 	// Simulated says that the machine's tasks have no process.
 	Simulated bool `json:"simulated,omitempty"`
 
-	Capacity  Resources `json:"capacity"`
-	Reserved  Resources `json:"reserved"`
-	TaskCount int       `json:"task_count"`
+	Capacity Resources `json:"capacity"`
+	Reserved Resources `json:"reserved"`
+	// TaskCount counts the tasks that are placed on it.
+	TaskCount int `json:"task_count"`
 	// Offered is the part of Reserved that opportunistic tasks may have, and Reclaimed what those here have asked for.
 	Offered   Slack `json:"offered,omitzero"`
 	Reclaimed Slack `json:"reclaimed,omitzero"`
@@ -101,8 +108,11 @@ type MachineSummary struct {
 type MachineStatus struct {
 	MachineSummary
 
-	ID        string        `json:"id"`
-	JoinedAt  time.Time     `json:"joined_at"`
+	// ID tells it from an earlier machine of the same name.
+	ID string `json:"id"`
+	// JoinedAt is when it first joined the cluster.
+	JoinedAt time.Time `json:"joined_at"`
+	// DownSince is set while it is down.
 	DownSince time.Time     `json:"down_since,omitzero"`
 	Facts     Facts         `json:"facts"`
 	Tasks     []MachineTask `json:"tasks"`

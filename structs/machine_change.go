@@ -20,7 +20,9 @@ const (
 
 // MachineSelector picks machines: by their names, or else those that have all the labels and are at the place.
 type MachineSelector struct {
-	Names  []string          `json:"names,omitempty"`
+	// Names cannot be given with the other two.
+	Names []string `json:"names,omitempty"`
+	// Labels must all be the machine's, with the same values.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Topology is a prefix, "us-east/dc1", or named levels, "dc=dc1,rack=r7".
 	Topology string `json:"topology,omitempty"`
@@ -74,6 +76,7 @@ func (s MachineSelector) Matcher() (func(*Facts) bool, error) {
 type CordonMachinesRequest struct {
 	MachineSelector
 
+	// Reason is shown with the machines, and is at most 200 bytes.
 	Reason string `json:"reason,omitempty"`
 }
 

@@ -22,7 +22,7 @@ type MachineType struct {
 func (t *MachineType) Validate() error {
 	var p problems
 	p.add("name", ValidateMachineType(t.Name))
-	checkRange(&p, "rru", t.RRU, 1, MaxMachineRRU)
+	checkRange(&p, "rru", t.RRU, 1, maxMachineRRU)
 	t.validatePower(&p)
 	return p.first()
 }
@@ -34,8 +34,8 @@ type RRU int64
 const (
 	// WholeRRU is one unit. It is the speed of a machine whose type states none.
 	WholeRRU RRU = 1000
-	// MaxMachineRRU bounds the speed of one machine.
-	MaxMachineRRU = 100_000 * WholeRRU
+	// maxMachineRRU bounds the speed of one machine.
+	maxMachineRRU = 100_000 * WholeRRU
 )
 
 // ParseRRU reads a number of units, such as "1.5", to the nearest thousandth.

@@ -38,13 +38,13 @@ func (f Facts) Validate() error {
 	p.checkFact("cgroups", f.Cgroups)
 	p.checkFact("runc", f.Runc)
 	p.checkFact("version", f.Version)
-	if p.fits("warnings", len(f.Warnings), MaxFactWarnings, "entries") {
+	if p.fits("warnings", len(f.Warnings), maxFactWarnings, "entries") {
 		for _, warning := range f.Warnings {
 			p.checkFact("warnings", warning)
 		}
 	}
 
-	if p.fits("addresses", len(f.Addresses), MaxAddresses, "entries") {
+	if p.fits("addresses", len(f.Addresses), maxAddresses, "entries") {
 		for _, address := range f.Addresses {
 			p.checkFact("addresses", address)
 			if _, err := netip.ParseAddr(address); err != nil {
@@ -63,7 +63,7 @@ func ValidateMachineType(name string) error {
 // ValidateLabels checks the labels of a machine.
 func ValidateLabels(labels map[string]string) error {
 	var p problems
-	if !p.fits("labels", len(labels), MaxLabels, "entries") {
+	if !p.fits("labels", len(labels), maxLabels, "entries") {
 		return p.first()
 	}
 

@@ -10,11 +10,10 @@ import (
 const (
 	DefaultWindowLead  = Duration(10 * time.Minute)
 	DefaultWindowGrace = Duration(2 * time.Minute)
-	// MaxWindowSpan bounds each of a window's lead, duration and grace, and MaxWindowNotice the time to its start.
-	MaxWindowSpan   = Duration(7 * 24 * time.Hour)
+	// maxWindowSpan bounds each of a window's lead, duration and grace, and MaxWindowNotice the time to its start.
+	maxWindowSpan   = Duration(7 * 24 * time.Hour)
 	MaxWindowNotice = Duration(366 * 24 * time.Hour)
-	// MaxWindows bounds those that are not over, and MaxWindowsOfMachine those of one machine.
-	MaxWindows          = 1000
+	// MaxWindowsOfMachine bounds those of one machine that are not over.
 	MaxWindowsOfMachine = 8
 )
 
@@ -64,12 +63,14 @@ const (
 // Outage is a window as each of its machines has it.
 type Outage struct {
 	// ID is "mw-N".
-	ID       string      `json:"id"`
-	State    WindowState `json:"state"`
-	Start    time.Time   `json:"start"`
-	Duration Duration    `json:"duration"`
-	Loses    Loss        `json:"loses"`
-	Reason   string      `json:"reason,omitempty"`
+	ID    string      `json:"id"`
+	State WindowState `json:"state"`
+	// Start is when the loss begins, and Duration how long it lasts.
+	Start    time.Time `json:"start"`
+	Duration Duration  `json:"duration"`
+	Loses    Loss      `json:"loses"`
+	// Reason is the one that the operator gave.
+	Reason string `json:"reason,omitempty"`
 }
 
 // End returns when the machines are to be back.
@@ -104,6 +105,7 @@ func (o Outages) Excuse(now time.Time) bool {
 type Window struct {
 	Outage
 
+	// Lead is how long before the start tasks begin to leave, and Grace how long after the end they wait for their machine.
 	Lead     Duration        `json:"lead"`
 	Grace    Duration        `json:"grace"`
 	Selector MachineSelector `json:"selector"`
@@ -126,10 +128,11 @@ type ScheduleMaintenanceRequest struct {
 	CordonMachinesRequest
 
 	// Start is when it begins, or else After is the time until then. 0 is now.
-	Start    time.Time `json:"start,omitzero"`
-	After    *Duration `json:"after,omitempty"`
-	Duration Duration  `json:"duration"`
-	Loses    Loss      `json:"loses"`
+	Start time.Time `json:"start,omitzero"`
+	After *Duration `json:"after,omitempty"`
+	// Duration is how long the loss lasts.
+	Duration Duration `json:"duration"`
+	Loses    Loss     `json:"loses"`
 	// Lead is how long before the start tasks begin to leave, and Grace how long after the end they wait for their machine.
 	Lead  *Duration `json:"lead,omitempty"`
 	Grace *Duration `json:"grace,omitempty"`
@@ -145,15 +148,15 @@ func (r ScheduleMaintenanceRequest) Validate() error {
 	}
 
 	var p problems
-	checkRange(&p, "duration", r.Duration, Duration(time.Second), MaxWindowSpan)
+	checkRange(&p, "duration", r.Duration, Duration(time.Second), maxWindowSpan)
 	if r.After != nil {
 		checkRange(&p, "after", *r.After, 0, MaxWindowNotice)
 	}
 	if r.Lead != nil {
-		checkRange(&p, "lead", *r.Lead, 0, MaxWindowSpan)
+		checkRange(&p, "lead", *r.Lead, 0, maxWindowSpan)
 	}
 	if r.Grace != nil {
-		checkRange(&p, "grace", *r.Grace, 0, MaxWindowSpan)
+		checkRange(&p, "grace", *r.Grace, 0, maxWindowSpan)
 	}
 	if err := p.first(); err != nil {
 		return err

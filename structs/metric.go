@@ -13,8 +13,8 @@ import (
 
 // The defaults and limits of a job's metrics.
 const (
-	DefaultMetricPath   = "/metrics"
-	DefaultMetricMaxAge = Duration(2 * time.Minute)
+	defaultMetricPath   = "/metrics"
+	defaultMetricMaxAge = Duration(2 * time.Minute)
 
 	MaxMetrics      = 4
 	MaxMetricValue  = 1e15
@@ -44,6 +44,7 @@ type Metric struct {
 
 // PostMetricRequest is a value of a posted metric, for the whole job.
 type PostMetricRequest struct {
+	// Value must be given, and not be negative.
 	Value *float64 `json:"value"`
 }
 
@@ -55,9 +56,9 @@ func CredibleMetric(value float64) bool { return value >= 0 && value <= MaxMetri
 
 func (m *Metric) fillDefaults() {
 	if m.Posted() {
-		m.MaxAge = cmp.Or(m.MaxAge, DefaultMetricMaxAge)
+		m.MaxAge = cmp.Or(m.MaxAge, defaultMetricMaxAge)
 	} else {
-		m.Path = cmp.Or(m.Path, DefaultMetricPath)
+		m.Path = cmp.Or(m.Path, defaultMetricPath)
 	}
 }
 

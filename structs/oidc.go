@@ -15,12 +15,12 @@ import (
 
 // The bounds on sign-in.
 const (
-	MaxOIDCRules = 256
+	maxOIDCRules = 256
 	// MaxUserBytes bounds a user's name, and a group's.
 	MaxUserBytes = 256
 	// MaxSignInsOfUser counts the sign-ins that last, and those that have ended within the hour.
 	MaxSignInsOfUser = 100
-	DefaultSignInTTL = Duration(8 * time.Hour)
+	defaultSignInTTL = Duration(8 * time.Hour)
 	MaxSignInTTL     = Duration(30 * 24 * time.Hour)
 
 	maxOIDCText   = 2048
@@ -30,6 +30,7 @@ const (
 
 // OIDCProvider is what a client needs to sign in. None of it is secret.
 type OIDCProvider struct {
+	// Issuer is the provider's URL, as its ID tokens have it.
 	Issuer string `json:"issuer"`
 	// ClientID is that of a public client, which has no secret.
 	ClientID string `json:"client_id"`
@@ -45,14 +46,17 @@ type OIDCProvider struct {
 type OIDC struct {
 	OIDCProvider
 
-	UserClaim   string     `json:"user_claim,omitempty"`
-	GroupsClaim string     `json:"groups_claim,omitempty"`
-	TTL         Duration   `json:"ttl,omitempty"`
-	Rules       []OIDCRule `json:"rules"`
+	// UserClaim and GroupsClaim name the claims of an ID token that have the user's name and groups.
+	UserClaim   string `json:"user_claim,omitempty"`
+	GroupsClaim string `json:"groups_claim,omitempty"`
+	// TTL is how long a sign-in lasts.
+	TTL   Duration   `json:"ttl,omitempty"`
+	Rules []OIDCRule `json:"rules"`
 }
 
 // OIDCRule gives a role to the members of a group.
 type OIDCRule struct {
+	// Group is as the provider names it.
 	Group string `json:"group"`
 	Role  Role   `json:"role"`
 	Scope Scope  `json:"scope,omitzero"`
@@ -60,7 +64,7 @@ type OIDCRule struct {
 
 // WithDefaults fills in what was left out.
 func (o OIDC) WithDefaults() OIDC {
-	o.UserClaim, o.GroupsClaim, o.TTL = cmp.Or(o.UserClaim, "email"), cmp.Or(o.GroupsClaim, "groups"), cmp.Or(o.TTL, DefaultSignInTTL)
+	o.UserClaim, o.GroupsClaim, o.TTL = cmp.Or(o.UserClaim, "email"), cmp.Or(o.GroupsClaim, "groups"), cmp.Or(o.TTL, defaultSignInTTL)
 	if len(o.Scopes) == 0 {
 		o.Scopes = []string{"email", "profile", "groups"}
 	}
@@ -91,7 +95,7 @@ func (o OIDC) Validate() error {
 
 	if len(o.Rules) == 0 {
 		p.invalid("rules", "is empty, so nobody could sign in: give a group a role")
-	} else if p.fits("rules", len(o.Rules), MaxOIDCRules, "entries") {
+	} else if p.fits("rules", len(o.Rules), maxOIDCRules, "entries") {
 		for i, rule := range o.Rules {
 			prefix := fmt.Sprintf("rules[%d].", i)
 			checkWord(&p, prefix+"group", rule.Group, MaxUserBytes)
@@ -148,6 +152,7 @@ type OIDCChange struct {
 
 // SignInRequest trades a provider's ID token for an API token.
 type SignInRequest struct {
+	// IDToken is the one that the provider has issued for this cluster's client.
 	IDToken string `json:"id_token"`
 	// Role asks for less than the user's highest.
 	Role Role `json:"role,omitempty"`

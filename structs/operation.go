@@ -67,6 +67,7 @@ func (c Cause) Evacuates() bool { return c == CauseDrain || c == CauseProfile }
 
 // Operation is one pending stop of one task. It passes the gate before it happens.
 type Operation struct {
+	// ID is "op-N".
 	ID        string    `json:"id"`
 	Cause     Cause     `json:"cause"`
 	CreatedAt time.Time `json:"created_at"`

@@ -14,10 +14,10 @@ const (
 	MaxRules = 32
 	// MaxSpreads bounds the spread blocks.
 	MaxSpreads = 4
-	// MaxWeight bounds the weight of a preference, either way.
-	MaxWeight = 100
-	// DefaultAffinityWeight is the weight of a near or apart block that states none.
-	DefaultAffinityWeight = 50
+	// maxWeight bounds the weight of a preference, either way.
+	maxWeight = 100
+	// defaultAffinityWeight is the weight of a near or apart block that states none.
+	defaultAffinityWeight = 50
 )
 
 // Placement says which machines a job's tasks may use, and which they prefer.
@@ -76,7 +76,7 @@ func (r Placement) withDefaultRules() Placement {
 		for i := range list {
 			list[i].By = cmp.Or(list[i].By, LevelMachine)
 			if !list[i].Required {
-				list[i].Weight = cmp.Or(list[i].Weight, DefaultAffinityWeight)
+				list[i].Weight = cmp.Or(list[i].Weight, defaultAffinityWeight)
 			}
 		}
 	}
@@ -88,8 +88,8 @@ func (r *Placement) validateRules(p *problems, job *Job) {
 	p.fits("require", len(r.Require), MaxRules, "expressions")
 	if p.fits("prefer", len(r.Prefer), MaxRules, "expressions") {
 		for _, text := range slices.Sorted(maps.Keys(r.Prefer)) {
-			if weight := r.Prefer[text]; weight < -MaxWeight || weight > MaxWeight {
-				p.invalid("prefer", "gives %s the weight %d; it must be from %d to %d", quote(text), weight, -MaxWeight, MaxWeight)
+			if weight := r.Prefer[text]; weight < -maxWeight || weight > maxWeight {
+				p.invalid("prefer", "gives %s the weight %d; it must be from %d to %d", quote(text), weight, -maxWeight, maxWeight)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func validateAffinities(p *problems, field string, list []Affinity, own string) 
 		affinity.By.validate(p, path+".by")
 
 		if !affinity.Required {
-			checkRange(p, path+".weight", affinity.Weight, 1, MaxWeight)
+			checkRange(p, path+".weight", affinity.Weight, 1, maxWeight)
 		} else if affinity.Weight != 0 {
 			p.invalid(path+".weight", "means nothing with required = true; leave one of them out")
 		}

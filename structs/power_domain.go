@@ -10,8 +10,8 @@ import (
 const (
 	// MaxPowerDomains bounds those that have limits, which is enough for every rack of a million machines.
 	MaxPowerDomains = 50_000
-	// MaxOvercommit bounds a domain's ratio.
-	MaxOvercommit = 10
+	// maxOvercommit bounds a domain's ratio.
+	maxOvercommit = 10
 )
 
 // PowerDomain is the limit of a region, datacenter, MSB, row or rack.
@@ -27,8 +27,8 @@ type PowerDomain struct {
 // Budget returns what may be reserved in the domain, idle draw included.
 func (d *PowerDomain) Budget() Watts { return Watts(float64(d.Limit) * cmp.Or(d.Overcommit, 1)) }
 
-// ValidatePowerPath checks the path of a domain.
-func ValidatePowerPath(path string) error {
+// validatePowerPath checks the path of a domain.
+func validatePowerPath(path string) error {
 	if strings.ContainsAny(path, "= \t") || slices.Contains(strings.Split(path, "/"), "") {
 		return invalid(`power domain %s is not a path such as "us-east/dc1/msb1/row1/rack1", or a start of one`, quote(path))
 	}
@@ -39,11 +39,11 @@ func ValidatePowerPath(path string) error {
 // Validate returns the first thing that is wrong with the domain, or nil.
 func (d *PowerDomain) Validate() error {
 	var p problems
-	if p.add("path", ValidatePowerPath(d.Path)); d.Limit == 0 {
+	if p.add("path", validatePowerPath(d.Path)); d.Limit == 0 {
 		p.invalid("limit", `is missing; give one such as "12kW"`)
 	}
-	if checkRange(&p, "limit", d.Limit, 0, MaxWatts); d.Overcommit != 0 && !(d.Overcommit >= 1 && d.Overcommit <= MaxOvercommit) {
-		p.invalid("overcommit", "is %s, not a ratio from 1 to %d", formatNumber(d.Overcommit), MaxOvercommit)
+	if checkRange(&p, "limit", d.Limit, 0, MaxWatts); d.Overcommit != 0 && !(d.Overcommit >= 1 && d.Overcommit <= maxOvercommit) {
+		p.invalid("overcommit", "is %s, not a ratio from 1 to %d", formatNumber(d.Overcommit), maxOvercommit)
 	}
 	return p.first()
 }
@@ -93,6 +93,7 @@ type ApplyPowerResponse struct {
 type PowerStatus struct {
 	PowerDomain
 
+	// Machines counts those in the domain.
 	Machines int `json:"machines"`
 	// Idle and Peak are by its machines' models. Reserved is Idle and what their tasks reserve, or under a limit are allowed.
 	Idle     Watts `json:"idle"`
@@ -112,7 +113,8 @@ type PowerStatus struct {
 
 // MachinePower is a machine's model, and its newest reading if that is fresh.
 type MachinePower struct {
-	Model  PowerModel  `json:"model"`
+	Model PowerModel `json:"model"`
+	// Drawn is by that reading, or else by the model.
 	Drawn  Watts       `json:"drawn"`
 	Source PowerSource `json:"source"`
 	// Problem says why a sensor is not believed, or why a cap cannot be enforced.
@@ -121,6 +123,7 @@ type MachinePower struct {
 
 // PowerReading is what a PDU or another meter says that a whole domain draws.
 type PowerReading struct {
+	// Path is that of a domain which has a limit, and Watts what it draws.
 	Path  string `json:"path"`
 	Watts Watts  `json:"watts"`
 }

@@ -19,7 +19,7 @@ const (
 // What an estimate takes a busy core and a busy GPU to add to a machine's draw.
 const (
 	WattsPerCore = 5 * Watt
-	WattsPerGPU  = 270 * Watt
+	wattsPerGPU  = 270 * Watt
 )
 
 const (
@@ -28,8 +28,8 @@ const (
 	idlePercent = 21
 	// FullLoad is a machine's CPU when all of it is busy. Loads are in thousandths.
 	FullLoad = 1000
-	// MaxCurvePoints bounds a machine type's power curve.
-	MaxCurvePoints = 101
+	// maxCurvePoints bounds a machine type's power curve.
+	maxCurvePoints = 101
 )
 
 // PowerCurve has, for a load of 10% to 90%, the thousandths of the way from idle to peak. The zero value is the usual one.
@@ -40,6 +40,7 @@ var usualCurve = PowerCurve{152, 215, 278, 342, 418, 506, 582, 722, 861}
 
 // PowerRange is a machine's draw when it is idle and at its peak. Zero is unknown.
 type PowerRange struct {
+	// Idle is the draw with no load, and Peak that with a full one.
 	Idle Watts `json:"idle,omitempty"`
 	Peak Watts `json:"peak,omitempty"`
 }
@@ -64,9 +65,9 @@ type PowerModel struct {
 	Source PowerSource `json:"source"`
 }
 
-// NominalWatts is what CPU and GPU are taken to draw where no machine is known.
-func NominalWatts(cpu CPU, gpu GPU) Watts {
-	return WattsPerCore*Watts(cpu)/Watts(Core) + WattsPerGPU*Watts(gpu)/Watts(WholeGPU)
+// nominalWatts is what CPU and GPU are taken to draw where no machine is known.
+func nominalWatts(cpu CPU, gpu GPU) Watts {
+	return WattsPerCore*Watts(cpu)/Watts(Core) + wattsPerGPU*Watts(gpu)/Watts(WholeGPU)
 }
 
 // PowerModelOf returns a machine's model: by its own facts, else by its type, which may be nil, and else by its size.
@@ -83,7 +84,7 @@ func PowerModelOf(facts *Facts, machineType *MachineType) PowerModel {
 	}
 
 	size := facts.Capacity
-	nominal, ofGPUs := max(Watt, NominalWatts(size.CPU, size.GPU)), NominalWatts(0, size.GPU)
+	nominal, ofGPUs := max(Watt, nominalWatts(size.CPU, size.GPU)), nominalWatts(0, size.GPU)
 	if model.Idle == 0 && model.Peak > 0 {
 		model.Idle = model.Peak.Part(idlePercent, 100)
 	} else if model.Idle == 0 {
@@ -143,7 +144,7 @@ func (t *MachineType) powerModel() PowerModel {
 func (t *MachineType) validatePower(p *problems) {
 	points := len(t.PowerCurve)
 	switch p.add("power_peak", PowerRange{Idle: t.PowerIdle, Peak: t.PowerPeak}.Validate()); {
-	case points == 0 || !p.fits("power_curve", points, MaxCurvePoints, "entries"):
+	case points == 0 || !p.fits("power_curve", points, maxCurvePoints, "entries"):
 	case t.PowerIdle+t.PowerPeak > 0:
 		p.invalid("power_curve", "begins with the idle draw and ends with the peak, so leave out power_idle and power_peak")
 	case t.PowerCurve[0] <= 0 || t.PowerCurve[points-1] <= t.PowerCurve[0] || t.PowerCurve[points-1] > MaxMachineWatts:

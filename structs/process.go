@@ -72,7 +72,7 @@ func (c Process) validate(p *problems, prefix string, contained bool, ports []st
 
 	if len(c.Args) > 0 && !contained {
 		p.invalid(prefix+"args", "needs an image; without one, command holds the program and its arguments")
-	} else if p.fits(prefix+"args", len(c.Args), MaxArguments, "arguments") {
+	} else if p.fits(prefix+"args", len(c.Args), maxArguments, "arguments") {
 		for i, argument := range c.Args {
 			p.checkArgument(fmt.Sprintf("%sargs[%d]", prefix, i), argument, ports)
 		}

@@ -104,7 +104,8 @@ type RevertProfileRequest struct {
 type ProfileChange struct {
 	Name    string  `json:"name"`
 	Outcome Outcome `json:"outcome"`
-	Version int     `json:"version"`
+	// Version is the profile's newest.
+	Version int `json:"version"`
 	// Revision is that of the rollout which brings the change about.
 	Revision int           `json:"revision"`
 	Changes  []FieldChange `json:"changes,omitempty"`
@@ -117,8 +118,9 @@ type ProfileChange struct {
 
 // ProfileSummary is a profile's row in a list.
 type ProfileSummary struct {
-	Name    string `json:"name"`
-	Version int    `json:"version"`
+	Name string `json:"name"`
+	// Version is the profile's newest.
+	Version int `json:"version"`
 	// Entitlements are those that name it.
 	Entitlements []string `json:"entitlements"`
 	Rollout      Rollout  `json:"rollout"`
@@ -154,6 +156,7 @@ type ProfileStatus struct {
 
 // ProfileObstacle is one reason why machines cannot take a profile.
 type ProfileObstacle struct {
+	// Reason is the same for so many Machines.
 	Reason   string `json:"reason"`
 	Machines int    `json:"machines"`
 }
@@ -162,12 +165,14 @@ type ProfileObstacle struct {
 type MachineSwitch struct {
 	Machine string       `json:"machine"`
 	State   MachineState `json:"state"`
-	Since   time.Time    `json:"since"`
+	// Since is when it entered that state.
+	Since time.Time `json:"since"`
 }
 
 // SwitchFailure is a machine that could not take a version of a profile, or keep it.
 type SwitchFailure struct {
-	Machine string    `json:"machine"`
+	Machine string `json:"machine"`
+	// Version is the one that it failed at, at that Time and for that Reason.
 	Version int       `json:"version"`
 	Reason  string    `json:"reason"`
 	Time    time.Time `json:"time"`
@@ -175,6 +180,7 @@ type SwitchFailure struct {
 
 // SwitchTimes sums up the newest switches to a profile, as their agents timed them.
 type SwitchTimes struct {
+	// Count is how many switches the Median, the P90 and the Longest are taken from.
 	Count   int      `json:"count"`
 	Median  Duration `json:"median"`
 	P90     Duration `json:"p90"`
@@ -183,6 +189,7 @@ type SwitchTimes struct {
 
 // ProfileVersion is one entry of a profile's history.
 type ProfileVersion struct {
+	// Version counts from 1.
 	Version   int       `json:"version"`
 	CreatedAt time.Time `json:"created_at"`
 	// CopyOf is the version whose settings a revert gave to this one.
@@ -195,7 +202,7 @@ type MachineHost struct {
 	// Profile and Version are what it is to carry. With no name, that is its own settings.
 	Profile string `json:"profile"`
 	Version int    `json:"version,omitempty"`
-	// State has held Since then, and Cause is that of a failure.
+	// State has held Since then, and Reason is that of a failure.
 	State  HostState `json:"state"`
 	Since  time.Time `json:"since"`
 	Reason string    `json:"reason,omitempty"`

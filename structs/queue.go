@@ -18,17 +18,17 @@ const (
 
 // The defaults and limits of a queue.
 const (
-	DefaultQueueWorkers     = 8
-	DefaultWorkerCPU        = Core
-	DefaultWorkerMemory     = GiB
-	DefaultQueueItems       = 50_000
-	DefaultQueueOutput      = MiB
-	DefaultQueueDisk        = GiB
-	DefaultQueueTargetWait  = Duration(5 * time.Second)
-	DefaultQueueIdleTimeout = Duration(30 * time.Second)
-	DefaultQueueRecallAfter = Duration(30 * time.Second)
+	defaultQueueWorkers     = 8
+	defaultWorkerCPU        = Core
+	defaultWorkerMemory     = GiB
+	defaultQueueItems       = 50_000
+	defaultQueueOutput      = MiB
+	defaultQueueDisk        = GiB
+	defaultQueueTargetWait  = Duration(5 * time.Second)
+	defaultQueueIdleTimeout = Duration(30 * time.Second)
+	defaultQueueRecallAfter = Duration(30 * time.Second)
 
-	MaxQueueNameLength = MaxNameLength - len(OpportunisticSuffix)
+	maxQueueNameLength = MaxNameLength - len(OpportunisticSuffix)
 	MaxQueueWorkers    = 1000
 	MaxQueueItems      = 1_000_000
 	// MaxQueueUsers bounds those with a share, and again those with items that have not ended.
@@ -53,8 +53,8 @@ func (id QueueID) Job(suffix string) JobID {
 
 // Validate checks both names.
 func (id QueueID) Validate() error {
-	if len(id.Name) > MaxQueueNameLength {
-		return invalid("queue name %s is longer than %d characters", quote(id.Name), MaxQueueNameLength)
+	if len(id.Name) > maxQueueNameLength {
+		return invalid("queue name %s is longer than %d characters", quote(id.Name), maxQueueNameLength)
 	}
 	return cmp.Or(ValidateName("entitlement", id.Entitlement), ValidateName("queue", id.Name))
 }
@@ -89,7 +89,8 @@ type QueueShare struct {
 type QueueSpec struct {
 	QueueID
 
-	Policy QueuePolicy           `json:"policy,omitempty"`
+	Policy QueuePolicy `json:"policy,omitempty"`
+	// Shares has what each named user is due, under the policy "fair".
 	Shares map[string]QueueShare `json:"shares,omitempty"`
 	// RecallAfter is how long a user waits for a guaranteed share before items that have borrowed it are killed.
 	RecallAfter Duration `json:"recall_after,omitempty"`
@@ -98,9 +99,10 @@ type QueueSpec struct {
 	WorkerCPU    CPU   `json:"worker_cpu,omitempty"`
 	WorkerMemory Bytes `json:"worker_memory,omitempty"`
 	// Require is that of the workers' jobs.
-	Require    []string `json:"require,omitempty"`
-	MinWorkers int      `json:"min_workers"`
-	MaxWorkers int      `json:"max_workers,omitempty"`
+	Require []string `json:"require,omitempty"`
+	// MinWorkers and MaxWorkers bound the workers on guaranteed resources.
+	MinWorkers int `json:"min_workers"`
+	MaxWorkers int `json:"max_workers,omitempty"`
 	// MaxOpportunistic bounds the workers on reclaimed resources. With 0 the queue takes no opportunistic item.
 	MaxOpportunistic int `json:"max_opportunistic,omitempty"`
 	// TargetWait is how long an item with no deadline may wait before it is worth more workers.
@@ -120,12 +122,12 @@ type QueueSpec struct {
 func (s QueueSpec) WithDefaults() QueueSpec {
 	s.Entitlement = cmp.Or(s.Entitlement, DefaultEntitlement)
 	s.Policy = cmp.Or(s.Policy, QueueByPriority)
-	s.RecallAfter = cmp.Or(s.RecallAfter, DefaultQueueRecallAfter)
-	s.WorkerCPU, s.WorkerMemory = cmp.Or(s.WorkerCPU, DefaultWorkerCPU), cmp.Or(s.WorkerMemory, DefaultWorkerMemory)
-	s.MaxWorkers = cmp.Or(s.MaxWorkers, max(DefaultQueueWorkers, s.MinWorkers))
-	s.TargetWait, s.IdleTimeout = cmp.Or(s.TargetWait, DefaultQueueTargetWait), cmp.Or(s.IdleTimeout, DefaultQueueIdleTimeout)
-	s.MaxItems, s.MaxOutput = cmp.Or(s.MaxItems, DefaultQueueItems), cmp.Or(s.MaxOutput, DefaultQueueOutput)
-	s.Disk = cmp.Or(s.Disk, DefaultQueueDisk)
+	s.RecallAfter = cmp.Or(s.RecallAfter, defaultQueueRecallAfter)
+	s.WorkerCPU, s.WorkerMemory = cmp.Or(s.WorkerCPU, defaultWorkerCPU), cmp.Or(s.WorkerMemory, defaultWorkerMemory)
+	s.MaxWorkers = cmp.Or(s.MaxWorkers, max(defaultQueueWorkers, s.MinWorkers))
+	s.TargetWait, s.IdleTimeout = cmp.Or(s.TargetWait, defaultQueueTargetWait), cmp.Or(s.IdleTimeout, defaultQueueIdleTimeout)
+	s.MaxItems, s.MaxOutput = cmp.Or(s.MaxItems, defaultQueueItems), cmp.Or(s.MaxOutput, defaultQueueOutput)
+	s.Disk = cmp.Or(s.Disk, defaultQueueDisk)
 	return s
 }
 
@@ -138,7 +140,7 @@ func (s *QueueSpec) Validate() error {
 	}
 	s.validateShares(&p)
 
-	checkRange(&p, "worker_cpu", s.WorkerCPU, MinCPUMax, 1024*Core)
+	checkRange(&p, "worker_cpu", s.WorkerCPU, minCPUMax, 1024*Core)
 	p.checkSize("worker_memory", s.WorkerMemory, MinMemory, 16*TiB)
 	checkRange(&p, "min_workers", s.MinWorkers, 0, MaxQueueWorkers)
 	checkRange(&p, "max_workers", s.MaxWorkers, max(1, s.MinWorkers), MaxQueueWorkers)
@@ -148,7 +150,7 @@ func (s *QueueSpec) Validate() error {
 	checkRange(&p, "idle_timeout", s.IdleTimeout, 1, MaxDuration)
 
 	checkRange(&p, "max_items", s.MaxItems, 1, MaxQueueItems)
-	p.checkSize("disk", s.Disk, 256*MiB, MaxVolumeSize)
+	p.checkSize("disk", s.Disk, 256*MiB, maxVolumeSize)
 	p.checkSize("max_output", s.MaxOutput, KiB, s.Disk/8)
 	return p.first()
 }

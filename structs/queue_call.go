@@ -44,14 +44,3 @@ type QueueAnswer struct {
 	// More says that the list goes on after Items.
 	More bool `json:"more,omitempty"`
 }
-
-// QueueUser names whom the holder's items count against: a person, a job or a token.
-func (i *Identity) QueueUser() string {
-	switch {
-	case i.User != "":
-		return i.User
-	case i.Task.Job != "":
-		return i.Task.JobID().String()
-	}
-	return i.Token
-}

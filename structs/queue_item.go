@@ -16,8 +16,8 @@ const (
 	DefaultItemMemory    = DefaultMemory
 	DefaultItemTimeLimit = Duration(time.Hour)
 
-	// MaxItemTimeLimit is below DefaultDelayCeiling, so that a worker can see its items out before it is stopped.
-	MaxItemTimeLimit = Duration(23 * time.Hour)
+	// maxItemTimeLimit is below DefaultDelayCeiling, so that a worker can see its items out before it is stopped.
+	maxItemTimeLimit = Duration(23 * time.Hour)
 	MaxItemRetries   = 100
 	// MaxItemLosses is how often an item may go down with its worker. Opportunistic ones are expected to.
 	MaxItemLosses          = 10
@@ -25,7 +25,7 @@ const (
 	// MaxItemBytes bounds an item's command and variables together.
 	MaxItemBytes       = 64 << 10
 	MaxItemsPerRequest = 10_000
-	MaxItemKindBytes   = 128
+	maxItemKindBytes   = 128
 	// MaxQueueWait is the longest that one read of a queue blocks.
 	MaxQueueWait = time.Minute
 )
@@ -33,15 +33,17 @@ const (
 // ItemSpec is one command for a queue to run.
 type ItemSpec struct {
 	// Command runs with no shell and no input, in an empty directory.
-	Command []string          `json:"command"`
-	Env     map[string]string `json:"env,omitempty"`
+	Command []string `json:"command"`
+	// Env has variables for the command.
+	Env map[string]string `json:"env,omitempty"`
 	// CPU is a guaranteed share, and Memory a hard limit.
 	CPU    CPU   `json:"cpu,omitempty"`
 	Memory Bytes `json:"memory,omitempty"`
 	// TimeLimit ends an attempt as a failure.
 	TimeLimit Duration `json:"time_limit,omitempty"`
 	// Retries is how often it is run again after it has failed by itself.
-	Retries  int  `json:"retries,omitempty"`
+	Retries int `json:"retries,omitempty"`
+	// Priority is from 0 to 100. Higher goes first.
 	Priority *int `json:"priority,omitempty"`
 	// Opportunistic has it run on reclaimed resources, where it may be suspended or evicted.
 	Opportunistic bool `json:"opportunistic,omitempty"`
@@ -84,13 +86,13 @@ func (s *ItemSpec) Validate() error {
 
 	checkRange(&p, "cpu", s.CPU, 0, MaxCPU)
 	p.checkSize("memory", cmp.Or(s.Memory, MinMemory), MinMemory, MaxMemory)
-	checkRange(&p, "time_limit", s.TimeLimit, 0, MaxItemTimeLimit)
-	checkRange(&p, "estimate", s.Estimate, 0, MaxItemTimeLimit)
+	checkRange(&p, "time_limit", s.TimeLimit, 0, maxItemTimeLimit)
+	checkRange(&p, "estimate", s.Estimate, 0, maxItemTimeLimit)
 	checkRange(&p, "retries", s.Retries, 0, MaxItemRetries)
 	if s.Priority != nil {
 		checkRange(&p, "priority", *s.Priority, 0, MaxPriority)
 	}
-	p.fits("kind", len(s.Kind), MaxItemKindBytes, "bytes")
+	p.fits("kind", len(s.Kind), maxItemKindBytes, "bytes")
 	return p.first()
 }
 
@@ -139,7 +141,8 @@ func (s ItemState) Ended() bool { return s != ItemWaiting && s != ItemRunning }
 // Item is a command that a queue has acknowledged.
 type Item struct {
 	// ID rises with each item of the queue, from 1.
-	ID    int       `json:"id"`
+	ID int `json:"id"`
+	// Batch is the name of its batch, and User whom it counts against.
 	Batch string    `json:"batch"`
 	User  string    `json:"user"`
 	State ItemState `json:"state"`
@@ -197,6 +200,7 @@ func (r *SubmitItemsRequest) Validate() error {
 
 // SubmitItemsResponse says that the items are on disk. They have the Count ids from First on, in the request's order.
 type SubmitItemsResponse struct {
+	// First is the id of the first item, and Count how many there are.
 	First int   `json:"first"`
 	Count int   `json:"count"`
 	Batch Batch `json:"batch"`
@@ -213,6 +217,7 @@ type ItemQuery struct {
 
 // CancelItemsRequest has exactly one of its fields. Items that have ended stay as they are.
 type CancelItemsRequest struct {
+	// IDs names items, Batch takes those of one batch, and All takes every one.
 	IDs   []int  `json:"ids,omitempty"`
 	Batch string `json:"batch,omitempty"`
 	All   bool   `json:"all,omitempty"`
@@ -233,11 +238,13 @@ func (r *CancelItemsRequest) Validate() error {
 
 // CancelItemsResponse counts the items that had not ended.
 type CancelItemsResponse struct {
+	// Cancelled is how many the request has ended.
 	Cancelled int `json:"cancelled"`
 }
 
 // OutputPosition is how far a reader of an item's output has come. The zero value is the start.
 type OutputPosition struct {
+	// Attempt is the one being read, and Offset how far into its output.
 	Attempt int `json:"attempt"`
 	Offset  int `json:"offset"`
 }
@@ -253,6 +260,7 @@ type ItemOutput struct {
 
 // OutputChunk is bytes that an item wrote to one of its two streams.
 type OutputChunk struct {
+	// Stderr says that the Data went to standard error, and not to standard output.
 	Stderr bool   `json:"stderr,omitempty"`
 	Data   []byte `json:"data"`
 }

@@ -16,6 +16,7 @@ type QueueSummary struct {
 
 // ItemCounts counts items by state.
 type ItemCounts struct {
+	// Waiting, Running, Succeeded, Failed and Cancelled count the items in that state.
 	Waiting   int `json:"waiting"`
 	Running   int `json:"running"`
 	Succeeded int `json:"succeeded"`
@@ -44,16 +45,18 @@ func (c *ItemCounts) Open() int { return c.Waiting + c.Running }
 
 // Batch is a set of one user's items.
 type Batch struct {
-	Name  string     `json:"name"`
+	Name string `json:"name"`
+	// User is whom its items count against.
 	User  string     `json:"user"`
 	Items ItemCounts `json:"items"`
 
 	CreatedAt time.Time `json:"created_at"`
-	Deadline  time.Time `json:"deadline,omitzero"`
+	// Deadline is when it should have ended, if it was given one.
+	Deadline time.Time `json:"deadline,omitzero"`
 	// EndedAt is set while all its items have ended.
 	EndedAt time.Time `json:"ended_at,omitzero"`
 
-	// These are forecasts: when the first of its waiting items starts, and when its last item ends.
+	// ExpectedStart and ExpectedEnd are forecasts: when the first of its waiting items starts, and when its last item ends.
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
 	ExpectedEnd   time.Time `json:"expected_end,omitzero"`
 	// Late says why it will miss its deadline, or that it has.
@@ -74,11 +77,13 @@ type QueueStatus struct {
 
 // QueuePool is the workers of one job, and the items that are for them.
 type QueuePool struct {
-	Job           string `json:"job"`
-	Opportunistic bool   `json:"opportunistic,omitempty"`
+	Job string `json:"job"`
+	// Opportunistic says that its workers run on reclaimed resources.
+	Opportunistic bool `json:"opportunistic,omitempty"`
 	// Workers counts those that take items, and Wanted those that the job has been scaled to.
 	Workers int `json:"workers"`
 	Wanted  int `json:"wanted"`
+	// Waiting and Running count its items.
 	Waiting int `json:"waiting"`
 	Running int `json:"running"`
 	// ExpectedWait is how long it will be until all that wait have started. It is absent if no worker is to be had.
@@ -92,6 +97,7 @@ type QueueUser struct {
 	Name string `json:"name"`
 	QueueShare
 
+	// Waiting and Running count the user's items in the pool.
 	Waiting int `json:"waiting"`
 	Running int `json:"running"`
 	// DominantShare is its larger part of the pool's CPU and memory, from 0 to 1.

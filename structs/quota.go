@@ -27,23 +27,24 @@ type Quota struct {
 
 // Amount is so much of each thing that a quota can count.
 type Amount struct {
+	// Machines is a number of machines, and RRU the sum of their speeds.
 	Machines int   `json:"machines"`
 	RRU      RRU   `json:"rru"`
 	CPU      CPU   `json:"cpu"`
 	Memory   Bytes `json:"memory"`
 	GPU      GPU   `json:"gpu"`
-	// Power is what tasks state, or else the NominalWatts of the rest, so that it is the same on any machine.
+	// Power is what tasks state, or else an estimate from their CPU and GPU that is the same on any machine.
 	Power Watts `json:"power"`
 }
 
 // AmountOf returns the part of the resources that a quota can count.
 func AmountOf(resources Resources) Amount {
-	return Amount{CPU: resources.CPU, Memory: resources.Memory, GPU: resources.GPU, Power: NominalWatts(resources.CPU, resources.GPU)}
+	return Amount{CPU: resources.CPU, Memory: resources.Memory, GPU: resources.GPU, Power: nominalWatts(resources.CPU, resources.GPU)}
 }
 
 // Amount returns what the task counts for against a quota.
 func (r TaskResources) Amount() Amount {
-	return Amount{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Power: cmp.Or(r.Power, NominalWatts(r.CPU, r.GPU))}
+	return Amount{CPU: r.CPU, Memory: r.Memory, GPU: r.GPU, Power: cmp.Or(r.Power, nominalWatts(r.CPU, r.GPU))}
 }
 
 // Add returns the sum of a and other.

@@ -92,7 +92,7 @@ func TestRRUAndMachineTypes(t *testing.T) {
 	}
 
 	for typed, field := range map[*MachineType]string{
-		{Name: "a b", RRU: WholeRRU}: "name", {Name: "g"}: "rru", {Name: "g", RRU: MaxMachineRRU + 1}: "rru",
+		{Name: "a b", RRU: WholeRRU}: "name", {Name: "g"}: "rru", {Name: "g", RRU: maxMachineRRU + 1}: "rru",
 		{Name: "g", RRU: 1, PowerIdle: 2, PowerPeak: 2}: "power_peak", {Name: "g", RRU: 1, PowerCurve: []Watts{1, 5, 4}}: "power_curve",
 		{Name: "g", RRU: 1, PowerCurve: []Watts{1}}: "power_curve", {Name: "g", RRU: 1, PowerIdle: 1, PowerCurve: []Watts{1, 2}}: "power_curve",
 	} {

@@ -35,9 +35,10 @@ const (
 type RebalancePlan struct {
 	Entitlement string        `json:"entitlement"`
 	Mode        RebalanceMode `json:"mode"`
-	// Moves are in the order in which they would be made. A long plan lists only the first of its TotalMoves.
-	Moves     []TaskMove `json:"moves"`
-	MoveCount int        `json:"move_count"`
+	// Moves are in the order in which they would be made. A long plan lists only the first of them.
+	Moves []TaskMove `json:"moves"`
+	// MoveCount counts all the plan's moves.
+	MoveCount int `json:"move_count"`
 	// Swaps are looked for only when no move gains anything.
 	Swaps []MachineSwap `json:"swaps"`
 	Gain  RebalanceGain `json:"gain"`
@@ -49,6 +50,7 @@ type RebalancePlan struct {
 type TaskMove struct {
 	TaskID
 
+	// From is the machine that it is on, and To the one that it would go to.
 	From string        `json:"from"`
 	To   string        `json:"to"`
 	Goal RebalanceGoal `json:"goal"`
@@ -56,6 +58,7 @@ type TaskMove struct {
 
 // MachineSwap is the exchange of one of an entitlement's machines for another, by their names.
 type MachineSwap struct {
+	// Gives is the machine that it would give up, and Gets the one that it would get.
 	Gives string `json:"gives"`
 	Gets  string `json:"gets"`
 	// Partner is the entitlement that has the other machine. It is empty if that is free.
@@ -70,7 +73,8 @@ type RebalanceGain struct {
 	// MachinesFreed is less those that it takes from the pool, and so may be below zero.
 	MachinesFreed int `json:"machines_freed"`
 	// TasksHoused wait now, and would have room.
-	TasksHoused    int `json:"tasks_housed"`
+	TasksHoused int `json:"tasks_housed"`
+	// HotSpotsCooled counts the machines that would no longer be hot.
 	HotSpotsCooled int `json:"hot_spots_cooled"`
 	// JobsSpread would lose less with their fullest fault domain.
 	JobsSpread int `json:"jobs_spread"`

@@ -10,9 +10,9 @@ import (
 // The defaults and bounds of a reclaim block.
 const (
 	DefaultReclaimMargin  = 0.05
-	MaxReclaimMargin      = 0.9
-	DefaultReclaimObserve = Duration(30 * time.Second)
-	MaxReclaimObserve     = Duration(24 * time.Hour)
+	maxReclaimMargin      = 0.9
+	defaultReclaimObserve = Duration(30 * time.Second)
+	maxReclaimObserve     = Duration(24 * time.Hour)
 )
 
 // Reclaim offers what an entitlement's tasks reserve and do not use to its opportunistic jobs, and to its children's.
@@ -53,7 +53,7 @@ func (r *Reclaim) withDefaults() *Reclaim {
 	if r == nil {
 		return nil
 	}
-	return &Reclaim{Margin: cmp.Or(r.Margin, new(DefaultReclaimMargin)), Observe: cmp.Or(r.Observe, new(DefaultReclaimObserve))}
+	return &Reclaim{Margin: cmp.Or(r.Margin, new(DefaultReclaimMargin)), Observe: cmp.Or(r.Observe, new(defaultReclaimObserve))}
 }
 
 func (e *Entitlement) validateReclaim(p *problems) {
@@ -65,11 +65,11 @@ func (e *Entitlement) validateReclaim(p *problems) {
 		return
 	}
 
-	if margin := e.Reclaim.Margin; margin != nil && !(*margin >= 0 && *margin <= MaxReclaimMargin) {
-		p.invalid("reclaim.margin", "is %v; give a share from 0 to %v", *margin, MaxReclaimMargin)
+	if margin := e.Reclaim.Margin; margin != nil && !(*margin >= 0 && *margin <= maxReclaimMargin) {
+		p.invalid("reclaim.margin", "is %v; give a share from 0 to %v", *margin, maxReclaimMargin)
 	}
 	if e.Reclaim.Observe != nil {
-		checkRange(p, "reclaim.observe", *e.Reclaim.Observe, 0, MaxReclaimObserve)
+		checkRange(p, "reclaim.observe", *e.Reclaim.Observe, 0, maxReclaimObserve)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 // The defaults and limits of a rightsize block.
 const (
-	DefaultObserve = Duration(24 * time.Hour)
-	MinObserve     = Duration(10 * time.Second)
-	MaxObserve     = Duration(7 * 24 * time.Hour)
+	defaultObserve = Duration(24 * time.Hour)
+	minObserve     = Duration(10 * time.Second)
+	maxObserve     = Duration(7 * 24 * time.Hour)
 )
 
 // Rightsize has a job's requests follow its recommendation, each time as a rollout.
@@ -37,6 +37,7 @@ func (r TaskResources) Requests() Requests { return Requests{CPU: r.CPU, Memory:
 type Recommendation struct {
 	Requests
 
+	// Reason says what was measured.
 	Reason string `json:"reason"`
 	// Observed is how much usage it rests on.
 	Observed Duration `json:"observed"`
@@ -60,7 +61,7 @@ func (r *Rightsize) withDefaults() *Rightsize {
 		return nil
 	}
 	whole := *r
-	whole.Observe = cmp.Or(r.Observe, DefaultObserve)
+	whole.Observe = cmp.Or(r.Observe, defaultObserve)
 	return &whole
 }
 
@@ -76,7 +77,7 @@ func (j *Job) validateRightsize(p *problems) {
 		p.invalid("rightsize", "has nothing to change, since autoscale has targets for both cpu and memory")
 	}
 
-	checkRange(p, "rightsize.observe", r.Observe, MinObserve, MaxObserve)
+	checkRange(p, "rightsize.observe", r.Observe, minObserve, maxObserve)
 	checkBounds(p, SignalCPU, r.MinCPU, r.MaxCPU, j.Resources.CPU, MaxCPU, j.Autoscale != nil && j.Autoscale.CPU != 0)
 	checkBounds(p, SignalMemory, r.MinMemory, r.MaxMemory, j.Resources.Memory, MaxMemory, j.Autoscale != nil && j.Autoscale.Memory != 0)
 }

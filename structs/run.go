@@ -59,8 +59,9 @@ type Exit struct {
 	// the process. It is null when there was no process or the code was lost.
 	Code *int `json:"code"`
 	// Message says the same in a sentence, such as "exited with code 3".
-	Message string    `json:"message"`
-	Time    time.Time `json:"time,omitzero"`
+	Message string `json:"message"`
+	// Time is when the run ended, if that is known.
+	Time time.Time `json:"time,omitzero"`
 	// LastLines is the end of a failed run's log, within MaxExitLines and MaxExitLineBytes.
 	LastLines []string `json:"last_lines,omitempty"`
 }

@@ -18,12 +18,10 @@ const (
 )
 
 const (
-	// DefaultCatchUp is how late a tick may be and still launch.
-	DefaultCatchUp = Duration(time.Hour)
+	// defaultCatchUp is how late a tick may be and still launch.
+	defaultCatchUp = Duration(time.Hour)
 	// MinCatchUp outlasts an election.
 	MinCatchUp = Duration(10 * time.Second)
-	// MaxLaunches is how many of its launches a job remembers.
-	MaxLaunches = 20
 )
 
 // Schedule runs a batch job at each tick of a cron line.
@@ -55,13 +53,15 @@ const (
 // Launch is one run of all a scheduled job's tasks, or a tick that had none.
 type Launch struct {
 	// Tick is when it was due, or was asked for if it is Manual.
-	Tick      time.Time   `json:"tick"`
-	Manual    bool        `json:"manual,omitempty"`
-	State     LaunchState `json:"state"`
-	Reason    string      `json:"reason,omitempty"`
-	Version   int         `json:"version,omitempty"`
-	StartedAt time.Time   `json:"started_at,omitzero"`
-	EndedAt   time.Time   `json:"ended_at,omitzero"`
+	Tick   time.Time   `json:"tick"`
+	Manual bool        `json:"manual,omitempty"`
+	State  LaunchState `json:"state"`
+	// Reason says why it failed or did not run.
+	Reason string `json:"reason,omitempty"`
+	// Version is that of the job which it ran.
+	Version   int       `json:"version,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
 }
 
 // ScheduleStatus is how a job's schedule stands.
@@ -69,7 +69,8 @@ type ScheduleStatus struct {
 	// NextTick is unset while the job is stopped.
 	NextTick time.Time `json:"next_tick,omitzero"`
 	// QueuedTick is the tick that waits for the launch before it.
-	QueuedTick    time.Time `json:"queued_tick,omitzero"`
+	QueuedTick time.Time `json:"queued_tick,omitzero"`
+	// LastSuccessAt is set once a launch has succeeded.
 	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
 	// Launches has the newest first.
 	Launches []Launch `json:"launches"`
@@ -80,7 +81,7 @@ func (s *Schedule) withDefaults() *Schedule {
 		return nil
 	}
 	return &Schedule{
-		Cron: s.Cron, TimeZone: cmp.Or(s.TimeZone, "UTC"), Overlap: cmp.Or(s.Overlap, OverlapSkip), CatchUp: cmp.Or(s.CatchUp, DefaultCatchUp),
+		Cron: s.Cron, TimeZone: cmp.Or(s.TimeZone, "UTC"), Overlap: cmp.Or(s.Overlap, OverlapSkip), CatchUp: cmp.Or(s.CatchUp, defaultCatchUp),
 	}
 }
 

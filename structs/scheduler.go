@@ -10,10 +10,10 @@ const BuiltInScheduler = "built-in"
 
 // The defaults and limits of application schedulers.
 const (
-	DefaultFallbackAfter  = Duration(time.Minute)
+	defaultFallbackAfter  = Duration(time.Minute)
 	DefaultSchedulerLease = Duration(15 * time.Second)
 	MinSchedulerLease     = Duration(time.Second)
-	MaxSchedulerLease     = Duration(10 * time.Minute)
+	maxSchedulerLease     = Duration(10 * time.Minute)
 	// MaxSchedulers bounds those that one entitlement keeps a record of.
 	MaxSchedulers = 64
 )
@@ -32,7 +32,7 @@ func (s *JobScheduler) withDefaults() *JobScheduler {
 	if s == nil || s.Fallback == "" {
 		return s
 	}
-	return &JobScheduler{Name: s.Name, Fallback: s.Fallback, FallbackAfter: cmp.Or(s.FallbackAfter, new(DefaultFallbackAfter))}
+	return &JobScheduler{Name: s.Name, Fallback: s.Fallback, FallbackAfter: cmp.Or(s.FallbackAfter, new(defaultFallbackAfter))}
 }
 
 func (j *Job) validateScheduler(p *problems) {
@@ -56,7 +56,7 @@ func (j *Job) validateScheduler(p *problems) {
 		p.invalid("scheduler.fallback", "names the job's own scheduler; name another, or %q", BuiltInScheduler)
 	default:
 		p.add("scheduler.fallback", ValidateName("scheduler", s.Fallback))
-		checkRange(p, "scheduler.fallback_after", *cmp.Or(s.FallbackAfter, new(DefaultFallbackAfter)), 0, MaxDuration)
+		checkRange(p, "scheduler.fallback_after", *cmp.Or(s.FallbackAfter, new(defaultFallbackAfter)), 0, MaxDuration)
 	}
 
 	sizes := []int{len(j.Prefer), len(j.Spread), len(j.Near), len(j.Apart)}
@@ -125,23 +125,26 @@ type RegisterSchedulerRequest struct {
 func (r RegisterSchedulerRequest) Validate() error {
 	var p problems
 	p.add("instance", ValidateMemberName("instance", r.Instance))
-	checkRange(&p, "lease", r.Lease, MinSchedulerLease, MaxSchedulerLease)
+	checkRange(&p, "lease", r.Lease, MinSchedulerLease, maxSchedulerLease)
 	return p.first()
 }
 
 // Registration is the right of one instance to act as its scheduler.
 type Registration struct {
 	// Fence goes with each of the instance's writes. That of a later registration is higher.
-	Fence uint64   `json:"fence"`
+	Fence uint64 `json:"fence"`
+	// Lease is how long it lasts without a renewal.
 	Lease Duration `json:"lease"`
 }
 
 // RenewSchedulerRequest starts a registration's lease anew.
 type RenewSchedulerRequest struct {
+	// Fence is that of the Registration.
 	Fence uint64 `json:"fence"`
 }
 
 // ResignSchedulerRequest ends a registration.
 type ResignSchedulerRequest struct {
+	// Fence is that of the Registration.
 	Fence uint64 `json:"fence"`
 }

@@ -8,16 +8,15 @@ import (
 // The limits on what a scheduler commits.
 const (
 	// MaxChoices bounds the placements of one commit, and the waiting tasks of a job that are handed out at once.
-	MaxChoices = MaxGangSize
+	MaxChoices = maxGangSize
 	// MaxVictims bounds the tasks that one placement preempts, and MaxCommitVictims those of a whole commit.
 	MaxVictims       = 64
 	MaxCommitVictims = 4096
-	// MaxReservations bounds the placements that wait for their victims, in an entitlement and its children together.
-	MaxReservations = 256
 )
 
 // CommitPlacementsRequest is an application scheduler's decisions. Each is checked against the state as it is by then.
 type CommitPlacementsRequest struct {
+	// Fence is that of the Registration.
 	Fence      uint64   `json:"fence"`
 	Placements []Choice `json:"placements"`
 	// AllOrNone has one conflict refuse them all. Otherwise those that hold are kept, and a gang's all or none.
@@ -36,6 +35,7 @@ type Choice struct {
 // Victim is a task that is to make way, if it still has the Placement.
 type Victim struct {
 	TaskID
+	// Placement is the one that the scheduler's copy of the task has.
 	Placement uint64 `json:"placement"`
 }
 
@@ -94,7 +94,8 @@ type Conflict struct {
 	Index   int           `json:"index"`
 	Machine string        `json:"machine"`
 	Cause   ConflictCause `json:"cause"`
-	Message string        `json:"message"`
+	// Message is for people, and may change.
+	Message string `json:"message"`
 }
 
 // ConflictCause is the stable kind of a Conflict.

@@ -5,12 +5,12 @@ type SchedulerUpdate struct {
 	// Reset says to forget everything. It is the first line, and may come again.
 	Reset bool `json:"reset,omitempty"`
 
-	// Each of these replaces the record of the same name.
+	// Machine, Job or Task replaces the record of the same name.
 	Machine *SchedulerMachine `json:"machine,omitempty"`
 	Job     *SchedulerJob     `json:"job,omitempty"`
 	Task    *SchedulerTask    `json:"task,omitempty"`
 
-	// Each of these removes one. A job's tasks go before it does.
+	// MachineGone, JobGone or TaskGone removes one. A job's tasks go before it does.
 	MachineGone string  `json:"machine_gone,omitempty"`
 	JobGone     *JobID  `json:"job_gone,omitempty"`
 	TaskGone    *TaskID `json:"task_gone,omitempty"`
@@ -22,13 +22,15 @@ type SchedulerUpdate struct {
 // SchedulerMark says how the scheduler itself stood when a copy was made.
 type SchedulerMark struct {
 	// Fence is that of the active instance, or 0.
-	Fence   uint64 `json:"fence"`
+	Fence uint64 `json:"fence"`
+	// Commits counts those of the scheduler that the copy shows.
 	Commits uint64 `json:"commits"`
 }
 
 // SchedulerMachine is a machine as a scheduler sees it.
 type SchedulerMachine struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Address is the one that its agent advertises.
 	Address string `json:"address"`
 	// Entitlement holds it, and is empty if it is free.
 	Entitlement string `json:"entitlement,omitempty"`
@@ -51,9 +53,11 @@ type SchedulerJob struct {
 	JobID
 	Type JobType `json:"type"`
 	// Priority is the one in effect, under the entitlement's ceiling.
-	Priority int  `json:"priority"`
-	Count    int  `json:"count"`
-	Gang     bool `json:"gang,omitempty"`
+	Priority int `json:"priority"`
+	// Count is the job's size.
+	Count int `json:"count"`
+	// Gang says that its waiting tasks are placed all or none.
+	Gang bool `json:"gang,omitempty"`
 	// Opportunistic says that its tasks reserve nothing, so that preempting them frees no room.
 	Opportunistic bool `json:"opportunistic,omitempty"`
 	// Scheduler is the one that has charge of it now.
@@ -64,6 +68,7 @@ type SchedulerJob struct {
 
 // WaitingTasks are those of a job that need a machine for one version.
 type WaitingTasks struct {
+	// Version is the one that the tasks with the Indexes are to run.
 	Version int   `json:"version"`
 	Indexes []int `json:"indexes"`
 	// Spec is left out of a line if the job's last had the version too.
@@ -73,6 +78,7 @@ type WaitingTasks struct {
 // SchedulerTask is a task that holds room on a machine.
 type SchedulerTask struct {
 	TaskID
+	// Placement identifies this stay of the task on its machine.
 	Placement uint64    `json:"placement"`
 	Machine   string    `json:"machine"`
 	State     TaskState `json:"state"`

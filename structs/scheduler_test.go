@@ -11,7 +11,7 @@ func TestWhatASchedulerWouldIgnoreIsRefused(t *testing.T) {
 		"scheduler":                func(j *Job) { j.Type = JobSystem },
 		"scheduler.name":           func(j *Job) { j.Scheduler.Name = BuiltInScheduler },
 		"scheduler.fallback":       func(j *Job) { j.Scheduler.Fallback = "own" },
-		"scheduler.fallback_after": func(j *Job) { j.Scheduler.FallbackAfter = new(DefaultFallbackAfter) },
+		"scheduler.fallback_after": func(j *Job) { j.Scheduler.FallbackAfter = new(defaultFallbackAfter) },
 		"prefer":                   func(j *Job) { j.Prefer = map[string]int{"true": 1} },
 		"spread":                   func(j *Job) { j.Spread = []Spread{{By: "rack", MaxPer: 1}} },
 		"opportunistic":            func(j *Job) { j.Opportunistic = true },

@@ -10,23 +10,24 @@ import (
 // The limits on secrets.
 const (
 	MaxSecretBytes = 64 << 10
-	// MaxSecrets bounds those of an entitlement, and MaxTaskSecrets those that one job names.
-	MaxSecrets     = 10_000
+	// MaxTaskSecrets bounds those that one job names.
 	MaxTaskSecrets = 64
 )
 
 // Secret is a row in the list of secrets. No route gives a value.
 type Secret struct {
-	Name        string    `json:"name"`
-	Entitlement string    `json:"entitlement"`
-	Version     int       `json:"version"`
-	UpdatedAt   time.Time `json:"updated_at"`
+	Name        string `json:"name"`
+	Entitlement string `json:"entitlement"`
+	// Version rises with each new value.
+	Version   int       `json:"version"`
+	UpdatedAt time.Time `json:"updated_at"`
 	// Jobs are those whose newest version names it.
 	Jobs []string `json:"jobs"`
 }
 
 // PutSecretRequest has a secret's new value, in one of its fields.
 type PutSecretRequest struct {
+	// Value is for text.
 	Value string `json:"value,omitempty"`
 	// ValueBase64 is for a value that is not UTF-8.
 	ValueBase64 string `json:"value_base64,omitempty"`
@@ -55,7 +56,8 @@ type SecretChange struct {
 	Name        string  `json:"name"`
 	Entitlement string  `json:"entitlement"`
 	Outcome     Outcome `json:"outcome"`
-	Version     int     `json:"version"`
+	// Version is the secret's newest.
+	Version int `json:"version"`
 	// Jobs are the rollouts that it has begun.
 	Jobs []JobChange `json:"jobs"`
 }

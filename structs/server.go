@@ -10,14 +10,16 @@ const (
 // Server is a member of the control plane.
 type Server struct {
 	Name string `json:"name"`
-	ID   string `json:"id"`
+	// ID tells it from an earlier server of the same name.
+	ID string `json:"id"`
 	// Address is the host that the server advertises, with no port.
 	Address string `json:"address"`
 	// Voter and Leader are of the root group.
 	Voter  bool `json:"voter"`
 	Leader bool `json:"leader"`
 	// Up is the answering server's view, from gossip.
-	Up      bool   `json:"up"`
+	Up bool `json:"up"`
+	// Version is its release.
 	Version string `json:"version"`
 }
 
@@ -29,8 +31,10 @@ type Health struct {
 
 // Cluster describes the cluster as a whole.
 type Cluster struct {
-	ID           string `json:"id"`
-	FeatureLevel int    `json:"feature_level"`
+	// ID is made when the cluster is founded.
+	ID string `json:"id"`
+	// FeatureLevel is the least that a server's build must support.
+	FeatureLevel int `json:"feature_level"`
 	// Server and Version are the name and release of the server that answered.
 	Server  string `json:"server"`
 	Version string `json:"version"`

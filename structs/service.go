@@ -9,8 +9,8 @@ import (
 const (
 	// DefaultStopDelay is the stop_delay of a task that has a port. It outlasts an election, during which clients learn nothing.
 	DefaultStopDelay = Duration(3 * time.Second)
-	// MaxStopDelay bounds stop_delay, which no deadline cuts short.
-	MaxStopDelay = Duration(time.Hour)
+	// maxStopDelay bounds stop_delay, which no deadline cuts short.
+	maxStopDelay = Duration(time.Hour)
 )
 
 // ServiceSummary is a row in the list of services. A service is a job that has a port.
@@ -37,11 +37,13 @@ type Service struct {
 
 // Endpoint is a task that clients should use.
 type Endpoint struct {
-	Index   int            `json:"index"`
+	Index int `json:"index"`
+	// Address is that of its machine.
 	Address string         `json:"address"`
 	Ports   map[string]int `json:"ports"`
 	Machine string         `json:"machine"`
-	Version int            `json:"version"`
+	// Version is that of the job which the task runs.
+	Version int `json:"version"`
 	// Unconfirmed says that the task was healthy when contact with its machine was lost, or was planned to be.
 	// It is listed because the service has no other, or because so many machines were lost at once.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
@@ -61,6 +63,7 @@ const DNSPort = 7649
 
 // TargetGroup is one endpoint's port, in the form of Prometheus's http_sd.
 type TargetGroup struct {
+	// Targets are each "HOST:PORT", and Labels say whose they are.
 	Targets []string          `json:"targets"`
 	Labels  map[string]string `json:"labels"`
 }

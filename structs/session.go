@@ -35,6 +35,7 @@ type SessionTarget struct {
 
 // ExecRequest is a command to run in a task, with no shell.
 type ExecRequest struct {
+	// Command is the program and its arguments.
 	Command []string `json:"command"`
 	// Sidecar names the sidecar to run beside, in place of the main process.
 	Sidecar string `json:"sidecar,omitempty"`
@@ -52,6 +53,7 @@ type Terminal struct {
 
 // TerminalSize is in characters.
 type TerminalSize struct {
+	// Rows is the height, and Columns the width.
 	Rows    uint16 `json:"rows"`
 	Columns uint16 `json:"columns"`
 }
@@ -77,7 +79,7 @@ type SessionMessage struct {
 	// Started is the first answer, unless that is an Error.
 	Started *SessionTarget `json:"started,omitempty"`
 
-	// On a WebSocket these three are binary messages, led by the byte 0, 1 or 2.
+	// On a WebSocket, Input, Output and Stderr are binary messages, led by the byte 0, 1 or 2.
 	Input  []byte `json:"input,omitempty"`
 	Output []byte `json:"output,omitempty"`
 	Stderr []byte `json:"stderr,omitempty"`
@@ -86,7 +88,7 @@ type SessionMessage struct {
 	// EOF ends the input or, from a connection, the output.
 	EOF bool `json:"eof,omitempty"`
 
-	// Each of these is the last answer. Closed is that of a connection whose input and output have both ended.
+	// Closed, ExitCode or Error is the last answer. Closed is that of a connection whose input and output have both ended.
 	Closed   bool   `json:"closed,omitempty"`
 	ExitCode *int   `json:"exit_code,omitempty"`
 	Error    *Error `json:"error,omitempty"`

@@ -5,15 +5,13 @@ import (
 	"time"
 )
 
-// MaxShards bounds the shards of a cluster.
-const MaxShards = 64
-
 // Shard is a Raft group that owns some entitlements, with their jobs and tasks.
 type Shard struct {
 	Name string `json:"name"`
 	// Leader is a server's name, or empty while there is none. Servers are those that vote.
-	Leader       string   `json:"leader"`
-	Servers      []string `json:"servers"`
+	Leader  string   `json:"leader"`
+	Servers []string `json:"servers"`
+	// Entitlements are the names of those that it owns.
 	Entitlements []string `json:"entitlements"`
 	// Away are those of Servers that gossip misses.
 	Away []string `json:"away,omitempty"`
@@ -37,7 +35,8 @@ type Shard struct {
 // SuggestedMigration names an entitlement, and the shard that it could go to.
 type SuggestedMigration struct {
 	Entitlement string `json:"entitlement"`
-	To          string `json:"to"`
+	// To is the shard.
+	To string `json:"to"`
 }
 
 // CreateShardRequest makes an empty shard.

@@ -42,11 +42,13 @@ type TaskStatus struct {
 	State   TaskState `json:"state"`
 	Healthy bool      `json:"healthy"`
 	// ExitCode is null while the run goes on, and when it has no code.
-	ExitCode *int           `json:"exit_code"`
-	Version  int            `json:"version"`
-	Machine  string         `json:"machine"`
-	Address  string         `json:"address"`
-	Ports    map[string]int `json:"ports"`
+	ExitCode *int `json:"exit_code"`
+	// Version is that of the job which the task runs.
+	Version int    `json:"version"`
+	Machine string `json:"machine"`
+	// Address is that of its machine.
+	Address string         `json:"address"`
+	Ports   map[string]int `json:"ports"`
 	// GPUs are the numbers of the task's devices on its machine.
 	GPUs []int `json:"gpus,omitempty"`
 	// Borrowed says that the task runs beyond its entitlement's promise, and may have to make way.
@@ -58,7 +60,8 @@ type TaskStatus struct {
 	// StandIn says that the task is beyond the job's count, and serves while others are replaced.
 	StandIn bool `json:"stand_in,omitempty"`
 
-	Run       RunID     `json:"run,omitzero"`
+	Run RunID `json:"run,omitzero"`
+	// PID is that of its main process, on its machine.
 	PID       int       `json:"pid,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// FencingNumber is that of the run, once it has started.

@@ -9,9 +9,9 @@ import (
 
 // The defaults and limits of TaskControl.
 const (
-	DefaultControlTimeout = Duration(10 * time.Second)
-	MaxControlTimeout     = Duration(5 * time.Minute)
-	DefaultMaxDelay       = Duration(time.Hour)
+	defaultControlTimeout = Duration(10 * time.Second)
+	maxControlTimeout     = Duration(5 * time.Minute)
+	defaultMaxDelay       = Duration(time.Hour)
 	// DefaultDelayCeiling is an entitlement's max_delay.
 	DefaultDelayCeiling = Duration(24 * time.Hour)
 	maxURLBytes         = 2048
@@ -56,8 +56,8 @@ func (c *TaskControl) withDefaults() *TaskControl {
 	}
 
 	filled := *c
-	filled.Timeout = cmp.Or(c.Timeout, DefaultControlTimeout)
-	filled.MaxDelay = cmp.Or(c.MaxDelay, DefaultMaxDelay)
+	filled.Timeout = cmp.Or(c.Timeout, defaultControlTimeout)
+	filled.MaxDelay = cmp.Or(c.MaxDelay, defaultMaxDelay)
 	filled.OnDeadline = cmp.Or(c.OnDeadline, OnDeadlineForce)
 	if c.Job != "" {
 		filled.Path = cmp.Or(c.Path, "/")
@@ -84,7 +84,7 @@ func (c *TaskControl) validate(p *problems, job *Job) {
 		p.checkCommand("task_control.command", c.Command, ports)
 	}
 
-	checkRange(p, "task_control.timeout", c.Timeout, Duration(time.Millisecond), MaxControlTimeout)
+	checkRange(p, "task_control.timeout", c.Timeout, Duration(time.Millisecond), maxControlTimeout)
 	checkRange(p, "task_control.max_delay", c.MaxDelay, Duration(time.Millisecond), MaxDuration)
 	checkChoice(p, "task_control.on_deadline", c.OnDeadline, OnDeadlineForce, OnDeadlineAlert)
 }
@@ -107,6 +107,7 @@ func (c *TaskControl) validateJob(p *problems, own string) {
 
 // ForceJobRequest overrules the controller for the operations that wait, of the tasks with the given indexes or of all.
 type ForceJobRequest struct {
+	// Indexes is empty for all tasks.
 	Indexes []int `json:"indexes,omitempty"`
 	// OverBudget overrides the disruption budget too.
 	OverBudget bool `json:"over_budget,omitempty"`
@@ -114,5 +115,6 @@ type ForceJobRequest struct {
 
 // ControlKeys are the public keys that verify the calls to controllers. Each is "whpk_" and an Ed25519 key in base64.
 type ControlKeys struct {
+	// Keys are all accepted: a call is signed with one of them.
 	Keys []string `json:"keys"`
 }

@@ -34,9 +34,11 @@ type ControlRequest struct {
 
 // ControlOperation is one stop of one task.
 type ControlOperation struct {
-	ID    string `json:"id"`
-	Task  int    `json:"task"`
-	Cause Cause  `json:"cause"`
+	// ID is what an answer approves it by.
+	ID string `json:"id"`
+	// Task is the task's index.
+	Task  int   `json:"task"`
+	Cause Cause `json:"cause"`
 	// Deadline is when the task is stopped without approval.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Approved says that the last answer approved it, and that it waits for the budget or for room.
@@ -56,8 +58,10 @@ type ControlAnswer struct {
 
 // ControlNotice is advance word of a maintenance window.
 type ControlNotice struct {
-	ID       string    `json:"id"`
-	Tasks    []int     `json:"tasks"`
+	// ID is the window's, and Tasks has the indexes of those that it concerns.
+	ID    string `json:"id"`
+	Tasks []int  `json:"tasks"`
+	// Start is when the loss begins, and Duration how long it lasts.
 	Start    time.Time `json:"start"`
 	Duration Duration  `json:"duration"`
 	Loses    Loss      `json:"loses"`
@@ -65,6 +69,7 @@ type ControlNotice struct {
 
 // ControlChoice is what one task does about the notice with the ID.
 type ControlChoice struct {
+	// ID is the notice's, and Task is an index.
 	ID     string            `json:"id"`
 	Task   int               `json:"task"`
 	Action MaintenanceAction `json:"action"`

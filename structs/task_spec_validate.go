@@ -44,7 +44,7 @@ func (s *TaskSpec) validate(p *problems) {
 
 	checkRange(p, "resources.cpu", s.Resources.CPU, 1, MaxCPU)
 	if s.Resources.CPUMax != 0 {
-		checkRange(p, "resources.cpu_max", s.Resources.CPUMax, max(MinCPUMax, s.Resources.CPU), MaxCPU)
+		checkRange(p, "resources.cpu_max", s.Resources.CPUMax, max(minCPUMax, s.Resources.CPU), MaxCPU)
 	}
 	s.Resources.validateExclusive(p)
 	checkRange(p, "resources.power", s.Resources.Power, 0, MaxMachineWatts)
@@ -53,9 +53,9 @@ func (s *TaskSpec) validate(p *problems) {
 	s.validateGPUEnv(p)
 	p.add("resources.custom", s.Resources.Custom.validate())
 	s.Resources.validateHugepages(p)
-	p.checkSize("logs.max_size", s.Logs.MaxSize, MinLogSize, MaxLogSize)
+	p.checkSize("logs.max_size", s.Logs.MaxSize, MinLogSize, maxLogSize)
 
-	if p.fits("checks", len(s.Checks), MaxChecks, "entries") {
+	if p.fits("checks", len(s.Checks), maxChecks, "entries") {
 		for i, check := range s.Checks {
 			check.validate(p, fmt.Sprintf("checks[%d]", i), ports)
 		}
@@ -96,7 +96,7 @@ func (p *problems) checkTags(field string, tags []string) {
 		return
 	}
 	for _, tag := range tags {
-		if p.fits(field, len(tag), MaxTagBytes, "bytes in one tag") && (tag == "" || strings.ContainsFunc(tag, unicode.IsControl)) {
+		if p.fits(field, len(tag), maxTagBytes, "bytes in one tag") && (tag == "" || strings.ContainsFunc(tag, unicode.IsControl)) {
 			p.invalid(field, "has %s; a tag is one line that is not empty", quote(tag))
 		}
 	}
@@ -138,7 +138,7 @@ func (c Check) validate(p *problems, field string, ports []string) {
 		}
 	}
 
-	checkRange(p, field+".interval", c.Interval, MinCheckInterval, MaxDuration)
+	checkRange(p, field+".interval", c.Interval, minCheckInterval, MaxDuration)
 	checkRange(p, field+".timeout", c.Timeout, Duration(time.Millisecond), MaxDuration)
 	checkRange(p, field+".failures", c.Failures, 1, MaxAttempts)
 	checkRange(p, field+".restart_after", c.RestartAfter, 0, MaxDuration)
@@ -149,7 +149,7 @@ func (c Check) validate(p *problems, field string, ports []string) {
 }
 
 func (p *problems) checkCommand(field string, command, ports []string) {
-	if !p.fits(field, len(command), MaxArguments, "arguments") {
+	if !p.fits(field, len(command), maxArguments, "arguments") {
 		return
 	}
 
@@ -165,7 +165,7 @@ func (p *problems) checkCommand(field string, command, ports []string) {
 // so no message repeats it.
 func (p *problems) checkArgument(field, text string, ports []string) {
 	switch {
-	case !p.fits(field, len(text), MaxArgumentBytes, "bytes"):
+	case !p.fits(field, len(text), maxArgumentBytes, "bytes"):
 	case strings.ContainsRune(text, 0):
 		p.invalid(field, "has a NUL character, which no process can be given")
 	case !utf8.ValidString(text):

@@ -24,8 +24,8 @@ const (
 	OnChangeNone OnChange = "none"
 )
 
-// DefaultTemplateSignal is that of a template whose OnChange is OnChangeSignal.
-const DefaultTemplateSignal = "SIGHUP"
+// defaultTemplateSignal is that of a template whose OnChange is OnChangeSignal.
+const defaultTemplateSignal = "SIGHUP"
 
 // Template is a file that the agent makes, and keeps up to date.
 type Template struct {
@@ -46,7 +46,7 @@ func (j *Job) templatesWithDefaults() []Template {
 	for i := range templates {
 		switch t := &templates[i]; {
 		case t.OnChange == OnChangeSignal:
-			t.Signal = cmp.Or(t.Signal, DefaultTemplateSignal)
+			t.Signal = cmp.Or(t.Signal, defaultTemplateSignal)
 		case t.OnChange != "":
 		case t.Signal != "":
 			t.OnChange = OnChangeSignal

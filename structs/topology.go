@@ -8,10 +8,12 @@ import (
 
 // Topology is a machine's place, from the widest fault domain to the narrowest.
 type Topology struct {
-	Region     string `json:"region"`
+	Region string `json:"region"`
+	// Datacenter lies in the region.
 	Datacenter string `json:"datacenter"`
 	// MSB is the main switchboard: the largest unit that fails alone.
-	MSB  string `json:"msb"`
+	MSB string `json:"msb"`
+	// Row lies under the MSB, and Rack in the row.
 	Row  string `json:"row"`
 	Rack string `json:"rack"`
 }

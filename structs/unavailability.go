@@ -25,8 +25,10 @@ const (
 // Unavailability is one reason why a machine takes no new tasks.
 type Unavailability struct {
 	Source UnavailabilitySource `json:"source"`
-	Reason string               `json:"reason,omitempty"`
-	Since  time.Time            `json:"since"`
+	// Reason is for people.
+	Reason string `json:"reason,omitempty"`
+	// Since is when it began.
+	Since time.Time `json:"since"`
 	// Drain says that its tasks are to leave, and Deadline, if set, is when those that are left are stopped regardless.
 	Drain    bool      `json:"drain,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`

@@ -15,7 +15,8 @@ type UpgradeStatus struct {
 
 // ServerRelease is what one server runs. For one that does not answer, it is what it ran last.
 type ServerRelease struct {
-	Name           string `json:"name"`
+	Name string `json:"name"`
+	// Version is its release, and SupportedLevel the highest feature level of that.
 	Version        string `json:"version"`
 	SupportedLevel int    `json:"supported_level"`
 	// Problem is empty if it answers and is up to date in every group.
@@ -24,6 +25,7 @@ type ServerRelease struct {
 
 // AgentRelease counts the machines whose agents run one version.
 type AgentRelease struct {
+	// Version is the release that so many Machines run.
 	Version  string `json:"version"`
 	Machines int    `json:"machines"`
 	// Examples names the first few of them.
@@ -32,11 +34,13 @@ type AgentRelease struct {
 
 // FinalizeUpgradeRequest raises the cluster's feature level, which cannot be undone.
 type FinalizeUpgradeRequest struct {
+	// FeatureLevel is the new one, which every server must support.
 	FeatureLevel int `json:"feature_level"`
 }
 
 // FinalizeUpgradeResponse has the cluster's feature level before and after. They are equal if it was there already.
 type FinalizeUpgradeResponse struct {
+	// From is the level before, and To the one after.
 	From int `json:"from"`
 	To   int `json:"to"`
 }

@@ -13,10 +13,11 @@ type UsageQuery struct {
 
 // JobUsage is what a job's running tasks use now.
 type JobUsage struct {
-	Name        string      `json:"name"`
-	Entitlement string      `json:"entitlement"`
-	Time        time.Time   `json:"time"`
-	Tasks       []TaskUsage `json:"tasks"`
+	Name        string `json:"name"`
+	Entitlement string `json:"entitlement"`
+	// Time is when the measuring ended.
+	Time  time.Time   `json:"time"`
+	Tasks []TaskUsage `json:"tasks"`
 }
 
 // TaskUsage sets what a task uses against what it asked for. It has either Used or Problem.
@@ -26,7 +27,8 @@ type TaskUsage struct {
 	Machine   string        `json:"machine"`
 	Resources TaskResources `json:"resources"`
 	Used      *Usage        `json:"used,omitempty"`
-	Problem   string        `json:"problem,omitempty"`
+	// Problem says why it could not be measured.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Usage is what all the processes of a task use.
@@ -34,8 +36,9 @@ type Usage struct {
 	// CPU is the mean over the UsageWindow.
 	CPU CPU `json:"cpu"`
 	// Memory leaves out the cache of files that are not in active use, which the kernel drops first.
-	Memory    Bytes `json:"memory"`
-	Processes int   `json:"processes"`
+	Memory Bytes `json:"memory"`
+	// Processes is how many it has.
+	Processes int `json:"processes"`
 	// Network, Disk and Stalls are left out where the machine cannot measure them. What is read from a disk is In.
 	Network *Traffic `json:"network,omitempty"`
 	Disk    *Traffic `json:"disk,omitempty"`
@@ -44,6 +47,7 @@ type Usage struct {
 
 // Traffic is in bytes a second.
 type Traffic struct {
+	// In is received or read, and Out sent or written.
 	In  Bytes `json:"in"`
 	Out Bytes `json:"out"`
 }
@@ -58,6 +62,7 @@ func (t *Traffic) Total() Bytes {
 
 // Stalls are the thousandths of the time in which some process of a task waited for each resource.
 type Stalls struct {
+	// CPU, Memory and IO are each from 0 to 1,000.
 	CPU    int `json:"cpu"`
 	Memory int `json:"memory"`
 	IO     int `json:"io"`

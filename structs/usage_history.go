@@ -7,6 +7,7 @@ const UsagePeriod = 5 * time.Minute
 
 // UsagePoint sums up what a job's tasks used in one span of time. Its means are for one task.
 type UsagePoint struct {
+	// Start is when the span begins.
 	Start time.Time `json:"start"`
 	// Seconds is how much of the span had any sample, and TaskSeconds is the sum of that over the tasks.
 	Seconds     int64 `json:"seconds"`
@@ -24,8 +25,8 @@ type UsagePoint struct {
 	Stalls  Stalls `json:"stalls"`
 }
 
-// Merged returns the point that covers both p and other. It begins when p does.
-func (p UsagePoint) Merged(other UsagePoint) UsagePoint {
+// merged returns the point that covers both p and other. It begins when p does.
+func (p UsagePoint) merged(other UsagePoint) UsagePoint {
 	p.Seconds, p.TaskSeconds = p.Seconds+other.Seconds, p.TaskSeconds+other.TaskSeconds
 	share := float64(other.TaskSeconds) / float64(max(1, p.TaskSeconds))
 
@@ -66,7 +67,7 @@ func withPoint(points []UsagePoint, point UsagePoint, span, kept time.Duration) 
 		points = points[1:]
 	}
 	if last := len(points) - 1; last >= 0 && !point.Start.After(points[last].Start) {
-		points, point = points[:last], points[last].Merged(point)
+		points, point = points[:last], points[last].merged(point)
 	}
 	return append(append(make([]UsagePoint, 0, len(points)+1), points...), point)
 }

@@ -11,10 +11,10 @@ import (
 
 // The default and the limits of volumes.
 const (
-	DefaultVolumeSize = GiB
-	MaxVolumeSize     = 1024 * TiB
+	defaultVolumeSize = GiB
+	maxVolumeSize     = 1024 * TiB
 	// MaxVolumeSpace bounds what a machine offers.
-	MaxVolumeSpace = 1024 * MaxVolumeSize
+	MaxVolumeSpace = 1024 * maxVolumeSize
 	// MaxVolumes bounds those of a task.
 	MaxVolumes = 8
 )
@@ -68,7 +68,8 @@ type VolumeStatus struct {
 	Name    string      `json:"name"`
 	State   VolumeState `json:"state"`
 	Machine string      `json:"machine"`
-	Size    Bytes       `json:"size"`
+	// Size is what is reserved for it.
+	Size Bytes `json:"size"`
 	// Used is what it took on the disk when last measured.
 	Used      Bytes     `json:"used"`
 	CreatedAt time.Time `json:"created_at"`
@@ -79,7 +80,9 @@ type VolumeQuery struct{ Entitlement, Job, Machine string }
 
 // DeleteVolumesRequest picks volumes of one job. Each field that is set narrows the choice.
 type DeleteVolumesRequest struct {
-	All     bool   `json:"all,omitempty"`
+	// All confirms that nothing narrows the choice.
+	All bool `json:"all,omitempty"`
+	// Indexes are those of the tasks whose volumes are meant.
 	Indexes []int  `json:"indexes,omitempty"`
 	Name    string `json:"name,omitempty"`
 	Machine string `json:"machine,omitempty"`
@@ -103,7 +106,7 @@ type DeleteVolumesResponse struct {
 func (s *TaskSpec) volumesWithDefaults() []Volume {
 	volumes := slices.Clone(s.Volumes)
 	for i := range volumes {
-		volumes[i].Size = cmp.Or(volumes[i].Size, DefaultVolumeSize)
+		volumes[i].Size = cmp.Or(volumes[i].Size, defaultVolumeSize)
 	}
 	return volumes
 }
@@ -125,7 +128,7 @@ func (j *Job) validateVolumes(p *problems) {
 	for i, volume := range j.Volumes {
 		field := fmt.Sprintf("volumes[%d].", i)
 		p.add(field+"name", ValidateName("volume", volume.Name))
-		p.checkSize(field+"size", volume.Size, MiB, MaxVolumeSize)
+		p.checkSize(field+"size", volume.Size, MiB, maxVolumeSize)
 		if slices.ContainsFunc(j.Volumes[:i], func(earlier Volume) bool { return VolumeEnvName(earlier.Name) == VolumeEnvName(volume.Name) }) {
 			p.invalid(field+"name", "is %s, and another volume sets %s already", quote(volume.Name), VolumeEnvName(volume.Name))
 		}

@@ -139,8 +139,8 @@ func (r *Round) Commit(ctx context.Context) (structs.CommitPlacementsResponse, e
 	return r.commit(ctx, false)
 }
 
-// CommitAll is Commit, but keeps all of the placements or none.
-func (r *Round) CommitAll(ctx context.Context) (structs.CommitPlacementsResponse, error) {
+// CommitAllOrNone is Commit, but keeps all of the placements or none.
+func (r *Round) CommitAllOrNone(ctx context.Context) (structs.CommitPlacementsResponse, error) {
 	return r.commit(ctx, true)
 }
 

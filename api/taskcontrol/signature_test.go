@@ -43,7 +43,7 @@ func TestASignatureCoversTheBodyTheIDAndTheTime(t *testing.T) {
 
 func TestAControllerNeedsAKey(t *testing.T) {
 	for _, keys := range []string{"", "whpk_short", "secret"} {
-		if _, err := taskcontrol.Handler(keys, nil); err == nil {
+		if _, err := taskcontrol.Handler(taskcontrol.Config{Keys: keys}, nil); err == nil {
 			t.Errorf("%q was accepted", keys)
 		}
 	}

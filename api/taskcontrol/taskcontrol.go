@@ -41,12 +41,18 @@ const maxRequestBytes = 16 << 20
 // Decide answers a request. An error approves nothing, and shows in the job's status.
 type Decide func(ctx context.Context, request Request) (Answer, error)
 
-// Handler returns the HTTP handler of a controller. Keys is what `twine operator control-key` prints.
+// Config says whose calls a controller takes.
+type Config struct {
+	// Keys is what `twine operator control-key` prints.
+	Keys string
+}
+
+// Handler returns the HTTP handler of a controller.
 //
 // Decide is called for one request of a job at a time, and never for one that is older than the last. Any job of
 // the cluster can name the controller, so one that acts on being asked should check the request's Job.
-func Handler(keys string, decide Decide) (http.Handler, error) {
-	parsed, err := ParseKeys(keys)
+func Handler(config Config, decide Decide) (http.Handler, error) {
+	parsed, err := ParseKeys(config.Keys)
 	if err != nil {
 		return nil, err
 	}

@@ -18,17 +18,18 @@ import (
 // chooser serves a controller that approves every stop, and gives the task with each index that action. It returns the job's block.
 func chooser(t *testing.T, c *harness.Cluster, actions ...structs.MaintenanceAction) string {
 	key := strings.TrimSpace(c.Twine("operator", "control-key").Stdout())
-	handler, err := taskcontrol.Handler(key, func(_ context.Context, request taskcontrol.Request) (answer taskcontrol.Answer, _ error) {
-		for _, operation := range request.Request {
-			answer.Ack = append(answer.Ack, operation.ID)
-		}
-		for _, notice := range request.AdvanceNotices {
-			for _, task := range notice.Tasks {
-				answer.Notices = append(answer.Notices, taskcontrol.Choice{ID: notice.ID, Task: task, Action: actions[task]})
+	handler, err := taskcontrol.Handler(taskcontrol.Config{Keys: key},
+		func(_ context.Context, request taskcontrol.Request) (answer taskcontrol.Answer, _ error) {
+			for _, operation := range request.Request {
+				answer.Ack = append(answer.Ack, operation.ID)
 			}
-		}
-		return answer, nil
-	})
+			for _, notice := range request.AdvanceNotices {
+				for _, task := range notice.Tasks {
+					answer.Notices = append(answer.Notices, taskcontrol.Choice{ID: notice.ID, Task: task, Action: actions[task]})
+				}
+			}
+			return answer, nil
+		})
 	must(t, err)
 
 	server := httptest.NewServer(handler)

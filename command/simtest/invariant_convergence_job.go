@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
@@ -240,7 +241,7 @@ func (s *settling) runningComplaint(task *shard.Task, wanted bool) string {
 
 // statusComplaint checks that the job's status explains each wait.
 func (s *settling) statusComplaint() string {
-	status, _, err := view.JobStatus(s.w.ledger.pool, s.e, s.job, structs.Page{Limit: 100})
+	status, _, err := view.JobStatus(s.w.ledger.pool, s.e, s.job, paging.Page{Limit: 100})
 	if err != nil {
 		return "has no status: " + err.Error()
 	}

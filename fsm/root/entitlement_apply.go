@@ -11,6 +11,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxChildren bounds the children of one entitlement.
+const maxChildren = 1000
+
 // ApplyEntitlements creates or replaces entitlements and machine types, all or none. They are distinct,
 // have their defaults and have been validated. It answers with a structs.ApplyResponse.
 type ApplyEntitlements struct {
@@ -93,9 +96,9 @@ func (s *State) CheckApply(specs []structs.Entitlement, types []structs.MachineT
 		case grandparent != "":
 			return structs.Errorf(structs.CodeInvalid,
 				"entitlement %s has the parent %s, which is a child itself: use %s", spec.Name, spec.Parent, grandparent)
-		case children > structs.MaxChildren:
+		case children > maxChildren:
 			return structs.Errorf(structs.CodeTooLarge,
-				"entitlement %s would have %d children, and the limit is %d", spec.Parent, children, structs.MaxChildren)
+				"entitlement %s would have %d children, and the limit is %d", spec.Parent, children, maxChildren)
 		}
 	}
 

@@ -10,6 +10,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxShards bounds the shards of a cluster.
+const maxShards = 64
+
 // FirstShard is the name of the shard that a cluster is founded with.
 const FirstShard = "first"
 
@@ -81,8 +84,8 @@ func (c *CreateShard) Apply(step *fsm.Step, s *State) (any, error) {
 			return nil, structs.Errorf(structs.CodeConflict, "the name %s is reserved: choose another", shard.Name)
 		case s.Shard(shard.Name) != nil:
 			return nil, structs.Errorf(structs.CodeConflict, "the name %s is taken: see `twine shard list`", shard.Name)
-		case s.shards.Len() >= structs.MaxShards:
-			return nil, structs.Errorf(structs.CodeTooLarge, "a cluster has at most %d shards", structs.MaxShards)
+		case s.shards.Len() >= maxShards:
+			return nil, structs.Errorf(structs.CodeTooLarge, "a cluster has at most %d shards", maxShards)
 		case !slices.ContainsFunc(s.Servers(), shard.suits):
 			return nil, structs.Errorf(structs.CodeConflict, "no server is in region %s: start one there with -topology", shard.Region)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxWindows bounds the windows that are not over.
+const maxWindows = 1000
+
 // ScheduleWindow plans a window on all the selected machines or on none. It answers with a structs.Window.
 type ScheduleWindow struct {
 	Request structs.ScheduleMaintenanceRequest `codec:"request"`
@@ -60,7 +63,7 @@ func (c *ScheduleWindow) window(s *State, now time.Time) (Window, error) {
 		return Window{}, structs.Errorf(structs.CodeInvalid, "the start, %s, has passed: it is %s", stamp(start), stamp(now))
 	case start.Sub(now) > structs.MaxWindowNotice.Std():
 		return Window{}, structs.Errorf(structs.CodeInvalid, "the start, %s, is more than a year away", stamp(start))
-	case pending >= structs.MaxWindows:
+	case pending >= maxWindows:
 		return Window{}, structs.Errorf(structs.CodeTooLarge, "%d maintenance windows are planned, which is the limit", pending)
 	}
 

@@ -9,6 +9,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxScaleDecisions is how many of a job's decisions are kept.
+const maxScaleDecisions = 20
+
 // takeoverLasts is how long a task may wait at the gate to take the place of one that was scaled away.
 const takeoverLasts = 10 * time.Minute
 
@@ -64,7 +67,7 @@ func (c *AutoscaleJob) Apply(step *fsm.Step, s *State) (any, error) {
 		return false, nil
 	}
 
-	decisions := job.Autoscaling.Decisions[max(0, len(job.Autoscaling.Decisions)+1-structs.MaxScaleDecisions):]
+	decisions := job.Autoscaling.Decisions[max(0, len(job.Autoscaling.Decisions)+1-maxScaleDecisions):]
 	decision := structs.ScaleDecision{Time: step.Now, From: job.Count, To: c.Count, Reason: c.Reason}
 	job.Autoscaling.Decisions = append(slices.Clip(decisions), decision)
 	tx.jobEvent("job.autoscaled", job, fmt.Sprintf("was scaled from %d to %d: %s", job.Count, c.Count, c.Reason))

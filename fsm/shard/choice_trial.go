@@ -10,6 +10,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxReservations bounds the placements that wait for their victims, in an entitlement and its children together.
+const maxReservations = 256
+
 // verdict is what becomes of one choice: it is refused, placed, or reserved until its victims have exited.
 type verdict struct {
 	objection *Objection
@@ -191,7 +194,7 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 	switch {
 	case job.Newest().Spec.Gang:
 		return verdict{objection: Object(structs.ConflictVictim, "a scheduler cannot preempt for a gang")}
-	case len(t.reserved) >= structs.MaxReservations:
+	case len(t.reserved) >= maxReservations:
 		return verdict{objection: Object(structs.ConflictVictim, "%d placements wait for their victims, which is the limit", len(t.reserved))}
 	}
 

@@ -8,6 +8,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxLaunches is how many of its launches a job remembers.
+const maxLaunches = 20
+
 // Timetable is what a job's schedule has done. A launch runs the job's own tasks again, so two never overlap.
 type Timetable struct {
 	// Since is the newest tick that has been dealt with, or when the schedule began. No tick launches twice, because it only rises.
@@ -44,7 +47,7 @@ func (t *Timetable) newestRun() *structs.Launch {
 // note adds to the history, from which the newest run is never pushed by ticks that had none.
 func (t *Timetable) note(launch structs.Launch) {
 	t.Launches = slices.Concat([]structs.Launch{launch}, t.Launches)
-	if oldest := len(t.Launches) - 1; oldest == structs.MaxLaunches {
+	if oldest := len(t.Launches) - 1; oldest == maxLaunches {
 		if t.newestRun() == &t.Launches[oldest] {
 			oldest--
 		}

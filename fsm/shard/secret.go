@@ -11,6 +11,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxSecrets bounds those of an entitlement.
+const maxSecrets = 10_000
+
 // TopicSecret changes with the named secret.
 const TopicSecret fsm.Topic = "secret"
 
@@ -109,8 +112,8 @@ func (e *Entitlement) CheckPutSecret(role structs.Role, name string) error {
 	switch {
 	case e.Closed():
 		return structs.Errorf(structs.CodeConflict, "entitlement %s is being deleted", e.Name)
-	case e.Secret(name) == nil && e.SecretCount() >= structs.MaxSecrets:
-		return structs.Errorf(structs.CodeTooLarge, "entitlement %s has its limit of %d secrets", e.Name, structs.MaxSecrets)
+	case e.Secret(name) == nil && e.SecretCount() >= maxSecrets:
+		return structs.Errorf(structs.CodeTooLarge, "entitlement %s has its limit of %d secrets", e.Name, maxSecrets)
 	}
 
 	for job := range e.SecretUsers(name) {

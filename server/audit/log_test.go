@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -31,7 +32,7 @@ func scaled(target string) structs.AuditEntry {
 // all reads in pages of three, and returns the oldest entry first.
 func all(t *testing.T, log *Log, query structs.AuditQuery) (entries []structs.AuditEntry) {
 	t.Helper()
-	for page := (structs.Page{Limit: 3}); ; {
+	for page := (paging.Page{Limit: 3}); ; {
 		found, next, err := log.search(t.Context(), query, page)
 		if err != nil {
 			t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -32,7 +33,7 @@ type match struct {
 
 // search returns a page of the local copy, newest first.
 func (l *Log) search(
-	ctx context.Context, query structs.AuditQuery, page structs.Page,
+	ctx context.Context, query structs.AuditQuery, page paging.Page,
 ) (entries []structs.AuditEntry, next string, _ error) {
 	before := position{time: math.MaxInt64}
 	if page.After != "" {

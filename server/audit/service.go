@@ -10,6 +10,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -91,7 +92,7 @@ func (s *Service) catchUp(ctx context.Context) (unreached []string) {
 
 // ReadAudit returns a page of the entries of all servers, and of those that have left.
 func (s *Service) ReadAudit(
-	ctx context.Context, query structs.AuditQuery, page structs.Page,
+	ctx context.Context, query structs.AuditQuery, page paging.Page,
 ) (found structs.AuditPage, next string, err error) {
 	found.Unreached = s.catchUp(ctx)
 	found.Entries, next, err = s.search(ctx, query, page)

@@ -16,6 +16,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -37,7 +38,7 @@ func NewIssuer(root *replica.Root, rpc *peer.RPC) *Issuer {
 }
 
 // ListTokens returns a page of the API tokens, in the order of their names.
-func (i *Issuer) ListTokens(ended bool, page structs.Page) (tokens []structs.Token, next string) {
+func (i *Issuer) ListTokens(ended bool, page paging.Page) (tokens []structs.Token, next string) {
 	now := time.Now()
 	for token := range i.root.Store.State().APITokens() {
 		if described := token.Describe(now); token.Name > page.After && (ended || described.State == structs.TokenActive) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -36,7 +37,7 @@ func (i *Issuer) RecoverAdmin(ctx context.Context, name, by string) (structs.New
 
 // lastingAdminsBut matters after a restore, when the token in admin.json has another name than "admin".
 func (i *Issuer) lastingAdminsBut(name string) (names []string) {
-	tokens, _ := i.ListTokens(false, structs.Page{Limit: math.MaxInt})
+	tokens, _ := i.ListTokens(false, paging.Page{Limit: math.MaxInt})
 	for _, token := range tokens {
 		if token.Role == structs.RoleAdmin && token.ExpiresAt.IsZero() && token.Name != name {
 			names = append(names, token.Name)

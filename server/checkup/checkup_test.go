@@ -136,7 +136,7 @@ func TestAFindingCountsAllAndNamesFew(t *testing.T) {
 	for i := range 5000 {
 		found.add(machinesDown, fmt.Sprint(i), "")
 	}
-	if finding := found.sorted()[0]; finding.Count != 5000 || len(finding.Subjects) != structs.MaxSubjects {
+	if finding := found.sorted()[0]; finding.Count != 5000 || len(finding.Subjects) != maxSubjects {
 		t.Errorf("it counts %d and names %d", finding.Count, len(finding.Subjects))
 	}
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxSubjects bounds those that one finding names.
+const maxSubjects = 10
+
 // findings gathers subjects by kind. Its size does not grow with the fleet.
 type findings map[*Kind]*structs.Finding
 
@@ -21,7 +24,7 @@ func (f findings) add(k *Kind, name, detail string, args ...any) {
 		f[k] = found
 	}
 
-	if found.Count++; found.Count <= structs.MaxSubjects {
+	if found.Count++; found.Count <= maxSubjects {
 		found.Subjects = append(found.Subjects, structs.Subject{Kind: k.subject, Name: name, Detail: fmt.Sprintf(detail, args...)})
 	}
 }

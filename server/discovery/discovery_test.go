@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
 	"github.com/twine/twine/server/discovery"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -192,7 +193,7 @@ func TestTheLastEndpointStaysUntilItsReplacementServes(t *testing.T) {
 func TestEachPageHasTheDigestOfAll(t *testing.T) {
 	w := serving(t, 3)
 	read := func() (pages, digest string) {
-		for page := (structs.Page{Limit: 2}); ; {
+		for page := (paging.Page{Limit: 2}); ; {
 			service, next, err := discovery.Service(page, w.half())
 			if err != nil || (digest != "" && service.Digest != digest) {
 				t.Fatalf("got %+v, %v", service, err)
@@ -213,7 +214,7 @@ func TestEachPageHasTheDigestOfAll(t *testing.T) {
 		t.Errorf("the pages are %q, and the digest went from %s to %s", pages, before, after)
 	}
 
-	if _, _, err := discovery.Service(structs.Page{After: "web", Limit: 1}, w.half()); structs.CodeOf(err) != structs.CodeInvalid {
+	if _, _, err := discovery.Service(paging.Page{After: "web", Limit: 1}, w.half()); structs.CodeOf(err) != structs.CodeInvalid {
 		t.Errorf("a wrong page token gives %v", err)
 	}
 }

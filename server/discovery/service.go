@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -37,7 +38,7 @@ func Summary(halves ...Half) structs.ServiceSummary {
 }
 
 // Service returns a service with a page of its endpoints, and where the next page starts.
-func Service(page structs.Page, halves ...Half) (service structs.Service, next string, err error) {
+func Service(page paging.Page, halves ...Half) (service structs.Service, next string, err error) {
 	after := -1
 	if page.After != "" {
 		if after, err = strconv.Atoi(page.After); err != nil {

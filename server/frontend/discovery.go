@@ -4,6 +4,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/discovery"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -22,7 +23,7 @@ func (f *Frontend) Members(id structs.JobID) peer.ServiceNews {
 // ports returns those of the services in a scope, or of one entitlement's. A job that is moving counts where it is going.
 func (f *Frontend) ports(only string, scope structs.Scope) ([]discovery.Port, error) {
 	var ports []discovery.Port
-	_, _, err := pageOfJobs(f, only, structs.Page{Scope: scope}, func(entitlement *shard.Entitlement, job *shard.Job) (struct{}, bool) {
+	_, _, err := pageOfJobs(f, only, paging.Page{Scope: scope}, func(entitlement *shard.Entitlement, job *shard.Job) (struct{}, bool) {
 		halves := f.serviceHalves(entitlement, job)
 		if twice := len(halves) > 1 && job.Move.Giving && only == "" && scope.Covers(job.Move.Partner); job.Parent == "" && !twice {
 			ports = append(ports, discovery.Ports(halves...)...)

@@ -8,13 +8,14 @@ import (
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/promise"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
 // ListEntitlements returns a page of the entitlements, in the order of their names.
-func (f *Frontend) ListEntitlements(page structs.Page) (entitlements []structs.EntitlementSummary, next string, err error) {
+func (f *Frontend) ListEntitlements(page paging.Page) (entitlements []structs.EntitlementSummary, next string, err error) {
 	state := f.Replicas.Root.Store.State()
 	for _, record := range state.EntitlementsAfter(page.After) {
 		if !page.Scope.Covers(record.Name) || !page.Finds(record.Name) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Events emits the events that match the query, oldest first.
-func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit func([]structs.Event) error) error {
+func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, scope structs.Scope, emit func([]structs.Event) error) error {
 	reader, err := view.NewEventReader(query)
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func (f *Frontend) Events(ctx context.Context, query structs.EventQuery, emit fu
 
 	for first := true; ; first = false {
 		// Root's events tell of other entitlements, and so would a cursor's position in their histories.
-		histories := slices.DeleteFunc(f.histories(), func(history view.History) bool { return !query.Scope.Covers(history.Entitlement) })
+		histories := slices.DeleteFunc(f.histories(), func(history view.History) bool { return !scope.Covers(history.Entitlement) })
 
 		if events := reader.Read(histories); first || len(events) > 0 {
 			if err := emit(events); err != nil || !query.Follow {

@@ -8,12 +8,13 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
 // ListJobs returns a page of one entitlement's jobs, or of all.
-func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobSummary, next string, err error) {
+func (f *Frontend) ListJobs(only string, page paging.Page) (jobs []structs.JobSummary, next string, err error) {
 	return pageOfJobs(f, only, page, func(entitlement *shard.Entitlement, job *shard.Job) (structs.JobSummary, bool) {
 		return view.JobSummary(entitlement, job), true
 	})
@@ -21,7 +22,7 @@ func (f *Frontend) ListJobs(only string, page structs.Page) (jobs []structs.JobS
 
 // pageOfJobs returns a page of the rows of one entitlement's jobs, or of all. It leaves out a job that has no row.
 func pageOfJobs[Row any](
-	f *Frontend, only string, page structs.Page, rowOf func(*shard.Entitlement, *shard.Job) (Row, bool),
+	f *Frontend, only string, page paging.Page, rowOf func(*shard.Entitlement, *shard.Job) (Row, bool),
 ) (rows []Row, next string, err error) {
 	fleet := f.Replicas.Fleet.Store.State()
 	rows, next, err = pageOfRows(f, only, page, func(e *shard.Entitlement, after string, yield func(string, Row) bool) {
@@ -49,7 +50,7 @@ func (f *Frontend) entitlements() []*shard.Entitlement {
 }
 
 // JobStatus returns a job with a page of its tasks.
-func (f *Frontend) JobStatus(id structs.JobID, page structs.Page) (structs.JobStatus, string, error) {
+func (f *Frontend) JobStatus(id structs.JobID, page paging.Page) (structs.JobStatus, string, error) {
 	entitlement, job, err := f.job(id)
 	if err != nil {
 		return structs.JobStatus{}, "", err

@@ -6,12 +6,13 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
 // ListMachines returns a page of the machines that pass the filter, in the order of their names.
-func (f *Frontend) ListMachines(filter structs.MachineQuery, page structs.Page) (machines []structs.MachineSummary, next string, _ error) {
+func (f *Frontend) ListMachines(filter structs.MachineQuery, page paging.Page) (machines []structs.MachineSummary, next string, _ error) {
 	owner := filter.Entitlement
 	if owner != "" {
 		if _, err := f.Replicas.ShardOf(owner); err != nil {

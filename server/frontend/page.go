@@ -4,12 +4,12 @@ import (
 	"strings"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/structs"
+	"github.com/twine/twine/server/paging"
 )
 
 // pageOfRows returns a page of what rowsAfter yields of one entitlement, or of each in turn, from after a key.
 func pageOfRows[Row any](
-	f *Frontend, only string, page structs.Page, rowsAfter func(e *shard.Entitlement, key string, yield func(string, Row) bool),
+	f *Frontend, only string, page paging.Page, rowsAfter func(e *shard.Entitlement, key string, yield func(string, Row) bool),
 ) (rows []Row, next string, err error) {
 	if only != "" {
 		if _, err := f.Replicas.ShardOf(only); err != nil {

@@ -5,13 +5,14 @@ import (
 	"crypto/ed25519"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/queuecall"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
 
 // ListQueues returns a page of one entitlement's queues, or of all.
-func (f *Frontend) ListQueues(only string, page structs.Page) (queues []structs.QueueSummary, next string, err error) {
+func (f *Frontend) ListQueues(only string, page paging.Page) (queues []structs.QueueSummary, next string, err error) {
 	return pageOfJobs(f, only, page, func(entitlement *shard.Entitlement, job *shard.Job) (structs.QueueSummary, bool) {
 		id, is := job.Newest().Spec.Dispatches()
 		if !is {

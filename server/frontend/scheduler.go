@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/delegation"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -20,7 +21,7 @@ import (
 const grantTimeout = 3 * time.Second
 
 // ListSchedulers returns a page of one entitlement's application schedulers, or of all.
-func (f *Frontend) ListSchedulers(only string, page structs.Page) ([]structs.SchedulerStatus, string, error) {
+func (f *Frontend) ListSchedulers(only string, page paging.Page) ([]structs.SchedulerStatus, string, error) {
 	return pageOfRows(f, only, page, func(e *shard.Entitlement, after string, yield func(string, structs.SchedulerStatus) bool) {
 		for _, status := range view.Schedulers(e) {
 			if status.Name > after && !yield(status.Name, status) {

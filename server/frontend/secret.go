@@ -9,11 +9,12 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // ListSecrets returns a page of one entitlement's secrets, or of all.
-func (f *Frontend) ListSecrets(only string, page structs.Page) ([]structs.Secret, string, error) {
+func (f *Frontend) ListSecrets(only string, page paging.Page) ([]structs.Secret, string, error) {
 	return pageOfRows(f, only, page, func(e *shard.Entitlement, after string, yield func(string, structs.Secret) bool) {
 		users := f.secretUsers(e)
 		for name, secret := range e.SecretsAfter(after) {

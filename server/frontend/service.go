@@ -8,11 +8,12 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/discovery"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // ListServices returns a page of one entitlement's services, or of all.
-func (f *Frontend) ListServices(only string, page structs.Page) (services []structs.ServiceSummary, next string, err error) {
+func (f *Frontend) ListServices(only string, page paging.Page) (services []structs.ServiceSummary, next string, err error) {
 	return pageOfJobs(f, only, page, func(entitlement *shard.Entitlement, job *shard.Job) (structs.ServiceSummary, bool) {
 		summary := discovery.Summary(f.serviceHalves(entitlement, job)...)
 		return summary, len(summary.Ports) > 0 && job.Parent == "" // A step has ports only because its environment may name them.
@@ -20,7 +21,7 @@ func (f *Frontend) ListServices(only string, page structs.Page) (services []stru
 }
 
 // Service returns a job's service with a page of its endpoints.
-func (f *Frontend) Service(id structs.JobID, page structs.Page) (structs.Service, string, error) {
+func (f *Frontend) Service(id structs.JobID, page paging.Page) (structs.Service, string, error) {
 	entitlement, job, err := f.job(id)
 	if err != nil {
 		return structs.Service{}, "", err

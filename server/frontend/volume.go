@@ -7,11 +7,12 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // ListVolumes returns a page of the volumes that match.
-func (f *Frontend) ListVolumes(query structs.VolumeQuery, page structs.Page) ([]structs.VolumeStatus, string, error) {
+func (f *Frontend) ListVolumes(query structs.VolumeQuery, page paging.Page) ([]structs.VolumeStatus, string, error) {
 	return pageOfRows(f, query.Entitlement, page, func(e *shard.Entitlement, after string, yield func(string, structs.VolumeStatus) bool) {
 		for key, volume := range e.VolumesAfter(after) {
 			status := e.VolumeStatus(volume)

@@ -4,12 +4,13 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Tokens makes and ends API tokens. Its requests are valid.
 type Tokens interface {
-	ListTokens(ended bool, page structs.Page) (tokens []structs.Token, next string)
+	ListTokens(ended bool, page paging.Page) (tokens []structs.Token, next string)
 	// WatchTokens covers OIDC too.
 	WatchTokens(ctx context.Context) <-chan struct{}
 	// CreateToken gets the caller's own secret, with which a repeated request gets the first answer.

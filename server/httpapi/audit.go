@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -19,7 +20,7 @@ type Audit interface {
 	// Begin has the entry recorded, as of unknown outcome, if the server dies before done is called.
 	Begin(entry structs.AuditEntry) (done func())
 	Record(entry structs.AuditEntry)
-	ReadAudit(ctx context.Context, query structs.AuditQuery, page structs.Page) (found structs.AuditPage, next string, err error)
+	ReadAudit(ctx context.Context, query structs.AuditQuery, page paging.Page) (found structs.AuditPage, next string, err error)
 }
 
 // maxIdleTargets bounds those of a request that was turned down, whose names nothing has checked.

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -41,9 +42,9 @@ type Cluster interface {
 // Jobs reads and changes jobs.
 type Jobs interface {
 	// ListJobs lists every entitlement when given none.
-	ListJobs(entitlement string, page structs.Page) (jobs []structs.JobSummary, next string, err error)
+	ListJobs(entitlement string, page paging.Page) (jobs []structs.JobSummary, next string, err error)
 	// JobStatus returns one page of the job's tasks.
-	JobStatus(id structs.JobID, page structs.Page) (status structs.JobStatus, next string, err error)
+	JobStatus(id structs.JobID, page paging.Page) (status structs.JobStatus, next string, err error)
 	// ExplainJob chooses the task itself when index is nil.
 	ExplainJob(id structs.JobID, index *int) (structs.JobExplanation, error)
 	WatchJobs(ctx context.Context) <-chan struct{}
@@ -70,7 +71,7 @@ type Logs interface {
 // Machines reads the record of machines.
 type Machines interface {
 	FleetMap(query structs.FleetQuery, scope structs.Scope) (structs.FleetMap, error)
-	ListMachines(filter structs.MachineQuery, page structs.Page) (machines []structs.MachineSummary, next string, err error)
+	ListMachines(filter structs.MachineQuery, page paging.Page) (machines []structs.MachineSummary, next string, err error)
 	MachineStatus(name string) (structs.MachineStatus, error)
 	WatchMachines(ctx context.Context) <-chan struct{}
 	WatchMachine(ctx context.Context, name string) <-chan struct{}
@@ -79,5 +80,6 @@ type Machines interface {
 // Events reads the cluster's history.
 type Events interface {
 	// Events calls emit once, maybe with nothing, as soon as the request is known to be good.
-	Events(ctx context.Context, query structs.EventQuery, emit func([]structs.Event) error) error
+	// A scope leaves only the events of its entitlements' jobs.
+	Events(ctx context.Context, query structs.EventQuery, scope structs.Scope, emit func([]structs.Event) error) error
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -27,7 +28,7 @@ type call struct {
 
 	identity structs.Identity
 	query    url.Values
-	page     structs.Page
+	page     paging.Page
 	// next is where the page after this one starts, as the backend names it.
 	next string
 

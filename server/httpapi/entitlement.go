@@ -6,12 +6,13 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Entitlements reads and changes entitlements and machine types.
 type Entitlements interface {
-	ListEntitlements(page structs.Page) (entitlements []structs.EntitlementSummary, next string, err error)
+	ListEntitlements(page paging.Page) (entitlements []structs.EntitlementSummary, next string, err error)
 	EntitlementStatus(name string) (structs.EntitlementStatus, error)
 	MachineTypes() []structs.MachineType
 	// WatchEntitlements covers all three reads.

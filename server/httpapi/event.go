@@ -34,7 +34,6 @@ func (h *handler) streamEvents(ctx context.Context, c *call, emit func([]structs
 		Type:        c.query.Get("type"),
 		Tail:        c.number("tail"),
 		Follow:      c.flag("follow"),
-		Scope:       c.identity.Scope,
 	}
 	if err := c.reach(query.Entitlement); err != nil {
 		return err
@@ -45,5 +44,5 @@ func (h *handler) streamEvents(ctx context.Context, c *call, emit func([]structs
 	if err := structs.ValidateEventFilter(query.Type); err != nil {
 		return refuse(structs.CodeInvalid, "type", "%v", err)
 	}
-	return h.Events.Events(ctx, query, emit)
+	return h.Events.Events(ctx, query, c.identity.Scope, emit)
 }

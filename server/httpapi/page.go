@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -31,7 +32,7 @@ func (c *call) pageToken() string {
 }
 
 func (c *call) parsePage() error {
-	c.page = structs.Page{Limit: structs.DefaultPageLimit, Scope: c.identity.Scope, Search: strings.ToLower(c.query.Get("search"))}
+	c.page = paging.Page{Limit: structs.DefaultPageLimit, Scope: c.identity.Scope, Search: strings.ToLower(c.query.Get("search"))}
 	if limit := c.number("limit"); limit != nil {
 		c.page.Limit = *limit
 	}

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Queues lists work queues, and reaches their dispatchers. Its calls are valid.
 type Queues interface {
 	// ListQueues lists every entitlement when given none.
-	ListQueues(entitlement string, page structs.Page) (queues []structs.QueueSummary, next string, err error)
+	ListQueues(entitlement string, page paging.Page) (queues []structs.QueueSummary, next string, err error)
 	// CallQueue returns a dispatcher's refusal as its error.
 	CallQueue(ctx context.Context, by structs.Identity, call structs.QueueCall) (structs.QueueAnswer, error)
 }
@@ -99,7 +100,7 @@ func (c *call) callQueue(ctx context.Context, asked structs.QueueCall) (structs.
 	defer cancel()
 
 	asked.Queue = structs.QueueID{Entitlement: c.pathValue("entitlement"), Name: c.pathValue("name")}
-	asked.User, asked.Wait = c.identity.QueueUser(), structs.Duration(wait)
+	asked.User, asked.Wait = queueUser(c.identity), structs.Duration(wait)
 	if err := asked.Queue.Validate(); err != nil {
 		return structs.QueueAnswer{}, err
 	}
@@ -191,4 +192,15 @@ func cancelItems(ctx context.Context, c *call, key string, request structs.Cance
 
 	answer, err := c.callQueue(ctx, structs.QueueCall{Key: key, Cancel: &request})
 	return answer.Cancelled, err
+}
+
+// queueUser names whom the holder's items count against: a person, a job or a token.
+func queueUser(i structs.Identity) string {
+	switch {
+	case i.User != "":
+		return i.User
+	case i.Task.Job != "":
+		return i.Task.JobID().String()
+	}
+	return i.Token
 }

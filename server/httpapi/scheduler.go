@@ -5,13 +5,14 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Schedulers serves application schedulers. Its requests are valid.
 type Schedulers interface {
 	// ListSchedulers lists every entitlement when given none.
-	ListSchedulers(entitlement string, page structs.Page) (schedulers []structs.SchedulerStatus, next string, err error)
+	ListSchedulers(entitlement string, page paging.Page) (schedulers []structs.SchedulerStatus, next string, err error)
 	WatchSchedulers(ctx context.Context) <-chan struct{}
 
 	RegisterScheduler(

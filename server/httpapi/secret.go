@@ -5,13 +5,14 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Secrets lists and changes secrets. Nothing reads a value back.
 type Secrets interface {
 	// ListSecrets lists every entitlement when given none.
-	ListSecrets(entitlement string, page structs.Page) (secrets []structs.Secret, next string, err error)
+	ListSecrets(entitlement string, page paging.Page) (secrets []structs.Secret, next string, err error)
 	WatchSecrets(ctx context.Context) <-chan struct{}
 	PutSecret(ctx context.Context, key string, by structs.Identity, entitlement, name string, value []byte) (structs.SecretChange, error)
 	DeleteSecret(ctx context.Context, key, entitlement, name string) error

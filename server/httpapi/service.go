@@ -3,15 +3,16 @@ package httpapi
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Services reads the endpoints of jobs.
 type Services interface {
 	// ListServices lists every entitlement when given none.
-	ListServices(entitlement string, page structs.Page) (services []structs.ServiceSummary, next string, err error)
+	ListServices(entitlement string, page paging.Page) (services []structs.ServiceSummary, next string, err error)
 	// Service returns one page of the job's endpoints.
-	Service(id structs.JobID, page structs.Page) (service structs.Service, next string, err error)
+	Service(id structs.JobID, page paging.Page) (service structs.Service, next string, err error)
 	WatchServices(ctx context.Context) <-chan struct{}
 	WatchService(ctx context.Context, id structs.JobID) <-chan struct{}
 }

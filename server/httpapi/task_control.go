@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -12,7 +13,7 @@ type Control interface {
 	ForceJob(ctx context.Context, key string, id structs.JobID, request structs.ForceJobRequest) (structs.JobChange, error)
 	ControlKeys() structs.ControlKeys
 	// ListOperations lists every entitlement when given none.
-	ListOperations(entitlement string, page structs.Page) (operations []structs.WaitingOperation, next string, err error)
+	ListOperations(entitlement string, page paging.Page) (operations []structs.WaitingOperation, next string, err error)
 }
 
 func (h *handler) controlRoutes() []route {

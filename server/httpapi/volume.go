@@ -5,12 +5,13 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // Volumes lists and deletes volumes. Its requests are valid.
 type Volumes interface {
-	ListVolumes(query structs.VolumeQuery, page structs.Page) (volumes []structs.VolumeStatus, next string, err error)
+	ListVolumes(query structs.VolumeQuery, page paging.Page) (volumes []structs.VolumeStatus, next string, err error)
 	WatchVolumes(ctx context.Context) <-chan struct{}
 	DeleteVolumes(
 		ctx context.Context, key string, job structs.JobID, request structs.DeleteVolumesRequest,

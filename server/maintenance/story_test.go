@@ -6,6 +6,7 @@ import (
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/server/view"
@@ -81,7 +82,7 @@ func (s *story) placement() uint64 { return s.Job("db").Task(0).Placement.ID }
 func (s *story) status() structs.TaskStatus {
 	s.T.Helper()
 	entitlement, job := s.Shard.State().Job(pooltest.ID("db"))
-	status, _, err := view.JobStatus(s.Root.State(), entitlement, job, structs.Page{Limit: 1})
+	status, _, err := view.JobStatus(s.Root.State(), entitlement, job, paging.Page{Limit: 1})
 	if err != nil {
 		s.T.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/move"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
 )
@@ -116,7 +117,7 @@ func (r *rehearsal) obstacle(from, to structs.JobID) string {
 	}
 
 	// Batch tasks take turns, so room for one is enough.
-	status, _, _ := view.JobStatus(after.Root, entitlement, job, structs.Page{Limit: 1}) // Only a page token can be refused.
+	status, _, _ := view.JobStatus(after.Root, entitlement, job, paging.Page{Limit: 1}) // Only a page token can be refused.
 	if status.Pending == 0 || (job.Type() == structs.JobBatch && status.Placed > 0) {
 		return ""
 	}

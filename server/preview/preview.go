@@ -10,6 +10,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -141,7 +142,7 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 		}
 	}
 
-	status, _, _ := view.JobStatus(after.Root, entitlement, job, structs.Page{Limit: 1}) // Only a page token can be refused.
+	status, _, _ := view.JobStatus(after.Root, entitlement, job, paging.Page{Limit: 1}) // Only a page token can be refused.
 	plan.Machines, plan.Wait, plan.Waiting = len(taken), status.Pending, status.Waiting
 	plan.Halts = haltOf(wanted, status, plan)
 	return plan

@@ -14,6 +14,9 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+// maxKeyDependents bounds the names in a key's Dependents.
+const maxKeyDependents = 20
+
 const (
 	reportMethod  = peer.Method[struct{}, report]("rotation.report")
 	reportTimeout = 2 * time.Second
@@ -82,7 +85,7 @@ type dependents struct {
 }
 
 func (d *dependents) add(name string) {
-	if d.count++; len(d.names) < structs.MaxKeyDependents {
+	if d.count++; len(d.names) < maxKeyDependents {
 		d.names = append(d.names, name)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -27,7 +28,7 @@ func (s *story) proves(indexes ...int) {
 }
 
 func (s *story) status() structs.JobStatus {
-	status, _, _ := view.JobStatus(nil, s.Entitlement(), s.Job("web"), structs.Page{Limit: 100})
+	status, _, _ := view.JobStatus(nil, s.Entitlement(), s.Job("web"), paging.Page{Limit: 100})
 	return status
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -36,7 +37,7 @@ func only(machine string) structs.CordonMachinesRequest {
 
 func (s stack) status(name string) structs.JobStatus {
 	member, job := s.Shard.State().Job(pooltest.ID(name))
-	status, _, _ := view.JobStatus(s.Root.State(), member, job, structs.Page{Limit: 100})
+	status, _, _ := view.JobStatus(s.Root.State(), member, job, paging.Page{Limit: 100})
 	return status
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/server/view"
@@ -80,7 +81,7 @@ func (s *story) expect(want string) {
 func (s *story) expectBlocked(want string) *structs.Operation {
 	s.T.Helper()
 	entitlement, job := s.Shard.State().Job(pooltest.ID("db"))
-	status, _, _ := view.JobStatus(s.Root.State(), entitlement, job, structs.Page{Limit: 3})
+	status, _, _ := view.JobStatus(s.Root.State(), entitlement, job, paging.Page{Limit: 3})
 	if !strings.Contains(status.BlockedBy, want) {
 		s.T.Fatalf("it is blocked by %q, want %q", status.BlockedBy, want)
 	}

@@ -28,7 +28,7 @@ func dial(t *testing.T, key ed25519.PrivateKey, handler http.Handler, timeout ti
 func TestCallsAreSignedForTheSDK(t *testing.T) {
 	public, key, _ := ed25519.GenerateKey(nil)
 	_, other, _ := ed25519.GenerateKey(nil)
-	handler, err := sdk.Handler(sdk.FormatKey(public), func(_ context.Context, request sdk.Request) (sdk.Answer, error) {
+	handler, err := sdk.Handler(sdk.Config{Keys: sdk.FormatKey(public)}, func(_ context.Context, request sdk.Request) (sdk.Answer, error) {
 		return sdk.Answer{Ack: []string{request.Request[0].ID}}, nil
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/gate"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/structs"
 )
@@ -88,7 +89,7 @@ type jobView struct {
 }
 
 // JobStatus returns a job with a page of its tasks, and where the next page starts. Root's state is nil where there is no pool.
-func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job, page structs.Page) (structs.JobStatus, string, error) {
+func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job, page paging.Page) (structs.JobStatus, string, error) {
 	first := 0
 	if page.After != "" {
 		last, err := strconv.Atoi(page.After)

@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -102,7 +103,7 @@ func TestAPreemptedTaskSaysWhyItDoesNotTakeTheRoomThatItLeft(t *testing.T) {
 	w.Run(urgent)
 
 	entitlement, job := w.Shard.State().Job(pooltest.ID("team/quick"))
-	status, _, _ := view.JobStatus(w.Root.State(), entitlement, job, structs.Page{Limit: 1})
+	status, _, _ := view.JobStatus(w.Root.State(), entitlement, job, paging.Page{Limit: 1})
 	if got := status.Tasks[0].Reason; !strings.HasPrefix(got, "was preempted, and waits for room that is not kept") {
 		t.Errorf("the reason is %q in %s", got, w)
 	}
@@ -113,7 +114,7 @@ func TestTheDefaultPriorityIsLoweredToTheCeiling(t *testing.T) {
 	w.SetTerms(structs.Entitlement{Name: structs.DefaultEntitlement, MaxPriority: new(20)})
 	warnings := w.Submit(shardtest.Service("web", 1)).Warnings
 
-	status, _, _ := view.JobStatus(nil, w.Entitlement(), w.Job("web"), structs.Page{Limit: 1})
+	status, _, _ := view.JobStatus(nil, w.Entitlement(), w.Job("web"), paging.Page{Limit: 1})
 	if !strings.Contains(fmt.Sprint(warnings), "priority 20 in place of 50") ||
 		status.LoweredPriority == nil || *status.LoweredPriority != 20 {
 		t.Errorf("warned %q, with %+v", warnings, status)
@@ -129,7 +130,7 @@ func TestOnlyAJobThatBorrowsShowsAsBorrowed(t *testing.T) {
 		w.Apply(pooltest.Machines("team", 0))
 
 		entitlement, job := w.Shard.State().Job(spec.ID())
-		status, _, _ := view.JobStatus(w.Root.State(), entitlement, job, structs.Page{Limit: 1})
+		status, _, _ := view.JobStatus(w.Root.State(), entitlement, job, paging.Page{Limit: 1})
 		if task := status.Tasks[0]; task.Machine == "" || task.Borrowed != borrow {
 			t.Errorf("with borrow = %t: %+v", borrow, task)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/fsm/shard/shardtest"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/view"
 	"github.com/twine/twine/structs"
@@ -33,7 +34,7 @@ func TestEachTaskSaysWhyItWaitsOrDied(t *testing.T) {
 
 	var got []string
 	var status structs.JobStatus
-	for page := (structs.Page{Limit: 2}); len(got) == 0 || page.After != ""; {
+	for page := (paging.Page{Limit: 2}); len(got) == 0 || page.After != ""; {
 		var err error
 		if status, page.After, err = view.JobStatus(nil, w.Entitlement(), w.Job("web"), page); err != nil {
 			t.Fatal(err)

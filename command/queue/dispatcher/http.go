@@ -73,7 +73,7 @@ func (f *front) refresh(ctx context.Context) error {
 	if next.keys, err = taskcontrol.ParseKeys(next.text); err != nil {
 		return err
 	}
-	if next.controller, err = taskcontrol.Handler(next.text, f.control); err == nil {
+	if next.controller, err = taskcontrol.Handler(taskcontrol.Config{Keys: next.text}, f.control); err == nil {
 		f.trusted.Store(next)
 	}
 	return err

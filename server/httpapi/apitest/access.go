@@ -5,13 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // The backend stores no tokens but those that a test gives it. It takes writes to them, so that a test can see what reaches it.
 
 // ListTokens implements httpapi.Tokens.
-func (*Backend) ListTokens(bool, structs.Page) ([]structs.Token, string) { return nil, "" }
+func (*Backend) ListTokens(bool, paging.Page) ([]structs.Token, string) { return nil, "" }
 
 // WatchTokens implements httpapi.Tokens.
 func (b *Backend) WatchTokens(ctx context.Context) <-chan struct{} { return b.watch(ctx) }
@@ -67,7 +68,7 @@ func (t *Trail) Entries() []structs.AuditEntry {
 }
 
 // ReadAudit implements httpapi.Audit.
-func (t *Trail) ReadAudit(context.Context, structs.AuditQuery, structs.Page) (structs.AuditPage, string, error) {
+func (t *Trail) ReadAudit(context.Context, structs.AuditQuery, paging.Page) (structs.AuditPage, string, error) {
 	entries := t.Entries()
 	slices.Reverse(entries)
 	return structs.AuditPage{Entries: entries}, "", nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -120,7 +121,7 @@ func (b *Backend) write(key string, change func(*State) error) (err error) {
 }
 
 // pageOf cuts a page from items, which are in the order of their keys.
-func pageOf[T any](items []T, page structs.Page, key func(T) string) (_ []T, next string) {
+func pageOf[T any](items []T, page paging.Page, key func(T) string) (_ []T, next string) {
 	start := slices.IndexFunc(items, func(item T) bool { return key(item) > page.After })
 	if start < 0 {
 		return nil, ""

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -14,7 +15,7 @@ func entitlementNotFound(name string) error {
 }
 
 // ListEntitlements implements httpapi.Entitlements.
-func (b *Backend) ListEntitlements(page structs.Page) ([]structs.EntitlementSummary, string, error) {
+func (b *Backend) ListEntitlements(page paging.Page) ([]structs.EntitlementSummary, string, error) {
 	all := Look(b, func(s *State) (all []structs.EntitlementSummary) {
 		for _, name := range slices.Sorted(maps.Keys(s.Entitlements)) {
 			all = append(all, s.Entitlements[name].EntitlementSummary)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -46,7 +47,7 @@ func jobNotFound(id structs.JobID) error {
 }
 
 // ListJobs implements httpapi.Jobs.
-func (b *Backend) ListJobs(entitlement string, page structs.Page) ([]structs.JobSummary, string, error) {
+func (b *Backend) ListJobs(entitlement string, page paging.Page) ([]structs.JobSummary, string, error) {
 	key := func(job structs.JobSummary) string { return job.Entitlement + "/" + job.Name }
 	all := Look(b, func(s *State) (all []structs.JobSummary) {
 		s.Reads++
@@ -64,7 +65,7 @@ func (b *Backend) ListJobs(entitlement string, page structs.Page) ([]structs.Job
 }
 
 // JobStatus implements httpapi.Jobs.
-func (b *Backend) JobStatus(id structs.JobID, page structs.Page) (status structs.JobStatus, next string, err error) {
+func (b *Backend) JobStatus(id structs.JobID, page paging.Page) (status structs.JobStatus, next string, err error) {
 	err = Look(b, func(s *State) error {
 		s.Reads++
 		if s.Jobs[id] == nil {
@@ -82,7 +83,7 @@ func (b *Backend) JobStatus(id structs.JobID, page structs.Page) (status structs
 
 // ExplainJob implements httpapi.Jobs, for a cluster that has no machines.
 func (b *Backend) ExplainJob(id structs.JobID, _ *int) (structs.JobExplanation, error) {
-	status, _, err := b.JobStatus(id, structs.Page{Limit: 1})
+	status, _, err := b.JobStatus(id, paging.Page{Limit: 1})
 	survey := structs.Survey{Obstacles: []structs.Obstacle{}}
 	return structs.JobExplanation{Name: id.Name, Entitlement: id.Entitlement, Pending: status.Pending, Survey: survey}, err
 }

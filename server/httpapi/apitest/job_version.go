@@ -3,12 +3,13 @@ package apitest
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // JobHistory implements httpapi.Versions, for jobs that remember only their newest version.
 func (b *Backend) JobHistory(id structs.JobID) ([]structs.JobVersion, error) {
-	status, _, err := b.JobStatus(id, structs.Page{Limit: 1})
+	status, _, err := b.JobStatus(id, paging.Page{Limit: 1})
 	return []structs.JobVersion{{
 		Version: status.Version, CreatedAt: status.CreatedAt, Outcome: structs.VersionProven, Changes: []structs.FieldChange{}, Spec: status.Spec,
 	}}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -42,7 +43,7 @@ func (b *Backend) Resume(_ context.Context, key string) (response structs.Resume
 }
 
 // ListMachines implements httpapi.Machines.
-func (b *Backend) ListMachines(filter structs.MachineQuery, page structs.Page) ([]structs.MachineSummary, string, error) {
+func (b *Backend) ListMachines(filter structs.MachineQuery, page paging.Page) ([]structs.MachineSummary, string, error) {
 	all := Look(b, func(s *State) (all []structs.MachineSummary) {
 		for _, machine := range s.Machines {
 			if filter.Entitlement == "" || machine.Entitlement == filter.Entitlement {

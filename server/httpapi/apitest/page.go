@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -21,7 +22,7 @@ func (b *Backend) FleetMap(query structs.FleetQuery, _ structs.Scope) (structs.F
 }
 
 // ListOperations implements httpapi.Control. One stop always waits.
-func (*Backend) ListOperations(string, structs.Page) ([]structs.WaitingOperation, string, error) {
+func (*Backend) ListOperations(string, paging.Page) ([]structs.WaitingOperation, string, error) {
 	return []structs.WaitingOperation{{
 		TaskID:    structs.TaskID{Entitlement: structs.DefaultEntitlement, Job: "web"},
 		Operation: structs.Operation{ID: "op-1", Cause: structs.CauseUpdate},

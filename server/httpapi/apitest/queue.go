@@ -3,11 +3,12 @@ package apitest
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // ListQueues implements httpapi.Queues. The backend has none.
-func (*Backend) ListQueues(string, structs.Page) ([]structs.QueueSummary, string, error) {
+func (*Backend) ListQueues(string, paging.Page) ([]structs.QueueSummary, string, error) {
 	return nil, "", nil
 }
 

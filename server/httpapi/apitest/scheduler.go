@@ -3,13 +3,14 @@ package apitest
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // The backend has no application schedulers. It takes their writes, so that a test can see what reaches it.
 
 // ListSchedulers implements httpapi.Schedulers.
-func (*Backend) ListSchedulers(string, structs.Page) ([]structs.SchedulerStatus, string, error) {
+func (*Backend) ListSchedulers(string, paging.Page) ([]structs.SchedulerStatus, string, error) {
 	return nil, "", nil
 }
 

@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // ListServices implements httpapi.Services. A page may be short.
-func (b *Backend) ListServices(entitlement string, page structs.Page) (services []structs.ServiceSummary, next string, err error) {
+func (b *Backend) ListServices(entitlement string, page paging.Page) (services []structs.ServiceSummary, next string, err error) {
 	jobs, next, err := b.ListJobs(entitlement, page)
 	for _, job := range jobs {
-		service, _, _ := b.Service(structs.JobID{Entitlement: job.Entitlement, Name: job.Name}, structs.Page{Limit: 1})
+		service, _, _ := b.Service(structs.JobID{Entitlement: job.Entitlement, Name: job.Name}, paging.Page{Limit: 1})
 		if len(service.Ports) > 0 {
 			services = append(services, service.ServiceSummary)
 		}
@@ -20,8 +21,8 @@ func (b *Backend) ListServices(entitlement string, page structs.Page) (services 
 }
 
 // Service implements httpapi.Services, from the job's healthy tasks.
-func (b *Backend) Service(id structs.JobID, page structs.Page) (service structs.Service, next string, err error) {
-	status, _, err := b.JobStatus(id, structs.Page{Limit: structs.MaxCount})
+func (b *Backend) Service(id structs.JobID, page paging.Page) (service structs.Service, next string, err error) {
+	status, _, err := b.JobStatus(id, paging.Page{Limit: structs.MaxCount})
 	service.Name, service.Entitlement, service.Ports = id.Name, id.Entitlement, []string{}
 	for _, port := range status.Spec.Ports {
 		service.Ports = append(service.Ports, port.Name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/server/httpapi"
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
@@ -60,7 +61,7 @@ func (e *echo) Receive() (answer structs.SessionMessage, err error) {
 // JobUsage implements httpapi.Tasks. Every task uses half of what it asked for.
 func (b *Backend) JobUsage(_ context.Context, id structs.JobID, _ []int) (structs.JobUsage, error) {
 	usage := structs.JobUsage{Name: id.Name, Entitlement: id.Entitlement}
-	status, _, err := b.JobStatus(id, structs.Page{Limit: structs.MaxPageLimit})
+	status, _, err := b.JobStatus(id, paging.Page{Limit: structs.MaxPageLimit})
 
 	for _, task := range status.Tasks {
 		usage.Tasks = append(usage.Tasks, structs.TaskUsage{

@@ -3,13 +3,14 @@ package apitest
 import (
 	"context"
 
+	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
 
 // The backend has no secrets, volumes or tags. It takes writes to them, so that a test can see what reaches it.
 
 // ListSecrets implements httpapi.Secrets.
-func (*Backend) ListSecrets(string, structs.Page) ([]structs.Secret, string, error) {
+func (*Backend) ListSecrets(string, paging.Page) ([]structs.Secret, string, error) {
 	return nil, "", nil
 }
 
@@ -27,7 +28,7 @@ func (b *Backend) PutSecret(
 func (b *Backend) DeleteSecret(_ context.Context, key, _, _ string) error { return b.accept(key) }
 
 // ListVolumes implements httpapi.Volumes.
-func (*Backend) ListVolumes(structs.VolumeQuery, structs.Page) ([]structs.VolumeStatus, string, error) {
+func (*Backend) ListVolumes(structs.VolumeQuery, paging.Page) ([]structs.VolumeStatus, string, error) {
 	return nil, "", nil
 }
 

@@ -33,7 +33,7 @@ func (b *Backend) JobLogs(
 }
 
 // Events implements httpapi.Events.
-func (b *Backend) Events(ctx context.Context, query structs.EventQuery, emit func([]structs.Event) error) error {
+func (b *Backend) Events(ctx context.Context, query structs.EventQuery, _ structs.Scope, emit func([]structs.Event) error) error {
 	after, _ := strconv.Atoi(query.After)
 	differs := func(wanted, got string) bool { return wanted != "" && wanted != got }
 

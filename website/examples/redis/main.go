@@ -38,7 +38,7 @@ func run(ctx context.Context, job structs.JobID) error {
 	}
 
 	c := &controller{twine: client, job: job}
-	handler, err := taskcontrol.Handler(strings.Join(keys.Keys, " "), c.decide)
+	handler, err := taskcontrol.Handler(taskcontrol.Config{Keys: strings.Join(keys.Keys, " ")}, c.decide)
 	if err != nil {
 		return err
 	}

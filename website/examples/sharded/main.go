@@ -25,7 +25,7 @@ func main() {
 	layout := newLayout(*tasks, *shards, max(1, *group))
 	handler, err := service(layout), error(nil)
 	if *key != "" {
-		if handler, err = taskcontrol.Handler(*key, controller{layout}.decide); err != nil {
+		if handler, err = taskcontrol.Handler(taskcontrol.Config{Keys: *key}, controller{layout}.decide); err != nil {
 			log.Fatal(err)
 		}
 	}

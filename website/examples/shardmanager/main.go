@@ -59,7 +59,7 @@ func manage(name string, shards int, overlap time.Duration) error {
 	}
 
 	m := &manager{job: job, shards: shards, overlap: overlap}
-	controller, err := taskcontrol.Handler(strings.Join(keys.Keys, " "), m.approve)
+	controller, err := taskcontrol.Handler(taskcontrol.Config{Keys: strings.Join(keys.Keys, " ")}, m.approve)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,11 @@
-package structs
+// Package paging says which part of a list a request wants. It knows nothing of HTTP, or of what is listed.
+package paging
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/twine/twine/structs"
+)
 
 // Page picks a part of a list.
 type Page struct {
@@ -9,7 +14,7 @@ type Page struct {
 	// Limit is the most items to return.
 	Limit int
 	// Scope leaves out what belongs to other entitlements.
-	Scope Scope
+	Scope structs.Scope
 	// Search leaves out what does not have it in its name, in the lists that take one. It is in lower case.
 	Search string
 }
@@ -18,9 +23,3 @@ type Page struct {
 func (p Page) Finds(name string) bool {
 	return p.Search == "" || strings.Contains(strings.ToLower(name), p.Search)
 }
-
-// The number of items in a page.
-const (
-	DefaultPageLimit = 1000
-	MaxPageLimit     = 10000
-)
