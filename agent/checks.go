@@ -29,11 +29,6 @@ func (l *loop) watch(ctx context.Context, watch reconcile.Watch) {
 	}
 
 	for i, spec := range watch.Spec.Checks {
-		// A command runs in the task, where a port may have another number.
-		target := target
-		if len(spec.Command) > 0 {
-			target.Ports = watch.Spec.InnerPorts(target.Ports)
-		}
 		l.probing.Go(func() {
 			check.Watch(ctx, spec, target, func(failure error) {
 				result := reconcile.Checked{Key: watch.Key, Check: i}

@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/twine/twine/agent/reconcile"
@@ -41,7 +40,7 @@ func (l *loop) start(ctx context.Context, launch reconcile.Launch) error {
 	}
 
 	l.config.Logger.Info("starting a run", "run", supervisor.Key(launch.Key).String())
-	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.expand(launch), Meta: meta, APIConfig: apiConfig}
+	spec := supervisor.RunSpec{Task: launch.Key.Task, Run: launch.Key.Run, Spec: l.withVariables(launch), Meta: meta, APIConfig: apiConfig}
 	spec.LeaseUntil = launch.LeaseUntil
 	if err := l.offerScratch(ctx, launch, spec.Spec); err != nil && !launch.Again {
 		return fmt.Errorf("could not start: %w", err)
@@ -79,25 +78,15 @@ func taken(address netip.AddrPort) bool {
 	return errors.Is(streamErr, syscall.EADDRINUSE) || errors.Is(packetErr, syscall.EADDRINUSE)
 }
 
-// expand returns the spec with the ports filled in, and the variables that every task gets.
-func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
+// withVariables returns the spec with the variables that every task gets, but for those that only the supervisor knows.
+func (l *loop) withVariables(launch reconcile.Launch) *structs.TaskSpec {
 	spec, outer, task := *launch.Spec, launch.PortsByName(), launch.Key.Task
-	ports := spec.InnerPorts(outer)
+	spec.Env = map[string]string{}
+	maps.Copy(spec.Env, launch.Spec.Env)
 
-	main := expandProcess(structs.Process{Command: spec.Command, Args: spec.Args, Env: spec.Env}, ports)
-	spec.Command, spec.Args, spec.Env = main.Command, main.Args, main.Env
-	spec.Init, spec.Sidecars = slices.Clone(spec.Init), slices.Clone(spec.Sidecars)
-	for _, processes := range [][]structs.Process{spec.Init, spec.Sidecars} {
-		for i := range processes {
-			processes[i] = expandProcess(processes[i], ports)
-		}
-	}
-
-	for name, number := range ports {
+	for name, number := range spec.InnerPorts(outer) {
 		spec.Env[structs.PortEnvName(name)] = strconv.Itoa(number)
-		if spec.Bridged() {
-			spec.Env[strings.Replace(structs.PortEnvName(name), "PORT", "HOST_PORT", 1)] = strconv.Itoa(outer[name])
-		}
+		spec.Env[structs.ReferenceEnvName("host_port."+name)] = strconv.Itoa(outer[name])
 	}
 	spec.Env["TWINE_ENTITLEMENT"] = task.Entitlement
 	spec.Env["TWINE_JOB"] = task.Job
@@ -108,19 +97,4 @@ func (l *loop) expand(launch reconcile.Launch) *structs.TaskSpec {
 	spec.Env["TWINE_IP"] = l.config.taskAddress().String()
 	l.gpus.setVariables(spec.Env, launch.GPUs)
 	return &spec
-}
-
-func expandProcess(process structs.Process, ports map[string]int) structs.Process {
-	given := process.Env
-	process.Command, process.Args, process.Env = slices.Clone(process.Command), slices.Clone(process.Args), map[string]string{}
-
-	for _, arguments := range [][]string{process.Command, process.Args} {
-		for i := range arguments {
-			arguments[i] = structs.ExpandPorts(arguments[i], ports)
-		}
-	}
-	for name, value := range given {
-		process.Env[name] = structs.ExpandPorts(value, ports)
-	}
-	return process
 }

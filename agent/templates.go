@@ -56,7 +56,7 @@ func (l *loop) render(ctx context.Context, launch reconcile.Launch) (files []sup
 
 	for _, template := range launch.Spec.Templates {
 		file := supervisor.File{Template: template, Confidential: len(inputs.Secrets) > 0 || inputs.API.Token != ""}
-		file.Text, file.Validate = "", expandProcess(structs.Process{Command: template.Validate}, inputs.Ports).Command
+		file.Text = ""
 
 		parsed, err := render.Parse(template, launch.Key.Task.Entitlement)
 		if err == nil {
@@ -75,7 +75,7 @@ func (l *loop) render(ctx context.Context, launch reconcile.Launch) (files []sup
 
 func (l *loop) inputsOf(launch reconcile.Launch) (inputs render.Inputs, err error) {
 	inputs = render.Inputs{
-		Env: l.expand(launch).Env, Ports: launch.Spec.InnerPorts(launch.PortsByName()), Jobs: map[structs.JobID][]render.Task{},
+		Env: l.templateEnv(launch), Ports: launch.Spec.InnerPorts(launch.PortsByName()), Jobs: map[structs.JobID][]render.Task{},
 	}
 	if launch.Spec.APIIdentity != nil {
 		config := l.clientConfig(launch)
@@ -83,6 +83,17 @@ func (l *loop) inputsOf(launch reconcile.Launch) (inputs render.Inputs, err erro
 	}
 	inputs.Secrets, err = l.secretsOf(launch)
 	return inputs, err
+}
+
+// templateEnv leaves out the variables that refer to the task's directory or a volume, which only the supervisor knows.
+func (l *loop) templateEnv(launch reconcile.Launch) map[string]string {
+	given, env := l.withVariables(launch).Env, map[string]string{}
+	for name, value := range given {
+		if expanded, whole := structs.ExpandReferences(value, given); whole {
+			env[name] = expanded
+		}
+	}
+	return env
 }
 
 func (l *loop) addJobs(ctx context.Context, jobs map[structs.JobID][]render.Task, ids []structs.JobID) error {

@@ -86,10 +86,10 @@ func (s *TaskSpec) InnerPorts(outer map[string]int) map[string]int {
 }
 
 // validateProgram checks what the main process is to run, and as whom.
-func (s *TaskSpec) validateProgram(p *problems, ports []string) {
-	s.Main().validate(p, "", s.Image != "", ports)
+func (s *TaskSpec) validateProgram(p *problems, names declared) {
+	s.Main().validate(p, "", s.Image != "", names)
 	s.validateDigests(p)
-	s.validateProcesses(p, ports)
+	s.validateProcesses(p, names)
 	s.validateArtifacts(p)
 
 	for i, port := range s.Ports[:min(len(s.Ports), MaxPorts)] {

@@ -96,4 +96,18 @@ func (j *Job) validateStep(p *problems) {
 	for _, problem := range found[len(known):] {
 		p.add(field+"."+problem.Field, Errorf(problem.Code, "%s: %s", field, problem.Message))
 	}
+	j.validateStepVolumes(p)
+}
+
+// validateStepVolumes is for a job that is sound so far. What is wrong without its volumes must then refer to one.
+func (j *Job) validateStepVolumes(p *problems) {
+	if len(*p) > 0 || len(j.Volumes) == 0 {
+		return
+	}
+
+	run, found := j.StepJob(0), problems{}
+	run.Env = j.Env
+	if run.TaskSpec.validate(&found); len(found) > 0 {
+		p.invalid("before_rollout", "runs with the job's %s and with no volume, so that cannot refer to one", found[0].Field)
+	}
 }

@@ -121,6 +121,7 @@ func TestInvalidJobs(t *testing.T) {
 		{`"lease":"30s","type":"system"`, "lease", "system job"},
 		{`"lease":"1s"`, "lease", "5s"},
 		{`"gang":true,"update":{"start_first":true}`, "update.start_first", "gang"},
+		{`"before_rollout":{"command":["x"]},"volumes":[{"name":"d"}],"work_dir":"${volume.d}"`, "before_rollout", "work_dir and with no volume"},
 		{`"before_rollout":{"command":["${port.db}"]}`, "before_rollout.command[0]", "db"},
 		{`"before_rollout":{}`, "before_rollout.command", "missing"},
 		{`"before_rollout":{"command":["x"],"retries":-1}`, "before_rollout.retries", "0"},

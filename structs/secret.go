@@ -87,7 +87,7 @@ func (s *TaskSpec) validateSecrets(p *problems) {
 		return
 	}
 
-	p.checkEnv("secret_env", s.SecretEnv, nil)
+	p.checkEnv("secret_env", s.SecretEnv, declared{})
 	for _, variable := range slices.Sorted(maps.Keys(s.SecretEnv)) {
 		p.checkSecretName("secret_env."+variable, s.SecretEnv[variable])
 		if _, twice := s.Env[variable]; twice {

@@ -66,11 +66,6 @@ func (c *TaskControl) withDefaults() *TaskControl {
 }
 
 func (c *TaskControl) validate(p *problems, job *Job) {
-	var ports []string
-	for _, port := range job.Ports {
-		ports = append(ports, port.Name)
-	}
-
 	switch kinds := min(1, len(c.Command)) + min(1, len(c.URL)) + min(1, len(c.Job)); {
 	case kinds != 1:
 		p.invalid("task_control", "needs exactly one of command, url and job")
@@ -81,7 +76,7 @@ func (c *TaskControl) validate(p *problems, job *Job) {
 	case c.URL != "":
 		p.checkControlURL("task_control.url", c.URL)
 	default:
-		p.checkCommand("task_control.command", c.Command, ports)
+		p.checkCommand("task_control.command", c.Command, job.declared())
 	}
 
 	checkRange(p, "task_control.timeout", c.Timeout, Duration(time.Millisecond), maxControlTimeout)

@@ -22,11 +22,16 @@ type TaskSpec struct {
 	Sidecars  []Process  `json:"sidecars,omitempty"`
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 
-	// Command runs with no shell, in place of an image's entrypoint. In it, in Args, in Env's values and in a check's
-	// command, "${port.NAME}" stands for that port's number.
+	// Command runs with no shell, in place of an image's entrypoint. In it and in every other command, in Args, in
+	// WorkDir and in Env's values, a reference such as "${port.http}" or "${task.index}" is filled in as the task starts.
 	Command []string `json:"command,omitempty"`
 	// Env has variables for the task. Names that start with "TWINE_" are reserved.
 	Env map[string]string `json:"env,omitempty"`
+	// EnvFiles are the paths of templates whose lines, NAME=VALUE, are added to Env as a run starts.
+	EnvFiles []string `json:"env_files,omitempty"`
+	// WorkDir is where the main process starts. A relative one is within the task's directory.
+	// Without it, that is the image's, or else the task's directory.
+	WorkDir string `json:"work_dir,omitempty"`
 	// User is an account of the image, or else of the host. Without it, a host task of an agent
 	// that is root runs as its entitlement's own unprivileged uid.
 	User string `json:"user,omitempty"`
@@ -97,28 +102,6 @@ type Port struct {
 	To int `json:"to,omitempty"`
 	// Tags are words, or KEY=VALUE, for those who discover the port.
 	Tags []string `json:"tags,omitempty"`
-}
-
-// Check tests a task's health: by HTTP with Port and Path, by TCP with Port
-// alone, or by running Command in the task.
-type Check struct {
-	// Port names the port to connect to.
-	Port string `json:"port,omitempty"`
-	// Path is asked for with a GET, and passes with a status from 200 to 399.
-	Path string `json:"path,omitempty"`
-	// Command runs in the task, and passes by exiting with 0.
-	Command []string `json:"command,omitempty"`
-
-	// Interval is the time between tries, and Timeout bounds one.
-	Interval Duration `json:"interval,omitempty"`
-	Timeout  Duration `json:"timeout,omitempty"`
-	// Failures is how many in a row make a healthy task unhealthy.
-	Failures int `json:"failures,omitempty"`
-	// RestartAfter restarts a task that this check has held unhealthy for so
-	// long. Zero means never: the check then only says whether it is ready for traffic.
-	RestartAfter Duration `json:"restart_after,omitempty"`
-	// StartGrace is how long after a run's start RestartAfter begins to count, unless the check passes sooner.
-	StartGrace Duration `json:"start_grace,omitempty"`
 }
 
 // Restart says how a task that exits is started again on its machine.

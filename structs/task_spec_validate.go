@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -26,10 +24,12 @@ var (
 
 // validate checks the fields whose rules are the same for every type of job.
 func (s *TaskSpec) validate(p *problems) {
-	ports := s.validatePorts(p)
+	names := s.declared()
+	s.validatePorts(p)
 
-	s.validateProgram(p, ports)
-	p.checkEnv("env", s.Env, ports)
+	s.validateProgram(p, names)
+	p.checkEnv("env", s.Env, names)
+	p.checkEnvFiles("env_files", s.EnvFiles, names)
 	s.APIIdentity.validate(p)
 	s.validateDelegate(p)
 
@@ -57,16 +57,14 @@ func (s *TaskSpec) validate(p *problems) {
 
 	if p.fits("checks", len(s.Checks), maxChecks, "entries") {
 		for i, check := range s.Checks {
-			check.validate(p, fmt.Sprintf("checks[%d]", i), ports)
+			check.validate(p, fmt.Sprintf("checks[%d]", i), names)
 		}
 	}
 }
 
-// validatePorts returns the names of the ports.
-func (s *TaskSpec) validatePorts(p *problems) []string {
+func (s *TaskSpec) validatePorts(p *problems) {
 	p.fits("ports", len(s.Ports), MaxPorts, "entries")
 
-	var names []string
 	for i, port := range s.Ports[:min(len(s.Ports), MaxPorts)] {
 		field := fmt.Sprintf("ports[%d]", i)
 		p.add(field+".name", ValidateName("port", port.Name))
@@ -86,9 +84,7 @@ func (s *TaskSpec) validatePorts(p *problems) []string {
 				p.invalid(field+".static", "is %d, which port %s has already", port.Static, quote(earlier.Name))
 			}
 		}
-		names = append(names, port.Name)
 	}
-	return names
 }
 
 func (p *problems) checkTags(field string, tags []string) {
@@ -102,7 +98,7 @@ func (p *problems) checkTags(field string, tags []string) {
 	}
 }
 
-func (p *problems) checkEnv(field string, env map[string]string, ports []string) {
+func (p *problems) checkEnv(field string, env map[string]string, names declared) {
 	if !p.fits(field, len(env), MaxEnv, "entries") {
 		return
 	}
@@ -114,41 +110,20 @@ func (p *problems) checkEnv(field string, env map[string]string, ports []string)
 		case strings.HasPrefix(name, "TWINE_"):
 			p.invalid(field+"."+name, "cannot be set: names that start with TWINE_ are reserved")
 		default:
-			p.checkArgument(field+"."+name, name+"="+env[name], ports)
+			p.checkArgument(field+"."+name, name+"="+env[name], names)
 		}
 	}
 }
 
-func (c Check) validate(p *problems, field string, ports []string) {
-	switch {
-	case len(c.Command) > 0 && (c.Port != "" || c.Path != ""):
-		p.invalid(field, "has a command, so it cannot have a port or a path")
-	case len(c.Command) > 0:
-		p.checkCommand(field+".command", c.Command, ports)
-	case c.Port == "":
-		p.invalid(field, "needs a port and a path (HTTP), a port alone (TCP), or a command")
-	default:
-		p.checkPortName(field+".port", c.Port, ports)
-	}
-
-	if c.Path != "" {
-		_, err := url.ParseRequestURI(c.Path)
-		if err != nil || c.Path[0] != '/' || strings.ContainsAny(c.Path, " #") || !utf8.ValidString(c.Path) {
-			p.invalid(field+".path", `is %s, not the path of a URL, such as "/health"`, quote(c.Path))
+func (p *problems) checkEnvFiles(field string, paths []string, names declared) {
+	if p.fits(field, len(paths), MaxTemplates, "entries") {
+		for _, path := range paths {
+			p.checkDeclared(field, "template", path, names.templates)
 		}
-	}
-
-	checkRange(p, field+".interval", c.Interval, minCheckInterval, MaxDuration)
-	checkRange(p, field+".timeout", c.Timeout, Duration(time.Millisecond), MaxDuration)
-	checkRange(p, field+".failures", c.Failures, 1, MaxAttempts)
-	checkRange(p, field+".restart_after", c.RestartAfter, 0, MaxDuration)
-	checkRange(p, field+".start_grace", c.StartGrace, 0, MaxDuration)
-	if c.StartGrace > 0 && c.RestartAfter == 0 {
-		p.invalid(field+".start_grace", "needs restart_after; without that the check restarts nothing, however slow the start")
 	}
 }
 
-func (p *problems) checkCommand(field string, command, ports []string) {
+func (p *problems) checkCommand(field string, command []string, names declared) {
 	if !p.fits(field, len(command), maxArguments, "arguments") {
 		return
 	}
@@ -157,13 +132,13 @@ func (p *problems) checkCommand(field string, command, ports []string) {
 		if i == 0 && argument == "" {
 			p.invalid(field+"[0]", "is empty; it must name the program")
 		}
-		p.checkArgument(fmt.Sprintf("%s[%d]", field, i), argument, ports)
+		p.checkArgument(fmt.Sprintf("%s[%d]", field, i), argument, names)
 	}
 }
 
 // checkArgument checks text that is handed to a process. It may hold a secret,
 // so no message repeats it.
-func (p *problems) checkArgument(field, text string, ports []string) {
+func (p *problems) checkArgument(field, text string, names declared) {
 	switch {
 	case !p.fits(field, len(text), maxArgumentBytes, "bytes"):
 	case strings.ContainsRune(text, 0):
@@ -171,15 +146,7 @@ func (p *problems) checkArgument(field, text string, ports []string) {
 	case !utf8.ValidString(text):
 		p.invalid(field, "is not valid UTF-8")
 	default:
-		for _, name := range portReferences(text) {
-			p.checkPortName(field, name, ports)
-		}
-	}
-}
-
-func (p *problems) checkPortName(field, name string, ports []string) {
-	if len(*p) < maxProblems && !slices.Contains(ports, name) {
-		p.invalid(field, "names the port %s, which the job does not declare%s", quote(name), DidYouMean(name, ports))
+		p.checkReferences(field, text, names)
 	}
 }
 

@@ -65,16 +65,11 @@ func (j *Job) validateFiles(p *problems) {
 		return
 	}
 
-	var ports []string
-	for _, port := range j.Ports {
-		ports = append(ports, port.Name)
-	}
-
-	taken := j.takenPaths()
+	taken, names := j.takenPaths(), j.declared()
 	for i, t := range j.Templates {
 		field := fmt.Sprintf("templates[%d].", i)
 		j.checkFilePath(p, field+"path", t.Path, &taken)
-		p.checkCommand(field+"validate", t.Validate, ports)
+		p.checkCommand(field+"validate", t.Validate, names)
 
 		switch {
 		case t.Text == "":

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -28,11 +27,6 @@ type Volume struct {
 	Size Bytes `json:"size,omitempty"`
 	// Rebuildable lets the task start with an empty one elsewhere when its machine is lost.
 	Rebuildable bool `json:"rebuildable,omitempty"`
-}
-
-// VolumeEnvName returns the variable that gives a task the path of the named volume.
-func VolumeEnvName(name string) string {
-	return "TWINE_VOLUME_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 // VolumeSpace returns the sum of the volumes' sizes.

@@ -79,7 +79,7 @@ func TestWatchReportsFailuresAndOnlyTheFirstOfSeveralPasses(t *testing.T) {
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
-	target := Target{Ports: map[string]int{"db": 5432}}
+	target := Target{}
 	target.Exec = func(_ context.Context, command []string, _ time.Duration) (int, string, error) {
 		if !slices.Equal(command, []string{"ready", "-p5432"}) {
 			t.Errorf("command = %q", command)
@@ -94,7 +94,7 @@ func TestWatchReportsFailuresAndOnlyTheFirstOfSeveralPasses(t *testing.T) {
 	}
 
 	var got []string
-	check := structs.Check{Command: []string{"ready", "-p${port.db}"}, Timeout: structs.Duration(time.Second)}
+	check := structs.Check{Command: []string{"ready", "-p5432"}, Timeout: structs.Duration(time.Second)}
 	Watch(ctx, check, target, func(failure error) { got = append(got, reason(failure)) })
 
 	want := []string{

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -17,14 +20,6 @@ import (
 // maxReasonRunes bounds what a task can put into the reason for a failure.
 const maxReasonRunes = 120
 
-// transport is used without a client, so it follows no redirect. It has no
-// proxy, and each probe proves that the task accepts a new connection.
-var transport = &http.Transport{
-	DisableKeepAlives:      true,
-	DisableCompression:     true,
-	MaxResponseHeaderBytes: 64 << 10,
-}
-
 func probe(ctx context.Context, check structs.Check, target Target) error {
 	if len(check.Command) > 0 {
 		return probeCommand(ctx, check, target)
@@ -34,14 +29,27 @@ func probe(ctx context.Context, check structs.Check, target Target) error {
 	defer cancel()
 
 	address := net.JoinHostPort(target.Host, strconv.Itoa(target.Ports[check.Port]))
-	if check.Path == "" {
-		return explain(probeTCP(ctx, address), check)
+	switch {
+	case check.GRPC:
+		return explain(probeGRPC(ctx, check, address), check)
+	case check.Path != "":
+		return explain(probeHTTP(ctx, check, address), check)
 	}
-	return explain(probeHTTP(ctx, "http://"+address+check.Path), check)
+	return explain(probeTCP(ctx, check, address), check)
 }
 
-func probeTCP(ctx context.Context, address string) error {
-	connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+// tlsConfig accepts any certificate: the peer is the machine's own task, and is sent nothing secret.
+func tlsConfig(check structs.Check) *tls.Config {
+	return &tls.Config{InsecureSkipVerify: true, ServerName: check.ServerName}
+}
+
+func probeTCP(ctx context.Context, check structs.Check, address string) error {
+	dial := new(net.Dialer).DialContext
+	if check.TLS {
+		dial = (&tls.Dialer{Config: tlsConfig(check)}).DialContext
+	}
+
+	connection, err := dial(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}
@@ -49,14 +57,43 @@ func probeTCP(ctx context.Context, address string) error {
 	return nil
 }
 
-func probeHTTP(ctx context.Context, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// newTransport returns one to use without a client, so that it follows no redirect.
+// It has no proxy, and each probe proves that the task accepts a new connection.
+func newTransport(check structs.Check) *http.Transport {
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(!check.GRPC)
+	protocols.SetHTTP2(check.TLS)
+	protocols.SetUnencryptedHTTP2(check.GRPC)
+
+	return &http.Transport{
+		Protocols: protocols, TLSClientConfig: tlsConfig(check), TLSHandshakeTimeout: check.Timeout.Std(),
+		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10,
+	}
+}
+
+// newRequest takes a URL without its scheme.
+func newRequest(ctx context.Context, check structs.Check, method, url string, body io.Reader) (*http.Request, error) {
+	scheme := "http://"
+	if check.TLS {
+		scheme = "https://"
+	}
+
+	request, err := http.NewRequestWithContext(ctx, method, scheme+url, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Host = cmp.Or(check.ServerName, request.Host)
+	request.Header.Set("User-Agent", "twine-check")
+	return request, nil
+}
+
+func probeHTTP(ctx context.Context, check structs.Check, address string) error {
+	request, err := newRequest(ctx, check, http.MethodGet, address+check.Path, nil)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("User-Agent", "twine-check")
 
-	response, err := transport.RoundTrip(request)
+	response, err := newTransport(check).RoundTrip(request)
 	if err != nil {
 		return err
 	}
@@ -69,12 +106,7 @@ func probeHTTP(ctx context.Context, url string) error {
 }
 
 func probeCommand(ctx context.Context, check structs.Check, target Target) error {
-	command := make([]string, len(check.Command))
-	for i, argument := range check.Command {
-		command[i] = structs.ExpandPorts(argument, target.Ports)
-	}
-
-	code, output, err := target.Exec(ctx, command, check.Timeout.Std())
+	code, output, err := target.Exec(ctx, check.Command, check.Timeout.Std())
 	if errors.Is(err, ErrNoVerdict) {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 // Config is one container.
 type Config struct {
 	Image image.Unpacked
-	// Command, Args and User replace the image's, and Env is added to it.
+	// Command, Args, User and WorkDir replace the image's, and Env is added to it.
 	Command, Args []string
-	User          string
+	User, WorkDir string
 	Env           map[string]string
 	// ExtraPath is added to the end of PATH.
 	ExtraPath string

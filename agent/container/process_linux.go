@@ -46,7 +46,7 @@ func (c *Config) process(root string) (*specs.Process, error) {
 	}
 
 	process := &specs.Process{
-		Args: args, Env: c.environment(account.Home), Cwd: path.Join("/", c.Image.Config.WorkingDir),
+		Args: args, Env: c.environment(account.Home), Cwd: path.Join("/", cmp.Or(c.WorkDir, c.Image.Config.WorkingDir)),
 		User:         specs.User{UID: uint32(account.Uid), GID: uint32(account.Gid), AdditionalGids: []uint32{uint32(account.Gid)}},
 		Capabilities: c.capabilities(account.Uid == 0), NoNewPrivileges: !c.Options.Privileged,
 	}

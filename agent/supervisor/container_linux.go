@@ -56,7 +56,7 @@ func (r *run) sharedConfig(taskDir string) (shared container.Config, err error) 
 	given, dir := r.record.intent.Containers, r.containerDir()
 	shared = container.Config{
 		Options: r.spec.Container, Resources: r.spec.Resources, CDIDirs: given.CDIDirs, CgroupV2: r.server.host.Cgroups == cgroup.V2,
-		Env:    map[string]string{"TWINE_TASK_DIR": containerTaskDir},
+		Env:    map[string]string{},
 		Mounts: append([]structs.Mount{{Path: containerTaskDir, Source: taskDir}}, given.Mounts...),
 	}
 	for _, name := range []string{hostsFile, resolverFile} {
@@ -144,22 +144,19 @@ func (r *run) prepareNetwork(hostname string) error {
 		os.WriteFile(filepath.Join(dir, resolverFile), []byte(resolver), 0o644))
 }
 
-// bundle makes the container of one process.
+// bundle makes the container of a process that has been settled.
 func (r *run) bundle(config container.Config, process structs.Process) (command driver.Command, err error) {
 	if config.Cgroup, err = r.sandbox.CgroupFor(process.Name); err != nil {
 		return command, err
 	}
 	config.Image = r.record.intent.Containers.Images[cmp.Or(process.Image, r.spec.Image)]
-	config.Command, config.Args = process.Command, process.Args
+	config.Command, config.Args, config.WorkDir = process.Command, process.Args, process.WorkDir
 	if config.User = process.User; process.Image == "" {
 		config.User = cmp.Or(process.User, r.spec.User)
 	}
 
-	fixed := config.Env
-	config.Env = map[string]string{}
-	for _, variables := range []map[string]string{r.spec.Env, r.private.Env, process.Env, fixed} {
-		maps.Copy(config.Env, variables)
-	}
+	maps.Copy(process.Env, config.Env)
+	config.Env = process.Env
 
 	if r.private.dir != "" {
 		config.SpecFile = filepath.Join(r.private.dir, process.Name+".config.json")

@@ -32,10 +32,7 @@ func (s *server) exec(ctx context.Context, req execRequest) (*ExecResult, error)
 
 	var status *driver.Status
 	var output []byte
-	command, err := r.command(req.Command, nil, progress.Dir, progress.User)
-	if r.spec.Image != "" && len(req.Command) > 0 {
-		command = driver.Command{Args: req.Command, Container: r.containerOf(structs.MainProcess)}
-	}
+	command, err := r.commandBeside(r.spec.Main(), expandAll(req.Command, r.expander(progress.Dir)), progress)
 	if err == nil {
 		command.Env = append(command.Env, req.Env...)
 		status, output, err = r.sandbox.Exec(ctx, command, MaxExecOutput)

@@ -1,10 +1,12 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -140,21 +142,22 @@ func (s *server) takeStartSlot() (release func()) {
 	}
 }
 
-// command gives args the run's environment, and nothing of the supervisor's.
-func (r *run) command(args []string, own map[string]string, dir string, user *driver.User) (driver.Command, error) {
+// command is for a process on the host that has been settled. It gives it nothing of the supervisor's environment.
+func (r *run) command(process structs.Process, dir string, user *driver.User) (driver.Command, error) {
 	variables := map[string]string{"PATH": defaultPath, "HOME": dir}
-	maps.Copy(variables, r.spec.Env)
-	maps.Copy(variables, r.private.Env)
-	maps.Copy(variables, own)
-	r.addVolumeVariables(variables)
-	variables["TWINE_TASK_DIR"] = dir
+	maps.Copy(variables, process.Env)
 	r.addAPIVariables(variables, dir)
 	second, err := r.addDelegation(variables, user)
 	if err != nil {
 		return driver.Command{}, err
 	}
 
-	command := driver.Command{Args: r.withOwnProgram(args, dir), Dir: dir, User: user, SecondUser: second}
+	command := driver.Command{Args: r.withOwnProgram(process.Command, dir), Dir: cmp.Or(process.WorkDir, dir), User: user, SecondUser: second}
+	if process.WorkDir != "" {
+		if info, err := os.Stat(process.WorkDir); err != nil || !info.IsDir() {
+			return command, &driver.CommandError{Program: "work_dir", Reason: process.WorkDir + " is not a directory"}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		command.Env = append(command.Env, name+"="+variables[name])
 	}
@@ -164,4 +167,18 @@ func (r *run) command(args []string, own map[string]string, dir string, user *dr
 		}
 	}
 	return command, nil
+}
+
+// commandBeside runs args, as they are, where one of the run's processes runs and with its variables.
+func (r *run) commandBeside(process structs.Process, args []string, now progress) (driver.Command, error) {
+	if r.spec.Image != "" && len(args) > 0 {
+		return driver.Command{Args: args, Container: r.containerOf(process.Name)}, nil
+	}
+
+	process, err := r.settle(process, now.Dir)
+	if err != nil {
+		return driver.Command{}, err
+	}
+	process.Command = args
+	return r.command(process, now.Dir, now.User)
 }

@@ -90,9 +90,13 @@ func (s *starter) runStep(index int) error {
 }
 
 func (s *starter) startProcess(process structs.Process) (_ *driver.Process, err error) {
+	if process, err = s.settle(process, s.dir); err != nil {
+		return nil, err
+	}
+
 	var command driver.Command
 	if s.spec.Image == "" {
-		command, err = s.command(process.Command, process.Env, s.dir, s.user)
+		command, err = s.command(process, s.dir, s.user)
 	} else {
 		command, err = s.bundle(s.shared, process)
 	}

@@ -24,9 +24,8 @@ func (k Key) String() string { return k.Task.String() + " run " + k.Run.String()
 type RunSpec struct {
 	Task structs.TaskID `json:"task"`
 	Run  structs.RunID  `json:"run"`
-	// Spec has the ports in its commands and variables expanded. The supervisor
-	// reads all but its checks and restarts. It sets TWINE_TASK_DIR, and
-	// PATH and HOME unless Env has them.
+	// Spec has in Env the variables that its references stand for, but for TWINE_TASK_DIR and those of the volumes.
+	// The supervisor adds those, and PATH and HOME unless Env has them. It reads all but its checks and restarts.
 	Spec *structs.TaskSpec `json:"spec"`
 	// Meta is stored with the run, and comes back in each RunState.
 	Meta []byte `json:"meta,omitempty"`
@@ -69,7 +68,7 @@ type Private struct {
 
 // File is a secret's file, or a template's.
 type File struct {
-	// Template says where it goes and what follows a change. It has no Text, and its ports are expanded.
+	// Template says where it goes and what follows a change. It has no Text.
 	structs.Template
 
 	Content []byte `json:"content"`

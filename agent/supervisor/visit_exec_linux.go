@@ -84,7 +84,7 @@ func (v *visitor) attach(ctx context.Context, req *structs.ExecRequest) (*driver
 	}
 	defer r.execs.Add(-1)
 
-	beside := structs.Process{Name: structs.MainProcess}
+	beside := r.spec.Main()
 	if req.Sidecar != "" {
 		at := slices.IndexFunc(r.spec.Sidecars, func(sidecar structs.Process) bool { return sidecar.Name == req.Sidecar })
 		if at < 0 {
@@ -93,10 +93,7 @@ func (v *visitor) attach(ctx context.Context, req *structs.ExecRequest) (*driver
 		beside = r.spec.Sidecars[at]
 	}
 
-	command, err := r.command(req.Command, beside.Env, progress.Dir, progress.User)
-	if r.spec.Image != "" {
-		command = driver.Command{Args: req.Command, Container: r.containerOf(beside.Name)}
-	}
+	command, err := r.commandBeside(beside, req.Command, progress)
 	var size *structs.TerminalSize
 	if req.Terminal != nil {
 		size = &req.Terminal.TerminalSize

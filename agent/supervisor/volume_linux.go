@@ -18,18 +18,13 @@ import (
 // containerVolumesDir has the volumes that state no path.
 const containerVolumesDir = "/twine/volumes"
 
-// addVolumeVariables tells a command on the host where its volumes are.
-func (r *run) addVolumeVariables(variables map[string]string) {
-	for i, dir := range r.record.intent.Volumes {
-		variables[structs.VolumeEnvName(r.spec.Volumes[i].Name)] = dir
-	}
+func containerPathOf(volume structs.Volume) string {
+	return cmp.Or(volume.Path, path.Join(containerVolumesDir, volume.Name))
 }
 
 func (r *run) mountVolumes(shared *container.Config) {
 	for i, dir := range r.record.intent.Volumes {
-		volume := r.spec.Volumes[i]
-		mount := structs.Mount{Path: cmp.Or(volume.Path, path.Join(containerVolumesDir, volume.Name)), Source: dir}
-		shared.Mounts, shared.Env[structs.VolumeEnvName(volume.Name)] = append(shared.Mounts, mount), mount.Path
+		shared.Mounts = append(shared.Mounts, structs.Mount{Path: containerPathOf(r.spec.Volumes[i]), Source: dir})
 	}
 }
 

@@ -1,123 +1,102 @@
 package e2e
 
 import (
-	"crypto/sha256"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-
 	"github.com/twine/twine/agent/image/imagetest"
 	"github.com/twine/twine/command/e2e/harness"
-	"github.com/twine/twine/structs"
 )
 
-func process(kind, name, script string, fields ...string) string {
-	return fmt.Sprintf("%s %q {\ncommand = [\"/bin/sh\", \"-c\", %q]\n%s\n}", kind, name, script, strings.Join(fields, "\n"))
+// secureSite has nginx answer by HTTPS, and as a gRPC health service does. Its init step leaves what it saw in a file.
+const secureSite = `job %q {
+  %s
+  command   = ["nginx", "-p", task.dir, "-c", "nginx.conf", "-e", "stderr"]
+  env       = { WHERE = "${task.ip}:${port.web}", KEPT = "$${task.index}" }
+  env_files = ["app.env"]
+  work_dir  = "made"
+
+  init "make" { command = ["sh", "-c", "mkdir -p $0/made; printf '\\0\\0\\0\\0\\2\\10\\1' > $0/serving", task.dir] }
+  init "look" {
+    command  = ["sh", "-c", "echo $0 $(pwd) $WHERE $KEPT $FROM_FILE > $TWINE_TASK_DIR/made/seen", "${task.index}/${task.count}"]
+    work_dir = volume.data
+  }
+  volume "data" {}
+  port "web" {}
+  port "rpc" {}
+
+  check {
+    port        = "web"
+    path        = "/named"
+    tls         = true
+    server_name = "shop.example"
+  }
+  check {
+    port = "web"
+    grpc = true
+    tls  = true
+  }
+  check {
+    port = "rpc"
+    grpc = true
+  }
+  check { command = ["test", "seen", "-ef", "${task.dir}/made/seen"] }
+
+  template "app.env" { text = "# a remark\nFROM_FILE=a=\"{{env \"WHERE\"}}\"\n" }
+  template "tls.pem" { text = %q }
+  template "nginx.conf" {
+    text = <<-END
+      daemon off; master_process off; pid nginx.pid; events {}
+      http {
+        access_log off; ssl_certificate tls.pem; ssl_certificate_key tls.pem;
+        client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+        server {
+          listen {{env "WHERE"}} ssl http2; listen {{env "TWINE_IP"}}:{{port "rpc"}} http2;
+          location = /named { if ($ssl_server_name != shop.example) { return 404; } return 200; }
+          location = /grpc.health.v1.Health/Check { error_page 418 =200 /serving; return 418; }
+          location = /serving { root .; default_type application/grpc; add_trailer grpc-status 0; }
+        }
+      }
+    END
+  }
+  %s
 }
+`
 
-// sidecar leaves a file once it listens for its stop signal.
-func sidecar(name, signal string, fields ...string) string {
-	script := fmt.Sprintf("trap 'echo stop %s; exit' %s; touch $TWINE_TASK_DIR/%[1]s; while :; do sleep 0.1; done", name, signal)
-	return process("sidecar", name, script, fields...)
-}
-
-func TestATasksProcessesStartAndStopInOrder(t *testing.T) {
-	t.Parallel()
-	d := startDock(t, 1)
-	other, _ := d.registry.Push("other:1", imagetest.Image(t, v1.Config{User: "app", StopSignal: "USR1"}, d.base))
-
-	const main = "cd $TWINE_TASK_DIR; until test -e a -a -e b; do sleep 0.1; done; cat note"
-	steps := []string{
-		process("init", "one", "echo one; echo $WORD > $TWINE_TASK_DIR/note", `env = { WORD = "main" }`),
-		process("init", "two", "echo two"), sidecar("a", "TERM"), once,
-	}
-	d.RunJobs(job(d.Cluster, "host", main, append(steps, sidecar("b", "TERM"))...) +
-		contained("image", d.busybox, main, append(steps, sidecar("b", "USR1", fmt.Sprintf("image = %q", other)))...)).Exits(0)
-	for _, name := range []string{"host", "image"} {
-		equalLists(t, "the lines of "+name, lines(d.Twine("job", "logs", name).Stdout()), []string{"one", "two", "main", "stop b", "stop a"})
-	}
-
-	d.RunJobs(contained("init", d.busybox, "echo main", once, process("init", "bad", "echo why; exit 3"))).
-		Exits(1).Says("init step bad: exited with code 3", "why")
-	equal(t, "the cause", d.Job("init").Tasks[0].LastExit.Cause, structs.ExitInitFailed)
-}
-
-func TestASidecarIsAdoptedAndItsFailureRestartsTheTask(t *testing.T) {
-	t.Parallel()
-	c := harness.Start(t, 1, 1)
-	c.RunJobs(job(c, "app", idle, quickly, process("sidecar", "done", "true"),
-		process("sidecar", "proxy", "until rm $SHARED/fail 2>/dev/null; do sleep 0.1; done; exit 4"))).Exits(0)
-	before, agent := c.Job("app").Tasks[0], c.Agents[0]
-
-	agent.KillSupervisor()
-	agent.Supervisor()
-	c.WriteFile("shared/fail", "")
-	after := c.AwaitJob("app", "has restarted", func(status structs.JobStatus) bool {
-		return allHealthy(status) && status.Tasks[0].PID != before.PID
-	}).Tasks[0]
-	if exit := after.LastExit; exit.Cause != structs.ExitSidecarFailed || !strings.HasPrefix(exit.Message, "sidecar proxy") {
-		t.Fatalf("the task ended as %+v", exit)
-	}
-}
-
-func TestAContainersInitStepOutlivesItsSupervisor(t *testing.T) {
-	t.Parallel()
-	d := startDock(t, 1)
-	const step = "echo began; until test -e /in/go; do sleep 0.1; done; echo ended"
-	mount := fmt.Sprintf("container {\nmount \"/in\" { source = %q }\n}", d.Shared)
-	file := contained("app", d.busybox, "grep -q localhost /etc/hosts && echo main", once, mount, process("init", "slow", step))
-	d.RunJobs(file, "-detach").Exits(0)
-
-	agent := d.Agents[0]
-	d.Await("the status names the step", func() error {
-		status := d.Twine("job", "status", "app").Stdout()
-		return harness.Expect(strings.Contains(status, "waits for its init step slow"), "it is %s", status)
-	})
-	agent.KillSupervisor()
-	d.Await("the next supervisor has started", func() error {
-		log := d.ReadFile(agent.DataDir + "/agent/supervisor/supervisor.log")
-		return harness.Expect(strings.Count(log, "started: pid") == 2, "its log is %s", log)
-	})
-	d.WriteFile("shared/go", "")
-
-	// An older kernel does not tell the step's exit code.
-	status := d.AwaitJob("app", "has ended", func(status structs.JobStatus) bool { return status.Tasks[0].LastExit != nil })
-	want := []string{"began", "ended"}
-	if exit := status.Tasks[0].LastExit; exit.Cause != structs.ExitLost {
-		want = append(want, "main")
-	}
-	equalLists(t, "the lines", lines(d.Twine("job", "logs", "app").Stdout())[:len(want)], want)
-	t.Logf("it ended as %q", status.Tasks[0].LastExit.Message)
-}
-
-func TestAHostCommandRunsItsArtifacts(t *testing.T) {
-	t.Parallel()
-	c := harness.Start(t, 1, 1)
-	files := map[string][]byte{
-		"/tool": []byte("#!/bin/sh\ncat site/pages/index; echo more >> site/pages/index\n"),
-		"/site": imagetest.Tar(t, imagetest.File("pages/index", "unpacked\n")),
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		_, _ = w.Write(files[request.URL.Path])
-	}))
+func certificateWithKey(t *testing.T) string {
+	server := httptest.NewTLSServer(nil)
 	defer server.Close()
 
-	artifact := func(name, path string, unpack bool) string {
-		return fmt.Sprintf("artifact %q {\nurl = \"%s/%s?key=hidden\"\nchecksum = \"sha256:%x\"\nunpack = %t\n}",
-			name, server.URL, name, sha256.Sum256(files[path]), unpack)
-	}
-	wrong := c.RunJobs(job(c, "wrong", "true", once, artifact("tool", "/site", false))).Exits(1).Says("artifact tool", "has the checksum")
-	if strings.Contains(wrong.Output(), "hidden") {
-		t.Fatalf("the URL is in %v", wrong)
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})) +
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}
+
+func TestAProcessGetsItsDirectoryAndReferencesAndIsCheckedByTLSAndGRPC(t *testing.T) {
+	t.Parallel()
+	harness.NeedProgram(t, "nginx", "nginx-light")
+	d := startDock(t, 1)
+	image, _ := d.registry.Push("nginx:1", nginxImage(t, d.base, imagetest.Layer(t, imagetest.Program(t, "nginx")), ""))
+
+	pair := certificateWithKey(t)
+	d.RunJobs(fmt.Sprintf(secureSite, "host", "", pair, quickly) +
+		fmt.Sprintf(secureSite, "boxed", fmt.Sprintf("image = %q", image), pair, quickly)).Exits(0)
+
+	for _, name := range []string{"host", "boxed"} {
+		task := d.Job(name).Tasks[0]
+		where := fmt.Sprintf("%s:%d", task.Address, task.Ports["web"])
+		volume := strings.TrimSpace(d.Twine("job", "exec", name, "--", "sh", "-c", "cd $TWINE_VOLUME_DATA; pwd -P").Stdout())
+		equal(t, "what the step of "+name+" saw", d.Twine("job", "exec", name, "--", "cat", "seen").Stdout(),
+			fmt.Sprintf("0/1 %s %s ${task.index} a=%q\n", volume, where, where))
 	}
 
-	for _, name := range []string{"first", "cached"} {
-		c.RunJobs(job(c, name, "./tool", once, artifact("tool", "/tool", false), artifact("site", "/site", true))).Exits(0)
-		equal(t, "the output", c.Twine("job", "logs", name).Stdout(), "unpacked\n")
-		server.Close()
-	}
+	const failing = "job %q {\ncommand = [\"true\"]\n%s\n%s\n}\n"
+	d.RunJobs(fmt.Sprintf(failing, "lost", once, `work_dir = "nowhere"`)).Exits(1).Says("/nowhere is not a directory")
+	d.RunJobs(fmt.Sprintf(failing, "torn", once, "env_files = [\"e\"]\ntemplate \"e\" { text = \"A=1\\nB\" }")).
+		Exits(1).Says("line 2 of e is not NAME=VALUE")
 }

@@ -74,16 +74,8 @@ func (t *turn) awaitAvailable() {
 }
 
 func (t *turn) runCommand(index int, task *shard.Task) {
-	ports := map[string]int{}
-	for i, port := range t.job.SpecOf(task).Ports {
-		ports[port.Name] = task.Placement.Ports[i]
-	}
-	ports = t.job.SpecOf(task).InnerPorts(ports)
-
 	call := t.newCall()
-	for _, argument := range t.control.Command {
-		call.Command = append(call.Command, structs.ExpandPorts(argument, ports))
-	}
+	call.Command = t.control.Command
 	call.Machine, call.Task = task.Placement.Machine, structs.TaskID{Entitlement: call.Job.Entitlement, Job: call.Job.Name, Index: index}
 	call.Run, call.Cause = structs.RunID{Placement: task.Placement.ID, Attempt: task.Placement.Run.Attempt}, task.Waiting()
 	call.reply = shard.Reply{Ticket: shard.Ticket{Index: index, Operation: task.Operation.ID}, Upsets: t.job.Control.Upsets}

@@ -127,7 +127,13 @@ func follows(problem, unset string) bool {
 		return slices.Contains([]string{"image", "command", "args", "user", "to", "container", "path", "secret_files", "registry_login"}, last)
 	}
 	return problem == unset || (problem == parent(unset) && strings.HasSuffix(problem, "]")) ||
-		(problem == "update.min_healthy" && unset == "update.deadline") || (problem == "buffer" && unset == "quota")
+		(problem == "update.min_healthy" && unset == "update.deadline") || (problem == "buffer" && unset == "quota") ||
+		(strings.HasPrefix(unset, "checks[") && parent(problem) == parent(unset) && needsAnother(problem))
+}
+
+// needsAnother reports whether a field of a check is refused unless another is set.
+func needsAnother(path string) bool {
+	return slices.Contains([]string{".grpc_service", ".server_name", ".start_grace"}, strings.TrimPrefix(path, parent(path)))
 }
 
 // parent returns "checks[0]" for "checks[0].port", "checks" for that, and then "".

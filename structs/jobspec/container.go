@@ -40,6 +40,8 @@ func processFields(process *structs.Process, name string) []field {
 		attribute("command", &process.Command, command),
 		attribute("args", &process.Args, arguments),
 		attribute("env", &process.Env, environment),
+		attribute("env_files", &process.EnvFiles, texts(`["app.env"]`)),
+		attribute("work_dir", &process.WorkDir, argument),
 		attribute("user", &process.User, text),
 	}
 }

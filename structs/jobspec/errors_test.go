@@ -58,8 +58,18 @@ func TestOneFaultGivesOneLine(t *testing.T) {
 		inJob(`check { port = port.http }`):            `a check takes port = "NAME"`,
 		inJob("port \"p\" {}\ncheck { port = \"q\" }"): `:4:9: job "a": checks[0].port names the port "q"`,
 		inJob("logs {}\nlogs {}"):                      ":4:1: there is already a logs block at line 3",
+		inJob(`env = { A = task.indx }`):               `env.A names task.indx, but a task has only count, dir, fencing_number, index, ip`,
+		inJob(`env = { A = upper(task.ip) }`):          "cannot be taken apart or changed",
+		inJob(`work_dir = volume.data`):                `work_dir names the volume "data", which the job does not declare`,
+		inJob(`work_dir = "../x"`):                     `work_dir is "../x"`,
+		inJob(`env_files = ["a.env"]`):                 `env_files names the template "a.env"`,
+		inJob(`user = task.index`):                     "${task.index} works only in a command",
 		inJob(`port {}`):                               "Missing name for port",
-		inJob(`disruption { max_unavailable = 0 }`):    "would forbid every update",
+
+		inJob("port \"p\" {}\ncheck {\nport = \"p\"\ngrpc_service = \"a\"\n}"): "needs grpc = true",
+		inJob("port \"p\" {}\ncheck {\nport = \"p\"\nserver_name = \"a\"\n}"):  "needs a path, tls or grpc",
+
+		inJob(`disruption { max_unavailable = 0 }`): "would forbid every update",
 
 		inJob("type = \"batch\"\ncheck { command = [\"x\"] }"): `:4:1: job "a": checks do not apply`,
 

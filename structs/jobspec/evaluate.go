@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -119,7 +120,7 @@ func memberName(reference hcl.Traversal) string {
 }
 
 func (r *reader) resolve(scope, name string) (cty.Value, error) {
-	scopes := []string{"var", "local", "port"}
+	scopes := append([]string{"var", "local"}, lateScopes...)
 
 	switch _, isVariable := r.variables[scope]; {
 	case r.variables == nil:
@@ -127,14 +128,14 @@ func (r *reader) resolve(scope, name string) (cty.Value, error) {
 	case isVariable && !slices.Contains(scopes, scope):
 		return cty.NilVal, invalid("%s is not defined; the variable is var.%s", quote(scope), scope)
 	case !slices.Contains(scopes, scope) && name != "":
-		return cty.NilVal, invalid("%s is not var, local or port%s", quote(scope), structs.DidYouMean(scope, scopes))
+		return cty.NilVal, invalid("%s is not one of %s%s", quote(scope), strings.Join(scopes, ", "), structs.DidYouMean(scope, scopes))
 	case !slices.Contains(scopes, scope):
 		return cty.NilVal, invalid("%s is not defined; text needs double quotes, and $${%s} passes on to a shell",
 			quote(scope), scope)
 	case name == "":
 		return cty.NilVal, invalid("%s needs a name after it: %s.NAME", scope, scope)
-	case scope == "port":
-		return portValue(name), nil
+	case slices.Contains(lateScopes, scope):
+		return referenceValue(scope + "." + name), nil
 	case scope == "local":
 		return r.localValue(name)
 	}

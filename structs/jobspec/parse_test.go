@@ -130,7 +130,7 @@ func TestWhatTheProcessSees(t *testing.T) {
 			t.Errorf("%s: %v", expression, err)
 			continue
 		}
-		if got := structs.ExpandPorts(result.Jobs[0].Command[1], map[string]int{"http": 80}); got != want {
+		if got, _ := structs.ExpandReferences(result.Jobs[0].Command[1], map[string]string{"TWINE_PORT_HTTP": "80"}); got != want {
 			t.Errorf("%s: got %q, want %q", expression, got, want)
 		}
 	}

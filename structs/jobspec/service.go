@@ -39,7 +39,7 @@ func scheduleFields(schedule *structs.Schedule) []field {
 func templateText(value cty.Value) (string, error) {
 	plain, err := text(value)
 	if err != nil && value.Type() == cty.String {
-		err = errors.New(`${port.NAME} does not work in a template; write {{port "NAME"}}`)
+		err = errors.New(`${port.NAME} and its like do not work in a template; write {{port "NAME"}} or {{env "TWINE_IP"}}`)
 	}
 	return plain, err
 }

@@ -7,20 +7,19 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-const noWorkDir = `a container starts in its image's; for another, use command = ["sh", "-c", "cd DIR && exec PROGRAM"]`
-
 // foreignFields says what takes the place of fields that users of Nomad or Docker write from habit.
 var foreignFields = map[string]string{
 	"entrypoint":              "use command, which replaces the image's entrypoint and arguments",
 	"cap_add":                 "use capabilities, in a container block",
 	"container.cap_add":       "use capabilities",
-	"workdir":                 noWorkDir,
-	"working_dir":             noWorkDir,
+	"workdir":                 "use work_dir",
+	"working_dir":             "use work_dir",
 	"kill_signal":             "use stop_signal",
 	"kill_timeout":            "use stop_timeout",
 	"shutdown_delay":          "use stop_delay",
 	"check.check_restart":     "use restart_after and start_grace",
-	"check.type":              "a port and a path make an HTTP check, a port alone a TCP check, and a command runs one",
+	"check.protocol":          "tls = true makes an HTTPS check",
+	"check.type":              "a port and a path make an HTTP check, a port alone a TCP check; see also tls, grpc and command",
 	"update.healthy_deadline": "use deadline",
 	"update.max_parallel":     "disruption { max_unavailable = N } sets how many tasks are replaced at once",
 	"update.min_healthy_time": "use min_healthy",

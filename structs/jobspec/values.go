@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,17 +18,22 @@ import (
 // The elements of the value may still be either.
 type decoder[T any] func(cty.Value) (T, error)
 
-// A port has no number until its task is placed, so in an expression it is its
-// name between two characters that Unicode reserves for such use.
+// A reference, such as port.http, has no value until its task starts, so in an
+// expression it is its name between two characters that Unicode reserves for such use.
 const (
-	portStart = "\uFDD0"
-	portEnd   = "\uFDD1"
+	referenceStart = "\uFDD0"
+	referenceEnd   = "\uFDD1"
 )
+
+// lateScopes are what references start with.
+var lateScopes = []string{"port", "host_port", "task", "volume"}
 
 // standIn takes the place of an element that is unknown, so that the others are checked.
 const standIn = "unknown"
 
-func portValue(name string) cty.Value { return cty.StringVal(portStart + name + portEnd) }
+func referenceValue(reference string) cty.Value {
+	return cty.StringVal(referenceStart + reference + referenceEnd)
+}
 
 func primitive(value cty.Value) (string, error) {
 	switch {
@@ -54,30 +60,41 @@ func word[T ~string](value cty.Value) (T, error) {
 // text decodes a string, a number or a boolean as it is.
 func text(value cty.Value) (string, error) {
 	plain, err := primitive(value)
-	if strings.Contains(plain, portStart) {
-		return "", errors.New(`${port.NAME} works only in a command and in env; a check takes port = "NAME"`)
+	switch reference := firstReference(plain); {
+	case reference == "":
+		return plain, err
+	case strings.HasPrefix(reference, "port."):
+		return "", errors.New(`${port.NAME} works only in a command, in env and in work_dir; a check takes port = "NAME"`)
+	default:
+		return "", fmt.Errorf("${%.80s} works only in a command, in env and in work_dir", reference)
 	}
-	return plain, err
 }
 
-// argument decodes text for a process into the form that structs.ExpandPorts reads.
+// firstReference returns "" for a text that has none.
+func firstReference(plain string) string {
+	_, rest, _ := strings.Cut(plain, referenceStart)
+	reference, _, _ := strings.Cut(rest, referenceEnd)
+	return reference
+}
+
+// argument decodes text for a process into the form that structs.ExpandReferences reads.
 func argument(value cty.Value) (string, error) {
 	rest, err := primitive(value)
 
 	var spec strings.Builder
 	for err == nil {
-		literal, reference, found := strings.Cut(rest, portStart)
-		if !found && !strings.Contains(literal, portEnd) {
-			return spec.String() + structs.EscapePorts(literal), nil
+		literal, reference, found := strings.Cut(rest, referenceStart)
+		if !found && !strings.Contains(literal, referenceEnd) {
+			return spec.String() + structs.EscapeReferences(literal), nil
 		}
 
-		var name string
-		name, rest, found = strings.Cut(reference, portEnd)
-		if !found {
-			return "", errors.New("a port has no number until its task starts, so ${port.NAME} cannot be taken apart")
+		reference, rest, found = strings.Cut(reference, referenceEnd)
+		scope, name, _ := strings.Cut(reference, ".")
+		if !found || !slices.Contains(lateScopes, scope) {
+			return "", errors.New("${port.NAME} and its like have no value until the task starts, so they cannot be taken apart or changed")
 		}
-		err = structs.ValidateName("port", name)
-		spec.WriteString(structs.AppendPort(structs.EscapePorts(literal), name))
+		err = structs.ValidateName(scope, name)
+		spec.WriteString(structs.AppendReference(structs.EscapeReferences(literal), reference))
 	}
 	return "", err
 }

@@ -3,7 +3,18 @@ job "boxed" {
   args  = ["--listen", ":${port.http}"]
   user  = "1000:50"
 
+  env_files = ["app.env"]
+  work_dir  = "${task.dir}/model"
+
+  template "app.env" { text = "A=1" }
   port "http" { to = 80 }
+  check {
+    port         = "http"
+    grpc         = true
+    grpc_service = "shop.v1.Cart"
+    tls          = true
+    server_name  = "shop.example.com"
+  }
 
   container {
     read_only    = true
@@ -27,6 +38,9 @@ job "boxed" {
     args    = ["all"]
     env     = { MODE = "init" }
     user    = "root"
+
+    env_files = ["app.env"]
+    work_dir  = "/srv"
   }
   sidecar "proxy" {
     image   = "proxy@sha256:0f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f0"
@@ -34,6 +48,9 @@ job "boxed" {
     args    = ["${port.http}"]
     env     = { MODE = "sidecar" }
     user    = "proxy"
+
+    env_files = ["app.env"]
+    work_dir  = "model"
   }
   artifact "model" {
     url      = "https://example.com/model.zip"
