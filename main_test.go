@@ -130,4 +130,5 @@ func TestStateMachinesAndPureCoresReadNoClock(t *testing.T) {
 	}
 }
 
-var impure = regexp.MustCompile(`time\.(Now|Since|Until|After|Sleep|Tick|NewTimer)\(|"(os|net|crypto/rand)"|\n\s*go `)
+var impure = regexp.MustCompile(`time\.(Now|Since|Until|After|Sleep|Tick|NewTimer)\(|pace\.(Alarm|Wait|Sleep|Every)\(|` +
+	`"(os|net|crypto/rand)"|\n\s*go `)

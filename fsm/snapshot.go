@@ -62,6 +62,22 @@ func TableOf[S, R any](name string, rows func(*S) iter.Seq[R], load func(*S, R) 
 	}
 }
 
+// ValueTable returns the Table of one value. It has no row while that is the zero value.
+func ValueTable[S any, V comparable](name string, of func(*S) *V) Table[S] {
+	rows := func(state *S) iter.Seq[V] {
+		return func(yield func(V) bool) {
+			var zero V
+			if value := *of(state); value != zero {
+				yield(value)
+			}
+		}
+	}
+	return TableOf(name, rows, func(state *S, row V) error {
+		*of(state) = row
+		return nil
+	})
+}
+
 // A snapshot is a stream of frames: the header, the rows, and an end frame whose
 // data is the SHA-256 of all before it.
 type frame struct {

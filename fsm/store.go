@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync/atomic"
+	"time"
 
 	"github.com/twine/twine/structs"
 )
@@ -51,6 +52,15 @@ func (s *Store[S]) Copy() *Store[S] {
 	copied := &Store[S]{schema: s.schema, commands: s.commands}
 	copied.current.Store(s.current.Load())
 	return copied
+}
+
+// Do applies a command to a store that no log drives, such as a Copy, and reads its answer into a result that is not nil.
+func (s *Store[S]) Do(now time.Time, command Command[S], result any) error {
+	answers, err := s.Apply([]Entry{{Index: s.Applied() + 1, Time: now, Data: Encode(Origin{}, command)}})
+	if err != nil {
+		return err
+	}
+	return DecodeAnswer(answers[0], result)
 }
 
 // State returns the newest state, which nobody may change.

@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/backup"
 	"github.com/twine/twine/server/frontend"
+	"github.com/twine/twine/server/pace"
 )
 
 // SnapshotSchedule says when a server takes snapshots by itself. Its Dir is "snapshots" in the data dir unless it is set.
@@ -55,10 +56,7 @@ func (s *Server) awaitResume(ctx context.Context) bool {
 	changed := make(chan struct{}, 1)
 	s.replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicRestore})
 	for s.replicas.AwaitRoot(ctx) && s.replicas.Root.Store.State().Held() && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		}
+		pace.Await(ctx, changed)
 	}
 	return ctx.Err() == nil
 }

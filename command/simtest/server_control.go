@@ -7,6 +7,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/structs"
 )
@@ -78,7 +79,7 @@ func (l *controlling) pass() {
 			l.pass()
 		} else {
 			l.core.Lost(consult)
-			l.life.after(taskcontrol.Setback, l.pass)
+			l.life.after(pace.RetryPause, l.pass)
 		}
 	})
 }

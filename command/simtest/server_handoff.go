@@ -6,6 +6,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/handoff"
+	"github.com/twine/twine/server/pace"
 )
 
 // rootTimeout is how long a shard's leader waits for root's answer.
@@ -75,6 +76,6 @@ func (l *handing) goOn(atOnce bool) {
 	if l.busy = false; atOnce {
 		l.pass()
 	} else {
-		l.alarm.set(l.life, l.life.clock().Add(handoff.Setback), l.pass)
+		l.alarm.set(l.life, l.life.clock().Add(pace.RetryPause), l.pass)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/migrate"
+	"github.com/twine/twine/server/pace"
 )
 
 // carrying is the loop around the real courier, for one term.
@@ -54,6 +55,6 @@ func (l *carrying) pass() {
 // rest waits for a change, or else for the setback.
 func (l *carrying) rest([]byte) {
 	l.busy = false
-	l.alarm.set(l.life, l.life.clock().Add(migrate.Setback), l.pass)
+	l.alarm.set(l.life, l.life.clock().Add(pace.RetryPause), l.pass)
 	l.server.wake()
 }

@@ -2,7 +2,6 @@ package root
 
 import (
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -57,18 +56,7 @@ type Authority struct {
 
 var clusterCommands = []Command{&Found{}, &RaiseLevel{}, &RotateKey{}, &ActivateKey{}, &RetireKeys{}}
 
-var clusterTable = fsm.TableOf("cluster",
-	func(s *State) iter.Seq[*Cluster] {
-		return func(yield func(*Cluster) bool) {
-			if s.Cluster != nil {
-				yield(s.Cluster)
-			}
-		}
-	},
-	func(s *State, row *Cluster) error {
-		s.Cluster = row
-		return nil
-	})
+var clusterTable = fsm.ValueTable("cluster", func(s *State) **Cluster { return &s.Cluster })
 
 // Found is a cluster's first command. It makes the first shard and the default entitlement.
 type Found struct {

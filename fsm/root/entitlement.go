@@ -64,12 +64,7 @@ var machineTypeTable = fsm.MapTable("machine_types",
 	func(s *State) *fsm.Map[string, *structs.MachineType] { return &s.Machines.Grid.Types },
 	func(machineType *structs.MachineType) string { return machineType.Name })
 
-var counterTable = fsm.TableOf("counters",
-	func(s *State) iter.Seq[Counters] { return func(yield func(Counters) bool) { yield(s.Counters) } },
-	func(s *State, row Counters) error {
-		s.Counters = row
-		return nil
-	})
+var counterTable = fsm.ValueTable("counters", func(s *State) *Counters { return &s.Counters })
 
 // Entitlement returns the named entitlement, or nil.
 func (s *State) Entitlement(name string) *Entitlement { return s.entitlements.Get(name) }

@@ -3,7 +3,6 @@ package root
 import (
 	"crypto/sha256"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -16,18 +15,7 @@ const TopicOIDC fsm.Topic = "oidc"
 // ErrNoOIDC says that there is no such configuration.
 var ErrNoOIDC = structs.Errorf(structs.CodeNotFound, "this cluster has no sign-in: an admin sets it up with `twine oidc set`")
 
-var oidcTable = fsm.TableOf("oidc",
-	func(s *State) iter.Seq[*structs.OIDC] {
-		return func(yield func(*structs.OIDC) bool) {
-			if s.OIDC != nil {
-				yield(s.OIDC)
-			}
-		}
-	},
-	func(s *State, row *structs.OIDC) error {
-		s.OIDC = row
-		return nil
-	})
+var oidcTable = fsm.ValueTable("oidc", func(s *State) **structs.OIDC { return &s.OIDC })
 
 // ConfigureOIDC replaces the configuration or, with none, ends sign-in. It answers with a structs.OIDCChange.
 type ConfigureOIDC struct {

@@ -1,8 +1,6 @@
 package root
 
 import (
-	"iter"
-
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/fit"
 )
@@ -20,12 +18,7 @@ type MachineShare struct {
 	Share   *fit.Share `codec:"share,omitempty"`
 }
 
-var shareTable = fsm.TableOf("fleet_jobs",
-	func(s *State) iter.Seq[bool] { return func(yield func(bool) bool) { _ = s.FleetJobs && yield(true) } },
-	func(s *State, row bool) error {
-		s.FleetJobs = row
-		return nil
-	})
+var shareTable = fsm.ValueTable("fleet_jobs", func(s *State) *bool { return &s.FleetJobs })
 
 // Kind implements fsm.Command.
 func (*SetShares) Kind() string { return "machine.set_shares" }

@@ -92,6 +92,11 @@ var jobTable = fsm.TableOf("jobs", (*Entitlement).Jobs, func(e *Entitlement, row
 	return nil
 })
 
+// CompareJobs orders jobs by entitlement and name.
+func CompareJobs(a, b structs.JobID) int {
+	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
+}
+
 // Newest returns the newest version, whose policies govern all of the job's tasks.
 func (j *Job) Newest() *Version { return j.Versions[len(j.Versions)-1] }
 

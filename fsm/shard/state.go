@@ -53,12 +53,7 @@ type Store = fsm.Store[State]
 // Command is a change to a shard's state.
 type Command = fsm.Command[State]
 
-var rootSeenTable = fsm.TableOf("root_seen",
-	func(s *State) iter.Seq[uint64] { return func(yield func(uint64) bool) { yield(s.RootSeen) } },
-	func(s *State, row uint64) error {
-		s.RootSeen = row
-		return nil
-	})
+var rootSeenTable = fsm.ValueTable("root_seen", func(s *State) *uint64 { return &s.RootSeen })
 
 var accountTable = fsm.MapTable("entitlements",
 	func(s *State) *fsm.Map[string, *Account] { return &s.accounts },

@@ -54,11 +54,7 @@ func (tx *txn) setSuspended(job *Job, suspended bool) {
 		job.ResumedAt = tx.step.Now
 	}
 
-	for _, task := range job.Tasks() {
-		if task.Placed() {
-			tx.setChanged(TopicAssignments, task.Placement.Machine)
-		}
-	}
+	tx.resend(job)
 }
 
 // Frozen reports whether the task is frozen, or is to be. It is then unhealthy through no fault of its version.

@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -127,8 +128,8 @@ func (x *Indexes) Expire(now time.Time) (some bool, next time.Time) {
 		if !until.After(now) {
 			delete(x.pool.promised, id)
 			some = true
-		} else if next.IsZero() || until.Before(next) {
-			next = until
+		} else {
+			next = pace.Earlier(next, until)
 		}
 	}
 	return some, next

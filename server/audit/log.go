@@ -23,6 +23,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/time/rate"
 
+	"github.com/twine/twine/api/archive"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -166,13 +168,8 @@ func (l *Log) activeName() string {
 
 // Run flushes the log and keeps it within its bounds, until ctx ends.
 func (l *Log) Run(ctx context.Context) {
-	for tick := time.Tick(flushInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			l.complain(errors.Join(l.flush(), l.prune()))
-		}
+	for range pace.Every(ctx, flushInterval) {
+		l.complain(errors.Join(l.flush(), l.prune()))
 	}
 }
 
@@ -188,7 +185,7 @@ func (l *Log) flush() error {
 		failures = append(failures, file.Sync(), file.Close())
 	}
 	if dirty {
-		failures = append(failures, active.Sync(), syncDir(l.dir))
+		failures = append(failures, active.Sync(), archive.SyncDir(l.dir))
 	}
 	return errors.Join(failures...)
 }
@@ -210,14 +207,6 @@ func (l *Log) complain(err error) {
 	if err != nil {
 		l.complaints.Do(func() { l.logger.Error("the audit log cannot be written, and requests go on without it", "error", err) })
 	}
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func encode(entry structs.AuditEntry) []byte {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
@@ -47,13 +48,8 @@ func NewService(log *Log, self string, store *root.Store, rpc *peer.RPC) *Servic
 
 // Follow copies the other servers' logs until ctx ends.
 func (s *Service) Follow(ctx context.Context) {
-	for tick := time.Tick(copyInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			s.catchUp(ctx)
-		}
+	for range pace.Every(ctx, copyInterval) {
+		s.catchUp(ctx)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/usage"
 	"github.com/twine/twine/structs"
@@ -53,13 +54,7 @@ func NewService(replicas *replica.Set, rpc *peer.RPC, tracking *usage.Service, r
 func (s *Service) Run(ctx context.Context, term uint64, held *replica.Shard) {
 	var planner Planner
 
-	for tick := time.Tick(Interval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	for range pace.Every(ctx, Interval) {
 		var state *shard.State
 		var survey Survey
 		look := func(seen *shard.State, tracker *usage.Tracker) {
@@ -94,7 +89,7 @@ func (s *Service) Readings(ctx context.Context, id structs.JobID) ([]Reading, er
 	if err != nil {
 		return nil, err
 	}
-	return usage.Ask(ctx, s.rpc, held.Group, readMethod, readQuery{Group: held.Name, Job: id})
+	return replica.AskLeader(ctx, s.rpc, held.Group, readMethod, readQuery{Group: held.Name, Job: id})
 }
 
 func (s *Service) serveRead(_ context.Context, query readQuery) (readings []Reading, err error) {

@@ -240,7 +240,7 @@ func finishMove(t *testing.T, first, second *shard.Store, beforeEach func()) {
 		}
 		beforeEach()
 		idle = 0
-		must(t, Apply(own, step, now))
+		must(t, own.Do(now, step, nil))
 	}
 	beforeEach()
 }

@@ -33,27 +33,18 @@ func (s *Snapshot) Renew(now time.Time) (failure error) {
 	}
 
 	cut := s.Cut
-	failure = errors.Join(Apply(cut.Root, &root.BeginRestore{TakenAt: s.TakenAt}, now), Apply(cut.Fleet, &shard.BeginRestore{}, now))
+	failure = errors.Join(cut.Root.Do(now, &root.BeginRestore{TakenAt: s.TakenAt}, nil), cut.Fleet.Do(now, &shard.BeginRestore{}, nil))
 
 	// Root has called off every migration that it had not decided, so each shard thaws or drops what is in transit.
 	view := migrate.View{Root: cut.Root.State(), Shard: func(name string) *shard.State { return cut.Shards[name].State() }}
 	for name, store := range cut.Shards {
 		courier := migrate.NewCourier(name)
 		for step := courier.Next(view, now); !step.None() && failure == nil; step = courier.Next(view, now) {
-			failure = Apply(store, step.Command, now)
+			failure = store.Do(now, step.Command, nil)
 		}
-		failure = errors.Join(failure, Apply(store, &shard.BeginRestore{}, now))
+		failure = errors.Join(failure, store.Do(now, &shard.BeginRestore{}, nil))
 	}
 	return failure
-}
-
-// Apply applies a command to a store that no log drives.
-func Apply[S any](store *fsm.Store[S], command fsm.Command[S], now time.Time) error {
-	answers, err := store.Apply([]fsm.Entry{{Index: store.Applied() + 1, Time: now, Data: fsm.Encode(fsm.Origin{}, command)}})
-	if err != nil {
-		return err
-	}
-	return fsm.DecodeAnswer(answers[0], nil)
 }
 
 // Install makes a snapshot that has been renewed the state of a server that leads every group alone. Dir must not exist.

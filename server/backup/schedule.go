@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/twine/twine/api/archive"
+	"github.com/twine/twine/server/pace"
 )
 
 const (
@@ -79,13 +80,8 @@ func (k *Keeper) Last() time.Time {
 
 // Run takes snapshots until ctx ends. The first is due an interval after the newest that is in the directory.
 func (k *Keeper) Run(ctx context.Context) {
-	for wait := min(k.Interval, time.Until(k.newest().Add(k.Interval))); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-
+	wait := min(k.Interval, time.Until(k.newest().Add(k.Interval)))
+	for pace.Sleep(ctx, wait) {
 		wait = k.Interval
 		if err := k.save(ctx); err != nil && ctx.Err() == nil {
 			wait = min(wait, failurePause)

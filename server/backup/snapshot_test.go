@@ -39,8 +39,8 @@ func sample(t *testing.T) *Snapshot {
 
 	cut, monitor := h.moments[0], pooltest.Service("monitor", 0, 1)
 	monitor.Type, monitor.Count = structs.JobSystem, nil
-	must(t, Apply(cut.Fleet, &shard.JoinFleet{Entitlement: "default"}, h.Root.Now))
-	must(t, Apply(cut.Fleet, &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{monitor.WithDefaults()}}, h.Root.Now))
+	must(t, cut.Fleet.Do(h.Root.Now, &shard.JoinFleet{Entitlement: "default"}, nil))
+	must(t, cut.Fleet.Do(h.Root.Now, &shard.SubmitJobs{Entitlement: "default", Jobs: []structs.Job{monitor.WithDefaults()}}, nil))
 	return &Snapshot{TakenAt: h.Root.Now, Server: "s", Version: "1.0", Keys: ring.Export(), Cut: cut}
 }
 

@@ -49,7 +49,7 @@ func verify(authority Authority, leaf *x509.Certificate, usage x509.ExtKeyUsage,
 
 func TestAMachineGetsNothingThatItAsksForButItsKey(t *testing.T) {
 	authority, request := must(New("c1", founded)), greedyRequest(elliptic.P256())
-	leaf := must(x509.ParseCertificate(must(authority.Sign(request, machine, nil, founded))))
+	leaf := must(x509.ParseCertificate(must(authority.signRequest(request, machine, nil, founded))))
 
 	if must(peer.IdentityOf(leaf)) != machine || len(leaf.URIs) != 1 || len(leaf.DNSNames) > 0 || leaf.IsCA ||
 		strings.Contains(leaf.Subject.String(), "chosen") {
@@ -71,7 +71,7 @@ func TestACertificateLastsForItsLifetimeWithinTheAuthoritys(t *testing.T) {
 	authority, day := must(New("c1", founded)), 24*time.Hour
 	signed, end := founded.AddDate(5, 0, 0), founded.AddDate(10, 0, 0)
 	sign := func(now time.Time) *x509.Certificate {
-		return must(x509.ParseCertificate(must(authority.Sign(greedyRequest(elliptic.P256()), server, nil, now))))
+		return must(x509.ParseCertificate(must(authority.signRequest(greedyRequest(elliptic.P256()), server, nil, now))))
 	}
 
 	for after, valid := range map[time.Duration]bool{
@@ -98,7 +98,7 @@ func TestAServerIsNamedByItsUsableHosts(t *testing.T) {
 		"10.0.0.1", "::ffff:10.0.0.1", "fd00::1", "0.0.0.0", "Db-1.Example.", "server.twine",
 		"under_score", "*.example", "two words", "münchen", "", "10.0.1", strings.Repeat("a", 64),
 	}
-	der := must(must(New("c1", founded)).Sign(greedyRequest(elliptic.P256()), server, hosts, founded))
+	der := must(must(New("c1", founded)).signRequest(greedyRequest(elliptic.P256()), server, hosts, founded))
 	leaf := must(x509.ParseCertificate(der))
 
 	if got := fmt.Sprint(leaf.DNSNames, leaf.IPAddresses); got != "[server.twine db-1.example] [10.0.0.1 fd00::1]" {
@@ -115,7 +115,7 @@ func TestSignRefuses(t *testing.T) {
 	forged := slices.Clone(good)
 	forged[len(forged)-1] ^= 1
 	for _, request := range [][]byte{nil, []byte("junk"), forged, greedyRequest(elliptic.P384())} {
-		if _, err := authority.Sign(request, machine, nil, founded); structs.CodeOf(err) != structs.CodeInvalid {
+		if _, err := authority.signRequest(request, machine, nil, founded); structs.CodeOf(err) != structs.CodeInvalid {
 			t.Errorf("a bad request gave %v", err)
 		}
 	}
@@ -132,9 +132,18 @@ func TestSignRefuses(t *testing.T) {
 		{machine, []string{"10.0.0.1"}, founded, "names no hosts"},
 		{machine, nil, founded.AddDate(11, 0, 0), "expired"},
 	} {
-		_, err := authority.Sign(good, test.identity, test.hosts, test.now)
+		_, err := authority.signRequest(good, test.identity, test.hosts, test.now)
 		if err == nil || !strings.Contains(err.Error(), test.words) {
 			t.Errorf("got %v, want an error that says %q", err, test.words)
 		}
 	}
+}
+
+// signRequest does with a certificate request what a server does for a member that joins.
+func (a Authority) signRequest(csr []byte, identity peer.Identity, hosts []string, now time.Time) ([]byte, error) {
+	key, err := RequestKey(csr)
+	if err != nil {
+		return nil, err
+	}
+	return a.SignKey(key, identity, hosts, now)
 }

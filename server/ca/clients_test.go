@@ -31,7 +31,7 @@ func TestCommonClientsTrustAServer(t *testing.T) {
 	host := peertest.Address().String()
 
 	credentials := must(peer.OpenCredentials(""))
-	certificate := must(authority.Sign(must(credentials.CSR()), server, []string{host}, time.Now()))
+	certificate := must(authority.signRequest(must(credentials.CSR()), server, []string{host}, time.Now()))
 	granted := peer.JoinResponse{Certificate: certificate, Authorities: [][]byte{authority.Certificate}}
 	granted.Keyset.Links = [][]byte{must(second.Link(authority)), must(first.Link(second))}
 	if err := credentials.Install(granted); err != nil {

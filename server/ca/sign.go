@@ -39,15 +39,6 @@ func RequestKey(csr []byte) (crypto.PublicKey, error) {
 	return key, nil
 }
 
-// Sign is SignKey for the key of a certificate request. Nothing else in the request is used.
-func (a Authority) Sign(csr []byte, identity peer.Identity, hosts []string, now time.Time) ([]byte, error) {
-	key, err := RequestKey(csr)
-	if err != nil {
-		return nil, err
-	}
-	return a.SignKey(key, identity, hosts, now)
-}
-
 // SignKey returns a certificate that gives a key an identity, for the authority's Lifetime.
 //
 // A server's certificate also serves HTTPS, as api.ServerName and as each of hosts

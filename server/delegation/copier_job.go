@@ -56,10 +56,7 @@ func (p *copying) copyJobs() {
 		p.doubtJobs(p.member, func(job *shard.Job) bool { return job.Scheduler() == p.id.Name })
 	}
 
-	byName := func(a, b structs.JobID) int {
-		return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(p.staleJobs), byName) {
+	for _, id := range slices.SortedFunc(maps.Keys(p.staleJobs), shard.CompareJobs) {
 		if p.scope.Covers(id.Entitlement) {
 			p.copyJob(id)
 		}

@@ -8,10 +8,8 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 )
-
-// Setback is the pause after a lapse that was not committed.
-const Setback = 100 * time.Millisecond
 
 // Loop runs the Watchdog of one shard.
 type Loop struct {
@@ -27,20 +25,13 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 
 	var watchdog Watchdog
 	for ctx.Err() == nil {
-		var due <-chan time.Time
-		if lapse, wake := watchdog.Next(l.Store.State(), time.Now()); lapse != nil {
+		lapse, wake := watchdog.Next(l.Store.State(), time.Now())
+		if lapse != nil {
 			if err := fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, lapse, nil); err != nil {
 				l.Logger.Debug("the lapse of a scheduler was not committed", "error", err)
 			}
-			due = time.After(Setback) // One that was committed has signalled.
-		} else if !wake.IsZero() {
-			due = time.After(time.Until(wake))
+			wake = time.Now().Add(pace.RetryPause) // One that was committed has signalled.
 		}
-
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-due:
-		}
+		pace.Wait(ctx, changed, wake)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -35,11 +36,10 @@ func (w *Watchdog) Next(state *shard.State, now time.Time) (lapse *shard.EndSche
 				due = now.Add(record.Lease.Std())
 			}
 
-			switch w.due[seen] = due; {
-			case !now.Before(due):
+			if w.due[seen] = due; now.Before(due) {
+				wake = pace.Earlier(wake, due)
+			} else {
 				lapse = &shard.EndScheduler{Scheduler: seen.scheduler, Fence: seen.fence, Lapsed: true, Renewals: seen.count}
-			case wake.IsZero() || due.Before(wake):
-				wake = due
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package fleetjob
 
 import (
 	"context"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -10,11 +9,9 @@ import (
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 )
-
-// setback is the pause after a command that was not committed.
-const setback = 100 * time.Millisecond
 
 // Read returns the World as a server's replicas have it.
 func Read(replicas *replica.Set) World {
@@ -50,10 +47,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 			continue
 		}
 
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		}
+		pace.Await(ctx, changed)
 	}
 }
 
@@ -66,7 +60,7 @@ func (l *Loop) follow(ctx context.Context, term uint64) {
 	reshaped := make(chan struct{}, 1)
 	l.Replicas.WatchShards(ctx, reshaped)
 	go func() {
-		await(ctx, reshaped)
+		pace.Await(ctx, reshaped)
 		cancel()
 	}()
 	for _, held := range l.Replicas.Shards() {
@@ -83,10 +77,10 @@ func (l *Loop) follow(ctx context.Context, term uint64) {
 		if steps := core.Next(w); !steps.Empty() {
 			if err := l.commit(ctx, term, steps); err != nil {
 				l.Logger.Debug("a step for the fleet jobs was not committed", "error", err)
-				await(ctx, time.After(setback))
+				pace.Sleep(ctx, pace.RetryPause)
 			}
 		} else if w.Root.FleetJobs {
-			await(ctx, changed)
+			pace.Await(ctx, changed)
 		} else {
 			return
 		}
@@ -111,19 +105,10 @@ func anyReady(ctx context.Context, feeds []*fsm.Feed) <-chan struct{} {
 	ready := make(chan struct{}, 1)
 	for _, feed := range feeds {
 		go func() {
-			for await(ctx, feed.Ready) {
+			for pace.Await(ctx, feed.Ready) {
 				fsm.Signal(ready)
 			}
 		}()
 	}
 	return ready
-}
-
-func await[T any](ctx context.Context, signal <-chan T) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-signal:
-		return true
-	}
 }

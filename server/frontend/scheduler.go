@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/delegation"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/server/view"
@@ -114,11 +115,7 @@ func (f *Frontend) awaitGrants(ctx context.Context, command *shard.CommitChoices
 	// A claim that root has refused whole changes no machine, and so signals nothing.
 	changed := f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}}, fsm.Change{Topic: shard.TopicMachine})
 	for !arrived() && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(delegation.Setback):
-		}
+		pace.Wait(ctx, changed, time.Now().Add(pace.RetryPause))
 	}
 }
 

@@ -9,14 +9,11 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 )
 
-const (
-	// Setback is the pause after a step that was not committed, or that has to wait for root.
-	Setback = 100 * time.Millisecond
-	// rootTimeout bounds the wait for root, so that a shard goes on without it.
-	rootTimeout = time.Second
-)
+// rootTimeout bounds the wait for root, so that a shard goes on without it.
+const rootTimeout = time.Second
 
 // Pool is root, as a shard's leader reaches it.
 type Pool struct {
@@ -62,7 +59,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 
 		var retry <-chan time.Time
 		if owed || !step.None() {
-			retry = time.After(Setback)
+			retry = time.After(pace.RetryPause)
 		}
 		select {
 		case <-ctx.Done():

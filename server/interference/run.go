@@ -9,6 +9,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/usage"
 	"github.com/twine/twine/structs"
 )
@@ -51,13 +52,7 @@ type Loop struct {
 // Run judges for one term of leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
 	var judge Judge
-	for ticks := time.Tick(RoundInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-
+	for range pace.Every(ctx, RoundInterval) {
 		// What a round cannot read or commit, the next one does.
 		var changes []shard.TraitChange
 		_ = l.Usage.With(l.Name, func(state *shard.State, tracker *usage.Tracker) { changes = judge.Round(state, samplesOf(tracker)) })

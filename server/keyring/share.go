@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 )
 
 const keyMethod = peer.Method[string, []byte]("keyring.key")
@@ -48,10 +49,7 @@ func (r *Ring) Fetch(ctx context.Context, store *root.Store, rpc *peer.RPC, logg
 			r.ask(ctx, rpc, server.ID, state.Cluster.SecretKeys, logger)
 		}
 		if r.Has(state.Cluster) {
-			select {
-			case <-ctx.Done():
-			case <-changed:
-			}
+			pace.Await(ctx, changed)
 			began = time.Now()
 			continue
 		}
@@ -61,11 +59,7 @@ func (r *Ring) Fetch(ctx context.Context, store *root.Store, rpc *peer.RPC, logg
 				logger.Warn("no server has given this one the key of the secrets, so it can serve none under it", "file", r.path)
 			})
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(askAgain):
-		}
+		pace.Wait(ctx, changed, time.Now().Add(askAgain))
 	}
 }
 

@@ -11,14 +11,12 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
 const renewMethod = peer.Method[renewal, []peer.Leased]("lease.renew")
-
-// callTimeout bounds a call to a leader, which may be hung.
-const callTimeout = 2 * time.Second
 
 type renewal struct {
 	Shard   string `codec:"shard"`
@@ -57,13 +55,11 @@ func NewService(replicas *replica.Set, rpc *peer.RPC, registerer prometheus.Regi
 
 // Renew asks the leader for the leases of a machine, and returns the placements that have got one.
 func (s *Service) Renew(ctx context.Context, machine, holder string) []peer.Leased {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-
 	var placements []peer.Leased
 	result, state := "failed", s.replicas.Root.Store.State()
-	if held := s.replicas.Shard(state.GroupOf(state.Machines.Get(machine))); held != nil && held.Leader() != "" {
-		switch granted, err := renewMethod.Call(ctx, s.rpc, held.Leader(), renewal{Shard: held.Name, Machine: machine, Holder: holder}); {
+	if held := s.replicas.Shard(state.GroupOf(state.Machines.Get(machine))); held != nil {
+		request := renewal{Shard: held.Name, Machine: machine, Holder: holder}
+		switch granted, err := replica.AskLeader(ctx, s.rpc, held.Group, renewMethod, request); {
 		case err != nil:
 		case len(granted) == 0:
 			result = "refused"
@@ -117,13 +113,7 @@ func (s *Service) Keep(ctx context.Context, number uint64, held *replica.Shard) 
 	s.terms.Store(held.Name, t)
 	defer s.terms.CompareAndDelete(held.Name, t)
 
-	for tick := time.Tick(SweepInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	for range pace.Every(ctx, SweepInterval) {
 		// What is not committed is found again.
 		if ended := t.sweep(); ended != nil {
 			_ = fsm.Commit(ctx, held, fsm.Origin{Term: number}, ended, nil)

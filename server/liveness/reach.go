@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 )
 
@@ -17,13 +18,8 @@ const (
 // StayInReach gives up a group's leadership once most of its voters cannot call this server. It runs until ctx ends.
 // Raft is content with a leader that only dials, but such a one hears no heartbeats, and would declare every machine down.
 func (s *Service) StayInReach(ctx context.Context, group replica.Group) {
-	for tick, misses := time.Tick(reachInterval), 0; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	misses := 0
+	for range pace.Every(ctx, reachInterval) {
 		if !s.outOfReach(ctx, group) {
 			misses = 0
 		} else if misses++; misses >= reachMisses {

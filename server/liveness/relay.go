@@ -9,6 +9,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 )
 
@@ -91,13 +92,7 @@ func (s *Service) takeUnsent(group string) (beats Beats, some bool) {
 func (s *Service) Relay(ctx context.Context, group replica.Group, shed func(group string)) {
 	var failingSince time.Time
 
-	for tick := time.Tick(relayInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	for range pace.Every(ctx, relayInterval) {
 		// While it fails, an empty batch finds out whether the leader is back.
 		beats, some := s.takeUnsent(group.Name)
 		if !some && failingSince.IsZero() {

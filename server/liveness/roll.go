@@ -27,7 +27,7 @@ func (r *Roll) Call(changes fsm.Changes, pool *root.State) (tell func(t *Tracker
 	var seen []Standing
 	var gone []string
 	see := func(machine Standing, change fsm.Change) {
-		if seen = append(seen, withRoot(machine, pool)); machine.Restarting || pool.Machines.Get(machine.ID) == nil {
+		if seen = append(seen, WithRoot(machine, pool)); machine.Restarting || pool.Machines.Get(machine.ID) == nil {
 			r.unsettled[machine.ID] = change
 		}
 	}

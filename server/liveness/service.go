@@ -156,13 +156,8 @@ func (s *Service) Leave(ctx context.Context, machine *broker.Machine) error {
 
 func callLeader[Request, Response any](
 	ctx context.Context, s *Service, group string, method peer.Method[Request, Response], request Request,
-) (none Response, _ error) {
-	leader := s.replicas.Group(group).Leader()
-	if leader == "" {
-		return none, structs.Errorf(structs.CodeUnavailable, "the servers have no leader")
-	}
-
+) (Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return method.Call(ctx, s.rpc, leader, request)
+	return replica.AskLeader(ctx, s.rpc, s.replicas.Group(group), method, request)
 }

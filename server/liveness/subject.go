@@ -51,7 +51,9 @@ func OfRoot(store *root.Store) Subject {
 // OfShard returns a shard as a Subject. It answers for its entitlements' machines.
 func OfShard(store *shard.Store) Subject {
 	standing := func(machine *shard.Machine) Standing {
-		return Standing{ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Restarting: machine.Restarting, Outages: machine.Outages}
+		return Standing{
+			ID: machine.ID, DownSince: machine.DownSince, Held: machine.Held, Restarting: machine.Restarting, Outages: machine.Outages,
+		}
 	}
 
 	return Subject{
@@ -81,19 +83,8 @@ func OfShard(store *shard.Store) Subject {
 	}
 }
 
-// WithReboots adds to the standing of any group's machines what only root knows.
-func WithReboots(machines iter.Seq[Standing], state *root.State) iter.Seq[Standing] {
-	return func(yield func(Standing) bool) {
-		for machine := range machines {
-			if !yield(withRoot(machine, state)) {
-				return
-			}
-		}
-	}
-}
-
-// withRoot adds whether the machine has left for a reboot, and which fleet simulates it.
-func withRoot(machine Standing, state *root.State) Standing {
+// WithRoot adds whether the machine has left for a reboot, and which fleet simulates it.
+func WithRoot(machine Standing, state *root.State) Standing {
 	if record := state.Machines.Get(machine.ID); record != nil {
 		if machine.Rebooting = machine.Restarting && record.Host().Rebooting(); record.Simulated() {
 			machine.Fleet = record.KeyID

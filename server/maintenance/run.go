@@ -8,14 +8,11 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 )
 
-const (
-	// Setback is the pause after a step that was not committed.
-	Setback = 100 * time.Millisecond
-	// maxSleep bounds the effect of a clock that is set while a timer runs, since a window is at a time of day.
-	maxSleep = 10 * time.Second
-)
+// maxSleep bounds the effect of a clock that is set while a timer runs, since a window is at a time of day.
+const maxSleep = 10 * time.Second
 
 // Loop advances root's windows.
 type Loop struct {
@@ -35,7 +32,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 			if err := fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, step, nil); err != nil {
 				l.Logger.Debug("a step of a maintenance window was not committed", "error", err)
 			}
-			pause = Setback // One that was committed has signalled.
+			pause = pace.RetryPause // One that was committed has signalled.
 		} else if !wake.IsZero() {
 			pause = min(pause, time.Until(wake))
 		}

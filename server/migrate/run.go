@@ -9,15 +9,12 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 )
 
-const (
-	// Setback is the longest pause after a step, if no change shows that it has been applied here.
-	Setback = 100 * time.Millisecond
-	// StepTimeout bounds the wait for a group that has no leader, so that the migration can be called off.
-	StepTimeout = 5 * time.Second
-)
+// StepTimeout bounds the wait for a group that has no leader, so that the migration can be called off.
+const StepTimeout = 5 * time.Second
 
 // The changes after which a Courier must look again: those of root, and those of any shard.
 var (
@@ -44,15 +41,11 @@ func (l *Loop) Run(ctx context.Context, _ uint64) {
 			l.Logger.Debug("a step of a migration was not committed", "error", err)
 		}
 
-		var retry <-chan time.Time
+		var wake time.Time
 		if !step.None() || core.Busy() {
-			retry = time.After(Setback)
+			wake = time.Now().Add(pace.RetryPause) // In case no change shows that the step has been applied here.
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-retry:
-		}
+		pace.Wait(ctx, changed, wake)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -29,21 +30,14 @@ func (l *Loop) cross(ctx context.Context, term uint64, id structs.JobID, partner
 			return
 		}
 
-		var due <-chan time.Time
-		if step, wake := StepAcross(own, l.Replicas.StateOf(partner), id, time.Now()); step != nil {
+		step, wake := StepAcross(own, l.Replicas.StateOf(partner), id, time.Now())
+		if step != nil {
 			if err := l.commitAcross(ctx, term, own, id, partner); err != nil {
 				l.Logger.Debug("a step of a move was not committed", "step", step.Kind(), "error", err)
 			}
-			due = time.After(Setback)
-		} else if !wake.IsZero() {
-			due = time.After(time.Until(wake))
+			wake = time.Now().Add(pace.RetryPause)
 		}
-
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-due:
-		}
+		pace.Wait(ctx, changed, wake)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -99,7 +100,7 @@ func (m *Mover) Next(state *shard.State, now time.Time) shard.Command {
 // Wake returns when Next may have a step even if nothing changes, or the zero time.
 func (m *Mover) Wake() (first time.Time) {
 	for _, half := range m.halves {
-		first = earlier(first, half.wake)
+		first = pace.Earlier(first, half.wake)
 	}
 	return first
 }

@@ -9,12 +9,10 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
-
-// Setback is the pause after a step that was not committed.
-const Setback = 100 * time.Millisecond
 
 // Loop runs the moves of one shard.
 type Loop struct {
@@ -57,9 +55,9 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 				continue
 			}
 			l.Logger.Debug("a step of a move was not committed", "step", step.Kind(), "error", err)
-			due = time.After(Setback)
-		} else if wake := core.Wake(); !wake.IsZero() {
-			due = time.After(time.Until(wake))
+			due = time.After(pace.RetryPause)
+		} else {
+			due = pace.Alarm(core.Wake())
 		}
 
 		select {

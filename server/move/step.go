@@ -5,6 +5,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -166,7 +167,7 @@ func countAvailable(taker half, now time.Time) (available int, wake time.Time) {
 		if taker.Available(task, now) {
 			available++
 		} else if task.Healthy() {
-			wake = earlier(wake, taker.AvailableAt(task))
+			wake = pace.Earlier(wake, taker.AvailableAt(task))
 		}
 	}
 	return available, wake
@@ -204,12 +205,4 @@ func vacant(giver half) (indexes []int) {
 		}
 	}
 	return indexes
-}
-
-// earlier returns the earlier of two times, of which the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }

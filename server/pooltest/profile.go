@@ -5,6 +5,7 @@ import (
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/structs"
 )
@@ -50,7 +51,7 @@ func (w *World) switchHosts() bool {
 		}
 
 		if due := host.Since.Add(w.SwitchTime); w.SwitchTime > 0 && due.After(w.Root.Now) {
-			w.switchWake = sooner(w.switchWake, due)
+			w.switchWake = pace.Earlier(w.switchWake, due)
 			continue
 		}
 		commit(w, w.Root, &root.ReportHost{Machine: machine.ID, Status: w.endOfSwitch(machine)}, nil)
@@ -65,12 +66,4 @@ func (w *World) endOfSwitch(machine *broker.Machine) structs.HostStatus {
 		status.State, status.Cause = structs.HostFailed, "the value is refused"
 	}
 	return status
-}
-
-// sooner returns the earlier of two times, either of which may be zero for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/handoff"
 	"github.com/twine/twine/server/maintenance"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/server/taskcontrol"
@@ -99,7 +100,7 @@ func (w *World) Wait(duration time.Duration) {
 		}
 
 		_, window := maintenance.Next(w.Root.State(), w.Root.Now)
-		wake := sooner(sooner(w.scheduler.Wake(), w.caller.Wake()), sooner(window, sooner(w.profileWake, w.switchWake)))
+		wake := pace.Earlier(pace.Earlier(w.scheduler.Wake(), w.caller.Wake()), pace.Earlier(window, pace.Earlier(w.profileWake, w.switchWake)))
 		switch {
 		case wake.IsZero() || wake.After(end):
 			wake = end

@@ -11,16 +11,14 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/capping"
 )
 
-const (
-	// tick is both how often the leader judges, and how often each server brings it readings.
-	tick        = 250 * time.Millisecond
-	callTimeout = 2 * time.Second
-)
+// tick is both how often the leader judges, and how often each server brings it readings.
+const tick = 250 * time.Millisecond
 
 // The calls to root's leader.
 const (
@@ -98,14 +96,8 @@ func handle[Request, Response any](
 
 func call[Request, Response any](
 	ctx context.Context, s *Service, method peer.Method[Request, Response], request Request,
-) (none Response, _ error) {
-	leader := s.replicas.Root.Leader()
-	if leader == "" {
-		return none, errNoWarden
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return method.Call(ctx, s.rpc, leader, request)
+) (Response, error) {
+	return replica.AskLeader(ctx, s.rpc, s.replicas.Root.Group, method, request)
 }
 
 // Lead judges the domains for one term of root's leadership. It first listens, so that it finds the caps that are in force.
@@ -114,13 +106,7 @@ func (s *Service) Lead(ctx context.Context, term uint64) {
 	s.setWarden(warden)
 	defer s.setWarden(nil)
 
-	for wait := 2 * peer.PowerInterval; ; wait = tick {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-
+	for wait := 2 * peer.PowerInterval; pace.Sleep(ctx, wait); wait = tick {
 		now, pool := time.Now(), s.replicas.Root.Store.State()
 		s.leading.Lock()
 		warden.Step(now, pool)

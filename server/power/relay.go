@@ -12,6 +12,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/capping"
 )
@@ -60,13 +61,7 @@ func (s *Service) Attach(ctx context.Context, machine string, send func(*peer.Po
 
 // Relay brings readings to the leader, and orders to the agents, until ctx ends.
 func (s *Service) Relay(ctx context.Context) {
-	for ticks := time.Tick(tick); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-
+	for range pace.Every(ctx, tick) {
 		pool := s.replicas.Root.Store.State()
 		due, asked := s.relay.take(pool)
 		if len(due) == 0 {

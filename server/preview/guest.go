@@ -13,7 +13,7 @@ import (
 func (s Stage) WithGuest(guest *shard.Entitlement, from *shard.State, now time.Time) (Stage, error) {
 	s.Root, s.Shard = s.Root.Copy(), s.Shard.Copy()
 	owner := guest.Owner.Name
-	if err := apply(s.Root, now, &root.BeginMigration{Entitlement: owner, To: s.Name}, nil); err != nil {
+	if err := s.Root.Do(now, &root.BeginMigration{Entitlement: owner, To: s.Name}, nil); err != nil {
 		return s, err
 	}
 	record := s.Root.State().Entitlement(owner)
@@ -28,8 +28,8 @@ func (s Stage) WithGuest(guest *shard.Entitlement, from *shard.State, now time.T
 	}
 
 	return s, errors.Join(
-		apply(s.Shard, now, stage, nil),
-		apply(s.Shard, now, seal, nil),
-		apply(s.Root, now, &root.EndMigration{Entitlement: owner, ID: id}, nil),
-		apply(s.Shard, now, &shard.EndTransit{Owner: owner, Migration: id, ID: record.ID, Epoch: record.Epoch + 1}, nil))
+		s.Shard.Do(now, stage, nil),
+		s.Shard.Do(now, seal, nil),
+		s.Root.Do(now, &root.EndMigration{Entitlement: owner, ID: id}, nil),
+		s.Shard.Do(now, &shard.EndTransit{Owner: owner, Migration: id, ID: record.ID, Epoch: record.Epoch + 1}, nil))
 }

@@ -19,7 +19,7 @@ func (r *rehearsal) supplyImages(jobs []structs.Job) error {
 		for _, image := range jobs[i].Unpinned() {
 			ready.Digests[image] = "sha256:" + strings.Repeat("0", 64)
 		}
-		if err := apply(r.Shard, r.now, &ready, nil); err != nil {
+		if err := r.Shard.Do(r.now, &ready, nil); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func Move(ctx context.Context, stage Stage, now time.Time, id structs.JobID, to 
 	if err := r.hurry(id, job); err != nil {
 		return "", err
 	}
-	if err := apply(r.Shard, now, &shard.MoveJob{Job: id, To: to}, nil); err != nil {
+	if err := r.Shard.Do(now, &shard.MoveJob{Job: id, To: to}, nil); err != nil {
 		return "", err
 	}
 
@@ -54,7 +54,7 @@ func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
 		spec.Count, spec.Priority = job.FileCount(), new(r.Shard.State().Entitlement(id.Entitlement).Priority(job))
 		spec.Disruption.MaxUnavailable = structs.Budget{Number: max(job.MaxUnavailable(), job.Count/rounds)}
 		spec.TaskControl, spec.Update = nil, structs.Update{MinHealthy: new(structs.Duration(0)), Deadline: patience}
-		return apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
+		return r.Shard.Do(r.now, &shard.SubmitJobs{Entitlement: id.Entitlement, Jobs: []structs.Job{spec}}, nil)
 	}
 
 	reports, exit := &shard.RecordReports{}, &structs.Exit{Cause: structs.ExitByItself, Code: new(0), Time: r.now}
@@ -69,7 +69,7 @@ func (r *rehearsal) hurry(id structs.JobID, job *shard.Job) error {
 			})
 		}
 	}
-	return apply(r.Shard, r.now, reports, nil)
+	return r.Shard.Do(r.now, reports, nil)
 }
 
 // rollOver runs the move and the scheduler in turn, until the move has no further step.
@@ -97,7 +97,7 @@ func (r *rehearsal) rollOver(ctx context.Context, from, to structs.JobID) error 
 		var err error
 		switch {
 		case step != nil:
-			err, scheduled = apply(r.Shard, r.now, step, nil), false
+			err, scheduled = r.Shard.Do(r.now, step, nil), false
 		case scheduled:
 			return nil
 		default:

@@ -25,7 +25,7 @@ func Plan(ctx context.Context, stage Stage, now time.Time, jobs []structs.Job) (
 	before := r.Shard.State()
 
 	var changes []structs.JobChange
-	if err := apply(r.Shard, now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: jobs}, &changes); err != nil {
+	if err := r.Shard.Do(now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: jobs}, &changes); err != nil {
 		return nil, err
 	}
 	submitted := r.Shard.State()
@@ -60,7 +60,7 @@ func (r *rehearsal) rollOut(ctx context.Context, jobs []structs.Job) (map[string
 			job.Update.StartFirst = false
 		}
 	}
-	if err := apply(r.Shard, r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
+	if err := r.Shard.Do(r.now, &shard.SubmitJobs{Entitlement: jobs[0].Entitlement, Jobs: hurried}, nil); err != nil {
 		return nil, err
 	}
 	if err := r.supplyImages(jobs); err != nil {

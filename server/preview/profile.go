@@ -12,7 +12,7 @@ import (
 func Profiles(pool *root.Store, now time.Time, command root.Command) (changes []structs.ProfileChange, _ error) {
 	trial := pool.Copy()
 	before := trial.State()
-	if err := apply(trial, now, command, &changes); err != nil {
+	if err := trial.Do(now, command, &changes); err != nil {
 		return nil, err
 	}
 

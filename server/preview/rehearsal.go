@@ -56,14 +56,6 @@ func rehearse(ctx context.Context, stage Stage, now time.Time) *rehearsal {
 	return r
 }
 
-func apply[S any](store *fsm.Store[S], now time.Time, command fsm.Command[S], result any) error {
-	answers, err := store.Apply([]fsm.Entry{{Index: store.Applied() + 1, Time: now, Data: fsm.Encode(fsm.Origin{}, command)}})
-	if err != nil {
-		return err
-	}
-	return fsm.DecodeAnswer(answers[0], result)
-}
-
 func (r *rehearsal) view() scheduler.View {
 	if r.Root == nil {
 		return scheduler.View{Shard: r.Shard.State()}
@@ -101,9 +93,9 @@ func (r *rehearsal) handOff() (busy bool, _ error) {
 	r.steward.Notice(pool, held, r.grantFeed.Take(), r.heldFeed.Take())
 	switch step, _ := r.steward.Next(pool, held, true); {
 	case step.Root != nil:
-		return true, apply(r.Root, r.now, step.Root, nil)
+		return true, r.Root.Do(r.now, step.Root, nil)
 	case step.Shard != nil:
-		return true, apply(r.Shard, r.now, step.Shard, nil)
+		return true, r.Shard.Do(r.now, step.Shard, nil)
 	}
 	return false, nil
 }
@@ -115,7 +107,7 @@ func (r *rehearsal) schedule() (busy bool, _ error) {
 	step := r.scheduler.Next(view, r.now)
 	if step.Claim != nil {
 		var result root.ClaimResult
-		err := apply(r.Root, r.now, step.Claim, &result)
+		err := r.Root.Do(r.now, step.Claim, &result)
 		r.scheduler.Claimed(&result, r.now)
 		return true, err
 	}
@@ -127,7 +119,7 @@ func (r *rehearsal) schedule() (busy bool, _ error) {
 		return false, err
 	}
 	var result shard.PlanResult
-	if err := apply(r.Shard, r.now, step.Plan, &result); err != nil {
+	if err := r.Shard.Do(r.now, step.Plan, &result); err != nil {
 		return false, err
 	}
 	r.scheduler.Committed(view, step.Plan, result.Kept, r.now)
@@ -160,5 +152,5 @@ func (r *rehearsal) obey(plan *shard.Plan) error {
 			report(placing.Index, shard.Run{State: structs.TaskRunning, Healthy: true})
 		}
 	}
-	return apply(r.Shard, r.now, reports, nil)
+	return r.Shard.Do(r.now, reports, nil)
 }

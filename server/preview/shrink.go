@@ -41,7 +41,7 @@ func quotaStops(ctx context.Context, stage Stage, now time.Time, command *root.A
 
 	if command != nil {
 		command.Basis = r.Root.State().Promises
-		if err := apply(r.Root, now, command, nil); err != nil {
+		if err := r.Root.Do(now, command, nil); err != nil {
 			return nil, err
 		}
 	}

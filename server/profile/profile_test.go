@@ -396,9 +396,9 @@ func TestARebootAfterTheSwitchIsWaitedForAndIsNoSecondSwitch(t *testing.T) {
 
 	for _, state := range []structs.HostState{structs.HostRebooting, structs.HostRebooting, structs.HostDone} {
 		w.Root.Do(&root.ReportHost{Machine: "a", Status: structs.HostStatus{Serial: 1, State: state}}, nil)
-		leaving := slices.Values([]liveness.Standing{{ID: "a", Restarting: true}})
-		if got := slices.Collect(liveness.WithReboots(leaving, w.Root.State())); got[0].Rebooting != (state == structs.HostRebooting) {
-			t.Errorf("after %s it stands as %+v", state, got[0])
+		restarting := liveness.Standing{ID: "a", Restarting: true}
+		if got := liveness.WithRoot(restarting, w.Root.State()); got.Rebooting != (state == structs.HostRebooting) {
+			t.Errorf("after %s it stands as %+v", state, got)
 		}
 	}
 	expectOnce(w, "machine.rebooting", "machine.switched")

@@ -9,14 +9,11 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 )
 
-const (
-	// Setback is the pause after a step that was not committed.
-	Setback = 100 * time.Millisecond
-	// restFactor keeps the loop, whose census grows with the fleet, to a twentieth of a core.
-	restFactor = 20
-)
+// restFactor keeps the loop, whose census grows with the fleet, to a twentieth of a core.
+const restFactor = 20
 
 // Topics are the changes of root that may call for a step.
 var Topics = []fsm.Topic{root.TopicProfile, root.TopicEntitlement, broker.TopicMachine}
@@ -42,21 +39,10 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 			if err := fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, step, nil); err != nil {
 				l.Logger.Debug("a step of a profile's rollout was not committed", "error", err)
 			}
-			wake = time.Now().Add(Setback)
+			wake = time.Now().Add(pace.RetryPause)
 		}
 
-		var due <-chan time.Time
-		if !wake.IsZero() {
-			due = time.After(time.Until(wake))
-		}
-		select {
-		case <-ctx.Done():
-		case <-feed.Ready:
-		case <-due:
-		}
-		select {
-		case <-ctx.Done():
-		case <-rest:
-		}
+		pace.Wait(ctx, feed.Ready, wake)
+		pace.Await(ctx, rest)
 	}
 }

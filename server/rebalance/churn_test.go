@@ -100,7 +100,7 @@ func defragment(c *cluster, batch int) outcome {
 			break
 		}
 
-		moves := firstReady(plan, batch)
+		moves := plan.Next(batch)
 		if got.moves += len(moves); got.moves > 2*got.tasks {
 			c.T.Fatalf("the moves do not end: %+v", got)
 		}

@@ -30,7 +30,7 @@ func TestAFewMovesAtATimeComeToRestAndBreakNoRule(t *testing.T) {
 					t.Fatalf("the plan differs the second time, or cannot begin: %s", show(plan))
 				}
 
-				moves, before := firstReady(plan, 1+random.IntN(4)), c.rulesMet()
+				moves, before := plan.Next(1+random.IntN(4)), c.rulesMet()
 				if seed%2 == 1 {
 					moves = append(moves, c.readyDuring(moves)...)
 				}
@@ -64,7 +64,7 @@ func (c *cluster) readyDuring(moves []rebalance.Move) []rebalance.Move {
 	}
 	c.commit(moves)
 	c.Settle()
-	return firstReady(c.plan(), 2)
+	return new(c.plan()).Next(2)
 }
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }

@@ -119,7 +119,7 @@ func TestAMoveUnderWayIsCountedOnAndContinued(t *testing.T) {
 	c.expectPlan("one:a>b empty, two:a>b empty", gain{MachinesFreed: 1})
 
 	c.Slow["one"] = true
-	c.commit(firstReady(c.plan(), 1))
+	c.commit(new(c.plan()).Next(1))
 	c.Settle()
 	c.expectPlan("two:a>b empty", gain{MachinesFreed: 1})
 }

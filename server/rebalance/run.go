@@ -12,6 +12,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/handoff"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/power"
 	"github.com/twine/twine/structs"
 )
@@ -89,13 +90,8 @@ func SceneOf(ctx context.Context, pool *root.State, owner *shard.Entitlement, sh
 
 // Run plans for one term of leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
-	for due := map[string]time.Time{}; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(roundInterval):
-		}
-
+	due := map[string]time.Time{}
+	for pace.Sleep(ctx, roundInterval) {
 		next := map[string]time.Time{}
 		for owner := range l.Store.State().Owners() {
 			mode := owner.Spec.Rebalance

@@ -37,21 +37,9 @@ func (c *cluster) scene() rebalance.Scene {
 
 func (c *cluster) plan() rebalance.Plan { return rebalance.Make(c.scene()) }
 
-func firstReady(plan rebalance.Plan, most int) (moves []rebalance.Move) {
-	for _, move := range plan.Moves {
-		if move.Ready && len(moves) < most {
-			moves = append(moves, move)
-		}
-	}
-	return moves
-}
-
 func (c *cluster) commit(moves []rebalance.Move) {
-	command := &shard.Relocate{Lasts: structs.Duration(4 * time.Minute)}
-	for _, move := range moves {
-		wish := shard.Relocation{Cause: structs.CauseRebalance, To: move.To}
-		command.Tasks = append(command.Tasks, shard.Relocating{Task: move.Task, Placement: move.Placement, Relocation: wish})
-	}
+	command := rebalance.Wishes(moves)
+	command.Lasts = structs.Duration(4 * time.Minute)
 	c.Shard.Do(command, nil)
 }
 
@@ -80,7 +68,7 @@ func (c *cluster) converge() (moves int) {
 		if moves++; moves > 100 {
 			c.T.Fatalf("the moves do not end: %s", show(plan))
 		}
-		c.carryOut(firstReady(plan, 1))
+		c.carryOut(plan.Next(1))
 	}
 	return moves
 }

@@ -201,7 +201,7 @@ func TestSwapsAndMovesComeToRestWithinBudgets(t *testing.T) {
 					}
 				case len(plan.Moves) > 0:
 					quiet = 0
-					c.commit(firstReady(plan, 1))
+					c.commit(plan.Next(1))
 				default:
 					quiet++
 				}

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/usage"
 )
 
@@ -34,13 +35,7 @@ type Loop struct {
 // Run works for one term of leadership, until ctx ends.
 func (l *Loop) Run(ctx context.Context, term uint64) {
 	var surveyor Surveyor
-	for tick := time.Tick(peer.UsageInterval / 2); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	for range pace.Every(ctx, peer.UsageInterval/2) {
 		// Whatever fails is worked out again at the next tick.
 		var commands []*shard.SetOffers
 		_ = l.Usage.With(l.Name, func(state *shard.State, samples *usage.Tracker) {

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -77,10 +78,8 @@ func (s *Set) await(ctx context.Context, done func() bool) bool {
 	s.WatchShards(ctx, changed, fsm.Change{Topic: shard.TopicTerms})
 
 	for !done() {
-		select {
-		case <-ctx.Done():
+		if !pace.Await(ctx, changed) {
 			return false
-		case <-changed:
 		}
 	}
 	return true

@@ -14,6 +14,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 )
 
 // Shard is this server's replica of a shard.
@@ -120,10 +121,8 @@ func (s *Set) Follow(ctx context.Context, work func(ctx context.Context, held *S
 			}
 		}
 
-		select {
-		case <-ctx.Done():
+		if !pace.Await(ctx, changed) {
 			return nil
-		case <-changed:
 		}
 	}
 }

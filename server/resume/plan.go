@@ -12,7 +12,6 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/backup"
 	"github.com/twine/twine/structs"
 )
 
@@ -23,8 +22,8 @@ func Offline(rootStore *root.Store, shards map[string]*shard.Store, now time.Tim
 		groups.Shards[name] = store.Copy()
 	}
 
-	groups.CommitRoot = func(command root.Command) error { return backup.Apply(groups.Root, command, now) }
-	groups.CommitShard = func(name string, command shard.Command) error { return backup.Apply(groups.Shards[name], command, now) }
+	groups.CommitRoot = func(command root.Command) error { return groups.Root.Do(now, command, nil) }
+	groups.CommitShard = func(name string, command shard.Command) error { return groups.Shards[name].Do(now, command, nil) }
 	return groups
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/twine/twine/server/ca"
 	"github.com/twine/twine/server/consensus"
 	"github.com/twine/twine/server/keyring"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -124,7 +125,7 @@ func (k *Keeper) renew(cluster *root.Cluster, now time.Time) (err error) {
 func (k *Keeper) Ask(ctx context.Context) {
 	dialer := &peer.Dialer{Credentials: k.Credentials, Source: k.Source}
 
-	for pause(ctx, askInterval) {
+	for pace.Sleep(ctx, askInterval) {
 		if k.Replicas.Root.Leader() != "" {
 			continue
 		}
@@ -161,13 +162,4 @@ func (k *Keeper) RenewServer(_ context.Context, applicant peer.Applicant) (peer.
 		return peer.JoinResponse{}, structs.Errorf(structs.CodeUnavailable, "it knows of no server with this one's key")
 	}
 	return auth.GrantServer(k.Credentials, applicant.Identity, applicant.Key, nil, time.Now())
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err() == nil
 }

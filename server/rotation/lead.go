@@ -12,6 +12,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -33,7 +34,7 @@ const (
 func (s *Service) Lead(ctx context.Context, _ uint64) {
 	began, warning := time.Now(), rate.Sometimes{Interval: time.Minute}
 
-	for pause(ctx, stepInterval) {
+	for pace.Sleep(ctx, stepInterval) {
 		cluster := s.Replicas.Root.Store.State().Cluster
 		if cluster == nil {
 			continue

@@ -19,6 +19,7 @@ import (
 	"github.com/twine/twine/server/auth"
 	"github.com/twine/twine/server/ca"
 	"github.com/twine/twine/server/keyring"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -54,7 +55,7 @@ func (s *Service) Authorities() (structs.Authorities, error) {
 func (s *Service) WatchKeys(ctx context.Context) <-chan struct{} {
 	changed := make(chan struct{}, 1)
 	go func() {
-		for pause(ctx, stepInterval) {
+		for pace.Sleep(ctx, stepInterval) {
 			fsm.Signal(changed)
 		}
 	}()
@@ -68,12 +69,7 @@ func (s *Service) ListKeys(ctx context.Context) ([]structs.Key, error) {
 		return nil, replica.ErrStarting
 	}
 
-	var leaderless []string
-	for _, held := range s.Replicas.Shards() {
-		if held.Leader() == "" {
-			leaderless = append(leaderless, held.Name)
-		}
-	}
+	leaderless := s.Replicas.Leaderless()
 
 	var keys []structs.Key
 	var counted *census

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -134,7 +135,7 @@ func (p *pass) keepsForChoice(machine *shard.Machine, boxedIn bool) bool {
 	if !handedOut || machine.Room.Down || !p.now.Before(due) {
 		return false
 	}
-	p.idle.due = earlier(p.idle.due, due)
+	p.idle.due = pace.Earlier(p.idle.due, due)
 	return true
 }
 
@@ -155,7 +156,7 @@ func HandedOut(member *shard.Entitlement, job *shard.Job, now time.Time) (byVers
 		switch version := VersionFor(job, task, job.Basis().Halted); {
 		case !member.NeedsChoice(job, index, version, now):
 		case now.Before(task.RetryAt):
-			wake = earlier(wake, task.RetryAt)
+			wake = pace.Earlier(wake, task.RetryAt)
 		default:
 			byVersion[version.Number] = append(byVersion[version.Number], index)
 			count++

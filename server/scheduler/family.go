@@ -113,7 +113,7 @@ func (f *family) enqueueFollowers() {
 		}
 	}
 
-	slices.SortFunc(followers, compareJobs)
+	slices.SortFunc(followers, shard.CompareJobs)
 	for _, id := range followers {
 		f.enqueue(id)
 	}

@@ -162,7 +162,7 @@ func (s *Scheduler) enqueueDue(state *shard.State, now time.Time) {
 		}
 	}
 
-	slices.SortFunc(due, compareJobs)
+	slices.SortFunc(due, shard.CompareJobs)
 	for _, id := range due {
 		delete(s.timers, id)
 		s.enqueue(state, id)
@@ -228,10 +228,6 @@ func (s *Scheduler) schedule(f *family) {
 	}
 }
 
-func compareJobs(a, b structs.JobID) int {
-	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
-}
-
 func sortedJobs[V any](jobs map[structs.JobID]V) []structs.JobID {
-	return slices.SortedFunc(maps.Keys(jobs), compareJobs)
+	return slices.SortedFunc(maps.Keys(jobs), shard.CompareJobs)
 }

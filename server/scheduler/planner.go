@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -97,7 +98,7 @@ func (p *planner) reached(at time.Time) bool {
 	if !p.now.Before(at) {
 		return true
 	}
-	p.wake = earlier(p.wake, at)
+	p.wake = pace.Earlier(p.wake, at)
 	return false
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 )
 
 // yieldDelay is how long a machine keeps watts that no task reserves, so that a replacement in the same place needs no word from root.
@@ -36,7 +37,7 @@ func (p *pass) yieldPower(kept map[string]bool) {
 			p.spareWatts[id] = p.now.Add(yieldDelay)
 		}
 		if due := p.spareWatts[id]; p.now.Before(due) {
-			p.idle.due = earlier(p.idle.due, due)
+			p.idle.due = pace.Earlier(p.idle.due, due)
 		} else if len(given.Machines) < maxReturns {
 			given.Machines = append(given.Machines, id)
 		} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -215,21 +216,13 @@ func (s *Scheduler) Wake() time.Time {
 
 	first := s.expiry
 	if s.cutOff {
-		first = earlier(first, s.looked.Add(rootRetry))
+		first = pace.Earlier(first, s.looked.Add(rootRetry))
 	}
 	for _, at := range s.timers {
-		first = earlier(first, at)
+		first = pace.Earlier(first, at)
 	}
 	for _, f := range s.families {
-		first = earlier(first, f.idle.due)
+		first = pace.Earlier(first, f.idle.due)
 	}
 	return first
-}
-
-// earlier returns the earlier of two times, of which the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/pace"
 )
 
 // spareSearchInterval is the least time between two searches of the pool for spares, once one has found too few.
@@ -41,7 +42,7 @@ func (p *pass) takeSpares(lacking int) {
 	case p.step.Plan.Steps() > 0:
 		p.scheduler.schedule(p.family)
 	case p.now.Before(p.idle.nextSearch):
-		p.idle.due = earlier(p.idle.due, p.idle.nextSearch)
+		p.idle.due = pace.Earlier(p.idle.due, p.idle.nextSearch)
 	case !p.allocator.TakeSpares(min(lacking, maxReturns), p.waiters()):
 		p.idle.nextSearch = p.now.Add(spareSearchInterval)
 	}

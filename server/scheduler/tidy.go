@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
+	"github.com/twine/twine/server/pace"
 )
 
 const (
@@ -153,7 +154,7 @@ func (p *pass) shouldReturn(machine *shard.Machine, kept map[string]bool, waiter
 		return true
 	}
 
-	p.idle.due = earlier(p.idle.due, due)
+	p.idle.due = pace.Earlier(p.idle.due, due)
 	return false
 }
 

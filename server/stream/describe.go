@@ -6,6 +6,7 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
+	"github.com/twine/twine/server/pace"
 )
 
 const describeRetry = 2 * time.Second
@@ -27,13 +28,13 @@ func (s *session) describe(ctx context.Context) {
 		}
 
 		if record.Matches(s.description) {
-			await(ctx, changed)
+			pace.Await(ctx, changed)
 		} else if saidHello || s.awaitBeat(ctx) {
 			if err := s.register(ctx, record); err != nil && ctx.Err() == nil && !warned {
 				s.Logger.Warn("a machine's new name or facts cannot be stored yet", "machine", record.Name, "error", err)
 				warned = true
 			}
-			await(ctx, time.After(describeRetry))
+			pace.Sleep(ctx, describeRetry)
 		}
 	}
 }
@@ -44,14 +45,5 @@ func (s *session) awaitBeat(ctx context.Context) bool {
 	case <-s.beats:
 	default:
 	}
-	return await(ctx, s.beats)
-}
-
-func await[T any](ctx context.Context, signal <-chan T) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-signal:
-		return true
-	}
+	return pace.Await(ctx, s.beats)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -86,7 +87,7 @@ func (h *hub) run(ctx context.Context, id structs.JobID, w *watch) {
 			news.Stale = true
 			h.publish(w, news)
 		}
-		await(ctx, time.After(staleRetry))
+		pace.Sleep(ctx, staleRetry)
 	}
 
 	// What must be watched changes when the job moves, so each look has a watch of its own.
@@ -96,8 +97,8 @@ func (h *hub) run(ctx context.Context, id structs.JobID, w *watch) {
 		h.publish(w, h.directory.Members(id))
 
 		rested := time.After(max(leastWatchRest, restFactor*time.Since(began)))
-		await(ctx, changed)
-		await(ctx, rested)
+		pace.Await(ctx, changed)
+		pace.Await(ctx, rested)
 		stop()
 	}
 }

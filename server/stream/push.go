@@ -11,6 +11,7 @@ import (
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -58,7 +59,7 @@ func (s *session) push(ctx context.Context) error {
 		}
 		p.retrySecrets()
 		if len(changed) > manySets {
-			await(ctx, time.After(min(longestRest, restFactor*time.Since(began))))
+			pace.Await(ctx, time.After(min(longestRest, restFactor*time.Since(began))))
 		}
 
 		select {

@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 )
 
@@ -49,7 +50,7 @@ func (s *Service) routeStore(ctx context.Context, store *shard.Store, fleet bool
 }
 
 func follow(ctx context.Context, feed *fsm.Feed, deliver func(fsm.Changes)) {
-	for await(ctx, feed.Ready) {
+	for pace.Await(ctx, feed.Ready) {
 		deliver(feed.Take())
 	}
 }

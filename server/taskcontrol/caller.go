@@ -15,6 +15,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -135,7 +136,7 @@ func (c *Caller) Next(state *shard.State, now time.Time) (calls []*Call, consult
 	}
 
 	news, steps := &shard.Consult{}, 0
-	for _, id := range slices.SortedFunc(maps.Keys(c.dirty), compareJobs) {
+	for _, id := range slices.SortedFunc(maps.Keys(c.dirty), shard.CompareJobs) {
 		if steps >= maxSteps {
 			break
 		}
@@ -193,15 +194,9 @@ func (c *Caller) Answered(state *shard.State, call *Call, outcome Outcome, now t
 // Wake returns when Next may have something even if nothing changes, or the zero time.
 func (c *Caller) Wake() (first time.Time) {
 	for _, with := range c.jobs {
-		if first.IsZero() || (!with.wake.IsZero() && with.wake.Before(first)) {
-			first = with.wake
-		}
+		first = pace.Earlier(first, with.wake)
 	}
 	return first
-}
-
-func compareJobs(a, b structs.JobID) int {
-	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Name, b.Name))
 }
 
 // plain bounds a controller's text, and keeps it from steering a terminal.

@@ -11,10 +11,8 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 )
-
-// Setback is the pause after a command that was not committed.
-const Setback = 100 * time.Millisecond
 
 // Loop calls the controllers of one shard's jobs.
 type Loop struct {
@@ -62,18 +60,10 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 			}
 			l.Logger.Debug("controllers' answers were not committed", "error", err)
 			core.Lost(consult)
-			ready, wake = nil, time.Now().Add(Setback)
+			ready, wake = nil, time.Now().Add(pace.RetryPause)
 		}
 
-		var due <-chan time.Time
-		if !wake.IsZero() {
-			due = time.After(time.Until(wake))
-		}
-		select {
-		case <-ctx.Done():
-		case <-ready:
-		case <-due:
-		}
+		pace.Wait(ctx, ready, wake)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/gate"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -86,8 +87,8 @@ func (w *conversation) steps() int {
 
 // reached reports whether the time has come. If not, the job is looked at again then.
 func (t *turn) reached(at time.Time) bool {
-	if t.now.Before(at) && (t.wake.IsZero() || at.Before(t.wake)) {
-		t.wake = at
+	if t.now.Before(at) {
+		t.wake = pace.Earlier(t.wake, at)
 	}
 	return !t.now.Before(at)
 }

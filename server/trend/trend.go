@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -23,27 +24,22 @@ type Holdings struct {
 	// Root returns the present state.
 	Root func() *root.State
 
-	mu     sync.Mutex
+	mutex  sync.Mutex
 	series map[string][]structs.HoldingSample
 }
 
 // Run samples until ctx ends.
 func (h *Holdings) Run(ctx context.Context) {
-	for ticks := time.Tick(interval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticks:
-			h.sample(now)
-		}
+	for range pace.Every(ctx, interval) {
+		h.sample(time.Now())
 	}
 }
 
 func (h *Holdings) sample(now time.Time) {
 	state, series := h.Root(), map[string][]structs.HoldingSample{}
 
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	for record := range state.Entitlements() {
 		series[record.Name] = extend(h.series[record.Name], sampleOf(state, record.Name, now))
 	}
@@ -57,8 +53,8 @@ func (h *Holdings) EntitlementHistory(name string) (structs.EntitlementHistory, 
 		return structs.EntitlementHistory{}, root.NoEntitlement(name)
 	}
 
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
 	return structs.EntitlementHistory{Samples: extend(slices.Clone(h.series[name]), sampleOf(state, name, time.Now()))}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
@@ -150,10 +151,8 @@ func (s *Service) Follow(ctx context.Context, note func(level int) error) error 
 			}
 		}
 
-		select {
-		case <-ctx.Done():
+		if !pace.Await(ctx, changed) {
 			return nil
-		case <-changed:
 		}
 	}
 }

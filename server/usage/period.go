@@ -74,6 +74,6 @@ func (p *period) point() structs.UsagePoint {
 
 func sortRecords(records []shard.UsageRecord) {
 	slices.SortFunc(records, func(a, b shard.UsageRecord) int {
-		return cmp.Or(cmp.Compare(a.Job.Entitlement, b.Job.Entitlement), cmp.Compare(a.Job.Name, b.Job.Name), a.Through.Compare(b.Through))
+		return cmp.Or(shard.CompareJobs(a.Job, b.Job), a.Through.Compare(b.Through))
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
@@ -50,7 +51,7 @@ func (s *Service) Post(ctx context.Context, id structs.JobID, metric string, val
 
 	held, err := s.replicas.ShardOf(id.Entitlement)
 	if err == nil {
-		_, err = Ask(ctx, s.rpc, held.Group, postMethod, posting{Group: held.Name, Job: id, Metric: metric, Value: value})
+		_, err = replica.AskLeader(ctx, s.rpc, held.Group, postMethod, posting{Group: held.Name, Job: id, Metric: metric, Value: value})
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
+	"github.com/twine/twine/server/replica"
 )
 
 const (
@@ -58,16 +60,10 @@ func (r *relay) take() map[string]peer.UsageReport {
 
 // Relay brings reports to their leaders, until ctx ends. One that does not arrive is not sent again, since a newer one soon is.
 func (s *Service) Relay(ctx context.Context) {
-	for ticks := time.Tick(relayInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-
+	for range pace.Every(ctx, relayInterval) {
 		var sending sync.WaitGroup
 		for _, call := range s.sort(s.relay.take()) {
-			sending.Go(func() { _, _ = Ask(ctx, s.rpc, s.replicas.Group(call.Group), reportsMethod, *call) })
+			sending.Go(func() { _, _ = replica.AskLeader(ctx, s.rpc, s.replicas.Group(call.Group), reportsMethod, *call) })
 		}
 		sending.Wait()
 	}

@@ -12,16 +12,13 @@ import (
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
-const (
-	// callTimeout bounds a call to a leader, which may be hung.
-	callTimeout = 2 * time.Second
-	// maxRecords keeps a log entry far below its limit.
-	maxRecords = 1000
-)
+// maxRecords keeps a log entry far below its limit.
+const maxRecords = 1000
 
 const machinesMethod = peer.Method[machinesQuery, map[string]structs.Resources]("usage.machines")
 
@@ -88,13 +85,7 @@ func (s *Service) Keep(ctx context.Context, number uint64, group string, store *
 	s.terms.Store(group, t)
 	defer s.terms.CompareAndDelete(group, t)
 
-	for tick := time.Tick(peer.UsageInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-
+	for range pace.Every(ctx, peer.UsageInterval) {
 		var records []shard.UsageRecord
 		_ = s.With(group, func(state *shard.State, tracker *Tracker) { records = tracker.Sweep(state, time.Now()) })
 		for part := range slices.Chunk(records, maxRecords) {
@@ -110,7 +101,7 @@ func (s *Service) Machines(ctx context.Context, owner string) (map[string]struct
 	if err != nil {
 		return nil, err
 	}
-	return Ask(ctx, s.rpc, held.Group, machinesMethod, machinesQuery{Group: held.Name, Owner: owner})
+	return replica.AskLeader(ctx, s.rpc, held.Group, machinesMethod, machinesQuery{Group: held.Name, Owner: owner})
 }
 
 func (s *Service) serveMachines(_ context.Context, query machinesQuery) (map[string]structs.Resources, error) {
@@ -126,17 +117,4 @@ func (s *Service) serveMachines(_ context.Context, query machinesQuery) (map[str
 			}
 		}
 	})
-}
-
-// Ask calls a method on the group's leader.
-func Ask[Request, Response any](
-	ctx context.Context, rpc *peer.RPC, group replica.Group, method peer.Method[Request, Response], request Request,
-) (response Response, err error) {
-	leader := group.Leader()
-	if leader == "" {
-		return response, structs.Errorf(structs.CodeUnavailable, "%s has no leader", group.Name)
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return method.Call(ctx, rpc, leader, request)
 }
