@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/backup"
 	"github.com/twine/twine/server/frontend"
@@ -38,33 +37,16 @@ func (s *Server) keepBackups(m *member) {
 	source := backup.Source{Self: m.self, Replicas: s.replicas, Keys: s.keys}
 	s.backups = backup.NewKeeper(schedule, m.credentials.Identity().Cluster, source, s.metrics, s.config.Logger.Named("backup"))
 	s.run(func(ctx context.Context) {
-		select {
-		case <-ctx.Done():
-		case <-s.ready:
-			if s.awaitResume(ctx) {
-				s.backups.Run(ctx)
-			}
+		if pace.Await(ctx, s.ready) && s.replicas.AwaitResume(ctx) {
+			s.backups.Run(ctx)
 		}
 	})
-}
-
-// awaitResume returns false if ctx ends first. A server that has none of root's state yet cannot tell, and waits too.
-func (s *Server) awaitResume(ctx context.Context) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	changed := make(chan struct{}, 1)
-	s.replicas.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicRestore})
-	for s.replicas.AwaitRoot(ctx) && s.replicas.Root.Store.State().Held() && ctx.Err() == nil {
-		pace.Await(ctx, changed)
-	}
-	return ctx.Err() == nil
 }
 
 // onceResumed keeps a duty that starts or stops tasks, or moves them or their machines, from a restored cluster that is held.
 func (s *Server) onceResumed(work duty) duty {
 	return func(ctx context.Context, term uint64) {
-		if s.awaitResume(ctx) {
+		if s.replicas.AwaitResume(ctx) {
 			work(ctx, term)
 		}
 	}

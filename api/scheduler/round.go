@@ -162,17 +162,21 @@ func (r *Round) commit(ctx context.Context, allOrNone bool) (structs.CommitPlace
 	result, err := s.client.CommitPlacements(ctx, s.id, request, api.WriteOptions{})
 	r.committed, r.kept, s.commits = true, r.kept+result.Placed+result.Reserved, max(s.commits, result.Commits)
 
-	conflicts := result.Conflicts
+	r.takeBack(sent, result.Conflicts)
+	return result, err
+}
+
+// takeBack undoes the placements that have conflicts, which come in the same order, and remembers why.
+func (r *Round) takeBack(sent []placement, conflicts []structs.Conflict) {
 	for _, p := range sent {
 		if len(conflicts) > 0 && conflicts[0].Job == p.task.Job.Name && conflicts[0].Index == p.task.Index {
 			r.undo(p)
-			s.refusals.note(conflicts[0], p.machine, time.Now())
+			r.session.refusals.note(conflicts[0], p.machine, time.Now())
 			if p.task.Spec.Gang && conflicts[0].Cause == structs.ConflictTogether {
 				// A gang that fits only in part would otherwise be tried in every round, and keep the room from lesser jobs.
-				s.refusals.add(refusal{job: p.task.Job.Name}, time.Now())
+				r.session.refusals.add(refusal{job: p.task.Job.Name}, time.Now())
 			}
 			conflicts = conflicts[1:]
 		}
 	}
-	return result, err
 }

@@ -78,7 +78,7 @@ func tallyOf(job *shard.Job) (tally shard.Tally) {
 
 func (v invariant) recountMachine(machine *shard.Machine, all []holder, before *shard.Entitlement) {
 	var total load
-	var refs []shard.TaskRef
+	var refs []structs.TaskID
 	for _, held := range all {
 		if held.record.Placement.Machine == machine.ID {
 			total.add(held.spec(), held.record.Placement.Ports, held.record.Placement.GPUs)

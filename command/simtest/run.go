@@ -51,6 +51,22 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		}
 	}()
 
+	w.chooseFeatures(seed)
+	w.watchInvariants()
+	w.found()
+
+	storm := w.between(20*time.Second, 70*time.Second)
+	w.planStorm(seed, storm)
+	w.runFor(storm)
+
+	w.heal()
+	w.on.healed.fire(struct{}{})
+	w.on.finished.fire(struct{}{})
+	return result
+}
+
+// chooseFeatures goes by the seed and not by the dice, so that a new feature leaves the runs without it as they are.
+func (w *world) chooseFeatures(seed uint64) {
 	if seed%11 == 4 {
 		w.useImages()
 	}
@@ -65,10 +81,10 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	}
 	w.delegating = seed%19 >= 16
 	w.reclaim = seed%13 == 6
-	w.watchInvariants()
-	w.found()
+}
 
-	storm := w.between(20*time.Second, 70*time.Second)
+// planStorm schedules all that users, operators and faults do before the run heals.
+func (w *world) planStorm(seed uint64, storm time.Duration) {
 	w.users.plan(storm)
 	if w.stack {
 		w.users.planStack(storm)
@@ -95,10 +111,4 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		w.planMigrations(storm)
 	}
 	w.planFaults(storm)
-	w.runFor(storm)
-
-	w.heal()
-	w.on.healed.fire(struct{}{})
-	w.on.finished.fire(struct{}{})
-	return result
 }

@@ -73,7 +73,7 @@ func (l *scaling) hear(state *shard.State, now time.Time) {
 					continue
 				}
 				run := peer.TaskRun{
-					Task: shard.TaskRef{Entitlement: member.Name, Job: job.Name, Index: index},
+					Task: structs.TaskID{Entitlement: member.Name, Job: job.Name, Index: index},
 					Run:  structs.RunID{Placement: task.Placement.ID, Attempt: task.Placement.Run.Attempt},
 				}
 				cpu := structs.CPU(l.needed * spec.Autoscale.CPU * float64(spec.Resources.CPU) / float64(job.Tally.Healthy))

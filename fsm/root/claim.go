@@ -1,33 +1,9 @@
 package root
 
 import (
-	"fmt"
-
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
-	"github.com/twine/twine/structs"
 )
-
-// Ticket names a machine as it was when a step was decided. The step is skipped once the machine has changed hands.
-type Ticket struct {
-	_struct bool `codec:",toarray"` //nolint:unused // The codec reads the tag.
-
-	Machine string
-	Epoch   uint64
-}
-
-// TicketOf returns the ticket of a machine as it is.
-func TicketOf(machine *broker.Machine) Ticket {
-	return Ticket{Machine: machine.ID, Epoch: machine.Epoch}
-}
-
-// Ticket is TicketOf by id. For a machine that has been removed it returns one that is skipped.
-func (s *State) Ticket(id string) Ticket {
-	if machine := s.Machines.Get(id); machine != nil {
-		return TicketOf(machine)
-	}
-	return Ticket{Machine: id}
-}
 
 // ClaimMachines is what a shard asks for its entitlements. Each step is checked again, and those
 // that still hold are kept. It answers with a ClaimResult.
@@ -85,13 +61,13 @@ func (*ClaimMachines) Kind() string { return "machine.claim" }
 
 // Apply implements fsm.Command.
 func (c *ClaimMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	news := &handoffNews{step: step, state: s}
+	news := &machineChange{step: step, state: s}
 	s.Sequence++
 	result := ClaimResult{Sequence: s.Sequence}
 
 	for _, claim := range c.Claims {
 		if record := s.Entitlement(claim.Entitlement); record != nil && record.Spec.Parent == "" {
-			(&claiming{handoffNews: news, result: &result, name: claim.Entitlement}).apply(&claim)
+			(&claiming{machineChange: news, result: &result, name: claim.Entitlement}).apply(&claim)
 		}
 	}
 	news.sumUp()
@@ -99,7 +75,7 @@ func (c *ClaimMachines) Apply(step *fsm.Step, s *State) (any, error) {
 }
 
 type claiming struct {
-	*handoffNews
+	*machineChange
 
 	name     string
 	headroom *Headroom
@@ -130,11 +106,11 @@ func (c *claiming) apply(claim *Claim) {
 }
 
 func (c *claiming) each(tickets []Ticket, apply func(*broker.Machine) bool) {
-	for _, ticket := range tickets {
-		if machine := c.state.Machines.At(ticket.Machine, ticket.Epoch); machine != nil && apply(machine) {
+	c.state.eachMachine(tickets, func(machine *broker.Machine) {
+		if apply(machine) {
 			c.result.Kept++
 		}
-	}
+	})
 }
 
 func (c *claiming) withdraw(machine *broker.Machine) bool {
@@ -171,50 +147,4 @@ func (c *claiming) recall(machine *broker.Machine) bool {
 	c.state.Machines.Amend(c.step, machine, machine.Loan, &broker.Recall{For: c.name, Grace: *c.headroom.Spec.RecallDeadline})
 	c.event("machine.recalled", machine, machine.Owner, "is being recalled from "+machine.Owner+" for "+c.name)
 	return true
-}
-
-// maxMachineEvents bounds the events about single machines that one command adds.
-const maxMachineEvents = 50
-
-// handoffNews announces the hand-off steps of one command.
-type handoffNews struct {
-	step   *fsm.Step
-	state  *State
-	events int
-	// taken counts the machines that each entitlement has taken for its work.
-	taken map[string]int
-}
-
-func (n *handoffNews) grant(machine *broker.Machine, entitlement string, loan bool) {
-	if n.taken == nil {
-		n.taken = map[string]int{}
-	}
-	n.taken[entitlement]++
-	n.assign(machine, entitlement, loan)
-}
-
-func (n *handoffNews) assign(machine *broker.Machine, entitlement string, loan bool) {
-	n.state.Machines.Assign(n.step, machine, entitlement, loan)
-	n.shapeForOwner(n.state.Machines.Get(machine.ID))
-
-	what := "was granted to " + entitlement
-	if loan {
-		what += ", on loan"
-	}
-	n.event("machine.granted", machine, entitlement, what)
-}
-
-func (n *handoffNews) event(kind string, machine *broker.Machine, entitlement, what string) {
-	if n.events++; n.events <= maxMachineEvents {
-		message := "machine " + machine.Name + " " + what
-		n.state.Events.Add(n.step, structs.Event{Type: kind, Entitlement: entitlement, Machine: machine.Name, Message: message})
-	}
-}
-
-func (n *handoffNews) sumUp() {
-	n.state.noteDemand(n.taken, n.step.Now)
-	if more := n.events - maxMachineEvents; more > 0 {
-		message := fmt.Sprintf("%d more changes to machines happened at the same moment: see `twine machine list`", more)
-		n.state.Events.Add(n.step, structs.Event{Type: "machine.omitted", Message: message})
-	}
 }

@@ -14,7 +14,7 @@ var drainCommands = []Command{&CordonMachines{}, &DrainMachines{}, &UndrainMachi
 // changeMachines runs an operator's change on all the selected machines or on none, once
 // for its idempotency key. It answers with a structs.MachineChange.
 func (s *State) changeMachines(
-	step *fsm.Step, selector structs.MachineSelector, change func(*handoffNews, *broker.Machine) error,
+	step *fsm.Step, selector structs.MachineSelector, change func(*machineChange, *broker.Machine) error,
 ) (any, error) {
 	return s.replies.Once(step, func() (any, error) {
 		selected, err := s.Machines.Select(selector)
@@ -23,7 +23,7 @@ func (s *State) changeMachines(
 		}
 
 		var answer structs.MachineChange
-		news := &handoffNews{step: step, state: s}
+		news := &machineChange{step: step, state: s}
 		for _, machine := range selected {
 			if err := change(news, machine); err != nil {
 				return nil, err
@@ -47,7 +47,7 @@ func operatorsOwn(machine *broker.Machine, reason string, now time.Time) structs
 }
 
 // raise stores an unavailability, and reports whether that changes anything.
-func (n *handoffNews) raise(machine *broker.Machine, raised structs.Unavailability) bool {
+func (n *machineChange) raise(machine *broker.Machine, raised structs.Unavailability) bool {
 	if old, _ := machine.Unavailable.From(raised.Source); string(fsm.Marshal(old)) == string(fsm.Marshal(raised)) {
 		return false
 	}
@@ -72,7 +72,7 @@ func (*CordonMachines) Kind() string { return "machine.cordon" }
 
 // Apply implements fsm.Command.
 func (c *CordonMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	return s.changeMachines(step, c.Request.MachineSelector, func(news *handoffNews, machine *broker.Machine) error {
+	return s.changeMachines(step, c.Request.MachineSelector, func(news *machineChange, machine *broker.Machine) error {
 		if own := operatorsOwn(machine, c.Request.Reason, step.Now); news.raise(machine, own) {
 			news.event("machine.cordoned", machine, machine.Owner, "was cordoned"+because(own.Reason))
 		}
@@ -90,7 +90,7 @@ func (*DrainMachines) Kind() string { return "machine.drain" }
 
 // Apply implements fsm.Command.
 func (c *DrainMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	return s.changeMachines(step, c.Request.MachineSelector, func(news *handoffNews, machine *broker.Machine) error {
+	return s.changeMachines(step, c.Request.MachineSelector, func(news *machineChange, machine *broker.Machine) error {
 		own := operatorsOwn(machine, c.Request.Reason, step.Now)
 		switch {
 		case c.Request.NoDeadline:
@@ -126,7 +126,7 @@ func (*UndrainMachines) Kind() string { return "machine.undrain" }
 
 // Apply implements fsm.Command.
 func (c *UndrainMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	return s.changeMachines(step, c.Selector, func(news *handoffNews, machine *broker.Machine) error {
+	return s.changeMachines(step, c.Selector, func(news *machineChange, machine *broker.Machine) error {
 		if rest := machine.Unavailable.Without(structs.SourceOperator); len(rest) < len(machine.Unavailable) {
 			s.Machines.SetUnavailable(step, machine, rest)
 			news.event("machine.undrained", machine, machine.Owner, "is no longer cordoned")

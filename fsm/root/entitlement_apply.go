@@ -2,7 +2,6 @@ package root
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -167,71 +166,4 @@ func (s *State) applyEntitlement(step *fsm.Step, spec structs.Entitlement, loads
 		s.putEntitlement(step, &changed)
 	}
 	return outcome
-}
-
-// RemoveEntitlement forgets an entitlement that its shard has closed. It is skipped
-// if the entitlement has changed since that revision, or still has a machine. It answers with the Sequence.
-type RemoveEntitlement struct {
-	Name     string `codec:"name"`
-	Revision uint64 `codec:"revision"`
-}
-
-// Kind implements fsm.Command.
-func (*RemoveEntitlement) Kind() string { return "entitlement.remove" }
-
-// Apply implements fsm.Command.
-func (c *RemoveEntitlement) Apply(step *fsm.Step, s *State) (any, error) {
-	record := s.Entitlement(c.Name)
-	if record == nil || record.Revision != c.Revision || len(record.Children) > 0 || record.Migration != nil || s.Machines.Involve(c.Name) {
-		return s.Sequence, nil
-	}
-
-	s.entitlements.Delete(c.Name)
-	s.demand.Delete(c.Name)
-	s.narrowScopes(step, c.Name)
-	s.promisesChanged(step, c.Name)
-	s.entitlementEvent(step, "entitlement.deleted", c.Name, "was deleted")
-
-	if parent := s.Entitlement(record.Spec.Parent); parent != nil {
-		changed := *parent
-		changed.Children = slices.DeleteFunc(slices.Clone(parent.Children), func(name string) bool { return name == c.Name })
-		s.putEntitlement(step, &changed)
-	}
-	return s.Sequence, nil
-}
-
-// promiseOf returns the entitlement's own quotas or, failing that, the sums of its children's. A machine counts
-// against only one quota, so each of theirs is added to the widest that takes in all its machines.
-func (s *State) promiseOf(record *Entitlement) []structs.Quota {
-	if len(record.Spec.Quotas) > 0 {
-		return record.Spec.Quotas
-	}
-
-	var quotas []structs.Quota
-	for _, child := range record.Children {
-		quotas = append(quotas, s.Entitlement(child).Spec.Quotas...)
-	}
-	narrowness := func(quota structs.Quota) int { return min(1, len(quota.Region)) + min(1, len(quota.Type)) }
-	slices.SortStableFunc(quotas, func(a, b structs.Quota) int { return cmp.Compare(narrowness(a), narrowness(b)) })
-
-	var sums []structs.Quota
-	for _, quota := range quotas {
-		at := structs.QuotaFor(sums, quota.Region, quota.Type)
-		if at < 0 {
-			sums = append(sums, quota)
-			continue
-		}
-		sum := &sums[at]
-		sum.CPU, sum.Memory, sum.GPU = addBounds(sum.CPU, quota.CPU), addBounds(sum.Memory, quota.Memory), addBounds(sum.GPU, quota.GPU)
-		sum.Power = addBounds(sum.Power, quota.Power)
-	}
-	return sums
-}
-
-// addBounds stops far below an overflow, and far above any fleet.
-func addBounds[T ~int64](a, b *T) *T {
-	if a == nil || b == nil {
-		return cmp.Or(a, b)
-	}
-	return new(min(*a+*b, 1<<61))
 }

@@ -25,7 +25,7 @@ func (c *ReportFaults) Apply(step *fsm.Step, s *State) (any, error) {
 		return nil, nil
 	}
 
-	news := &handoffNews{step: step, state: s}
+	news := &machineChange{step: step, state: s}
 	if machine = s.Machines.SetFaults(step, machine, c.Faults); len(c.Faults) > 0 {
 		news.event("machine.unhealthy", machine, machine.Owner, "fails a health check: "+reasonOf(c.Faults))
 	} else {
@@ -40,14 +40,14 @@ func (c *ReportFaults) Apply(step *fsm.Step, s *State) (any, error) {
 }
 
 // keepSidelineLimit has as many faulty machines out of service as may be. It follows each change of faults or of the fleet's size.
-func (n *handoffNews) keepSidelineLimit() {
+func (n *machineChange) keepSidelineLimit() {
 	for machine := n.state.Machines.Misjudged(); machine != nil; machine = n.state.Machines.Misjudged() {
 		n.sideline(machine, !machine.Sidelined())
 	}
 }
 
 // sideline takes a machine out of service for its faults, or ends that. Such a drain has no deadline, so it overrides nothing.
-func (n *handoffNews) sideline(machine *broker.Machine, out bool) {
+func (n *machineChange) sideline(machine *broker.Machine, out bool) {
 	if !out {
 		n.state.Machines.SetUnavailable(n.step, machine, machine.Unavailable.Without(structs.SourceHealth))
 		n.event("machine.undrained", machine, machine.Owner, "is no longer cordoned for its health")

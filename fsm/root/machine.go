@@ -53,7 +53,7 @@ func (c *RegisterMachine) Apply(step *fsm.Step, s *State) (any, error) {
 		err := s.Machines.Add(step, c.ID, c.KeyID, c.Description)
 		s.awaitShare(step, c.ID)
 		s.joinWindows(step, c.ID)
-		(&handoffNews{step: step, state: s}).keepSidelineLimit()
+		(&machineChange{step: step, state: s}).keepSidelineLimit()
 		return nil, err
 
 	case old != nil && old.KeyID == c.KeyID && old.Matches(c.Description):

@@ -53,7 +53,7 @@ func (c *RegisterSimulated) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	if joined > 0 {
-		(&handoffNews{step: step, state: s}).keepSidelineLimit()
+		(&machineChange{step: step, state: s}).keepSidelineLimit()
 		s.Events.Add(step, structs.Event{Type: "machine.joined", Message: fmt.Sprintf("%d simulated machines joined", joined)})
 	}
 	return nil, nil

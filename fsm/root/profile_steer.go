@@ -43,20 +43,13 @@ func (*SteerProfiles) Kind() string { return "profile.steer" }
 
 // Apply implements fsm.Command.
 func (c *SteerProfiles) Apply(step *fsm.Step, s *State) (any, error) {
-	news := &handoffNews{step: step, state: s}
-	each := func(tickets []Ticket, apply func(*broker.Machine)) {
-		for _, ticket := range tickets {
-			if machine := s.Machines.At(ticket.Machine, ticket.Epoch); machine != nil {
-				apply(machine)
-			}
-		}
-	}
+	news := &machineChange{step: step, state: s}
 
-	each(c.Lost, news.loseToReboot)
-	each(c.Spare, news.spare)
-	each(c.Roll, news.roll)
+	s.eachMachine(c.Lost, news.loseToReboot)
+	s.eachMachine(c.Spare, news.spare)
+	s.eachMachine(c.Roll, news.roll)
 	for _, warming := range c.Warm {
-		each([]Ticket{warming.Ticket}, func(machine *broker.Machine) { news.warm(machine, s.Entitlement(warming.Entitlement)) })
+		s.eachMachine([]Ticket{warming.Ticket}, func(machine *broker.Machine) { news.warm(machine, s.Entitlement(warming.Entitlement)) })
 	}
 
 	for _, verdict := range c.Verdicts {
@@ -70,7 +63,7 @@ func (c *SteerProfiles) Apply(step *fsm.Step, s *State) (any, error) {
 	return nil, nil
 }
 
-func (n *handoffNews) loseToReboot(machine *broker.Machine) {
+func (n *machineChange) loseToReboot(machine *broker.Machine) {
 	if machine.Down() && machine.Host().State == structs.HostRebooting {
 		n.switchFailed(machine, "it did not come back from its reboot", false)
 	}
@@ -87,14 +80,14 @@ func (s *State) DueToRoll(machine *broker.Machine) bool {
 	return profile.Rolls() && !machine.Host().Shape.Like(profile.Shape()) && !stuck
 }
 
-func (n *handoffNews) spare(machine *broker.Machine) {
+func (n *machineChange) spare(machine *broker.Machine) {
 	if machine.Rolling() && !n.state.DueToRoll(machine) {
 		n.state.Machines.SetUnavailable(n.step, machine, machine.Unavailable.Without(structs.SourceProfile))
 		n.event("machine.undrained", machine, machine.Owner, "is no longer draining for a profile")
 	}
 }
 
-func (n *handoffNews) roll(machine *broker.Machine) {
+func (n *machineChange) roll(machine *broker.Machine) {
 	if machine.Unavailable.Any() || !n.state.DueToRoll(machine) {
 		return
 	}
@@ -110,7 +103,7 @@ func (n *handoffNews) roll(machine *broker.Machine) {
 	n.event("machine.draining", machine, machine.Owner, "is draining, since "+drain.Reason)
 }
 
-func (n *handoffNews) warm(machine *broker.Machine, owner *Entitlement) {
+func (n *machineChange) warm(machine *broker.Machine, owner *Entitlement) {
 	name := ""
 	if owner != nil {
 		profile := n.state.Profile(owner.Spec.Profile)

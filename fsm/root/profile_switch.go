@@ -52,7 +52,7 @@ func (c *ReportHost) revives(host *broker.Host) bool {
 
 // Apply implements fsm.Command.
 func (c *ReportHost) Apply(step *fsm.Step, s *State) (any, error) {
-	machine, news := s.Machines.Get(c.Machine), &handoffNews{step: step, state: s}
+	machine, news := s.Machines.Get(c.Machine), &machineChange{step: step, state: s}
 	if machine == nil || !c.News(machine) {
 		return nil, nil
 	}
@@ -88,7 +88,7 @@ func describeShape(shape fit.Shape) string {
 	return fmt.Sprintf("version %d of profile %s", shape.Version, shape.Profile)
 }
 
-func (n *handoffNews) switched(machine *broker.Machine, took structs.Duration) {
+func (n *machineChange) switched(machine *broker.Machine, took structs.Duration) {
 	shape := machine.Host().Shape
 	n.state.Machines.EditHost(n.step, machine, func(host *broker.Host) {
 		host.State, host.Since, host.Carried, host.RolledFor = structs.HostDone, n.step.Now, shape.Profile, ""
@@ -109,7 +109,7 @@ func lastOf[T any](list []T, added T, most int) []T {
 }
 
 // switchFailed marks the machine, and has its owner give it up. One that is not as it was before serves nobody until an operator says so.
-func (n *handoffNews) switchFailed(machine *broker.Machine, cause string, unsound bool) {
+func (n *machineChange) switchFailed(machine *broker.Machine, cause string, unsound bool) {
 	was, profile := machine.Host(), n.state.Profile(machine.Host().Shape.Profile)
 	unsound = unsound || profile == nil
 
@@ -134,7 +134,7 @@ func (n *handoffNews) switchFailed(machine *broker.Machine, cause string, unsoun
 }
 
 // blameProfile halts a change that has cost a machine, and pauses a profile that costs one after another.
-func (n *handoffNews) blameProfile(profile Profile, was *broker.Host, failure structs.SwitchFailure) {
+func (n *machineChange) blameProfile(profile Profile, was *broker.Host, failure structs.SwitchFailure) {
 	profile.Failures = lastOf(profile.Failures, failure, maxFailures)
 	changing := profile.Rollout.State == structs.RolloutRunning && profile.Settled != 0 && profile.Settled != profile.Newest().Version
 
@@ -152,7 +152,7 @@ func (n *handoffNews) blameProfile(profile Profile, was *broker.Host, failure st
 }
 
 // shapeForOwner has a machine that has just been granted take on its owner's profile, or drop the one that it has.
-func (n *handoffNews) shapeForOwner(machine *broker.Machine) {
+func (n *machineChange) shapeForOwner(machine *broker.Machine) {
 	s := n.state
 	machine = s.Machines.Retarget(n.step, machine, s.Profile(s.Entitlement(machine.Owner).Spec.Profile).Shape())
 	if machine.Host().WarmFor != "" {
@@ -162,7 +162,7 @@ func (n *handoffNews) shapeForOwner(machine *broker.Machine) {
 
 // emptied ends the drain of a machine that was released for its profile's sake. If it can take what its former owner
 // now wants, it does, and goes straight back to it: that one's tasks may have stopped with nowhere else to go.
-func (n *handoffNews) emptied(machine *broker.Machine, former *broker.Machine) {
+func (n *machineChange) emptied(machine *broker.Machine, former *broker.Machine) {
 	s := n.state
 	if machine.Host().Unsound {
 		return
@@ -183,7 +183,7 @@ func (n *handoffNews) emptied(machine *broker.Machine, former *broker.Machine) {
 }
 
 // reshapeInPlace ends the drain of a machine that its volumes keep with its owner, and has it switch if it can.
-func (n *handoffNews) reshapeInPlace(machine *broker.Machine) {
+func (n *machineChange) reshapeInPlace(machine *broker.Machine) {
 	machines, profile := &n.state.Machines, n.state.Headroom(machine.Owner).Profile
 	if profile.Refuses(machine) == "" {
 		if machine = machines.Retarget(n.step, machine, profile.Shape()); machine.Host().Underway() {
@@ -194,7 +194,7 @@ func (n *handoffNews) reshapeInPlace(machine *broker.Machine) {
 }
 
 // retry puts back in service a machine whose switch failed. If it is free, it returns to its own settings first.
-func (n *handoffNews) retry(machine *broker.Machine) {
+func (n *machineChange) retry(machine *broker.Machine) {
 	if machine.Host().State != structs.HostFailed {
 		return
 	}

@@ -26,7 +26,7 @@ func (*RemoveMachines) Kind() string { return "machine.remove" }
 
 // Apply implements fsm.Command.
 func (c *RemoveMachines) Apply(step *fsm.Step, s *State) (any, error) {
-	return s.changeMachines(step, c.Selector, func(news *handoffNews, machine *broker.Machine) error {
+	return s.changeMachines(step, c.Selector, func(news *machineChange, machine *broker.Machine) error {
 		switch {
 		case machine.Unavailable.Removal():
 		case machine.Anchored:
@@ -47,7 +47,7 @@ func (c *RemoveMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	})
 }
 
-func (n *handoffNews) remove(machine *broker.Machine) {
+func (n *machineChange) remove(machine *broker.Machine) {
 	n.state.Machines.Remove(n.step, machine)
 	n.event("machine.removed", machine, "", "was removed")
 }

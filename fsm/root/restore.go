@@ -125,7 +125,7 @@ func (c *ReadoptMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	s.Sequence++
-	news := &handoffNews{step: step, state: s}
+	news := &machineChange{step: step, state: s}
 	for _, found := range c.Machines {
 		if machine := s.Machines.At(found.Ticket.Machine, found.Ticket.Epoch); machine != nil {
 			news.readopt(machine, found)
@@ -135,7 +135,7 @@ func (c *ReadoptMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	return nil, nil
 }
 
-func (n *handoffNews) readopt(machine *broker.Machine, found Readopted) {
+func (n *machineChange) readopt(machine *broker.Machine, found Readopted) {
 	s := n.state
 	if found.Serial > machine.Host().Serial {
 		// The agent must switch back, and its word on a switch that the snapshot lacks must not pass for that.

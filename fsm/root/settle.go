@@ -49,13 +49,13 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 		return s.Sequence, nil
 	}
 
-	news := &handoffNews{step: step, state: s}
+	news := &machineChange{step: step, state: s}
 	each := func(tickets []Ticket, apply func(*broker.Machine)) {
-		for _, ticket := range tickets {
-			if machine := s.Machines.At(ticket.Machine, ticket.Epoch); machine != nil && machine.Owner == c.Entitlement {
+		s.eachMachine(tickets, func(machine *broker.Machine) {
+			if machine.Owner == c.Entitlement {
 				apply(machine)
 			}
-		}
+		})
 	}
 
 	each(c.Lost, func(machine *broker.Machine) { s.Machines.Judge(step, machine, true, false) })
@@ -97,7 +97,7 @@ func (c *SettleMachines) Apply(step *fsm.Step, s *State) (any, error) {
 }
 
 // release frees a machine. One that was recalled goes straight on, so that its old holder cannot take it again.
-func (n *handoffNews) release(machine *broker.Machine, release Release) {
+func (n *machineChange) release(machine *broker.Machine, release Release) {
 	s, recall := n.state, machine.Recall
 	n.event("machine.released", machine, machine.Owner, "was released by "+machine.Owner)
 

@@ -110,8 +110,8 @@ func (s *State) seat(shard *Shard, away []string) {
 	for len(chosen) < shard.Replicas && len(candidates) > 0 {
 		best := slices.MinFunc(candidates, func(a, b *Server) int {
 			return cmp.Or(
-				last(slices.Contains(away, a.ID), slices.Contains(away, b.ID)),
-				last(!slices.Contains(shard.Servers, a.ID), !slices.Contains(shard.Servers, b.ID)),
+				falseFirst(slices.Contains(away, a.ID), slices.Contains(away, b.ID)),
+				falseFirst(!slices.Contains(shard.Servers, a.ID), !slices.Contains(shard.Servers, b.ID)),
 				slices.Compare(neighbours(a, chosen), neighbours(b, chosen)),
 				cmp.Compare(seats[a.ID], seats[b.ID]))
 		})
@@ -126,13 +126,15 @@ func (s *State) seat(shard *Shard, away []string) {
 	if len(chosen) > 0 {
 		shard.Leader = slices.MinFunc(shard.Servers, func(a, b string) int {
 			return cmp.Or(
-				last(slices.Contains(away, a), slices.Contains(away, b)), cmp.Compare(leads[a], leads[b]), last(a != shard.Leader, b != shard.Leader))
+				falseFirst(slices.Contains(away, a), slices.Contains(away, b)),
+				cmp.Compare(leads[a], leads[b]),
+				falseFirst(a != shard.Leader, b != shard.Leader))
 		})
 	}
 }
 
-// last orders by a drawback: whichever has it comes last.
-func last(a, b bool) int {
+// falseFirst orders by a drawback: whichever has it comes falseFirst.
+func falseFirst(a, b bool) int {
 	switch {
 	case a == b:
 		return 0

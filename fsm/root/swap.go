@@ -30,7 +30,7 @@ func (c *SwapMachines) Apply(step *fsm.Step, s *State) (any, error) {
 	}
 
 	s.Sequence++
-	news := &handoffNews{step: step, state: s}
+	news := &machineChange{step: step, state: s}
 	if gets.Owner == "" {
 		s.Machines.Amend(step, gives, true, nil)
 		news.event("machine.swapped", gives, gives.Owner, "goes back to the pool, and "+gives.Owner+" gets "+gets.Name+" for it")
@@ -55,7 +55,7 @@ func (h *Headroom) AdmitsInstead(gives, gets *broker.Machine) bool {
 }
 
 // swap takes the longer grace of the two, so that neither is hurried by the other.
-func (n *handoffNews) swap(machine, other *broker.Machine) {
+func (n *machineChange) swap(machine, other *broker.Machine) {
 	grace := max(*n.state.Entitlement(machine.Owner).Spec.RecallDeadline, *n.state.Entitlement(other.Owner).Spec.RecallDeadline)
 	n.state.Machines.Amend(n.step, machine, false, &broker.Recall{For: other.Owner, Grace: grace, Swap: true})
 	n.event("machine.swapped", machine, machine.Owner, "goes to another entitlement, and "+machine.Owner+" gets "+other.Name+" for it")

@@ -138,7 +138,7 @@ func (tx *txn) chargeAll(job *Job, chargings []Charging) (kept int) {
 		task.Placement.Borrowed = charging.Borrowed
 		tx.charge(machine, job, &task, +1)
 		job.setTask(charging.Target.Index, &task)
-		tx.setChanged(TopicRoom, "")
+		tx.ownerChanged(TopicRoom, "")
 		kept++
 	}
 	return kept

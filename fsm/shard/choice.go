@@ -33,13 +33,13 @@ type Proposal struct {
 
 // Objection is why a choice is refused.
 type Objection struct {
-	Reason  structs.ConflictCause `codec:"reason"`
+	Cause   structs.ConflictCause `codec:"cause"`
 	Message string                `codec:"message"`
 }
 
 // Object returns an Objection.
-func Object(reason structs.ConflictCause, format string, args ...any) *Objection {
-	return &Objection{Reason: reason, Message: fmt.Sprintf(format, args...)}
+func Object(cause structs.ConflictCause, format string, args ...any) *Objection {
+	return &Objection{Cause: cause, Message: fmt.Sprintf(format, args...)}
 }
 
 // Kind implements fsm.Command.
@@ -82,11 +82,11 @@ func (tx *txn) enact(choice *Proposal, v verdict, result *structs.CommitPlacemen
 	switch chosen := &choice.Chosen; {
 	case v.refused():
 		result.Conflicts = append(result.Conflicts, structs.Conflict{
-			Job: chosen.Job, Index: chosen.Index, Machine: chosen.Machine, Cause: v.objection.Reason, Message: v.objection.Message,
+			Job: chosen.Job, Index: chosen.Index, Machine: chosen.Machine, Cause: v.objection.Cause, Message: v.objection.Message,
 		})
 	case len(v.victims) > 0:
 		tx.Owner.Reservations = append(tx.Owner.Reservations, Reservation{
-			Task:  TaskRef{Entitlement: tx.Name, Job: chosen.Job, Index: chosen.Index},
+			Task:  structs.TaskID{Entitlement: tx.Name, Job: chosen.Job, Index: chosen.Index},
 			Basis: choice.Basis, After: choice.After, Version: choice.Version,
 			Machine: choice.Machine, Borrowed: v.placing.Borrowed, Victims: v.victims,
 		})

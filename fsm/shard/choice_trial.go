@@ -23,7 +23,7 @@ type verdict struct {
 func (v verdict) refused() bool { return v.objection != nil }
 
 func (v *verdict) refuseWith(others string) {
-	v.objection = cmp.Or(v.objection, &Objection{Reason: structs.ConflictTogether, Message: others})
+	v.objection = cmp.Or(v.objection, &Objection{Cause: structs.ConflictTogether, Message: others})
 }
 
 // outlook is the family's room and quotas at one time, where those differ from the state.
@@ -46,12 +46,12 @@ type trial struct {
 	scheduler string
 
 	now, later outlook
-	reserved   map[TaskRef]bool
-	leaving    map[TaskRef]bool
+	reserved   map[structs.TaskID]bool
+	leaving    map[structs.TaskID]bool
 }
 
 func newTrial(tx *txn, scheduler string) *trial {
-	t := &trial{txn: tx, scheduler: scheduler, reserved: map[TaskRef]bool{}, leaving: map[TaskRef]bool{}}
+	t := &trial{txn: tx, scheduler: scheduler, reserved: map[structs.TaskID]bool{}, leaving: map[structs.TaskID]bool{}}
 	t.now.rooms, t.later.rooms = map[string]fit.Room{}, map[string]fit.Room{}
 
 	for _, r := range tx.Owner.Reservations {
@@ -187,7 +187,7 @@ func (t *trial) awaits(job *Job, choice *Proposal) bool {
 
 	newest, _ := job.Task(index).NewestPlacement()
 	return newest == choice.After && t.NeedsChoice(job, index, job.Version(choice.Version), t.step.Now) &&
-		!t.reserved[TaskRef{Entitlement: t.Name, Job: job.Name, Index: index}]
+		!t.reserved[structs.TaskID{Entitlement: t.Name, Job: job.Name, Index: index}]
 }
 
 func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, victims []structs.Victim) verdict {
@@ -218,7 +218,7 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 
 	room := then.rooms[machine.ID]
 	placing, objection := t.tryOn(&then.ledger, job, machine, &room, choice)
-	if objection != nil && objection.Reason == structs.ConflictRoom && t.later.room(machine).Used != machine.Room.Used {
+	if objection != nil && objection.Cause == structs.ConflictRoom && t.later.room(machine).Used != machine.Room.Used {
 		// A scheduler's copy has no reservations, so it must be told that it cannot go by that.
 		objection = Object(structs.ConflictReserved, "some of the room is reserved for another task")
 	}
@@ -232,7 +232,7 @@ func (t *trial) judgePreemption(job *Job, machine *Machine, choice *Proposal, vi
 
 	then.rooms[machine.ID] = room.Taking(&job.Version(choice.Version).Spec.TaskSpec, placing.Ports, placing.GPUs)
 	t.later.adopt(then)
-	t.reserved[TaskRef{Entitlement: t.Name, Job: job.Name, Index: placing.Index}] = true
+	t.reserved[structs.TaskID{Entitlement: t.Name, Job: job.Name, Index: placing.Index}] = true
 	for _, victim := range victims {
 		t.leaving[victim.TaskID] = true
 	}

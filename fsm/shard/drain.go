@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
 )
 
@@ -74,24 +73,4 @@ func (tx *txn) forcedDrainEvent(job *Job, index int, machine *Machine) {
 		message = fmt.Sprintf("task %s on %s is stopped at the start of maintenance %s", id, machine.Name, operation.For)
 	}
 	tx.event(structs.Event{Type: "task.forced", Job: job.Name, Index: &index, Machine: machine.Name, Message: message})
-}
-
-// DropFromFleet takes machines that root has removed out of the store of the fleet jobs, with their tasks.
-type DropFromFleet struct {
-	Machines []string `codec:"machines"`
-}
-
-// Kind implements fsm.Command.
-func (*DropFromFleet) Kind() string { return "fleet.drop" }
-
-// Apply implements fsm.Command.
-func (c *DropFromFleet) Apply(step *fsm.Step, s *State) (any, error) {
-	tx := begin(step, s).of(Everyone)
-	for _, id := range c.Machines {
-		if tx != nil && tx.Machine(id) != nil {
-			tx.release(tx.Machine(id))
-			tx.released.Delete(id)
-		}
-	}
-	return nil, nil
 }

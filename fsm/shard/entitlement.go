@@ -121,7 +121,7 @@ func (e *Entitlement) Relative(name string) *Entitlement {
 }
 
 // JobOf returns the job of a task that is on one of the entitlement's machines.
-func (e *Entitlement) JobOf(ref TaskRef) *Job {
+func (e *Entitlement) JobOf(ref structs.TaskID) *Job {
 	return e.state.accounts.Get(ref.Entitlement).Job(ref.Job)
 }
 

@@ -198,7 +198,7 @@ func storePower(w *shardtest.World) {
 	w.Do(&shard.Plan{Yields: []shard.Return{{Entitlement: "default", Machines: []string{"fed"}}}}, nil)
 
 	wish := shard.Relocating{
-		Task: shard.TaskRef{Entitlement: "default", Job: "hot"}, Placement: w.Job("hot").Task(0).Placement.ID,
+		Task: structs.TaskID{Entitlement: "default", Job: "hot"}, Placement: w.Job("hot").Task(0).Placement.ID,
 		Relocation: shard.Relocation{Cause: structs.CauseRebalance, To: "b"},
 	}
 	w.Do(&shard.Relocate{Tasks: []shard.Relocating{wish}, Lasts: structs.Duration(time.Minute)}, nil)

@@ -52,3 +52,23 @@ func (c *LeaveFleet) Apply(step *fsm.Step, s *State) (any, error) {
 	tx.changed(TopicTerms, "")
 	return nil, nil
 }
+
+// DropFromFleet takes machines that root has removed out of the store of the fleet jobs, with their tasks.
+type DropFromFleet struct {
+	Machines []string `codec:"machines"`
+}
+
+// Kind implements fsm.Command.
+func (*DropFromFleet) Kind() string { return "fleet.drop" }
+
+// Apply implements fsm.Command.
+func (c *DropFromFleet) Apply(step *fsm.Step, s *State) (any, error) {
+	tx := begin(step, s).of(Everyone)
+	for _, id := range c.Machines {
+		if tx != nil && tx.Machine(id) != nil {
+			tx.release(tx.Machine(id))
+			tx.released.Delete(id)
+		}
+	}
+	return nil, nil
+}

@@ -45,7 +45,7 @@ func (tx *txn) markDown(verdict fsm.Verdict) {
 	machine := tx.editMachine(verdict.Machine)
 	tx.keepTasks(machine)
 	tx.rejudge(machine, func() { machine.DownSince, machine.Held, machine.Restarting = tx.step.Now, verdict.Held, false })
-	tx.fleetChanged(machine)
+	tx.standingChanged(machine)
 	tx.event(verdict.Event(machine.Name))
 
 	for _, ref := range machine.Tasks {
@@ -64,7 +64,7 @@ func (tx *txn) markRestarting(id string, leaving bool) {
 
 	machine := tx.editMachine(id)
 	machine.Restarting = leaving
-	tx.fleetChanged(machine)
+	tx.standingChanged(machine)
 
 	what := "has its agent back"
 	if leaving {
@@ -80,15 +80,15 @@ func (tx *txn) markUp(verdict fsm.Verdict) {
 	tx.unkeepTasks(machine)
 	machine.Comebacks++
 	machine.Leases.Ended = 0
-	tx.fleetChanged(machine)
-	tx.setChanged(TopicAssignments, machine.ID)
+	tx.standingChanged(machine)
+	tx.ownerChanged(TopicAssignments, machine.ID)
 	tx.event(verdict.Event(machine.Name))
 }
 
 func (tx *txn) endHold(id string) {
 	machine := tx.editMachine(id)
 	tx.rejudge(machine, func() { machine.Held = false })
-	tx.fleetChanged(machine)
+	tx.standingChanged(machine)
 	tx.event(structs.Event{
 		Type:    "machine.resumed",
 		Machine: machine.Name,
@@ -99,14 +99,14 @@ func (tx *txn) endHold(id string) {
 // rejudge makes a change to whether the machine is lost.
 func (tx *txn) rejudge(machine *Machine, change func()) {
 	tx.recharge(machine, change)
-	tx.setChanged(TopicHandoff, machine.ID)
+	tx.ownerChanged(TopicHandoff, machine.ID)
 }
 
-func (tx *txn) fleetChanged(machine *Machine) {
+func (tx *txn) standingChanged(machine *Machine) {
 	machine.refreshRoom()
 	tx.noteDown(machine.ID, machine.Down())
-	tx.setChanged(TopicFleet, "")
-	tx.setChanged(TopicStanding, machine.ID)
+	tx.ownerChanged(TopicMachineSet, "")
+	tx.ownerChanged(TopicStanding, machine.ID)
 	for _, ref := range machine.Tasks {
 		tx.step.Changed(fsm.Change{Topic: TopicJob, Entitlement: ref.Entitlement, Name: ref.Job})
 	}

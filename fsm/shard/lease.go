@@ -26,8 +26,8 @@ func (j *Job) Leased(task *Task, machine *Machine) bool {
 }
 
 // LeasesOn yields the tasks on the machine that have a lease, each with its length.
-func (e *Entitlement) LeasesOn(machine *Machine) iter.Seq2[TaskRef, structs.Duration] {
-	return func(yield func(TaskRef, structs.Duration) bool) {
+func (e *Entitlement) LeasesOn(machine *Machine) iter.Seq2[structs.TaskID, structs.Duration] {
+	return func(yield func(structs.TaskID, structs.Duration) bool) {
 		for _, ref := range machine.Tasks {
 			job := e.JobOf(ref)
 			if lease := job.SpecOf(job.Task(ref.Index)).Lease; lease > 0 && !yield(ref, lease) {
@@ -82,7 +82,7 @@ func (tx *txn) endLeases(id string, length structs.Duration) {
 	}
 
 	machine.Leases.Ended = length
-	tx.fleetChanged(machine)
+	tx.standingChanged(machine)
 }
 
 // PassLeases gives a machine's leases to another holder, unless they have been passed since the Turn.

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -66,7 +67,7 @@ type Machine struct {
 
 	Room fit.Room `codec:"-"`
 	// Tasks are those placed here, in order.
-	Tasks []TaskRef `codec:"-"`
+	Tasks []structs.TaskID `codec:"-"`
 	// tenants counts those that hold it, which system and opportunistic tasks do not.
 	tenants int
 	// Volumes are those that are here, in order, and lasting counts those that are not being deleted.
@@ -74,11 +75,8 @@ type Machine struct {
 	lasting int
 }
 
-// TaskRef names a task.
-type TaskRef = structs.TaskID
-
 // CompareTasks orders tasks by entitlement, job and index.
-func CompareTasks(a, b TaskRef) int {
+func CompareTasks(a, b structs.TaskID) int {
 	return cmp.Or(cmp.Compare(a.Entitlement, b.Entitlement), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Index, b.Index))
 }
 
@@ -103,8 +101,8 @@ func (m *Machine) Departing() bool {
 
 // TasksOf returns how many of the job's tasks are placed here.
 func (m *Machine) TasksOf(entitlement, job string) int {
-	first, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: entitlement, Job: job}, CompareTasks)
-	end, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: entitlement, Job: job, Index: structs.MaxCount}, CompareTasks)
+	first, _ := slices.BinarySearchFunc(m.Tasks, structs.TaskID{Entitlement: entitlement, Job: job}, CompareTasks)
+	end, _ := slices.BinarySearchFunc(m.Tasks, structs.TaskID{Entitlement: entitlement, Job: job, Index: structs.MaxCount}, CompareTasks)
 	return end - first
 }
 
@@ -125,7 +123,7 @@ func (m *Machine) refreshRoom() {
 
 // hold gives a task that has been placed its room and its part of the quotas. All three must be the caller's own.
 func (e *Entitlement) hold(m *Machine, job *Job, index int, task *Task) {
-	ref := TaskRef{Entitlement: e.Name, Job: job.Name, Index: index}
+	ref := structs.TaskID{Entitlement: e.Name, Job: job.Name, Index: index}
 	at, _ := slices.BinarySearchFunc(m.Tasks, ref, CompareTasks)
 	m.Tasks = slices.Insert(m.Tasks, at, ref)
 	m.Room = m.Room.With(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
@@ -138,12 +136,27 @@ func (e *Entitlement) hold(m *Machine, job *Job, index int, task *Task) {
 
 // vacate undoes hold.
 func (tx *txn) vacate(m *Machine, job *Job, index int, task *Task) {
-	at, _ := slices.BinarySearchFunc(m.Tasks, TaskRef{Entitlement: tx.Name, Job: job.Name, Index: index}, CompareTasks)
+	at, _ := slices.BinarySearchFunc(m.Tasks, structs.TaskID{Entitlement: tx.Name, Job: job.Name, Index: index}, CompareTasks)
 	m.Tasks = slices.Delete(m.Tasks, at, at+1)
 	m.Room = m.Room.Without(job.SpecOf(task), task.Placement.Ports, task.Placement.GPUs)
 
 	tx.charge(m, job, task, -1)
 	if job.HoldsMachines() {
 		m.tenants, m.IdleSince = m.tenants-1, tx.step.Now
+	}
+}
+
+// Jobs yields, in order, each job that has tasks here, and how many.
+func (m *Machine) Jobs() iter.Seq2[structs.JobID, int] {
+	return func(yield func(structs.JobID, int) bool) {
+		for rest := m.Tasks; len(rest) > 0; {
+			id, tasks := rest[0].JobID(), 1
+			for tasks < len(rest) && rest[tasks].JobID() == id {
+				tasks++
+			}
+			if rest = rest[tasks:]; !yield(id, tasks) {
+				return
+			}
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm"
+	"github.com/twine/twine/structs"
 )
 
 // MachineSet is the machines of an entitlement, on which its children's jobs run too.
@@ -104,16 +105,16 @@ func (tx *txn) giveBack(id string) bool {
 	machine = tx.editMachine(id)
 	machine.Returning = true
 	if machine.Room.Slack.Tasks > 0 {
-		tx.setChanged(TopicAssignments, id) // One that is stopping already gets no more time.
+		tx.ownerChanged(TopicAssignments, id) // One that is stopping already gets no more time.
 	}
-	tx.fleetChanged(machine)
+	tx.standingChanged(machine)
 	return true
 }
 
 // release ends the shard's hold on a machine. One that is lost stops its system tasks when it returns.
 func (tx *txn) release(machine *Machine) {
 	id := machine.ID
-	for _, ref := range append([]TaskRef(nil), machine.Tasks...) {
+	for _, ref := range append([]structs.TaskID(nil), machine.Tasks...) {
 		member := tx.open.of(ref.Entitlement)
 		job := member.editJob(ref.Job)
 		if member.abandon(job, ref.Index); !job.Opportunistic() {
@@ -128,8 +129,8 @@ func (tx *txn) release(machine *Machine) {
 	tx.noteDown(id, false)
 	delete(tx.open.machines, id)
 	tx.released.Set(id, &Released{ID: id, Epoch: machine.Epoch, Down: machine.Down(), Restarting: machine.Restarting})
-	tx.setChanged(TopicMachine, id)
-	tx.setChanged(TopicHandoff, id)
-	tx.setChanged(TopicStanding, id)
-	tx.setChanged(TopicFleet, "")
+	tx.ownerChanged(TopicMachine, id)
+	tx.ownerChanged(TopicHandoff, id)
+	tx.ownerChanged(TopicStanding, id)
+	tx.ownerChanged(TopicMachineSet, "")
 }

@@ -147,7 +147,7 @@ func (tx *txn) choose(job *Job, choosing Choosing) {
 	}
 	task.Placement.Maintenance.Choices = choices
 	job.setTask(choosing.Target.Index, &task)
-	tx.setChanged(TopicMachine, task.Placement.Machine)
+	tx.ownerChanged(TopicMachine, task.Placement.Machine)
 }
 
 // park records the exit of a task that is to come back. The scheduler ends the placement when it is time.

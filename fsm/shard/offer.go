@@ -51,7 +51,7 @@ func (c *SetOffers) Apply(step *fsm.Step, s *State) (any, error) {
 func (tx *txn) setOffer(id string, slack structs.Slack) {
 	machine := tx.editMachine(id)
 	if old := machine.Offer.Slack; slack.CPU > old.CPU || slack.Memory > old.Memory {
-		tx.setChanged(TopicOffer, "")
+		tx.ownerChanged(TopicOffer, "")
 	}
 	machine.Offer = Offer{Slack: slack, At: tx.step.Now}
 	machine.Room.Slack.Estimate = slack

@@ -131,7 +131,7 @@ func (tx *txn) start(job *Job, target Target) bool {
 	task.Operation, task.UnavailableSince = &started, tx.step.Now
 	tx.replaceTask(job, target.Index, &task)
 
-	tx.setChanged(TopicAssignments, task.Placement.Machine)
+	tx.ownerChanged(TopicAssignments, task.Placement.Machine)
 	tx.taskEvent("task.stopping", job, target.Index, task.Placement.Machine,
 		fmt.Sprintf("is being stopped (%s)", started.Cause))
 	return true

@@ -46,9 +46,9 @@ func (tx *txn) place(job *Job, placing Placing) {
 
 	job.setTask(placing.Index, &task)
 	tx.hold(tx.editMachine(placing.Machine), job, placing.Index, &task)
-	tx.setChanged(TopicAssignments, placing.Machine)
+	tx.ownerChanged(TopicAssignments, placing.Machine)
 	if tx.Promised() && !placing.Borrowed && !job.Opportunistic() && tx.Machine(placing.Machine).Loan {
-		tx.setChanged(TopicHandoff, placing.Machine)
+		tx.ownerChanged(TopicHandoff, placing.Machine)
 	}
 	tx.taskEvent("task.placed", job, placing.Index, placing.Machine, fmt.Sprintf("was placed at version %d", task.Version))
 }
@@ -84,11 +84,11 @@ func (tx *txn) unplace(job *Job, index int, task *Task, failed bool) {
 	if task.Operation != nil && !task.Parked() {
 		job.noteCompletion(index, task.Operation)
 	}
-	tx.setChanged(TopicAssignments, placement.Machine)
-	tx.setChanged(TopicRoom, "")
+	tx.ownerChanged(TopicAssignments, placement.Machine)
+	tx.ownerChanged(TopicRoom, "")
 	if machine.Vacating() {
-		tx.fleetChanged(machine)
-		tx.setChanged(TopicHandoff, machine.ID)
+		tx.standingChanged(machine)
+		tx.ownerChanged(TopicHandoff, machine.ID)
 	}
 	if len(placement.Volumes) > 0 {
 		tx.changed(TopicVolume, job.Name)
@@ -144,5 +144,5 @@ func (tx *txn) replaceTask(job *Job, index int, task *Task) {
 	}
 
 	job.setTask(index, task)
-	tx.setChanged(TopicMachine, task.Placement.Machine)
+	tx.ownerChanged(TopicMachine, task.Placement.Machine)
 }

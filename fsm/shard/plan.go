@@ -156,31 +156,3 @@ func keep[Step any](job *Job, steps []Step, apply func(*Job, Step) bool) (kept i
 	}
 	return kept
 }
-
-func (tx *txn) endRollout(job *Job, state structs.RolloutState, reason string) bool {
-	if state == "" || state == job.Rollout.State || (job.Stopped && job.Tally.Placed > 0) {
-		return false
-	}
-	job.Rollout.State, job.Rollout.Reason = state, reason
-	job.concludeVersion(tx.step.Now)
-
-	switch {
-	case state == structs.RolloutHalted:
-		tx.jobEvent("rollout.halted", job, "halted: "+reason)
-	case job.Deleting:
-		tx.removeJob(job)
-		tx.followWithStep(job)
-		tx.jobEvent("job.deleted", job, "was deleted")
-	case job.Stopped:
-		tx.jobEvent("rollout.completed", job, "has stopped")
-	case job.Dormant():
-		tx.jobEvent("rollout.completed", job, "is scheduled")
-	case job.Type() == structs.JobBatch:
-		tx.jobEvent("rollout.completed", job, "has succeeded")
-	default:
-		tx.jobEvent("rollout.completed", job, "is healthy")
-	}
-	tx.concludeStep(job)
-	tx.concludeLaunch(job)
-	return true
-}

@@ -50,6 +50,6 @@ func (tx *txn) yield(id string) bool {
 
 	machine := tx.editMachine(id)
 	machine.Yield = Yield{Serial: machine.Power.Serial, Watts: machine.Watts()}
-	tx.setChanged(TopicHandoff, id)
+	tx.ownerChanged(TopicHandoff, id)
 	return true
 }

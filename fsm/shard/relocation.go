@@ -45,9 +45,9 @@ type Relocate struct {
 
 // Relocating is the wish for one placement.
 type Relocating struct {
-	Task       TaskRef    `codec:"task"`
-	Placement  uint64     `codec:"placement"`
-	Relocation Relocation `codec:"relocation"`
+	Task       structs.TaskID `codec:"task"`
+	Placement  uint64         `codec:"placement"`
+	Relocation Relocation     `codec:"relocation"`
 }
 
 // Kind implements fsm.Command.

@@ -65,7 +65,7 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	}
 	if report.Run.Attempt < task.Placement.Run.Attempt {
 		// It may be a late one from before a reboot that set the clock back. The agent answers its sequence with a higher one.
-		tx.setChanged(TopicAssignments, report.Machine)
+		tx.ownerChanged(TopicAssignments, report.Machine)
 	}
 	tx.announce(job, task, report)
 	task.Placement.Run = report.Run
@@ -85,7 +85,7 @@ func (tx *txn) record(job *Job, task *Task, report Report) {
 	// While the machine counts as down its tasks stay unconfirmed. It reports them anew on its return.
 	down := tx.Machine(report.Machine).Down()
 	if task.Placement.Unconfirmed && !down {
-		tx.setChanged(TopicRoom, "") // A job that waits may now preempt it.
+		tx.ownerChanged(TopicRoom, "") // A job that waits may now preempt it.
 	}
 	task.Placement.Unconfirmed = down
 	tx.replaceTask(job, report.Task.Index, task)

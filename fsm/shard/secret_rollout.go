@@ -102,7 +102,7 @@ func (tx *txn) refreshSecrets(job *Job) {
 func (tx *txn) resend(job *Job) {
 	for _, task := range job.Tasks() {
 		if task.Placed() {
-			tx.setChanged(TopicAssignments, task.Placement.Machine)
+			tx.ownerChanged(TopicAssignments, task.Placement.Machine)
 		}
 	}
 }

@@ -28,9 +28,9 @@ const (
 	TopicRoom fsm.Topic = "room"
 	// TopicOffer changes when a machine offers more to opportunistic tasks.
 	TopicOffer fsm.Topic = "offer"
-	// TopicFleet changes when a machine arrives, leaves, goes down, returns or has new facts or terms.
-	TopicFleet fsm.Topic = "fleet"
-	// TopicStanding changes with TopicFleet, for each machine concerned. Its name is the machine's id.
+	// TopicMachineSet changes when a machine arrives, leaves, goes down, returns or has new facts or terms.
+	TopicMachineSet fsm.Topic = "fleet"
+	// TopicStanding changes with TopicMachineSet, for each machine concerned. Its name is the machine's id.
 	TopicStanding fsm.Topic = "standing"
 	// TopicHandoff changes with what root must be told of a machine. Its name is the machine's id.
 	TopicHandoff fsm.Topic = "handoff"

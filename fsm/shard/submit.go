@@ -190,7 +190,7 @@ func (tx *txn) addVersion(job *Job, spec structs.Job) {
 	}
 
 	if old := &job.Newest().Spec; *old.Priority != *spec.Priority || old.Gang != spec.Gang {
-		tx.setChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.
+		tx.ownerChanged(TopicRoom, "") // Jobs that wait may now outrank its tasks.
 	}
 
 	inPlace := added.Hash == job.Newest().Hash

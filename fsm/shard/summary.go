@@ -66,11 +66,3 @@ func (tx *txn) putSummary(summary *Summary) {
 	tx.summaries.Set(summary.Job, summary)
 	tx.changed(TopicSummary, summary.Job)
 }
-
-// removeJob forgets a job that has no tasks left.
-func (tx *txn) removeJob(job *Job) {
-	tx.wantedTasks -= job.Count
-	tx.jobs.Delete(job.Name)
-	tx.summaries.Delete(job.Name)
-	tx.loads.Delete(job.Name)
-}

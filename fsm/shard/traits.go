@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -72,19 +71,4 @@ func (tx *txn) infer(change TraitChange) {
 		verdict = "is no longer taken to be "
 	}
 	tx.jobEvent("job.inferred", job, verdict+change.Trait.Words()+": "+change.Reason)
-}
-
-// Jobs yields, in order, each job that has tasks here, and how many.
-func (m *Machine) Jobs() iter.Seq2[structs.JobID, int] {
-	return func(yield func(structs.JobID, int) bool) {
-		for rest := m.Tasks; len(rest) > 0; {
-			id, tasks := rest[0].JobID(), 1
-			for tasks < len(rest) && rest[tasks].JobID() == id {
-				tasks++
-			}
-			if rest = rest[tasks:]; !yield(id, tasks) {
-				return
-			}
-		}
-	}
 }

@@ -77,8 +77,8 @@ func (tx *txn) changed(topic fsm.Topic, name string) {
 	tx.step.Changed(fsm.Change{Topic: topic, Entitlement: tx.Name, Name: name})
 }
 
-// setChanged notes a change to the machines, which is their owner's.
-func (tx *txn) setChanged(topic fsm.Topic, name string) {
+// ownerChanged notes a change to the machines, which is their owner's.
+func (tx *txn) ownerChanged(topic fsm.Topic, name string) {
 	tx.step.Changed(fsm.Change{Topic: topic, Entitlement: tx.Owner.Name, Name: name})
 }
 
@@ -116,7 +116,7 @@ func (tx *txn) editMachine(id string) *Machine {
 	machine := tx.Machine(id).fork()
 	tx.open.machines[id] = machine
 	tx.machines.Set(id, machine)
-	tx.setChanged(TopicMachine, id)
+	tx.ownerChanged(TopicMachine, id)
 	return machine
 }
 
@@ -145,4 +145,12 @@ func (tx *txn) taskEvent(kind string, job *Job, index int, machine string, what 
 			Message: "more tasks changed at the same moment than are listed: see `twine job status`",
 		})
 	}
+}
+
+// removeJob forgets a job that has no tasks left.
+func (tx *txn) removeJob(job *Job) {
+	tx.wantedTasks -= job.Count
+	tx.jobs.Delete(job.Name)
+	tx.summaries.Delete(job.Name)
+	tx.loads.Delete(job.Name)
 }

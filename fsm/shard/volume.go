@@ -127,14 +127,14 @@ func (tx *txn) replaceVolume(old, next *Volume) {
 		machine.store(tx.Name, next, +1)
 	} else {
 		machine.IdleSince = tx.step.Now
-		tx.setChanged(TopicRoom, "")
+		tx.ownerChanged(TopicRoom, "")
 	}
 
 	if tx.changed(TopicVolume, either.Job); machine.Anchors() != anchored {
-		tx.fleetChanged(machine)
-		tx.setChanged(TopicHandoff, machine.ID)
+		tx.standingChanged(machine)
+		tx.ownerChanged(TopicHandoff, machine.ID)
 	}
-	tx.setChanged(TopicAssignments, machine.ID)
+	tx.ownerChanged(TopicAssignments, machine.ID)
 }
 
 func (tx *txn) editVolume(volume *Volume, edit func(*Volume)) {

@@ -15,13 +15,13 @@ type Buyer struct {
 	allocator *Allocator
 	// machines are the chosen ones, with the placements so far.
 	machines map[string]fleet.Machine
-	gone     map[shard.TaskRef]bool
+	gone     map[structs.TaskID]bool
 }
 
 // NewBuyer returns a Buyer for a family that root knows.
 func NewBuyer(pool *root.State, member *shard.Entitlement) *Buyer {
 	scene := Scene{Owner: member.Relative(member.Owner.Name), Root: pool, Reachable: true}
-	return &Buyer{allocator: new(Indexes).Begin(scene), machines: map[string]fleet.Machine{}, gone: map[shard.TaskRef]bool{}}
+	return &Buyer{allocator: new(Indexes).Begin(scene), machines: map[string]fleet.Machine{}, gone: map[structs.TaskID]bool{}}
 }
 
 // Claim returns what root must grant for the placements that Buy has not objected to.
@@ -29,7 +29,7 @@ func (b *Buyer) Claim() root.Claim { return b.allocator.Claim() }
 
 // Buy adds what one placement needs to the claim. It objects to one that has no chance, so that nothing is taken in vain.
 // The victims are tasks of the family that are placed.
-func (b *Buyer) Buy(job *shard.Job, version *shard.Version, record *broker.Machine, victims []shard.TaskRef) *shard.Objection {
+func (b *Buyer) Buy(job *shard.Job, version *shard.Version, record *broker.Machine, victims []structs.TaskID) *shard.Objection {
 	a, spec := b.allocator, &version.Spec.TaskSpec
 	machine, taking, objection := b.find(record)
 	if objection != nil {

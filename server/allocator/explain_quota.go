@@ -44,7 +44,7 @@ func (b *barrier) word(refusal shard.Refusal, hasGPU bool) *fleet.Bar {
 // counted returns what the machines under a refusal's quota offer, and how many that use it up are down and waited for.
 func (b *barrier) counted(refusal shard.Refusal) (held structs.Amount, vanished int) {
 	account := refusal.Account
-	charged := func(task shard.TaskRef) bool { return account.Spec.Parent == "" || task.Entitlement == account.Name }
+	charged := func(task structs.TaskID) bool { return account.Spec.Parent == "" || task.Entitlement == account.Name }
 
 	for machine := range b.member.Machines() {
 		at := structs.QuotaFor(account.Spec.Quotas, machine.Facts.Topology.Region, machine.Facts.Type)

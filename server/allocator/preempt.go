@@ -17,7 +17,7 @@ const enoughOptions = 64
 // it. It returns the victims, and the tasks that no victims would help. Only, if set, is the one machine that will do.
 func (a *Allocator) Preempt(
 	job *shard.Job, version *shard.Version, indexes []int, only *shard.Machine,
-) (victims []shard.TaskRef, left []int) {
+) (victims []structs.TaskID, left []int) {
 	a.openLesser()
 	before, ways := len(a.victims), a.ways(job)
 	if only != nil {
@@ -32,7 +32,7 @@ func (a *Allocator) Preempt(
 }
 
 // Demotes reports whether a victim need give up only its quota, and can stay by borrowing.
-func (a *Allocator) Demotes(victim shard.TaskRef) bool {
+func (a *Allocator) Demotes(victim structs.TaskID) bool {
 	return a.lesser != nil && a.lesser.demoted[victim]
 }
 

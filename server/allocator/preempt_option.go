@@ -62,7 +62,7 @@ func (p *preemption) optionOn(machine *shard.Machine) *option {
 // leavesIdle reports whether an option takes the last task that holds some machine. A system task must not
 // do that: the machine would go back to the pool, the victim would take it again, and so on for ever.
 func (p *preemption) leavesIdle(found *option) bool {
-	stays := func(ref shard.TaskRef) bool {
+	stays := func(ref structs.TaskID) bool {
 		job := p.Owner.JobOf(ref)
 		return job.HoldsMachines() && !job.Task(ref.Index).Stopping() && !p.lesser.chosen[ref] &&
 			!slices.ContainsFunc(found.victims, func(victim tenant) bool { return victim.ref == ref })
@@ -179,7 +179,7 @@ type lesser struct {
 	// groups are the family's jobs that have tasks to lose, by the lowest rank that one may have.
 	groups []group
 	// chosen are all the victims, and demoted those of them that keep their room.
-	chosen, demoted map[shard.TaskRef]bool
+	chosen, demoted map[structs.TaskID]bool
 	// rooms are those of machines as they will be, where that is not what the index says.
 	rooms map[string]fit.Room
 }
@@ -191,7 +191,7 @@ type group struct {
 }
 
 func newLesser(owner *shard.Entitlement) *lesser {
-	l := &lesser{demoted: map[shard.TaskRef]bool{}}
+	l := &lesser{demoted: map[structs.TaskID]bool{}}
 	for member := range owner.Family() {
 		for job := range member.Jobs() {
 			if job.Tally.Placed > 0 && job.Type() != structs.JobSystem {
@@ -207,8 +207,8 @@ func newLesser(owner *shard.Entitlement) *lesser {
 }
 
 // reset goes back to when only these victims had been chosen.
-func (l *lesser) reset(victims []shard.TaskRef) {
-	l.chosen, l.rooms = map[shard.TaskRef]bool{}, map[string]fit.Room{}
+func (l *lesser) reset(victims []structs.TaskID) {
+	l.chosen, l.rooms = map[structs.TaskID]bool{}, map[string]fit.Room{}
 	for _, ref := range victims {
 		l.chosen[ref] = true
 	}

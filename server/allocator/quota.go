@@ -9,7 +9,7 @@ import (
 
 // Surplus returns the tasks that must cease to count against the family's quotas for
 // the rest to be within them, the least important first. Only a change of terms or machines makes any.
-func (a *Allocator) Surplus() (surplus []shard.TaskRef) {
+func (a *Allocator) Surplus() (surplus []structs.TaskID) {
 	if !overdrawn(a.Owner) {
 		return nil
 	}

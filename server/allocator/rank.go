@@ -34,7 +34,7 @@ func RankOf(member *shard.Entitlement, job *shard.Job, borrowed bool) Rank {
 
 // tenant is a task that is placed.
 type tenant struct {
-	ref    shard.TaskRef
+	ref    structs.TaskID
 	member *shard.Entitlement
 	job    *shard.Job
 	task   *shard.Task
@@ -43,11 +43,11 @@ type tenant struct {
 
 func newTenant(member *shard.Entitlement, job *shard.Job, index int) tenant {
 	task := job.Task(index)
-	ref := shard.TaskRef{Entitlement: member.Name, Job: job.Name, Index: index}
+	ref := structs.TaskID{Entitlement: member.Name, Job: job.Name, Index: index}
 	return tenant{ref: ref, member: member, job: job, task: task, rank: RankOf(member, job, member.Borrows(task))}
 }
 
-func (a *Allocator) tenant(ref shard.TaskRef) tenant {
+func (a *Allocator) tenant(ref structs.TaskID) tenant {
 	member := a.Owner.Relative(ref.Entitlement)
 	return newTenant(member, member.Job(ref.Job), ref.Index)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
+	"github.com/twine/twine/structs"
 )
 
 // Redeem plans the placement of a reservation whose victims have exited, if it still fits.
@@ -26,7 +27,7 @@ func (a *Allocator) Redeem(job *shard.Job, r *shard.Reservation) (shard.Placing,
 
 // Honor keeps the room of a reservation while its victims, which are placed, make way. It returns those that no earlier
 // preemption of the plan has chosen, and whether the reservation can still be met.
-func (a *Allocator) Honor(job *shard.Job, r *shard.Reservation, victims []shard.TaskRef) (chosen []shard.TaskRef, holds bool) {
+func (a *Allocator) Honor(job *shard.Job, r *shard.Reservation, victims []structs.TaskID) (chosen []structs.TaskID, holds bool) {
 	a.openLesser()
 	p := &preemption{limits: a.limitsFor(job, job.Version(r.Version), r.Borrowed), job: job, future: a.ledger.Copy()}
 	for _, ref := range a.victims {

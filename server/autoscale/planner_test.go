@@ -43,7 +43,7 @@ func (l *leader) run(span time.Duration, cpus ...structs.CPU) {
 	for until := l.Now.Add(span); l.Now.Before(until); l.Now = l.Now.Add(Interval) {
 		for index, cpu := range cpus {
 			placement := l.Job("web").Task(index).Placement
-			run := peer.TaskRun{Task: shard.TaskRef{Entitlement: "default", Job: "web", Index: index}, Run: structs.RunID{Placement: placement.ID}}
+			run := peer.TaskRun{Task: structs.TaskID{Entitlement: "default", Job: "web", Index: index}, Run: structs.RunID{Placement: placement.ID}}
 			sample := peer.RunUsage{TaskRun: run, Used: structs.Usage{CPU: cpu, Memory: 100 * structs.MiB}}
 			l.tracker.Hear(l.State(), peer.UsageReport{Machine: placement.Machine, Runs: []peer.RunUsage{sample}}, l.Now)
 		}

@@ -98,7 +98,7 @@ func (r *Reading) addUp(tracker *usage.Tracker, id structs.JobID, job *shard.Job
 			continue
 		}
 
-		sample, current := tracker.Sample(shard.TaskRef{Entitlement: id.Entitlement, Job: id.Name, Index: index}, task, now)
+		sample, current := tracker.Sample(structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index}, task, now)
 		value, problem := valueOf(sample)
 		switch state := task.State(); {
 		case task.Placement.Run.Suspended:

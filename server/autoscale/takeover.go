@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/structs"
 )
 
 // A job's indexes stay dense, so it is always the highest that go. What can be chosen is which places it gives up:
@@ -75,7 +76,7 @@ func holdingsOf(member *shard.Entitlement, job *shard.Job, count int) (holdings 
 
 // freeable reports whether the job is the machine's only tenant, and could leave it.
 func (h *holding) freeable(member *shard.Entitlement, job *shard.Job) bool {
-	stays := func(ref shard.TaskRef) bool {
+	stays := func(ref structs.TaskID) bool {
 		other := member.JobOf(ref)
 		return other != job && other.HoldsMachines()
 	}

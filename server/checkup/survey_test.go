@@ -32,7 +32,7 @@ func (w world) found() findings { return newSurvey(w.replicas(), w.Shard.Now).fo
 func (w world) report(job string, run shard.Run) {
 	task := w.Job(job).Task(0)
 	run.Sequence = task.Placement.Run.Sequence + 1
-	ref := shard.TaskRef{Entitlement: structs.DefaultEntitlement, Job: job}
+	ref := structs.TaskID{Entitlement: structs.DefaultEntitlement, Job: job}
 	report := shard.Report{Task: ref, Machine: task.Placement.Machine, Placement: task.Placement.ID, Run: run}
 	w.Shard.Do(&shard.RecordReports{Reports: []shard.Report{report}}, nil)
 }

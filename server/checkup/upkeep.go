@@ -2,10 +2,12 @@ package checkup
 
 import (
 	"cmp"
+	"crypto/x509"
 	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/structs"
 )
 
 // A server's snapshots are old once it has missed so many, and the minute in which it tries again.
@@ -27,6 +29,33 @@ type Certificate struct {
 	Expiry time.Time `codec:"expiry"`
 	// Margin is how long before that it should have been replaced.
 	Margin time.Duration `codec:"margin"`
+}
+
+// How long before its end an operator should have replaced a certificate that Twine does not renew.
+const (
+	authorityMargin = 90 * 24 * time.Hour
+	apiMargin       = 14 * 24 * time.Hour
+)
+
+// AddAPICertificate lists the one that the operator has given for the API.
+func (u *Upkeep) AddAPICertificate(expiry time.Time) {
+	u.Certificates = append(u.Certificates, Certificate{Name: "the API's", Expiry: expiry, Margin: apiMargin})
+}
+
+// AddClusterCertificates lists the CA's and the server's own, unless the server does not have the cluster yet.
+func (u *Upkeep) AddClusterCertificates(cluster *root.Cluster, own *x509.Certificate) {
+	if cluster == nil {
+		return
+	}
+
+	signing := cluster.Authorities[0]
+	if parsed, err := x509.ParseCertificate(signing.Certificate); err == nil {
+		u.Certificates = append(u.Certificates, Certificate{Name: "the CA's", Expiry: parsed.NotAfter, Margin: authorityMargin})
+	}
+
+	// It is renewed by the time that half its life is left.
+	lifetime := cmp.Or(signing.Lifetime, structs.DefaultCertificateLifetime)
+	u.Certificates = append(u.Certificates, Certificate{Name: "its own", Expiry: own.NotAfter, Margin: lifetime / 4})
 }
 
 // judgeUpkeep goes by each server's own clock. A cluster that is held takes no snapshots.

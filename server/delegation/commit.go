@@ -36,7 +36,7 @@ type preparation struct {
 	buyer    *allocator.Buyer
 	programs fleet.Programs
 
-	reserved  map[shard.TaskRef]bool
+	reserved  map[structs.TaskID]bool
 	forbidden map[string]error
 	cleared   map[string]allocator.Rank
 }
@@ -49,7 +49,7 @@ func (c Commit) Prepare() (*shard.CommitChoices, root.Claim) {
 		Fence:     c.Request.Fence, AllOrNone: c.Request.AllOrNone, Request: digest[:],
 	}
 
-	p := &preparation{Commit: c, buyer: allocator.NewBuyer(c.Pool, c.Member), reserved: map[shard.TaskRef]bool{}}
+	p := &preparation{Commit: c, buyer: allocator.NewBuyer(c.Pool, c.Member), reserved: map[structs.TaskID]bool{}}
 	p.forbidden, p.cleared = map[string]error{}, map[string]allocator.Rank{}
 	for _, r := range c.Member.Owner.Reservations {
 		p.reserved[r.Task] = c.Member.Stands(&r)
@@ -86,7 +86,7 @@ func (p *preparation) prepare(choice *shard.Proposal) *shard.Objection {
 	switch {
 	case !p.Member.NeedsChoice(job, chosen.Index, version, p.Now):
 		return shard.Object(structs.ConflictTask, "the task does not wait for a machine")
-	case p.reserved[shard.TaskRef{Entitlement: p.Member.Name, Job: job.Name, Index: chosen.Index}]:
+	case p.reserved[structs.TaskID{Entitlement: p.Member.Name, Job: job.Name, Index: chosen.Index}]:
 		return shard.Object(structs.ConflictTask, "the task has its room reserved, and waits for its victims")
 	case p.Now.Before(task.RetryAt):
 		return shard.Object(structs.ConflictTask, "the task has failed, and backs off until %s", task.RetryAt.UTC().Format(time.RFC3339))
@@ -114,7 +114,7 @@ func (p *preparation) forbids(job *shard.Job) error {
 }
 
 // victims returns those that have yet to exit. The leader checks their ranks again in every plan until they have.
-func (p *preparation) victims(job *shard.Job, named []structs.Victim) (victims []shard.TaskRef, _ *shard.Objection) {
+func (p *preparation) victims(job *shard.Job, named []structs.Victim) (victims []structs.TaskID, _ *shard.Objection) {
 	for _, victim := range named {
 		member, of := p.Member.Remains(victim)
 		if of == nil || slices.Contains(victims, victim.TaskID) {
@@ -187,7 +187,7 @@ func (p *preparation) clearedFor(id string) (allocator.Rank, bool) {
 	return highest, highest != notCleared
 }
 
-func (p *preparation) preemptorOf(ref shard.TaskRef) allocator.Rank {
+func (p *preparation) preemptorOf(ref structs.TaskID) allocator.Rank {
 	operation := p.Member.JobOf(ref).Task(ref.Index).Operation
 	if operation == nil || operation.Cause != structs.CausePreempt {
 		return notCleared

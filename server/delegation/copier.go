@@ -15,7 +15,7 @@ import (
 // The changes that a Copier must be told of.
 var (
 	RootTopics  = []fsm.Topic{broker.TopicMachine, broker.TopicGrant, root.TopicEntitlement, root.TopicProfile}
-	ShardTopics = []fsm.Topic{shard.TopicJob, shard.TopicMachine, shard.TopicFleet, shard.TopicTerms, shard.TopicScheduler}
+	ShardTopics = []fsm.Topic{shard.TopicJob, shard.TopicMachine, shard.TopicMachineSet, shard.TopicTerms, shard.TopicScheduler}
 )
 
 // Scene is the states that one change is read from.
@@ -88,7 +88,7 @@ func (c *Copier) NoticeShard(changes fsm.Changes) {
 			c.staleJobs[structs.JobID{Entitlement: change.Entitlement, Name: change.Name}] = true
 		case change.Topic == shard.TopicTerms:
 			c.staleTerms[change.Entitlement], c.allMachines = true, true
-		case change.Topic == shard.TopicFleet:
+		case change.Topic == shard.TopicMachineSet:
 			c.ownJobs = c.ownJobs || own
 		}
 	}
@@ -123,12 +123,12 @@ type copying struct {
 	headroom *root.Headroom
 	states   map[string]*shard.Entitlement
 	// rehomed are the tasks whose rows have changed with their machines.
-	rehomed map[shard.TaskRef]bool
+	rehomed map[structs.TaskID]bool
 }
 
 // Next emits the lines that bring the copy up to the scene, if it is behind. It does nothing while the entitlement is in no shard.
 func (c *Copier) Next(scene Scene, emit func(structs.SchedulerUpdate)) {
-	p := &copying{Copier: c, Scene: scene, emit: emit, states: map[string]*shard.Entitlement{}, rehomed: map[shard.TaskRef]bool{}}
+	p := &copying{Copier: c, Scene: scene, emit: emit, states: map[string]*shard.Entitlement{}, rehomed: map[structs.TaskID]bool{}}
 	if p.member = p.entitlement(c.id.Entitlement); p.member == nil || scene.Pool.Entitlement(p.member.Owner.Name) == nil {
 		return
 	}

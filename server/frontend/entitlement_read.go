@@ -54,7 +54,7 @@ func (f *Frontend) MachineTypes() []structs.MachineType {
 // WatchEntitlements signals when any entitlement or machine type may have changed.
 func (f *Frontend) WatchEntitlements(ctx context.Context) <-chan struct{} {
 	return f.watch(ctx, []fsm.Change{{Topic: root.TopicEntitlement}, {Topic: broker.TopicMachine}, {Topic: root.TopicShards}},
-		fsm.Change{Topic: shard.TopicTerms}, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicFleet},
+		fsm.Change{Topic: shard.TopicTerms}, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicMachineSet},
 		fsm.Change{Topic: shard.TopicTransit})
 }
 

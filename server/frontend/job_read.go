@@ -104,8 +104,8 @@ func (f *Frontend) WatchJobs(ctx context.Context) <-chan struct{} {
 func (f *Frontend) WatchJob(ctx context.Context, id structs.JobID) <-chan struct{} {
 	return f.watch(ctx, []fsm.Change{{Topic: broker.TopicMachine}},
 		fsm.Change{Topic: shard.TopicJob, Entitlement: id.Entitlement, Name: id.Name},
-		fsm.Change{Topic: shard.TopicFleet, Entitlement: f.ownerOf(id.Entitlement)},
-		fsm.Change{Topic: shard.TopicFleet, Entitlement: shard.Everyone})
+		fsm.Change{Topic: shard.TopicMachineSet, Entitlement: f.ownerOf(id.Entitlement)},
+		fsm.Change{Topic: shard.TopicMachineSet, Entitlement: shard.Everyone})
 }
 
 // ownerOf returns the entitlement that holds the machines on which the named one's tasks run.

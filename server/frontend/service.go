@@ -45,7 +45,7 @@ func (f *Frontend) serviceHalves(entitlement *shard.Entitlement, job *shard.Job)
 
 // WatchServices signals when any service may have changed.
 func (f *Frontend) WatchServices(ctx context.Context) <-chan struct{} {
-	return f.watch(ctx, nil, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicFleet})
+	return f.watch(ctx, nil, fsm.Change{Topic: shard.TopicJob}, fsm.Change{Topic: shard.TopicMachineSet})
 }
 
 // WatchService signals when a job's endpoints may have changed. A move that begins
@@ -55,7 +55,7 @@ func (f *Frontend) WatchService(ctx context.Context, id structs.JobID) <-chan st
 	add := func(entitlement string) {
 		changes = append(changes,
 			fsm.Change{Topic: shard.TopicJob, Entitlement: entitlement, Name: id.Name},
-			fsm.Change{Topic: shard.TopicFleet, Entitlement: f.ownerOf(entitlement)})
+			fsm.Change{Topic: shard.TopicMachineSet, Entitlement: f.ownerOf(entitlement)})
 	}
 
 	add(id.Entitlement)

@@ -25,7 +25,7 @@ func (f *Frontend) ListVolumes(query structs.VolumeQuery, page paging.Page) ([]s
 
 // WatchVolumes signals when any volume may have changed.
 func (f *Frontend) WatchVolumes(ctx context.Context) <-chan struct{} {
-	return f.watch(ctx, nil, fsm.Change{Topic: shard.TopicVolume}, fsm.Change{Topic: shard.TopicFleet})
+	return f.watch(ctx, nil, fsm.Change{Topic: shard.TopicVolume}, fsm.Change{Topic: shard.TopicMachineSet})
 }
 
 // DeleteVolumes begins to delete volumes of a job, which need not exist.

@@ -45,7 +45,7 @@ func newWorld(t *testing.T, differ func(*structs.Job)) *world {
 // use has the task use each of some amounts in turn, for a time. With none, nothing is measured.
 func (w *world) use(period time.Duration, turns ...structs.Usage) {
 	for round := range int(period / interference.RoundInterval) {
-		changes := w.judge.Round(w.State(), func(shard.TaskRef, *shard.Task) (structs.Usage, bool) {
+		changes := w.judge.Round(w.State(), func(structs.TaskID, *shard.Task) (structs.Usage, bool) {
 			if len(turns) == 0 {
 				return structs.Usage{}, false
 			}
@@ -180,7 +180,7 @@ func (w *world) Propose(_ context.Context, data []byte) ([]byte, error) {
 }
 
 func (w *world) With(_ string, use func(*shard.State, *usage.Tracker)) error {
-	run := peer.TaskRun{Task: shard.TaskRef{Entitlement: "default", Job: "web"}}
+	run := peer.TaskRun{Task: structs.TaskID{Entitlement: "default", Job: "web"}}
 	run.Run.Placement = w.Job("web").Task(0).Placement.ID
 
 	var tracker usage.Tracker

@@ -23,7 +23,7 @@ const (
 )
 
 // Samples returns what a task uses, and whether that is known.
-type Samples func(shard.TaskRef, *shard.Task) (structs.Usage, bool)
+type Samples func(structs.TaskID, *shard.Task) (structs.Usage, bool)
 
 // reading is what some of a job's tasks use now.
 type reading struct {
@@ -53,7 +53,7 @@ func read(member *shard.Entitlement, job *shard.Job, samples Samples, round int)
 		if !task.Placed() {
 			continue
 		}
-		if used, known := samples(shard.TaskRef{Entitlement: member.Name, Job: job.Name, Index: index}, task); known {
+		if used, known := samples(structs.TaskID{Entitlement: member.Name, Job: job.Name, Index: index}, task); known {
 			r.add(used, job.SpecOf(task), member.Machine(task.Placement.Machine).Facts)
 		}
 	}

@@ -69,7 +69,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 
 func samplesOf(tracker *usage.Tracker) Samples {
 	now := time.Now()
-	return func(ref shard.TaskRef, task *shard.Task) (structs.Usage, bool) {
+	return func(ref structs.TaskID, task *shard.Task) (structs.Usage, bool) {
 		sample, current := tracker.Sample(ref, task, now)
 		return sample.Used, current
 	}

@@ -65,8 +65,8 @@ func ID(name string) structs.JobID {
 	return id
 }
 
-func refOf(name string, index int) shard.TaskRef {
-	return shard.TaskRef{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}
+func refOf(name string, index int) structs.TaskID {
+	return structs.TaskID{Entitlement: ID(name).Entitlement, Job: ID(name).Name, Index: index}
 }
 
 // Service returns a service of so many tasks, each of so many cores.

@@ -185,7 +185,7 @@ func (w *World) report() bool {
 	return len(reports.Reports) > 0
 }
 
-func reportOf(ref shard.TaskRef, task *shard.Task, run shard.Run) shard.Report {
+func reportOf(ref structs.TaskID, task *shard.Task, run shard.Run) shard.Report {
 	run.Sequence = task.Placement.Run.Sequence + 1
 	return shard.Report{Machine: task.Placement.Machine, Task: ref, Placement: task.Placement.ID, Run: run, Final: run.Exit != nil}
 }

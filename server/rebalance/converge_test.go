@@ -23,7 +23,7 @@ func TestAFewMovesAtATimeComeToRestAndBreakNoRule(t *testing.T) {
 	for seed := range *fleets {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 1))
-			c, moved := mixedCluster(t, random), map[shard.TaskRef]int{}
+			c, moved := mixedCluster(t, random), map[structs.TaskID]int{}
 
 			for plan := c.plan(); len(plan.Moves) > 0; plan = c.plan() {
 				if !reflect.DeepEqual(plan, c.plan()) || !plan.Moves[0].Ready {

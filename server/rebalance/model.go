@@ -107,8 +107,8 @@ type task struct {
 	demand [len(heats)]int64
 }
 
-func (t *task) ref() shard.TaskRef {
-	return shard.TaskRef{Entitlement: t.job.member.Name, Job: t.job.Name, Index: t.index}
+func (t *task) ref() structs.TaskID {
+	return structs.TaskID{Entitlement: t.job.member.Name, Job: t.job.Name, Index: t.index}
 }
 
 // without returns a room of the machine that the scene has the task on, once it has left.

@@ -32,7 +32,7 @@ type Scene struct {
 
 // Move is one placement's change of machine.
 type Move struct {
-	Task      shard.TaskRef
+	Task      structs.TaskID
 	Placement uint64
 	// From and To are ids. To may be a free machine.
 	From, To string

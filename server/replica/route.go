@@ -66,6 +66,20 @@ func (s *Set) AwaitRoot(ctx context.Context) bool {
 	return s.await(ctx, func() bool { return s.Root.Store.State().Cluster != nil })
 }
 
+// AwaitResume waits while a restored cluster is held, and returns false if ctx ends first.
+// A server that has none of root's state yet cannot tell, and waits too.
+func (s *Set) AwaitResume(ctx context.Context) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	changed := make(chan struct{}, 1)
+	s.Root.Store.Watch(ctx, changed, fsm.Change{Topic: root.TopicRestore})
+	for s.AwaitRoot(ctx) && s.Root.Store.State().Held() && ctx.Err() == nil {
+		pace.Await(ctx, changed)
+	}
+	return ctx.Err() == nil
+}
+
 func (s *Set) await(ctx context.Context, done func() bool) bool {
 	if done() {
 		return true

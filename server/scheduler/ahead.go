@@ -3,7 +3,6 @@ package scheduler
 import (
 	"slices"
 
-	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
 
@@ -77,7 +76,7 @@ func (p *planner) keepRoomFor(index int) (found, undecided bool) {
 
 	var left []int
 	if p.pinnedDown(p.job.Task(index)) {
-		var victims []shard.TaskRef
+		var victims []structs.TaskID
 		victims, left = p.allocator.Preempt(p.job, p.entitlement.AtHome(p.job, version, index), indexes, p.machineOf(p.job.Task(index)))
 		p.wantRoom().victims = append(p.wantRoom().victims, victims...)
 	} else if _, left = p.allocator.Place(p.job, version, indexes); len(left) > 0 {

@@ -20,7 +20,7 @@ func v2(job structs.Job) structs.Job {
 func reportOf(w *pooltest.World, name string, index int, run shard.Run) shard.Report {
 	id, task := pooltest.ID(name), w.Job(name).Task(index)
 	run.Sequence = task.Placement.Run.Sequence + 1
-	ref := shard.TaskRef{Entitlement: id.Entitlement, Job: id.Name, Index: index}
+	ref := structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index}
 	return shard.Report{Machine: task.Placement.Machine, Task: ref, Placement: task.Placement.ID, Run: run, Final: task.Stopping()}
 }
 

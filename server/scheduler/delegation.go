@@ -40,7 +40,7 @@ func (p *planner) pursue(r *shard.Reservation) bool {
 		return false
 	}
 
-	var victims []shard.TaskRef
+	var victims []structs.TaskID
 	for _, victim := range r.Victims {
 		if _, job := p.entitlement.Remains(victim); job != nil {
 			victims = append(victims, victim.TaskID)

@@ -25,7 +25,7 @@ func (p *planner) evictionOf(index int, task *shard.Task) shard.Queuing {
 		return shard.Queuing{Cause: structs.CauseRecall, Grace: machine.Grace, For: machine.RecalledFor}
 	}
 
-	evicted, chosen := p.evictions[shard.TaskRef{Entitlement: p.entitlement.Name, Job: p.job.Name, Index: index}]
+	evicted, chosen := p.evictions[structs.TaskID{Entitlement: p.entitlement.Name, Job: p.job.Name, Index: index}]
 	chosen = chosen && evicted.placement == task.Placement.ID
 	switch {
 	case chosen && evicted.by != (structs.JobID{}) && !evicted.borrows && p.yieldsTo(task, evicted.by):

@@ -31,8 +31,8 @@ type family struct {
 	waiting map[structs.JobID]*vigil
 	keepers jobSet
 	// evictions are the tasks that are to make way, for a job that waits or to bring the rest within the quotas.
-	evictions map[shard.TaskRef]eviction
-	surplus   []shard.TaskRef
+	evictions map[structs.TaskID]eviction
+	surplus   []structs.TaskID
 
 	idle idleMachines
 	// spareWatts has, for each machine that is allowed more than its tasks reserve, when it is to yield that.
@@ -50,7 +50,7 @@ type vigil struct {
 
 	// machines are where room is kept for it, and victims who are to give that up.
 	machines []string
-	victims  []shard.TaskRef
+	victims  []structs.TaskID
 	// ahead says that some of that room is for the replacements of tasks that still run.
 	ahead bool
 	// boxedIn says that it fits no machine that is held, and that the promise has room for no other.
@@ -90,7 +90,7 @@ func (s jobSet) has(id structs.JobID) bool {
 func newFamily(name string) *family {
 	return &family{
 		name: name, queued: jobSet{}, system: jobSet{}, following: jobSet{}, borrowing: jobSet{}, keepers: jobSet{},
-		waiting: map[structs.JobID]*vigil{}, evictions: map[shard.TaskRef]eviction{}, idle: idleMachines{ids: map[string]bool{}},
+		waiting: map[structs.JobID]*vigil{}, evictions: map[structs.TaskID]eviction{}, idle: idleMachines{ids: map[string]bool{}},
 		spareWatts: map[string]time.Time{},
 	}
 }
@@ -120,12 +120,12 @@ func (f *family) enqueueFollowers() {
 }
 
 // evict replaces the tasks that are to make way for one purpose, and queues the jobs of those that are spared or new.
-func (f *family) evict(owner *shard.Entitlement, before, now []shard.TaskRef, purpose eviction, borrows func(shard.TaskRef) bool) {
+func (f *family) evict(owner *shard.Entitlement, before, now []structs.TaskID, purpose eviction, borrows func(structs.TaskID) bool) {
 	if len(before)+len(now) == 0 {
 		return
 	}
 
-	changed := map[shard.TaskRef]bool{}
+	changed := map[structs.TaskID]bool{}
 	for _, ref := range before {
 		if f.evictions[ref].by == purpose.by {
 			delete(f.evictions, ref)
@@ -172,7 +172,7 @@ func (f *family) resumeVictims(member *shard.Entitlement, job *shard.Job) {
 		if f.waiting[by] == nil {
 			f.waiting[by] = &vigil{}
 		}
-		ref := shard.TaskRef{Entitlement: member.Name, Job: job.Name, Index: index}
+		ref := structs.TaskID{Entitlement: member.Name, Job: job.Name, Index: index}
 		f.waiting[by].victims = append(f.waiting[by].victims, ref)
 		f.evictions[ref] = eviction{placement: task.Placement.ID, by: by}
 		f.keepers.set(by, true)

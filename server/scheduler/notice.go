@@ -14,7 +14,7 @@ import (
 
 // The changes that a Scheduler must be told of.
 var (
-	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicFleet, shard.TopicMachine, shard.TopicTerms, shard.TopicOffer}
+	Topics     = []fsm.Topic{shard.TopicJob, shard.TopicRoom, shard.TopicMachineSet, shard.TopicMachine, shard.TopicTerms, shard.TopicOffer}
 	RootTopics = allocator.RootTopics
 )
 
@@ -51,7 +51,7 @@ func (s *Scheduler) Notice(view View, ofShard, ofRoot fsm.Changes, now time.Time
 // noticeHolders wakes the jobs that could take another's machine. Only its holder's copy says
 // that its agent is away, which bars a recall, so root announces nothing when that ends.
 func (s *Scheduler) noticeHolders(changes fsm.Changes) {
-	if !slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic == shard.TopicFleet }) {
+	if !slices.ContainsFunc(changes.List, func(change fsm.Change) bool { return change.Topic == shard.TopicMachineSet }) {
 		return
 	}
 
@@ -104,7 +104,7 @@ func (s *Scheduler) noticeFamily(state *shard.State, change fsm.Change) {
 		s.noticeOffer(state, f)
 	case shard.TopicTerms:
 		s.enqueueFamily(f, state.Entitlement(f.name))
-	case shard.TopicFleet:
+	case shard.TopicMachineSet:
 		s.enqueueAll(f, sortedJobs(f.system))
 		fallthrough
 	default:

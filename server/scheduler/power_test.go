@@ -47,7 +47,7 @@ func (s stack) expectReserved(path string, want structs.Watts) {
 func (s stack) wish(name string, index int, wish shard.Relocation) {
 	id := pooltest.ID(name)
 	task := shard.Relocating{
-		Task: shard.TaskRef{Entitlement: id.Entitlement, Job: id.Name, Index: index}, Placement: s.Job(name).Task(index).Placement.ID,
+		Task: structs.TaskID{Entitlement: id.Entitlement, Job: id.Name, Index: index}, Placement: s.Job(name).Task(index).Placement.ID,
 		Relocation: wish,
 	}
 	s.Shard.Do(&shard.Relocate{Tasks: []shard.Relocating{task}, Lasts: structs.Duration(time.Minute)}, nil)

@@ -85,7 +85,7 @@ func (t *Tracker) close(id structs.JobID, job *tracked) {
 }
 
 // Sample returns that of the task's run, and whether it is current.
-func (t *Tracker) Sample(ref shard.TaskRef, task *shard.Task, now time.Time) (sample Sample, current bool) {
+func (t *Tracker) Sample(ref structs.TaskID, task *shard.Task, now time.Time) (sample Sample, current bool) {
 	if job := t.jobs[ref.JobID()]; job != nil {
 		sample, current = job.samples[ref.Index]
 	}

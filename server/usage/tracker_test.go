@@ -23,7 +23,7 @@ func newWorld(t *testing.T) *shardtest.World {
 }
 
 func sampleOf(w *shardtest.World, index int, used structs.Usage) peer.RunUsage {
-	task := shard.TaskRef{Entitlement: "default", Job: "web", Index: index}
+	task := structs.TaskID{Entitlement: "default", Job: "web", Index: index}
 	return peer.RunUsage{TaskRun: peer.TaskRun{Task: task, Run: structs.RunID{Placement: w.Job("web").Task(index).Placement.ID}}, Used: used}
 }
 

@@ -51,7 +51,7 @@ func stopsRemain(owner *shard.Entitlement, machine *shard.Machine) bool {
 	}
 
 	window := machine.Outages.Current()
-	return window != nil && window.State.Closed() && slices.ContainsFunc(machine.Tasks, func(ref shard.TaskRef) bool {
+	return window != nil && window.State.Closed() && slices.ContainsFunc(machine.Tasks, func(ref structs.TaskID) bool {
 		job := owner.JobOf(ref)
 		task := job.Task(ref.Index)
 		_, stops := job.StopsFrom(task, window)

@@ -44,7 +44,7 @@ func (r *run) checkServers() error {
 	ctx, client := r.t.Context(), r.cluster.Client()
 
 	servers, err := current(client.Servers(ctx, api.ReadOptions{}))
-	if err != nil || len(servers) != len(r.cluster.Servers) || slices.ContainsFunc(servers, func(s structs.Server) bool { return !s.Alive }) {
+	if err != nil || len(servers) != len(r.cluster.Servers) || slices.ContainsFunc(servers, func(s structs.Server) bool { return !s.Up }) {
 		return cmp.Or(err, fmt.Errorf("the servers are %+v", servers))
 	}
 

@@ -95,7 +95,7 @@ func rootRegister() register {
 		write: func(ctx context.Context, client *api.Client, value string) (int, error) {
 			rru, err := strconv.Atoi(value)
 			if err == nil {
-				request := structs.ApplyRequest{MachineTypes: []structs.MachineType{{Name: "unused", RRU: structs.RRU(rru)}}}
+				request := structs.ApplyEntitlementsRequest{MachineTypes: []structs.MachineType{{Name: "unused", RRU: structs.RRU(rru)}}}
 				_, err = client.ApplyEntitlements(ctx, request, api.WriteOptions{})
 			}
 			return 0, err
