@@ -1,31 +1,18 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/twine/twine/agent/health"
-	"github.com/twine/twine/agent/image"
-	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
-	"github.com/twine/twine/agent/scrape"
 	"github.com/twine/twine/agent/sensors"
-	"github.com/twine/twine/agent/stream"
 	"github.com/twine/twine/agent/supervisor"
 	"github.com/twine/twine/agent/vault"
-	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/api/peer/gossip"
 	"github.com/twine/twine/structs"
 )
 
@@ -60,68 +47,21 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-// prepare fills in the defaults, and finds what is wrong before anything starts.
-func (c *Config) prepare() error {
-	c.Advertise = cmp.Or(c.Advertise, c.Bind)
-	if c.Logger == nil {
-		c.Logger = hclog.NewNullLogger()
-	}
-
-	if !c.Bind.IsValid() || c.Advertise.IsUnspecified() {
-		return structs.Errorf(structs.CodeInvalid, "an agent needs an address of its own: give one with -bind or -advertise")
-	}
-	if err := structs.ValidateMemberName("machine", c.Name); err != nil {
-		return err
-	}
-
-	if c.Enroll != nil {
-		c.Join = append(slices.Clone(c.Join), c.taskAddress().String())
-	} else if err := gossip.CheckPort(c.Bind); err != nil {
-		return err
-	}
-
-	if err := os.MkdirAll(c.DataDir, 0o711); err != nil {
-		return fmt.Errorf("make the agent's directory: %w", err)
-	}
-	// The mode must not depend on the umask.
-	if err := os.Chmod(c.DataDir, 0o711); err != nil {
-		return fmt.Errorf("make the agent's directory: %w", err)
-	}
-	return nil
-}
-
-func (c *Config) supervisorDir() string { return filepath.Join(c.DataDir, "supervisor") }
-
-func (c *Config) memoryLink() string { return filepath.Join(c.DataDir, "memory") }
-
-// taskAddress is where tasks listen, so it must be the machine's own. Behind a NAT, Advertise is not.
-func (c *Config) taskAddress() netip.Addr {
-	if c.Bind.IsUnspecified() {
-		return c.Advertise
-	}
-	return c.Bind
-}
-
-func runWith(ctx context.Context, config Config, machine sensors.Machine, stored *reconcile.Stored,
-	client *supervisor.Client,
-) error {
+func runWith(ctx context.Context, config Config, machine sensors.Machine, stored *reconcile.Stored, client *supervisor.Client) error {
 	first := <-client.Updates()
 	shutDown := config.Ephemeral
-	var host *profile.Switcher
+	l := newLoop(config, client)
 	defer func() {
-		if release(client, shutDown, config.Logger); config.Ephemeral && host != nil {
-			host.GiveBack(context.WithoutCancel(ctx))
-			removeOutside(config)
+		if release(client, shutDown, config.Logger); config.Ephemeral && l.host != nil {
+			l.host.GiveBack(context.WithoutCancel(ctx))
+			l.removeOutside()
 		}
 	}()
 
-	facts := factsOf(config, machine, client.Info())
-	facts.VolumeSpace = volume.Open(config.Volumes, config.DataDir).Space()
-	devices := findGPUs(ctx, config, sensors.DetectGPUs)
-	devices.describe(&facts)
-	config.findRuntime(ctx, client.Info(), &facts)
-
-	host, err := openHost(ctx, config, machine, client.Info(), &facts)
+	if err := l.openStores(); err != nil {
+		return err
+	}
+	facts, err := l.survey(ctx, machine)
 	if err != nil {
 		return err
 	}
@@ -133,64 +73,12 @@ func runWith(ctx context.Context, config Config, machine sensors.Machine, stored
 		return err
 	}
 
-	id := credentials.Identity().ID
 	// A set that was confirmed for another address is trusted no more than one from before a reboot.
-	boot := machine.BootID + "@" + config.Advertise.String()
-	core := reconcile.New(reconcile.Config{
-		Machine: id, BootID: boot, Capacity: facts.Capacity, ExclusiveCores: facts.ExclusiveCores, Host: host.Host(),
+	l.boot = machine.BootID + "@" + config.Advertise.String()
+	l.core = reconcile.New(reconcile.Config{
+		Machine: credentials.Identity().ID, BootID: l.boot, Capacity: facts.Capacity, ExclusiveCores: facts.ExclusiveCores, Host: l.host.Host(),
 	}, stored)
-	loop := newLoop(config, core, client)
-	monitor := health.New(config.Health, config.DataDir, config.Logger)
-	loop.gpus, loop.boot, loop.host = devices, boot, host
-
-	names, err := loop.config.listenDNS(&facts, loop.catalog)
-	if err != nil {
-		return err
-	}
-	defer names.Close()
-
-	loop.images, err = image.Open(filepath.Join(config.DataDir, "images"), config.Containers.Images, loop.neededDownloads, config.Logger)
-	if err != nil {
-		return err
-	}
-
-	governor := newGovernor(config, id, &facts, loop.load)
-	scraper := scrape.New(config.taskAddress())
-	loop.stream, err = stream.New(stream.Config{
-		Dir: config.DataDir, Credentials: credentials,
-		Bind: config.Bind, Advertise: config.Advertise, Join: config.Join,
-		Hello:  peer.Hello{Machine: id, Name: config.Name, Address: config.Advertise.String(), Facts: facts},
-		Gossip: config.Enroll == nil, Goodbye: !config.Ephemeral, Monitor: monitor, Catalog: loop.catalog, Power: governor,
-		ServeSession: newSessions(client, config.Logger).serve, Measure: measureWith(client), Recovery: loop, HearScrapes: scraper.Hear,
-		Handler: loop, ServeLogs: loop.serveLogs, Exec: execIn(client), ServeImages: loop.serveImages, Logger: config.Logger,
-	})
-	if err != nil {
-		return err
-	}
-
-	warnOfLimits(client.Info(), config.Logger)
-	config.Logger.Info("the agent has started", "machine", config.Name, "address", config.Advertise,
-		"cpu", facts.Capacity.CPU.String(), "memory", facts.Capacity.Memory.String(), "gpus", len(facts.GPUs))
-
-	loop.stream.SetHost(core.HostStatus())
-
-	// The governor must not take a machine whose runs it has yet to hear of for an idle one.
-	loop.load.hear(first)
-
-	var parts sync.WaitGroup
-	parts.Go(func() { governor.Run(ctx, loop.stream.SendPower) })
-	parts.Go(func() { loop.reportUsage(ctx, id, scraper) })
-	parts.Go(func() { host.Run(ctx, loop) })
-	parts.Go(func() { loop.stream.Run(ctx) })
-	parts.Go(func() { loop.run(ctx, first) })
-	parts.Go(func() { loop.keepGuard(ctx) })
-	parts.Go(func() { monitor.Run(ctx) })
-	parts.Go(func() { loop.images.Run(ctx) })
-	parts.Go(func() { loop.volumes.Run(ctx, loop.stream.SendVolumes, config.Logger) })
-	parts.Go(func() { loop.catalog.Run(ctx, config.Logger) })
-	parts.Go(func() { names.Run(ctx) })
-	parts.Wait()
-	return nil
+	return l.serve(ctx, credentials, facts, first)
 }
 
 func enroll(ctx context.Context, config Config, facts structs.Facts) (*peer.Credentials, error) {
@@ -208,9 +96,9 @@ func enroll(ctx context.Context, config Config, facts structs.Facts) (*peer.Cred
 }
 
 // removeOutside removes what the agent keeps outside its directory.
-func removeOutside(config Config) {
-	if err := errors.Join(vault.Remove(config.memoryLink()), volume.Open(config.Volumes, config.DataDir).RemoveTemporary()); err != nil {
-		config.Logger.Warn("secrets or volumes are left behind", "error", err)
+func (l *loop) removeOutside() {
+	if err := errors.Join(vault.Remove(l.config.memoryLink()), l.volumes.RemoveTemporary()); err != nil {
+		l.config.Logger.Warn("secrets or volumes are left behind", "error", err)
 	}
 }
 

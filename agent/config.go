@@ -4,8 +4,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -14,6 +19,7 @@ import (
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/api/peer/gossip"
 	"github.com/twine/twine/structs"
 )
 
@@ -62,4 +68,46 @@ type Config struct {
 	// Version is the agent's release.
 	Version string
 	Logger  hclog.Logger
+}
+
+// prepare fills in the defaults, and finds what is wrong before anything starts.
+func (c *Config) prepare() error {
+	c.Advertise = cmp.Or(c.Advertise, c.Bind)
+	if c.Logger == nil {
+		c.Logger = hclog.NewNullLogger()
+	}
+
+	if !c.Bind.IsValid() || c.Advertise.IsUnspecified() {
+		return structs.Errorf(structs.CodeInvalid, "an agent needs an address of its own: give one with -bind or -advertise")
+	}
+	if err := structs.ValidateMemberName("machine", c.Name); err != nil {
+		return err
+	}
+
+	if c.Enroll != nil {
+		c.Join = append(slices.Clone(c.Join), c.taskAddress().String())
+	} else if err := gossip.CheckPort(c.Bind); err != nil {
+		return err
+	}
+
+	if err := os.MkdirAll(c.DataDir, 0o711); err != nil {
+		return fmt.Errorf("make the agent's directory: %w", err)
+	}
+	// The mode must not depend on the umask.
+	if err := os.Chmod(c.DataDir, 0o711); err != nil {
+		return fmt.Errorf("make the agent's directory: %w", err)
+	}
+	return nil
+}
+
+func (c *Config) supervisorDir() string { return filepath.Join(c.DataDir, "supervisor") }
+
+func (c *Config) memoryLink() string { return filepath.Join(c.DataDir, "memory") }
+
+// taskAddress is where tasks listen, so it must be the machine's own. Behind a NAT, Advertise is not.
+func (c *Config) taskAddress() netip.Addr {
+	if c.Bind.IsUnspecified() {
+		return c.Advertise
+	}
+	return c.Bind
 }

@@ -104,7 +104,7 @@ func (l *loop) serveImages(ctx context.Context, call peer.ImageCall, send func(p
 		err = l.download(ctx, call.Pull, nil, func(note string) { _ = send(peer.ImageResult{Note: note}) })
 	}
 	_, refused := errors.AsType[*structs.Error](err)
-	return send(peer.ImageResult{Done: true, Digest: digest, Problem: problemOf(err), Lasting: refused})
+	return send(peer.ImageResult{Done: true, Digest: digest, Problem: problemOf(err), Refused: refused})
 }
 
 func (l *loop) neededDownloads() ([]string, bool) {

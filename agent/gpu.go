@@ -2,22 +2,22 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
-// gpuFileName holds what nvidia-smi last listed.
-const gpuFileName = "gpus.json"
+const (
+	gpuFileName   = "gpus.json"
+	gpuFileFormat = 1
+)
 
 // gpus are the devices that the machine offers.
 type gpus struct {
@@ -31,19 +31,22 @@ type gpus struct {
 // findGPUs returns the devices that the operator declared, or else those that detect
 // finds. When it fails the last list stands: after an upgrade of the driver's
 // libraries nvidia-smi fails until a reboot, while the tasks on the devices go on.
-func findGPUs(ctx context.Context, config Config, detect func(context.Context) ([]structs.GPUDevice, error)) gpus {
+func findGPUs(ctx context.Context, config Config, detect func(context.Context) ([]structs.GPUDevice, error)) (gpus, error) {
 	if config.GPUs != nil {
-		return gpus{devices: config.GPUs, declared: true}
+		return gpus{devices: config.GPUs, declared: true}, nil
 	}
 
 	path := filepath.Join(config.DataDir, gpuFileName)
-	last := readGPUs(path)
+	last, err := readGPUs(path)
+	if err != nil {
+		return gpus{}, err
+	}
 
 	devices, err := detect(ctx)
 	found := gpus{devices: devices}
 	switch {
 	case ctx.Err() != nil:
-		return gpus{devices: last}
+		return gpus{devices: last}, nil
 	case err != nil && len(last) > 0:
 		found = gpus{devices: last, warning: fmt.Sprintf("it offers the GPUs that it last found, because %v", err)}
 	case err != nil:
@@ -57,33 +60,29 @@ func findGPUs(ctx context.Context, config Config, detect func(context.Context) (
 			"reason", found.warning)
 	}
 	if !slices.Equal(found.devices, last) {
-		if err := writeGPUs(path, found.devices); err != nil {
+		if err := durable.WriteJSON(path, gpuFile{Format: gpuFileFormat, GPUs: found.devices}); err != nil {
 			config.Logger.Warn("cannot remember the machine's GPUs", "error", err)
 		}
 	}
-	return found
+	return found, nil
 }
 
-// gpuFile is only a memory of what can be detected again, so one that cannot be read counts as empty.
+// gpuFile holds what nvidia-smi last listed.
 type gpuFile struct {
-	GPUs []structs.GPUDevice `json:"gpus"`
+	Format int                 `json:"format"`
+	GPUs   []structs.GPUDevice `json:"gpus"`
 }
 
-func readGPUs(path string) []structs.GPUDevice {
-	var file gpuFile
-	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, &file) != nil || structs.ValidateGPUs(file.GPUs) != nil {
-		return nil
+// readGPUs takes a damaged file for an empty one, since the devices can be detected again.
+func readGPUs(path string) ([]structs.GPUDevice, error) {
+	file, err := durable.ReadJSON[gpuFile](path, gpuFileFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return nil, err
 	}
-	return file.GPUs
-}
-
-func writeGPUs(path string, devices []structs.GPUDevice) error {
-	data, err := json.Marshal(gpuFile{GPUs: devices})
-	if err != nil {
-		return err
+	if structs.ValidateGPUs(file.GPUs) != nil {
+		file.GPUs = nil
 	}
-	return atomicwriter.WriteFile(path, data, 0o600)
+	return file.GPUs, nil
 }
 
 // describe adds the devices to a machine's facts.

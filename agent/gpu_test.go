@@ -37,7 +37,11 @@ func TestGPUsAreNeverDroppedInSilence(t *testing.T) {
 	} {
 		detect := func(context.Context) ([]structs.GPUDevice, error) { return start.detected, start.err }
 		facts := factsOf(config, sensors.Machine{}, supervisor.Info{})
-		findGPUs(t.Context(), config, detect).describe(&facts)
+		found, err := findGPUs(t.Context(), config, detect)
+		if err != nil {
+			t.Fatal(err)
+		}
+		found.describe(&facts)
 
 		warning := strings.TrimRight(strings.Join(facts.Warnings, "\n"), "é")
 		if err := facts.Validate(); err != nil || !slices.Equal(facts.GPUs, start.offered) || warning != start.warning {

@@ -6,29 +6,25 @@ import (
 	"github.com/twine/twine/agent/profile"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
-	"github.com/twine/twine/agent/supervisor"
-	"github.com/twine/twine/agent/volume"
 	"github.com/twine/twine/structs"
 )
 
-// openHost returns the owner of the machine's host settings, and adds to the facts what it can change.
-func openHost(
-	ctx context.Context, config Config, machine sensors.Machine, info supervisor.Info, facts *structs.Facts,
-) (*profile.Switcher, error) {
-	host, err := profile.Open(profile.Config{
-		Options: config.Host, Dir: config.DataDir, Ephemeral: config.Ephemeral,
-		MayErase: volume.Open(config.Volumes, config.DataDir).CheckNone,
-		Address:  config.taskAddress(), Capacity: facts.Capacity, Kernel: machine.Kernel, BootID: machine.BootID,
-		CgroupTree: info.CgroupTree, Logger: config.Logger,
+// openHost takes charge of the machine's host settings, and adds to the facts what it can change.
+func (l *loop) openHost(ctx context.Context, machine sensors.Machine, facts *structs.Facts) (err error) {
+	config := &l.config
+	l.host, err = profile.Open(profile.Config{
+		Options: config.Host, Dir: config.DataDir, Ephemeral: config.Ephemeral, MayErase: l.volumes.CheckNone,
+		Address: config.taskAddress(), Capacity: facts.Capacity, Kernel: machine.Kernel, BootID: machine.BootID,
+		CgroupTree: l.supervisor.Info().CgroupTree, Logger: config.Logger,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 
-	if facts.Host = host.Abilities(ctx); facts.Host.Refusal != "" {
+	if facts.Host = l.host.Abilities(ctx); facts.Host.Refusal != "" {
 		config.Logger.Info("no host profile can change this machine", "reason", facts.Host.Refusal)
 	}
-	return host, nil
+	return nil
 }
 
 // steerHost passes on a step's switch, and what heartbeats are now to say.

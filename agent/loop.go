@@ -55,11 +55,10 @@ type loop struct {
 	supervisorPID int
 }
 
-func newLoop(config Config, core *reconcile.Reconciler, client *supervisor.Client) *loop {
+func newLoop(config Config, client *supervisor.Client) *loop {
 	return &loop{
-		config: config, supervisor: client, core: core, calls: newCalls(), load: newLoad(client), guard: newGuarded(),
-		secrets: vault.Open(config.memoryLink()), volumes: volume.Open(config.Volumes, config.DataDir),
-		catalog: catalog.Open(config.DataDir, config.Logger),
+		config: config, supervisor: client, calls: newCalls(), load: newLoad(client), guard: newGuarded(),
+		volumes: volume.Open(config.Volumes, config.DataDir),
 		events:  make(chan reconcile.Event, maxQueuedEvents),
 		stopped: make(chan struct{}),
 		watches: map[reconcile.Key]context.CancelFunc{}, downloads: map[uint64]context.CancelFunc{},

@@ -9,15 +9,7 @@ import (
 	"github.com/twine/twine/agent/power"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/supervisor"
-	"github.com/twine/twine/structs"
 )
-
-func newGovernor(config Config, machine string, facts *structs.Facts, load *load) *power.Governor {
-	return power.New(power.Config{
-		Dir: config.DataDir, Root: config.Host.Root, Ephemeral: config.Ephemeral,
-		Machine: machine, Facts: *facts, Load: load, Logger: config.Logger,
-	})
-}
 
 // load is the supervisor's runs as the governor sees them. It has a lock of its own, so that no cap waits for the reconciler.
 type load struct {

@@ -40,7 +40,7 @@ func (s *sessions) serve(ctx context.Context, call peer.SessionCall, server stru
 
 	key := supervisor.Key(call.Run)
 	if call.Exec != nil {
-		s.logger.Info("a user runs a command in a task", "run", key.String(), "token", call.Token)
+		s.logger.Info("a user runs a command in a task", "run", key.String(), "token", call.TokenName)
 	}
 
 	ctx, cancel := context.WithCancel(ctx)

@@ -11,14 +11,14 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-msgpack/v2/codec"
-	"github.com/moby/sys/atomicwriter"
 
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/api/durable"
 )
 
 const (
-	stateFileName    = "tasks.state"
-	stateFileVersion = 1
+	stateFileName   = "tasks.state"
+	stateFileFormat = 1
 )
 
 var msgpack = &codec.MsgpackHandle{WriteExt: true}
@@ -26,13 +26,13 @@ var msgpack = &codec.MsgpackHandle{WriteExt: true}
 // stateFile wraps the reconciler's state. It has a checksum because a set that
 // was read wrongly would stop tasks.
 type stateFile struct {
-	Version  int    `codec:"version"`
+	Format   int    `codec:"format"`
 	Checksum uint32 `codec:"checksum"`
 	State    []byte `codec:"state"`
 }
 
 func saveState(dir string, stored *reconcile.Stored) error {
-	file := stateFile{Version: stateFileVersion}
+	file := stateFile{Format: stateFileFormat}
 	if err := codec.NewEncoderBytes(&file.State, msgpack).Encode(stored); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func saveState(dir string, stored *reconcile.Stored) error {
 	if err := codec.NewEncoderBytes(&data, msgpack).Encode(file); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(filepath.Join(dir, stateFileName), data, 0o600)
+	return durable.WriteFile(filepath.Join(dir, stateFileName), data, 0o600)
 }
 
 // loadState returns nil when there is no state. A damaged file is set aside, and counts as none.
@@ -57,9 +57,8 @@ func loadState(dir string, logger hclog.Logger) (*reconcile.Stored, error) {
 	if err == nil {
 		err = codec.NewDecoderBytes(data, msgpack).Decode(&file)
 	}
-	if file.Version > stateFileVersion {
-		return nil, fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
-			path, file.Version, stateFileVersion)
+	if err := durable.CheckFormat(path, file.Format, stateFileFormat); err != nil {
+		return nil, err
 	}
 
 	stored := new(reconcile.Stored)

@@ -90,7 +90,7 @@ func TestDamagedStateCountsAsNone(t *testing.T) {
 }
 
 func TestStateThatIsTooNewIsRefusedUntouched(t *testing.T) {
-	newer := bytes.Replace(fixture(t), []byte("version\x01"), []byte("version\x02"), 1)
+	newer := bytes.Replace(fixture(t), []byte("format\x01"), []byte("format\x02"), 1)
 	dir := dirWithState(t, newer)
 
 	_, err := loadState(dir, hclog.NewNullLogger())

@@ -89,7 +89,7 @@ func TestAFleetNeedsLeaveAndSpeaksOnlyForItsOwnMachines(t *testing.T) {
 		}
 
 		m := c.joinMachine("real")
-		m.hello.Fleet = true
+		m.hello.SimulatedFleet = true
 		m.connect(c.host(0))
 		if refusal := m.awaitRefusal(); refusal.Code != structs.CodeForbidden {
 			t.Errorf("a stream got %v", refusal)
@@ -103,7 +103,7 @@ func TestAFleetNeedsLeaveAndSpeaksOnlyForItsOwnMachines(t *testing.T) {
 		}
 
 		m := c.joinMachine("real")
-		m.hello.Fleet = true
+		m.hello.SimulatedFleet = true
 		claim := func(name string) peer.AgentMessage {
 			return peer.AgentMessage{Simulate: &peer.Simulate{Machines: []peer.SimulatedMachine{{Name: name, Facts: m.hello.Facts}}}}
 		}

@@ -29,7 +29,7 @@ type Service struct {
 	Exists    bool   `json:"exists"`
 	FirstPort string `json:"first_port,omitempty"`
 	// Members are in the order of their indexes.
-	Members []peer.Member `json:"members"`
+	Members []peer.ServiceMember `json:"members"`
 }
 
 // Catalog is safe for concurrent use.
@@ -51,7 +51,7 @@ type entry struct {
 	known   chan struct{}
 	stale   bool
 	// members is nil until the open stream has sent the whole job.
-	members map[int]peer.Member
+	members map[int]peer.ServiceMember
 
 	askedAt time.Time
 	pins    map[chan struct{}]bool
@@ -191,7 +191,7 @@ func (c *Catalog) Hear(news *peer.ServiceNews) {
 	}
 
 	if news.Whole {
-		e.members = map[int]peer.Member{}
+		e.members = map[int]peer.ServiceMember{}
 	}
 	for _, index := range news.Gone {
 		delete(e.members, index)
@@ -206,7 +206,7 @@ func (c *Catalog) Hear(news *peer.ServiceNews) {
 	if e.service == nil {
 		close(e.known)
 	}
-	members := slices.SortedFunc(maps.Values(e.members), func(a, b peer.Member) int { return cmp.Compare(a.Index, b.Index) })
+	members := slices.SortedFunc(maps.Values(e.members), func(a, b peer.ServiceMember) int { return cmp.Compare(a.Index, b.Index) })
 	c.unsaved = c.unsaved || news.Exists || e.exists() || len(e.pins) > 0
 	e.service, e.stale = &Service{Exists: news.Exists, FirstPort: news.FirstPort, Members: members}, news.Stale
 	for pin := range e.pins {

@@ -2,17 +2,15 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/time/rate"
 
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
@@ -32,34 +30,36 @@ type savedJob struct {
 	Service Service       `json:"service"`
 }
 
-// Open returns the catalog of an agent's directory. A file that cannot be read costs only what the servers can send again.
-func Open(dir string, logger hclog.Logger) *Catalog {
+// Open returns the catalog of an agent's directory. A damaged file costs only what the servers can send again.
+func Open(dir string, logger hclog.Logger) (*Catalog, error) {
 	c := &Catalog{
 		path: filepath.Join(dir, fileName), wished: make(chan struct{}, 1),
 		entries: map[structs.JobID]*entry{}, followed: map[structs.JobID]bool{},
 	}
 
-	var saved file
-	text, err := os.ReadFile(c.path)
-	if err == nil {
-		err = json.Unmarshal(text, &saved)
+	saved, err := durable.ReadJSON[file](c.path, fileFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return nil, err
 	}
-	if err != nil || saved.Format != fileFormat {
-		if !errors.Is(err, fs.ErrNotExist) {
-			logger.Warn("the stored services cannot be read, so DNS waits for a server", "path", c.path)
-		}
-		return c
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		logger.Warn("the stored services cannot be read, so DNS waits for a server", "error", err)
 	}
 
 	for _, job := range saved.Jobs {
-		if id, err := structs.ParseJobID(job.Job.String(), ""); err == nil && c.entries[id] == nil {
-			if e, err := c.ask(id); err == nil {
-				e.service = &job.Service
-				close(e.known)
-			}
-		}
+		c.restore(job)
 	}
-	return c
+	return c, nil
+}
+
+func (c *Catalog) restore(job savedJob) {
+	id, err := structs.ParseJobID(job.Job.String(), "")
+	if err != nil || c.entries[id] != nil {
+		return
+	}
+	if e, err := c.ask(id); err == nil {
+		e.service = &job.Service
+		close(e.known)
+	}
 }
 
 // Run keeps the file up to date until ctx ends.
@@ -93,10 +93,7 @@ func (c *Catalog) save() error {
 		return nil
 	}
 
-	text, err := json.Marshal(saved)
-	if err == nil {
-		err = atomicwriter.WriteFile(c.path, text, 0o600)
-	}
+	err := durable.WriteJSON(c.path, saved)
 	if err != nil {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()

@@ -92,7 +92,7 @@ func header(owner string, kind uint16) dns.RR_Header {
 
 // fill shuffles, so that clients which take the first record, or get only some, spread over the tasks.
 func (n name) fill(answer *dns.Msg, question dns.Question, service *catalog.Service) {
-	members := slices.DeleteFunc(slices.Clone(service.Members), func(member peer.Member) bool {
+	members := slices.DeleteFunc(slices.Clone(service.Members), func(member peer.ServiceMember) bool {
 		return member.Index != n.index && (n.index >= 0 || !member.Listed)
 	})
 	rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
@@ -114,7 +114,7 @@ func (n name) fill(answer *dns.Msg, question dns.Question, service *catalog.Serv
 	}
 }
 
-func (n name) addServers(answer *dns.Msg, owner string, members []peer.Member, port string) {
+func (n name) addServers(answer *dns.Msg, owner string, members []peer.ServiceMember, port string) {
 	for _, member := range members {
 		target := fmt.Sprintf("%d.%s.%s.%s", member.Index, n.job.Name, n.job.Entitlement, zone)
 		if address, number := addressRecord(target, member.Address), member.Ports[port]; address != nil && number != 0 {

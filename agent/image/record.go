@@ -1,12 +1,12 @@
 package image
 
 import (
-	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/twine/twine/api/durable"
 )
 
 const recordFormat = 1
@@ -40,8 +40,19 @@ func (s *Store) recordPath(name string) string { return filepath.Join(s.dir, rec
 
 // readRecord takes a record that cannot be read for none, since all can be fetched again.
 func readRecord(path string) (found record, ok bool) {
-	data, err := os.ReadFile(path)
-	return found, err == nil && json.Unmarshal(data, &found) == nil && found.Format == recordFormat
+	found, err := durable.ReadJSON[record](path, recordFormat)
+	return found, err == nil
+}
+
+// checkRecords refuses a store that a newer release has written to: nobody could tell which of its trees are in use.
+func checkRecords(dir string) error {
+	entries, _ := os.ReadDir(filepath.Join(dir, recordsDir)) // It is made with the first.
+	for _, entry := range entries {
+		if _, err := durable.ReadJSON[record](filepath.Join(dir, recordsDir, entry.Name()), recordFormat); errors.Is(err, durable.ErrNewer) {
+			return err
+		}
+	}
+	return nil
 }
 
 // use returns a record whose trees are all there, and notes its use.
@@ -62,11 +73,7 @@ func (s *Store) use(name string) (record, bool) {
 
 func (s *Store) writeRecord(name string, written record) error {
 	written.Format = recordFormat
-	data, err := json.Marshal(written)
-	if err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(s.recordPath(name), data, 0o600)
+	return durable.WriteJSON(s.recordPath(name), written)
 }
 
 // Find returns the image with the digest, if it is here. It asks no registry.

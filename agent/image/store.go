@@ -85,6 +85,9 @@ func Open(dir string, options Options, inUse func() ([]string, bool), logger hcl
 		return nil, err
 	}
 
+	if err := checkRecords(dir); err != nil {
+		return nil, err
+	}
 	if err := os.RemoveAll(filepath.Join(dir, tempDir)); err != nil {
 		logger.Warn("cannot delete unfinished downloads", "error", err)
 	}

@@ -18,6 +18,8 @@ import (
 	current "github.com/containernetworking/cni/pkg/types/100"
 	"github.com/containernetworking/cni/pkg/version"
 	"golang.org/x/sys/unix"
+
+	"github.com/twine/twine/api/durable"
 )
 
 const (
@@ -32,9 +34,12 @@ const (
 // Runner runs a program to its end, and returns what it wrote to stdout. With an error, that is returned too.
 type Runner func(ctx context.Context, args, env []string, stdin []byte) ([]byte, error)
 
+const intentFormat = 1
+
 // attachment is saved before a plugin runs, and is all that undoing it needs.
 type attachment struct {
-	ID string `json:"id"`
+	Format int    `json:"format"`
+	ID     string `json:"id"`
 	Bridge
 }
 
@@ -44,7 +49,7 @@ func Namespace(dir string) string { return filepath.Join(dir, namespaceFile) }
 // Attach makes a network namespace on the bridge, and returns its address. The id is unique on the machine.
 // What it has done is kept in dir, and undone by Detach, also after an error or a crash.
 func Attach(ctx context.Context, run Runner, dir, id string, bridge Bridge) (netip.Addr, error) {
-	intent := attachment{ID: id, Bridge: bridge}
+	intent := attachment{Format: intentFormat, ID: id, Bridge: bridge}
 	text, err := json.Marshal(intent)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, intentFile), text, 0o600)
@@ -94,8 +99,10 @@ func addFirstAlone(add func() (types.Result, error)) (types.Result, error) {
 
 // Detach removes the interface, the firewall rules and the namespace of dir, if it has any.
 func Detach(ctx context.Context, run Runner, dir string) error {
-	var intent attachment
-	if text, err := os.ReadFile(filepath.Join(dir, intentFile)); err != nil || json.Unmarshal(text, &intent) != nil {
+	intent, err := durable.ReadJSON[attachment](filepath.Join(dir, intentFile), intentFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return err
+	} else if err != nil {
 		return releaseNamespace(dir) // Nothing is done before the intent is whole, but somebody may have deleted it.
 	}
 

@@ -1,18 +1,22 @@
 package power
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 	"github.com/twine/twine/structs/capping"
 )
 
 const (
-	orderFileName = "power.json"
+	orderFileName   = "power.json"
+	orderFileFormat = 1
 	// Watts that move by one part in worthParts or less are not worth a write, and others one in each rewriteInterval.
 	worthParts      = 10
 	rewriteInterval = 5 * time.Second
@@ -25,14 +29,19 @@ type orderFile struct {
 	savedAt time.Time
 }
 
+type storedOrder struct {
+	Format int             `json:"format"`
+	Order  peer.PowerOrder `json:"order"`
+}
+
 // openOrderFile counts a file that cannot be read as empty, and says why.
 func openOrderFile(dir string) (*orderFile, error) {
-	f := &orderFile{path: filepath.Join(dir, orderFileName)}
-	err := readJSON(f.path, &f.saved)
-	if err != nil {
-		f.saved = peer.PowerOrder{}
+	path := filepath.Join(dir, orderFileName)
+	stored, err := durable.ReadJSON[storedOrder](path, orderFileFormat)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
-	return f, err
+	return &orderFile{path: path, saved: stored.Order}, err
 }
 
 // keep is to be called again with the same order if no other comes, since it may put a write off.
@@ -45,7 +54,7 @@ func (f *orderFile) keep(now time.Time, order peer.PowerOrder) error {
 		return nil
 	}
 
-	if err := writeJSON(f.path, order); err != nil {
+	if err := durable.WriteJSON(f.path, storedOrder{Format: orderFileFormat, Order: order}); err != nil {
 		return err
 	}
 	f.saved, f.savedAt = order, now

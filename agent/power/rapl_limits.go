@@ -10,14 +10,21 @@ import (
 	"strconv"
 
 	"github.com/twine/twine/agent/sensors"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
 const (
-	originalsFileName = "rapl.json"
+	originalsFileName   = "rapl.json"
+	originalsFileFormat = 1
 	// limitFile is that of the long-term constraint.
 	limitFile = "constraint_0_power_limit_uw"
 )
+
+type storedOriginals struct {
+	Format int              `json:"format"`
+	Limits map[string]int64 `json:"limits_uw"`
+}
 
 // raplLimits writes the limits of packages. It writes none whose original is not on the disk.
 type raplLimits struct {
@@ -32,12 +39,14 @@ type raplLimits struct {
 // what that is, it writes nothing, since it would take a lowered limit for the original.
 func openRAPLLimits(dir string, forbidden bool) (*raplLimits, error) {
 	r := &raplLimits{path: filepath.Join(dir, originalsFileName), forbidden: forbidden}
-	if err := readJSON(r.path, &r.originals); err != nil {
-		r.forbidden, r.originals = true, nil
+	stored, err := durable.ReadJSON[storedOriginals](r.path, originalsFileFormat)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.forbidden = true
 		return r, err
 	}
-	if forbidden {
-		r.originals = nil
+
+	if !forbidden {
+		r.originals = stored.Limits
 	}
 	return r, nil
 }
@@ -89,7 +98,7 @@ func (r *raplLimits) saveOriginals(limits map[string]structs.Watts) error {
 	if len(originals) == len(r.originals) {
 		return nil
 	}
-	if err := writeJSON(r.path, originals); err != nil {
+	if err := durable.WriteJSON(r.path, storedOriginals{Format: originalsFileFormat, Limits: originals}); err != nil {
 		return err
 	}
 	r.originals = originals

@@ -3,6 +3,7 @@ package power
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -46,6 +48,8 @@ type Governor struct {
 	// Each of these holds only the newest.
 	opened chan struct{}
 	orders chan peer.PowerOrder
+	// file belongs to the goroutine of keep.
+	file *orderFile
 
 	// The rest belongs to the goroutine of Run.
 	core    *core
@@ -57,10 +61,26 @@ type Governor struct {
 	troubled bool
 }
 
-// New does nothing until Run.
-func New(config Config) *Governor {
+// Open reads what an earlier agent has stored. It enforces nothing until Run.
+func Open(config Config) (g *Governor, err error) {
 	config.Root = cmp.Or(config.Root, "/")
-	return &Governor{config: config, opened: make(chan struct{}, 1), orders: make(chan peer.PowerOrder, 1)}
+	g = &Governor{config: config, opened: make(chan struct{}, 1), orders: make(chan peer.PowerOrder, 1)}
+
+	if g.file, err = openOrderFile(config.Dir); errors.Is(err, durable.ErrNewer) {
+		return nil, err
+	} else if err != nil {
+		config.Logger.Warn("the last power order is lost, so no cap holds until a server answers", "error", err)
+	}
+
+	if g.limits, err = openRAPLLimits(config.Dir, config.Ephemeral && isRealRoot(config.Root)); errors.Is(err, durable.ErrNewer) {
+		return nil, err
+	} else if err != nil {
+		config.Logger.Warn("the original RAPL limits are lost; check the limits, delete the file and restart the agent", "error", err)
+	}
+
+	g.core = newCore(time.Now(), &g.config.Facts, g.file.saved)
+	g.sensors = sensors.NewPower(config.Root, len(config.Facts.GPUs) > 0)
+	return g, nil
 }
 
 // Opened asks for a report at once.
@@ -80,13 +100,12 @@ func replace[T any](channel chan T, value T) {
 
 // Run reports and enforces until ctx ends. The caps then stay, as the runs do.
 func (g *Governor) Run(ctx context.Context, send func(peer.PowerReport)) {
-	file := g.open()
 	defer g.giveBack()
 
 	// A slow disk must delay no cap.
 	toKeep := make(chan peer.PowerOrder, 1)
 	var keeping sync.WaitGroup
-	keeping.Go(func() { g.keep(file, toKeep) })
+	keeping.Go(func() { g.keep(toKeep) })
 	defer keeping.Wait()
 	defer close(toKeep)
 
@@ -122,21 +141,6 @@ func (g *Governor) Run(ctx context.Context, send func(peer.PowerReport)) {
 	}
 }
 
-func (g *Governor) open() *orderFile {
-	config := &g.config
-	file, err := openOrderFile(config.Dir)
-	if err != nil {
-		config.Logger.Warn("the last power order is lost, so no cap holds until a server answers", "error", err)
-	}
-	if g.limits, err = openRAPLLimits(config.Dir, config.Ephemeral && isRealRoot(config.Root)); err != nil {
-		config.Logger.Warn("the original RAPL limits are lost; check the limits, delete the file and restart the agent", "error", err)
-	}
-
-	g.core = newCore(time.Now(), &config.Facts, file.saved)
-	g.sensors = sensors.NewPower(config.Root, len(config.Facts.GPUs) > 0)
-	return file
-}
-
 // isRealRoot errs toward yes.
 func isRealRoot(root string) bool {
 	given, givenErr := os.Stat(root)
@@ -153,10 +157,10 @@ func (g *Governor) giveBack() {
 	}
 }
 
-func (g *Governor) keep(file *orderFile, orders <-chan peer.PowerOrder) {
+func (g *Governor) keep(orders <-chan peer.PowerOrder) {
 	failing := false
 	for order := range orders {
-		err := file.keep(time.Now(), order)
+		err := g.file.keep(time.Now(), order)
 		if err != nil && !failing {
 			g.config.Logger.Warn("cannot store the power order, so a restart would forget it", "error", err)
 		}

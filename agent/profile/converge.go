@@ -191,5 +191,5 @@ func (s *Switcher) refreshOriginals(ctx context.Context) {
 			}
 		}
 	}
-	s.record.OriginalsIn = s.boot
+	s.record.OriginalsBootID = s.boot
 }

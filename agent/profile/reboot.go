@@ -14,7 +14,7 @@ import (
 func (s *Switcher) changeByReboot(ctx context.Context, k kind, e entry, write func(ctx context.Context, key, value string) error) error {
 	r, t := &s.record, k.traits()
 	again := r.Reboot != nil && r.Reboot.Kind == t.name && t.equal(r.Reboot.Value, e.value)
-	if again && r.Reboot.From != s.boot {
+	if again && r.Reboot.FromBootID != s.boot {
 		held, _ := k.read(ctx, e.key)
 		return fmt.Errorf("it did not come up, and the machine fell back to %s", t.show(held))
 	}
@@ -24,7 +24,7 @@ func (s *Switcher) changeByReboot(ctx context.Context, k kind, e entry, write fu
 		}
 	}
 
-	r.Reboot, r.find(t.name, e.key).Set = &reboot{Kind: t.name, Value: e.value, From: s.boot}, e.value
+	r.Reboot, r.find(t.name, e.key).Set = &reboot{Kind: t.name, Value: e.value, FromBootID: s.boot}, e.value
 	if err := s.flush(); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,37 +9,36 @@ import (
 	"slices"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
 const (
-	recordFile    = "host.json"
-	recordVersion = 1
+	recordFile   = "host.json"
+	recordFormat = 1
 )
 
 // record is what outlives the agent. It is a stored format, so it only grows. It is
 // JSON so that an operator can read a machine's own values from it.
 type record struct {
-	Version int `json:"version"`
+	Format int `json:"format"`
 
 	// Generation, Profile and Status are of the newest switch.
 	Generation uint64             `json:"generation"`
 	Profile    string             `json:"profile,omitempty"`
 	Status     structs.HostStatus `json:"status"`
-	Began      time.Time          `json:"began,omitzero"`
+	BeganAt    time.Time          `json:"began_at,omitzero"`
 
 	// Have is the last settings that were whole. While Status is switching the machine is on its
 	// way to Want, or back to Have once Status has a cause.
 	Have structs.HostSettings `json:"have"`
 	Want structs.HostSettings `json:"want,omitzero"`
-	// HaveIn is the boot in which Have was read back.
-	HaveIn string `json:"have_in,omitempty"`
+	// HaveBootID is the boot in which Have was read back.
+	HaveBootID string `json:"have_boot_id,omitempty"`
 
-	// Originals are in the order in which they were first changed, and were looked at in the boot OriginalsIn.
-	Originals   []original `json:"originals,omitempty"`
-	OriginalsIn string     `json:"originals_in,omitempty"`
+	// Originals are in the order in which they were first changed, and were looked at in the boot OriginalsBootID.
+	Originals       []original `json:"originals,omitempty"`
+	OriginalsBootID string     `json:"originals_boot_id,omitempty"`
 
 	Reboot *reboot `json:"reboot,omitempty"`
 	// Revivals counts the reboots in a row, each soon after the last, that brought Have back after one that nobody asked for.
@@ -56,11 +54,11 @@ type original struct {
 	Set   string `json:"set"`
 }
 
-// reboot is one that was asked for in the boot From, to give a kind its value.
+// reboot is one that was asked for in the boot FromBootID, to give a kind its value.
 type reboot struct {
-	Kind  string `json:"kind"`
-	Value string `json:"value"`
-	From  string `json:"from"`
+	Kind       string `json:"kind"`
+	Value      string `json:"value"`
+	FromBootID string `json:"from_boot_id"`
 }
 
 func (r *record) find(kind, key string) *original {
@@ -75,7 +73,7 @@ func (r *record) forget(kind, key string) {
 }
 
 func (m *machine) saveRecord(content []byte) error {
-	if err := atomicwriter.WriteFile(filepath.Join(m.Dir, recordFile), content, 0o600); err != nil {
+	if err := durable.WriteFile(filepath.Join(m.Dir, recordFile), content, 0o600); err != nil {
 		return fmt.Errorf("cannot store the machine's own values: %w", withoutPath(err))
 	}
 	return nil
@@ -83,28 +81,22 @@ func (m *machine) saveRecord(content []byte) error {
 
 // loadRecord sets a damaged file aside. The originals went with it, so the machine's present values become its own.
 func (m *machine) loadRecord() (record, error) {
-	path, stored := filepath.Join(m.Dir, recordFile), record{}
+	path := filepath.Join(m.Dir, recordFile)
 	content, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return record{Version: recordVersion}, nil
-	case err != nil:
-		return stored, fmt.Errorf("read the state of the host profile: %w", err)
+	if errors.Is(err, fs.ErrNotExist) {
+		return record{Format: recordFormat}, nil
+	} else if err != nil {
+		return record{}, fmt.Errorf("read the state of the host profile: %w", err)
 	}
 
-	err = json.Unmarshal(content, &stored)
-	switch {
-	case stored.Version > recordVersion:
-		return stored, fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
-			path, stored.Version, recordVersion)
-	case err == nil && stored.Version > 0:
-		return stored, nil
+	if stored, err := durable.ParseJSON[record](path, content, recordFormat); err == nil || errors.Is(err, durable.ErrNewer) {
+		return stored, err
 	}
 
 	if err := os.Rename(path, path+".damaged"); err != nil {
-		return stored, fmt.Errorf("%s cannot be read or set aside: %w", path, err)
+		return record{}, fmt.Errorf("%s cannot be read or set aside: %w", path, err)
 	}
 	m.Logger.Warn("a damaged state file was set aside; what a host profile has changed stays so until the machine is rebooted",
 		"path", path+".damaged")
-	return record{Version: recordVersion}, nil
+	return record{Format: recordFormat}, nil
 }

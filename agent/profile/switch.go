@@ -19,9 +19,9 @@ const (
 // begin carries out a switch. The record reaches the disk with the first originals, before any change.
 func (s *Switcher) begin(ctx context.Context, next reconcile.Switch) {
 	r := &s.record
-	r.Generation, r.Profile, r.Began, r.Revivals, s.unmended = next.Generation, next.Target.Name, s.now(), 0, 0
+	r.Generation, r.Profile, r.BeganAt, r.Revivals, s.unmended = next.Generation, next.Target.Name, s.now(), 0, 0
 	r.Status = structs.HostStatus{Serial: next.Target.Serial, State: structs.HostSwitching, Unsound: r.Status.Unsound}
-	r.OriginalsIn, r.Want = s.boot, next.Target.Settings
+	r.OriginalsBootID, r.Want = s.boot, next.Target.Settings
 
 	if next.InPlace {
 		s.confirm(ctx)
@@ -92,7 +92,7 @@ func (s *Switcher) rollBack(ctx context.Context) {
 // finish ends a switch. Unsound is why the machine lacks Have, or nil.
 func (s *Switcher) finish(unsound error) {
 	r := &s.record
-	r.Status.Took = structs.Duration(min(max(0, s.now().Sub(r.Began)), structs.MaxDuration.Std()))
+	r.Status.Took = structs.Duration(min(max(0, s.now().Sub(r.BeganAt)), structs.MaxDuration.Std()))
 	r.Want = structs.HostSettings{}
 	s.settle(unsound)
 }
@@ -100,7 +100,7 @@ func (s *Switcher) finish(unsound error) {
 // settle records whether Have is in force. A status with a cause has failed.
 func (s *Switcher) settle(unsound error) {
 	r := &s.record
-	r.Status.State, r.Status.Unsound, r.HaveIn, r.Reboot = structs.HostDone, unsound != nil, s.boot, nil
+	r.Status.State, r.Status.Unsound, r.HaveBootID, r.Reboot = structs.HostDone, unsound != nil, s.boot, nil
 
 	if r.Status.Cause != "" {
 		r.Status.State = structs.HostFailed
@@ -117,7 +117,7 @@ func (s *Switcher) resume(ctx context.Context) {
 	if r.Status.State == "" {
 		return
 	}
-	if r.OriginalsIn != s.boot {
+	if r.OriginalsBootID != s.boot {
 		s.refreshOriginals(ctx)
 	}
 
@@ -126,7 +126,7 @@ func (s *Switcher) resume(ctx context.Context) {
 		s.rollBack(ctx)
 	case r.Status.State == structs.HostSwitching:
 		s.proceed(ctx)
-	case r.HaveIn != s.boot:
+	case r.HaveBootID != s.boot:
 		s.revive(ctx)
 	}
 }

@@ -175,7 +175,7 @@ func TestASwitchGoesOnAfterItsReboot(t *testing.T) {
 	next.OSImage = "next"
 
 	r.rebootDuring(r.switching(next), "")
-	r.now = func() time.Time { return r.record.Began.Add(4 * time.Minute) }
+	r.now = func() time.Time { return r.record.BeganAt.Add(4 * time.Minute) }
 	r.resume(t.Context())
 	r.expectDone(next)
 	r.expectChanged(map[string]string{swappiness: "1", "hook/os_image": "next"})
@@ -262,19 +262,19 @@ func TestStoredFormats(t *testing.T) {
 	store := func(content string) { r.must(os.WriteFile(filepath.Join(r.dir, recordFile), []byte(content), 0o600)) }
 
 	r.put(swappiness, "1")
-	store(`{"version": 1, "generation": 3, "status": {"serial": 7, "state": "switching"}, "have": {"sysctl": {"vm.swappiness": "1"}},
-		"want": {"transparent_hugepages": "never"}, "have_in": "first", "originals_in": "first",
+	store(`{"format": 1, "generation": 3, "status": {"serial": 7, "state": "switching"}, "have": {"sysctl": {"vm.swappiness": "1"}},
+		"want": {"transparent_hugepages": "never"}, "have_boot_id": "first", "originals_boot_id": "first",
 		"originals": [{"kind": "sysctl", "key": "vm.swappiness", "value": "60", "set": "1"}]}`)
 	r.restart()
 	r.expectChanged(map[string]string{thpFile: "never"})
 
-	store(`{"version": 1, "sta`)
+	store(`{"format": 1, "sta`)
 	r.restart()
 	if _, err := os.Stat(filepath.Join(r.dir, recordFile+".damaged")); err != nil {
 		t.Errorf("the damaged file was not set aside: %v", err)
 	}
 
-	store(`{"version": 2}`)
+	store(`{"format": 2}`)
 	if _, err := Open(r.machine.Config); err == nil || !strings.Contains(err.Error(), "run a newer release") {
 		t.Errorf("a newer format gives %v", err)
 	}

@@ -91,7 +91,7 @@ func (s *Switcher) Host() reconcile.Host {
 }
 
 func (s *Switcher) isWhole() bool {
-	return s.record.Status.State != structs.HostSwitching && !s.record.Status.Unsound && s.record.HaveIn == s.boot
+	return s.record.Status.State != structs.HostSwitching && !s.record.Status.Unsound && s.record.HaveBootID == s.boot
 }
 
 // Ask hands Run a switch. The caller has had the answer to the one before, so it never waits.
@@ -124,7 +124,7 @@ func (s *Switcher) GiveBack(ctx context.Context) {
 		return
 	}
 
-	s.record.HaveIn = ""
+	s.record.HaveBootID = ""
 	err := s.flush()
 	for _, k := range slices.Backward(s.kinds) {
 		if !k.traits().reboots {

@@ -18,9 +18,9 @@ func (Held) apply(r *Reconciler, _ time.Time) {
 
 // Inventory returns all that the machine has, or false while the supervisor has yet to tell.
 func (r *Reconciler) Inventory() (peer.Inventory, bool) {
-	inventory := peer.Inventory{Settings: r.profile.settings().Hash()}
+	inventory := peer.Inventory{ProfileHash: r.profile.settings().Hash()}
 	if wanted := r.profile.wanted; wanted != nil {
-		inventory.Serial = wanted.Target.Serial
+		inventory.ProfileSerial = wanted.Target.Serial
 	}
 	if owned := r.owned.desired; owned != nil {
 		inventory.Stamp, inventory.Generation, inventory.Volumes = owned.Stamp, owned.Stamp.Generation, owned.Volumes

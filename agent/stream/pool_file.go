@@ -1,50 +1,37 @@
 package stream
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/moby/sys/atomicwriter"
+
+	"github.com/twine/twine/api/durable"
 )
 
 const (
-	poolFileName    = "pool.json"
-	poolFileVersion = 1
+	poolFileName   = "pool.json"
+	poolFileFormat = 1
 )
 
 // poolFile lets a machine find its pool after a restart with no server.
 type poolFile struct {
-	Version int      `json:"version"`
-	Pool    string   `json:"pool"`
-	Seeds   []string `json:"seeds,omitempty"`
+	Format int      `json:"format"`
+	Pool   string   `json:"pool"`
+	Seeds  []string `json:"seeds,omitempty"`
 	// ServersRevision is that of the servers in the credentials.
 	ServersRevision uint64 `json:"servers_revision"`
 }
 
 func loadPoolFile(dir string, logger hclog.Logger) (poolFile, error) {
-	path := filepath.Join(dir, poolFileName)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return poolFile{}, nil
+	file, err := durable.ReadJSON[poolFile](filepath.Join(dir, poolFileName), poolFileFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return file, err
 	}
-
-	var file poolFile
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	if file.Version > poolFileVersion {
-		return poolFile{}, fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
-			path, file.Version, poolFileVersion)
-	}
-	if err != nil {
-		logger.Warn("a damaged file is ignored, and the servers will replace it", "path", path, "error", err)
-		return poolFile{}, nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		logger.Warn("the machine's gossip pool is forgotten until a server answers", "error", err)
 	}
 	return file, nil
 }
@@ -54,10 +41,6 @@ func (f poolFile) equal(other poolFile) bool {
 }
 
 func (f poolFile) save(dir string) error {
-	f.Version = poolFileVersion
-	data, err := json.Marshal(f)
-	if err != nil {
-		return fmt.Errorf("encode the pool: %w", err)
-	}
-	return atomicwriter.WriteFile(filepath.Join(dir, poolFileName), data, 0o600)
+	f.Format = poolFileFormat
+	return durable.WriteJSON(filepath.Join(dir, poolFileName), f)
 }

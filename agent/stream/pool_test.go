@@ -102,9 +102,9 @@ func TestNewsOfManyServersFitsTheMetadata(t *testing.T) {
 
 func TestThePoolFile(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version":1,"pool":"p","seeds":["10.0.0.1"],"servers_revision":3}`: "{1 p [10.0.0.1] 3} <nil>",
-		`{"version":1,"pool":"p`: "{0  [] 0} <nil>",
-		`{"version":2,"pool":7}`: "run a newer release",
+		`{"format":1,"pool":"p","seeds":["10.0.0.1"],"servers_revision":3}`: "{1 p [10.0.0.1] 3} <nil>",
+		`{"format":1,"pool":"p`: "{0  [] 0} <nil>",
+		`{"format":2,"pool":7}`: "run a newer release",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, poolFileName), []byte(text), 0o600); err != nil {

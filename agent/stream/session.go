@@ -126,7 +126,7 @@ func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struc
 func (s *Stream) heartbeat() *peer.Heartbeat {
 	beat := s.pool.heartbeat()
 	beat.Host, _ = s.host.get()
-	beat.Keys = s.config.Credentials.KeysVersion()
+	beat.KeysVersion = s.config.Credentials.KeysVersion()
 	if s.config.Monitor != nil {
 		beat.Health = s.config.Monitor.Health()
 	}

@@ -157,7 +157,7 @@ func (s *Stream) Send(reports peer.Reports) {
 // AskForLeases queues a request, made now by the boot clock, and never waits. It may be lost.
 func (s *Stream) AskForLeases(boot string, now time.Duration) {
 	select {
-	case s.leases <- peer.LeaseRequest{Machine: s.config.Hello.Machine, Boot: boot, AskedAt: now}:
+	case s.leases <- peer.LeaseRequest{Machine: s.config.Hello.Machine, BootID: boot, AskedAt: now}:
 	default:
 	}
 }

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,10 +10,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/agent/vault"
+	"github.com/twine/twine/api/durable"
 )
 
 // A placement's directory in memory has its private state, the configuration of its containers, and the directory of its
@@ -26,6 +24,8 @@ const (
 	containerFilesDir = "/twine/files"
 )
 
+const privateFormat = 1
+
 // private is what a run has of secrets and templates. The zero value has none.
 type private struct {
 	// dir, mask, Env and Hidden are set before any process starts, and not changed after.
@@ -33,7 +33,13 @@ type private struct {
 	mask *vault.Mask
 
 	// mu guards Files, and is held through an update.
-	mu     sync.Mutex
+	mu sync.Mutex
+	privateState
+}
+
+// privateState is what privateFile holds.
+type privateState struct {
+	Format int                    `json:"format"`
 	Env    map[string]string      `json:"env"`
 	Hidden [][]byte               `json:"hidden"`
 	Files  map[string]*storedFile `json:"files"`
@@ -48,22 +54,25 @@ type storedFile struct {
 }
 
 // loadPrivate reads what the placement's newest run has left, if anything.
-func (r *run) loadPrivate() {
-	p := &r.private
-	if root := vault.Find(memoryLink); root != "" {
-		dir := filepath.Join(root, placementName(r.key))
-		if text, err := os.ReadFile(filepath.Join(dir, privateFile)); err == nil && json.Unmarshal(text, p) == nil {
-			p.dir, p.mask = dir, vault.NewMask(p.Hidden)
-		}
+func (r *run) loadPrivate() error {
+	root := vault.Find(memoryLink)
+	if root == "" {
+		return nil
 	}
+
+	p, dir := &r.private, filepath.Join(root, placementName(r.key))
+	switch stored, err := durable.ReadJSON[privateState](filepath.Join(dir, privateFile), privateFormat); {
+	case errors.Is(err, durable.ErrNewer):
+		return err
+	case err == nil:
+		p.privateState, p.dir, p.mask = stored, dir, vault.NewMask(stored.Hidden)
+	}
+	return nil
 }
 
 func (p *private) save() error {
-	text, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(filepath.Join(p.dir, privateFile), text, 0o600)
+	p.Format = privateFormat
+	return durable.WriteJSON(filepath.Join(p.dir, privateFile), p.privateState)
 }
 
 // placePrivate writes a new run's files. One that fails to render, or is known to fail validation, is as the run before had it.
@@ -71,7 +80,9 @@ func (r *run) placePrivate(given *Private, taskDir string, user *driver.User) (e
 	if given == nil {
 		return nil
 	}
-	r.loadPrivate()
+	if err := r.loadPrivate(); err != nil {
+		return err
+	}
 
 	p, before := &r.private, r.private.Files
 	p.Env, p.Hidden, p.mask, p.Files = given.Env, given.Hidden, vault.NewMask(given.Hidden), map[string]*storedFile{}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/agent/logs"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
@@ -33,7 +34,7 @@ type record struct {
 // intent is saved before anything is done for the run.
 type intent struct {
 	Format int    `json:"format"`
-	Boot   string `json:"boot"`
+	BootID string `json:"boot_id"`
 	Owner  string `json:"owner"`
 	RunSpec
 }
@@ -119,18 +120,7 @@ func (r *record) save() error {
 }
 
 // syncRecord makes a record outlive a loss of power.
-func syncRecord(key Key) error {
-	for _, path := range []string{recordPath(runName(key)), runsDir} {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func syncRecord(key Key) error { return durable.Sync(recordPath(runName(key)), runsDir) }
 
 func removeRecord(key Key) error {
 	if err := os.Remove(recordPath(runName(key))); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -139,10 +129,7 @@ func removeRecord(key Key) error {
 	return nil
 }
 
-var (
-	errEmptyRecord = errors.New("it is empty")
-	errNewerRecord = errors.New("a newer release of Twine wrote it; run that release")
-)
+var errEmptyRecord = errors.New("it is empty")
 
 // parseRecord's errors quote nothing of the content, which has the task's environment.
 func parseRecord(name string, content []byte) (record, error) {
@@ -151,15 +138,12 @@ func parseRecord(name string, content []byte) (record, error) {
 	}
 	first, steps, _ := bytes.Cut(content, []byte{'\n'})
 
-	var version struct {
-		Format int `json:"format"`
-	}
-	if json.Unmarshal(first, &version) == nil && version.Format > recordFormat {
-		return record{}, errNewerRecord
-	}
-
 	var parsed record
-	if json.Unmarshal(first, &parsed.intent) != nil || parsed.intent.Format < 1 || parsed.intent.Spec == nil {
+	var err error
+	if parsed.intent, err = durable.ParseJSON[intent](absolute(recordPath(name)), first, recordFormat); errors.Is(err, durable.ErrNewer) {
+		return record{}, err
+	}
+	if err != nil || parsed.intent.Spec == nil {
 		return record{}, errors.New("it is not a run's record")
 	}
 	if runName(parsed.intent.Key()) != name {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/agent/driver"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/structs"
 )
 
@@ -88,8 +89,8 @@ func readRecords() (records []record, unreadable []damage, err error) {
 			parsed, err = parseRecord(name, content)
 		}
 		switch {
-		case errors.Is(err, errNewerRecord):
-			return nil, nil, fmt.Errorf("cannot read %s: %w", absolute(path), err)
+		case errors.Is(err, durable.ErrNewer):
+			return nil, nil, err
 		case err != nil:
 			unreadable = append(unreadable, damage{name: name, cause: err})
 		default:
@@ -106,10 +107,10 @@ func (r *run) resume() (live bool, err error) {
 	defer r.publish()
 
 	intent, progress := &r.record.intent, &r.record.progress
-	r.earlierBoot = intent.Boot != r.server.boot || intent.Owner != r.server.owner
+	r.earlierBoot = intent.BootID != r.server.boot || intent.Owner != r.server.owner
 	if r.earlierBoot && progress.Exit == nil {
 		message := "the machine restarted while it ran"
-		if intent.Boot == r.server.boot {
+		if intent.BootID == r.server.boot {
 			message = "its record was copied from another data directory"
 		}
 		progress.Exit = &structs.Exit{Cause: structs.ExitLost, Message: message, Time: time.Now().UTC()}
@@ -123,7 +124,9 @@ func (r *run) resume() (live bool, err error) {
 		r.sandbox.StillYields()
 	}
 	log := r.server.logs.Resume(r.key.Task, r.key.Run, r.spec.Logs.MaxSize)
-	r.loadPrivate()
+	if err := r.loadPrivate(); err != nil {
+		return false, err
+	}
 	if r.output, err = resumeOutput(log, r.private.mask, runName(r.key)); err != nil {
 		r.server.warn("the output of %s cannot be read, so it may block: %v", r.key, err)
 	}

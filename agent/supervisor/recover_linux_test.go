@@ -243,8 +243,8 @@ func TestStrangerWithTheRecordedPIDIsSpared(t *testing.T) {
 		// After a reboot even the start time may match.
 		message := "the machine restarted"
 		if reboot {
-			m.rewrite(key, replace(`"boot":"`, `"boot":"earlier`))
-			m.rewrite(finished.Key(), replace(`"boot":"`, `"boot":"earlier`))
+			m.rewrite(key, replace(`"boot_id":"`, `"boot_id":"earlier`))
+			m.rewrite(finished.Key(), replace(`"boot_id":"`, `"boot_id":"earlier`))
 		} else {
 			ticks, message = ticks-1, "lost"
 		}
@@ -308,7 +308,7 @@ func TestNewerRecordIsRefusedUntouched(t *testing.T) {
 	m.crash()
 	path := m.rewrite(key, replace(`"format":1`, `"format":2`))
 	_, err := Connect(m.context(), m.config)
-	if err == nil || !strings.Contains(err.Error(), path+": a newer release") {
+	if err == nil || !strings.Contains(err.Error(), path+" has format 2") {
 		t.Errorf("got error %v, want one that names %s", err, path)
 	}
 	wantAlive(t, true, pid)
@@ -316,7 +316,7 @@ func TestNewerRecordIsRefusedUntouched(t *testing.T) {
 }
 
 func TestFirstRecordFormatIsRead(t *testing.T) {
-	const stored = `{"format":1,"boot":"b","owner":"o","task":{"entitlement":"default","job":"web","index":2},` +
+	const stored = `{"format":1,"boot_id":"b","owner":"o","task":{"entitlement":"default","job":"web","index":2},` +
 		`"run":{"placement":7,"attempt":1},"spec":{"command":["sleep","9"],"stop_timeout":"5s"},"meta":"AQ=="}
 {"dir":"/d","user":{"uid":70000,"gid":70000},"processes":[{"pid":12,"start_ticks":34}]}
 {"dir":"/d","user":{"uid":70000,"gid":70000},"processes":[{"pid":12,"start_ticks":34}],` +

@@ -87,6 +87,9 @@ func newServer(logger hclog.Logger, timings timings) (*server, error) {
 		}
 	}
 
+	if err := s.users.load(); err != nil {
+		return nil, err
+	}
 	if s.host, err = driver.NewHost(s.owner); err != nil {
 		return nil, err
 	}
@@ -169,7 +172,7 @@ func (s *server) start(spec RunSpec) error {
 	spec.Private = nil
 
 	// Whoever finds the run waits for its lock, and so for its record.
-	r := newRun(s, record{intent: intent{Format: recordFormat, Boot: s.boot, Owner: s.owner, RunSpec: spec}})
+	r := newRun(s, record{intent: intent{Format: recordFormat, BootID: s.boot, Owner: s.owner, RunSpec: spec}})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if added, err := s.add(r); !added {

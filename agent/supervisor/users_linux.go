@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/twine/twine/agent/driver"
+	"github.com/twine/twine/api/durable"
 )
 
 // The entitlements' uids lie above those of people, and below those that are lent to user namespaces.
@@ -20,12 +19,19 @@ const (
 	lastEntitlementUID  = 99_999
 )
 
+const userFormat = 1
+
+// userFile is named by its uid.
+type userFile struct {
+	Format      int    `json:"format"`
+	Entitlement string `json:"entitlement"`
+}
+
 // users decides whom tasks run as. Each uid that it has given out is a file that
 // holds its entitlement's name. So damage to a file costs one entitlement its uid,
 // and never hands that uid to another.
 type users struct {
-	mu sync.Mutex
-	// uids is nil until the files have been read.
+	mu   sync.Mutex
 	uids map[string]uint32
 	next uint32
 }
@@ -88,11 +94,6 @@ func (u *users) uidOf(entitlement string) (uint32, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 
-	if u.uids == nil {
-		if err := u.load(); err != nil {
-			return 0, err
-		}
-	}
 	if uid, ok := u.uids[entitlement]; ok {
 		return uid, nil
 	}
@@ -105,7 +106,7 @@ func (u *users) uidOf(entitlement string) (uint32, error) {
 			continue
 		}
 
-		if err := atomicwriter.WriteFile(filepath.Join(usersDir, id), []byte(entitlement), 0o600); err != nil {
+		if err := durable.WriteJSON(filepath.Join(usersDir, id), userFile{Format: userFormat, Entitlement: entitlement}); err != nil {
 			return 0, err
 		}
 		u.uids[entitlement] = u.next
@@ -115,6 +116,7 @@ func (u *users) uidOf(entitlement string) (uint32, error) {
 	return 0, fmt.Errorf("all from %d to %d are taken", firstEntitlementUID, lastEntitlementUID)
 }
 
+// load must come before any other use.
 func (u *users) load() error {
 	entries, err := os.ReadDir(usersDir)
 	if err != nil {
@@ -128,8 +130,11 @@ func (u *users) load() error {
 			continue
 		}
 		next = max(next, uint32(uid)+1)
-		if entitlement, err := os.ReadFile(filepath.Join(usersDir, entry.Name())); err == nil {
-			uids[string(entitlement)] = uint32(uid)
+		switch file, err := durable.ReadJSON[userFile](absolute(filepath.Join(usersDir, entry.Name())), userFormat); {
+		case errors.Is(err, durable.ErrNewer):
+			return err
+		case err == nil:
+			uids[file.Entitlement] = uint32(uid)
 		}
 	}
 	u.uids, u.next = uids, next

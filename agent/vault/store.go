@@ -2,18 +2,24 @@ package vault
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 )
 
-const storeFile = "secrets.json"
+const (
+	storeFileName   = "secrets.json"
+	storeFileFormat = 1
+)
+
+type storeFile struct {
+	Format  int           `json:"format"`
+	Secrets []peer.Secret `json:"secrets"`
+}
 
 // Store has the secrets of an agent's tasks, so that those can be restarted while the servers are away.
 type Store struct {
@@ -23,18 +29,22 @@ type Store struct {
 	values map[peer.SecretID][]byte
 }
 
-// Open returns the store behind a link. What cannot be read is sent again by the servers.
-func Open(link string) *Store {
+// Open returns the store behind a link. What is damaged is sent again by the servers.
+func Open(link string) (*Store, error) {
 	s := &Store{link: link, values: map[peer.SecretID][]byte{}}
-	if dir := Find(link); dir != "" {
-		var stored []peer.Secret
-		text, _ := os.ReadFile(filepath.Join(dir, storeFile))
-		_ = json.Unmarshal(text, &stored)
-		for _, secret := range stored {
-			s.values[secret.ID] = secret.Value
-		}
+	dir := Find(link)
+	if dir == "" {
+		return s, nil
 	}
-	return s
+
+	stored, err := durable.ReadJSON[storeFile](filepath.Join(dir, storeFileName), storeFileFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return nil, err
+	}
+	for _, secret := range stored.Secrets {
+		s.values[secret.ID] = secret.Value
+	}
+	return s, nil
 }
 
 // Get returns a secret's value, or nil.
@@ -59,17 +69,14 @@ func (s *Store) Update(added map[peer.SecretID][]byte, needed map[peer.SecretID]
 		return Remove(s.link)
 	}
 
-	var stored []peer.Secret
+	stored := storeFile{Format: storeFileFormat}
 	for id, value := range s.values {
-		stored = append(stored, peer.Secret{ID: id, Value: value})
+		stored.Secrets = append(stored.Secrets, peer.Secret{ID: id, Value: value})
 	}
-	text, err := json.Marshal(stored)
-	if err != nil {
-		return err
-	}
+
 	dir, err := Ensure(s.link)
 	if err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(filepath.Join(dir, storeFile), text, 0o600)
+	return durable.WriteJSON(filepath.Join(dir, storeFileName), stored)
 }

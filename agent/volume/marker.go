@@ -1,21 +1,44 @@
 package volume
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/twine/twine/api/durable"
 )
 
-// marker lies beside the volumes. It tells a disk that is not mounted from one whose volumes are gone.
-const marker = ".twine-volumes"
+const (
+	// marker lies beside the volumes. It tells a disk that is not mounted from one whose volumes are gone.
+	marker = ".twine-volumes"
+	// noteFileName is in the agent's directory, and names the directory that has been given a marker.
+	noteFileName = "volumes.json"
+	// format is that of both files, and of how the volumes are laid out.
+	format = 1
+)
+
+// note is what both files hold. A marker that an operator has made is empty.
+type note struct {
+	Format int    `json:"format"`
+	Dir    string `json:"dir"`
+}
+
+// CheckFormat refuses volumes that a newer release has laid out.
+func (s *Store) CheckFormat() error {
+	for _, path := range []string{s.noted, filepath.Join(s.options.Dir, marker)} {
+		if _, err := durable.ReadJSON[note](path, format); errors.Is(err, durable.ErrNewer) {
+			return err
+		}
+	}
+	return nil
+}
 
 // checkMounted fails if the directory has had a marker, and lacks it now.
 func (s *Store) checkMounted() error {
 	path := filepath.Join(s.options.Dir, marker)
-	if marked, _ := os.ReadFile(s.noted); string(marked) != s.options.Dir {
+	if marked, _ := durable.ReadJSON[note](s.noted, format); marked.Dir != s.options.Dir {
 		return nil
 	}
 	if _, err := os.Stat(path); err != nil {
@@ -28,10 +51,12 @@ func (s *Store) mark() error {
 	if err := s.checkMounted(); err != nil {
 		return err
 	}
-	if err := atomicwriter.WriteFile(filepath.Join(s.options.Dir, marker), nil, 0o600); err != nil {
+
+	marked := note{Format: format, Dir: s.options.Dir}
+	if err := durable.WriteJSON(filepath.Join(s.options.Dir, marker), marked); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(s.noted, []byte(s.options.Dir), 0o600)
+	return durable.WriteJSON(s.noted, marked)
 }
 
 // CheckNone fails if the machine has a volume, also one that the servers have forgotten.

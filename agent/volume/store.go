@@ -13,6 +13,7 @@ import (
 
 	"github.com/twine/twine/agent/logs"
 	"github.com/twine/twine/agent/supervisor"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -41,7 +42,7 @@ type Store struct {
 	options Options
 	// link is in the agent's directory, and is empty if the operator has chosen another.
 	link string
-	// noted is in the agent's directory, and names the directory that has been given a marker.
+	// noted is the path of noteFileName.
 	noted string
 
 	changed chan struct{}
@@ -55,7 +56,7 @@ type Store struct {
 // Open returns the store of an agent's directory. It makes nothing before the first volume.
 func Open(options Options, agentDir string) *Store {
 	s := &Store{options: options, changed: make(chan struct{}, 1), used: map[peer.VolumeID]measure{}, busy: map[peer.VolumeID]bool{}}
-	if s.noted = filepath.Join(agentDir, "volumes.marked"); options.Dir == "" {
+	if s.noted = filepath.Join(agentDir, noteFileName); options.Dir == "" {
 		s.link = filepath.Join(agentDir, "volumes")
 		s.options.Dir = s.link
 	}
@@ -119,15 +120,7 @@ func (s *Store) make(id peer.VolumeID) error {
 			return err
 		}
 	}
-	return errors.Join(syncDir(outer), syncDir(s.options.Dir), syncDir(filepath.Dir(s.options.Dir)))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.Sync(outer, s.options.Dir, filepath.Dir(s.options.Dir))
 }
 
 // RemoveTemporary leaves a directory that the operator has chosen.

@@ -69,7 +69,7 @@ func newCredentials(path string) (*Credentials, error) {
 		return nil, fmt.Errorf("encode the key: %w", err)
 	}
 
-	stored := credentialFile{Version: credentialsVersion, Key: der}
+	stored := credentialFile{Format: credentialsFormat, Key: der}
 	if err := stored.save(path); err != nil {
 		return nil, err
 	}

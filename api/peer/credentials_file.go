@@ -3,23 +3,22 @@ package peer
 import (
 	"crypto/ecdsa"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/twine/twine/api/durable"
 )
 
 // CredentialsFile is the name of the file that holds a member's credentials.
 const CredentialsFile = "credentials.json"
 
-const credentialsVersion = 1
+const credentialsFormat = 1
 
 // credentialFile is the stored form. Keys and certificates are in DER.
 type credentialFile struct {
-	Version     int      `json:"version"`
+	Format      int      `json:"format"`
 	Key         []byte   `json:"key"`
 	Certificate []byte   `json:"certificate,omitempty"`
 	Authorities [][]byte `json:"authorities,omitempty"`
@@ -29,25 +28,22 @@ type credentialFile struct {
 }
 
 func loadCredentials(path string) (*Credentials, error) {
-	data, err := os.ReadFile(path)
+	const advice = "restore it, or empty the data dir and join again"
+
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the credentials: %w", err)
 	}
-
-	// A field of the wrong type does not stop the version from being read.
-	var stored credentialFile
-	err = json.Unmarshal(data, &stored)
-	if stored.Version > credentialsVersion {
-		return nil, fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
-			path, stored.Version, credentialsVersion)
+	stored, err := durable.ParseJSON[credentialFile](path, content, credentialsFormat)
+	if errors.Is(err, durable.ErrNewer) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, advice)
 	}
 
 	credentials := &Credentials{path: path}
-	if err == nil {
-		err = credentials.adopt(stored)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w): restore it, or empty the data dir and join again", path, err)
+	if err := credentials.adopt(stored); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; %s", path, err, advice)
 	}
 	return credentials, nil
 }
@@ -117,28 +113,13 @@ func (f credentialFile) save(path string) error {
 	if path == "" {
 		return nil
 	}
-	if err := f.write(path); err != nil {
+
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = durable.WriteJSON(path, f)
+	}
+	if err != nil {
 		return fmt.Errorf("save the credentials in %s: %w", path, err)
 	}
 	return nil
-}
-
-func (f credentialFile) write(path string) error {
-	data, err := json.MarshalIndent(f, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	if err := atomicwriter.WriteFile(path, append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-
-	// The rename outlasts a power cut only once the directory is synced.
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

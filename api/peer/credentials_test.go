@@ -53,10 +53,10 @@ func TestCredentialsAreSavedAsTheyChange(t *testing.T) {
 
 func TestUnusableCredentialsAreLeftUntouched(t *testing.T) {
 	for text, words := range map[string]string{
-		`{"key": {"kind": "new"}, "version": 2}`: "run a newer release",
-		`{"version": 1, "key": "AAAA"}`:          "is damaged",
-		`{"version": 1, "ke`:                     "is damaged",
-		``:                                       "is damaged",
+		`{"key": {"kind": "new"}, "format": 2}`: "run a newer release",
+		`{"format": 1, "key": "AAAA"}`:          "is damaged",
+		`{"format": 1, "ke`:                     "is damaged",
+		``:                                      "is damaged",
 	} {
 		path := filepath.Join(t.TempDir(), peer.CredentialsFile)
 		check(t, os.WriteFile(path, []byte(text), 0o600))

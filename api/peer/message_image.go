@@ -32,6 +32,6 @@ type ImageResult struct {
 	Done    bool   `codec:"done,omitempty"`
 	Digest  string `codec:"digest,omitempty"`
 	Problem string `codec:"problem,omitempty"`
-	// Lasting says that the Problem is a plain refusal, and no outage.
-	Lasting bool `codec:"lasting,omitempty"`
+	// Refused says that the Problem is a plain refusal, and no outage.
+	Refused bool `codec:"refused,omitempty"`
 }

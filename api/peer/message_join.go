@@ -15,8 +15,8 @@ type JoinRequest struct {
 
 	// Facts are a machine's.
 	Facts structs.Facts `codec:"facts,omitempty"`
-	// Fleet asks, in the role of a machine, for an identity that speaks only for the simulated machines that it adds.
-	Fleet bool `codec:"fleet,omitempty"`
+	// SimulatedFleet asks, in the role of a machine, for an identity that speaks only for the simulated machines that it adds.
+	SimulatedFleet bool `codec:"simulated_fleet,omitempty"`
 	// FeatureLevel is the highest that a server supports, and Version its release.
 	FeatureLevel int    `codec:"feature_level,omitempty"`
 	Version      string `codec:"version,omitempty"`

@@ -9,8 +9,8 @@ import (
 // LeaseRequest asks for the leases of all of a machine's placements that have one.
 type LeaseRequest struct {
 	Machine string `codec:"machine"`
-	// Boot tells this boot of the machine from any other, and from a copy of it.
-	Boot string `codec:"boot"`
+	// BootID tells this boot of the machine from any other, and from a copy of it.
+	BootID string `codec:"boot_id"`
 	// AskedAt is the machine's boot clock, read before the request was sent.
 	AskedAt time.Duration `codec:"asked_at"`
 }

@@ -16,9 +16,9 @@ type Inventory struct {
 	Tasks   []InventoryTask `codec:"tasks,omitempty"`
 	Volumes []Volume        `codec:"volumes,omitempty"`
 
-	// Serial is that of its newest ProfileTarget, and Settings the hash of what that has.
-	Serial   uint64 `codec:"serial,omitempty"`
-	Settings string `codec:"settings"`
+	// ProfileSerial and ProfileHash are those of its newest ProfileTarget and of its settings.
+	ProfileSerial uint64 `codec:"profile_serial,omitempty"`
+	ProfileHash   string `codec:"profile_hash"`
 }
 
 // InventoryTask is one placement.

@@ -4,15 +4,15 @@ import "github.com/twine/twine/structs"
 
 // SecretID names one value of a secret. Version 0 is the newest, which a registry login always is.
 type SecretID struct {
-	Entitlement string `codec:"entitlement"`
-	Name        string `codec:"name"`
-	Version     int    `codec:"version"`
+	Entitlement string `codec:"entitlement" json:"entitlement"`
+	Name        string `codec:"name" json:"name"`
+	Version     int    `codec:"version" json:"version"`
 }
 
 // Secret is a value in the clear, on its way to the machine of a task that needs it.
 type Secret struct {
-	ID    SecretID `codec:"id"`
-	Value []byte   `codec:"value"`
+	ID    SecretID `codec:"id" json:"id"`
+	Value []byte   `codec:"value" json:"value"`
 }
 
 // SecretsOf returns all that a task of the entitlement needs.

@@ -11,12 +11,12 @@ type ServiceWishes struct {
 	Add  []structs.JobID `codec:"add,omitempty"`
 }
 
-// Member is where one of a job's tasks is, or last was.
-type Member struct {
+// ServiceMember is where one of a job's tasks is, or last was.
+type ServiceMember struct {
 	structs.Endpoint
 
 	// Listed says that clients should use it. One that is not placed has no ports.
-	Listed bool `codec:"listed,omitempty"`
+	Listed bool `codec:"listed,omitempty" json:"listed,omitempty"`
 }
 
 // ServiceNews is a job's members, or a change to them.
@@ -31,6 +31,6 @@ type ServiceNews struct {
 	// FirstPort is the name of the port that the job declares first.
 	FirstPort string `codec:"first_port,omitempty"`
 
-	Set  []Member `codec:"set,omitempty"`
-	Gone []int    `codec:"gone,omitempty"`
+	Set  []ServiceMember `codec:"set,omitempty"`
+	Gone []int           `codec:"gone,omitempty"`
 }

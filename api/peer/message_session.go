@@ -15,8 +15,8 @@ type SessionCall struct {
 	Run  TaskRun              `codec:"run"`
 	Exec *structs.ExecRequest `codec:"exec,omitempty"`
 	Port int                  `codec:"port,omitempty"`
-	// Token is the name of the caller's token, for the agent's log.
-	Token string `codec:"token"`
+	// TokenName is that of the caller's token, for the agent's log.
+	TokenName string `codec:"token_name"`
 }
 
 // SessionLink is the structs.SessionLink of a connection on which a SessionCall was made.

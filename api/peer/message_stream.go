@@ -79,8 +79,8 @@ type Hello struct {
 	Name    string        `codec:"name"`
 	Address string        `codec:"address"`
 	Facts   structs.Facts `codec:"facts"`
-	// Fleet says that the caller is no machine itself, and will add simulated ones.
-	Fleet bool `codec:"fleet,omitempty"`
+	// SimulatedFleet says that the caller is no machine itself, and will add simulated ones.
+	SimulatedFleet bool `codec:"simulated_fleet,omitempty"`
 }
 
 // Welcome accepts a Hello. It is sent again when the servers change.
@@ -106,8 +106,8 @@ type Heartbeat struct {
 	Health *Health `codec:"health,omitempty"`
 	// Host is in every beat once the agent has had a ProfileTarget. A change is sent at once.
 	Host *structs.HostStatus `codec:"host,omitempty"`
-	// Keys is the Version of the agent's Keyset.
-	Keys uint64 `codec:"keys,omitempty"`
+	// KeysVersion is the Version of the agent's Keyset.
+	KeysVersion uint64 `codec:"keys_version,omitempty"`
 }
 
 // Health has all of an agent's checks of its machine that fail.

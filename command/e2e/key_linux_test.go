@@ -309,7 +309,7 @@ func checkOpensNothing(t *testing.T, c *harness.Cluster, credentials *peer.Crede
 	conn, err := (&peer.Dialer{Credentials: credentials}).Dial(t.Context(), c.Servers[0].Address, peer.ProtocolStream, "")
 	if err == nil {
 		defer conn.Close()
-		must(t, conn.Send(peer.AgentMessage{Hello: &peer.Hello{Machine: credentials.Identity().ID, Fleet: true}}, harness.Patience))
+		must(t, conn.Send(peer.AgentMessage{Hello: &peer.Hello{Machine: credentials.Identity().ID, SimulatedFleet: true}}, harness.Patience))
 	}
 	for err == nil {
 		var message peer.ServerMessage

@@ -72,7 +72,7 @@ func (k *leaseKeeper) renew(request peer.LeaseRequest, answer func([]peer.Leased
 		return
 	}
 
-	placements, pass := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.Boot, s.clock())
+	placements, pass := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.BootID, s.clock())
 	if pass == nil {
 		answer(placements)
 		return
@@ -80,7 +80,7 @@ func (k *leaseKeeper) renew(request peer.LeaseRequest, answer func([]peer.Leased
 
 	s.w.markIf(pass.Turn > 0, markLeasesPassed)
 	k.log.propose(k.life, newProposal(fsm.Origin{Term: k.term}, pass), func([]byte) {
-		placements, _ := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.Boot, s.clock())
+		placements, _ := k.keeper.Renew(k.log.shardStore.State(), request.Machine, request.BootID, s.clock())
 		answer(placements)
 	})
 }
@@ -113,7 +113,7 @@ func (a *agent) keepLeases(effects reconcile.Effects) {
 	}
 
 	if effects.AskForLeases {
-		request := peer.LeaseRequest{Machine: m.id, Boot: strconv.Itoa(m.boots), AskedAt: m.w.now}
+		request := peer.LeaseRequest{Machine: m.id, BootID: strconv.Itoa(m.boots), AskedAt: m.w.now}
 		a.connection.send(func(far *session) { far.askForLeases(request) })
 	}
 }

@@ -100,7 +100,7 @@ func (e *Enroller) register(ctx context.Context, request peer.JoinRequest, from 
 	case request.Role == peer.RoleServer:
 		id = peer.MemberID(key)
 		command, err = serverCommand(id, request)
-	case request.Fleet:
+	case request.SimulatedFleet:
 		return peer.MemberID(key), CheckSimulated(e.AllowSimulated) // Its stream registers its machines.
 	default:
 		id, command, err = e.machineCommand(ctx, key, request, from)

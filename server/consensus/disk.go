@@ -12,6 +12,8 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/twine/twine/api/durable"
 )
 
 const lockTimeout = time.Second
@@ -40,7 +42,7 @@ func openDisk(dir string) (disk, error) {
 	if err != nil {
 		return nil, explainOpenError(dir, err)
 	}
-	if err := syncDirectories(dir, filepath.Dir(dir)); err != nil {
+	if err := durable.Sync(dir, filepath.Dir(dir)); err != nil {
 		return nil, errors.Join(writeError(dir, err), file.Close())
 	}
 	return file, nil

@@ -12,6 +12,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/fsm"
 )
 
@@ -37,7 +38,7 @@ func Seed(dir, id string, machine fsm.Machine, index uint64) error {
 	if err := machine.Snapshot()(sink); err != nil {
 		return writeError(dir, errors.Join(err, sink.Cancel()))
 	}
-	return writeError(dir, errors.Join(sink.Close(), syncDirectories(dir, filepath.Dir(dir))))
+	return writeError(dir, errors.Join(sink.Close(), durable.Sync(dir, filepath.Dir(dir))))
 }
 
 // Replay brings an empty machine to the end of the log in a group's directory, which it only reads. It applies the

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/twine/twine/api/durable"
 )
 
 // A group's directory holds formatFile, logFile, and Raft's own snapshots directory.
@@ -34,7 +34,7 @@ func claimDirectory(dir string) error {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return writeError(dir, err)
 		}
-		return writeError(dir, atomicwriter.WriteFile(path, fmt.Appendln(nil, storageFormat), 0o600))
+		return writeError(dir, durable.WriteFile(path, fmt.Appendln(nil, storageFormat), 0o600))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the server's state: %w", err)
@@ -44,25 +44,7 @@ func claimDirectory(dir string) error {
 	if err != nil {
 		return damaged(dir, fmt.Errorf("the file %q holds no number", formatFile))
 	}
-	if format > storageFormat {
-		return fmt.Errorf("%s has format %d and this release reads only up to %d: run a newer release of Twine",
-			dir, format, storageFormat)
-	}
-	return nil
-}
-
-// syncDirectories makes new files outlast a power cut, which syncing them alone does not promise.
-func syncDirectories(dirs ...string) error {
-	for _, dir := range dirs {
-		file, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return durable.CheckFormat(dir, format, storageFormat)
 }
 
 func writeError(dir string, err error) error {

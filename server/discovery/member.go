@@ -12,8 +12,8 @@ import (
 
 // Members returns, in the order of their indexes, each task that has ever had a machine.
 // Those that are Listed are the Endpoints or, of a job that has no port, the healthy tasks.
-func Members(halves ...Half) []peer.Member {
-	byIndex := map[int]peer.Member{}
+func Members(halves ...Half) []peer.ServiceMember {
+	byIndex := map[int]peer.ServiceMember{}
 	for _, half := range halves {
 		for index, task := range half.Job.Tasks() {
 			if _, twice := byIndex[index]; task.Placed() || (task.Last != nil && !twice) {
@@ -22,13 +22,13 @@ func Members(halves ...Half) []peer.Member {
 		}
 	}
 	for _, endpoint := range Endpoints(halves...) {
-		byIndex[endpoint.Index] = peer.Member{Endpoint: endpoint, Listed: true}
+		byIndex[endpoint.Index] = peer.ServiceMember{Endpoint: endpoint, Listed: true}
 	}
-	return slices.SortedFunc(maps.Values(byIndex), func(a, b peer.Member) int { return cmp.Compare(a.Index, b.Index) })
+	return slices.SortedFunc(maps.Values(byIndex), func(a, b peer.ServiceMember) int { return cmp.Compare(a.Index, b.Index) })
 }
 
-func (h Half) member(index int, task *shard.Task) peer.Member {
-	member := peer.Member{Endpoint: structs.Endpoint{Index: index, Version: task.Version, Ports: map[string]int{}}}
+func (h Half) member(index int, task *shard.Task) peer.ServiceMember {
+	member := peer.ServiceMember{Endpoint: structs.Endpoint{Index: index, Version: task.Version, Ports: map[string]int{}}}
 	if !task.Placed() {
 		member.Address, member.Machine = task.Last.MachineAddress, task.Last.MachineName
 		return member
@@ -48,7 +48,7 @@ type Port struct {
 	structs.Port
 
 	Job     structs.JobID
-	Members []peer.Member
+	Members []peer.ServiceMember
 }
 
 // Ports returns those of the first half.
@@ -60,7 +60,7 @@ func Ports(halves ...Half) (ports []Port) {
 
 	members := Members(halves...)
 	for _, port := range spec.Ports {
-		having := slices.DeleteFunc(slices.Clone(members), func(member peer.Member) bool { return member.Ports[port.Name] == 0 })
+		having := slices.DeleteFunc(slices.Clone(members), func(member peer.ServiceMember) bool { return member.Ports[port.Name] == 0 })
 		ports = append(ports, Port{Port: port, Job: spec.ID(), Members: having})
 	}
 	return ports

@@ -54,7 +54,7 @@ func (f *Frontend) pinImages(ctx context.Context, jobs []structs.Job) ([]structs
 		job := &pinned[i]
 		for _, image := range job.Unpinned() {
 			digest, err := lookUps[asking(job, image)]()
-			if failure, answered := errors.AsType[*images.Failure](err); err != nil && (!answered || !failure.Lasting) {
+			if failure, answered := errors.AsType[*images.Failure](err); err != nil && (!answered || !failure.Refused) {
 				if digest = f.lastDigest(job.ID(), image); digest != "" {
 					warnings[job.ID()] = append(warnings[job.ID()], fmt.Sprintf("it keeps the digest that it had: %v", err))
 				}

@@ -54,7 +54,7 @@ func (a *Agents) loginOf(job *structs.Job) (*peer.RegistryLogin, error) {
 		value = member.Secret(job.RegistryLogin).Value(0)
 	}
 	if value == nil {
-		return nil, &Failure{Message: "there is no secret " + job.RegistryLogin, Lasting: true}
+		return nil, &Failure{Message: "there is no secret " + job.RegistryLogin, Refused: true}
 	}
 
 	plain, err := a.Keys.Unseal(job.Entitlement, job.RegistryLogin, value.Sealed)
@@ -67,8 +67,8 @@ func (a *Agents) loginOf(job *structs.Job) (*peer.RegistryLogin, error) {
 // Failure is an agent's reason for not having an image.
 type Failure struct {
 	Message string
-	// Lasting says that it is a plain refusal, and no outage.
-	Lasting bool
+	// Refused says that it is a plain refusal, and no outage.
+	Refused bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -151,7 +151,7 @@ func (a *Agents) ask(ctx context.Context, machine *broker.Machine, call peer.Ima
 		case err != nil:
 			return "", ErrNoMachine
 		case result.Problem != "":
-			return "", &Failure{Message: signed(result.Problem), Lasting: result.Lasting}
+			return "", &Failure{Message: signed(result.Problem), Refused: result.Refused}
 		case result.Done:
 			return result.Digest, nil
 		}

@@ -223,7 +223,7 @@ func TestTheDigestIsCommittedBeforeMachinesPullAndOneThatIsAwayIsPassedOver(t *t
 
 	r.answer(pull, peer.ImageResult{Note: "1MiB of 2MiB"})
 	r.await("shows the progress", func(job *shard.Job) bool { return strings.HasPrefix(job.ImageNote, "1MiB of 2MiB (on machine b)") })
-	r.answer(pull, peer.ImageResult{Problem: "a part is lost", Lasting: true})
+	r.answer(pull, peer.ImageResult{Problem: "a part is lost", Refused: true})
 	r.await("halts at the first refusal", halted)
 
 	r.answer(r.next(), peer.ImageResult{})

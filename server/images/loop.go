@@ -130,7 +130,7 @@ func (l *Loop) work(ctx context.Context, term uint64, about shard.PrepareImages,
 		case failed && ctx.Err() == nil:
 			l.Metrics.failures.Inc()
 			failures++
-			outcome.Note, outcome.Halt, delay = failure.Message, failure.Lasting || failures >= patientTries, backOff(failures)
+			outcome.Note, outcome.Halt, delay = failure.Message, failure.Refused || failures >= patientTries, backOff(failures)
 			if outcome.Note == job.ImageNote && (!outcome.Halt || job.Rollout.State == structs.RolloutHalted) {
 				continue
 			}

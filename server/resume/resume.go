@@ -222,8 +222,8 @@ func (r *resumption) regrant() error {
 			}
 		}
 
-		if owner != "" || r.found[id].Serial > record.Host().Serial {
-			changed = append(changed, root.Readopted{Ticket: root.TicketOf(record), Owner: owner, Serial: r.found[id].Serial})
+		if owner != "" || r.found[id].ProfileSerial > record.Host().Serial {
+			changed = append(changed, root.Readopted{Ticket: root.TicketOf(record), Owner: owner, Serial: r.found[id].ProfileSerial})
 		}
 	}
 
@@ -260,7 +260,7 @@ func (r *resumption) readopt() error {
 		}
 
 		record, news := r.record(id), r.news(id, false)
-		if record.Owner == "" || (len(news.Volumes)+len(news.Tasks) == 0 && record.Host().Serial <= r.found[id].Serial) {
+		if record.Owner == "" || (len(news.Volumes)+len(news.Tasks) == 0 && record.Host().Serial <= r.found[id].ProfileSerial) {
 			continue
 		}
 		if !r.sameProfile(id) {
@@ -277,7 +277,7 @@ func (r *resumption) readopt() error {
 }
 
 func (r *resumption) sameProfile(id string) bool {
-	return r.found[id].Settings == r.record(id).Host().Shape.Settings.Hash()
+	return r.found[id].ProfileHash == r.record(id).Host().Shape.Settings.Hash()
 }
 
 func (r *resumption) commitNews(name string, news *shard.Readopt) error {

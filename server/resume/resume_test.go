@@ -52,7 +52,8 @@ func (s *story) inventory(id string) {
 	}
 
 	s.found[id] = &peer.Inventory{
-		Stamp: desired.Stamp, Volumes: desired.Volumes, Serial: record.Host().Serial, Settings: record.Host().Shape.Settings.Hash(),
+		Stamp: desired.Stamp, Volumes: desired.Volumes,
+		ProfileSerial: record.Host().Serial, ProfileHash: record.Host().Shape.Settings.Hash(),
 	}
 	for _, given := range desired.Assignments {
 		report := peer.Report{Sequence: given.Sequence + 1, State: structs.TaskRunning, Healthy: true, PID: 1}
@@ -298,7 +299,7 @@ func TestAMachineThatHasTakenAnotherProfileSwitchesBack(t *testing.T) {
 	s.Wait(time.Minute)
 
 	s.restore()
-	s.found["a"].Serial, s.found["a"].Settings = 1, "tuned"
+	s.found["a"].ProfileSerial, s.found["a"].ProfileHash = 1, "tuned"
 	s.resume("stop web 0: its machine has another host profile than the snapshot gives it", "start 1 of web")
 	if target := stream.DesiredSet(1, s.Shard.Store, "default", "a").Profile; target == nil || target.Serial != 2 || target.Name != "" {
 		t.Errorf("the machine is to take %+v", target)

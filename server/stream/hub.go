@@ -126,7 +126,7 @@ func difference(from, to peer.ServiceNews) peer.ServiceNews {
 		return to
 	}
 
-	had := make(map[int]peer.Member, len(from.Set))
+	had := make(map[int]peer.ServiceMember, len(from.Set))
 	for _, member := range from.Set {
 		had[member.Index] = member
 	}

@@ -18,7 +18,7 @@ func (s *session) renewLeases(ctx context.Context, request *peer.LeaseRequest) e
 	go func() {
 		defer s.renewing.Store(false)
 
-		holder := sha256.Sum256([]byte(s.conn.KeyID() + "/" + request.Boot))
+		holder := sha256.Sum256([]byte(s.conn.KeyID() + "/" + request.BootID))
 		if placements := s.Leases.Renew(ctx, request.Machine, hex.EncodeToString(holder[:12])); len(placements) > 0 {
 			grant := &peer.LeaseGrant{Machine: request.Machine, AskedAt: request.AskedAt, Placements: placements}
 			_ = s.send(peer.ServerMessage{Lease: grant}) // A stream that is broken ends by itself.

@@ -59,7 +59,7 @@ func (s *Service) serveStream(ctx context.Context, conn *peer.Conn) {
 		Service:     s,
 		conn:        conn,
 		end:         end,
-		fleet:       hello.Fleet,
+		fleet:       hello.SimulatedFleet,
 		description: broker.Description{Name: hello.Name, Address: hello.Address, Facts: hello.Facts},
 		beats:       make(chan struct{}, 1),
 		outbox:      outbox{ready: make(chan struct{}, 1)},
@@ -109,7 +109,7 @@ func (s *session) receive(ctx context.Context) error {
 			fsm.Signal(s.beats)
 			s.Liveness.Beat(s.machines, *message.Heartbeat)
 			err = cmp.Or(s.send(peer.ServerMessage{Time: time.Now()}), s.reportFaults(ctx, message.Heartbeat.Health),
-				s.reportHost(ctx, message.Heartbeat.Host), s.renew(message.Heartbeat.Keys))
+				s.reportHost(ctx, message.Heartbeat.Host), s.renew(message.Heartbeat.KeysVersion))
 		case message.Reports != nil:
 			err = s.queueReports(message.Reports)
 		case message.Lease != nil:

@@ -61,7 +61,7 @@ func Run(ctx context.Context, config Config) error {
 				Role:    peer.RoleMachine,
 				Hosts:   f.Join,
 				Token:   f.Token,
-				Request: peer.JoinRequest{Name: f.Prefix, Fleet: true},
+				Request: peer.JoinRequest{Name: f.Prefix, SimulatedFleet: true},
 				Logger:  f.Logger,
 			})
 			if err != nil {

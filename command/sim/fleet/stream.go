@@ -53,7 +53,7 @@ func (s *stream) run(ctx context.Context, host string) (err error) {
 	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
 
 	s.queued = make(chan struct{}, 1)
-	s.send(peer.AgentMessage{Hello: &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), Fleet: true}})
+	s.send(peer.AgentMessage{Hello: &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), SimulatedFleet: true}})
 	go func() { _ = s.write(ctx) }() // If it fails, the reader hears the server's refusal, or nothing more.
 
 	for {
@@ -100,7 +100,7 @@ func (s *stream) takeBurst() (burst []peer.AgentMessage) {
 func (s *stream) write(ctx context.Context) error {
 	batch := peer.Batch{Conn: s.conn, Timeout: sendTimeout}
 	beat := func() peer.AgentMessage {
-		return peer.AgentMessage{Heartbeat: &peer.Heartbeat{Keys: s.credentials.KeysVersion()}}
+		return peer.AgentMessage{Heartbeat: &peer.Heartbeat{KeysVersion: s.credentials.KeysVersion()}}
 	}
 
 	for tick, burst := time.NewTimer(peer.UntilNextBeat(time.Now())), append(s.takeBurst(), beat()); ; {
