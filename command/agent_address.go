@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -152,17 +153,6 @@ func (f *addressFinder) candidates(all []interfaceAddress, network netip.Prefix)
 }
 
 func describeAddresses(addresses []interfaceAddress) string {
-	const most = 8
-
-	var names []string
-	for _, address := range addresses[:min(len(addresses), most)] {
-		names = append(names, address.String())
-	}
-	switch {
-	case len(addresses) == 0:
-		return "none"
-	case len(addresses) > most:
-		names = append(names, fmt.Sprintf("and %d more", len(addresses)-most))
-	}
-	return strings.Join(names, ", ")
+	const shown = 8
+	return cmp.Or(firstOf(namesOf(addresses, interfaceAddress.String), shown, ", "), "none")
 }

@@ -3,7 +3,6 @@ package command
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -40,9 +39,6 @@ func (o *containerOptions) flags() []agentFlag {
 			storeIn(&o.maxSize, parseImageSize)},
 	}
 }
-
-func parseWholeDir(text string) (string, error)  { return parsePathOf(text, fs.ModeDir, "a directory") }
-func parseWholeFile(text string) (string, error) { return parsePathOf(text, 0, "a file") }
 
 func parseSubnet(text string) (netip.Prefix, error) {
 	subnet, err := netip.ParsePrefix(text)

@@ -1,10 +1,8 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +92,7 @@ func (o *agentOptions) flags() []agentFlag {
 		{"gpu", agentFlagRepeated, "Offer GPUs as `MODEL=COUNT`, or none; may be repeated (default: ask nvidia-smi)",
 			o.addGPUs},
 		{"resource", agentFlagRepeated, "Offer a custom resource, `NAME=AMOUNT`; may be repeated", o.addResource},
-		{"type", agentFlagText, "The `NAME` of this kind of machine, such as gen5",
+		{"type", agentFlagText, "The machine's `TYPE`, such as gen5",
 			storeIn(&o.machineType, parseMachineType)},
 		{"power-idle", agentFlagText, "The machine draws these `WATTS` when idle (default: by its type, or estimated)",
 			storeIn(&o.power.Idle, parseMachineWatts)},
@@ -119,14 +117,6 @@ func parseSwitch(text string) (bool, error) {
 		return false, fmt.Errorf("%q is neither true nor false", text)
 	}
 	return on, nil
-}
-
-// parsePath refuses what an unset shell variable leaves, rather than take it for the default.
-func parsePath(text string) (string, error) {
-	if text == "" {
-		return "", errors.New("the path is empty")
-	}
-	return text, nil
 }
 
 func parseMemberName(text string) (string, error) {
@@ -187,51 +177,3 @@ func (o *agentOptions) addLabel(pair string) error {
 
 // runsTasks reports whether the process has an agent in it.
 func (o *agentOptions) runsTasks() bool { return o.dev || o.runTasks || !o.server }
-
-// conflict says why the options make no sense together, or returns "".
-func (o *agentOptions) conflict(arguments []string) string {
-	switch {
-	case o.health.script != "" && o.health.config().Interval == 0:
-		return "-health-script is never run with a -health-interval of 0s"
-	case o.power.Peak > 0 && o.power.Peak <= o.power.Idle:
-		return fmt.Sprintf("-power-peak is %s, which is not above the -power-idle of %s", o.power.Peak, o.power.Idle)
-	case (o.api.certificate == "") != (o.api.key == ""):
-		return "-api-cert and -api-key go together"
-	case o.api.key != "" && !o.server && !o.dev:
-		return "-api-cert is for a server"
-	case o.snapshots.conflict(o.dev || o.server) != "":
-		return o.snapshots.conflict(o.dev || o.server)
-	case o.dev && (len(o.join) > 0 || o.tokenFile != "" || o.advertise.given()):
-		return "-dev is a cluster of its own, so it takes no -join, -token-file or -advertise"
-	case o.dev && o.bind.given() && !o.bind.first().IsLoopback():
-		return "-dev listens only on loopback; for a cluster that others can reach, use -server -run-tasks"
-	case o.dev:
-		return ""
-	case len(arguments) > 0:
-		return fmt.Sprintf(`the argument %.64q is one too many; only -dev takes job files`, arguments[0])
-	case o.runTasks && !o.server:
-		return "-run-tasks is for a server; an agent runs tasks without it"
-	case o.allowSimulated && !o.server:
-		return "-allow-simulated is for a server"
-	case !o.server && len(o.join) == 0:
-		return "say what to be: -dev tries Twine out, -server founds a cluster, " +
-			"and -join HOST -token-file FILE joins one"
-	case !o.runsTasks() && (o.cpu != 0 || o.memory != 0):
-		return "-cpu and -memory are what a machine offers to tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && (len(o.gpus) > 0 || o.custom != "" || o.machineType != ""):
-		return "-gpu, -resource and -type describe a machine that runs tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && o.power != (structs.PowerRange{}):
-		return "-power-idle and -power-peak describe a machine that runs tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && o.health != (healthOptions{}):
-		return "the -health flags check a machine that runs tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && (o.host.hook != "" || o.host.scratchDevice != ""):
-		return "-host-hook and -scratch-device are for a machine that runs tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && !reflect.DeepEqual(o.containers, containerOptions{}):
-		return "the flags for images and containers are for a machine that runs tasks, and a server runs none without -run-tasks"
-	case !o.runsTasks() && !reflect.DeepEqual(o.stack, stackOptions{}):
-		return "the flags for DNS and volumes are for a machine that runs tasks, and a server runs none without -run-tasks"
-	case o.advertise.address.IsUnspecified():
-		return "-advertise must be an address that others can reach"
-	}
-	return ""
-}

@@ -2,9 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
-	"os/exec"
-	"path/filepath"
 	"time"
 
 	"github.com/twine/twine/agent/health"
@@ -40,39 +37,10 @@ func (o *healthOptions) config() health.Config {
 	}
 }
 
-func valueOr[T any](given *T, fallback T) T {
-	if given == nil {
-		return fallback
-	}
-	return *given
-}
-
-func pointerTo[T any](parse func(string) (T, error)) func(string) (*T, error) {
-	return func(text string) (*T, error) {
-		value, err := parse(text)
-		return &value, err
-	}
-}
-
 func parseHealthInterval(text string) (structs.Duration, error) {
 	interval, err := structs.ParseDuration(text)
 	if err == nil && interval != 0 && interval.Std() < 100*time.Millisecond {
 		err = errors.New("it must be at least 100ms, or 0s for no checks")
 	}
 	return interval, err
-}
-
-// parseProgram refuses at the start what would otherwise cordon the machine.
-func parseProgram(text string) (string, error) {
-	if _, err := parsePath(text); err != nil {
-		return "", err
-	}
-	path, err := filepath.Abs(text)
-	if err == nil {
-		_, err = exec.LookPath(path)
-	}
-	if err != nil {
-		return "", fmt.Errorf("it must be the path of a program, with no arguments: %w", err)
-	}
-	return path, nil
 }

@@ -1,10 +1,8 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 )
 
@@ -15,15 +13,11 @@ type hostOptions struct {
 
 func (o *hostOptions) flags() []agentFlag {
 	return []agentFlag{
-		{"host-root", agentFlagPath, "Find host settings and power sensors under `DIR` (default: /)", storeIn(&o.root, parseHostRoot)},
+		{"host-root", agentFlagPath, "Find host settings and power sensors under `DIR` (default: /)", storeIn(&o.root, parseWholeDir)},
 		{"host-hook", agentFlagPath, "Apply a host profile's hook and os_image with this `PROGRAM`", storeIn(&o.hook, parseProgram)},
 		{"scratch-device", agentFlagPath, "Let host profiles format this block `DEVICE`, and lose what is on it",
 			storeIn(&o.scratchDevice, parseBlockDevice)},
 	}
-}
-
-func parseHostRoot(text string) (string, error) {
-	return parsePathOf(text, fs.ModeDir, "a directory")
 }
 
 // parseBlockDevice keeps a link as it is, and refuses the kernel's own names: a reboot may give one to another disk.
@@ -32,20 +26,4 @@ func parseBlockDevice(text string) (string, error) {
 		return "", fmt.Errorf("%q may be another disk after a reboot: use its name under /dev/disk/by-id", text)
 	}
 	return parsePathOf(text, fs.ModeDevice, "a block device")
-}
-
-func parsePathOf(text string, kind fs.FileMode, noun string) (string, error) {
-	if _, err := parsePath(text); err != nil {
-		return "", err
-	}
-
-	switch info, err := os.Stat(text); {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%q does not exist", text)
-	case err != nil:
-		return "", err
-	case info.Mode().Type() != kind:
-		return "", fmt.Errorf("%q is not %s", text, noun)
-	}
-	return filepath.Abs(text)
 }

@@ -55,15 +55,6 @@ func runMember(ctx context.Context, cmd *cli.Command, options *agentOptions) err
 	return m.runIn(ctx, options.dataDir, nil)
 }
 
-// untilStopped ends the context at a signal that asks the process to end.
-func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // Under nohup it is.
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signal.NotifyContext(ctx, signals...)
-}
-
 // runIn runs the member in a data dir until ctx ends or a part of it fails.
 // Once a server can serve, whenReady is called beside it, unless it is nil.
 func (m *member) runIn(ctx context.Context, path string, whenReady func(context.Context) error) (err error) {

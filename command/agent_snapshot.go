@@ -25,7 +25,7 @@ type snapshotOptions struct {
 func (o *snapshotOptions) flags() []agentFlag {
 	return []agentFlag{
 		{"snapshot-interval", agentFlagText, "With -server, save a snapshot every `DURATION`, or with 0s never (default: 1h)",
-			storeIn(&o.interval, asPointer(parseSnapshotInterval))},
+			storeIn(&o.interval, pointerTo(parseSnapshotInterval))},
 		{"snapshot-keep", agentFlagText, "Keep this `NUMBER` of the server's snapshots (default: 24)",
 			storeIn(&o.keep, wholeNumberIn(1, 100_000))},
 		{"snapshot-dir", agentFlagPath, "Save snapshots in `DIR` (default: snapshots, in the data dir)", storeIn(&o.dir, parsePath)},

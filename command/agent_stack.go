@@ -20,20 +20,13 @@ type stackOptions struct {
 func (o *stackOptions) flags() []agentFlag {
 	return []agentFlag{
 		{"dns-port", agentFlagText, "Answer DNS on this `PORT`, or with 0 on none (default: 7649)",
-			storeIn(&o.dnsPort, asPointer(wholeNumberIn(0, math.MaxUint16)))},
+			storeIn(&o.dnsPort, pointerTo(wholeNumberIn(0, math.MaxUint16)))},
 		{"dns-upstream", agentFlagRepeated, "Forward other names to `IP[:PORT]`; may be repeated (default: the machine's servers)",
 			o.addUpstream},
 		{"dns-allow", agentFlagRepeated, "Answer DNS also for clients in this `CIDR`; may be repeated", o.addDNSClients},
 		{"volume-dir", agentFlagPath, "Keep volumes in `DIR`, which must exist (default: in the data dir)", storeIn(&o.volumeDir, parseWholeDir)},
 		{"volume-space", agentFlagText, "Offer this `SIZE` to volumes (default: 80% of their file system)",
-			storeIn(&o.volumeSpace, asPointer(structs.ParseBytes))},
-	}
-}
-
-func asPointer[T any](parse func(string) (T, error)) func(string) (*T, error) {
-	return func(text string) (*T, error) {
-		value, err := parse(text)
-		return &value, err
+			storeIn(&o.volumeSpace, pointerTo(structs.ParseBytes))},
 	}
 }
 

@@ -3,11 +3,9 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -23,15 +21,15 @@ func auditCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "audit",
 		Usage: "Show who changed or entered what, and who was refused",
-		Description: describe("A TIME is such as 2030-01-05T10:00:00Z, or how long ago. With -json or -since, all entries are the default.",
+		Description: describe("With -since or -json, all entries that are kept are the default.",
 			"twine audit", "twine audit -target shop/db -action execInTask", "twine audit -outcome forbidden -since 24h -json"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "who", Usage: "Only the token or user with this `NAME`"},
 			&cli.StringFlag{Name: "action", Usage: "Only this `ACTION`, such as scaleJob"},
 			&cli.StringFlag{Name: "target", Usage: "Only this `TARGET`, such as shop/db, or anything in this entitlement"},
 			&cli.StringFlag{Name: "outcome", Usage: "Only this `OUTCOME`: ok, unknown, or an error's code such as forbidden"},
-			&parsedFlag[time.Time]{Name: "since", Usage: "Only from this `TIME` on", HideDefault: true, Config: parsePast},
-			&parsedFlag[time.Time]{Name: "until", Usage: "Only before this `TIME`", HideDefault: true, Config: parsePast},
+			sinceFlag(),
+			&parsedFlag[time.Time]{Name: "until", Usage: "Only before this `TIME`, written as for -since", Config: parsePast},
 			tailFlag("Show the newest `N` entries", fmt.Sprint(recentEvents)),
 			&cli.BoolFlag{Name: "all", Usage: "Show all that are kept"},
 			jsonFlag(),
@@ -40,22 +38,11 @@ func auditCommand() *cli.Command {
 	}
 }
 
-func parsePast(text string) (time.Time, error) {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return at, nil
-	}
-	if ago, err := parseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	return time.Time{}, errors.New("it must be a time such as 2030-01-05T10:00:00Z, or how long ago, such as 24h")
-}
-
 func showAudit(ctx context.Context, cmd *cli.Command) error {
 	query := structs.AuditQuery{
 		Who: cmd.String("who"), Action: cmd.String("action"), Target: cmd.String("target"), Outcome: cmd.String("outcome"),
+		Since: flagValue[time.Time](cmd, "since"), Until: flagValue[time.Time](cmd, "until"),
 	}
-	query.Since, _ = cmd.Value("since").(time.Time)
-	query.Until, _ = cmd.Value("until").(time.Time)
 
 	wanted := recentEvents
 	switch {
@@ -68,7 +55,7 @@ func showAudit(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		entries, err := readAudit(ctx, client, out, query, wanted)
 		if err != nil {
 			return err
@@ -99,14 +86,11 @@ func readAudit(ctx context.Context, client *api.Client, out *console, query stru
 }
 
 func auditRow(entry structs.AuditEntry) []any {
-	targets := strings.Join(entry.Targets[:min(len(entry.Targets), shownTargets)], ",")
-	if more := len(entry.Targets) - shownTargets; more > 0 {
-		targets += fmt.Sprintf(",+%d", more)
-	}
+	targets := firstOf(entry.Targets, shownTargets, ",")
 	if entry.Omitted > 0 {
 		entry.Detail = fmt.Sprintf("(after %s not recorded) %s", counted(entry.Omitted, "refusal"), entry.Detail)
 	}
 	return []any{
-		entry.Time.Local().Format(time.RFC3339), cmp.Or(entry.User, entry.Token), entry.From, entry.Action, targets, entry.Outcome, entry.Detail,
+		timestamp(entry.Time), cmp.Or(entry.User, entry.Token), entry.From, entry.Action, targets, entry.Outcome, entry.Detail,
 	}
 }

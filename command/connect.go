@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/structs"
 )
 
 const (
@@ -22,21 +22,39 @@ const (
 	proxyVariable  = "TWINE_PROXY"
 )
 
-// connected makes the action of a command whose arguments need no checking before it connects.
-func connected(do func(context.Context, *cli.Command, *api.Client, *console) error) cli.ActionFunc {
+// clientAction is what a command does once it has a client.
+type clientAction func(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error
+
+// connected makes an action that reaches the user's cluster.
+func connected(do clientAction) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
 		out := newConsole(cmd)
-		return withClient(out, func(client *api.Client) error { return do(ctx, cmd, client, out) })
+		return withClient(ctx, cmd, out, func(client *api.Client) error { return do(ctx, cmd, client, out) })
 	}
 }
 
-// withClient calls do with a client of the user's cluster.
-func withClient(out *console, do func(*api.Client) error) error {
+// withClient calls do with a client of the user's cluster, and relates a refusal to the command line.
+func withClient(ctx context.Context, cmd *cli.Command, out *console, do func(*api.Client) error) error {
+	return withConfig(ctx, cmd, out, func(_ api.Config, client *api.Client) error { return do(client) })
+}
+
+// withConfig is withClient for a command that passes the configuration on.
+func withConfig(ctx context.Context, cmd *cli.Command, out *console, do func(api.Config, *api.Client) error) error {
 	config, err := findConfig(out)
 	if err != nil {
 		return err
 	}
-	return withClientOf(config, out, do)
+
+	return withClientOf(config, out, func(client *api.Client) error {
+		switch err := do(config, client); structs.CodeOf(err) {
+		case structs.CodeNotFound:
+			return suggestNames(ctx, cmd, client, err)
+		case structs.CodeInvalid:
+			return blameFlag(cmd, err)
+		default:
+			return err
+		}
+	})
 }
 
 func withClientOf(config api.Config, out *console, do func(*api.Client) error) error {
@@ -66,7 +84,6 @@ func withClientOf(config api.Config, out *console, do func(*api.Client) error) e
 	return err
 }
 
-// findConfig takes TWINE_CONFIG, else a running -dev agent's, else the stored login.
 func warnOfStale(out *console, behind []string) {
 	if len(behind) == 0 || slices.Contains(behind, "root") {
 		out.warn("the cluster has no leader, so what follows may be out of date")
@@ -75,6 +92,7 @@ func warnOfStale(out *console, behind []string) {
 	}
 }
 
+// findConfig takes TWINE_CONFIG, else a running -dev agent's, else the stored login.
 func findConfig(out *console) (api.Config, error) {
 	if os.Getenv(configVariable) != "" {
 		config, err := api.ConfigFromEnvironment()
@@ -125,13 +143,4 @@ func findProxy() (*url.URL, error) {
 		return nil, usageErrorf("%s must be http://HOST:PORT or socks5://HOST:PORT", proxyVariable)
 	}
 	return proxy, nil
-}
-
-// configDir returns where the CLI keeps the user's settings. It may not exist.
-func configDir() (string, error) {
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return "", fmt.Errorf("find the user's configuration directory: %w", err)
-	}
-	return filepath.Join(dir, "twine"), nil
 }

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
@@ -45,6 +42,13 @@ func (c *console) prose() io.Writer {
 func (c *console) say(format string, args ...any) { c.writeLine(c.prose(), format, args...) }
 
 func (c *console) warn(format string, args ...any) { c.writeLine(c.err, "Warning: "+format, args...) }
+
+// warnOf writes the warnings that came with an answer.
+func (c *console) warnOf(warnings []string) {
+	for _, warning := range warnings {
+		c.warn("%s", warning)
+	}
+}
 
 func (c *console) writeLine(w io.Writer, format string, args ...any) {
 	c.mutex.Lock()
@@ -89,6 +93,14 @@ func (c *console) printJSON(value any) error {
 	return err
 }
 
+// printJSONIfAsked is for a command that goes on to tell people of its change.
+func (c *console) printJSONIfAsked(value any) error {
+	if !c.json {
+		return nil
+	}
+	return c.printJSON(value)
+}
+
 // encodeJSON also escapes the controls that JSON allows but a terminal obeys.
 func encodeJSON(value any, indent string) (string, error) {
 	var encoded bytes.Buffer
@@ -108,25 +120,6 @@ func encodeJSON(value any, indent string) (string, error) {
 		}
 	}
 	return text.String(), nil
-}
-
-func isControl(r rune) bool {
-	return r != '\t' && (unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r))
-}
-
-// printable writes control characters, and bytes that are not UTF-8, as Go escapes.
-func printable(text string) string {
-	var result strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if isControl(r) || r == utf8.RuneError && size == 1 {
-			result.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			result.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return result.String()
 }
 
 // terminalSize reports false if w is no terminal.

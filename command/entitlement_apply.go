@@ -11,9 +11,6 @@ import (
 	"github.com/twine/twine/structs/jobspec"
 )
 
-// fewApplied is how many entitlements, or machine types, get a line each even if no field of theirs changes.
-const fewApplied = 20
-
 func entitlementApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "apply",
@@ -27,7 +24,7 @@ func entitlementApplyCommand() *cli.Command {
 		Flags: append(variableFlags(),
 			&cli.BoolFlag{Name: structs.ConfirmOverbook, Usage: "Accept promises that the fleet cannot keep"},
 			&cli.BoolFlag{Name: structs.ConfirmShrink, Usage: "Accept that running tasks will be stopped"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "Show what would change or be refused, and change nothing"},
+			dryRunFlag(),
 			jsonFlag()),
 		Action: applyFile,
 	}
@@ -46,7 +43,7 @@ func applyFile(ctx context.Context, cmd *cli.Command) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return withClient(out, func(client *api.Client) error { return applyEntitlements(ctx, client, out, request) })
+	return withClient(ctx, cmd, out, func(client *api.Client) error { return applyEntitlements(ctx, client, out, request) })
 }
 
 func applyEntitlements(ctx context.Context, client *api.Client, out *console, request structs.ApplyEntitlementsRequest) error {
@@ -57,17 +54,12 @@ func applyEntitlements(ctx context.Context, client *api.Client, out *console, re
 
 	reportApplied(out, "machine type", response.MachineTypes, nil)
 	reportApplied(out, "entitlement", response.Entitlements, response.Changes)
-	for _, warning := range response.Warnings {
-		out.warn("%s", warning)
-	}
+	out.warnOf(response.Warnings)
 	if request.DryRun {
-		out.say("This was a dry run: nothing was changed.")
+		out.say(dryRunNote)
 	}
 
-	if out.json {
-		return out.printJSON(response)
-	}
-	return nil
+	return out.printJSONIfAsked(response)
 }
 
 // offerConfirmation adds to a refusal the flag that would let the request through, if there is one.
@@ -77,20 +69,4 @@ func offerConfirmation(err error) error {
 		return fmt.Errorf("%w\nNothing was changed; to %s, run \"twine entitlement apply\" with -%s", err, effects[refusal.Field], refusal.Field)
 	}
 	return err
-}
-
-func reportApplied(out *console, noun string, all []structs.Applied, changes map[string][]structs.FieldChange) {
-	outcomes := map[structs.Outcome]int{}
-	for _, applied := range all {
-		outcomes[applied.Outcome]++
-		if len(all) <= fewApplied || len(changes[applied.Name]) > 0 {
-			out.say("%s %s: %s", noun, applied.Name, applied.Outcome)
-			printChanges(out, changes[applied.Name])
-		}
-	}
-
-	if len(all) > fewApplied {
-		out.say("%s: %d created, %d updated, %d unchanged", counted(len(all), noun),
-			outcomes[structs.OutcomeCreated], outcomes[structs.OutcomeUpdated], outcomes[structs.OutcomeUnchanged])
-	}
 }

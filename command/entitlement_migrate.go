@@ -17,30 +17,16 @@ func entitlementMigrateCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "migrate",
 		Usage:     "Move an entitlement and its children to another shard",
-		ArgsUsage: "NAME",
+		ArgsUsage: "ENTITLEMENT",
 		Description: describe("No task is restarted, and writes wait for a moment. Naming the shard that it is in calls a migration off.",
 			"twine entitlement migrate search -shard second"),
-		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "shard", Usage: "The `SHARD` that is to have it"}}, waitFlags()...),
-		Before: checkWaitFlags,
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if cmd.String("shard") == "" {
-				return usageErrorf(`-shard is missing: name one that "twine shard list" shows`)
-			}
-			if err := structs.ValidateName("shard", cmd.String("shard")); err != nil {
-				return usageErrorf("-shard: %w", err)
-			}
-			return onNamed("entitlement", func(ctx context.Context, client *api.Client, out *console, name string) error {
-				return migrateEntitlement(ctx, cmd, client, out, name)
-			})(ctx, cmd)
-		},
+		Flags:  append([]cli.Flag{&cli.StringFlag{Name: "shard", Usage: "The `SHARD` that is to have it", Required: true}}, waitFlags()...),
+		Action: interruptible(connected(migrateEntitlement)),
 	}
 }
 
-func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, name string) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-
-	to := cmd.String("shard")
+func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	name, to := cmd.Args().First(), cmd.String("shard")
 	before, _, err := client.Migration(ctx, name, api.ReadOptions{})
 	if err != nil {
 		return err
@@ -50,9 +36,7 @@ func migrateEntitlement(ctx context.Context, cmd *cli.Command, client *api.Clien
 		return explainWrite(ctx, err)
 	}
 
-	for _, warning := range status.Warnings {
-		out.warn("%s", warning)
-	}
+	out.warnOf(status.Warnings)
 	if !cmd.Bool("detach") {
 		if status, err = followMigration(ctx, client, out, status, cmd.Duration("timeout")); err != nil {
 			return err
@@ -91,27 +75,23 @@ func describeMigration(migration structs.Migration) string {
 	return fmt.Sprintf("to shard %s (%s, %s copied)", migration.To, migration.State, counted(migration.Chunks, "part"))
 }
 
+// followMigration returns the migration as it stands once it has ended.
 func followMigration(
 	ctx context.Context, client *api.Client, out *console, status structs.Migration, timeout time.Duration,
-) (_ structs.Migration, err error) {
-	ctx, cancel := within(ctx, timeout)
-	defer cancel()
-	progress, name := newProgress(out, false), status.Entitlement
-	defer func() { progress.finish(err != nil) }()
-
-	for options := (api.ReadOptions{}); status.State != ""; {
+) (structs.Migration, error) {
+	name := status.Entitlement
+	err := poll(ctx, out, timeout, goesOn("entitlement status", name), func(ctx context.Context, progress *progress) (bool, error) {
+		if status.State == "" {
+			return true, nil
+		}
 		progress.show([]string{fmt.Sprintf("%s: %s, %s copied", name, status.State, counted(status.Chunks, "part"))}, nil)
 
-		switch next, meta, err := client.Migration(ctx, name, options); {
-		case ctx.Err() != nil:
-			return status, endedEarlyf(`Stopped waiting for entitlement %s. The migration goes on: the same command follows it again.`, name)
-		case structs.CodeOf(err) == structs.CodeUnavailable, err == nil && slices.Contains(meta.Behind, "root"):
-			time.Sleep(refreshInterval) // An answer from a copy of root that lags may be from before the migration.
-		case err != nil:
-			return status, fmt.Errorf("the migration is committed, but cannot be followed: %w", err)
-		default:
-			status, options.Cursor = next, meta.Cursor
+		next, meta, err := client.Migration(ctx, name, api.ReadOptions{})
+		if err != nil || slices.Contains(meta.Behind, "root") {
+			return false, cmp.Or(err, error(errNoLeader))
 		}
-	}
-	return status, nil
+		status = next
+		return status.State == "", nil
+	})
+	return status, err
 }

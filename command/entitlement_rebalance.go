@@ -17,7 +17,7 @@ func entitlementRebalanceCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "rebalance",
 		Usage:     "Show which tasks the rebalancer would move or machines it would swap, and for what gain",
-		ArgsUsage: "NAME",
+		ArgsUsage: "ENTITLEMENT",
 		Description: describe(`It changes nothing. The moves are made if the entitlement has rebalance = "act".`,
 			"twine entitlement rebalance search"),
 		Flags:  []cli.Flag{jsonFlag()},

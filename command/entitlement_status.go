@@ -13,15 +13,15 @@ import (
 
 const (
 	// shownLosses is for each level, or the regions and datacenters would crowd out the MSBs.
-	shownLosses   = 3
-	shownChildren = 10
+	shownLosses       = 3
+	shownEntitlements = 10
 )
 
 func entitlementStatusCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "status",
 		Usage:     "Show what an entitlement is promised, holds, uses and waits for",
-		ArgsUsage: "NAME",
+		ArgsUsage: "ENTITLEMENT",
 		Description: describe(fmt.Sprintf(
 			"Held machines are within the promise, and loans may be recalled. Used is what tasks reserve,\n"+
 				"borrowed the part of that beyond the promise, and waiting what tasks with no machine ask for.\n"+
@@ -29,11 +29,12 @@ func entitlementStatusCommand() *cli.Command {
 				"whose loss would cost most.", shownLosses),
 			"twine entitlement status search", "twine entitlement status search -json"),
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: onNamed("entitlement", showEntitlement),
+		Action: connected(showEntitlement),
 	}
 }
 
-func showEntitlement(ctx context.Context, client *api.Client, out *console, name string) error {
+func showEntitlement(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	name := cmd.Args().First()
 	status, _, err := client.EntitlementStatus(ctx, name, api.ReadOptions{})
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func entitlementFields(status *structs.EntitlementStatus) *table {
 	fields := &table{}
 	fields.add("Entitlement", status.Name)
 	fields.addIf("Parent", status.Parent)
-	fields.addIf("Children", nameChildren(status.Children))
+	fields.addIf("Children", firstOf(status.Children, shownEntitlements, ", "))
 	fields.add("Shard", status.Shard)
 	if status.Migration != nil {
 		fields.add("Migrating", describeMigration(*status.Migration))
@@ -110,13 +111,6 @@ func onlyChildrenHaveQuotas(status *structs.EntitlementStatus) bool {
 	return len(status.Spec.Quotas) == 0 && len(status.Children) > 0
 }
 
-func nameChildren(children []string) string {
-	if more := len(children) - shownChildren; more > 1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(children[:shownChildren], ", "), more)
-	}
-	return strings.Join(children, ", ")
-}
-
 func printLosses(out *console, status *structs.EntitlementStatus) error {
 	var worst []structs.DomainLoss
 	seen := map[structs.Level]int{}
@@ -152,4 +146,17 @@ func printLosses(out *console, status *structs.EntitlementStatus) error {
 		out.say("... and %d more; -json has them all", hidden)
 	}
 	return err
+}
+
+// describeWarm returns a text such as "2 machines, or as many as demand predicts", which is empty for none.
+func describeWarm(warm structs.Warm) string {
+	switch {
+	case warm.Predict && warm.Machines > 0:
+		return counted(warm.Machines, "machine") + ", or as many as demand predicts"
+	case warm.Predict:
+		return "as many machines as demand predicts"
+	case warm.Machines > 0:
+		return counted(warm.Machines, "machine")
+	}
+	return ""
 }

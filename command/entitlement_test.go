@@ -115,7 +115,7 @@ func TestManyAppliedAndManyChildrenAreSummedUp(t *testing.T) {
 	if text.String() != "entitlement ads: updated\n  + policy = \"pack\"\n21 entitlements: 1 created, 2 updated, 0 unchanged\n" {
 		t.Errorf("got %q", &text)
 	}
-	if got := nameChildren(strings.Split("abcdefghijkl", "")); !strings.HasSuffix(got, "i, j and 2 more") {
+	if got := firstOf(strings.Split("abcdefghijkl", ""), shownEntitlements, ", "); !strings.HasSuffix(got, "i, j and 2 more") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -23,16 +23,17 @@ func eventsCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "events",
 		Usage: "Show what has happened in the cluster",
-		Description: describe("With -json and no -follow, all events that are kept are the default.",
-			"twine events", "twine events -follow -job web", "twine events -type machine.down -all"),
+		Description: describe("With -since, or with -json and no -follow, all events that are kept are the default.",
+			"twine events", "twine events -follow -job web", "twine events -type machine.down -since 24h"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on with new events"},
+			followFlag("Go on with new events"),
 			tailFlag("Start with the newest `N` events", fmt.Sprint(recentEvents)),
 			&cli.BoolFlag{Name: "all", Usage: "Start with the oldest event that is kept"},
+			sinceFlag(),
 			&cli.StringFlag{Name: "after", Usage: "Start after the event with this `CURSOR`, from -json"},
-			&cli.StringFlag{Name: "job", Usage: "Only events of this `JOB`"},
-			&cli.StringFlag{Name: "entitlement", Usage: "Only events of the entitlement with this `NAME`"},
-			&cli.StringFlag{Name: "machine", Usage: "Only events of the machine with this `NAME`"},
+			filterFlag("job"),
+			filterFlag("entitlement"),
+			filterFlag("machine"),
 			&cli.StringFlag{Name: "type", Usage: "Only this `TYPE`, such as task.failed, or this noun, such as task"},
 			jsonFlag(),
 		},
@@ -50,11 +51,12 @@ func showEvents(ctx context.Context, cmd *cli.Command) error {
 	defer stop()
 
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		warnOfUnknownSubjects(ctx, client, out, query)
 
 		printer := streamPrinter[structs.Event]{out: out, follow: query.Follow, text: printEvent}
-		return printer.print(ctx, client.Events(ctx, query))
+		since := flagValue[time.Time](cmd, "since")
+		return printer.print(ctx, filtered(client.Events(ctx, query), func(event structs.Event) bool { return !event.Time.Before(since) }))
 	})
 }
 
@@ -94,7 +96,7 @@ func eventQuery(cmd *cli.Command) (structs.EventQuery, error) {
 		Entitlement: cmd.String("entitlement"),
 		Machine:     cmd.String("machine"),
 		Type:        cmd.String("type"),
-		Tail:        tail(cmd),
+		Tail:        ifGiven[int](cmd, "tail"),
 		Follow:      cmd.Bool("follow"),
 	}
 
@@ -107,7 +109,7 @@ func eventQuery(cmd *cli.Command) (structs.EventQuery, error) {
 	if starts > 1 {
 		return query, usageErrorf("-tail, -all and -after each say where to start; give one of them")
 	}
-	if starts == 0 && (query.Follow || !cmd.Bool("json")) {
+	if starts == 0 && !cmd.IsSet("since") && (query.Follow || !cmd.Bool("json")) {
 		query.Tail = new(recentEvents)
 	}
 
@@ -135,6 +137,6 @@ func printEvent(w io.Writer, event structs.Event) {
 	}
 
 	line := fmt.Sprintf("%s  %-*s  %-24s  %s",
-		event.Time.Local().Format(time.RFC3339), eventTypeWidth, event.Type, subject, event.Message)
+		timestamp(event.Time), eventTypeWidth, event.Type, subject, event.Message)
 	_, _ = fmt.Fprintln(w, printable(line))
 }

@@ -1,14 +1,10 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 )
 
 const (
@@ -62,13 +58,4 @@ func report(stderr io.Writer, err error) int {
 		_, _ = fmt.Fprintln(stderr, printable(line))
 	}
 	return code
-}
-
-// untilInterrupted ends the context at Ctrl-C, so that a command can say where things stand.
-func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-
-	// A second Ctrl-C ends a command that is stuck writing.
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }

@@ -35,29 +35,36 @@ func parseFile(cmd *cli.Command, out *console, path string, options jobspec.Opti
 	options.Vars, options.VarFiles, options.Stdin = cmd.StringSlice("var"), cmd.StringSlice("var-file"), cmd.Root().Reader
 
 	result, err = jobspec.Parse(path, options)
-	for _, warning := range result.Warnings {
-		out.warn("%s", warning)
-	}
+	out.warnOf(result.Warnings)
 
 	if options.Want == jobspec.Anything {
 		return result, err
 	}
 
-	for _, part := range []struct {
-		kind    jobspec.Kind
-		counts  []string
-		command string
-	}{
-		{jobspec.Profiles, countProfiles(result), "profile apply"},
-		{jobspec.PowerDomains, countPower(result), "power apply"},
-		{jobspec.Entitlements, countApplied(result), "entitlement apply"},
-		{jobspec.Jobs, countJobs(result), "job run"},
-	} {
+	for _, part := range partsOf(result) {
 		if part.kind != options.Want && len(part.counts) > 0 {
 			out.warn(`this leaves out the file's %s; see "twine %s"`, listed(part.counts), part.command)
 		}
 	}
 	return result, err
+}
+
+// filePart is the blocks of a file that one command takes.
+type filePart struct {
+	kind    jobspec.Kind
+	counts  []string
+	command string
+	request any
+}
+
+// partsOf returns every part, also the empty ones, in the order in which a new cluster needs them.
+func partsOf(file jobspec.Result) []filePart {
+	return []filePart{
+		{jobspec.PowerDomains, countPower(file), "power apply", structs.ApplyPowerRequest{Domains: file.PowerDomains}},
+		{jobspec.Profiles, countProfiles(file), "profile apply", structs.ApplyProfilesRequest{Profiles: file.Profiles}},
+		{jobspec.Entitlements, countApplied(file), "entitlement apply", applyRequestOf(file)},
+		{jobspec.Jobs, countJobs(file), "job run", structs.SubmitJobsRequest{Jobs: file.Jobs}},
+	}
 }
 
 func applyRequestOf(file jobspec.Result) structs.ApplyEntitlementsRequest {
@@ -82,12 +89,4 @@ func countedIfAny(count int, noun string) []string {
 		return nil
 	}
 	return []string{counted(count, noun)}
-}
-
-// listed returns "a", "a and b" or "a, b and c".
-func listed(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
 }

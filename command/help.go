@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"text/tabwriter"
 
@@ -34,11 +35,13 @@ func synopsis(cmd *cli.Command) string {
 }
 
 func printHelp(w io.Writer, cmd *cli.Command) {
-	var commands []string
+	var commands, flags []string
 	for _, child := range cmd.VisibleCommands() {
 		commands = append(commands, child.Name+"\t"+child.Usage)
 	}
-	flags := describeFlags(cmd)
+	for _, flag := range describeFlags(cmd) {
+		flags = append(flags, flag.Form+"\t"+flag.Meaning)
+	}
 
 	sections := []string{cmd.Usage, "Usage: " + synopsis(cmd)}
 	if len(commands) > 0 {
@@ -56,30 +59,49 @@ func printHelp(w io.Writer, cmd *cli.Command) {
 	_ = aligned.Flush()
 }
 
-// describeFlags returns a line for each flag: how it is written, a tab, and what it does.
-func describeFlags(cmd *cli.Command) []string {
-	var flags []string
-	for _, flag := range cmd.VisibleFlags() {
-		if documented, ok := flag.(cli.DocGenerationFlag); ok && flag.Names()[0] != "help" {
-			flags = append(flags, describeFlag(flag.Names()[0], documented))
+// documentedFlags yields the flags that help lists, with their names.
+func documentedFlags(cmd *cli.Command) iter.Seq2[string, cli.DocGenerationFlag] {
+	return func(yield func(string, cli.DocGenerationFlag) bool) {
+		for _, flag := range cmd.VisibleFlags() {
+			name := flag.Names()[0]
+			if documented, ok := flag.(cli.DocGenerationFlag); ok && name != "help" && !yield(name, documented) {
+				return
+			}
 		}
+	}
+}
+
+// valueWord returns what stands for a flag's value, from between the backquotes of its usage.
+func valueWord(flag cli.DocGenerationFlag) string {
+	_, rest, _ := strings.Cut(flag.GetUsage(), "`")
+	word, _, _ := strings.Cut(rest, "`")
+	return word
+}
+
+func isRequired(flag cli.DocGenerationFlag) bool {
+	required, ok := flag.(cli.RequiredFlag)
+	return ok && required.IsRequired()
+}
+
+func describeFlags(cmd *cli.Command) (flags []FlagManual) {
+	for name, flag := range documentedFlags(cmd) {
+		flags = append(flags, describeFlag(name, flag))
 	}
 	return flags
 }
 
-// describeFlag takes the name of the flag's value from between the backquotes of its usage.
-func describeFlag(name string, flag cli.DocGenerationFlag) string {
-	usage := strings.ReplaceAll(flag.GetUsage(), "`", "")
+func describeFlag(name string, flag cli.DocGenerationFlag) FlagManual {
+	manual := FlagManual{Form: "-" + name, Meaning: strings.ReplaceAll(flag.GetUsage(), "`", "")}
 	if !flag.TakesValue() {
-		return fmt.Sprintf("-%s\t%s", name, usage)
+		return manual
 	}
 
-	_, rest, _ := strings.Cut(flag.GetUsage(), "`")
-	value, _, _ := strings.Cut(rest, "`")
-
-	fallback := cmp.Or(flag.GetDefaultText(), strings.Trim(flag.GetValue(), `"`))
-	if fallback != "" && fallback != "0" && fallback != "0s" {
-		usage += " (default: " + fallback + ")"
+	manual.Form += " " + valueWord(flag)
+	switch fallback := cmp.Or(flag.GetDefaultText(), strings.Trim(flag.GetValue(), `"`)); {
+	case isRequired(flag):
+		manual.Meaning += " (required)"
+	case fallback != "" && fallback != "0" && fallback != "0s":
+		manual.Meaning += " (default: " + fallback + ")"
 	}
-	return fmt.Sprintf("-%s %s\t%s", name, cmp.Or(value, "VALUE"), usage)
+	return manual
 }

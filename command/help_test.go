@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +33,7 @@ func parseOnly(example string) error {
 	example, _, _ = strings.Cut(example, " #")
 	example, _, _ = strings.Cut(example, " <")
 	example, _, _ = strings.Cut(example, " >")
-	words := strings.Fields(example)
+	words := regexp.MustCompile(`"[^"]*"|\S+`).FindAllString(example, -1)
 	return root.Run(context.Background(), words[slices.Index(words, "twine"):])
 }
 
@@ -72,10 +73,16 @@ func TestManualCoversEveryClientCommandAndFlag(t *testing.T) {
 		}
 
 		row, _, _ = strings.Cut(row, "\n")
-		for _, flag := range cmd.VisibleFlags() {
-			if flag := flag.Names()[0]; flag != "json" && !strings.Contains(row, "`-"+flag) {
-				t.Errorf("the row of %q lacks -%s", usage, flag)
+		var flags []string
+		for flag := range documentedFlags(cmd) {
+			// The page says once which commands take these.
+			if flag != "json" && flag != "var-file" && (flag != "timeout" || !hasFlag(cmd, "detach")) {
+				flags = append(flags, "`-"+flag+"`")
 			}
+		}
+		inRow := strings.FieldsFunc(strings.Split(row, "|")[1], func(r rune) bool { return r == ',' || r == ' ' })
+		if slices.Sort(flags); !slices.Equal(flags, slices.Sorted(slices.Values(inRow))) {
+			t.Errorf("the row of %q has the flags %s, and the command %s", usage, inRow, flags)
 		}
 	})
 

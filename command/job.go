@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -49,60 +48,11 @@ func jobCommand() *cli.Command {
 
 // onJob makes the action of a command whose first argument is a job.
 func onJob(do func(context.Context, *cli.Command, *api.Client, *console, structs.JobID) error) cli.ActionFunc {
-	return func(ctx context.Context, cmd *cli.Command) error {
+	return connected(func(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
 		id, err := parseJobID(cmd.Args().First())
 		if err != nil {
 			return err
 		}
-
-		out := newConsole(cmd)
-		return withClient(out, func(client *api.Client) error { return do(ctx, cmd, client, out, id) })
-	}
-}
-
-func jobListCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "list",
-		Usage:       "List the jobs of every entitlement",
-		Description: describe("", "twine job list", "twine job list -entitlement default -json"),
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "entitlement", Usage: "Only the jobs of the entitlement with this `NAME`"},
-			jsonFlag(),
-		},
-		Action: connected(listJobs),
-	}
-}
-
-func listJobs(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	jobs, err := client.AllJobs(ctx, cmd.String("entitlement"))
-	if err != nil {
-		return err
-	}
-
-	now := time.Now()
-	columns := newTable(
-		"NAME", "ENTITLEMENT", "TYPE", "STATE", "VERSION",
-		"COUNT", "RUNNING", "HEALTHY", "ROLLOUT", "AGE", "SCOPE", "MOVING",
-	)
-	return printList(out, jobs, columns, func(j structs.JobSummary) []any {
-		return []any{
-			j.Name, j.Entitlement, j.Type, j.State, j.Version,
-			j.Count, j.Running, j.Healthy, rolloutWord(j.Rollout), age(j.CreatedAt, now), j.Scope, moveOf(j),
-		}
-	}, "SCOPE", "MOVING")
-}
-
-// moveOf returns "FROM->TO" for either half of a job that is moving.
-func moveOf(job structs.JobSummary) string {
-	if job.Move == nil {
-		return ""
-	}
-	return job.Move.From + "->" + job.Move.To
-}
-
-func rolloutWord(rollout structs.Rollout) string {
-	if rollout.AwaitsPromotion {
-		return "paused"
-	}
-	return string(rollout.State)
+		return do(ctx, cmd, client, out, id)
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -116,27 +115,4 @@ func addSizing(fields *table, status *structs.JobStatus, now time.Time) {
 		fields.addIf("Holding", describeHolding(*status.Autoscale, now))
 	}
 	fields.addIf("Recommended", describeRecommendation(status.Recommended))
-}
-
-func jobMetricCommand() *cli.Command {
-	return &cli.Command{
-		Name:      "metric",
-		Usage:     "Post the value of a metric that a job is scaled by",
-		ArgsUsage: "JOB NAME VALUE",
-		Description: describe("The value is for the whole job, and counts for the metric's max_age.",
-			"twine job metric mailer backlog 1200"),
-		Action: postMetric,
-	}
-}
-
-func postMetric(ctx context.Context, cmd *cli.Command) error {
-	name, text := cmd.Args().Get(1), cmd.Args().Get(2)
-	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || !structs.CredibleMetric(value) {
-		return usageErrorf("VALUE must be a number from 0 to %v, not %.64q", structs.MaxMetricValue, text)
-	}
-
-	return onJob(func(ctx context.Context, _ *cli.Command, client *api.Client, _ *console, id structs.JobID) error {
-		return client.PostMetric(ctx, id, name, structs.PostMetricRequest{Value: new(value)}, api.WriteOptions{})
-	})(ctx, cmd)
 }

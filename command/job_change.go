@@ -28,7 +28,6 @@ func jobScaleCommand() *cli.Command {
 		Description: describe("The size lasts until a file with a changed count is run.",
 			"twine job scale web 5"),
 		Flags:  waitFlags(),
-		Before: checkWaitFlags,
 		Action: scaleJob,
 	}
 }
@@ -52,8 +51,7 @@ func jobRestartCommand() *cli.Command {
 		ArgsUsage: "JOB",
 		Description: describe("It also starts a stopped job, and runs a finished batch job again.",
 			"twine job restart web", "twine job restart web -index 0 -index 2"),
-		Flags:  append([]cli.Flag{indexFlag("Only the task with index `N`; may be repeated")}, waitFlags()...),
-		Before: checkWaitFlags,
+		Flags:  append([]cli.Flag{indexesFlag()}, waitFlags()...),
 		Action: restartJob,
 	}
 }
@@ -73,7 +71,6 @@ func jobStopCommand() *cli.Command {
 		Description: describe(`It skips the disruption budget. "twine job run" starts the job again.`,
 			"twine job stop web"),
 		Flags:  waitFlags(),
-		Before: checkWaitFlags,
 		Action: jobWrite{doing: "stopping", stops: true, send: sendStop}.run,
 	}
 }
@@ -89,7 +86,6 @@ func jobDeleteCommand() *cli.Command {
 		ArgsUsage:   "JOB",
 		Description: describe("", "twine job delete web"),
 		Flags:       waitFlags(),
-		Before:      checkWaitFlags,
 		Action:      jobWrite{doing: "deleting", stops: true, removes: true, send: sendDelete}.run,
 	}
 }
@@ -99,9 +95,7 @@ func sendDelete(ctx context.Context, client *api.Client, id structs.JobID) (stru
 }
 
 func (w jobWrite) run(ctx context.Context, cmd *cli.Command) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-	return onJob(w.apply)(ctx, cmd)
+	return interruptible(onJob(w.apply))(ctx, cmd)
 }
 
 func (w jobWrite) apply(
@@ -112,10 +106,8 @@ func (w jobWrite) apply(
 		return explainWrite(ctx, err)
 	}
 
-	if out.json {
-		if err := out.printJSON(change); err != nil {
-			return err
-		}
+	if err := out.printJSONIfAsked(change); err != nil {
+		return err
 	}
 	switch {
 	case change.Outcome == structs.OutcomeUnchanged:
@@ -130,13 +122,6 @@ func (w jobWrite) apply(
 	options := waitOptionsOf(cmd)
 	options.stop, options.removal = w.stops, w.removes
 	return await(ctx, client, out, []structs.JobChange{change}, options)
-}
-
-func explainWrite(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return endedEarlyf("Interrupted before a server answered. The change may or may not have been made.")
-	}
-	return err
 }
 
 func reportWarnings(out *console, change structs.JobChange) {

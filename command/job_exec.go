@@ -26,27 +26,12 @@ func jobExecCommand() *cli.Command {
 				"terminal if input and output are one. Its exit code becomes this command's.",
 			"twine job exec web", "twine job exec web -index 2 -- ls -l", "twine job exec db -- psql < dump.sql"),
 		Flags: []cli.Flag{
-			oneIndexFlag(),
+			oneIndexFlag("the first that runs"),
 			&cli.StringFlag{Name: "sidecar", Usage: "Run beside the sidecar with this `NAME`, not the main process"},
 			&cli.BoolFlag{Name: "tty", Usage: "Give the command a terminal, or with -tty=false none"},
 		},
 		Action: onJob(execInTask),
 	}
-}
-
-func oneIndexFlag() cli.Flag {
-	return &parsedFlag[int]{
-		Name: "index", Usage: "The task with index `N`", DefaultText: "the first that runs", Config: wholeNumberIn(0, structs.MaxCount-1),
-		OnlyOnce: true,
-	}
-}
-
-// oneIndex returns nil when -index is not given.
-func oneIndex(cmd *cli.Command) *int {
-	if !cmd.IsSet("index") {
-		return nil
-	}
-	return new(cmd.Int("index"))
 }
 
 func execInTask(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
@@ -65,7 +50,7 @@ func execInTask(ctx context.Context, cmd *cli.Command, client *api.Client, out *
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	session, err := client.ExecInTask(ctx, id, structs.SessionQuery{Index: oneIndex(cmd)}, request)
+	session, err := client.ExecInTask(ctx, id, structs.SessionQuery{Index: ifGiven[int](cmd, "index")}, request)
 	if err != nil {
 		return endOfExec(ctx, 0, err)
 	}

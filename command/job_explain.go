@@ -17,11 +17,11 @@ func jobExplainCommand() *cli.Command {
 		Name:      "explain",
 		Usage:     "Show why a job's tasks find no machine, or why one is where it is",
 		ArgsUsage: "JOB",
-		Description: describe("While tasks wait, it counts the machines that fall at each test, and says what change "+
+		Description: describe("While tasks wait, it counts the machines that fall at each test, and says what change\n"+
 			"would let a task run. Otherwise it shows how one task's machine stands by the job's rules.",
 			"twine job explain web", "twine job explain web -index 2"),
 		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "index", Usage: "Explain the task with index `N`", HideDefault: true},
+			oneIndexFlag(""),
 			jsonFlag(),
 		},
 		Action: onJob(explainJob),
@@ -29,12 +29,7 @@ func jobExplainCommand() *cli.Command {
 }
 
 func explainJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	var index *int
-	if cmd.IsSet("index") {
-		index = new(cmd.Int("index"))
-	}
-
-	explanation, _, err := client.ExplainJob(ctx, id, structs.ExplainQuery{Index: index}, api.ReadOptions{})
+	explanation, _, err := client.ExplainJob(ctx, id, structs.ExplainQuery{Index: ifGiven[int](cmd, "index")}, api.ReadOptions{})
 	switch {
 	case err != nil:
 		return err
@@ -113,7 +108,7 @@ func printTaskExplanation(out *console, task *structs.TaskExplanation) error {
 		err = out.printTable(rules)
 	}
 
-	spread := newTable("LEVEL", "DOMAIN", "TASKS THERE", "DOMAINS IN USE")
+	spread := newTable("LEVEL", "DOMAIN", "TASKS-THERE", "DOMAINS-IN-USE")
 	for _, share := range task.Spread {
 		spread.add(share.By, share.Domain, share.Tasks, fmt.Sprintf("%d of %d", share.Used, share.Eligible))
 	}

@@ -29,7 +29,7 @@ func jobForwardCommand() *cli.Command {
 				"free port is taken. It goes on until Ctrl-C, and each connection goes to the task's newest run.",
 			"twine job forward web 8080:http", "twine job forward db -index 1 5432:sql metrics"),
 		Flags: []cli.Flag{
-			oneIndexFlag(),
+			oneIndexFlag("the first that runs"),
 			&cli.StringFlag{Name: "bind", Value: "127.0.0.1", Usage: "Listen on this `IP`; whoever reaches it reaches the task"},
 			jsonFlag(),
 		},
@@ -60,7 +60,7 @@ func parseForwards(cmd *cli.Command) ([]*forward, error) {
 		return nil, usageErrorf("-bind must be an IP address, not %.64q", cmd.String("bind"))
 	}
 	if cmd.NArg() == 1 {
-		return []*forward{{Local: netip.AddrPortFrom(bind, 0), query: structs.SessionQuery{Index: oneIndex(cmd)}}}, nil
+		return []*forward{{Local: netip.AddrPortFrom(bind, 0), query: structs.SessionQuery{Index: ifGiven[int](cmd, "index")}}}, nil
 	}
 
 	var forwards []*forward
@@ -73,7 +73,7 @@ func parseForwards(cmd *cli.Command) ([]*forward, error) {
 		if err != nil || port == "" || strings.Contains(port, ":") {
 			return nil, usageErrorf("%.64q is not PORT or LOCAL:PORT, such as http or 8080:http", text)
 		}
-		query := structs.SessionQuery{Index: oneIndex(cmd), Port: port}
+		query := structs.SessionQuery{Index: ifGiven[int](cmd, "index"), Port: port}
 		forwards = append(forwards, &forward{Local: netip.AddrPortFrom(bind, uint16(number)), query: query})
 	}
 	return forwards, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -27,10 +26,11 @@ func jobLogsCommand() *cli.Command {
 				"starts with its task's index.",
 			"twine job logs web", "twine job logs web -follow -tail 10", "twine job logs web -index 0 -previous"),
 		Flags: []cli.Flag{
-			indexFlag("Only the task with index `N`; may be repeated"),
-			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on with new lines, and with later runs"},
+			indexesFlag(),
+			followFlag("Go on with new lines, and with later runs"),
 			&cli.BoolFlag{Name: "previous", Usage: "Read the run before the current one"},
 			tailFlag("Start with the last `N` lines of each task", "all"),
+			sinceFlag(),
 			&cli.BoolFlag{Name: "timestamps", Usage: "Start each line with its time"},
 			jsonFlag(),
 		},
@@ -48,7 +48,7 @@ func showLogs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 		Indexes:  slices.Compact(slices.Sorted(slices.Values(cmd.IntSlice("index")))),
 		Previous: cmd.Bool("previous"),
 		Follow:   cmd.Bool("follow"),
-		Tail:     tail(cmd),
+		Tail:     ifGiven[int](cmd, "tail"),
 	}
 
 	_, _, terminal := terminalSize(out.out)
@@ -69,14 +69,14 @@ func showLogs(ctx context.Context, cmd *cli.Command, client *api.Client, out *co
 		explainSilence(ctx, client, out, id, query.Indexes, couldNotStart)
 	}
 
-	unread, silent := map[int]bool{}, true
+	unread, silent, since := map[int]bool{}, true, flagValue[time.Time](cmd, "since")
 	lines := filtered(client.JobLogs(ctx, id, query), func(line structs.LogLine) bool {
 		silent = false
 		if line.Problem != "" {
 			unread[line.Index] = true
 			out.warn("task %d: %s", line.Index, line.Problem)
 		}
-		return line.Problem == ""
+		return line.Problem == "" && !line.Time.Before(since)
 	})
 
 	err := streamPrinter[structs.LogLine]{out: out, follow: query.Follow, text: format.print}.print(ctx, lines)
@@ -116,19 +116,6 @@ func explainSilence(
 			out.writeLine(out.err, "%s", note)
 		} else {
 			out.warn("no output from %s", note)
-		}
-	}
-}
-
-// filtered passes on errors, and the lines that keep accepts.
-func filtered(
-	lines iter.Seq2[structs.LogLine, error], keep func(structs.LogLine) bool,
-) iter.Seq2[structs.LogLine, error] {
-	return func(yield func(structs.LogLine, error) bool) {
-		for line, err := range lines {
-			if (err != nil || keep(line)) && !yield(line, err) {
-				return
-			}
 		}
 	}
 }

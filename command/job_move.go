@@ -21,22 +21,10 @@ func jobMoveCommand() *cli.Command {
 		Description: describe("The same command resumes a move that has halted. Moving the job back reverses it.",
 			"twine job move web -to search", "twine job move search/web -to default"),
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "The `ENTITLEMENT` that is to have the job"},
+			&cli.StringFlag{Name: "to", Usage: "The `ENTITLEMENT` that is to have the job", Required: true},
 			&cli.BoolFlag{Name: "force", Usage: "Go on even if the job would not fit there"},
 		}, waitFlags()...),
-		Before: checkWaitFlags,
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if cmd.String("to") == "" {
-				return usageErrorf("-to is missing: name the entitlement that is to have the job")
-			}
-			if err := structs.ValidateName("entitlement", cmd.String("to")); err != nil {
-				return usageErrorf("-to: %w", err)
-			}
-
-			ctx, stop := untilInterrupted(ctx)
-			defer stop()
-			return onJob(moveJob)(ctx, cmd)
-		},
+		Action: interruptible(onJob(moveJob)),
 	}
 }
 
@@ -47,10 +35,8 @@ func moveJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 		return explainWrite(ctx, err)
 	}
 
-	if out.json {
-		if err := out.printJSON(change); err != nil {
-			return err
-		}
+	if err := out.printJSONIfAsked(change); err != nil {
+		return err
 	}
 	out.say("%s: moving to %s", change.JobID, request.To)
 	reportWarnings(out, change)
@@ -61,8 +47,7 @@ func moveJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 		return nil
 	}
 	wait := &moveWait{
-		watcher: watcher{client: client}, progress: newProgress(out, false),
-		change: change, to: structs.JobID{Entitlement: request.To, Name: id.Name},
+		watcher: watcher{client: client}, change: change, to: structs.JobID{Entitlement: request.To, Name: id.Name},
 	}
 	return wait.await(ctx, out, options)
 }
@@ -71,76 +56,51 @@ func moveJob(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 type moveWait struct {
 	watcher
 
-	progress *progress
-	change   structs.JobChange
-	to       structs.JobID
+	change structs.JobChange
+	to     structs.JobID
+	// arrived is the job once it is only in its new entitlement.
+	arrived *structs.JobStatus
 }
 
 func (w *moveWait) await(ctx context.Context, out *console, options waitOptions) error {
-	waiting := ctx
-	if options.timeout > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, options.timeout)
-		defer cancel()
-	}
+	// One timeout is for both waits.
+	ctx, cancel := within(ctx, options.timeout)
+	defer cancel()
 
-	arrived, err := w.follow(waiting)
-	w.progress.finish(err != nil)
-
-	outlook := fmt.Sprintf(`The move goes on; "twine job status %s" shows it.`, w.change.JobID)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return endedEarlyf("Stopped waiting. %s", outlook)
-	case err != nil && waiting.Err() != nil:
-		return endedEarlyf("Stopped waiting after %v. %s", options.timeout, outlook)
-	case err != nil:
+	if err := poll(ctx, out, 0, goesOn("job status", w.change.JobID), w.look); err != nil {
 		return err
 	}
 
 	out.say("%s: moved to %s", w.change.JobID, w.to)
-	if arrived.State == structs.JobFailed {
+	if w.arrived.State == structs.JobFailed {
 		return nil // The move has run nothing, so it is not the move that failed.
 	}
-	if deadline, bounded := waiting.Deadline(); bounded {
-		options.spent = options.timeout - max(time.Until(deadline), time.Nanosecond)
-	}
-	return await(ctx, w.client, out, []structs.JobChange{{JobID: w.to, Revision: arrived.Rollout.Revision}}, options)
+	return await(ctx, w.client, out, []structs.JobChange{{JobID: w.to, Revision: w.arrived.Rollout.Revision}}, waitOptions{})
 }
 
-// follow returns the job once it is only in its new entitlement.
-func (w *moveWait) follow(ctx context.Context) (*structs.JobStatus, error) {
-	for {
-		// The giver goes last, so it is read first.
-		giver, err := w.read(ctx, w.change.JobID)
-		var taker *structs.JobStatus
-		if err == nil {
-			taker, err = w.read(ctx, w.to)
-		}
-
-		switch {
-		case structs.CodeOf(err) == structs.CodeUnavailable:
-			w.progress.show(nil, []reason{{kind: "outage", text: "still waiting, though " + err.Error()}})
-		case err != nil:
-			return nil, fmt.Errorf("the move is committed, but cannot be followed: %w", err)
-		case giver == nil && taker == nil:
-			return nil, fmt.Errorf("%s was deleted before the move had ended", w.change.JobID)
-		case giver == nil:
-			return taker, nil
-		case giver.Move == nil || giver.Move.To != w.to.Entitlement:
-			return nil, fmt.Errorf(`%s stays: the move was turned back or could not begin, and "twine events -type job" says which`,
-				w.change.JobID)
-		case giver.Rollout.State == structs.RolloutHalted:
-			return nil, w.explainHalt(ctx, giver)
-		default:
-			w.show(giver, taker)
-		}
-
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(refreshInterval):
-		}
+func (w *moveWait) look(ctx context.Context, progress *progress) (ended bool, _ error) {
+	// The giver goes last, so it is read first.
+	giver, err := w.read(ctx, w.change.JobID)
+	if err != nil {
+		return false, err
 	}
+	taker, err := w.read(ctx, w.to)
+
+	switch {
+	case err != nil:
+		return false, err
+	case giver == nil && taker == nil:
+		return true, fmt.Errorf("%s was deleted before the move had ended", w.change.JobID)
+	case giver == nil:
+		w.arrived = taker
+		return true, nil
+	case giver.Move == nil || giver.Move.To != w.to.Entitlement:
+		return true, fmt.Errorf(`%s stays: the move was turned back or could not begin, and "twine events -type job" says which`, w.change.JobID)
+	case giver.Rollout.State == structs.RolloutHalted:
+		return true, w.explainHalt(ctx, giver)
+	}
+	w.show(progress, giver, taker)
+	return false, nil
 }
 
 // read returns nil for a job that does not exist. A stale answer may predate the move, so it counts as none.
@@ -149,13 +109,13 @@ func (w *moveWait) read(ctx context.Context, id structs.JobID) (*structs.JobStat
 	case u.err != nil:
 		return nil, u.err
 	case u.sightings[0].stale:
-		return nil, structs.Errorf(structs.CodeUnavailable, "the servers have no leader")
+		return nil, errNoLeader
 	default:
 		return u.sightings[0].status, nil
 	}
 }
 
-func (w *moveWait) show(giver, taker *structs.JobStatus) {
+func (w *moveWait) show(progress *progress, giver, taker *structs.JobStatus) {
 	headline := fmt.Sprintf("%s: %d of %d moved", w.change.JobID, giver.Move.Moved, giver.Move.Count)
 	if giver.Type == structs.JobBatch {
 		headline += fmt.Sprintf(", %d finishing where they run", giver.Placed)
@@ -174,7 +134,7 @@ func (w *moveWait) show(giver, taker *structs.JobStatus) {
 			reasons = append(reasons, r)
 		}
 	}
-	w.progress.show([]string{headline}, reasons)
+	progress.show([]string{headline}, reasons)
 }
 
 func (w *moveWait) explainHalt(ctx context.Context, giver *structs.JobStatus) error {

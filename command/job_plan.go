@@ -33,7 +33,7 @@ func planJobFile(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		planned, err := client.PlanJobs(ctx, structs.SubmitJobsRequest{Jobs: parsed.Jobs}, api.WriteOptions{})
 		if err != nil {
 			return err
@@ -94,19 +94,6 @@ func printPlan(out *console, plan structs.JobPlan) {
 	}
 	for _, warning := range plan.Warnings {
 		out.warn("%s: %s", plan.JobID, warning)
-	}
-}
-
-func printChanges(out *console, changes []structs.FieldChange) {
-	for _, change := range changes {
-		switch {
-		case change.Old == "":
-			out.say("  + %s = %s", change.Field, change.New)
-		case change.New == "":
-			out.say("  - %s = %s", change.Field, change.Old)
-		default:
-			out.say("  ~ %s = %s -> %s", change.Field, change.Old, change.New)
-		}
 	}
 }
 

@@ -22,58 +22,8 @@ func jobRunCommand() *cli.Command {
 			"twine job run web.hcl",
 			"twine job run api.hcl -var tag=1.5 -var-file prod.hcl"),
 		Flags:  slices.Concat(variableFlags(), waitFlags()),
-		Before: checkWaitFlags,
 		Action: runJobFile,
 	}
-}
-
-func jobValidateCommand() *cli.Command {
-	return &cli.Command{
-		Name:      "validate",
-		Usage:     "Check a file of jobs or entitlements, with no server",
-		ArgsUsage: "FILE",
-		Description: describe(
-			"A variable with no value is taken as unknown, with a warning. With -json, the output is\n"+
-				"the request that \"twine job run\" would send or, if the file has no job, \"twine entitlement apply\".",
-			"twine job validate web.hcl"),
-		Flags:  append(variableFlags(), jsonFlag()),
-		Action: validateFile,
-	}
-}
-
-func validateFile(_ context.Context, cmd *cli.Command) error {
-	out, path := newConsole(cmd), cmd.Args().First()
-	parsed, err := parseFile(cmd, out, path, jobspec.Options{AllowUnset: true})
-	if err != nil {
-		return err
-	}
-	others := slices.Concat(countApplied(parsed), countProfiles(parsed), countPower(parsed))
-	if !out.json {
-		out.say("%s is valid: %s.", path, listed(slices.Concat(countJobs(parsed), others)))
-		return nil
-	}
-
-	// The API takes no request that has both kinds.
-	switch applied := others; {
-	case len(countJobs(parsed))+len(others) == len(countPower(parsed)) && !parsed.Incomplete:
-		return out.printJSON(structs.ApplyPowerRequest{Domains: parsed.PowerDomains})
-	case len(parsed.Jobs)+len(parsed.Entitlements)+len(parsed.MachineTypes) == 0 && !parsed.Incomplete:
-		return out.printJSON(structs.ApplyProfilesRequest{Profiles: parsed.Profiles})
-	case parsed.Incomplete && len(parsed.Jobs) == 0:
-		out.warn("the entitlements are left out of the output, because a variable has no value")
-		return out.printJSON(structs.ApplyEntitlementsRequest{})
-	case parsed.Incomplete:
-		out.warn("the jobs are left out of the output, because a variable has no value")
-		return out.printJSON(structs.SubmitJobsRequest{Jobs: []structs.Job{}})
-	case len(parsed.Jobs) == 0:
-		if len(parsed.Profiles) > 0 {
-			out.warn("the output leaves out the file's %s", listed(countProfiles(parsed)))
-		}
-		return out.printJSON(applyRequestOf(parsed))
-	case len(applied) > 0:
-		out.warn("the output has only the jobs, and not the file's %s", listed(applied))
-	}
-	return out.printJSON(structs.SubmitJobsRequest{Jobs: parsed.Jobs})
 }
 
 func runJobFile(ctx context.Context, cmd *cli.Command) error {
@@ -85,7 +35,7 @@ func runJobFile(ctx context.Context, cmd *cli.Command) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		return runJobs(ctx, client, out, parsed.Jobs, waitOptionsOf(cmd))
 	})
 }
@@ -99,10 +49,8 @@ func runJobs(ctx context.Context, client *api.Client, out *console, jobs []struc
 		return explainWrite(ctx, err)
 	}
 
-	if out.json {
-		if err := out.printJSON(changes); err != nil {
-			return err
-		}
+	if err := out.printJSONIfAsked(changes); err != nil {
+		return err
 	}
 	reportSubmitted(out, changes)
 	mentionFinished(ctx, client, out, jobs, changes)

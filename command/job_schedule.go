@@ -24,7 +24,6 @@ func jobLaunchCommand() *cli.Command {
 		ArgsUsage:   "JOB",
 		Description: describe("Its ticks go on as before.", "twine job launch backup"),
 		Flags:       waitFlags(),
-		Before:      checkWaitFlags,
 		Action:      jobWrite{doing: "launching", send: send}.run,
 	}
 }
@@ -37,7 +36,7 @@ func inZoneOf(job *structs.Job, at time.Time) string {
 	if zone, err := time.LoadLocation(job.Schedule.TimeZone); err == nil {
 		at = at.In(zone)
 	}
-	return at.Format(time.DateTime + " MST")
+	return at.Format(time.RFC3339)
 }
 
 func addSchedule(fields *table, status *structs.JobStatus) {
@@ -61,7 +60,7 @@ func printLaunches(out *console, status *structs.JobStatus, all bool) error {
 
 	out.say("")
 	return printList(out, launches, newTable("LAUNCH", "STATE", "VERSION", "TOOK", "BY-HAND", "REASON"), func(l structs.Launch) []any {
-		took := onlyIf(!l.EndedAt.IsZero(), l.EndedAt.Sub(l.StartedAt).Round(time.Second))
+		took := onlyIf(!l.EndedAt.IsZero(), roughly(l.EndedAt.Sub(l.StartedAt)))
 		return []any{inZoneOf(&status.Spec, l.Tick), l.State, unlessZero(l.Version), took, onlyIf(l.Manual, "yes"), l.Reason}
 	}, "BY-HAND", "REASON")
 }

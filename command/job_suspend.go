@@ -19,8 +19,7 @@ func jobSuspendCommand() *cli.Command {
 		Description: describe("They keep their machines and their memory, use no CPU, and leave service discovery.\n"+
 			`No task starts or is replaced until "twine job resume".`, "twine job suspend crunch"),
 		Flags:  waitFlags(),
-		Before: checkWaitFlags,
-		Action: onJob(suspension{suspended: true, done: "suspended", send: (*api.Client).SuspendJob}.apply),
+		Action: interruptible(onJob(suspension{suspended: true, done: "suspended", send: (*api.Client).SuspendJob}.apply)),
 	}
 }
 
@@ -31,8 +30,7 @@ func jobResumeCommand() *cli.Command {
 		ArgsUsage:   "JOB",
 		Description: describe("They go on from where they were.", "twine job resume crunch"),
 		Flags:       waitFlags(),
-		Before:      checkWaitFlags,
-		Action:      onJob(suspension{done: "resumed", send: (*api.Client).ResumeJob}.apply),
+		Action:      interruptible(onJob(suspension{done: "resumed", send: (*api.Client).ResumeJob}.apply)),
 	}
 }
 
@@ -44,17 +42,12 @@ type suspension struct {
 }
 
 func (s suspension) apply(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-
 	change, err := s.send(client, ctx, id, api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)
 	}
-	if out.json {
-		if err := out.printJSON(change); err != nil {
-			return err
-		}
+	if err := out.printJSONIfAsked(change); err != nil {
+		return err
 	}
 	reportWarnings(out, change)
 
@@ -70,23 +63,18 @@ func (s suspension) apply(ctx context.Context, cmd *cli.Command, client *api.Cli
 }
 
 func (s suspension) await(ctx context.Context, client *api.Client, out *console, id structs.JobID, timeout time.Duration) error {
-	ctx, cancel := within(ctx, timeout)
-	defer cancel()
-
-	for options := (api.ReadOptions{Wait: 5 * time.Second, Limit: 1}); ; time.Sleep(watchRest) {
-		status, meta, err := client.JobStatus(ctx, id, options)
-		switch {
-		case ctx.Err() != nil:
-			return endedEarlyf(`Stopped waiting. The change goes on: "twine job status %s" shows it.`, id)
+	return poll(ctx, out, timeout, goesOn("job status", id), func(ctx context.Context, _ *progress) (bool, error) {
+		switch status, meta, err := client.JobStatus(ctx, id, api.ReadOptions{Limit: 1}); {
 		case err != nil:
-			return fmt.Errorf("the change is committed, but cannot be followed: %w", err)
+			return false, err
 		case meta.Stale:
+			return false, errNoLeader
 		case (status.State == structs.JobSuspended) != s.suspended:
-			return fmt.Errorf("job %s was changed again before it had been %s, and is now %s", id, s.done, status.State)
+			return true, fmt.Errorf("job %s was changed again before it had been %s, and is now %s", id, s.done, status.State)
 		case s.suspended && status.Suspended == status.Running, !s.suspended && status.Suspended == 0:
 			out.say("%s: %s, with %s", id, s.done, counted(status.Running, "task"))
-			return nil
+			return true, nil
 		}
-		options.Cursor = meta.Cursor
-	}
+		return false, nil
+	})
 }

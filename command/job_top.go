@@ -35,17 +35,15 @@ func jobTopCommand() *cli.Command {
 				"second. Each percentage is of what the task asked for.",
 			"twine job top web", "twine job top web -sort memory -follow=false", "twine job top web -json"),
 		Flags: []cli.Flag{
-			indexFlag("Only the task with index `N`; may be repeated"),
-			&cli.StringFlag{Name: "sort", Value: "index", Usage: "Order by this `COLUMN`: index, cpu, memory, network or disk"},
-			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Go on measuring, or with -follow=false do so once"},
+			indexesFlag(),
+			&parsedFlag[string]{
+				Name: "sort", Value: "index", Usage: "Order by this `COLUMN`: index, cpu, memory, network or disk",
+				Config: oneOf("index", "cpu", "memory", "network", "disk"),
+			},
+			followFlag("Go on measuring, or with -follow=false do so once"),
 			jsonFlag(),
 		},
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if topOrders[cmd.String("sort")] == nil {
-				return usageErrorf("-sort must be index, cpu, memory, network or disk, not %.64q", cmd.String("sort"))
-			}
-			return onJob(showTop)(ctx, cmd)
-		},
+		Action: interruptible(onJob(showTop)),
 	}
 }
 
@@ -53,8 +51,6 @@ func showTop(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 	_, _, terminal := terminalSize(out.out)
 	follow := cmd.Bool("follow") || !cmd.IsSet("follow") && terminal && !out.json
 
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
 	for first := true; ; first = false {
 		usage, err := client.JobUsage(ctx, id, structs.UsageQuery{Indexes: cmd.IntSlice("index")})
 		sortUsage(usage.Tasks, topOrders[cmd.String("sort")])
@@ -74,10 +70,7 @@ func showTop(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 			}
 		}
 
-		select {
-		case <-time.After(topPause):
-		case <-ctx.Done():
-		}
+		pauseFor(ctx, topPause)
 	}
 }
 
@@ -129,7 +122,7 @@ func printUsage(out *console, id structs.JobID, usage structs.JobUsage) error {
 	}
 
 	var total structs.Usage
-	columns := newTable("INDEX", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
+	columns := newTable("TASK", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
 	for _, task := range usage.Tasks {
 		used, asked := task.Used, task.Resources
 		if used == nil {
@@ -146,11 +139,4 @@ func printUsage(out *console, id structs.JobID, usage structs.JobUsage) error {
 	out.say("%s at %s: %s, %s cores, %s", id, usage.Time.Local().Format(time.TimeOnly),
 		counted(len(usage.Tasks), "task"), total.CPU, total.Memory)
 	return out.printTable(columns)
-}
-
-func percentOf[T ~int64](part, whole T) string {
-	if whole == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d%%", (100*part+whole/2)/whole)
 }

@@ -43,7 +43,7 @@ func printTraits(out *console, explanation *structs.JobExplanation) error {
 		return nil
 	}
 
-	neighbours := newTable("NEIGHBOUR", "TASKS THERE", "CONTENDS FOR")
+	neighbours := newTable("NEIGHBOUR", "TASKS-THERE", "CONTENDS-FOR")
 	for _, neighbour := range task.Neighbours {
 		var over []string
 		for _, resource := range neighbour.Over {

@@ -27,15 +27,13 @@ func jobUsageCommand() *cli.Command {
 		Description: describe("The figures are for one task: the mean, or the peak of any. `twine job top` shows each task now.",
 			"twine job usage web", "twine job usage web -by day"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "by", Value: "hour", Usage: "One row for each `STEP`: 5m for 2 hours, hour for a day, or day for 8"},
+			&parsedFlag[string]{
+				Name: "by", Value: "hour", Usage: "One row for each `STEP`: 5m for 2 hours, hour for a day, or day for 8",
+				Config: oneOf("5m", "hour", "day"),
+			},
 			jsonFlag(),
 		},
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if usageSteps[cmd.String("by")] == nil {
-				return usageErrorf("-by must be 5m, hour or day, not %.64q", cmd.String("by"))
-			}
-			return onJob(showUsageHistory)(ctx, cmd)
-		},
+		Action: onJob(showUsageHistory),
 	}
 }
 
@@ -65,10 +63,10 @@ func showUsageHistory(ctx context.Context, cmd *cli.Command, client *api.Client,
 		return err
 	}
 
-	columns := newTable("FROM", "TASKS", "CPU", "PEAK CPU", "MEMORY", "PEAK MEMORY", "NETWORK/S", "DISK/S", "STALLED")
+	columns := newTable("FROM", "TASKS", "CPU", "PEAK-CPU", "MEMORY", "PEAK-MEMORY", "NETWORK/S", "DISK/S", "STALLED")
 	for _, point := range points {
 		tasks := strconv.FormatFloat(float64(point.TaskSeconds)/float64(max(1, point.Seconds)), 'f', 1, 64)
-		columns.add(point.Start.Local().Format("Jan 2 15:04"), tasks, point.CPU, point.PeakCPU, point.Memory, point.PeakMemory,
+		columns.add(timestamp(point.Start), tasks, point.CPU, point.PeakCPU, point.Memory, point.PeakMemory,
 			point.Network, point.Disk, describeStalls(&point.Stalls))
 	}
 	out.say("")

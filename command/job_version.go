@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -11,10 +10,6 @@ import (
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
-
-func versionFlag(usage, fallback string) cli.Flag {
-	return &parsedFlag[int]{Name: "version", Usage: usage, DefaultText: fallback, Config: wholeNumberIn(1, math.MaxInt32)}
-}
 
 func jobHistoryCommand() *cli.Command {
 	return &cli.Command{
@@ -36,7 +31,7 @@ func showHistory(ctx context.Context, _ *cli.Command, client *api.Client, out *c
 
 	now := time.Now()
 	row := func(v structs.JobVersion) []any {
-		return []any{v.Version, v.CreatedAt.Local().Format(time.DateTime), age(v.CreatedAt, now), v.Outcome, unlessZero(v.CopyOf), v.Reason}
+		return []any{v.Version, timestamp(v.CreatedAt), age(v.CreatedAt, now), v.Outcome, unlessZero(v.CopyOf), v.Reason}
 	}
 	columns := newTable("VERSION", "CREATED", "AGE", "OUTCOME", "COPY-OF", "REASON")
 	if err := printList(out, history, columns, row, "COPY-OF", "REASON"); err != nil || out.json {
@@ -59,7 +54,6 @@ func jobRevertCommand() *cli.Command {
 		Description: describe("It makes a new version with the old spec, and rolls that out within the budget.\nThe job keeps its size.",
 			"twine job revert web", "twine job revert web -version 3"),
 		Flags:  append([]cli.Flag{versionFlag("Go back to version `N`", "the last proven one")}, waitFlags()...),
-		Before: checkWaitFlags,
 		Action: revertJob,
 	}
 }
@@ -79,7 +73,6 @@ func jobPromoteCommand() *cli.Command {
 		Description: describe("If the canaries have not been healthy for min_healthy yet, it takes effect once they have.",
 			"twine job promote web", "twine job promote web -version 4"),
 		Flags:  append([]cli.Flag{versionFlag("Refuse unless version `N` is the newest", "any")}, waitFlags()...),
-		Before: checkWaitFlags,
 		Action: promoteJob,
 	}
 }

@@ -2,12 +2,9 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"github.com/moby/sys/atomicwriter"
 	"github.com/urfave/cli/v3"
 
 	"github.com/twine/twine/api"
@@ -27,23 +24,16 @@ func loginCommand() *cli.Command {
 	}
 }
 
-func loginFile() (string, error) {
-	dir, err := configDir()
-	return filepath.Join(dir, "config.json"), err
-}
-
 // configToLogIn returns the command's file or, with none, the stored login if that was a sign-in.
 func configToLogIn(cmd *cli.Command) (api.Config, error) {
 	switch source := cmd.Args().First(); {
-	case cmd.NArg() > 1:
-		return api.Config{}, usageErrorf("give one FILE\nUsage: %s", synopsis(cmd))
 	case source == "-":
 		return api.ReadConfig(cmd.Root().Reader)
 	case source != "":
 		return api.LoadConfig(source)
 	}
 
-	if path, err := loginFile(); err == nil && cmd.NArg() == 0 {
+	if path, err := loginFile(); err == nil {
 		if stored, err := api.LoadConfig(path); err == nil && stored.SignIn {
 			return stored, nil
 		}
@@ -91,19 +81,4 @@ func login(ctx context.Context, cmd *cli.Command) error {
 			client.Addresses()[0], describeGrant(identity.Role, identity.Scope, identity.ExpiresAt), path)
 		return nil
 	})
-}
-
-func storeLogin(config api.Config) (path string, err error) {
-	if path, err = loginFile(); err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
-
-	text, err := json.MarshalIndent(config, "", "  ")
-	if err != nil {
-		return "", err
-	}
-	return path, atomicwriter.WriteFile(path, append(text, '\n'), 0o600)
 }

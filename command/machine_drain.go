@@ -11,28 +11,23 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// someNames is the ArgsUsage of a command that takes any number of names.
-const someNames = "[NAME...]"
-
 func drainCommands() []*cli.Command {
-	reason := func() cli.Flag { return &cli.StringFlag{Name: "reason", Usage: "Say why, in one line of `TEXT`"} }
-
 	return []*cli.Command{
 		{
-			Name: "cordon", Usage: "Keep new tasks off machines", ArgsUsage: someNames,
+			Name: "cordon", Usage: "Keep new tasks off machines", ArgsUsage: "[MACHINE...]",
 			Description: describe(`Their tasks stay. "twine machine undrain" ends it.`, "twine machine cordon host7 -reason RMA-112"),
-			Flags:       append(selectorFlags(), reason(), jsonFlag()),
+			Flags:       append(selectorFlags(), reasonFlag(), jsonFlag()),
 			Action:      cordonMachines,
 		},
 		{
-			Name: "drain", Usage: "Move the tasks off machines, and keep new ones away", ArgsUsage: someNames,
+			Name: "drain", Usage: "Move the tasks off machines, and keep new ones away", ArgsUsage: "[MACHINE...]",
 			Description: describe(
 				"A task stops within its job's budget, and only when its replacement has room. A batch task may\n"+
 					"finish. At the deadline those that are left stop regardless. Run it again to follow a drain or\n"+
 					"to change its deadline.",
 				"twine machine drain host7", "twine machine drain -topology dc=dc1,rack=r7 -deadline 1h"),
 			Flags: slices.Concat(selectorFlags(), []cli.Flag{
-				reason(),
+				reasonFlag(),
 				&cli.StringFlag{
 					Name: "deadline", Usage: "Override budgets after this `DURATION`, or with none, never",
 					DefaultText: structs.DefaultDrainDeadline.String(),
@@ -40,21 +35,19 @@ func drainCommands() []*cli.Command {
 				&cli.BoolFlag{Name: "force", Usage: "Stop every task now"},
 				&cli.BoolFlag{Name: "fleet", Usage: "Stop the tasks of fleet jobs too, last of all"},
 			}, waitFlags()),
-			Before: checkWaitFlags,
 			Action: drainMachines,
 		},
 		{
-			Name: "undrain", Usage: "End the cordon or drain of machines", ArgsUsage: someNames,
+			Name: "undrain", Usage: "End the cordon or drain of machines", ArgsUsage: "[MACHINE...]",
 			Description: describe("Tasks that have moved do not move back.", "twine machine undrain -label kernel=old"),
 			Flags:       append(selectorFlags(), jsonFlag()),
 			Action:      undrainMachines,
 		},
 		{
-			Name: "remove", Usage: "Take machines that are down or drained out of the cluster", ArgsUsage: someNames,
+			Name: "remove", Usage: "Take machines that are down or drained out of the cluster", ArgsUsage: "[MACHINE...]",
 			Description: describe("Their names are free again. An agent that returns is refused, and stops its tasks.",
 				"twine machine remove host7"),
 			Flags:  append(selectorFlags(), waitFlags()...),
-			Before: checkWaitFlags,
 			Action: removeMachines,
 		},
 	}
@@ -73,9 +66,6 @@ func selectorFlags() []cli.Flag {
 func cordonRequestOf(cmd *cli.Command) (request structs.CordonMachinesRequest, _ error) {
 	request.Names, request.Topology, request.Reason = cmd.Args().Slice(), cmd.String("topology"), cmd.String("reason")
 	request.Labels = map[string]string{}
-	if cmd.IsSet("topology") && request.Topology == "" {
-		return request, usageErrorf("-topology is empty") // A script's unset variable must not widen the selection.
-	}
 
 	for _, pair := range cmd.StringSlice("label") {
 		key, value, found := strings.Cut(pair, "=")
@@ -106,21 +96,22 @@ func (w machineWrite) run(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		change, err := w.send(ctx, client, request)
 		if err != nil {
-			return err
+			return explainWrite(ctx, err)
 		}
 
 		out.say("%s %s.", w.doing, nameMachines(change.Machines))
 		if len(change.Closed) > 0 {
 			out.warn(`something else keeps %s out of service: see "twine machine list"`, nameMachines(change.Closed))
 		}
-		if out.json {
-			if err := out.printJSON(change); err != nil {
-				return err
-			}
+		if err := out.printJSONIfAsked(change); err != nil {
+			return err
 		}
 		if w.wait == nil || cmd.Bool("detach") {
 			return nil

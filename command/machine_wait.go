@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twine/twine/api"
@@ -29,40 +28,23 @@ type machineWait struct {
 }
 
 func (w *machineWait) run(ctx context.Context, client *api.Client, out *console, names []string, timeout time.Duration) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-
-	waiting, cancel := within(ctx, timeout)
-	defer cancel()
-
 	w.all, w.open = names, slices.Clone(names)
-	progress := newProgress(out, false)
-	err := w.follow(waiting, client, progress)
-	progress.finish(err != nil)
-
-	switch {
-	case err == nil:
-		return w.conclude(out)
-	case waiting.Err() != nil:
-		return endedEarlyf(`Stopped waiting for %s. The change goes on: "twine machine status %s" shows it.`, nameMachines(w.open), w.open[0])
+	outlook := goesOn("machine list")
+	if len(names) == 1 {
+		outlook = goesOn("machine status", names[0])
 	}
-	return fmt.Errorf("the change is committed, but cannot be followed: %w", err)
-}
 
-func (w *machineWait) follow(ctx context.Context, client *api.Client, progress *progress) error {
-	for {
+	err := poll(ctx, out, timeout, outlook, func(ctx context.Context, progress *progress) (bool, error) {
 		followed, err := w.read(ctx, client)
-		if err != nil || len(w.open) == 0 {
-			return err
+		if err == nil && len(w.open) > 0 {
+			progress.show(w.describe(followed, time.Now()))
 		}
-		progress.show(w.describe(followed, time.Now()))
-
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(refreshInterval):
-		}
+		return len(w.open) == 0, err
+	})
+	if err != nil {
+		return err
 	}
+	return w.conclude(out)
 }
 
 // read takes the machines that have ended off the open ones, and returns the first of the rest.
@@ -71,12 +53,10 @@ func (w *machineWait) read(ctx context.Context, client *api.Client) (followed []
 		at := len(followed)
 		status, meta, err := client.MachineStatus(ctx, w.open[at], api.ReadOptions{})
 
-		switch code := structs.CodeOf(err); {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case code == structs.CodeUnavailable || meta.Stale:
-			return followed, nil // A stale answer may be from before the change.
-		case err != nil && code != structs.CodeNotFound:
+		switch {
+		case meta.Stale:
+			return nil, errNoLeader
+		case err != nil && structs.CodeOf(err) != structs.CodeNotFound:
 			return nil, err
 		case err != nil || w.ended(status):
 			w.open = slices.Delete(w.open, at, at+1)
@@ -161,7 +141,7 @@ func (w *machineWait) conclude(out *console) error {
 
 func describeDeadline(unavailable structs.Unavailabilities, now time.Time) string {
 	deadline := unavailable.Deadline()
-	switch at := deadline.Local().Format(time.DateTime); {
+	switch at := timestamp(deadline); {
 	case deadline.IsZero():
 		return "there is no deadline"
 	case deadline.After(now):
@@ -176,37 +156,5 @@ func nameMachines(names []string) string {
 	if len(names) == 1 {
 		return "machine " + names[0]
 	}
-
-	list := strings.Join(names[:min(len(names), fewMachines)], ", ")
-	if len(names) > fewMachines {
-		list += ", ..."
-	}
-	return fmt.Sprintf("%d machines (%s)", len(names), list)
-}
-
-// addUnavailability adds the rows that say why a machine is out of service.
-func addUnavailability(fields *table, m structs.MachineStatus, now time.Time) {
-	for _, each := range m.Unavailable {
-		text := fmt.Sprintf("for %s, by %s", age(each.Since, now), each.Source)
-		if each.Reason != "" {
-			text += ": " + each.Reason
-		}
-		fields.add("Cordoned", text)
-	}
-
-	for _, outage := range m.Maintenance {
-		fields.add("Maintenance", fmt.Sprint(describeOutage(outage, now), onlyIf(outage.Reason != "", ": "+outage.Reason)))
-	}
-
-	switch {
-	case !m.Unavailable.Without(structs.SourceMaintenance).Drain():
-	case m.Drained:
-		fields.add("Drain", "done")
-	case m.State == structs.MachineDown && m.Entitlement == "":
-		fields.add("Drain", "no task is placed, and the agent does not answer")
-	case len(m.Volumes) > 0:
-		fields.add("Drain", "not done, and cannot be while it holds "+counted(len(m.Volumes), "volume"))
-	default:
-		fields.add("Drain", "not done; "+describeDeadline(m.Unavailable, now))
-	}
+	return fmt.Sprintf("%d machines (%s)", len(names), firstOf(names, fewMachines, ", "))
 }

@@ -32,7 +32,7 @@ func maintenanceCommand() *cli.Command {
 			{
 				Name:        "cancel",
 				Usage:       "Call off a window, or end now one that has started",
-				ArgsUsage:   "ID",
+				ArgsUsage:   "WINDOW",
 				Description: describe("Tasks that have stopped start again. Those that have moved do not move back.", "twine maintenance cancel mw-3"),
 				Flags:       []cli.Flag{jsonFlag()},
 				Action:      cancelWindow,
@@ -53,14 +53,14 @@ func listWindows(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 
 	columns := newTable("ID", "STATE", "START", "DURATION", "LOSES", "MACHINES", "SELECTED", "REASON")
 	return printList(out, windows, columns, func(w structs.Window) []any {
-		return []any{w.ID, w.State, w.Start.Local().Format(time.RFC3339), w.Duration, w.Loses, w.Machines, describeSelector(w.Selector), w.Reason}
+		return []any{w.ID, w.State, timestamp(w.Start), w.Duration, w.Loses, w.Machines, describeSelector(w.Selector), w.Reason}
 	}, "REASON")
 }
 
 func describeSelector(selector structs.MachineSelector) string {
-	parts := slices.Clone(selector.Names)
-	if len(parts) > fewMachines {
-		parts = append(parts[:fewMachines], "...")
+	var parts []string
+	if len(selector.Names) > 0 {
+		parts = append(parts, firstOf(selector.Names, fewMachines, ","))
 	}
 	if selector.Topology != "" {
 		parts = append(parts, selector.Topology)
@@ -77,7 +77,7 @@ func cancelWindow(ctx context.Context, cmd *cli.Command) error {
 		return usageErrorf("%w", err)
 	}
 
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		window, err := client.CancelMaintenance(ctx, id, api.WriteOptions{})
 		switch {
 		case err != nil:

@@ -13,24 +13,24 @@ import (
 func scheduleCommand() *cli.Command {
 	span := func(name, usage, fallback string) cli.Flag {
 		return &parsedFlag[structs.Duration]{
-			Name: name, Usage: usage, DefaultText: fallback, HideDefault: fallback == "", Config: structs.ParseDuration,
+			Name: name, Usage: usage, DefaultText: fallback, Required: fallback == "", Config: structs.ParseDuration,
 		}
 	}
 
 	return &cli.Command{
-		Name: "schedule", Usage: "Plan a window on machines, or on a rack, row or MSB", ArgsUsage: someNames,
+		Name: "schedule", Usage: "Plan a window on machines, or on a rack, row or MSB", ArgsUsage: "[MACHINE...]",
 		Description: describe(
 			"Tasks move away, unless their job's controller has them stop in place or stay. At the start\n"+
 				"those that are left stop regardless, apart from those that stay through a loss of network.",
 			"twine maintenance schedule host7 -start 1h -duration 20m -loses power",
 			`twine maintenance schedule -topology rack=r7 -start "2030-01-06 02:00" -duration 5m -loses network`),
 		Flags: append(selectorFlags(),
-			&cli.StringFlag{Name: "start", Usage: "Start at `TIME`: now, from now (2h), local (2030-01-06 02:00) or RFC 3339"},
+			&cli.StringFlag{Name: "start", Usage: "Start at `TIME`: now, from now (2h), local (2030-01-06 02:00) or RFC 3339", Required: true},
 			span("duration", "The window lasts this `DURATION`", ""),
-			&cli.StringFlag{Name: "loses", Usage: "`WHAT` the machines lose: network or power"},
+			&cli.StringFlag{Name: "loses", Usage: "`WHAT` the machines lose: network or power", Required: true},
 			span("lead", "Close the machines and move tasks this `DURATION` before the start", structs.DefaultWindowLead.String()),
 			span("grace", "Wait for machines for this `DURATION` after the end", structs.DefaultWindowGrace.String()),
-			&cli.StringFlag{Name: "reason", Usage: "Say why, in one line of `TEXT`"},
+			reasonFlag(),
 			jsonFlag(),
 		),
 		Action: scheduleWindow,
@@ -44,7 +44,7 @@ func scheduleWindow(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		window, err := client.ScheduleMaintenance(ctx, request, api.WriteOptions{})
 		if err != nil {
 			return err
@@ -53,10 +53,9 @@ func scheduleWindow(ctx context.Context, cmd *cli.Command) error {
 			return out.printJSON(window)
 		}
 
-		local := func(at time.Time) string { return at.Local().Format(time.DateTime + " MST") }
 		out.say("Scheduled %s: a loss of %s on %s, at %s for %s.",
-			window.ID, window.Loses, counted(window.Machines, "machine"), local(window.Start), window.Duration)
-		out.say("Tasks begin to leave at %s.", local(window.Start.Add(-window.Lead.Std())))
+			window.ID, window.Loses, counted(window.Machines, "machine"), timestamp(window.Start), window.Duration)
+		out.say("Tasks begin to leave at %s.", timestamp(window.Start.Add(-window.Lead.Std())))
 		return nil
 	})
 }
@@ -65,19 +64,9 @@ func windowRequestOf(cmd *cli.Command) (request structs.ScheduleMaintenanceReque
 	if request.CordonMachinesRequest, err = cordonRequestOf(cmd); err != nil {
 		return request, err
 	}
-	for _, name := range []string{"start", "duration", "loses"} {
-		if !cmd.IsSet(name) {
-			return request, usageErrorf("-%s is missing: a window needs -start, -duration and -loses", name)
-		}
-	}
 
-	span := func(name string) *structs.Duration {
-		if value, ok := cmd.Value(name).(structs.Duration); ok && cmd.IsSet(name) {
-			return &value
-		}
-		return nil
-	}
-	request.Duration, request.Lead, request.Grace = *span("duration"), span("lead"), span("grace")
+	request.Duration = flagValue[structs.Duration](cmd, "duration")
+	request.Lead, request.Grace = ifGiven[structs.Duration](cmd, "lead"), ifGiven[structs.Duration](cmd, "grace")
 	request.Loses = structs.Loss(cmd.String("loses"))
 	if request.Start, request.After, err = parseStart(cmd.String("start"), time.Local); err != nil {
 		return request, err
@@ -98,10 +87,8 @@ func parseStart(text string, zone *time.Location) (time.Time, *structs.Duration,
 		return time.Time{}, &after, nil
 	}
 
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if start, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return start, nil, nil
-		}
+	if start, ok := parseTime(text, zone); ok {
+		return start, nil, nil
 	}
 	return time.Time{}, nil, usageErrorf(
 		`-start must be now, the time until then such as 2h, or a time such as "2030-01-06 02:00" or 2030-01-06T02:00:00Z, not %.64q`, text)

@@ -33,14 +33,12 @@ func Describe(ctx context.Context) (Manual, error) {
 
 func manualOf(cmd *cli.Command) Manual {
 	prose, examples, _ := strings.Cut(cmd.Description, examplesHeading)
-	manual := Manual{Name: cmd.FullName(), Summary: cmd.Usage, Synopsis: synopsis(cmd), Prose: strings.TrimSpace(prose)}
+	manual := Manual{
+		Name: cmd.FullName(), Summary: cmd.Usage, Synopsis: synopsis(cmd), Prose: strings.TrimSpace(prose), Flags: describeFlags(cmd),
+	}
 
 	for example := range strings.Lines(examples) {
 		manual.Examples = append(manual.Examples, strings.TrimSpace(example))
-	}
-	for _, line := range describeFlags(cmd) {
-		form, meaning, _ := strings.Cut(line, "\t")
-		manual.Flags = append(manual.Flags, FlagManual{Form: form, Meaning: meaning})
 	}
 	for _, child := range cmd.VisibleCommands() {
 		manual.Commands = append(manual.Commands, manualOf(child))

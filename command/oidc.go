@@ -28,13 +28,15 @@ func oidcCommand() *cli.Command {
 			Usage:       "Name the provider, and give groups their roles",
 			Description: describe("It replaces the whole configuration, and ends the sign-ins that the new one would refuse.", example),
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "issuer", Usage: "The provider's `URL`"},
-				&cli.StringFlag{Name: "client-id", Usage: "The `ID` of a public client at the provider"},
+				&cli.StringFlag{Name: "issuer", Usage: "The provider's `URL`", Required: true},
+				&cli.StringFlag{Name: "client-id", Usage: "The `ID` of a public client at the provider", Required: true},
 				&cli.StringSliceFlag{Name: "group", Usage: "A rule, as `GROUP=ROLE[:ENTITLEMENT,...]`; may be repeated"},
 				&cli.StringSliceFlag{Name: "oauth-scope", Usage: "Ask for this `SCOPE`; may be repeated", DefaultText: "email, profile, groups"},
 				&cli.StringFlag{Name: "user-claim", Usage: "The `CLAIM` that names a user", DefaultText: "email"},
 				&cli.StringFlag{Name: "groups-claim", Usage: "The `CLAIM` that lists a user's groups", DefaultText: "groups"},
-				&parsedFlag[time.Duration]{Name: "ttl", Usage: "A sign-in lasts for this `DURATION`", DefaultText: "8h", Config: parseSignInTTL},
+				&parsedFlag[time.Duration]{
+					Name: "ttl", Usage: "A sign-in lasts for this `DURATION`", DefaultText: "8h", Config: aboveZero(parseDuration),
+				},
 				&cli.StringFlag{Name: "ca", Usage: "Trust the authorities in this PEM `FILE`, and not the system's"},
 				&parsedFlag[int]{
 					Name: "callback-port", Usage: "Have browsers come back to this `PORT`", DefaultText: "any", Config: wholeNumberIn(1, math.MaxUint16),
@@ -46,8 +48,11 @@ func oidcCommand() *cli.Command {
 			Name:        "status",
 			Usage:       "Show who may sign in, and as what",
 			Description: describe("", "twine oidc status", "twine oidc status -out cluster.json"),
-			Flags:       []cli.Flag{outFlag("Write the `FILE` that people give to twine login; it holds no secret"), jsonFlag()},
-			Action:      showOIDC,
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "out", Usage: "Write what people give to twine login, which holds no secret, to this new `FILE`"},
+				jsonFlag(),
+			},
+			Action: showOIDC,
 		}, {
 			Name:        "delete",
 			Usage:       "Turn sign-in off, and end every sign-in",
@@ -59,15 +64,6 @@ func oidcCommand() *cli.Command {
 			}),
 		}},
 	}
-}
-
-// parseSignInTTL refuses zero, which the API takes for the default.
-func parseSignInTTL(text string) (time.Duration, error) {
-	length, err := parseDuration(text)
-	if err == nil && length == 0 {
-		err = fmt.Errorf("it must be from %v to %v", structs.MinTokenTTL, structs.MaxSignInTTL)
-	}
-	return length, err
 }
 
 // parseRule cuts at the last "=", since a directory's groups have names such as cn=sre,ou=groups.
@@ -133,7 +129,7 @@ func setOIDC(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		change, err := client.PutOIDC(ctx, config, api.WriteOptions{})
 		return printOIDCChange(out, "Sign-in is set up (`twine oidc status -out FILE` writes what people log in with)", change, err)
 	})
@@ -143,9 +139,7 @@ func printOIDCChange(out *console, done string, change structs.OIDCChange, err e
 	if err != nil {
 		return err
 	}
-	for _, warning := range change.Warnings {
-		out.warn("%s", warning)
-	}
+	out.warnOf(change.Warnings)
 
 	if out.json {
 		return out.printJSON(change)
@@ -156,12 +150,7 @@ func printOIDCChange(out *console, done string, change structs.OIDCChange, err e
 
 func showOIDC(ctx context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
-	config, err := findConfig(out)
-	if err != nil {
-		return err
-	}
-
-	return withClientOf(config, out, func(client *api.Client) error {
+	return withConfig(ctx, cmd, out, func(config api.Config, client *api.Client) error {
 		oidc, _, err := client.OIDC(ctx, api.ReadOptions{})
 		if err != nil {
 			return err
@@ -185,14 +174,14 @@ func printOIDC(out *console, oidc structs.OIDC) error {
 		return out.printJSON(oidc)
 	}
 
-	facts := &table{}
-	facts.add("Issuer", oidc.Issuer)
-	facts.add("Client", oidc.ClientID)
-	facts.add("Scopes", strings.Join(oidc.Scopes, " "))
-	facts.add("Claims", oidc.UserClaim+", "+oidc.GroupsClaim)
-	facts.add("Lasts", oidc.TTL)
-	facts.addIf("Callback port", fmt.Sprint(unlessZero(oidc.CallbackPort)))
-	if err := out.printTable(facts); err != nil {
+	fields := &table{}
+	fields.add("Issuer", oidc.Issuer)
+	fields.add("Client", oidc.ClientID)
+	fields.add("Scopes", strings.Join(oidc.Scopes, " "))
+	fields.add("Claims", oidc.UserClaim+", "+oidc.GroupsClaim)
+	fields.add("Lasts", oidc.TTL)
+	fields.addIf("Callback port", fmt.Sprint(unlessZero(oidc.CallbackPort)))
+	if err := out.printTable(fields); err != nil {
 		return err
 	}
 

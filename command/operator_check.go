@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -19,21 +18,14 @@ func checkCommand() *cli.Command {
 		Description: describe("It needs no leader. It exits with 1 if a finding is as bad as -fail-on, or if no server answers.\n"+
 			"The runbook has a section for each type of finding.", "twine operator check", "twine operator check -fail-on critical -json"),
 		Flags: []cli.Flag{
-			&parsedFlag[structs.Severity]{
+			&parsedFlag[string]{
 				Name: "fail-on", Usage: "Fail for a finding of this `SEVERITY` or worse: notice, warning or critical",
-				Value: structs.SeverityWarning, DefaultText: "warning", Config: parseSeverity,
+				Value: "warning", Config: oneOf("notice", "warning", "critical"),
 			},
 			jsonFlag(),
 		},
 		Action: connected(checkCluster),
 	}
-}
-
-func parseSeverity(text string) (structs.Severity, error) {
-	if structs.Severity(text).Rank() < structs.SeverityNotice.Rank() {
-		return "", errors.New("it must be notice, warning or critical")
-	}
-	return structs.Severity(text), nil
 }
 
 func checkCluster(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
@@ -46,14 +38,14 @@ func checkCluster(ctx context.Context, cmd *cli.Command, client *api.Client, out
 		err = printCheckup(out, checkup)
 	}
 
-	if bar, _ := cmd.Value("fail-on").(structs.Severity); err == nil && checkup.Severity.Rank() >= bar.Rank() {
+	if bar := structs.Severity(cmd.String("fail-on")); err == nil && checkup.Severity.Rank() >= bar.Rank() {
 		return passedExit(exitFailure)
 	}
 	return err
 }
 
 func printCheckup(out *console, checkup structs.Checkup) error {
-	groups := newTable("GROUP", "LEADER", "VOTERS", "UP", "CAN LOSE")
+	groups := newTable("GROUP", "LEADER", "VOTERS", "UP", "CAN-LOSE")
 	for _, group := range checkup.Groups {
 		groups.add(group.Name, group.Leader, group.Voters, group.Up, onlyIf(group.Tolerance >= 0, group.Tolerance))
 	}

@@ -24,14 +24,14 @@ func debugCommand() *cli.Command {
 			"and addresses, but no text that a user or a task wrote: no command, value of a variable, URL or log.",
 			"twine operator debug", "twine operator debug -out trouble.zip -cpu-profile 0s"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "out", Usage: "Write to this `FILE`, which must not exist", DefaultText: "twine-debug-TIME.zip"},
+			&cli.StringFlag{Name: "out", Usage: "Write to this new `FILE`", DefaultText: "twine-debug-TIME.zip"},
 			&parsedFlag[time.Duration]{
 				Name: "cpu-profile", Usage: "Profile each server's CPU for this `DURATION`, or with 0s not at all",
 				Value: 5 * time.Second, Config: parseProfileLength,
 			},
 			jsonFlag(),
 		},
-		Action: connected(writeBundle),
+		Action: interruptible(connected(writeBundle)),
 	}
 }
 
@@ -44,11 +44,8 @@ func parseProfileLength(text string) (time.Duration, error) {
 }
 
 func writeBundle(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-
 	path := cmp.Or(cmd.String("out"), time.Now().UTC().Format("twine-debug-20060102T150405Z.zip"))
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := createNew(path)
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,8 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 
-	"github.com/moby/sys/atomicwriter"
 	"github.com/urfave/cli/v3"
 
 	"github.com/twine/twine/api"
@@ -14,7 +11,7 @@ import (
 )
 
 func recoveryCommands() []*cli.Command {
-	return []*cli.Command{snapshotCommand(), {
+	return []*cli.Command{{
 		Name:  "recover",
 		Usage: "Rebuild a cluster that has lost its majority, from one server's disk",
 		Description: describe("Stop every server first. This one then goes on as after a restore, from the newest\n"+
@@ -29,7 +26,8 @@ func recoveryCommands() []*cli.Command {
 			"Its state is set aside. Its snapshots, and the tasks that it runs, stay.",
 			"twine operator rejoin 10.0.0.2 10.0.0.3 -data-dir /var/lib/twine -token-file server.token"),
 		Flags: []cli.Flag{
-			dataDirFlag("The damaged server's `DIR`"), &cli.StringFlag{Name: "token-file", Usage: "Read the servers' join token from `FILE`"},
+			dataDirFlag("The damaged server's `DIR`"),
+			&cli.StringFlag{Name: "token-file", Usage: "Read the servers' join token from `FILE`", Required: true},
 		},
 		Action: rejoinServer,
 	}, {
@@ -38,16 +36,13 @@ func recoveryCommands() []*cli.Command {
 		ArgsUsage: "HOST [HOST...]",
 		Description: describe("With -data-dir, that member looks there from its next start.",
 			"twine operator relocate 10.1.0.1 10.1.0.2 10.1.0.3 -data-dir /var/lib/twine", "twine operator relocate 10.1.0.1"),
-		Flags:  []cli.Flag{dataDirFlag("Tell the member whose data dir is `DIR`")},
+		Flags:  []cli.Flag{&cli.StringFlag{Name: "data-dir", Usage: "Tell the member whose data dir is `DIR`"}},
 		Action: relocate,
 	}}
 }
 
 func recoverCluster(_ context.Context, cmd *cli.Command) error {
-	dir, err := requiredPath(cmd, "data-dir")
-	if err != nil {
-		return err
-	}
+	dir := cmd.String("data-dir")
 	snapshot, aside, err := offline.Recover(dir)
 	if err != nil {
 		return err
@@ -74,15 +69,9 @@ func rejoinServer(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	dir, err := requiredPath(cmd, "data-dir")
-	if err != nil {
-		return err
-	}
+	dir := cmd.String("data-dir")
 
-	var options agentOptions
-	if options.tokenFile, err = requiredPath(cmd, "token-file"); err != nil {
-		return err
-	}
+	options := agentOptions{tokenFile: cmd.String("token-file")}
 	token, err := options.readToken()
 	if err != nil {
 		return err
@@ -108,23 +97,18 @@ func relocate(ctx context.Context, cmd *cli.Command) error {
 	if !cmd.IsSet("data-dir") {
 		return relocateLogin(ctx, out, hosts)
 	}
-	dir, err := requiredPath(cmd, "data-dir")
-	if err == nil {
-		err = offline.Relocate(dir, hosts)
+	if err := offline.Relocate(cmd.String("data-dir"), hosts); err != nil {
+		return err
 	}
-	if err == nil {
-		out.say("From its next start, this member also looks for the servers at %s.", listed(hosts))
-	}
-	return err
+	out.say("From its next start, this member also looks for the servers at %s.", listed(hosts))
+	return nil
 }
 
 // relocateLogin changes the file that commands use, once the cluster has answered at one of the hosts.
-func relocateLogin(ctx context.Context, out *console, hosts []string) (err error) {
-	path := os.Getenv(configVariable)
-	if path == "" {
-		if path, err = loginFile(); err != nil {
-			return err
-		}
+func relocateLogin(ctx context.Context, out *console, hosts []string) error {
+	path, err := configInUse()
+	if err != nil {
+		return err
 	}
 	config, err := api.LoadConfig(path)
 	if err != nil {
@@ -142,13 +126,10 @@ func relocateLogin(ctx context.Context, out *console, hosts []string) (err error
 			return fmt.Errorf("%s was not changed: %w", path, err)
 		}
 
-		text, err := json.MarshalIndent(config, "", "  ")
-		if err == nil {
-			err = atomicwriter.WriteFile(path, append(text, '\n'), 0o600)
+		if err := rewriteConfig(path, config); err != nil {
+			return err
 		}
-		if err == nil {
-			out.say("%s now names the servers at %s.", path, listed(hosts))
-		}
-		return err
+		out.say("%s now names the servers at %s.", path, listed(hosts))
+		return nil
 	})
 }

@@ -38,8 +38,9 @@ func resumeCommand() *cli.Command {
 				"does not replace their tasks. This tells it that they are really gone.",
 			"twine operator resume -dry-run", "twine operator resume"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "dry-run", Usage: "Only show what resuming a restored cluster would do"},
-			&cli.BoolFlag{Name: "yes", Usage: "Do not ask"}, jsonFlag(),
+			dryRunFlag(),
+			&cli.BoolFlag{Name: "yes", Usage: "Do not ask"},
+			jsonFlag(),
 		},
 		Action: connected(resume),
 	}
@@ -74,10 +75,8 @@ func resume(ctx context.Context, cmd *cli.Command, client *api.Client, out *cons
 		return err
 	}
 
-	if out.say("The cluster is resumed."); out.json {
-		return out.printJSON(plan)
-	}
-	return nil
+	out.say("The cluster is resumed.")
+	return out.printJSONIfAsked(plan)
 }
 
 func resumeAfterLoss(ctx context.Context, client *api.Client, out *console) error {
@@ -137,7 +136,7 @@ func printRecovery(out *console, plan structs.Recovery) error {
 	}
 
 	out.say("The cluster was restored to how it was at %s. Agents report %s.",
-		plan.TakenAt.Local().Format(time.RFC3339), counted(len(plan.Tasks), "task"))
+		timestamp(plan.TakenAt), counted(len(plan.Tasks), "task"))
 	rows := newTable("ACTION", "WHAT", "MACHINE", "WHY")
 	addTaskRows(rows, plan.Tasks)
 	for _, start := range plan.Starts {

@@ -2,24 +2,19 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"time"
 
-	encryption "filippo.io/age"
 	"github.com/urfave/cli/v3"
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/api/archive"
 	"github.com/twine/twine/command/offline"
 	"github.com/twine/twine/structs"
-	"github.com/twine/twine/structs/jobspec"
 )
-
-const maxKeyFileBytes = 64 * structs.KiB
 
 func snapshotCommand() *cli.Command {
 	passphrase := func(verb string) cli.Flag {
@@ -63,80 +58,9 @@ func snapshotCommand() *cli.Command {
 	}
 }
 
-func dataDirFlag(usage string) cli.Flag { return &cli.StringFlag{Name: "data-dir", Usage: usage} }
-
-// requiredPath returns a flag that has no default, since a wrong guess could cost a cluster.
-func requiredPath(cmd *cli.Command, flag string) (string, error) {
-	if cmd.String(flag) == "" {
-		return "", usageErrorf("-%s is missing\n%s", flag, seeHelp(cmd))
-	}
-	return cmd.String(flag), nil
-}
-
-// withRecipient never quotes the key, which may be a secret one that was given by mistake.
-func withRecipient(recipients []encryption.Recipient, key string) ([]encryption.Recipient, error) {
-	parsed, err := encryption.ParseRecipients(strings.NewReader(key))
-	if err != nil {
-		return nil, errors.New(`it is not an age public key, which begins with "age1"`)
-	}
-
-	recipients = append(recipients, parsed...)
-	_, err = encryption.Encrypt(io.Discard, recipients...) // Not all kinds of key go together.
-	return recipients, err
-}
-
-func readPassphrase(cmd *cli.Command) (string, error) {
-	text, err := jobspec.ReadText(cmd.String("passphrase-file"), maxKeyFileBytes)
-	if text = strings.TrimSpace(text); err == nil && (text == "" || strings.Contains(text, "\n")) {
-		err = errors.New("it must hold one line")
-	}
-	if err != nil {
-		return "", fmt.Errorf("-passphrase-file: %w", err)
-	}
-	return text, nil
-}
-
-func recipientsOf(cmd *cli.Command) (recipients []encryption.Recipient, err error) {
-	for _, key := range cmd.StringSlice("recipient") {
-		if recipients, err = withRecipient(recipients, key); err != nil {
-			return nil, usageErrorf("-recipient: %w", err)
-		}
-	}
-	if !cmd.IsSet("passphrase-file") {
-		return recipients, nil
-	}
-	if len(recipients) > 0 {
-		return nil, usageErrorf("give -recipient or -passphrase-file, not both")
-	}
-
-	passphrase, err := readPassphrase(cmd)
-	if err != nil {
-		return nil, err
-	}
-	recipient, err := encryption.NewScryptRecipient(passphrase)
-	return []encryption.Recipient{recipient}, err
-}
-
-func identitiesOf(cmd *cli.Command) (identities []encryption.Identity, _ error) {
-	if cmd.IsSet("identity-file") {
-		text, err := jobspec.ReadText(cmd.String("identity-file"), maxKeyFileBytes)
-		if err != nil {
-			return nil, fmt.Errorf("-identity-file: %w", err)
-		}
-		if identities, err = encryption.ParseIdentities(strings.NewReader(text)); err != nil {
-			return nil, errors.New(`-identity-file: it does not hold an age secret key, which begins with "AGE-SECRET-KEY-"`)
-		}
-	}
-	if !cmd.IsSet("passphrase-file") {
-		return identities, nil
-	}
-
-	passphrase, err := readPassphrase(cmd)
-	if err != nil {
-		return nil, err
-	}
-	identity, err := encryption.NewScryptIdentity(passphrase)
-	return append(identities, identity), err
+// dataDirFlag has no default, since a wrong guess could cost a cluster.
+func dataDirFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "data-dir", Usage: usage, Required: true}
 }
 
 func saveSnapshot(ctx context.Context, cmd *cli.Command) error {
@@ -154,7 +78,7 @@ func saveSnapshot(ctx context.Context, cmd *cli.Command) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		download := func(w io.Writer) error { return client.SaveSnapshot(ctx, w) }
 		if path == "-" {
 			return archive.Encrypt(out.out, recipients, download)
@@ -207,7 +131,7 @@ func printSnapshot(out *console, snapshot structs.Snapshot) error {
 
 	rows := &table{}
 	rows.add("Cluster", snapshot.Cluster)
-	rows.add("Taken", snapshot.TakenAt.Local().Format(time.RFC3339)+", "+age(snapshot.TakenAt, time.Now())+" ago")
+	rows.add("Taken", timestamp(snapshot.TakenAt)+", "+age(snapshot.TakenAt, time.Now())+" ago")
 	rows.addIf("By", snapshot.Server)
 	rows.addIf("Version", snapshot.Version)
 	rows.add("Feature level", snapshot.FeatureLevel)
@@ -220,10 +144,7 @@ func printSnapshot(out *console, snapshot structs.Snapshot) error {
 }
 
 func restoreSnapshot(_ context.Context, cmd *cli.Command) error {
-	dir, err := requiredPath(cmd, "data-dir")
-	if err != nil {
-		return err
-	}
+	dir := cmd.String("data-dir")
 	snapshot, err := withSnapshot(cmd, func(file offline.File) (structs.Snapshot, error) { return file.Restore(dir) })
 	if err != nil {
 		return err

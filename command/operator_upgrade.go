@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -27,7 +26,7 @@ func upgradeCommand() *cli.Command {
 				"twine operator upgrade status -wait -timeout 2m"),
 			Flags:  []cli.Flag{&cli.BoolFlag{Name: "wait", Usage: "Wait until every server is up to date"}, timeoutFlag(), jsonFlag()},
 			Before: timeoutNeedsWait,
-			Action: connected(showUpgrade),
+			Action: interruptible(connected(showUpgrade)),
 		}, {
 			Name:  "finalize",
 			Usage: "Raise the feature level to the highest that every server supports",
@@ -40,22 +39,20 @@ func upgradeCommand() *cli.Command {
 }
 
 func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	wait, timeout, began := cmd.Bool("wait"), cmd.Duration("timeout"), time.Now()
-
 	status, err := client.UpgradeStatus(ctx)
-	for wait && (structs.CodeOf(err) == structs.CodeUnavailable || err == nil && !status.Steady) {
-		if timeout > 0 && time.Since(began) >= timeout {
-			break
-		}
-		time.Sleep(refreshInterval)
-		status, err = client.UpgradeStatus(ctx)
+	if cmd.Bool("wait") && (isOutage(err) || err == nil && !status.Steady) {
+		err = poll(ctx, out, cmd.Duration("timeout"), "Not every server is up to date.", func(ctx context.Context, _ *progress) (bool, error) {
+			latest, err := client.UpgradeStatus(ctx)
+			if err == nil {
+				status = latest
+			}
+			return status.Steady, err
+		})
 	}
 
-	if err == nil {
-		err = printUpgrade(out, status)
-	}
-	if err == nil && wait && !status.Steady {
-		return endedEarlyf("Stopped waiting after %s: not every server is up to date.", timeout)
+	// A wait that has ended early still shows which server it was for.
+	if len(status.Servers) > 0 {
+		err = cmp.Or(err, printUpgrade(out, status))
 	}
 	return err
 }
@@ -69,7 +66,7 @@ func printUpgrade(out *console, status structs.UpgradeStatus) error {
 		return []any{s.Name, s.Version, fmt.Sprint("level ", s.SupportedLevel), cmp.Or(s.Problem, "up to date")}
 	})
 	if out.say(""); err == nil && len(status.Agents) > 0 {
-		err = printList(out, status.Agents, newTable("AGENTS' VERSION", "MACHINES", "SUCH AS"), func(a structs.AgentRelease) []any {
+		err = printList(out, status.Agents, newTable("AGENT-VERSION", "MACHINES", "SUCH-AS"), func(a structs.AgentRelease) []any {
 			return []any{a.Version, a.Machines, strings.Join(a.Examples, ", ")}
 		})
 		out.say("")

@@ -25,7 +25,7 @@ func powerCommand() *cli.Command {
 			Description: describe("Domains that the file does not name keep their limits.", "twine power apply limits.hcl -dry-run"),
 			Flags: append(variableFlags(),
 				&cli.BoolFlag{Name: "force", Usage: "Accept a limit below the idle draw or above a wider domain's, and a path with no machine"},
-				&cli.BoolFlag{Name: "dry-run", Usage: "Say what would happen, and change nothing"}, jsonFlag()),
+				dryRunFlag(), jsonFlag()),
 			Action: applyPower,
 		}, {
 			Name:        "status",
@@ -33,15 +33,16 @@ func powerCommand() *cli.Command {
 			Description: describe("", "twine power status -all", "twine power status -machine m7"),
 			Flags: []cli.Flag{
 				&cli.BoolFlag{Name: "all", Usage: "Also the MSBs, rows and racks that lead to no limit"},
-				&cli.StringFlag{Name: "machine", Usage: "Show instead the model and the reading of the machine with this `NAME`"},
+				&cli.StringFlag{Name: "machine", Usage: "Show instead the model and the reading of this `MACHINE`"},
 				jsonFlag(),
 			},
 			Action: connected(showPower),
 		}, {
 			Name:        "delete",
 			Usage:       "Take a power domain's limit away",
-			ArgsUsage:   "PATH",
+			ArgsUsage:   "DOMAIN",
 			Description: describe("", "twine power delete us-east/dc1/msb1/row1/rack1"),
+			Flags:       []cli.Flag{jsonFlag()},
 			Action:      connected(deletePower),
 		}},
 	}
@@ -55,27 +56,26 @@ func applyPower(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	request := structs.ApplyPowerRequest{Domains: file.PowerDomains, Force: cmd.Bool("force"), DryRun: cmd.Bool("dry-run")}
-	return withClient(out, func(client *api.Client) error { return applyLimits(ctx, client, out, request) })
+
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	return withClient(ctx, cmd, out, func(client *api.Client) error { return applyLimits(ctx, client, out, request) })
 }
 
 func applyLimits(ctx context.Context, client *api.Client, out *console, request structs.ApplyPowerRequest) error {
 	response, err := client.ApplyPower(ctx, request, api.WriteOptions{})
 	if err != nil && structs.AsError(err).Field == "force" {
-		return fmt.Errorf(`%w. Nothing was changed; "twine power apply -force" accepts that`, err)
+		return fmt.Errorf("%w\nNothing was changed; to accept that, run \"twine power apply\" with -force", err)
 	} else if err != nil {
 		return explainWrite(ctx, err)
 	}
 
-	for _, warning := range response.Warnings {
-		out.warn("%s", warning)
+	out.warnOf(response.Warnings)
+	reportApplied(out, "power domain", response.Domains, nil)
+	if request.DryRun {
+		out.say(dryRunNote)
 	}
-	if out.json {
-		return out.printJSON(response)
-	}
-	if reportApplied(out, "power domain", response.Domains, nil); request.DryRun {
-		out.say("This was a dry run, and nothing was changed.")
-	}
-	return nil
+	return out.printJSONIfAsked(response)
 }
 
 func deletePower(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
@@ -84,7 +84,7 @@ func deletePower(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 		return explainWrite(ctx, err)
 	}
 	out.say("Power domain %s has no limit any more.", path)
-	return nil
+	return out.printJSONIfAsked(map[string]string{"name": path})
 }
 
 func showPower(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {

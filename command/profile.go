@@ -31,20 +31,20 @@ func profileCommand() *cli.Command {
 			{
 				Name:        "status",
 				Usage:       "Show a profile's rollout, switch times, failures and history",
-				ArgsUsage:   "NAME",
+				ArgsUsage:   "PROFILE",
 				Description: describe("It also says which machines cannot take the profile, and why.", "twine profile status tuned"),
 				Flags:       []cli.Flag{jsonFlag()},
-				Action:      onNamed("profile", showProfile),
+				Action:      connected(showProfile),
 			},
 			profileRevertCommand(),
 			{
 				Name:      "delete",
 				Usage:     "Remove a profile",
-				ArgsUsage: "NAME",
+				ArgsUsage: "PROFILE",
 				Description: describe("No entitlement may name it. Free machines that carry it get their own settings back.",
 					"twine profile delete tuned"),
 				Flags:  []cli.Flag{jsonFlag()},
-				Action: onNamed("profile", deleteProfile),
+				Action: connected(deleteProfile),
 			},
 		},
 	}
@@ -62,11 +62,12 @@ func listProfiles(ctx context.Context, _ *cli.Command, client *api.Client, out *
 		if p.Paused != "" {
 			rollout = "paused"
 		}
-		return []any{p.Name, p.Version, rollout, strings.Join(p.Entitlements, ","), p.Machines, p.Updated, p.Warm}
+		return []any{p.Name, p.Version, rollout, firstOf(p.Entitlements, shownEntitlements, ","), p.Machines, p.Updated, p.Warm}
 	})
 }
 
-func showProfile(ctx context.Context, client *api.Client, out *console, name string) error {
+func showProfile(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	name := cmd.Args().First()
 	status, _, err := client.ProfileStatus(ctx, name, api.ReadOptions{})
 	switch {
 	case err != nil:
@@ -98,14 +99,16 @@ func profileFields(status *structs.ProfileStatus, now time.Time) *table {
 	fields.add("Profile", status.Name)
 	fields.add("Version", status.Version)
 	fields.addIf("Sets", strings.Join(status.Spec.Kinds(), ", "))
-	fields.addIf("Entitlements", nameChildren(status.Entitlements))
+	fields.addIf("Entitlements", firstOf(status.Entitlements, shownEntitlements, ", "))
 	fields.add("Rollout", fmt.Sprint(status.Rollout.State, onlyIf(status.Rollout.Reason != "", ": "+status.Rollout.Reason)))
 	fields.addIf("Paused", status.Paused)
 	fields.add("Machines", describeProfileMachines(&status.ProfileSummary))
 	fields.add("Warm", counted(status.Warm, "free machine"))
 
 	if times := status.SwitchTimes; times.Count > 0 {
-		round := func(took structs.Duration) time.Duration { return took.Std().Round(time.Millisecond) }
+		round := func(took structs.Duration) structs.Duration {
+			return structs.Duration(took.Std().Round(time.Millisecond))
+		}
 		fields.add("Switch time", fmt.Sprintf("median %s, p90 %s, longest %s, of the last %d",
 			round(times.Median), round(times.P90), round(times.Longest), times.Count))
 	}
@@ -127,47 +130,7 @@ func describeProfileMachines(p *structs.ProfileSummary) string {
 		onlyIf(p.Switching > 0, fmt.Sprintf(", %d switching", p.Switching)), onlyIf(p.Draining > 0, fmt.Sprintf(", %d draining", p.Draining)))
 }
 
-func deleteProfile(ctx context.Context, client *api.Client, out *console, name string) error {
+func deleteProfile(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	name := cmd.Args().First()
 	return reportDeleted(out, "profile", name, client.DeleteProfile(ctx, name, api.WriteOptions{}))
-}
-
-// addHost adds the rows that say how a machine stands with its profile.
-func addHost(fields *table, m structs.MachineSummary, now time.Time) {
-	host := m.Host
-	if host == nil {
-		return
-	}
-
-	target := "its own settings"
-	if host.Profile != "" {
-		target = fmt.Sprintf("%s, version %d", host.Profile, host.Version)
-	}
-
-	switch since := age(host.Since, now); host.State {
-	case structs.HostDone:
-		fields.add("Profile", fmt.Sprintf("%s, for %s", target, since))
-	case structs.HostFailed:
-		fields.addIf("Profile", m.Profile)
-		fields.add("Failed to take", fmt.Sprintf("%s, %s ago", target, since))
-	default:
-		fields.add("Profile", fmt.Sprintf("%s; %s for %s", target, host.State, since))
-	}
-
-	fields.addIf("Warm for", host.WarmFor)
-	if host.Drifts > 0 {
-		fields.add("Drift", fmt.Sprintf("found %s; the last: %s", counted(host.Drifts, "time"), host.Drift))
-	}
-}
-
-// describeWarm returns a text such as "2 machines, or as many as demand predicts", which is empty for none.
-func describeWarm(warm structs.Warm) string {
-	switch {
-	case warm.Predict && warm.Machines > 0:
-		return counted(warm.Machines, "machine") + ", or as many as demand predicts"
-	case warm.Predict:
-		return "as many machines as demand predicts"
-	case warm.Machines > 0:
-		return counted(warm.Machines, "machine")
-	}
-	return ""
 }

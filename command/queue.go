@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -49,48 +48,25 @@ type queueCall struct {
 }
 
 func onQueue(do func(context.Context, *queueCall) error) cli.ActionFunc {
-	return func(ctx context.Context, cmd *cli.Command) error {
-		entitlement, name, err := splitName(cmd.Args().First())
+	return connected(func(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+		id, err := parseQueueID(cmd.Args().First())
 		if err != nil {
 			return err
 		}
-		q := &queueCall{cmd: cmd, out: newConsole(cmd), id: structs.QueueID{Entitlement: entitlement, Name: name}}
-		if err := q.id.Validate(); err != nil {
-			return usageErrorf("%w", err)
-		}
-
-		return withClient(q.out, func(client *api.Client) error {
-			q.client = client
-			return do(ctx, q)
-		})
-	}
-}
-
-func splitName(text string) (entitlement, name string, err error) {
-	if entitlement, name, qualified := strings.Cut(text, "/"); qualified {
-		return entitlement, name, nil
-	}
-	entitlement, err = defaultEntitlement()
-	return entitlement, text, err
+		return do(ctx, &queueCall{cmd: cmd, client: client, out: out, id: id})
+	})
 }
 
 // patiently repeats a read for as long as the dispatcher is away, since the items outlive that.
 func patiently[T any](ctx context.Context, out *console, read func() (T, error)) (T, error) {
 	for warned := false; ; warned = true {
 		value, err := read()
-		if code := structs.CodeOf(err); ctx.Err() != nil || code != structs.CodeUnavailable && code != structs.CodeRateLimited {
+		if ctx.Err() != nil || !isOutage(err) {
 			return value, err
 		}
 		if !warned {
 			out.warn("%v; still waiting", err)
 		}
 		pauseFor(ctx, time.Second)
-	}
-}
-
-func pauseFor(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
 	}
 }

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,22 +14,6 @@ import (
 	"github.com/twine/twine/command/queue"
 	"github.com/twine/twine/structs"
 )
-
-// settingFlag stores its value in a field, whose zero stands for the default that is shown.
-func settingFlag[T any](name string, into *T, parse parser[T], fallback any, usage string) cli.Flag {
-	return &parsedFlag[T]{Name: name, Usage: usage, Destination: into, Value: *into, Config: parse, DefaultText: fmt.Sprint(fallback)}
-}
-
-// aboveZero keeps a zero from being taken for the default.
-func aboveZero[T ~int64](parse parser[T]) parser[T] {
-	return func(text string) (T, error) {
-		value, err := parse(text)
-		if err == nil && value <= 0 {
-			err = errors.New("it must be more than 0")
-		}
-		return value, err
-	}
-}
 
 func queueCreateCommand() *cli.Command {
 	spec, usual := &structs.QueueSpec{MinWorkers: 1}, structs.QueueSpec{}.WithDefaults()
@@ -63,7 +46,6 @@ func queueCreateCommand() *cli.Command {
 			settingFlag("disk", &spec.Disk, size, usual.Disk, "The `SIZE` of the dispatcher's volume"),
 			&cli.BoolFlag{Name: "force", Usage: "Make the workers smaller even if items have not ended"},
 		}, waitFlags()...),
-		Before: checkWaitFlags,
 		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.create(ctx, *spec) }),
 	}
 }
@@ -87,10 +69,8 @@ func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err err
 	if err != nil {
 		return explainWrite(ctx, err)
 	}
-	if q.out.json {
-		if err := q.out.printJSON(changes); err != nil {
-			return err
-		}
+	if err := q.out.printJSONIfAsked(changes); err != nil {
+		return err
 	}
 	for _, change := range changes {
 		q.out.say("%s: %s", change.JobID, change.Outcome)
@@ -99,7 +79,10 @@ func (q *queueCall) create(ctx context.Context, spec structs.QueueSpec) (err err
 		reportWarnings(q.out, change)
 	}
 
-	if err := await(ctx, q.client, q.out, changes, waitOptionsOf(q.cmd)); err != nil || q.cmd.Bool("detach") {
+	// One timeout is for both waits.
+	ctx, cancel := within(ctx, q.cmd.Duration("timeout"))
+	defer cancel()
+	if err := await(ctx, q.client, q.out, changes, waitOptions{detach: q.cmd.Bool("detach")}); err != nil || q.cmd.Bool("detach") {
 		return err
 	}
 	return q.confirm(ctx, spec.MinWorkers)
@@ -119,11 +102,9 @@ func (q *queueCall) review(ctx context.Context, spec structs.QueueSpec) error {
 	}
 
 	if status, err := q.client.QueueStatus(ctx, q.id); err == nil {
-		if err := queue.CheckChange(status, spec); err != nil && !q.cmd.Bool("force") {
-			return err
-		}
-		for _, change := range queue.Changes(status.Spec, spec) {
-			q.out.say("%s", change)
+		printChanges(q.out, queue.Changes(status.Spec, spec))
+		if !q.cmd.Bool("force") {
+			return queue.CheckChange(status, spec)
 		}
 	}
 	return nil
@@ -131,28 +112,22 @@ func (q *queueCall) review(ctx context.Context, spec structs.QueueSpec) error {
 
 // confirm sees that the workers have found the dispatcher. Their health says only that they run.
 func (q *queueCall) confirm(ctx context.Context, workers int) error {
-	const patience, interval = 30 * time.Second, 100 * time.Millisecond
-	for began := time.Now(); ; pauseFor(ctx, interval) {
-		status, err := q.client.QueueStatus(ctx, q.id)
-		switch {
-		case ctx.Err() != nil:
-			return endedEarlyf(`Stopped waiting: see "twine queue status %s".`, q.id)
-		case err != nil:
-			return err
-		case len(status.Pools) > 0 && status.Pools[0].Workers >= workers:
-			q.warnOf(status.Warnings)
-			q.out.say("queue %s is ready", q.id)
-			return nil
-		case time.Since(began) > patience:
-			return fmt.Errorf(`the workers run, but do not reach the dispatcher: see "twine job logs %s"`, q.id.Job(structs.WorkersSuffix))
-		}
-	}
-}
+	const patience = 30 * time.Second
 
-func (q *queueCall) warnOf(warnings []string) {
-	for _, warning := range warnings {
-		q.out.warn("%s", warning)
-	}
+	began := time.Now()
+	return poll(ctx, q.out, 0, goesOn("queue status", q.id), func(ctx context.Context, _ *progress) (bool, error) {
+		switch status, err := q.client.QueueStatus(ctx, q.id); {
+		case err != nil:
+			return ctx.Err() == nil && time.Since(began) > patience, err
+		case len(status.Pools) > 0 && status.Pools[0].Workers >= workers:
+			q.out.warnOf(status.Warnings)
+			q.out.say("queue %s is ready", q.id)
+			return true, nil
+		case time.Since(began) > patience:
+			return true, fmt.Errorf(`the workers run, but do not reach the dispatcher: see "twine job logs %s"`, q.id.Job(structs.WorkersSuffix))
+		}
+		return false, nil
+	})
 }
 
 func parseShares(cmd *cli.Command) (map[string]structs.QueueShare, error) {
@@ -175,26 +150,4 @@ func parseShares(cmd *cli.Command) (map[string]structs.QueueShare, error) {
 		}
 	}
 	return shares, nil
-}
-
-func queueDeleteCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "delete",
-		Usage:       "Remove a queue, with its jobs, its items and their output",
-		ArgsUsage:   "QUEUE",
-		Description: describe("It refuses while an item has not ended.", "twine queue delete q", "twine queue delete q -force"),
-		Flags:       []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "Also if items have not ended, or the dispatcher is away"}},
-		Action: onQueue(func(ctx context.Context, q *queueCall) error {
-			ctx, stop := untilInterrupted(ctx)
-			defer stop()
-
-			err := queue.Delete(ctx, q.client, q.id, q.cmd.Bool("force"), func(step string) { q.out.say("%s", step) })
-			if ctx.Err() != nil {
-				return endedEarlyf("Interrupted. Part of the queue may be left: run this again with -force.")
-			} else if err == nil {
-				q.out.say("Deleted queue %s.", q.id)
-			}
-			return err
-		}),
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +18,7 @@ func queueListCommand() *cli.Command {
 		Name:        "list",
 		Usage:       "List the queues of every entitlement",
 		Description: describe("", "twine queue list", "twine queue list -entitlement default -json"),
-		Flags:       []cli.Flag{&cli.StringFlag{Name: "entitlement", Usage: "Only the queues of the entitlement with this `NAME`"}, jsonFlag()},
+		Flags:       []cli.Flag{filterFlag("entitlement"), jsonFlag()},
 		Action: connected(func(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
 			queues, err := client.AllQueues(ctx, cmd.String("entitlement"))
 			if err != nil {
@@ -32,58 +31,6 @@ func queueListCommand() *cli.Command {
 			}, "OPPORTUNISTIC")
 		}),
 	}
-}
-
-func queueItemsCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "items",
-		Usage:       "List a queue's items",
-		ArgsUsage:   "QUEUE",
-		Description: describe("", "twine queue items q", "twine queue items q -batch nightly -state failed -json"),
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "batch", Usage: "Only those of the batch with this `NAME`"},
-			&cli.StringFlag{Name: "user", Usage: "Only those of the user with this `NAME`"},
-			&cli.StringFlag{Name: "state", Usage: "Only those in this `STATE`: waiting, running, succeeded, failed or cancelled"},
-			jsonFlag(),
-		},
-		Action: onQueue(func(ctx context.Context, q *queueCall) error {
-			filter := structs.ItemQuery{Batch: q.cmd.String("batch"), User: q.cmd.String("user"), State: structs.ItemState(q.cmd.String("state"))}
-			items, err := q.client.AllItems(ctx, q.id, filter)
-			if err != nil {
-				return err
-			}
-			return printItems(q.out, items)
-		}),
-	}
-}
-
-func printItems(out *console, items []structs.Item) error {
-	columns := newTable("ID", "BATCH", "USER", "STATE", "STARTS", "ATTEMPTS", "EXIT", "TOOK", "COMMAND", "REASON")
-	return printList(out, items, columns, func(item structs.Item) []any {
-		ran := item.State.Ended() && !item.StartedAt.IsZero()
-		return []any{
-			item.ID, item.Batch, item.User, item.State, expectedIn("", item.ExpectedStart), item.Attempts, ifSet(item.ExitCode),
-			onlyIf(ran, roughly(item.EndedAt.Sub(item.StartedAt))), fmt.Sprintf("%.60s", commandLine(item.Spec.Command)), item.Reason,
-		}
-	}, "STARTS", "REASON")
-}
-
-// commandLine shows where each argument ends.
-func commandLine(command []string) string {
-	words := make([]string, len(command))
-	for i, word := range command {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\"") {
-			words[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func roughly(length time.Duration) structs.Duration {
-	if length < time.Second {
-		return structs.Duration(max(0, length).Round(time.Millisecond))
-	}
-	return structs.Duration(length.Round(time.Second))
 }
 
 // expectedIn says after a lead how far off a time is, or nothing for no time.
@@ -125,12 +72,12 @@ func (q *queueCall) status(ctx context.Context) error {
 		return q.out.printJSON(status)
 	}
 
-	spec, facts := status.Spec, &table{}
-	facts.add("Queue", q.id)
-	facts.add("Policy", spec.Policy)
-	facts.add("Workers", fmt.Sprintf("%d to %d, each with %s CPU and %s", spec.MinWorkers, spec.MaxWorkers, spec.WorkerCPU, spec.WorkerMemory))
-	facts.add("Items", describeItems(status.Items))
-	err = q.out.printTable(facts)
+	spec, fields := status.Spec, &table{}
+	fields.add("Queue", q.id)
+	fields.add("Policy", spec.Policy)
+	fields.add("Workers", fmt.Sprintf("%d to %d, each with %s CPU and %s", spec.MinWorkers, spec.MaxWorkers, spec.WorkerCPU, spec.WorkerMemory))
+	fields.add("Items", describeItems(status.Items))
+	err = q.out.printTable(fields)
 
 	pools, users := poolTables(status.Pools)
 	for _, rows := range []*table{pools, users, batchTable(status.Batches)} {
@@ -139,12 +86,12 @@ func (q *queueCall) status(ctx context.Context) error {
 			err = q.out.printTable(rows)
 		}
 	}
-	q.warnOf(status.Warnings)
+	q.out.warnOf(status.Warnings)
 	return err
 }
 
 func poolTables(all []structs.QueuePool) (pools, users *table) {
-	pools = newTable("JOB", "READY", "WANTED", "RUNNING", "WAITING", "EXPECTED WAIT")
+	pools = newTable("JOB", "READY", "WANTED", "RUNNING", "WAITING", "EXPECTED-WAIT")
 	users = newTable("USER", "JOB", "WEIGHT", "GUARANTEE", "SHARE", "RUNNING", "WAITING")
 	for _, pool := range all {
 		var wait any = "unknown"

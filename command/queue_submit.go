@@ -1,21 +1,11 @@
 package command
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
@@ -35,26 +25,27 @@ func queueSubmitCommand() *cli.Command {
 			"twine queue submit q -each -- gzip < files.txt", "twine queue submit q -batch nightly -deadline 2h -wait < items.jsonl"),
 		Flags: append(itemFlags(spec),
 			&cli.BoolFlag{Name: "each", Usage: "Run COMMAND for each line of the input, with that as its last argument"},
-			&cli.StringFlag{Name: "batch", Usage: "The `NAME` of the batch, which may exist", Destination: &request.Batch},
+			&cli.StringFlag{Name: "batch", Usage: "Add them to this `BATCH`, which may exist", Destination: &request.Batch},
 			settingFlag("deadline", &request.Deadline, aboveZero(structs.ParseDuration), "none", "End a new batch within this `DURATION`"),
 			&cli.BoolFlag{Name: "wait", Usage: "Wait for room in a full queue, and until the batch has ended"},
+			timeoutFlag(),
 			jsonFlag()),
+		Before: timeoutNeedsWait,
 		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.submit(ctx, *spec, *request) }),
 	}
 }
 
 func (q *queueCall) submit(ctx context.Context, flagged structs.ItemSpec, request structs.SubmitItemsRequest) error {
-	template, err := itemOf(q.cmd, flagged)
-	if err != nil {
-		return err
-	}
-	items, err := readItems(q.cmd.Root().Reader, template, q.cmd.Bool("each"))
+	items, err := readItems(q.cmd.Root().Reader, itemOf(q.cmd, flagged), q.cmd.Bool("each"))
 	if err != nil {
 		return err
 	}
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
+	ctx, cancel := within(ctx, q.cmd.Duration("timeout"))
+	defer cancel()
+
 	batch, ids, err := q.submitAll(ctx, request, items)
 	if err != nil && len(ids) > 0 {
 		return fmt.Errorf("only the first %d of %d items are known to be in batch %s: %w",
@@ -125,66 +116,4 @@ func firstItems(items []structs.ItemSpec, most int) []structs.ItemSpec {
 		size += items[count].Size()
 	}
 	return items[:count]
-}
-
-// readItems checks all of the input before any of it is sent.
-func readItems(input io.Reader, template structs.ItemSpec, each bool) (items []structs.ItemSpec, _ error) {
-	if given := len(template.Command) > 0; each && !given {
-		return nil, usageErrorf("-each needs a COMMAND, such as: -each -- gzip")
-	} else if err := template.Validate(); given && err != nil {
-		return nil, usageErrorf("%w", err)
-	} else if given && !each {
-		return []structs.ItemSpec{template}, nil
-	}
-
-	lines, number := bufio.NewScanner(transform.NewReader(input, unicode.BOMOverride(transform.Nop))), 1
-	for lines.Buffer(nil, 8*structs.MaxItemBytes); lines.Scan(); number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		item, err := parseItem(lines.Bytes(), template, each)
-		if err != nil {
-			return nil, fmt.Errorf("line %d of the input: %w; nothing was submitted", number, err)
-		}
-		if items = append(items, item); len(items) > structs.MaxQueueItems {
-			return nil, fmt.Errorf("the input has over %d items; nothing was submitted", structs.MaxQueueItems)
-		}
-	}
-
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("line %d of the input: %w; nothing was submitted", number, err)
-	} else if len(items) == 0 {
-		return nil, errors.New("the input has no item")
-	}
-	return items, nil
-}
-
-func parseItem(line []byte, item structs.ItemSpec, each bool) (_ structs.ItemSpec, err error) {
-	switch trimmed := bytes.TrimSpace(line); {
-	case !utf8.Valid(line):
-		err = errors.New("it is not UTF-8")
-	case each:
-		item.Command = append(slices.Clip(item.Command), string(line))
-	case !json.Valid(trimmed) || trimmed[0] != '[' && trimmed[0] != '{':
-		err = errors.New(`it is not one JSON array or object, such as ["gzip", "a file"]; an item runs with no shell`)
-	case trimmed[0] == '[':
-		item.Command = nil
-		err = json.Unmarshal(line, &item.Command)
-	default:
-		// The decoder writes into what the template shares with every item.
-		if item.Command, item.Env = nil, maps.Clone(item.Env); item.Priority != nil {
-			item.Priority = new(*item.Priority)
-		}
-		decoder := json.NewDecoder(bytes.NewReader(line))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(&item)
-	}
-
-	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return item, fmt.Errorf(`%s cannot have a %s there; an item is like {"command": ["gzip", "a file"], "retries": 2}`,
-			cmp.Or(wrong.Field, "command"), wrong.Value)
-	} else if err != nil {
-		return item, err
-	}
-	return item, item.Validate()
 }

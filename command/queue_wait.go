@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
@@ -17,15 +16,14 @@ func queueWaitCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "wait",
 		Usage:     "Wait until items have ended",
-		ArgsUsage: "QUEUE [ID...]",
+		ArgsUsage: "QUEUE [ITEM...]",
 		Description: describe("It exits with 1 unless all have succeeded. Ctrl-C only ends the waiting.",
 			"twine queue wait q -batch nightly", "twine queue wait q 17 18 -timeout 5m"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "batch", Usage: "All those of the batch with this `NAME`"},
-			&parsedFlag[time.Duration]{Name: "timeout", Usage: "Stop waiting after this `DURATION`, and exit with 3", Config: parseDuration},
+			&cli.StringFlag{Name: "batch", Usage: "All those of this `BATCH`"},
+			timeoutFlag(),
 			jsonFlag(),
 		},
-		Before: checkWaitFlags,
 		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.wait(ctx) }),
 	}
 }
@@ -73,7 +71,7 @@ func (q *queueCall) awaitItems(ctx context.Context, ids []int) error {
 		})
 		switch {
 		case ctx.Err() != nil:
-			return endedEarlyf(`Stopped waiting. The items go on: see "twine queue items %s".`, q.id)
+			return stoppedWaiting(ctx, fmt.Sprintf(`The items go on; "twine queue items %s" shows them.`, q.id))
 		case err != nil:
 			return err
 		case !item.State.Ended():
@@ -96,7 +94,7 @@ func (q *queueCall) awaitBatch(ctx context.Context, name string) (batch structs.
 	for reported := time.Now(); batch.Name == "" || batch.Items.Open() > 0; {
 		latest, err := patiently(ctx, q.out, func() (structs.Batch, error) { return q.client.Batch(ctx, q.id, name, queuePoll) })
 		if ctx.Err() != nil {
-			return batch, endedEarlyf(`Stopped waiting. The batch goes on: see "twine queue status %s".`, q.id)
+			return batch, stoppedWaiting(ctx, fmt.Sprintf(`The batch goes on; "twine queue status %s" shows it.`, q.id))
 		} else if err != nil {
 			return batch, err
 		}
@@ -114,39 +112,4 @@ func (q *queueCall) awaitBatch(ctx context.Context, name string) (batch structs.
 		return batch, fmt.Errorf(`%s did not succeed: see "twine queue items %s -batch %s"`, counted(unsuccessful, "item"), q.id, name)
 	}
 	return batch, nil
-}
-
-func queueCancelCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "cancel",
-		Usage:       "End items that wait, and kill those that run",
-		ArgsUsage:   "QUEUE [ID...]",
-		Description: describe("", "twine queue cancel q 17 18", "twine queue cancel q -batch nightly"),
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "batch", Usage: "All those of the batch with this `NAME`"},
-			&cli.BoolFlag{Name: "all", Usage: "Every item of every user"},
-			jsonFlag(),
-		},
-		Action: onQueue(func(ctx context.Context, q *queueCall) error { return q.cancel(ctx) }),
-	}
-}
-
-func (q *queueCall) cancel(ctx context.Context) error {
-	ids, err := q.itemIDs()
-	if err != nil {
-		return err
-	}
-	request := structs.CancelItemsRequest{IDs: ids, Batch: q.cmd.String("batch"), All: q.cmd.Bool("all")}
-	if err := structs.AsError(request.Validate()); err != nil && err.Code == structs.CodeInvalid && err.Field == "ids" {
-		return usageErrorf("say what to cancel: one of the ids of items, -batch and -all")
-	}
-
-	response, err := q.client.CancelItems(ctx, q.id, request, api.WriteOptions{})
-	if err != nil {
-		return err
-	}
-	if q.out.say("Cancelled %s.", counted(response.Cancelled, "item")); q.out.json {
-		return q.out.printJSON(response)
-	}
-	return nil
 }

@@ -19,11 +19,8 @@ func schedulerCommand() *cli.Command {
 			Name:        "list",
 			Usage:       "List the application schedulers that have registered, or that a job names",
 			Description: describe("", "twine scheduler list", "twine scheduler list -entitlement search -json"),
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "entitlement", Usage: "Only the schedulers of the entitlement with this `NAME`"},
-				jsonFlag(),
-			},
-			Action: connected(listSchedulers),
+			Flags:       []cli.Flag{filterFlag("entitlement"), jsonFlag()},
+			Action:      connected(listSchedulers),
 		}},
 	}
 }
@@ -37,13 +34,10 @@ func listSchedulers(ctx context.Context, cmd *cli.Command, client *api.Client, o
 	now := time.Now()
 	columns := newTable("NAME", "ENTITLEMENT", "STATE", "FOR", "INSTANCE", "JOBS", "WAITING", "PLACED", "RESERVED", "CONFLICTS")
 	return printList(out, schedulers, columns, func(s structs.SchedulerStatus) []any {
-		state, since := "away", ""
+		state := "away"
 		if s.Active {
 			state = "active"
 		}
-		if !s.Since.IsZero() {
-			since = age(s.Since, now)
-		}
-		return []any{s.Name, s.Entitlement, state, since, s.Instance, s.Jobs, s.Waiting, s.Placed, s.Reserved, s.Conflicts}
+		return []any{s.Name, s.Entitlement, state, age(s.Since, now), s.Instance, s.Jobs, s.Waiting, s.Placed, s.Reserved, s.Conflicts}
 	})
 }

@@ -32,23 +32,20 @@ func secretCommand() *cli.Command {
 			Description: describe("A value of one line loses its line ending. At a terminal it is asked for, unseen.",
 				"twine secret put db-password < password.txt", "twine secret put shop/tls-key -raw < key.der"),
 			Flags:        append([]cli.Flag{&cli.BoolFlag{Name: "raw", Usage: "Keep every byte as it is"}}, waitFlags()...),
-			Before:       checkWaitFlags,
 			ArgValidator: checkPutArguments,
 			Action:       putSecret,
 		}, {
 			Name:        "list",
 			Usage:       "List the secrets of every entitlement, without their values",
 			Description: describe("", "twine secret list", "twine secret list -entitlement default -json"),
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "entitlement", Usage: "Only the secrets of the entitlement with this `NAME`"},
-				jsonFlag(),
-			},
-			Action: connected(listSecrets),
+			Flags:       []cli.Flag{filterFlag("entitlement"), jsonFlag()},
+			Action:      connected(listSecrets),
 		}, {
 			Name:        "delete",
 			Usage:       "Remove a secret that no job needs",
 			ArgsUsage:   "SECRET",
 			Description: describe("", "twine secret delete db-password"),
+			Flags:       []cli.Flag{jsonFlag()},
 			Action:      connected(deleteSecret),
 		}},
 	}
@@ -57,28 +54,13 @@ func secretCommand() *cli.Command {
 // checkPutArguments does not repeat an argument that is one too many, since that is likely the value.
 func checkPutArguments(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() > 1 {
-		return usageErrorf("a secret's value is read from standard input, where no list of processes shows it: twine secret put NAME < FILE")
+		return usageErrorf("a secret's value is read from standard input, where no list of processes shows it: twine secret put SECRET < FILE")
 	}
 	return checkArguments(ctx, cmd)
 }
 
-func parseSecretName(text string) (entitlement, name string, err error) {
-	entitlement, name, qualified := strings.Cut(text, "/")
-	if !qualified {
-		name = text
-		if entitlement, err = defaultEntitlement(); err != nil {
-			return "", "", err
-		}
-	}
-
-	if structs.ValidateName("secret", name) != nil {
-		return "", "", usageErrorf(`a secret is NAME or ENTITLEMENT/NAME, in lower-case letters and digits, with "-" or "_" only between them`)
-	}
-	return entitlement, name, nil
-}
-
 func putSecret(ctx context.Context, cmd *cli.Command) error {
-	entitlement, name, err := parseSecretName(cmd.Args().First())
+	entitlement, name, err := splitName(cmd.Args().First())
 	if err != nil {
 		return err
 	}
@@ -90,15 +72,13 @@ func putSecret(ctx context.Context, cmd *cli.Command) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		change, err := client.PutSecret(ctx, entitlement, name, value, api.WriteOptions{})
 		if err != nil {
 			return explainWrite(ctx, err)
 		}
-		if out.json {
-			if err := out.printJSON(change); err != nil {
-				return err
-			}
+		if err := out.printJSONIfAsked(change); err != nil {
+			return err
 		}
 
 		out.say("secret %s/%s: %s, version %d", change.Entitlement, change.Name, change.Outcome, change.Version)
@@ -147,12 +127,9 @@ func listSecrets(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 }
 
 func deleteSecret(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	entitlement, name, err := parseSecretName(cmd.Args().First())
-	if err == nil {
-		err = client.DeleteSecret(ctx, entitlement, name, api.WriteOptions{})
+	entitlement, name, err := splitName(cmd.Args().First())
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		out.say("Deleted secret %s.", cmd.Args().First())
-	}
-	return err
+	return reportDeleted(out, "secret", entitlement+"/"+name, client.DeleteSecret(ctx, entitlement, name, api.WriteOptions{}))
 }

@@ -25,7 +25,7 @@ func serverCommand() *cli.Command {
 			{
 				Name:        "remove",
 				Usage:       "Take a server out of the cluster",
-				ArgsUsage:   "NAME",
+				ArgsUsage:   "SERVER",
 				Description: describe("It then no longer counts towards a majority.", "twine server remove server3"),
 				Flags:       []cli.Flag{jsonFlag()},
 				Action:      connected(removeServer),
@@ -52,9 +52,6 @@ func removeServer(ctx context.Context, cmd *cli.Command, client *api.Client, out
 		return err
 	}
 
-	if out.json {
-		return out.printJSON(map[string]string{"name": name})
-	}
 	out.say("Removed server %s.", name)
-	return nil
+	return out.printJSONIfAsked(map[string]string{"name": name})
 }

@@ -21,11 +21,8 @@ func serviceCommand() *cli.Command {
 			Name:        "list",
 			Usage:       "List the services of every entitlement",
 			Description: describe("", "twine service list", "twine service list -entitlement default -json"),
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "entitlement", Usage: "Only the services of the entitlement with this `NAME`"},
-				jsonFlag(),
-			},
-			Action: connected(listServices),
+			Flags:       []cli.Flag{filterFlag("entitlement"), jsonFlag()},
+			Action:      connected(listServices),
 		}, {
 			Name:      "status",
 			Usage:     "Show the endpoints that a job's clients should use",
@@ -33,7 +30,7 @@ func serviceCommand() *cli.Command {
 			Description: describe("A task leaves the list before it is stopped, by the job's stop_delay.",
 				"twine service status web", "twine service status web -follow -json"),
 			Flags: []cli.Flag{
-				&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "Show them again after each change"},
+				followFlag("Show them again after each change"),
 				jsonFlag(),
 			},
 			Action: onJob(showService),
@@ -88,7 +85,7 @@ func followService(ctx context.Context, client *api.Client, out *console, id str
 
 	text := func(w io.Writer, service structs.Service) {
 		to := &console{out: w, err: out.err}
-		to.say("%s  %s", time.Now().Format(time.DateTime), counted(service.EndpointCount, "endpoint"))
+		to.say("%s  %s", timestamp(time.Now()), counted(service.EndpointCount, "endpoint"))
 		_ = printEndpoints(to, service) // The writer keeps its own errors.
 		to.say("")
 	}

@@ -28,7 +28,7 @@ func shardCommand() *cli.Command {
 			{
 				Name:      "create",
 				Usage:     "Make an empty shard",
-				ArgsUsage: "NAME",
+				ArgsUsage: "SHARD",
 				Description: describe("Its servers are chosen across fault domains. A new entitlement goes to the least loaded shard.",
 					"twine shard create second", "twine shard create east -region us-east -replicas 5"),
 				Flags: []cli.Flag{
@@ -41,10 +41,10 @@ func shardCommand() *cli.Command {
 			{
 				Name:        "delete",
 				Usage:       "Remove a shard",
-				ArgsUsage:   "NAME",
+				ArgsUsage:   "SHARD",
 				Description: describe(`It must have no entitlement, and cannot be "first".`, "twine shard delete second"),
 				Flags:       []cli.Flag{jsonFlag()},
-				Action:      onNamed("shard", deleteShard),
+				Action:      connected(deleteShard),
 			},
 		},
 	}
@@ -58,26 +58,22 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 
 	columns := newTable("NAME", "LEADER", "SERVERS", "REGION", "MACHINES", "JOBS", "TASKS", "ENTITLEMENTS")
 	err = printList(out, shards, columns, func(s structs.Shard) []any {
-		entitlements := strings.Join(s.Entitlements[:min(len(s.Entitlements), fewMachines)], ",")
-		if len(s.Entitlements) > fewMachines {
-			entitlements += ",..."
-		}
-		return []any{s.Name, s.Leader, markDead(s), s.Region, s.Machines, s.Jobs, s.Tasks, entitlements}
+		return []any{s.Name, s.Leader, markDead(s), s.Region, s.Machines, s.Jobs, s.Tasks, firstOf(s.Entitlements, shownEntitlements, ",")}
 	}, "REGION")
 
-	for _, listed := range shards {
+	for _, shard := range shards {
 		switch {
-		case !listed.Ready:
-			out.say("Shard %s waits for its servers.", listed.Name)
-		case listed.Leader == "":
-			out.say("Shard %s has no leader: more than half of its servers must be up and in touch.", listed.Name)
+		case !shard.Ready:
+			out.say("Shard %s waits for its servers.", shard.Name)
+		case shard.Leader == "":
+			out.say("Shard %s has no leader: more than half of its servers must be up and in touch.", shard.Name)
 		default:
-			warnOfFewServers(out, listed)
+			warnOfFewServers(out, shard)
 		}
-		for _, migration := range listed.Migrations {
+		for _, migration := range shard.Migrations {
 			out.say("Entitlement %s is migrating %s.", migration.Entitlement, describeMigration(migration))
 		}
-		if move := listed.Suggested; move != nil {
+		if move := shard.Suggested; move != nil {
 			out.say("To even the load out: twine entitlement migrate %s -shard %s", move.Entitlement, move.To)
 		}
 	}
@@ -113,7 +109,7 @@ func createShard(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	out := newConsole(cmd)
-	return withClient(out, func(client *api.Client) error {
+	return withClient(ctx, cmd, out, func(client *api.Client) error {
 		created, err := client.CreateShard(ctx, request, api.WriteOptions{})
 		switch {
 		case err != nil:
@@ -130,6 +126,7 @@ func createShard(ctx context.Context, cmd *cli.Command) error {
 	})
 }
 
-func deleteShard(ctx context.Context, client *api.Client, out *console, name string) error {
+func deleteShard(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
+	name := cmd.Args().First()
 	return reportDeleted(out, "shard", name, client.DeleteShard(ctx, name, api.WriteOptions{}))
 }

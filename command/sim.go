@@ -13,3 +13,7 @@ func simCommand() *cli.Command {
 		Commands: []*cli.Command{simPackCommand(), simShapesCommand(), simFleetCommand()},
 	}
 }
+
+func policyFlag() cli.Flag {
+	return &cli.StringFlag{Name: "policy", Usage: "Place by this `POLICY`: default, pack, spread or a cost expression"}
+}

@@ -2,12 +2,8 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
@@ -28,14 +24,14 @@ func simFleetCommand() *cli.Command {
 				"Regions are named region1, region2 and so on; in each are dc1, dc2..., and in each of those msb1, msb2...",
 			"twine sim fleet -join 10.0.0.1 -token-file agent.token -machines 5000 -cpu 32 -memory 64GiB"),
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "join", Usage: "The name or address of a server, a `HOST`; may be repeated"},
-			&cli.StringFlag{Name: "token-file", Usage: "Read the agents' join token from `FILE`"},
+			&cli.StringSliceFlag{Name: "join", Usage: "The name or address of a server, a `HOST`; may be repeated", Required: true},
+			&cli.StringFlag{Name: "token-file", Usage: "Read the agents' join token from `FILE`", Required: true},
 			countFlag("machines", "Simulate `N` machines", 100, fleet.MaxMachines),
 			&cli.StringFlag{Name: "cpu", Usage: "Each offers so many `CORES`", Value: "32"},
 			&cli.StringFlag{Name: "memory", Usage: "Each offers this `SIZE` of memory", Value: "64GiB"},
 			&cli.StringSliceFlag{Name: "gpu", Usage: "Each offers GPUs, as `MODEL=COUNT`; may be repeated"},
 			&cli.StringSliceFlag{Name: "resource", Usage: "Each offers a custom resource, `NAME=AMOUNT`; may be repeated"},
-			&cli.StringFlag{Name: "type", Usage: "The `NAME` of their kind of machine, such as gen5"},
+			&cli.StringFlag{Name: "type", Usage: "Their `TYPE` of machine, such as gen5"},
 			&cli.StringSliceFlag{Name: "label", Usage: "Label each with `KEY=VALUE`; may be repeated"},
 			&cli.StringFlag{Name: "prefix", Usage: "Start their names with `TEXT`", Value: "sim"},
 			countFlag("streams", "Spread them over `N` connections, each with its own identity", 1, fleet.MaxStreams),
@@ -46,10 +42,6 @@ func simFleetCommand() *cli.Command {
 		},
 		Action: runFleet,
 	}
-}
-
-func countFlag(name, usage string, fallback, most int) cli.Flag {
-	return &parsedFlag[int]{Name: name, Usage: usage, Value: fallback, Config: wholeNumberIn(1, most)}
 }
 
 func runFleet(ctx context.Context, cmd *cli.Command) error {
@@ -70,7 +62,7 @@ func runFleet(ctx context.Context, cmd *cli.Command) error {
 		return usageErrorf("-prefix: %w", err)
 	}
 
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 
 	out := newConsole(cmd)
@@ -107,7 +99,7 @@ func simulatedFacts(options *agentOptions) structs.Facts {
 
 // fleetOptions reads the flags that mean the same as an agent's.
 func fleetOptions(cmd *cli.Command) (*agentOptions, error) {
-	options := &agentOptions{}
+	options := &agentOptions{tokenFile: cmd.String("token-file")}
 	for _, flag := range options.flags() {
 		var values []string
 		switch flag.name {
@@ -126,10 +118,6 @@ func fleetOptions(cmd *cli.Command) (*agentOptions, error) {
 				return nil, fmt.Errorf("-%s: %w", flag.name, err)
 			}
 		}
-	}
-
-	if options.tokenFile = cmd.String("token-file"); options.tokenFile == "" || len(options.join) == 0 {
-		return nil, errors.New("a fleet needs -join and -token-file")
 	}
 	return options, nil
 }

@@ -22,10 +22,10 @@ func simPackCommand() *cli.Command {
 			"Both inputs have the columns name,cpu,memory,gpu,gpu_model, and the output has task,machine,gpus.",
 			"twine sim pack -machines machines.csv -tasks tasks.csv -out placed.csv"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "machines", Usage: "Read the machines from this CSV `FILE`"},
-			&cli.StringFlag{Name: "tasks", Usage: "Read the tasks from this CSV `FILE`"},
+			&cli.StringFlag{Name: "machines", Usage: "Read the machines from this CSV `FILE`", Required: true},
+			&cli.StringFlag{Name: "tasks", Usage: "Read the tasks from this CSV `FILE`", Required: true},
 			&cli.StringFlag{Name: "out", Usage: "Also write where each task went to this CSV `FILE`"},
-			&cli.StringFlag{Name: "policy", Usage: "Place by the policy `NAME`: default, pack, spread or a cost expression"},
+			policyFlag(),
 			jsonFlag(),
 		},
 		Action: packFiles,
@@ -70,12 +70,6 @@ func packFiles(_ context.Context, cmd *cli.Command) error {
 }
 
 func checkPackFiles(cmd *cli.Command) error {
-	for _, flag := range []string{"machines", "tasks"} {
-		if cmd.String(flag) == "" {
-			return usageErrorf("-%s FILE is missing\n%s", flag, seeHelp(cmd))
-		}
-	}
-
 	// A file that cannot be examined is the same as no other, and is reported when it is used.
 	output, _ := os.Stat(cmd.String("out"))
 	for _, flag := range []string{"machines", "tasks"} {

@@ -21,10 +21,12 @@ func simShapesCommand() *cli.Command {
 			"Both may also have gpu and gpu_model.",
 			"twine sim shapes -shapes shapes.csv -tasks tasks.csv -rack-power 11kW"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "shapes", Usage: "Read the shapes from this CSV `FILE`"},
-			&cli.StringFlag{Name: "tasks", Usage: "Read the tasks from this CSV `FILE`"},
-			&cli.StringFlag{Name: "rack-power", Usage: "Limit a rack to these `WATTS`, such as 11kW"},
-			&cli.StringFlag{Name: "policy", Usage: "Place by the policy `NAME`: default, pack, spread or a cost expression"},
+			&cli.StringFlag{Name: "shapes", Usage: "Read the shapes from this CSV `FILE`", Required: true},
+			&cli.StringFlag{Name: "tasks", Usage: "Read the tasks from this CSV `FILE`", Required: true},
+			&parsedFlag[structs.Watts]{
+				Name: "rack-power", Usage: "Limit a rack to these `WATTS`, such as 11kW", Required: true, Config: structs.ParseWatts,
+			},
+			policyFlag(),
 			jsonFlag(),
 		},
 		Action: compareShapes,
@@ -32,15 +34,6 @@ func simShapesCommand() *cli.Command {
 }
 
 func compareShapes(_ context.Context, cmd *cli.Command) error {
-	for _, flag := range [][2]string{{"shapes", "FILE"}, {"tasks", "FILE"}, {"rack-power", "WATTS"}} {
-		if cmd.String(flag[0]) == "" {
-			return usageErrorf("-%s %s is missing\n%s", flag[0], flag[1], seeHelp(cmd))
-		}
-	}
-	rackPower, err := structs.ParseWatts(cmd.String("rack-power"))
-	if err != nil {
-		return usageErrorf("-rack-power: %w", err)
-	}
 	policy, err := pack.ParsePolicy(cmd.String("policy"))
 	if err != nil {
 		return usageErrorf("%w", err)
@@ -59,7 +52,7 @@ func compareShapes(_ context.Context, cmd *cli.Command) error {
 		return fmt.Errorf("%s has no task below its header", cmd.String("tasks"))
 	}
 
-	comparison, err := shapes.Compare(offered, tasks, rackPower, policy)
+	comparison, err := shapes.Compare(offered, tasks, flagValue[structs.Watts](cmd, "rack-power"), policy)
 	if err != nil {
 		return err
 	}

@@ -70,3 +70,14 @@ func (p streamPrinter[T]) printItem(w *bufio.Writer, item T) error {
 	}
 	return nil
 }
+
+// filtered passes on errors, and the items that keep accepts.
+func filtered[T any](items iter.Seq2[T, error], keep func(T) bool) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for item, err := range items {
+			if (err != nil || keep(item)) && !yield(item, err) {
+				return
+			}
+		}
+	}
+}

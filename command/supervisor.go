@@ -15,8 +15,6 @@ func supervisorCommand() *cli.Command {
 		Usage:     "Keep a machine's tasks running; its agent starts this by itself",
 		ArgsUsage: "DIR",
 		Hidden:    true,
-
-		HideHelpCommand: true,
 		Action: func(_ context.Context, command *cli.Command) error {
 			if command.NArg() != 1 {
 				return usageErrorf("twine supervisor takes one directory; to run tasks on this machine, use twine agent")

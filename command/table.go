@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 )
 
 // table is rows of cells, to be printed in aligned columns.
@@ -58,7 +57,7 @@ func (c *console) printTable(t *table) error {
 // columns are shown only if some row has a value in them.
 func printList[T any](c *console, items []T, t *table, row func(T) []any, optional ...string) error {
 	if c.json {
-		return c.printJSON(items)
+		return c.printJSON(append([]T{}, items...)) // No items are [], never null.
 	}
 
 	for _, item := range items {
@@ -66,37 +65,6 @@ func printList[T any](c *console, items []T, t *table, row func(T) []any, option
 	}
 	t.dropIfEmpty(optional...)
 	return c.printTable(t)
-}
-
-// age says in one unit how long ago something was, or "" for no time.
-func age(then, now time.Time) string {
-	switch passed := max(0, now.Sub(then)); {
-	case then.IsZero():
-		return ""
-	case passed < 2*time.Minute:
-		return fmt.Sprintf("%ds", passed/time.Second)
-	case passed < 2*time.Hour:
-		return fmt.Sprintf("%dm", passed/time.Minute)
-	case passed < 48*time.Hour:
-		return fmt.Sprintf("%dh", passed/time.Hour)
-	default:
-		return fmt.Sprintf("%dd", passed/(24*time.Hour))
-	}
-}
-
-func yesNo(yes bool) string {
-	if yes {
-		return "yes"
-	}
-	return "no"
-}
-
-// counted returns "1 task" or "2 tasks".
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // onlyIf returns a cell that is empty unless it is shown.

@@ -19,15 +19,12 @@ func recoverCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "data-dir", Usage: "The server's `DIR`", DefaultText: "that of twine agent"},
 			&cli.StringFlag{Name: "name", Usage: "The token's `NAME`", Value: "admin"},
-			outFlag("Write a configuration with the token to this new `FILE`, or with - to standard output"),
+			&cli.StringFlag{Name: "out", Usage: tokenOutUsage, Required: true},
 			jsonFlag(),
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			if err := structs.ValidateName("token", cmd.String("name")); err != nil {
 				return usageErrorf("%w", err)
-			}
-			if !cmd.IsSet("out") {
-				return usageErrorf("-out is missing: name the file for the new admin.json")
 			}
 			return deliverToken(cmd, newConsole(cmd), func() (structs.NewToken, api.Config, error) {
 				return recoverAdmin(ctx, cmd.String("data-dir"), cmd.String("name"))

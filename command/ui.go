@@ -48,8 +48,7 @@ func openPages(ctx context.Context, cmd *cli.Command, client *api.Client, out *c
 	}
 
 	// A browser sends the fragment to no server, so the code is in no log.
-	origin, _ := cmd.Value("url").(string)
-	address := cmp.Or(origin, client.Addresses()[0]) + page.RequestURI() + "#link=" + link.Code
+	address := cmp.Or(cmd.String("url"), client.Addresses()[0]) + page.RequestURI() + "#link=" + link.Code
 	if out.json {
 		return out.printJSON(map[string]any{"url": address, "expires_at": link.ExpiresAt})
 	}

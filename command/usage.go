@@ -1,8 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,61 +39,74 @@ func unknownCommand(cmd *cli.Command, word string) error {
 	if err := refuseAbsent(cmd.FullName(), word); err != nil {
 		return err
 	}
+	return usageErrorf("%q has no command %.64q%s\n%s", cmd.FullName(), word, suggestCommand(cmd, word), seeHelp(cmd))
+}
+
+// suggestCommand returns the end of a message that names what the word may have meant, or "".
+func suggestCommand(cmd *cli.Command, word string) string {
+	if synonym := synonymUnder(cmd, word); synonym != "" {
+		return fmt.Sprintf("; did you mean %q?", synonym)
+	}
 
 	var names []string
-	hint := ""
 	for _, child := range cmd.VisibleCommands() {
-		names = append(names, child.Name)
-		if hint == "" && child.Command(word) != nil {
-			hint = fmt.Sprintf("; did you mean %q?", child.FullName()+" "+word)
+		if below := child.Command(word); below != nil && !below.Hidden {
+			return fmt.Sprintf("; did you mean %q?", child.FullName()+" "+word)
 		}
+		names = append(names, child.Name)
 	}
+	return structs.DidYouMean(word, names)
+}
 
-	if hint == "" {
-		hint = structs.DidYouMean(word, names)
-	}
-	return usageErrorf("%q has no command %.64q%s\n%s", cmd.FullName(), word, hint, seeHelp(cmd))
+// The library tells of a wrong flag in no other form than these. Should its words change, they are passed on as they are.
+var (
+	unknownFlag  = regexp.MustCompile(`(?s)^flag provided but not defined: -(.*)`)
+	missingValue = regexp.MustCompile(`^flag needs an argument: --?(.*)`)
+	invalidValue = regexp.MustCompile(`(?s)^invalid value "(?:[^"\\]|\\.)*" for flag -([a-z-]+): (.*)`)
+)
+
+// libraryRefusals puts in a user's words what the library says of a value.
+var libraryRefusals = map[string]string{
+	"parse error":               "it takes no value, or true or false",
+	"can't duplicate this flag": "it may be given only once",
 }
 
 func explainFlagError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
-	// The library gives the flag's name in no other form. Should its words change, only the hint is lost.
-	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
-	if !unknown {
-		return usageErrorf("%w\n%s", err, seeHelp(cmd))
+	problem := err.Error()
+	if match := unknownFlag.FindStringSubmatch(problem); match != nil {
+		problem = fmt.Sprintf("%q has no flag %.64q%s", cmd.FullName(), "-"+match[1], suggestFlag(cmd, "-"+match[1]))
+	} else if match := missingValue.FindStringSubmatch(problem); match != nil {
+		problem = fmt.Sprintf("-%s needs a value", match[1])
+	} else if match := invalidValue.FindStringSubmatch(problem); match != nil {
+		problem = fmt.Sprintf("-%s: %s", match[1], cmp.Or(libraryRefusals[match[2]], match[2]))
+	}
+	return usageErrorf("%s\n%s", problem, seeHelp(cmd))
+}
+
+// suggestFlag returns the end of a message that says what to write instead, or "".
+func suggestFlag(cmd *cli.Command, written string) string {
+	if instead, found := habits[cmd.FullName()+" "+written]; found {
+		return "; " + instead
 	}
 
 	var names []string
 	for _, flag := range cmd.VisibleFlags() {
 		names = append(names, "-"+flag.Names()[0])
 	}
-
-	hint := structs.DidYouMean("-"+name, names)
-	if strings.Contains(cmd.ArgsUsage, "[-- ") && hint == "" {
-		hint = "; put -- before a command that has flags of its own"
-	}
-	if instead, found := nomadHabits[cmd.FullName()+" -"+name]; found {
-		hint = "; " + instead
-	}
-	return usageErrorf("%q has no flag %.64q%s\n%s", cmd.FullName(), "-"+name, hint, seeHelp(cmd))
-}
-
-// checkArguments wants one argument for each word of the command's ArgsUsage, and takes any more where that ends in brackets.
-func checkArguments(_ context.Context, cmd *cli.Command) error {
-	required, _, open := strings.Cut(cmd.ArgsUsage, "[")
-	wanted, given := strings.Fields(required), cmd.Args().Slice()
-	if open {
-		given = given[:min(len(given), len(wanted))]
+	if slices.Contains(entitlementSynonyms, written) && slices.Contains(names, "-entitlement") {
+		written = "-entitlement"
 	}
 
+	hint := structs.DidYouMean(written, names)
 	switch {
-	case len(given) < len(wanted):
-		return usageErrorf("%s is missing\nUsage: %s", wanted[len(given)], synopsis(cmd))
-	case len(given) > len(wanted):
-		return usageErrorf("the argument %.64q is one too many\nUsage: %s", given[len(wanted)], synopsis(cmd))
-	case slices.Contains(given, ""):
-		return usageErrorf("%s is empty\nUsage: %s", wanted[slices.Index(given, "")], synopsis(cmd))
+	case hint != "":
+		return hint
+	case strings.Contains(cmd.ArgsUsage, "[-- "):
+		return "; put -- before a command that has flags of its own"
+	case slices.Contains(entitlementSynonyms, written) && strings.HasPrefix(cmd.ArgsUsage, "JOB"):
+		return "; write the job as ENTITLEMENT/NAME"
 	}
-	return nil
+	return ""
 }
 
 func seeHelp(cmd *cli.Command) string { return fmt.Sprintf("See %q.", cmd.FullName()+" -help") }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,8 +22,8 @@ func volumeCommand() *cli.Command {
 			Usage:       "List the volumes, also those of jobs that were deleted",
 			Description: describe("", "twine volume list", "twine volume list -machine m7 -json"),
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "entitlement", Usage: "Only the volumes of the entitlement with this `NAME`"},
-				&cli.StringFlag{Name: "machine", Usage: "Only those on the machine with this `NAME`"},
+				filterFlag("entitlement"),
+				filterFlag("machine"),
 				jsonFlag(),
 			},
 			Action: connected(listVolumes),
@@ -34,19 +35,23 @@ func volumeCommand() *cli.Command {
 				"twine volume delete db -all", "twine volume delete db -index 2 -force"),
 			Flags: append([]cli.Flag{
 				&cli.BoolFlag{Name: "all", Usage: "Every volume of the job"},
-				indexFlag("Only those of the task with index `N`; may be repeated"),
+				indexesFlag(),
 				&cli.StringFlag{Name: "name", Usage: "Only those with this `NAME`"},
-				&cli.StringFlag{Name: "machine", Usage: "Only those on the machine with this `NAME`"},
+				filterFlag("machine"),
 				&cli.BoolFlag{Name: "force", Usage: "Also those that a task still needs; it starts again with an empty one"},
 			}, waitFlags()...),
 			Before: checkVolumeChoice,
-			Action: onJob(deleteVolumes),
+			Action: interruptible(onJob(deleteVolumes)),
 		}},
 	}
 }
 
 func listVolumes(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
-	volumes, err := client.AllVolumes(ctx, structs.VolumeQuery{Entitlement: cmd.String("entitlement"), Machine: cmd.String("machine")})
+	query := structs.VolumeQuery{Entitlement: cmd.String("entitlement"), Machine: cmd.String("machine")}
+	volumes, err := client.AllVolumes(ctx, query)
+	if err == nil && len(volumes) == 0 && query.Machine != "" {
+		_, _, err = client.MachineStatus(ctx, query.Machine, api.ReadOptions{}) // A misspelt name must not pass for an empty machine.
+	}
 	if err != nil {
 		return err
 	}
@@ -72,26 +77,19 @@ func volumeChoice(cmd *cli.Command) structs.DeleteVolumesRequest {
 }
 
 func checkVolumeChoice(ctx context.Context, cmd *cli.Command) (context.Context, error) {
-	// An unset shell variable must not widen the choice.
-	blank := func(flag string) bool { return cmd.IsSet(flag) && cmd.String(flag) == "" }
-	if volumeChoice(cmd).Validate() != nil || blank("name") || blank("machine") {
-		return ctx, usageErrorf("say which volumes to delete: either -all, or any of -index, -name and -machine with a value")
+	if volumeChoice(cmd).Validate() != nil {
+		return ctx, usageErrorf("say which volumes to delete: either -all, or any of -index, -name and -machine")
 	}
-	return checkWaitFlags(ctx, cmd)
+	return ctx, nil
 }
 
 func deleteVolumes(ctx context.Context, cmd *cli.Command, client *api.Client, out *console, id structs.JobID) error {
-	ctx, stop := untilInterrupted(ctx)
-	defer stop()
-
 	answer, err := client.DeleteVolumes(ctx, id, volumeChoice(cmd), api.WriteOptions{})
 	if err != nil {
 		return explainWrite(ctx, err)
 	}
-	if out.json {
-		if err := out.printJSON(answer); err != nil {
-			return err
-		}
+	if err := out.printJSONIfAsked(answer); err != nil {
+		return err
 	}
 	for _, volume := range answer.Volumes {
 		out.say("%s: deleting volume %s on %s", volume.TaskID, volume.Name, volume.Machine)
@@ -100,43 +98,34 @@ func deleteVolumes(ctx context.Context, cmd *cli.Command, client *api.Client, ou
 		return nil
 	}
 
-	ctx, cancel := within(ctx, cmd.Duration("timeout"))
-	defer cancel()
-	if err := awaitVolumes(ctx, client, out, id, answer.Volumes); ctx.Err() == nil {
-		return err
-	}
-	return endedEarlyf(`Stopped waiting. The deletion goes on: see "twine volume list", `+
-		`and "twine job status %s" for a task that has yet to stop.`, id)
+	outlook := fmt.Sprintf(`The change goes on; "twine volume list" shows it, and "twine job status %s" a task that has yet to stop.`, id)
+	return poll(ctx, out, cmd.Duration("timeout"), outlook, lookAtVolumes(client, out, id, answer.Volumes))
 }
 
-// awaitVolumes waits until each of the volumes is gone, or is on a machine that is down.
-func awaitVolumes(ctx context.Context, client *api.Client, out *console, id structs.JobID, open []structs.VolumeStatus) error {
-	const pause = 200 * time.Millisecond
-	for unreached := 0; ; {
-		listed, err := client.AllVolumes(ctx, structs.VolumeQuery{Entitlement: id.Entitlement, Job: id.Name})
+// lookAtVolumes ends once each of the volumes is gone, or is on a machine that is down.
+func lookAtVolumes(client *api.Client, out *console, id structs.JobID, open []structs.VolumeStatus) look {
+	unreached := false
+	return func(ctx context.Context, _ *progress) (bool, error) {
+		left, err := client.AllVolumes(ctx, structs.VolumeQuery{Entitlement: id.Entitlement, Job: id.Name})
 		if err != nil {
-			return err
+			return false, err
 		}
 		open = slices.DeleteFunc(open, func(v structs.VolumeStatus) bool {
-			return !slices.ContainsFunc(listed, func(l structs.VolumeStatus) bool { return l.Index == v.Index && l.CreatedAt.Equal(v.CreatedAt) })
+			return !slices.ContainsFunc(left, func(l structs.VolumeStatus) bool { return l.Index == v.Index && l.CreatedAt.Equal(v.CreatedAt) })
 		})
 
 		if len(open) == 0 {
-			if unreached == 0 {
+			if !unreached {
 				out.say("%s: the data is deleted", id)
 			}
-			return nil
+			return true, nil
 		}
 
 		name := open[0].Machine
 		if machine, _, err := client.MachineStatus(ctx, name, api.ReadOptions{}); err == nil && machine.State == structs.MachineDown {
 			out.warn("machine %s is down; it deletes its volumes if it returns, and `twine machine remove` forgets them", name)
-			open, unreached = slices.DeleteFunc(open, func(v structs.VolumeStatus) bool { return v.Machine == name }), unreached+1
+			open, unreached = slices.DeleteFunc(open, func(v structs.VolumeStatus) bool { return v.Machine == name }), true
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
+		return false, nil
 	}
 }

@@ -21,47 +21,12 @@ const fewJobs = 8
 type waitOptions struct {
 	detach  bool
 	timeout time.Duration
-	// spent is the part of the timeout that an earlier wait has used, and is less than all of it.
-	spent time.Duration
 	// plain never redraws, for a terminal that something else writes to as well.
 	plain bool
 	// stop says that the changes are to end every task.
 	stop bool
 	// removal waits for the jobs to be gone.
 	removal bool
-}
-
-func waitFlags() []cli.Flag {
-	return []cli.Flag{&cli.BoolFlag{Name: "detach", Usage: "Return once the change is committed"}, timeoutFlag(), jsonFlag()}
-}
-
-func timeoutFlag() cli.Flag {
-	return &parsedFlag[time.Duration]{
-		Name: "timeout", Usage: "Stop waiting after this `DURATION`, such as 5m, and exit with 3", Config: parseDuration,
-	}
-}
-
-// timeoutNeedsWait is for a command that waits only if it is told to.
-func timeoutNeedsWait(ctx context.Context, cmd *cli.Command) (context.Context, error) {
-	if cmd.IsSet("timeout") && !cmd.Bool("wait") {
-		return ctx, usageErrorf("-timeout bounds the wait, so it needs -wait")
-	}
-	return checkWaitFlags(ctx, cmd)
-}
-
-// within returns the context of a wait with a -timeout, which is 0 for none.
-func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, timeout)
-}
-
-func checkWaitFlags(ctx context.Context, cmd *cli.Command) (context.Context, error) {
-	if cmd.IsSet("timeout") && cmd.Duration("timeout") == 0 {
-		return ctx, usageErrorf("-timeout must be more than 0; leave it out to wait to the end, or use -detach")
-	}
-	return ctx, nil
 }
 
 func waitOptionsOf(cmd *cli.Command) waitOptions {
@@ -76,9 +41,12 @@ func await(
 		return nil
 	}
 
+	waiting, cancel := within(ctx, options.timeout)
+	defer cancel()
+
 	tracker := newTracker(changes, options.removal, newProgress(out, options.plain))
 	tracker.stop = options.stop
-	err := tracker.follow(ctx, client, options.timeout-options.spent)
+	err := tracker.follow(waiting, client)
 	tracker.progress.finish(err != nil)
 
 	switch failure := explainFailures(ctx, client, tracker.jobs); {
@@ -87,26 +55,20 @@ func await(
 	case err == nil:
 		tracker.conclude()
 		return nil
-	case ctx.Err() != nil:
-		return endedEarlyf("Stopped waiting. %s", tracker.outlook())
-	case errors.Is(err, context.DeadlineExceeded):
-		return endedEarlyf("Stopped waiting after %v. %s", options.timeout, tracker.outlook())
+	case waiting.Err() != nil:
+		return stoppedWaiting(waiting, tracker.outlook())
 	default:
-		return fmt.Errorf("the change is committed, but cannot be followed: %w", err)
+		return cannotFollow(err)
 	}
 }
 
 // follow feeds the tracker until every job has ended.
-func (t *tracker) follow(ctx context.Context, client *api.Client, timeout time.Duration) error {
+func (t *tracker) follow(ctx context.Context, client *api.Client) error {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
 
 	w := watcher{client: client, updates: make(chan update)}
 	var ids []structs.JobID

@@ -68,7 +68,7 @@ func newTracker(changes []structs.JobChange, removal bool, progress *progress) *
 // observe returns an error that waiting longer cannot mend.
 func (t *tracker) observe(u update) error {
 	t.outage = ""
-	if structs.CodeOf(u.err) == structs.CodeUnavailable {
+	if isOutage(u.err) {
 		t.outage = "still waiting, though " + u.err.Error()
 	} else if u.err != nil {
 		return u.err
@@ -236,7 +236,7 @@ func (t *tracker) outlook() string {
 		if !job.ended && t.open == 1 && job.summary.Rollout.AwaitsPromotion {
 			return fmt.Sprintf(`The change goes on after "twine job promote %s".`, job.change.JobID)
 		} else if !job.ended && t.open == 1 {
-			return fmt.Sprintf(`The change goes on; "twine job status %s" shows it.`, job.change.JobID)
+			return goesOn("job status", job.change.JobID)
 		}
 	}
 	return fmt.Sprintf(`The change goes on for %d jobs; "twine job list" shows them.`, t.open)

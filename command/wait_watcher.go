@@ -54,10 +54,7 @@ func (w watcher) publish(ctx context.Context, u update, rest time.Duration) bool
 	case w.updates <- u:
 	case <-ctx.Done():
 	}
-	select {
-	case <-time.After(rest):
-	case <-ctx.Done():
-	}
+	pauseFor(ctx, rest)
 	return ctx.Err() == nil
 }
 

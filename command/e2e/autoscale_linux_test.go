@@ -158,5 +158,5 @@ func TestUsageOutlivesALeaderAndAMigrationAndLeadsToBetterRequests(t *testing.T)
 	if was, is := before.Periods[0], after.Periods[0]; was.Memory == 0 || !is.Start.Equal(was.Start) || is.TaskSeconds < was.TaskSeconds {
 		t.Errorf("its first period was %+v, and is %+v", was, is)
 	}
-	c.Twine("job", "usage", "web", "-by", "5m").Says("PEAK MEMORY", `In its file`, `memory = "512MiB"`)
+	c.Twine("job", "usage", "web", "-by", "5m").Says("PEAK-MEMORY", `In its file`, `memory = "512MiB"`)
 }

@@ -96,7 +96,7 @@ func moveToAndFro(t *testing.T, c *harness.Cluster, shard string) {
 	moving.Exits(0).Says("moved to search/web", "3 of 3 tasks healthy")
 	checkOnlyIn(t, c, "search", 3)
 
-	c.Command("job", "move", "search/web", "-to", "default", "-timeout", "100ms").Exits(3).Says("The move goes on")
+	c.Command("job", "move", "search/web", "-to", "default", "-timeout", "100ms").Exits(3).Says("The change goes on")
 	c.Twine("job", "delete", "search/web").Says("deleted")
 	equal(t, "the number of tasks' processes", len(c.Tasks()), 0)
 	for _, name := range []string{"default/web", "search/web"} {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -87,7 +88,7 @@ func TestAQueueSpansMachinesAndOutlivesALeader(t *testing.T) {
 	item.CPU = structs.Core
 	submitted := submitItems(t, c.Client(), structs.SubmitItemsRequest{Items: []structs.ItemSpec{item, item}})
 	awaitQueue(t, c, "runs both", func(status structs.QueueStatus) bool { return status.Items.Running == 2 })
-	checkRefused(t, c.Command("queue", "create", "q", "-cpu", "0.5"), "2 items of queue default/q have not ended", "worker_cpu: 1 -> 0.5")
+	c.Command("queue", "create", "q", "-cpu", "0.5").Exits(1).Says("2 of the items of queue default/q", "~ worker_cpu = 1 -> 0.5")
 
 	c.Leader().Kill()
 	must(t, os.WriteFile(filepath.Join(c.Shared, "go"), nil, 0o644))
@@ -122,6 +123,7 @@ func TestAQueueRunsCommandsAndIsDeleted(t *testing.T) {
 	followed.Signal(syscall.SIGINT)
 	followed.Exits(130)
 	c.Twine("queue", "status", "q").Says("1 cancelled")
+	checkHangUp(t, c)
 	c.Twine("queue", "list").Says("q ", "running")
 
 	if entries := c.Twine("audit").Stdout(); strings.Contains(entries, "Items") {
@@ -133,6 +135,27 @@ func TestAQueueRunsCommandsAndIsDeleted(t *testing.T) {
 	c.Await("the volume is gone", func() error {
 		return harness.Expect(c.Twine("volume", "list", "-json").Stdout() == "[]\n", "it is listed")
 	})
+}
+
+// checkHangUp sees that the loss of its terminal has `queue run` cancel its item, unless it is under nohup.
+func checkHangUp(t *testing.T, c *harness.Cluster) {
+	t.Helper()
+
+	// A child keeps a signal ignored but not caught, so this holds also if the tests themselves are under nohup.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
+
+	abandoned := runItem(c, "echo begun; sleep 1000").Says("begun")
+	abandoned.Signal(syscall.SIGHUP)
+	abandoned.Exits(130)
+	c.Twine("queue", "status", "q").Says("2 cancelled")
+
+	file := filepath.Join(c.Shared, "hung-up")
+	kept := c.UnderNohup("queue", "run", "q", "--", "sh", "-c", `echo begun; until [ -e "$0" ]; do sleep 0.1; done; echo ended`, file)
+	kept.Says("begun").Signal(syscall.SIGHUP)
+	c.WriteFile(file, "")
+	kept.Exits(0).Says("ended")
 }
 
 func TestAnItemIsConfined(t *testing.T) {
@@ -157,6 +180,14 @@ func TestAnItemIsConfined(t *testing.T) {
 
 	runItem(c, "exec tail /dev/zero", "-memory", "16MiB").Exits(137).Says("ran out of memory (limit 16MiB)")
 	runItem(c, "sleep 1000", "-time-limit", "200ms").Exits(137).Says("ran past its time limit of 200ms")
+
+	// The shell ends when it cannot fork. The second round finds the bound back in place after the first has been cleared away.
+	for range 2 {
+		started := runItem(c, "for i in $(seq 1100); do sleep 1000 & echo $i; done", "-memory", "1GiB").Exits(2).Says("fork").Stdout()
+		if count := strings.Count(started, "\n"); count < 1000 || count >= 1024 {
+			t.Errorf("an item started %d processes, and its bound is 1024", count)
+		}
+	}
 
 	left := runItem(c, "touch litter; mkfifo up; setsid sh -c 'echo $$ > up; exec sleep 1000' & cat up").Exits(0).Stdout()
 	state := c.ReadFile("/proc/" + strings.TrimSpace(left) + "/stat")

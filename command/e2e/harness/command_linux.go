@@ -20,6 +20,14 @@ func (c *Cluster) Piped(input io.Reader, arguments ...string) *Program {
 	return c.commandWith(func(command *exec.Cmd) { command.Stdin = input }, arguments)
 }
 
+// UnderNohup is a Command that starts with SIGHUP ignored.
+func (c *Cluster) UnderNohup(arguments ...string) *Program {
+	c.t.Helper()
+	nohup, err := exec.LookPath("nohup")
+	c.check(err)
+	return c.commandWith(func(command *exec.Cmd) { command.Path, command.Args = nohup, append([]string{nohup}, command.Args...) }, arguments)
+}
+
 func (c *Cluster) commandWith(adjust func(*exec.Cmd), arguments []string) *Program {
 	c.t.Helper()
 

@@ -43,7 +43,7 @@ func TestCheckFollowsAClusterThatLosesItsServers(t *testing.T) {
 	if checkup := awaitFindings(c); checkup.Groups[0].Tolerance != 1 || checkup.Servers[2].DiskSize == 0 || checkup.Machines != 1 {
 		t.Errorf("the checkup is %+v", checkup)
 	}
-	c.Twine("operator", "check", "-fail-on", "critical").Says("CAN LOSE", "checked 3 servers, 1 machine and 0 jobs")
+	c.Twine("operator", "check", "-fail-on", "critical").Says("CAN-LOSE", "checked 3 servers, 1 machine and 0 jobs")
 	c.Command("operator", "check", "-fail-on", "ok").Exits(2).Says("notice, warning or critical")
 
 	// A server that hangs still takes connections.
