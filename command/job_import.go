@@ -21,7 +21,8 @@ func jobImportCommand() *cli.Command {
 				"comments. Variables stay variables, and -var gives one a new default. A FILE of - is standard input.",
 			"twine job import web.nomad.hcl > web.hcl",
 			"twine job import compose.yaml -var TAG=1.5 > shop.hcl"),
-		Flags:  append(variableFlags(), jsonFlag()),
+		Flags: append(variableFlags(), jsonFlag(),
+			&cli.BoolFlag{Name: "fetch-checksums", Usage: "Download each artifact that has no SHA-256, and write that in"}),
 		Action: importFile,
 	}
 }
@@ -30,6 +31,7 @@ func importFile(ctx context.Context, cmd *cli.Command) error {
 	out := newConsole(cmd)
 	result, err := importer.Import(ctx, cmd.Args().First(), importer.Options{
 		Vars: cmd.StringSlice("var"), VarFiles: cmd.StringSlice("var-file"), Stdin: cmd.Root().Reader,
+		FetchChecksums: cmd.Bool("fetch-checksums"),
 	})
 	if err != nil {
 		return err

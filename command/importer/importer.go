@@ -3,6 +3,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -23,6 +24,8 @@ const MaxFileBytes = structs.MiB
 type Options struct {
 	// Vars are "NAME=VALUE". They and VarFiles give the file's variables their defaults.
 	Vars, VarFiles []string
+	// FetchChecksums downloads each artifact that has no SHA-256, to learn it. Without it nothing is sent anywhere.
+	FetchChecksums bool
 	// Stdin is read when the path is "-".
 	Stdin io.Reader
 }
@@ -62,11 +65,13 @@ func Import(ctx context.Context, path string, options Options) (Result, error) {
 		})
 	default:
 		heading = "Imported from a Nomad job."
-		file, err = nomad.Translate(nomad.Source{
-			Name: name, Directory: filepath.Dir(path), Text: text, Vars: options.Vars, VarFiles: options.VarFiles,
-		})
+		source := nomad.Source{Name: name, Directory: filepath.Dir(path), Text: text, Vars: options.Vars, VarFiles: options.VarFiles}
+		if options.FetchChecksums {
+			source.Fetch = func(url, stated string) (string, error) { return fetchChecksum(ctx, url, stated) }
+		}
+		file, err = nomad.Translate(source)
 	}
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
 

@@ -7,6 +7,7 @@ import (
 
 const (
 	byJobName   = "others find the job by its own name, so have them use that"
+	renamed     = "the other jobs' URLs now have the job's own name; change any other place that has this one"
 	ownResolver = "a container asks its agent, which passes other names on; see the agent's -dns-upstream"
 	noNetworks  = "all jobs can reach each other's ports; keep them apart with a firewall"
 	oneMemory   = "resources.memory is both the limit and what is reserved"
@@ -15,7 +16,7 @@ const (
 // guide says what to do without each field that has no counterpart.
 var guide = tree.Guide{
 	Advice: map[string]draft.Advice{
-		"container_name": byJobName, "hostname": byJobName, "links": byJobName, "external_links": byJobName, "domainname": byJobName,
+		"container_name": renamed, "hostname": renamed, "links": byJobName, "external_links": byJobName, "domainname": byJobName,
 		"dns": ownResolver, "dns_search": ownResolver, "dns_opt": ownResolver,
 		"networks":        noNetworks,
 		"mem_reservation": oneMemory, "reservations.memory": oneMemory, "memswap_limit": oneMemory,

@@ -54,7 +54,9 @@ func Translate(ctx context.Context, source Source) (*draft.File, error) {
 	}
 
 	// Each step needs the one before it to be done for all services.
-	for _, step := range []func(*service){(*service).translateOrder, (*service).translate, (*service).translatePeers, (*service).finish} {
+	for _, step := range []func(*service){
+		(*service).translateOrder, (*service).translate, (*service).translateAliases, (*service).translatePeers, (*service).finish,
+	} {
 		for _, s := range p.services {
 			step(s)
 		}
@@ -105,14 +107,13 @@ func (s *service) translate() {
 func (s *service) finish() {
 	s.translateLabels()
 	s.translateCheck()
-	s.out.Launch(s.block.Line, &s.out.Main)
 	guide.Account(s.block, &s.out.Notes)
 }
 
 func (s *service) translateProcess() {
 	b := s.block
 	s.out.Main = draft.Process{
-		Name: s.out.Name, Image: b.Text("image"), User: b.Text("user"), Directory: b.Text("working_dir"),
+		Name: s.out.Name, Image: b.Text("image"), User: b.Text("user"), WorkDir: b.Text("working_dir"),
 		Command: b.Texts("entrypoint"), Args: b.Texts("command"),
 	}
 	// An empty entrypoint takes the image's away.

@@ -34,6 +34,11 @@ func (b *Block) Set(name string, value Value) *Block {
 	return b
 }
 
+// Has reports whether the attribute is set.
+func (b *Block) Has(name string) bool {
+	return slices.ContainsFunc(b.attributes, func(a attribute) bool { return a.name == name })
+}
+
 // Add puts a new block into b, and returns it.
 func (b *Block) Add(kind, label string) *Block {
 	b.blocks = append(b.blocks, &Block{Type: kind, Label: label})

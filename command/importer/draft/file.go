@@ -1,8 +1,8 @@
 package draft
 
 import (
-	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,63 +17,7 @@ const (
 	MaxParts = 256
 	// maxWorkBytes bounds the texts that are made on the way, since each can be put into many others.
 	maxWorkBytes = 32 << 20
-	maxShown     = 80
 )
-
-// Note says what did not carry over as it was, and what to do about it.
-type Note struct {
-	// Line is in the file that was read.
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-}
-
-// Notes are those of a job, or of a whole file.
-type Notes struct{ noted map[Note]bool }
-
-// Note adds one. A text among the arguments is cut short.
-func (n *Notes) Note(line int, format string, args ...any) {
-	for i, argument := range args {
-		if text, is := argument.(string); is {
-			args[i] = shorten(text)
-		}
-	}
-
-	if n.noted == nil {
-		n.noted = map[Note]bool{}
-	}
-	n.noted[Note{Line: line, Message: printable(fmt.Sprintf(format, args...))}] = true
-}
-
-// Advice is a sentence of the importer's own, which Note does not cut.
-type Advice string
-
-func shorten(text string) string {
-	if shown := []rune(Show(text)); len(shown) > maxShown {
-		return string(shown[:maxShown]) + "..."
-	}
-	return Show(text)
-}
-
-func sorted(all ...*Notes) []Note {
-	list := []Note{}
-	for _, notes := range all {
-		for note := range notes.noted {
-			list = append(list, note)
-		}
-	}
-	slices.SortFunc(list, func(a, b Note) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Message, b.Message)) })
-	return slices.Compact(list)
-}
-
-func (n *Notes) after(heading string) string {
-	if len(n.noted) > 0 {
-		heading += "\n\n"
-	}
-	for _, note := range sorted(n) {
-		heading += fmt.Sprintf("NOTE line %d: %s\n", note.Line, note.Message)
-	}
-	return heading
-}
 
 // File is a job file.
 type File struct {
@@ -144,21 +88,38 @@ func Unique(name, separator string, taken func(string) bool) string {
 	return unique
 }
 
+var variableUse = regexp.MustCompile(`\bvar\.([\w-]+)`)
+
+// excuseUnused keeps a variable that the rest of the file names nowhere, not even in a note, from stopping
+// the jobs for want of a value. It stays declared, since scripts may go on setting it.
+func (f *File) excuseUnused(rest string) {
+	used := map[string]bool{}
+	for _, match := range variableUse.FindAllStringSubmatch(rest, -1) {
+		used[match[1]] = true
+	}
+	for _, variable := range f.variables {
+		if !used[variable.Label] && !variable.Has("default") {
+			variable.Set("default", "null").Comment = "Nothing here uses this."
+		}
+	}
+}
+
 // Print returns the file's text, and all its notes by line.
 func (f *File) Print(heading string) (string, []Note, error) {
 	if !f.Afford(0) {
 		return "", nil, structs.Errorf(structs.CodeTooLarge, "its variables and expressions make too much data")
 	}
 
-	paragraphs := []string{strings.TrimSuffix(comment(f.after(heading)), "\n")}
+	top, body, notes := strings.TrimSuffix(comment(f.after(heading)), "\n"), []string{f.Locals.source()}, []*Notes{&f.Notes}
+	for _, job := range f.Jobs {
+		body, notes = append(body, job.block().source()), append(notes, &job.Notes)
+	}
+	f.excuseUnused(top + strings.Join(body, "\n"))
+
+	paragraphs := []string{top}
 	for _, variable := range f.variables {
 		paragraphs = append(paragraphs, variable.source())
 	}
-	paragraphs = append(paragraphs, f.Locals.source())
-
-	notes := []*Notes{&f.Notes}
-	for _, job := range f.Jobs {
-		paragraphs, notes = append(paragraphs, job.block().source()), append(notes, &job.Notes)
-	}
+	paragraphs = append(paragraphs, body...)
 	return string(hclwrite.Format([]byte(joinParagraphs(paragraphs) + "\n"))), sorted(notes...), nil
 }

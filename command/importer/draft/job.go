@@ -48,7 +48,8 @@ type Port struct {
 
 // Check is a check block.
 type Check struct {
-	Port, Path                                            string
+	GRPC, TLS                                             bool
+	Port, Path, GRPCService, ServerName                   string
 	Command                                               []string
 	Interval, Timeout, Failures, RestartAfter, StartGrace string
 }
@@ -129,6 +130,7 @@ func (j *Job) writeService(b *Block) {
 	}
 	for _, c := range j.Checks {
 		b.Add("check", "").Set("port", Quote(c.Port)).Set("path", Quote(c.Path)).Set("command", List(c.Command)).
+			Set("grpc", True(c.GRPC)).Set("grpc_service", Quote(c.GRPCService)).Set("tls", True(c.TLS)).Set("server_name", Quote(c.ServerName)).
 			Set("interval", Quote(c.Interval)).Set("timeout", Quote(c.Timeout)).Set("failures", Bare(c.Failures)).
 			Set("restart_after", Quote(c.RestartAfter)).Set("start_grace", Quote(c.StartGrace))
 	}

@@ -13,38 +13,27 @@ type Process struct {
 	Name, Image, User string
 	Command, Args     []string
 	Env               Map
-
-	// Directory is where it starts, and EnvFiles have lines of NAME=VALUE for it. Both take a shell: see Job.Launch.
-	Directory string
-	EnvFiles  []string
+	EnvFiles          []string
+	WorkDir           string
 }
 
 func (p *Process) write(b *Block) {
-	b.Set("image", Quote(p.Image)).Set("command", List(p.Command)).Set("args", List(p.Args)).Set("user", Quote(p.User))
-	b.part().Set("env", p.Env.value(quote))
+	b.Set("image", Quote(p.Image)).Set("command", List(p.Command)).Set("args", List(p.Args))
+	b.Set("work_dir", Quote(p.WorkDir)).Set("user", Quote(p.User))
+	b.part().Set("env", p.Env.value(quote)).Set("env_files", List(p.EnvFiles))
 }
 
-// loadEnv exports the lines of a file. Unlike ".", it runs nothing that a value holds.
-const loadEnv = `while IFS= read -r line; do case ${line%%=*} in ''|[0-9]*|*[!A-Za-z0-9_]*) ;; *) export "$line";; esac; done < `
-
-var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// Launch has a shell start the process, if it needs what Twine does not do by itself: change
-// directory, read variables from a file, or put the task's variables into arguments and other variables.
+// Launch has a shell start the process, if its arguments or its directory name a variable that a template or a secret sets.
 func (j *Job) Launch(line int, p *Process) {
 	var steps []string
-	for _, file := range p.EnvFiles {
-		steps = append(steps, loadEnv+shellWord(file))
-	}
-	steps = append(steps, j.exports(line, p)...)
-	if p.Directory != "" {
-		steps = append(steps, "cd "+shellWord(p.Directory)+" || exit")
+	if needsShell(p.WorkDir) {
+		steps, p.WorkDir = []string{"cd " + shellWord(p.WorkDir) + " || exit"}, ""
 	}
 
 	leaveToShell(p.Command)
 	leaveToShell(p.Args)
 	words := slices.Concat(p.Command, p.Args)
-	if len(steps) == 0 && !slices.ContainsFunc(words, isLate) {
+	if len(steps) == 0 && !slices.ContainsFunc(words, needsShell) {
 		return
 	}
 
@@ -55,26 +44,9 @@ func (j *Job) Launch(line int, p *Process) {
 	case len(p.Command) == 0:
 		words = slices.Insert(words, 0, j.askEntrypoint(line, p))
 	default:
-		j.Note(line, "%s starts through /bin/sh, for its variables or its directory: check that the image has one", p.Name)
+		j.Note(line, "%s starts through /bin/sh, to read a variable from a template: check that the image has one", p.Name)
 	}
 	p.Command, p.Args = throughShell(steps, words), nil
-}
-
-// exports takes the variables that are known only as the task starts out of the process's.
-func (j *Job) exports(line int, p *Process) (steps []string) {
-	for _, name := range p.Env.Keys() {
-		value, _ := p.Env.Get(name)
-		switch {
-		case !isLate(value):
-		case shellName.MatchString(name):
-			steps = append(steps, "export "+name+"="+shellWord(value))
-			p.Env.Delete(name)
-		default:
-			p.Env.Set(name, Show(value))
-			j.Note(line, "a shell cannot set %s, so it holds the text %s: set it in the entrypoint", name, value)
-		}
-	}
-	return steps
 }
 
 func (j *Job) askEntrypoint(line int, p *Process) string {
@@ -84,7 +56,7 @@ func (j *Job) askEntrypoint(line int, p *Process) string {
 	}
 
 	asked := j.file.Ask(Splice, p.Name+"-entrypoint", fmt.Sprintf("the %s of the image %s", what, p.Image))
-	j.Note(line, "%s starts through /bin/sh, for its variables or its directory: set %s to the image's %s, as docker inspect shows",
+	j.Note(line, "%s starts through /bin/sh, to read a variable from a template: set %s to the image's %s, as docker inspect shows",
 		p.Name, Variable(asked), field)
 	return asked
 }
@@ -92,15 +64,15 @@ func (j *Job) askEntrypoint(line int, p *Process) string {
 // Variable returns the name, as "var.NAME", of a variable that Ask gave.
 func Variable(asked string) string { return Parts(asked)[0].Source }
 
-// Command returns words as a command, through a shell if they have variables of the task.
+// Command returns words as a command, through a shell if they need one.
 func Command(words []string) []string {
-	if leaveToShell(words); slices.ContainsFunc(words, isLate) {
+	if leaveToShell(words); slices.ContainsFunc(words, needsShell) {
 		return throughShell(nil, words)
 	}
 	return words
 }
 
-func isLate(text string) bool { return Has(text, Environment) }
+func needsShell(text string) bool { return Has(text, Environment) }
 
 func isShell(words []string) bool {
 	return len(words) > 0 && slices.Contains([]string{"sh", "bash", "ash", "dash"}, path.Base(words[0]))
@@ -122,7 +94,7 @@ func leaveToShell(words []string) {
 
 // throughShell keeps the words that need no shell out of the script, as far as it can.
 func throughShell(steps, words []string) []string {
-	first := slices.IndexFunc(words, isLate)
+	first := slices.IndexFunc(words, needsShell)
 	if first < 0 {
 		first = len(words)
 	}
@@ -151,7 +123,9 @@ func shellWord(text string) string {
 			return "'" + Refer(Expression, fmt.Sprintf(escaped, part.Source)) + "'"
 		case part.Kind == Splice:
 			return Refer(Expression, fmt.Sprintf(`join(" ", [for word in %s : "'${`+escaped+`}'"])`, part.Source, "word"))
-		case part.Kind == OwnPort || plainWord.MatchString(part.Source):
+		case part.Kind == Late:
+			return "'" + part.String() + "'"
+		case plainWord.MatchString(part.Source):
 			return part.String()
 		}
 		return "'" + strings.ReplaceAll(part.Source, "'", `'\''`) + "'"

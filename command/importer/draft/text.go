@@ -20,9 +20,9 @@ const (
 	// Expression is in HCL, and gives one value. Splice gives a list, whose elements take its place in another.
 	Expression
 	Splice
-	// OwnPort is the number of one of the job's ports.
-	OwnPort
-	// Environment is a variable that a task has once it starts.
+	// Late is what the agent fills in as a task starts, such as "port.http" or "task.index".
+	Late
+	// Environment is a variable that comes from a template or a secret, which only a shell can put into an argument.
 	Environment
 )
 
@@ -125,11 +125,8 @@ func Settle(text string) string {
 // Show returns the text for people.
 func Show(text string) string {
 	return Replace(text, func(part Part) string {
-		switch part.Kind {
-		case Literal:
+		if part.Kind == Literal {
 			return part.Source
-		case OwnPort:
-			return "${port." + part.Source + "}"
 		}
 		return "${" + part.Source + "}"
 	})

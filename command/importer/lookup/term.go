@@ -8,6 +8,7 @@ import (
 	"text/template/parse"
 
 	"github.com/twine/twine/command/importer/draft"
+	"github.com/twine/twine/structs"
 )
 
 // kind says what is known of a value.
@@ -226,8 +227,10 @@ func termOf(text string) term {
 		case part.Kind == draft.Expression || part.Kind == draft.Splice:
 			sources, printed = append(sources, "`"+part.String()+"`"), append(printed, part.String())
 			continue
-		case part.Kind == draft.OwnPort:
-			source = "port " + strconv.Quote(part.Source)
+		case part.Kind == draft.Late && strings.HasPrefix(part.Source, "port."):
+			source = "port " + strconv.Quote(strings.TrimPrefix(part.Source, "port."))
+		case part.Kind == draft.Late:
+			source = "env " + strconv.Quote(structs.ReferenceEnvName(part.Source))
 		case isSecret:
 			source = "secret " + strconv.Quote(name)
 		}
@@ -255,8 +258,11 @@ func OnlySecret(template string) (name string, is bool) {
 // OnlyVariables returns a translated template as a text, if it needs no more than a job's env can have.
 func OnlyVariables(template string) (text string, is bool) {
 	text = portAction.ReplaceAllStringFunc(template, func(action string) string {
-		return draft.Refer(draft.OwnPort, portAction.FindStringSubmatch(action)[1])
+		return draft.Refer(draft.Late, "port."+portAction.FindStringSubmatch(action)[1])
 	})
+	for _, reference := range []string{"task.ip", "task.index", "task.machine", "task.fencing_number"} {
+		text = strings.ReplaceAll(text, termOf(draft.Refer(draft.Late, reference)).printed, draft.Refer(draft.Late, reference))
+	}
 	return text, !strings.Contains(text, "{{")
 }
 

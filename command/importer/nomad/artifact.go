@@ -92,9 +92,30 @@ func (t *task) checksum(d download, name string) string {
 		return "sha256:" + strings.ToLower(strings.TrimPrefix(settled, "sha256:"))
 	}
 
+	advice := draft.Advice("import again with -fetch-checksums, or ")
+	if url := draft.Settle(d.url); !draft.IsPlain(url) {
+		advice = ""
+	} else if t.fetch != nil {
+		fetched, err := t.fetch(url, draft.Settle(d.checksum))
+		if err == nil {
+			t.noteFetched(d, name)
+			return fetched
+		}
+		advice = draft.Advice(err.Error() + "; try again, or ")
+	}
+
 	asked := t.file.Ask(draft.Expression, d.base+"-sha256", "what sha256sum prints for "+strings.Split(d.url, "?")[0])
-	t.out.Note(d.line, "the artifact %s needs a SHA-256 checksum: set %s", name, draft.Variable(asked))
+	t.out.Note(d.line, "the artifact %s needs a SHA-256 checksum: %sset %s", name, advice, draft.Variable(asked))
 	return "sha256:" + asked
+}
+
+func (t *task) noteFetched(d download, name string) {
+	const start = "the checksum of %s is that of what its URL gave just now"
+	if strings.HasPrefix(draft.Settle(d.url), "http://") {
+		t.out.Note(d.line, start+", by plain HTTP: compare it with the publisher's", name)
+	} else {
+		t.out.Note(d.line, start+": change it whenever the file or the URL changes", name)
+	}
 }
 
 // noteDownload records that the artifact lies at now, and says so where the job's own paths cannot follow it.

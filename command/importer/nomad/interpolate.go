@@ -3,6 +3,7 @@ package nomad
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/twine/twine/command/importer/draft"
@@ -19,14 +20,14 @@ var (
 
 var directories = map[string]string{"NOMAD_TASK_DIR": "/local", "NOMAD_SECRETS_DIR": "/secrets", "NOMAD_ALLOC_DIR": "/alloc"}
 
-// counterparts has Twine's variable for each of Nomad's that has one.
+// counterparts has Twine's reference for each of Nomad's variables that has one.
 var counterparts = map[string]string{
-	"NOMAD_ALLOC_INDEX": "TWINE_TASK_INDEX", "node.unique.name": "TWINE_MACHINE", "node.unique.id": "TWINE_MACHINE",
-	"attr.unique.hostname": "TWINE_MACHINE", "attr.unique.consul.name": "TWINE_MACHINE", "attr.unique.network.ip-address": "TWINE_IP",
-	"NOMAD_ALLOC_ID": "TWINE_FENCING_NUMBER", "NOMAD_SHORT_ALLOC_ID": "TWINE_FENCING_NUMBER",
+	"NOMAD_ALLOC_INDEX": "task.index", "node.unique.name": "task.machine", "node.unique.id": "task.machine",
+	"attr.unique.hostname": "task.machine", "attr.unique.consul.name": "task.machine", "attr.unique.network.ip-address": "task.ip",
+	"NOMAD_ALLOC_ID": "task.fencing_number", "NOMAD_SHORT_ALLOC_ID": "task.fencing_number",
 }
 
-func late(name string) string { return draft.Refer(draft.Environment, name) }
+func late(reference string) string { return draft.Refer(draft.Late, reference) }
 
 // expand translates an argument or the value of a variable.
 func (t *task) expand(line int, text string) string {
@@ -83,16 +84,16 @@ func (t *task) ask(line int, name string) string {
 // withoutLate asks for what is known only once a task starts.
 func (t *task) withoutLate(line int, text string) string {
 	return draft.Replace(text, func(part draft.Part) string {
-		if part.Kind != draft.Environment && part.Kind != draft.OwnPort {
+		if part.Kind != draft.Environment && part.Kind != draft.Late {
 			return part.String()
 		}
 		for _, p := range t.out.Ports {
-			if fixed := cmp.Or(p.To, p.Static); part.Kind == draft.OwnPort && p.Name == part.Source && fixed != "" {
+			if fixed := cmp.Or(p.To, p.Static); part.Kind == draft.Late && "port."+p.Name == part.Source && fixed != "" {
 				return fixed
 			}
 		}
 
-		asked := t.file.Ask(draft.Expression, strings.TrimPrefix(part.Source, "TWINE_"), "a value for all tasks in the place of "+part.String())
+		asked := t.file.Ask(draft.Expression, part.Source, "a value for all tasks in the place of "+part.String())
 		t.out.Note(line, "%s is known only once a task starts, which is too late here: set %s", part.String(), draft.Variable(asked))
 		return asked
 	})
@@ -100,8 +101,8 @@ func (t *task) withoutLate(line int, text string) string {
 
 // resolve returns the counterpart of one of the task's variables.
 func (t *task) resolve(line int, name string) (string, bool) {
-	if t.late[name] {
-		return late(name), true
+	if t.rendered[name] {
+		return draft.Refer(draft.Environment, name), true
 	}
 	if value, set := t.env[name]; set {
 		// While its value is filled in, the name is not the task's own.
@@ -112,9 +113,12 @@ func (t *task) resolve(line int, name string) (string, bool) {
 
 	if variable := counterparts[name]; variable != "" {
 		if strings.HasSuffix(name, "_ID") || strings.HasSuffix(name, ".id") {
-			t.out.Note(line, "%s is now $%s, which is no UUID: check that it will do", name, variable)
+			t.out.Note(line, "%s is now ${%s}, which is no UUID: check that it will do", name, variable)
 		}
 		return late(variable), true
+	}
+	if name == "attr.cpu.arch" {
+		return t.architecture(line), true
 	}
 	if key, is := strings.CutPrefix(name, "NOMAD_META_"); is {
 		return t.meta(line, key)
@@ -140,7 +144,7 @@ func (t *task) fact(name string) string {
 	case "BASE":
 		return t.job.name + "-" + t.groupBlock.Label + "-" + t.name()
 	case "NOMAD_ALLOC_NAME":
-		return t.job.name + "." + t.groupBlock.Label + "[" + late("TWINE_TASK_INDEX") + "]"
+		return t.job.name + "." + t.groupBlock.Label + "[" + late("task.index") + "]"
 	case "NOMAD_NAMESPACE":
 		return t.entitlement()
 	case "NOMAD_REGION", "node.region":
@@ -159,18 +163,19 @@ func (t *task) fact(name string) string {
 	return ""
 }
 
-// meta returns the value that the task, its group or its job gives a key.
-func (t *task) meta(line int, key string) (string, bool) {
-	for _, owner := range t.owners() {
-		for _, block := range owner.All("meta") {
-			for _, pair := range block.Children {
-				if strings.EqualFold(variableName(pair.Key), variableName(key)) {
-					return t.fill(line, block.Text(pair.Key)), true
-				}
-			}
-		}
+// architecture holds the job to the machines of one, since an artifact or an image is chosen before the machine is.
+func (t *task) architecture(line int) string {
+	const usual = "amd64"
+	if t.arch == "" {
+		variable := t.file.Declare("arch").Set("description", draft.Quote("the architecture of the machines")).Set("default", draft.Quote(usual))
+		t.arch = draft.Part{Kind: draft.Expression, Source: "var." + variable.Label, Value: usual, Known: true}.String()
 	}
-	return "", false
+
+	if rule := "arch == '" + t.arch + "'"; !slices.Contains(t.out.Require, rule) {
+		t.out.Require = append(t.out.Require, rule)
+		t.out.Note(line, "attr.cpu.arch is now %s, and the job runs only on such machines: set it if they are not %s", draft.Variable(t.arch), usual)
+	}
+	return t.arch
 }
 
 func variableName(label string) string { return strings.NewReplacer("-", "_", ".", "_").Replace(label) }
@@ -183,7 +188,7 @@ func (t *task) keepNomadVariables() {
 	}
 
 	for _, match := range shellUsePattern.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		if _, set := t.process.Env.Get(match[1]); set || t.late[match[1]] {
+		if _, set := t.process.Env.Get(match[1]); set || t.rendered[match[1]] {
 			continue
 		}
 		if value, found := t.resolve(t.line(), match[1]); found {

@@ -24,6 +24,9 @@ type job struct {
 	secrets     map[string]string
 	secretNames map[string]bool
 	readings    []reading
+	// arch refers to the variable for the machines' architecture, once there is one.
+	arch  string
+	fetch Fetch
 }
 
 // group is a Nomad group.
@@ -52,8 +55,11 @@ type unit struct {
 }
 
 // translateJob first settles all names, since any task may refer to any other's. Its error starts with a line.
-func translateJob(file *draft.File, block *tree.Node) error {
-	j := &job{file: file, block: block, servicePorts: map[string]*port{}, secrets: map[string]string{}, secretNames: map[string]bool{}}
+func translateJob(file *draft.File, block *tree.Node, fetch Fetch) error {
+	j := &job{
+		file: file, block: block, fetch: fetch,
+		servicePorts: map[string]*port{}, secrets: map[string]string{}, secretNames: map[string]bool{},
+	}
 	if err := j.readHeader(); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ var apiNames = map[string]string{
 	"RelativeDest": "destination", "MemoryMB": "memory", "MemoryMaxMB": "memory_max", "DiskMB": "disk", "SizeMB": "size",
 	"Devices": "device", "RestartPolicy": "restart", "ReschedulePolicy": "reschedule", "LogConfig": "logs",
 	"MaxFileSizeMB": "max_file_size", "Volumes": "volume", "VolumeMounts": "volume_mount", "Spec": "cron", "Specs": "crons",
-	"ParameterizedJob": "parameterized", "CSIPluginConfig": "csi_plugin",
+	"GRPCUseTLS": "grpc_use_tls", "ParameterizedJob": "parameterized", "CSIPluginConfig": "csi_plugin",
 }
 
 // apiLabels has the field that holds the label of each block that has one.
@@ -35,16 +35,17 @@ var apiLabels = map[string]string{"job": "id", "group": "name", "task": "name", 
 
 var (
 	// verbatim are the maps whose keys are the user's, or a driver's.
-	verbatim = []string{"config", "env", "meta", "options", "headers", "header"}
+	verbatim = []string{"config", "env", "meta", "options", "headers", "header", "policy"}
 	// inNanoseconds are numbers in the API, and durations in a job file.
 	inNanoseconds = strings.Fields(`interval timeout delay max_delay grace stagger min_healthy_time healthy_deadline progress_deadline
 		kill_timeout shutdown_delay splay vault_grace`)
 	// meantAsZero are the fields whose zero is not just the API's way to leave them out.
 	meantAsZero = strings.Fields(`group.count restart.attempts reschedule.attempts update.auto_revert periodic.enabled
-		periodic.prohibit_overlap`)
+		scaling.enabled scaling.min periodic.prohibit_overlap`)
 	// ofTheServer are what Nomad records of a job, and no part of its specification.
 	ofTheServer = strings.Fields(`job.status job.status_description job.stable job.version job.submit_time job.create_index
-		job.modify_index job.job_modify_index job.nomad_token_id job.parent_id periodic.spec_type`)
+		job.modify_index job.job_modify_index job.nomad_token_id job.parent_id periodic.spec_type
+		scaling.id scaling.target scaling.create_index scaling.modify_index`)
 )
 
 // readJSON reads a job as the API gives or takes it, or else a job file in HCL's JSON syntax.

@@ -14,6 +14,9 @@ import (
 // containerTaskDir is where a container has Twine's directory for the task.
 const containerTaskDir = "/twine/task"
 
+// taskDir is where any process has it.
+var taskDir = late("task.dir")
+
 // ownDirectories are those that Nomad gives each task. A container has them at its root.
 var ownDirectories = []string{"local", "secrets", "alloc"}
 
@@ -65,7 +68,10 @@ func (m moves) find(old string) (now string, moved bool) {
 var pathPattern = regexp.MustCompile(`(^|[\s"'=:,;(<>]|file://)((?:\.\.?/|/)?[\w.+-]+(?:/[\w.+-]*)*)`)
 
 // relocate returns a text with the paths in it as they now are.
-func (t *task) relocate(text string) string {
+func (t *task) relocate(text string) string { return t.relocateFrom(taskDir, text) }
+
+// relocateFrom starts from base a path on the host that must not depend on the working directory.
+func (t *task) relocateFrom(base, text string) string {
 	return pathPattern.ReplaceAllStringFunc(text, func(match string) string {
 		parts := pathPattern.FindStringSubmatch(match)
 		before, old := parts[1], parts[2]
@@ -83,6 +89,9 @@ func (t *task) relocate(text string) string {
 		}
 		if strings.HasPrefix(own, "alloc/") {
 			t.out.Note(t.line(), "alloc/ is now the task's directory, which has no data/, logs/ or tmp/ in it: make those that are needed")
+		}
+		if base != "" && !t.contained() && (path.IsAbs(old) || t.config.Has("work_dir")) {
+			now = strings.TrimSuffix(base+"/"+strings.TrimPrefix(now, "./"), "/.")
 		}
 		return before + now
 	})

@@ -32,6 +32,11 @@ func (t *task) owners() []*tree.Node { return []*tree.Node{t.taskBlock, t.groupB
 
 func (u *unit) translatePlacement() {
 	u.requireDatacenters()
+	if pool := u.block.Text("node_pool"); !slices.Contains([]string{"", "default", "all"}, draft.Settle(pool)) {
+		u.out.Require = append(u.out.Require, "labels."+u.label(u.block.LineOf("node_pool"), "node_pool")+" == "+literal(pool))
+	} else {
+		u.block.Fixed("node_pool")
+	}
 	if u.block.Fixed("type") == "sysbatch" {
 		u.spread(u.block.Line, "machine", "1")
 	}

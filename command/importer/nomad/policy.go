@@ -2,9 +2,9 @@ package nomad
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twine/twine/command/importer/draft"
 	"github.com/twine/twine/command/importer/tree"
@@ -26,6 +26,7 @@ func (u *unit) translatePolicies() {
 	case u.out.Type != structs.JobBatch:
 		u.translateRestart()
 		u.translateUpdate()
+		u.translateScaling()
 	case u.kind == structs.JobBatch:
 		u.translateRetries()
 		u.translatePeriodic()
@@ -38,14 +39,29 @@ func (u *unit) translateRestart() {
 	if delay == `"0s"` || delay == `"0"` {
 		delay = `"1ms"`
 	}
-	u.out.Settings.One("restart").Set("attempts", draft.Bare(firstOf("attempts", blocks...))).Set("delay", delay).Set("max_delay", delay)
+	attempts, longest := firstOf("attempts", blocks...), delay
 
+	// With "fail" a task went on to be placed anew, as Twine's does. With "delay" it stayed, and waited out the interval.
+	mode := ""
 	for _, block := range blocks {
-		// With "fail" a task went on to be placed anew, as Twine's does.
-		if mode := block.Fixed("mode"); mode == "delay" && u.out.Type == structs.JobService && !u.out.HasVolumes() {
-			u.out.Note(block.LineOf("mode"), "a task that has used up its attempts now moves to another machine: raise attempts to keep it longer")
-		}
+		mode = cmp.Or(mode, block.Fixed("mode"))
 	}
+	restart := u.out.Settings.One("restart")
+	if mode == "delay" {
+		attempts, longest = strconv.Itoa(structs.MaxAttempts), longer(delay, draft.Quote(firstOf("interval", blocks...)))
+		restart.Comment = "It is restarted on its machine for as long as it takes."
+	}
+	restart.Set("attempts", draft.Bare(attempts)).Set("delay", delay).Set("max_delay", longest)
+}
+
+// longer returns first unless second is known to be the longer time.
+func longer(first, second draft.Value) draft.Value {
+	a, errA := time.ParseDuration(strings.Trim(string(cmp.Or(first, `"1s"`)), `"`))
+	b, errB := time.ParseDuration(strings.Trim(string(second), `"`))
+	if errA == nil && errB == nil && b > a {
+		return second
+	}
+	return first
 }
 
 // translateRetries counts every run that Nomad would make, in place or elsewhere.
@@ -72,11 +88,7 @@ func (u *unit) translateRetries() {
 
 func (u *unit) translateUpdate() {
 	blocks := u.inherited("update")
-	if len(blocks) == 0 {
-		return
-	}
-
-	switch parallel := firstOf("max_parallel", blocks...); parallel {
+	switch parallel := u.pace("max_parallel", blocks); parallel {
 	case "0":
 		u.out.Settings.One("disruption").Set("max_unavailable", `"100%"`)
 	case "1":
@@ -85,8 +97,13 @@ func (u *unit) translateUpdate() {
 	}
 
 	update := u.out.Settings.One("update")
-	update.Set("min_healthy", draft.Quote(firstOf("min_healthy_time", blocks...)))
-	update.Set("deadline", draft.Quote(firstOf("healthy_deadline", blocks...)))
+	healthy := u.pace("min_healthy_time", blocks)
+
+	// Nomad heeds stagger only in a system job.
+	if stagger := firstOf("stagger", blocks...); u.out.Type == structs.JobSystem {
+		healthy = cmp.Or(healthy, stagger)
+	}
+	update.Set("min_healthy", draft.Quote(healthy)).Set("deadline", draft.Quote(u.pace("healthy_deadline", blocks)))
 	update.Set("auto_revert", draft.Bare(firstOf("auto_revert", blocks...)))
 
 	canary, promote := firstOf("canary", blocks...), firstOf("auto_promote", blocks...)
@@ -97,50 +114,21 @@ func (u *unit) translateUpdate() {
 		promote = draft.Refer(draft.Expression, operand(string(draft.Bare(promote)))+" && "+operand(string(draft.Bare(canary)))+" > 0")
 	}
 	update.Set("canary", draft.Bare(canary)).Set("auto_promote", draft.Bare(promote))
-	u.out.Note(blocks[0].LineOf("canary"),
-		"a canary replaces a task, and serves at once: to start it beside the old ones, add start_first = true")
-}
-
-// beyondCron matches the last day, the nearest weekday and the nth weekday, which Twine's cron lines lack.
-var beyondCron = regexp.MustCompile(`(?i)#|(^|[\s,\d])(L|W|LW)($|[\s,])`)
-
-func (u *unit) translatePeriodic() {
-	periodic := u.block.Get("periodic")
-	lines := append(periodic.Texts("cron"), periodic.Texts("crons")...)
-	if len(lines) == 0 {
-		return
-	}
-
-	schedule := u.out.Settings.One("schedule").Set("cron", draft.Quote(u.cronLine(periodic.Line, lines[0])))
-	schedule.Set("time_zone", draft.Quote(periodic.Text("time_zone")))
-	for _, more := range lines[1:] {
-		u.out.Note(periodic.Line, "the cron line %s is left out, since a job has one: copy the job for it", more)
-	}
-
-	if !periodic.Flag("prohibit_overlap") {
-		schedule.Set("overlap", `"queue"`)
-		u.out.Note(periodic.Line, `launches never run side by side, so a tick now waits for the last launch: see overlap for the other choices`)
-	}
-	if periodic.Has("enabled") && !periodic.Flag("enabled") {
-		u.out.Note(periodic.LineOf("enabled"), "the schedule is on once the job is run: twine job stop turns it off")
+	if u.out.Type == structs.JobService && !u.out.HasVolumes() {
+		update.Set("start_first", "true")
+	} else {
+		u.out.Note(blocks[0].LineOf("canary"), "a canary replaces a task, since this job cannot start one beside it: allow for the gap")
 	}
 }
 
-// cronLine takes off the year, which is the sixth field in Nomad, and the seventh if there are seconds.
-func (u *unit) cronLine(line int, text string) string {
-	settled := draft.Settle(text)
-	fields := strings.Fields(settled)
-	if beyondCron.MatchString(settled) {
-		asked := u.file.Ask(draft.Expression, u.out.Name+"-cron", "a cron line with no L, W or #, in the place of "+settled)
-		u.out.Note(line, "a cron line has no L, W or #: set %s to a wider one, and have the command check the date", draft.Variable(asked))
-		return asked
+// pace returns a setting of the update blocks, or else of migrate, since Twine paces drains and updates alike.
+// One of migrate's that differs stays unread.
+func (u *unit) pace(key string, updates []*tree.Node) string {
+	value := firstOf(key, updates...)
+	for _, migrate := range u.inherited("migrate") {
+		if value == "" || value == migrate.Peek(key).Value {
+			value = migrate.Text(key)
+		}
 	}
-	if len(fields) < 6 {
-		return text
-	}
-
-	if year := fields[len(fields)-1]; year != "*" || text != settled {
-		u.out.Note(line, "the cron line %s is written out, without its year: stop the job when that is over", text)
-	}
-	return strings.Join(fields[:len(fields)-1], " ")
+	return value
 }

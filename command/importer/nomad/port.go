@@ -55,6 +55,7 @@ func (g *group) readPorts() []*port {
 
 func (g *group) readNetworks(parent *tree.Node, declarer *task) {
 	for _, network := range parent.All("network") {
+		network.Drop("mbits") // Nomad has ignored it since 0.12.
 		for _, block := range network.Labelled("port") {
 			p := &port{label: block.Label, line: block.Line, static: block.Text("static"), to: block.Text("to"), declarer: declarer}
 			if settled := draft.Settle(p.to); settled == "-1" || settled == "0" {
@@ -186,7 +187,7 @@ func (t *task) resolvePort(line int, name string) (string, bool) {
 		return "", false
 	}
 
-	address, inner, outer := late("TWINE_IP"), draft.Refer(draft.OwnPort, p.out.Name), p.static
+	address, inner, outer := late("task.ip"), late("port."+p.out.Name), p.static
 	switch {
 	case p.owner != t.unit:
 		address = t.hostName(p.owner.out.Name)
@@ -195,7 +196,7 @@ func (t *task) resolvePort(line int, name string) (string, bool) {
 	case p.out.To == "":
 		outer = inner
 	case outer == "":
-		outer = late(strings.Replace(structs.PortEnvName(p.out.Name), "PORT", "HOST_PORT", 1))
+		outer = late("host_port." + p.out.Name)
 	}
 
 	switch {

@@ -24,7 +24,12 @@ type Source struct {
 	Text            string
 	// Vars are "NAME=VALUE". They and VarFiles replace the defaults of variables.
 	Vars, VarFiles []string
+	// Fetch, if set, is asked about each artifact that has no SHA-256.
+	Fetch Fetch
 }
+
+// Fetch returns the checksum of a download, as an artifact block has it. Stated is any other that the job gave, such as "md5:DIGITS".
+type Fetch func(url, stated string) (string, error)
 
 // Translate returns the jobs that do what those of the source do.
 func Translate(source Source) (*draft.File, error) {
@@ -42,7 +47,7 @@ func Translate(source Source) (*draft.File, error) {
 	if len(jobs) != 1 {
 		return nil, invalid(`%s: a Nomad job file has one block job "NAME" { ... }, and this has %d`, source.Name, len(jobs))
 	}
-	if err := translateJob(file, jobs[0]); err != nil {
+	if err := translateJob(file, jobs[0], source.Fetch); err != nil {
 		return nil, fmt.Errorf("%s:%w", source.Name, err)
 	}
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/twine/twine/command/importer/draft"
 	"github.com/twine/twine/command/importer/lookup"
@@ -99,7 +98,12 @@ func (u *unit) translateServices() {
 
 func (s service) translateTags() {
 	line, out := s.block.LineOf("tags"), s.port.out
-	for _, tag := range s.block.Spliced("tags") {
+	tags := s.block.Spliced("tags")
+	for _, pair := range s.block.Pairs("meta") {
+		tags = append(tags, pair.Key+"="+pair.Value)
+	}
+
+	for _, tag := range tags {
 		// Twine gives Traefik each task's own port, whatever the tag says.
 		if key, _, is := strings.Cut(tag, ".server.port=${NOMAD_"); is && strings.HasPrefix(tag, "traefik.") {
 			tag = key + ".server.port=0"
@@ -111,66 +115,6 @@ func (s service) translateTags() {
 			s.task.out.Note(line, "Fabio's tags are kept, but Fabio cannot read them from Twine: route with Traefik's tags, or a template")
 		}
 	}
-}
-
-func (s service) translateCheck(block *tree.Node) {
-	t, kind := s.task, block.Fixed("type")
-	check := draft.Check{Interval: block.Text("interval"), Timeout: block.Text("timeout"), Failures: block.Text("failures_before_critical")}
-	block.Drop("name")
-
-	port := s.port
-	if block.Has("port") {
-		port = t.portOf(block)
-	}
-
-	switch named := block.Fixed("task"); {
-	case kind == "script" && (named == t.members[0].name() || named == "" && t.isMain()):
-		check.Command = s.checkCommand(block)
-	case kind == "script" || port == nil:
-		block.Skip()
-		t.out.Note(block.Line, "the check is left out, since one needs a port of the job, or a command in its main process: add a check block")
-		return
-	case kind == "http" && block.Fixed("protocol") != "https":
-		check.Port, check.Path = port.out.Name, t.static(block.Line, cmp.Or(block.Text("path"), "/"))
-		if draft.IsPlain(check.Path) {
-			check.Path, _, _ = strings.Cut(check.Path, "#") // No client sends a fragment.
-			check.Path = "/" + strings.TrimPrefix(check.Path, "/")
-		}
-	case kind == "tcp":
-		check.Port = port.out.Name
-		block.Drop("path")
-	default:
-		check.Port = port.out.Name
-		block.Drop("path", "tls_skip_verify", "grpc_service", "grpc_use_tls")
-		t.out.Note(block.Line, "the check now only connects, since none speaks TLS or gRPC: for more, give it a command")
-	}
-
-	restartAfter(&check, block.Get("check_restart"), s.block.Get("check_restart"))
-	t.out.Checks = append(t.out.Checks, check)
-}
-
-func (s service) checkCommand(block *tree.Node) []string {
-	var words []string
-	for _, word := range append(block.Texts("command"), block.Spliced("args")...) {
-		words = append(words, s.task.expand(block.Line, word))
-	}
-	return draft.Command(s.task.withInterpreter(words))
-}
-
-// restartAfter turns a number of failed tries into the time that they take.
-func restartAfter(check *draft.Check, blocks ...*tree.Node) {
-	limit, _ := strconv.Atoi(cmp.Or(blocks[0].Fixed("limit"), blocks[1].Fixed("limit")))
-	grace := firstOf("grace", blocks...)
-	if limit <= 0 {
-		return
-	}
-
-	interval, err := time.ParseDuration(draft.Settle(check.Interval))
-	if err != nil {
-		interval = time.Duration(structs.DefaultCheckInterval)
-	}
-	check.Failures = cmp.Or(check.Failures, "1")
-	check.RestartAfter, check.StartGrace = structs.Duration(max(time.Duration(limit-1)*interval, time.Second)).String(), grace
 }
 
 func (j *job) hostName(job string) string { return fmt.Sprintf("%s.%s.twine", job, j.entitlement()) }

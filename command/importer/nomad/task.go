@@ -32,8 +32,8 @@ type task struct {
 	process *draft.Process
 	// env has the variables of its env block, as they are written.
 	env map[string]string
-	// late has the variables that its templates set.
-	late map[string]bool
+	// rendered has the variables that its templates set.
+	rendered map[string]bool
 	// binds are the parts of its own directory that it mounts.
 	binds []bind
 	moves moves
@@ -46,7 +46,7 @@ type task struct {
 func newTask(block *tree.Node) *task {
 	t := &task{
 		taskBlock: block, config: block.Get("config"), driver: block.Fixed("driver"), leader: block.Flag("leader"),
-		env: map[string]string{}, late: map[string]bool{}, scripts: map[string]string{},
+		env: map[string]string{}, rendered: map[string]bool{}, scripts: map[string]string{},
 	}
 	for _, pair := range block.Pairs("env") {
 		t.env[pair.Key] = pair.Value
@@ -88,6 +88,7 @@ func (t *task) translateProcess() {
 
 	files := t.planFiles()
 	t.translateArtifacts(files)
+	t.exportMeta()
 	t.translateEnv()
 	t.translateTemplates(files)
 
@@ -173,7 +174,7 @@ func (t *task) withInterpreter(words []string) []string {
 	if len(words) == 0 {
 		return nil
 	}
-	script, found := t.scripts[strings.TrimPrefix(words[0], "./")]
+	script, found := t.scripts[strings.TrimPrefix(strings.TrimPrefix(words[0], taskDir+"/"), "./")]
 	if !found {
 		return words
 	}
@@ -188,7 +189,7 @@ func (t *task) withInterpreter(words []string) []string {
 func (t *task) translateCommand() {
 	t.process.Command = t.commandLine()
 	if directory := t.config.Text("work_dir"); directory != "" {
-		t.process.Directory = t.expand(t.config.LineOf("work_dir"), directory)
+		t.process.WorkDir = t.expand(t.config.LineOf("work_dir"), directory)
 	}
 	if t.driver != "raw_exec" && t.isMain() {
 		t.out.Note(t.taskBlock.LineOf("driver"),
@@ -247,7 +248,7 @@ func (t *task) translateStop() {
 
 func (u *unit) noteSharing() {
 	main := &u.out.Main
-	if len(u.members) > 1 && len(main.Env.Keys())+len(u.out.SecretEnv.Keys()) > 0 {
+	if len(u.members) > 1 && len(main.Env.Keys())+len(main.EnvFiles)+len(u.out.SecretEnv.Keys()) > 0 {
 		u.out.Note(u.members[1].line(), "init steps and sidecars also get the job's env and secret_env: check that they may")
 	}
 }

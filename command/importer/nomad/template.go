@@ -39,7 +39,7 @@ func (t *task) translateTemplate(f *file, setsEnv bool) {
 		rest := t.takeVariables(f.block.Line, text)
 		if rest != "" {
 			text = rest
-			t.process.EnvFiles = append(t.process.EnvFiles, t.reach(f.paths[0]))
+			t.process.EnvFiles = append(t.process.EnvFiles, f.paths[0])
 		} else if !t.isNamedElsewhere(f) {
 			t.out.Templates = slices.DeleteFunc(t.out.Templates, func(other draft.Template) bool { return slices.Contains(f.paths, other.Path) })
 			f.block.Drop("perms", "uid", "gid")
@@ -86,19 +86,20 @@ func (t *task) templateText(f *file) (text string, read []string) {
 }
 
 // relocateInFile keeps the old path of a volume on the host, since a template is rendered before the new one is known.
+// Nor is the task's directory, so a path into that is relative.
 func (t *task) relocateInFile(line int, text string) string {
 	all := t.moves
 	defer func() { t.moves = all }()
 
 	t.moves = moves{}
 	for old, now := range all {
-		if !draft.Has(now, draft.Environment) {
+		if !draft.Has(now, draft.Late) {
 			t.moves[old] = now
 		} else if strings.Contains(text, old) {
-			t.out.Note(line, "the template names %s, which is now %s: have the program read that variable", old, now)
+			t.out.Note(line, "the template names %s, which is now %s: pass that in an argument or a variable", old, now)
 		}
 	}
-	return t.relocate(text)
+	return t.relocateFrom("", text)
 }
 
 func (t *task) onChange(block *tree.Node) (onChange, signal string) {
@@ -171,7 +172,7 @@ func (w *templateWorld) Variable(name string) string {
 	}
 
 	switch value, found := t.resolve(w.line, name); {
-	case t.late[name]:
+	case t.rendered[name]:
 		return t.ask(w.line, name)
 	case found:
 		return value

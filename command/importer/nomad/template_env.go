@@ -12,7 +12,7 @@ import (
 var assignment = regexp.MustCompile(`^\s*((?:\{\{.*?\}\}\s*)*?)(?:export\s+)?([A-Za-z_][\w.-]*)\s*=\s*(.*?)\s*$`)
 
 // takeVariables gives the task the variables that a template with env = true sets. It returns the lines
-// that are known only once the template is rendered, in the form that draft.Process.EnvFiles reads.
+// that are known only once the template is rendered, in the form that env_files reads.
 func (t *task) takeVariables(line int, text string) string {
 	var rest strings.Builder
 	depth := 0
@@ -28,10 +28,7 @@ func (t *task) takeVariables(line int, text string) string {
 			rest.WriteString(written + "\n")
 		case outside && depth == 0 && match[1] == "" && t.takeVariable(line, match[2], match[3]):
 		default:
-			if strings.ContainsAny(match[2], ".-") {
-				t.out.Note(line, "a shell cannot set %s, so it is only in the template's file: have the program read that", match[2])
-			}
-			t.late[match[2]] = true
+			t.rendered[match[2]] = true
 			t.process.Env.Delete(match[2])
 			rest.WriteString(strings.TrimSpace(match[1]) + match[2] + "=" + unquote(match[3]) + "\n")
 		}
@@ -50,7 +47,7 @@ func (t *task) takeVariable(line int, name, value string) bool {
 
 		t.process.Env.Delete(name)
 		t.out.SecretEnv.Set(name, secret)
-		t.late[name] = true
+		t.rendered[name] = true
 		return true
 	}
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/twine/twine/command/importer/draft"
 	"github.com/twine/twine/command/importer/tree"
-	"github.com/twine/twine/structs"
 )
 
 // bind shows a part of the task's own directory, source, at target in its container.
@@ -109,8 +108,8 @@ func (t *task) addHostVolume(line int, name, target string) {
 		return
 	}
 
-	variable := structs.VolumeEnvName(t.out.AddVolume(line, name, ""))
-	t.moves.add(path.Clean(target), draft.Refer(draft.Environment, variable))
-	t.out.Note(line, "the volume %s is now a local one, which starts empty, and lies at $%s: copy any data into it, "+
-		"and check that nothing still looks in %s", name, variable, target)
+	place := late("volume." + t.out.AddVolume(line, name, ""))
+	t.moves.add(path.Clean(target), place)
+	t.out.Note(line, "the volume %s is now a local one, which starts empty, and lies at %s: copy any data into it, "+
+		"and check that nothing still looks in %s", name, place, target)
 }
