@@ -12,7 +12,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/twine/twine/agent/image/imagetest"
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
@@ -48,9 +47,7 @@ func measureContainers(t *trial, jobs, containers int, out io.Writer) {
 	var rows table
 	rows.add("CONTAINERS", "DISK")
 	for _, count := range []int{1, containers} {
-		_, err := c.Client().SubmitJobs(t.Context(),
-			structs.SubmitJobsRequest{Jobs: []structs.Job{smallContainers("many", count, tag, "sleep", "3600")}}, api.WriteOptions{})
-		t.check(err)
+		t.submit(c.Client(), smallContainers("many", count, tag, "sleep", "3600"))
 		c.AwaitJob("many", "runs", func(status structs.JobStatus) bool { return status.Running == count })
 		rows.add(fmt.Sprint(count), fmt.Sprintf("%.1f MiB", diskUse(t, agent.DataDir)/mebibyte))
 	}
@@ -68,8 +65,7 @@ func measureContainers(t *trial, jobs, containers int, out io.Writer) {
 			time.Sleep(leastPause + rand.N(mostPause-leastPause))
 
 			began := time.Now()
-			_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
-			t.check(err)
+			t.submit(c.Client(), job)
 			times.process = append(times.process, awaitSign(t, written, job.Name).Sub(began))
 			times.announced = append(times.announced, awaitSign(t, started, job.Name).Sub(began))
 		}

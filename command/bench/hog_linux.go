@@ -19,7 +19,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
@@ -103,8 +102,7 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 	job.Env = map[string]string{"CONFIG": fmt.Sprintf(hogConfig, agent.Address, c.Shared)}
 	job.Ports, job.Checks = []structs.Port{{Name: "http"}}, []structs.Check{{Port: "http", Path: "/page"}}
 	job.Resources = structs.TaskResources{CPU: partOfMachine(2), Memory: 256 * structs.MiB}
-	_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
-	t.check(err)
+	t.submit(c.Client(), job)
 
 	healthy := func(status structs.JobStatus) bool { return status.Healthy == 1 }
 	task := c.AwaitJob("web", "is healthy (nginx must be installed)", healthy).Tasks[0]
@@ -113,8 +111,7 @@ func startHogService(t *trial) (c *harness.Cluster, address string) {
 
 func (n *neighbour) measure(t *trial, c *harness.Cluster, load func() []time.Duration) {
 	if n.hog != nil {
-		_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{*n.hog}}, api.WriteOptions{})
-		t.check(err)
+		t.submit(c.Client(), *n.hog)
 		c.AwaitJob("hog", "runs", func(status structs.JobStatus) bool { return status.Running == 1 })
 		defer c.Twine("job", "delete", "hog")
 	}

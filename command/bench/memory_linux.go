@@ -3,7 +3,6 @@ package main
 import (
 	"time"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/structs"
 )
@@ -41,8 +40,7 @@ func weighAgent(t *trial, tasks int, settle time.Duration) agentMemory {
 	memory.idle = weigh(t, agent)
 
 	job := smallJob("load", tasks, "/bin/sh", "-c", "echo started; exec sleep 3600")
-	_, err := c.Client().SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
-	t.check(err)
+	t.submit(c.Client(), job)
 	c.AwaitJob(job.Name, "runs", func(status structs.JobStatus) bool { return status.Running == tasks })
 
 	time.Sleep(settle)

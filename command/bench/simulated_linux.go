@@ -61,12 +61,6 @@ func (s *simulated) addShard(name string) {
 	s.Twine("shard", "create", name)
 }
 
-func usualJob(name string, count int) structs.Job {
-	job := smallJob(name, count, "/bin/true")
-	job.Resources = structs.TaskResources{CPU: contest.TaskMillicores, Memory: contest.TaskMiB * structs.MiB}
-	return job
-}
-
 func (s *simulated) submit(jobs ...structs.Job) error {
 	_, err := s.client.SubmitJobs(s.t.Context(), structs.SubmitJobsRequest{Jobs: jobs}, api.WriteOptions{})
 	return err

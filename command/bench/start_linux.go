@@ -43,12 +43,6 @@ type entrance struct {
 	started <-chan sign
 }
 
-func smallJob(name string, count int, command ...string) structs.Job {
-	return structs.Job{Name: name, Count: &count, TaskSpec: structs.TaskSpec{
-		Command: command, Resources: structs.TaskResources{CPU: 10, Memory: 16 << 20},
-	}}
-}
-
 // timeStarts submits jobs of one task, one at a time and to each server in turn.
 func timeStarts(t *trial, servers, jobs int) startTimes {
 	c := harness.Start(t, servers, 0)
@@ -72,9 +66,8 @@ func timeStarts(t *trial, servers, jobs int) startTimes {
 		time.Sleep(leastPause + rand.N(mostPause-leastPause))
 
 		began := time.Now()
-		_, err := door.client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
+		t.submit(door.client, job)
 		committed := time.Since(began)
-		t.check(err)
 
 		process, announced := awaitSign(t, written, name), awaitSign(t, door.started, name)
 		if i >= warmUpJobs {

@@ -37,8 +37,7 @@ func timeSwitches(t *trial, jobs int) (times []time.Duration) {
 		job.Entitlement, job.Type = teams[i%2], structs.JobBatch
 
 		began := time.Now()
-		_, err := client.SubmitJobs(t.Context(), structs.SubmitJobsRequest{Jobs: []structs.Job{job}}, api.WriteOptions{})
-		t.check(err)
+		t.submit(client, job)
 		if took := awaitSign(t, written, fmt.Sprint(job.Name, " ", job.Entitlement)).Sub(began); i >= warmUpJobs {
 			times = append(times, took)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/delegation"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -107,7 +107,7 @@ func explain(w *pooltest.World, name, phrase string) {
 	w.T.Helper()
 	member, job := w.Shard.State().Job(pooltest.ID(name))
 	explanation, _ := view.JobExplanation(w.Root.State(), member, job, nil)
-	status, _, _ := view.JobStatus(w.Root.State(), member, job, paging.Page{Limit: 1})
+	status := viewtest.Status(w, name)
 
 	if !strings.Contains(explanation.Note, phrase) || !strings.Contains(status.Waiting, phrase) {
 		w.T.Fatalf("the note is %q and the status says %q, want %q", explanation.Note, status.Waiting, phrase)

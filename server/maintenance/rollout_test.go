@@ -41,7 +41,7 @@ func TestCanariesWaitOutAWindow(t *testing.T) {
 			s.Judge("a", false)
 			s.Wait(time.Minute)
 
-			s.expectEvents("rollout.halted", 0)
+			s.ExpectEvents("rollout.halted", 0)
 			expect(t, "whether it is the canary", s.Job("db").Task(test.canary).Canary, true)
 			expect(t, "whether it awaits promotion", s.Job("db").Rollout.AwaitsPromotion, true)
 		})
@@ -54,7 +54,7 @@ func TestAnUpdateLeavesATaskThatIsCutOffAndNotYetMissed(t *testing.T) {
 	s.Wait(time.Hour + time.Second)
 
 	s.update(controlled(1), 0)
-	s.expectEvents("task.stopping", 0)
+	s.ExpectEvents("task.stopping", 0)
 	if blocker := s.status().Operation.BlockedBy; !strings.Contains(blocker, "mw-1") {
 		t.Errorf("it is blocked by %q", blocker)
 	}
@@ -78,5 +78,5 @@ func TestAMoveWaitsForATaskThatStays(t *testing.T) {
 	s.Judge("a", false)
 	s.Wait(time.Minute)
 	s.ExpectPlaced("db", 0)
-	s.expectEvents("task.lost", 0)
+	s.ExpectEvents("task.lost", 0)
 }

@@ -6,10 +6,9 @@ import (
 
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/taskcontrol"
-	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -81,25 +80,7 @@ func (s *story) placement() uint64 { return s.Job("db").Task(0).Placement.ID }
 
 func (s *story) status() structs.TaskStatus {
 	s.T.Helper()
-	entitlement, job := s.Shard.State().Job(pooltest.ID("db"))
-	status, _, err := view.JobStatus(s.Root.State(), entitlement, job, paging.Page{Limit: 1})
-	if err != nil {
-		s.T.Fatal(err)
-	}
-	return status.Tasks[0]
-}
-
-func (s *story) expectEvents(kind string, want int) {
-	s.T.Helper()
-	got := 0
-	for _, event := range s.Shard.State().Entitlement(structs.DefaultEntitlement).Events.After(0) {
-		if event.Type == kind {
-			got++
-		}
-	}
-	if got != want {
-		s.T.Fatalf("%d events of type %s, want %d: %s", got, kind, want, s)
-	}
+	return viewtest.Status(s.World, "db").Tasks[0]
 }
 
 func (s *story) task() *shard.Task { return s.Job("db").Task(0) }

@@ -26,7 +26,7 @@ func TestATaskWithNoControllerMovesDuringTheLeadAndTheMachineReturns(t *testing.
 
 	s.Wait(lead + duration)
 	s.Expect("a:default?[late] b:default?[db]")
-	s.expectEvents("task.forced", 0)
+	s.ExpectEvents("task.forced", 0)
 }
 
 func TestAnEntitlementAtItsQuotaMayTakeAMachineForTheTasksThatMove(t *testing.T) {
@@ -53,14 +53,14 @@ func TestTheStartOverridesTheControllerAndTheBudget(t *testing.T) {
 	}
 
 	s.Wait(time.Hour - 2*time.Second)
-	s.expectEvents("task.stopping", 0)
+	s.ExpectEvents("task.stopping", 0)
 	asked := s.requests[len(s.requests)-1].Request[0]
 	expect(t, "the cause", asked.Cause, structs.CauseMaintenance)
 	expect(t, "the deadline", asked.Deadline.Equal(window.Start), true)
 
 	s.Wait(2 * time.Second)
 	s.Expect("a: b:default?[db db db db]")
-	s.expectEvents("task.forced", 4)
+	s.ExpectEvents("task.forced", 4)
 }
 
 func TestATaskThatStaysIsNeitherStoppedNorReplaced(t *testing.T) {
@@ -79,7 +79,7 @@ func TestATaskThatStaysIsNeitherStoppedNorReplaced(t *testing.T) {
 	s.Wait(time.Hour)
 	expect(t, "the placement", s.placement(), before)
 	expect(t, "its health", s.task().Healthy(), true)
-	s.expectEvents("task.stopping", 0)
+	s.ExpectEvents("task.stopping", 0)
 }
 
 func TestTasksAreReplacedWhenTheirMachineIsLostOutsideItsWindow(t *testing.T) {
@@ -127,7 +127,7 @@ func TestATaskThatStopsKeepsItsPlaceAndComesBack(t *testing.T) {
 	s.Expect("a:default?[db] b:default?[rival]")
 	expect(t, "its health", s.task().Healthy(), true)
 	expect(t, "its port", s.task().Placement.Ports[0], before.Ports[0])
-	s.expectEvents("task.forced", 0)
+	s.ExpectEvents("task.forced", 0)
 }
 
 func TestATaskThatStaysUntilALossOfPowerStopsAtTheStartAndComesBack(t *testing.T) {
@@ -186,7 +186,7 @@ func TestAStoppedTaskFollowsWhatHappensToItsJobAndItsWindow(t *testing.T) {
 	s.Wait(lead + duration)
 	s.Expect("a:default?[db] b:")
 	expect(t, "the version", s.task().Version, 2)
-	s.expectEvents("rollout.halted", 0)
+	s.ExpectEvents("rollout.halted", 0)
 }
 
 func TestAnAnswerWithAnUnknownActionApprovesNothing(t *testing.T) {
@@ -211,7 +211,7 @@ func TestAControllerMayChangeItsMindUntilTheStopBegins(t *testing.T) {
 	s.action, s.refuses = structs.ActionStay, false
 	s.Wait(lead + duration)
 	s.Expect("a:default?[db] b:")
-	s.expectEvents("task.stopping", 0)
+	s.ExpectEvents("task.stopping", 0)
 }
 
 func TestBatchWorkRunsUntilTheStart(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"github.com/twine/twine/fsm/fit"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/liveness"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -67,8 +67,7 @@ func expectRollout(w *pooltest.World, state structs.RolloutState, reason string)
 
 func expectWaiting(w *pooltest.World, job, want string) {
 	w.T.Helper()
-	entitlement, record := w.Shard.State().Job(pooltest.ID(job))
-	status, _, _ := view.JobStatus(w.Root.State(), entitlement, record, paging.Page{Limit: 1})
+	status := viewtest.Status(w, job)
 	if !strings.Contains(status.Waiting+status.BlockedBy, want) {
 		w.T.Fatalf("%s waits since %q, want %q", job, status.Waiting+status.BlockedBy, want)
 	}

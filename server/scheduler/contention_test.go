@@ -238,7 +238,7 @@ func TestARolloutOutlastsTheRecallThatItWaitsFor(t *testing.T) {
 	w.Run(pooltest.Service("guest", 2, 4))
 	w.Run(pooltest.Service("team/db", 1, 4))
 	w.Wait(11 * time.Minute)
-	if halts := countEvents(w, "team", "rollout.halted"); halts > 0 {
+	if halts := w.CountEvents("team", "rollout.halted"); halts > 0 {
 		t.Errorf("the rollout halted a second before its machine came: %s", w)
 	}
 }

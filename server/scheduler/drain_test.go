@@ -43,7 +43,7 @@ func undrain(w *pooltest.World, names ...string) {
 
 func expectForced(w *pooltest.World, want int) {
 	w.T.Helper()
-	if got := countEvents(w, "default", "task.forced"); got != want {
+	if got := w.CountEvents("default", "task.forced"); got != want {
 		w.T.Fatalf("%d tasks were forced, want %d: %s", got, want, w)
 	}
 }

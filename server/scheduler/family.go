@@ -140,7 +140,7 @@ func (f *family) evict(owner *shard.Entitlement, before, now []structs.TaskID, p
 
 	for _, ref := range slices.SortedFunc(maps.Keys(changed), shard.CompareTasks) {
 		if changed[ref] {
-			f.enqueue(structs.JobID{Entitlement: ref.Entitlement, Name: ref.Job})
+			f.enqueue(ref.JobID())
 		}
 	}
 }

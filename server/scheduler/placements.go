@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/allocator"
-	"github.com/twine/twine/server/allocator/fleet"
 	"github.com/twine/twine/structs"
 )
 
@@ -115,87 +113,4 @@ func (p *planner) addPlacings(placings []shard.Placing) {
 	for _, placing := range placings {
 		p.bytes -= placingBytes(p.job.Version(placing.Version))
 	}
-}
-
-// placeOnEveryMachine gives each machine that is up one task of a system job. A task
-// stays with its machine, so that a restart keeps its index and its history.
-func (p *planner) placeOnEveryMachine() {
-	if p.job.Stopped {
-		return
-	}
-
-	indexOn := map[string]int{}
-	for index, task := range p.job.Tasks() {
-		_, machine := task.NewestPlacement()
-		indexOn[machine] = index
-	}
-
-	bytes, unused := max(p.bytes, maxPlanBytes/4), 0
-	for machine := range p.entitlement.Machines() {
-		index, known := indexOn[machine.ID]
-		if !known {
-			for p.job.Has(unused) {
-				unused++
-			}
-			index = unused
-		}
-
-		task := p.job.Task(index)
-		if bytes <= 0 || task.Placed() || !covers(p.entitlement, machine) || !p.allocator.Meets(p.job, machine) || !p.reached(task.RetryAt) {
-			continue
-		}
-
-		version := VersionFor(p.job, task, p.halted())
-		if !version.MayRun(task) {
-			continue
-		}
-		if p.crowdsOut(machine, version) {
-			p.wantRoom()
-			continue
-		}
-
-		placing, fits := p.allocator.PlaceOn(p.job, version, index, machine)
-		if !fits {
-			p.makeRoomOn(machine, version, index)
-			continue
-		}
-
-		p.plan.Place = append(p.plan.Place, placing)
-		bytes, p.bytes = bytes-placingBytes(version), p.bytes-placingBytes(version)
-		if !known {
-			unused++
-		}
-	}
-}
-
-// makeRoomOn has lesser tasks make way for one that can go only to the machine.
-func (p *planner) makeRoomOn(machine *shard.Machine, version *shard.Version, index int) {
-	waits := p.wantRoom()
-	if len(waits.machines) == maxPreempting || machine.Room.Down {
-		return
-	}
-	if victims, left := p.allocator.Preempt(p.job, version, []int{index}, machine); len(left) == 0 {
-		waits.victims, waits.machines = append(waits.victims, victims...), append(waits.machines, machine.ID)
-	}
-}
-
-// covers reports whether the entitlement's system jobs are to have a task on the machine, if it meets their require.
-func covers(entitlement *shard.Entitlement, machine *shard.Machine) bool {
-	if machine.Down() || machine.Departing() {
-		return false
-	}
-	short := (&shard.Ledger{}).Check(entitlement, machine.Facts, false, structs.Amount{}).Short
-	return short == "" || (short == shard.ShortPlace && entitlement.BarsLoan(machine.Loan))
-}
-
-// Uncovered returns the machines that are up, meet a system job's require, and have no task of it.
-func Uncovered(entitlement *shard.Entitlement, job *shard.Job) []*shard.Machine {
-	var machines []*shard.Machine
-	var programs fleet.Programs
-	for machine := range entitlement.Machines() {
-		if machine.TasksOf(entitlement.Name, job.Name) == 0 && covers(entitlement, machine) && allocator.Meets(&programs, job, machine) {
-			machines = append(machines, machine)
-		}
-	}
-	return machines
 }

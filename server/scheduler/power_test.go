@@ -9,6 +9,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -58,12 +59,12 @@ func TestEveryLevelsLimitHoldsTasksBack(t *testing.T) {
 	s.limit(rack1, 250, 0)
 	s.Run(drawing("web", 6, 40))
 	s.ExpectPlaced("web", 3)
-	s.mention(s.status("web").Waiting, "power domain r/d/m/w/k1, which has too little power left (240W of 250W is reserved, 120W of that")
+	s.mention(viewtest.Status(s.World, "web").Waiting, "power domain r/d/m/w/k1, which has too little power left (240W of 250W is reserved, 120W of that")
 
 	s.limit("r/d", 300, 0)
 	s.limit(rack1, 250, 2)
 	s.ExpectPlaced("web", 4)
-	s.mention(s.status("web").Waiting, "power domain r/d,")
+	s.mention(viewtest.Status(s.World, "web").Waiting, "power domain r/d,")
 
 	s.Root.Do(&root.ApplyPower{Remove: []string{"r/d"}}, nil)
 	s.Settle()
@@ -97,7 +98,7 @@ func TestAFullDomainStillRollsAJobAndYieldsToPriority(t *testing.T) {
 	job.Command = []string{"v2"}
 	s.Run(job)
 	s.Wait(time.Minute)
-	s.mention(string(s.status("web").Rollout.State), "complete")
+	s.mention(string(viewtest.Status(s.World, "web").Rollout.State), "complete")
 
 	urgent := drawing("urgent", 1, 40)
 	urgent.Priority = new(90)
@@ -152,7 +153,7 @@ func TestAQuotaInWatts(t *testing.T) {
 	s.Apply(structs.Entitlement{Name: "shop", Quotas: []structs.Quota{{Power: new(100 * watt)}}})
 	s.Run(drawing("shop/web", 3, 40))
 	s.ExpectPlaced("shop/web", 2)
-	s.mention(s.status("shop/web").Waiting, "(power 100W), of which 80W is used")
+	s.mention(viewtest.Status(s.World, "shop/web").Waiting, "(power 100W), of which 80W is used")
 }
 
 func TestAWishMovesATaskOnlyWhereItHasRoom(t *testing.T) {
@@ -165,7 +166,7 @@ func TestAWishMovesATaskOnlyWhereItHasRoom(t *testing.T) {
 
 	s.wish("web", 0, shard.Relocation{Cause: structs.CauseRebalance, To: "c"})
 	s.Wait(10 * time.Second)
-	s.mention(s.status("web").Tasks[0].Operation.BlockedBy, "has no room now")
+	s.mention(viewtest.Status(s.World, "web").Tasks[0].Operation.BlockedBy, "has no room now")
 	if s.Wait(time.Minute); s.Job("web").Task(0).Placement.ID != placement || s.Job("web").Task(0).Operation != nil {
 		t.Fatalf("the wish has not lapsed: %+v", s.Job("web").Task(0))
 	}
@@ -188,7 +189,7 @@ func TestAnOverloadStopsTasksPastTheirBudgetAndKeepsThemOut(t *testing.T) {
 	s.ExpectPlaced("web", 1)
 	s.Wait(10 * time.Second)
 	s.ExpectPlaced("web", 0)
-	s.mention(s.status("web").Tasks[0].Reason, "was over its limit")
+	s.mention(viewtest.Status(s.World, "web").Tasks[0].Reason, "was over its limit")
 	explanation, _ := view.JobExplanation(s.Root.State(), s.Shard.State().Entitlement("default"), s.Job("web"), nil)
 	s.mention(explanation.Note, "power domain r/d/m/w/k1 was over its limit")
 	s.Wait(time.Minute)

@@ -84,7 +84,7 @@ func TestPreemptionPassesTheGateAndIsCalledOffWhenNoLongerNeeded(t *testing.T) {
 	w.Wait(5 * time.Minute)
 	w.Elect()
 	w.Wait(5 * time.Minute)
-	if w.Expect("a:default?[low web]"); countEvents(w, "default", "task.forced") != 2 {
+	if w.Expect("a:default?[low web]"); w.CountEvents("default", "task.forced") != 2 {
 		t.Error("the stops beyond the budget were not announced")
 	}
 }

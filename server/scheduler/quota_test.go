@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/twine/twine/fsm/root"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
-	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -31,8 +30,7 @@ func childOf(parent string, spec structs.Entitlement) structs.Entitlement {
 
 func expectWaiting(w *pooltest.World, name, want string) {
 	w.T.Helper()
-	entitlement, job := w.Shard.State().Job(pooltest.ID(name))
-	if status, _, _ := view.JobStatus(w.Root.State(), entitlement, job, paging.Page{Limit: 1}); !strings.Contains(status.Waiting, want) {
+	if status := viewtest.Status(w, name); !strings.Contains(status.Waiting, want) {
 		w.T.Errorf("%s waits because %q, want %q", name, status.Waiting, want)
 	}
 }

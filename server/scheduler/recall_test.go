@@ -16,15 +16,6 @@ func system(name string, cores int) structs.Job {
 	return job
 }
 
-func countEvents(w *pooltest.World, entitlement, kind string) (count int) {
-	for _, event := range w.Shard.State().Entitlement(entitlement).Events.After(0) {
-		if event.Type == kind {
-			count++
-		}
-	}
-	return count
-}
-
 func TestAnIdleMachineGoesBackInTimeOrAtOnceForAnother(t *testing.T) {
 	w := pool(t, "a", "b")
 	w.Apply(pooltest.Machines("one", 2))
@@ -82,7 +73,7 @@ func TestARecallHonoursTheBudgetUntilItsDeadline(t *testing.T) {
 
 	w.Wait(10 * time.Second)
 	w.Expect("a:guest[web] b:owner[db] c:owner[db]")
-	if forced := countEvents(w, "guest", "task.forced"); forced != 1 {
+	if forced := w.CountEvents("guest", "task.forced"); forced != 1 {
 		t.Errorf("%d stops were announced as forced", forced)
 	}
 }

@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/structs"
 )
 
 const (
@@ -74,64 +72,6 @@ func (p *planner) makeRoom(version *shard.Version, indexes []int) (left []int, u
 	return left[len(tried)-len(unhelped):], undecided
 }
 
-// crowdsOut reports whether a system task would leave no room on an idle machine for a task that wants one. The machine
-// may have been taken for that task, or have had it until its update. It would go back unused, and be taken again.
-func (p *planner) crowdsOut(machine *shard.Machine, version *shard.Version) bool {
-	if !machine.Idle() || p.allocator.Houses(machine.ID) {
-		return false
-	}
-
-	return slices.ContainsFunc(slices.Concat(sortedJobs(p.waiting), sortedJobs(p.queued)), func(id structs.JobID) bool {
-		_, job := p.view.Shard.Job(id)
-		if job == nil || !job.HoldsMachines() || job.Stopped || job.Suspended {
-			return false
-		}
-		housed := job.Tally.Placed - job.Tally.Unconfirmed + job.Tally.Succeeded + job.Tally.Failed
-		return (housed < job.Count || p.keepers.has(id)) && p.allocator.CrowdsOut(machine, &version.Spec.TaskSpec, &job.Newest().Spec.TaskSpec)
-	})
-}
-
-// placeGang places all of a gang's waiting tasks, or none. It keeps room only when there will be room for all.
-func (p *planner) placeGang(batches []batch) {
-	var placings []shard.Placing
-	whole, undecided := true, false
-
-	assured := p.allocator.Attempt(p.job, func() bool {
-		for _, b := range batches {
-			placed, left := p.allocator.Place(p.job, b.version, b.indexes)
-			if placings = append(placings, placed...); len(left) == 0 {
-				continue
-			}
-
-			whole = false
-			if left, undecided = p.makeRoom(b.version, left); len(left) > 0 {
-				return false
-			}
-		}
-		return true
-	})
-
-	switch {
-	case whole:
-		p.addPlacings(placings)
-	case assured:
-		p.waits.machines = p.allocator.MachinesOf(p.job)
-	default:
-		p.waits.victims = nil
-		p.waits.stranded = !undecided && p.job.Type() == structs.JobBatch && p.job.Tally.Placed > p.job.Tally.Unconfirmed && p.lostMember()
-	}
-}
-
-// lostMember reports whether a task that needs a machine has had one. A gang that has only been scaled up goes on as it is.
-func (p *planner) lostMember() bool {
-	for index, task := range p.job.Tasks() {
-		if p.job.Wants(index) && p.entitlement.Unhoused(task) {
-			return true
-		}
-	}
-	return false
-}
-
 // keepForRetries keeps the machines that failed tasks have left from going back while those back off.
 func (p *planner) keepForRetries() {
 	if p.job.Stopped || p.job.Opportunistic() || p.job.Tally.Known == p.job.Tally.Placed+p.job.Tally.Succeeded+p.job.Tally.Failed {
@@ -147,26 +87,13 @@ func (p *planner) keepForRetries() {
 	}
 }
 
-// gangReady reports whether all of a gang's tasks that need a machine can ask for one now.
-func (p *planner) gangReady() bool {
-	ready := p.job.Type() != structs.JobBatch || len(p.plan.Start) == 0
-	for index := range p.job.Count {
-		task := p.job.Task(index)
-		if p.entitlement.Unhoused(task) && (p.withheld(task) || !VersionFor(p.job, task, p.halted()).MayRun(task)) {
-			ready = false
-		}
-		if (p.job.HoldsUpGang(task) && !p.entitlement.Unhoused(task)) || (!task.Placed() && task.Outcome == "" && !p.reached(task.RetryAt)) {
-			ready = false
-		}
+// makeRoomOn has lesser tasks make way for one that can go only to the machine.
+func (p *planner) makeRoomOn(machine *shard.Machine, version *shard.Version, index int) {
+	waits := p.wantRoom()
+	if len(waits.machines) == maxPreempting || machine.Room.Down {
+		return
 	}
-
-	if !ready && p.stranded() {
-		p.wantRoom().stranded = true
+	if victims, left := p.allocator.Preempt(p.job, version, []int{index}, machine); len(left) == 0 {
+		waits.victims, waits.machines = append(waits.victims, victims...), append(waits.machines, machine.ID)
 	}
-	return ready
-}
-
-// stranded reports whether the job is a batch gang whose running tasks only hold room that the rest cannot join them in.
-func (p *planner) stranded() bool {
-	return p.waited != nil && p.waited.stranded && p.job.Newest().Spec.Gang && p.job.Tally.Placed > 0
 }

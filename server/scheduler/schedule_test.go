@@ -10,6 +10,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -46,7 +47,7 @@ func TestEachTickLaunchesOnceThroughBothChangesOfTheClocksAndNewLeaders(t *testi
 		s := newStack(t, "a")
 		s.jumpTo(from)
 		s.Run(scheduled(structs.Schedule{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}))
-		s.mention(string(s.status("cron").State), "scheduled")
+		s.mention(string(viewtest.Status(s.World, "cron").State), "scheduled")
 
 		runs := 0
 		for range 3 * 24 * 6 {
@@ -118,7 +119,7 @@ func TestAJobWaitsForOthers(t *testing.T) {
 	web.After, migrate.After, migrate.Retries = []string{"db", "migrate"}, []string{"db"}, new(0)
 	s.Run(web)
 	s.Run(migrate)
-	s.mention(s.status("web").Awaiting, "job default/db, which does not exist")
+	s.mention(viewtest.Status(s.World, "web").Awaiting, "job default/db, which does not exist")
 
 	db := pooltest.Service("db", 1, 1)
 	db.After = []string{"web"}
@@ -127,14 +128,14 @@ func TestAJobWaitsForOthers(t *testing.T) {
 
 	s.Run(pooltest.Service("db", 1, 1))
 	s.Finish("migrate", 1, 0)
-	s.mention(s.status("web").Rollout.Reason, "it waits for job default/migrate, which has halted")
+	s.mention(viewtest.Status(s.World, "web").Rollout.Reason, "it waits for job default/migrate, which has halted")
 	s.ExpectPlaced("web", 0)
 
 	s.Shard.Do(&shard.RestartJob{Job: pooltest.ID("migrate")}, nil)
 	s.Wait(time.Minute)
 	s.Finish("migrate", 0, 0)
 	s.Wait(time.Minute)
-	s.mention(string(s.status("web").Rollout.State), "complete")
+	s.mention(string(viewtest.Status(s.World, "web").Rollout.State), "complete")
 }
 
 func TestEachLaunchWaitsForOthers(t *testing.T) {

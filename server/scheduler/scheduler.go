@@ -2,7 +2,7 @@
 // with its tasks, and plans the operations and placements that close the gap. It claims
 // from root the machines that those need, and gives back the ones that fall idle.
 //
-// Scheduler is a pure core, and Run is its loop. It asks the gate which tasks may
+// Scheduler is a pure core, and Loop runs it. It asks the gate which tasks may
 // stop and the allocator where tasks go, and knows nothing of agents or streams.
 package scheduler
 

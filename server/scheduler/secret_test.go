@@ -8,6 +8,7 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/pooltest"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -58,14 +59,14 @@ func TestAMissingSecretHoldsTheRolloutBeforeAnyStop(t *testing.T) {
 
 	s.Run(withKey(job))
 	s.Wait(time.Hour)
-	s.mention(s.status("web").Rollout.Reason, "there is no secret key")
+	s.mention(viewtest.Status(s.World, "web").Rollout.Reason, "there is no secret key")
 	if task := s.Job("web").Task(0); task.Placement.ID != placement || task.Operation != nil {
 		t.Fatalf("the task is %+v", task)
 	}
 
 	s.put("key", "one")
 	s.Wait(time.Minute)
-	s.mention(fmt.Sprint(s.status("web").Rollout.State, s.valueIn("web", 1)), "completeone")
+	s.mention(fmt.Sprint(viewtest.Status(s.World, "web").Rollout.State, s.valueIn("web", 1)), "completeone")
 }
 
 func TestANewSecretRunsNoFinishedWorkAndNoStepAgain(t *testing.T) {

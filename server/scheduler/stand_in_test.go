@@ -138,7 +138,7 @@ func TestADrainHasAStandInOnlyIfTheReplacementFitsToo(t *testing.T) {
 		w.Wait(time.Minute)
 
 		job := w.Job("web")
-		if job.Tally.Placed != 1 || job.Task(0).Placement.Machine == "a" || countEvents(w, "default", "job.stops_first") != want {
+		if job.Tally.Placed != 1 || job.Task(0).Placement.Machine == "a" || w.CountEvents("default", "job.stops_first") != want {
 			t.Errorf("with %d spare machines: %s, %+v", spare, w, job.StopFirst)
 		}
 	}
@@ -159,7 +159,7 @@ func TestADrainGoesOnWithoutAStandInThatNeverBecomesHealthy(t *testing.T) {
 	w.Expect("a:default?[web!] b:default?[web] c:")
 
 	w.Wait(time.Minute)
-	if job := w.Job("web"); job.Task(0).Placement.Machine == "a" || job.Has(1) || countEvents(w, "default", "job.stops_first") != 1 {
+	if job := w.Job("web"); job.Task(0).Placement.Machine == "a" || job.Has(1) || w.CountEvents("default", "job.stops_first") != 1 {
 		t.Errorf("got %s", w)
 	}
 }

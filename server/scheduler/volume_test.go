@@ -9,9 +9,8 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
-	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -33,12 +32,6 @@ func database(name string, count int) structs.Job {
 
 func only(machine string) structs.CordonMachinesRequest {
 	return structs.CordonMachinesRequest{MachineSelector: structs.MachineSelector{Names: []string{machine}}}
-}
-
-func (s stack) status(name string) structs.JobStatus {
-	member, job := s.Shard.State().Job(pooltest.ID(name))
-	status, _, _ := view.JobStatus(s.Root.State(), member, job, paging.Page{Limit: 100})
-	return status
 }
 
 func (s stack) home(name string, index int) string { return s.Job(name).Task(index).Placement.Machine }
@@ -74,7 +67,7 @@ func TestAVolumeOutlivesItsJobAndHoldsItsMachine(t *testing.T) {
 	job := database("db", 3)
 	s.Run(job)
 	s.ExpectPlaced("db", 2)
-	s.mention(s.status("db").Waiting, "too little space for volumes")
+	s.mention(viewtest.Status(s.World, "db").Waiting, "too little space for volumes")
 	first, second := s.home("db", 0), s.home("db", 1)
 
 	job.Count, job.Command = new(2), []string{"v2"}
@@ -110,7 +103,7 @@ func TestATaskWaitsForItsLostVolume(t *testing.T) {
 	s.Judge(home, true)
 	s.Wait(24 * time.Hour)
 	s.expectVolumes("0 unreachable %s", home)
-	s.mention(s.status("db").Tasks[0].Reason, "twine volume delete default/db -index 0 -force")
+	s.mention(viewtest.Status(s.World, "db").Tasks[0].Reason, "twine volume delete default/db -index 0 -force")
 	removal := &root.RemoveMachines{Selector: only(home).MachineSelector}
 	s.mention(fmt.Sprint(s.Root.Try(fsm.Origin{}, removal, nil)), "holds volumes")
 
@@ -168,7 +161,7 @@ func TestADrainNeverMovesAVolumesTask(t *testing.T) {
 	job.Command = []string{"v2"}
 	s.Run(job)
 	s.expectVolumes("0 in_use %s", home)
-	s.mention(string(s.status("db").Rollout.State), "complete")
+	s.mention(string(viewtest.Status(s.World, "db").Rollout.State), "complete")
 
 	if err := s.deleteVolumes("db", structs.DeleteVolumesRequest{All: true, Force: true}); err != nil {
 		t.Fatal(err)
@@ -197,7 +190,7 @@ func TestMaintenanceStopsAVolumesTaskInPlace(t *testing.T) {
 	s.Judge(home, false)
 	s.Wait(time.Hour)
 	s.expectVolumes("0 in_use %s", home)
-	s.mention(string(s.status("db").Tasks[0].State), "running")
+	s.mention(string(viewtest.Status(s.World, "db").Tasks[0].State), "running")
 }
 
 func TestAProfileChangesUnderVolumesOneMachineAtATime(t *testing.T) {
@@ -251,12 +244,12 @@ func TestAVolumeThatCannotGrowHaltsTheRolloutAndStopsNothing(t *testing.T) {
 
 	job.Volumes[0].Size = 90 * structs.GiB
 	s.Run(job)
-	s.mention(string(s.status("db").Rollout.State), "complete")
+	s.mention(string(viewtest.Status(s.World, "db").Rollout.State), "complete")
 	placement := s.Job("db").Task(0).Placement.ID
 
 	job.Volumes[0].Size = 200 * structs.GiB
 	s.Run(job)
-	s.mention(s.status("db").Rollout.Reason, "too little space for volumes")
+	s.mention(viewtest.Status(s.World, "db").Rollout.Reason, "too little space for volumes")
 	if s.Job("db").Task(0).Placement.ID != placement {
 		t.Fatal("the task was stopped")
 	}

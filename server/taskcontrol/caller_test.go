@@ -10,10 +10,9 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
-	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/pooltest"
 	"github.com/twine/twine/server/taskcontrol"
-	"github.com/twine/twine/server/view"
+	"github.com/twine/twine/server/view/viewtest"
 	"github.com/twine/twine/structs"
 )
 
@@ -80,25 +79,11 @@ func (s *story) expect(want string) {
 
 func (s *story) expectBlocked(want string) *structs.Operation {
 	s.T.Helper()
-	entitlement, job := s.Shard.State().Job(pooltest.ID("db"))
-	status, _, _ := view.JobStatus(s.Root.State(), entitlement, job, paging.Page{Limit: 3})
+	status := viewtest.Status(s.World, "db")
 	if !strings.Contains(status.BlockedBy, want) {
 		s.T.Fatalf("it is blocked by %q, want %q", status.BlockedBy, want)
 	}
 	return status.Tasks[0].Operation
-}
-
-func (s *story) expectEvents(kind string, want int) {
-	s.T.Helper()
-	got := 0
-	for _, event := range s.Shard.State().Entitlement("default").Events.After(0) {
-		if event.Type == kind {
-			got++
-		}
-	}
-	if got != want {
-		s.T.Fatalf("there are %d events %s, want %d", got, kind, want)
-	}
 }
 
 func TestAControllerApprovesAnySubsetAndHearsWhatHappened(t *testing.T) {
@@ -139,7 +124,7 @@ func TestAControllerApprovesAnySubsetAndHearsWhatHappened(t *testing.T) {
 	if slices.Sort(completed); !slices.Equal(completed, []int{0, 2}) {
 		t.Errorf("it was told of the completion of %v", completed)
 	}
-	s.expectEvents("task.forced", 0)
+	s.ExpectEvents("task.forced", 0)
 }
 
 func TestAStatedBudgetHoldsAndTheControllerChoosesTheOrder(t *testing.T) {
@@ -208,7 +193,7 @@ func TestPastMaxDelayStopsAreForcedOneAtATime(t *testing.T) {
 			s.Slow["db"] = false
 			s.Wait(time.Minute)
 			s.expect("new new new")
-			s.expectEvents("task.forced", 3)
+			s.ExpectEvents("task.forced", 3)
 		})
 	}
 }
@@ -219,7 +204,7 @@ func TestAnAlertWaitsForTheEntitlementsCeiling(t *testing.T) {
 	s.update()
 	s.Wait(9 * time.Minute)
 	s.expect("old old old")
-	s.expectEvents("controller.overdue", 3)
+	s.ExpectEvents("controller.overdue", 3)
 
 	s.Wait(2 * time.Minute)
 	s.expect("new new new")
@@ -269,7 +254,7 @@ func TestAnOperatorCanForce(t *testing.T) {
 		}
 		s.expect(step.want)
 	}
-	s.expectEvents("task.forced", 3)
+	s.ExpectEvents("task.forced", 3)
 }
 
 func TestEveryCauseIsPutToTheController(t *testing.T) {
@@ -318,7 +303,7 @@ func TestARecallOverrulesTheControllerAtItsOwnDeadline(t *testing.T) {
 	s.Run(pooltest.Service("owner/web", 1, 4))
 	s.Wait(10 * time.Minute)
 	s.ExpectPlaced("owner/web", 1)
-	s.expectEvents("task.forced", 1)
+	s.ExpectEvents("task.forced", 1)
 }
 
 func TestACommandIsRunOnlyForStopsThatCouldBegin(t *testing.T) {
@@ -348,7 +333,7 @@ func TestAJobThatServesTheControllerIsCalledAtAHealthyTask(t *testing.T) {
 	s.allow = []int{0, 1, 2}
 	s.update()
 	s.expectBlocked("the controller in job boss does not answer: job default/boss does not exist")
-	s.expectEvents("controller.failed", 1)
+	s.ExpectEvents("controller.failed", 1)
 
 	boss := pooltest.Service("boss", 1, 0)
 	boss.Ports = []structs.Port{{Name: "admin"}, {Name: "http"}}

@@ -46,7 +46,7 @@ func TestStoppingAJobDoesNotLetItsControllerOutlastADeadline(t *testing.T) {
 			s.ExpectPlaced("db", 3)
 			s.Wait(time.Minute + time.Second)
 			s.ExpectPlaced("db", 0)
-			s.expectEvents("task.forced", 3)
+			s.ExpectEvents("task.forced", 3)
 		})
 	}
 }
