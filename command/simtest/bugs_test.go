@@ -31,7 +31,7 @@ var bugs = []bug{
 		right: "case task.Placement.Run.Evicted():", wrong: "case false:",
 	},
 	{
-		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/power.go",
+		name: "root trusts a claim to keep the limits", invariant: "power-limits", file: "fsm/root/allowance.go",
 		right: "c.state.PowerBooks().Short(machine.ID, wanted.Watts) != nil", wrong: "wanted.Watts < 0",
 	},
 	{
@@ -177,7 +177,7 @@ var moreBugs = []bug{
 	},
 	{
 		name: "an idle machine sets no timer", invariant: "idle-machines", file: "server/scheduler/tidy.go",
-		right: "	p.idle.due = earlier(p.idle.due, due)\n",
+		right: "	p.idle.due = pace.Earlier(p.idle.due, due)\n", wrong: "	_ = pace.Earlier(p.idle.due, due)\n",
 	},
 	{
 		name: "a snapshot leaves out the idempotency keys", invariant: "writes-once", file: "fsm/shard/entitlement.go",
@@ -197,7 +197,7 @@ var moreBugs = []bug{
 		right: "e.wantedTasks += row.Count",
 	},
 	{
-		name: "a command reads the clock", invariant: "equal-replicas", file: "fsm/shard/job_control.go",
+		name: "a command reads the clock", invariant: "equal-replicas", file: "fsm/shard/rollout.go",
 		right: "StartedAt: tx.step.Now,",
 		wrong: "StartedAt: tx.step.Now.Add(time.Duration(time.Now().Nanosecond() % 1e6)),",
 	},
@@ -210,21 +210,20 @@ var moreBugs = []bug{
 		right: "p.Ended && (p.assignment.Stop || p.assignment.Batch ||", wrong: "p.Ended && (p.assignment.Stop ||",
 	},
 	{
+		name: "a cordon keeps no task away", invariant: "drains", file: "fsm/shard/machine.go",
+		right: "= shut || m.Unavailable.Any(), !shut", wrong: "= shut, !shut",
+	},
+	{
 		name: "a migration raises the epoch of an owner, and not of its children", invariant: "consistent-snapshots",
 		file: "fsm/shard/transit.go", right: "account.Epoch = epoch", wrong: "owner.Epoch, _ = epoch, account",
 	},
 }
 
-// Each bug is planted in a copy of one file, which the go command builds in the original's place.
-// Some need a rare order of events, so more seeds are allowed than usual; a run ends at the first that catches its bug.
-func (b bug) overlay(t *testing.T) string {
-	t.Helper()
-	return planttest.Overlay(t, filepath.Join("..", "..", b.file), b.right, b.wrong)
-}
+func (b bug) path() string { return filepath.Join("..", "..", b.file) }
 
-// Catching the bugs takes minutes, and has a build tag. This tells at once of a change that leaves one with no place.
+// Catching the bugs takes minutes, and has a build tag. This tells at once of a change that leaves one with no place, or unable to compile.
 func TestEveryBugCanBePlanted(t *testing.T) {
 	for _, planted := range slices.Concat(bugs, moreBugs) {
-		t.Run(planted.name, func(t *testing.T) { planted.overlay(t) })
+		t.Run(planted.name, func(t *testing.T) { planttest.Check(t, planted.path(), planted.right, planted.wrong) })
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+
+	"github.com/twine/twine/command/planttest"
 )
 
 var everyBug = flag.Bool("every-bug", false, "plant a bug for every invariant, which takes some minutes")
@@ -20,7 +22,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 
 	for _, planted := range chosen {
 		t.Run(planted.name, func(t *testing.T) {
-			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", planted.overlay(t), "-vet=off",
+			overlay := planttest.Overlay(t, planted.path(), planted.right, planted.wrong)
+			seeds := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off",
 				"-count=1", "-run", "^TestSeeds$", ".", "-seeds", "10000", "-until", planted.invariant)
 			output, err := seeds.CombinedOutput()
 

@@ -59,7 +59,8 @@ func TestEveryLevelsLimitHoldsTasksBack(t *testing.T) {
 	s.limit(rack1, 250, 0)
 	s.Run(drawing("web", 6, 40))
 	s.ExpectPlaced("web", 3)
-	s.mention(viewtest.Status(s.World, "web").Waiting, "power domain r/d/m/w/k1, which has too little power left (240W of 250W is reserved, 120W of that")
+	s.mention(viewtest.Status(s.World, "web").Waiting,
+		"power domain r/d/m/w/k1, which has too little power left (240W of 250W is reserved, 120W of that")
 
 	s.limit("r/d", 300, 0)
 	s.limit(rack1, 250, 2)

@@ -39,13 +39,10 @@ var bugs = []bug{
 	},
 }
 
-func (b bug) overlay(t *testing.T) string {
-	t.Helper()
-	return planttest.Overlay(t, filepath.Join("..", "..", "..", b.file), b.right, b.wrong)
-}
+func (b bug) path() string { return filepath.Join("..", "..", "..", b.file) }
 
 func TestEveryBugCanBePlanted(t *testing.T) {
 	for _, bug := range bugs {
-		t.Run(bug.name, func(t *testing.T) { bug.overlay(t) })
+		t.Run(bug.name, func(t *testing.T) { planttest.Check(t, bug.path(), bug.right, bug.wrong) })
 	}
 }

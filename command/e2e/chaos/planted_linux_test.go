@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"github.com/twine/twine/command/e2e/harness"
+	"github.com/twine/twine/command/planttest"
 )
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
 			c := harness.NewSeparated(t)
-			c.BuildWith("-overlay", bug.overlay(t))
+			c.BuildWith("-overlay", planttest.Overlay(t, bug.path(), bug.right, bug.wrong))
 
 			r := newRun(t, c)
 			err := r.play(*faultsFlag)
