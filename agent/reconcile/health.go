@@ -138,6 +138,8 @@ func checkNote(check structs.Check, reason string) string {
 	switch {
 	case len(check.Command) > 0:
 		name = fmt.Sprintf("the check command %.60q", check.Command[0])
+	case check.GRPC:
+		name = "the gRPC check of port " + check.Port
 	case check.Path != "":
 		name = fmt.Sprintf("the HTTP check of %.60q on port %s", check.Path, check.Port)
 	default:

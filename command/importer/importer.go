@@ -48,10 +48,6 @@ func Import(ctx context.Context, path string, options Options) (Result, error) {
 		return Result{}, err
 	}
 
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-
 	var file *draft.File
 	var heading string
 	switch {

@@ -191,3 +191,10 @@ func TestReadSettings(t *testing.T) {
 	wantLines(t, err,
 		"bad.hcl:1:1: a: each element", "bad.hcl:2:5: a value here cannot refer", "bad.hcl:3:1: Unexpected")
 }
+
+func TestLinesMayEndInCRAlone(t *testing.T) {
+	result, err := Parse("-", Options{Stdin: strings.NewReader("# a remark\rjob \"a\" {\rcommand = [\"true\"]\r}\r")})
+	if err != nil || len(result.Jobs) != 1 {
+		t.Errorf("%d jobs, and the error %v", len(result.Jobs), err)
+	}
+}

@@ -1,12 +1,6 @@
 package jobspec
 
-import (
-	"errors"
-
-	"github.com/zclconf/go-cty/cty"
-
-	"github.com/twine/twine/structs"
-)
+import "github.com/twine/twine/structs"
 
 func templateFields(template *structs.Template, path string) []field {
 	template.Path = path
@@ -34,12 +28,4 @@ func scheduleFields(schedule *structs.Schedule) []field {
 		attribute("overlap", &schedule.Overlap, nonZero(word[structs.Overlap])),
 		attribute("catch_up", &schedule.CatchUp, nonZero(duration)),
 	}
-}
-
-func templateText(value cty.Value) (string, error) {
-	plain, err := text(value)
-	if err != nil && value.Type() == cty.String {
-		err = errors.New(`${port.NAME} and its like do not work in a template; write {{port "NAME"}} or {{env "TWINE_IP"}}`)
-	}
-	return plain, err
 }

@@ -19,7 +19,7 @@ import (
 const MaxFileBytes = 4 * structs.MiB
 
 // ReadText returns the text of a file of at most limit bytes, the same whether
-// it was saved with a byte order mark, as UTF-16 or with CRLF. No error shows
+// it was saved with a byte order mark, as UTF-16, or with CRLF or CR. No error shows
 // the file's content, which may be a secret.
 func ReadText(path string, limit structs.Bytes) (string, error) {
 	file, err := os.Open(path)
@@ -43,6 +43,11 @@ func decodeText(name string, source io.Reader, limit structs.Bytes) (string, err
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return "", unreadable(name, err)
+	}
+
+	// With CR alone, a comment at the top would hide all of a file.
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 
 	number := 0

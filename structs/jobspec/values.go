@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,22 +17,8 @@ import (
 // The elements of the value may still be either.
 type decoder[T any] func(cty.Value) (T, error)
 
-// A reference, such as port.http, has no value until its task starts, so in an
-// expression it is its name between two characters that Unicode reserves for such use.
-const (
-	referenceStart = "\uFDD0"
-	referenceEnd   = "\uFDD1"
-)
-
-// lateScopes are what references start with.
-var lateScopes = []string{"port", "host_port", "task", "volume"}
-
 // standIn takes the place of an element that is unknown, so that the others are checked.
 const standIn = "unknown"
-
-func referenceValue(reference string) cty.Value {
-	return cty.StringVal(referenceStart + reference + referenceEnd)
-}
 
 func primitive(value cty.Value) (string, error) {
 	switch {
@@ -68,35 +53,6 @@ func text(value cty.Value) (string, error) {
 	default:
 		return "", fmt.Errorf("${%.80s} works only in a command, in env and in work_dir", reference)
 	}
-}
-
-// firstReference returns "" for a text that has none.
-func firstReference(plain string) string {
-	_, rest, _ := strings.Cut(plain, referenceStart)
-	reference, _, _ := strings.Cut(rest, referenceEnd)
-	return reference
-}
-
-// argument decodes text for a process into the form that structs.ExpandReferences reads.
-func argument(value cty.Value) (string, error) {
-	rest, err := primitive(value)
-
-	var spec strings.Builder
-	for err == nil {
-		literal, reference, found := strings.Cut(rest, referenceStart)
-		if !found && !strings.Contains(literal, referenceEnd) {
-			return spec.String() + structs.EscapeReferences(literal), nil
-		}
-
-		reference, rest, found = strings.Cut(reference, referenceEnd)
-		scope, name, _ := strings.Cut(reference, ".")
-		if !found || !slices.Contains(lateScopes, scope) {
-			return "", errors.New("${port.NAME} and its like have no value until the task starts, so they cannot be taken apart or changed")
-		}
-		err = structs.ValidateName(scope, name)
-		spec.WriteString(structs.AppendReference(structs.EscapeReferences(literal), reference))
-	}
-	return "", err
 }
 
 // parsed decodes the text of a value with parse.

@@ -6,32 +6,27 @@ import (
 )
 
 const (
-	byJobName   = "others find the job by its own name, so have them use that"
-	renamed     = "the other jobs' URLs now have the job's own name; change any other place that has this one"
-	ownResolver = "a container asks its agent, which passes other names on; see the agent's -dns-upstream"
-	noNetworks  = "all jobs can reach each other's ports; keep them apart with a firewall"
-	oneMemory   = "resources.memory is both the limit and what is reserved"
+	byJobName  = "others find the job by its own name, so have them use that"
+	renamed    = "the other jobs' URLs now have the job's own name; change any other place that has this one"
+	noNetworks = "all jobs can reach each other's ports; keep them apart with a firewall"
+	oneMemory  = "resources.memory is both the limit and what is reserved"
 )
 
 // guide says what to do without each field that has no counterpart.
 var guide = tree.Guide{
 	Advice: map[string]draft.Advice{
 		"container_name": renamed, "hostname": renamed, "links": byJobName, "external_links": byJobName, "domainname": byJobName,
-		"dns": ownResolver, "dns_search": ownResolver, "dns_opt": ownResolver,
+		"dns": tree.OwnResolver, "dns_search": tree.OwnResolver, "dns_opt": tree.OwnResolver,
 		"networks":        noNetworks,
 		"mem_reservation": oneMemory, "reservations.memory": oneMemory, "memswap_limit": oneMemory,
-		"host_ip":      "the port is open on all of the machine's addresses; keep others out with a firewall",
-		"extra_hosts":  "a container gets the machine's /etc/hosts, so add the names there",
-		"profiles":     "every job of the file is run; move this one to a file of its own",
-		"labels":       "containers carry no labels; put what Prometheus needs into a port's tags",
-		"labels.*":     "containers carry no labels; put what Prometheus needs into a port's tags",
-		"logging":      "Twine keeps the output, for twine job logs; logs.max_size bounds it",
-		"cap_drop":     "capabilities can only be added; run as a user other than root, which has none",
-		"sysctls":      "set them in the entitlement's profile",
-		"security_opt": "a container has Docker's seccomp profile and no new privileges, unless it is privileged",
-		"runtime":      "containers run with runc; for a GPU, set resources.gpu",
-		"stdin_open":   "a task has no input; use twine job exec", "tty": "a task has no terminal; use twine job exec",
-		"init":         "the program is process 1; put an init such as tini into the image",
+		"host_ip":  "the port is open on all of the machine's addresses; keep others out with a firewall",
+		"profiles": "every job of the file is run; move this one to a file of its own",
+		"labels":   "containers carry no labels; put what Prometheus needs into a port's tags",
+		"labels.*": "containers carry no labels; put what Prometheus needs into a port's tags",
+		"logging":  "Twine keeps the output, for twine job logs; logs.max_size bounds it",
+		"sysctls":  "set them in the entitlement's profile",
+
+		"stdin_open":   "a task has no input; use twine job exec",
 		"healthcheck":  "a batch job has no checks; time_limit ends a task that hangs",
 		"volumes_from": "jobs share no volumes; mount one directory of the machine in both, or make one a sidecar of the other",
 		"volumes":      "no service mounts them",

@@ -6,7 +6,6 @@ import (
 )
 
 const (
-	ownResolver   = "a container asks its agent, which passes other names on; see the agent's -dns-upstream"
 	oneBudget     = "disruption.max_unavailable and update.min_healthy pace drains and updates alike"
 	mainOnly      = "the main process's setting holds for the whole task"
 	noPropagation = "do not count on later mounts passing between the container and the machine; make them before the task starts"
@@ -47,9 +46,8 @@ var guide = tree.Guide{
 		"spread.weight":    "spread blocks count in the order in which they are written",
 		"host_network":     "a port is open on the machine's addresses; restrict it with a firewall",
 		"network.mode":     "a task has a network of its own when it has an image, and a port with to",
-		"dns":              ownResolver, "dns_servers": ownResolver, "dns_search_domains": ownResolver, "dns_options": ownResolver,
+		"dns":              tree.OwnResolver, "dns_servers": tree.OwnResolver, "dns_search_domains": tree.OwnResolver, "dns_options": tree.OwnResolver,
 		"hostname":     "have the program read $TWINE_JOB and $TWINE_TASK_INDEX",
-		"extra_hosts":  "a container gets the machine's /etc/hosts, so add the names there",
 		"connect":      "there is no service mesh; call other jobs by their DNS names, not on localhost, and bring your own TLS",
 		"tags":         "tags belong to a port, so give the service one",
 		"canary_tags":  "a canary has the same tags as the other tasks",
@@ -61,19 +59,16 @@ var guide = tree.Guide{
 		"dispatch_payload": "nothing is dispatched; give the payload as a template or an artifact",
 		"action":           "run the command with twine job exec",
 		"perms":            fileMode, "uid": fileMode, "gid": fileMode,
-		"wait":         "a template is rendered as soon as an input changes",
-		"splay":        "restarts are paced by disruption.max_unavailable",
-		"artifact.*":   "an artifact is a plain GET; put what the server needs into the URL",
-		"options.*":    "an artifact is a plain GET; put what the server needs into the URL",
-		"labels":       "containers carry no labels; Traefik's go into a port's tags",
-		"logging":      "Twine keeps the output, for twine job logs; ship it with a fleet job",
-		"cap_drop":     "capabilities can only be added; run as a user other than root, which has none",
-		"sysctl":       "set it in the entitlement's profile",
-		"security_opt": "a container has Docker's seccomp profile and no new privileges, unless it is privileged",
-		"runtime":      "containers run with runc; for a GPU, set resources.gpu",
-		"load":         `name the file on each machine, as image = "docker-archive:/PATH"`,
-		"interactive":  "a task has no input; use twine job exec", "tty": "a task has no terminal; use twine job exec",
-		"init":               "the program is process 1; put an init such as tini into the image",
+		"wait":       "a template is rendered as soon as an input changes",
+		"splay":      "restarts are paced by disruption.max_unavailable",
+		"artifact.*": "an artifact is a plain GET; put what the server needs into the URL",
+		"options.*":  "an artifact is a plain GET; put what the server needs into the URL",
+		"labels":     "containers carry no labels; Traefik's go into a port's tags",
+		"logging":    "Twine keeps the output, for twine job logs; ship it with a fleet job",
+		"sysctl":     "set it in the entitlement's profile",
+
+		"load":               `name the file on each machine, as image = "docker-archive:/PATH"`,
+		"interactive":        "a task has no input; use twine job exec",
 		"image_pull_timeout": "update.deadline bounds a pull",
 		"network_mode":       "a task's processes share one network",
 		"cni":                "Twine sets up a container's network itself; reach other jobs by DNS",

@@ -17,6 +17,19 @@ type Guide struct {
 
 const noAdvice = "Twine has no such setting; check that the job does without it"
 
+// OwnResolver is the advice for any setting of DNS.
+const OwnResolver = "a container asks its agent, which passes other names on; see the agent's -dns-upstream"
+
+// dockerAdvice is for the options of Docker's that every system spells alike.
+var dockerAdvice = map[string]draft.Advice{
+	"cap_drop":     "capabilities can only be added; run as a user other than root, which has none",
+	"security_opt": "a container has Docker's seccomp profile and no new privileges, unless it is privileged",
+	"runtime":      "containers run with runc; for a GPU, set resources.gpu",
+	"tty":          "a task has no terminal; use twine job exec",
+	"init":         "the program is process 1; put an init such as tini into the image",
+	"extra_hosts":  "a container gets the machine's /etc/hosts, so add the names there",
+}
+
 // Account notes all within n that has not been read, and each variable that gave way to its default. Nothing is noted twice.
 func (g Guide) Account(n *Node, notes *draft.Notes) {
 	g.account(n, n.Key, notes)
@@ -33,7 +46,8 @@ func (g Guide) account(parent *Node, within string, notes *draft.Notes) {
 			if n.Label != "" {
 				name += ` "` + n.Label + `"`
 			}
-			notes.Note(n.Line, "%s is left out: %s", name, cmp.Or(g.Advice[within+"."+key], g.Advice[key], g.Advice[within+".*"], noAdvice))
+			notes.Note(n.Line, "%s is left out: %s", name,
+				cmp.Or(g.Advice[within+"."+key], g.Advice[key], dockerAdvice[key], g.Advice[within+".*"], noAdvice))
 		case n.settled:
 			notes.Note(n.Line, "%s no longer follows %s: for another value, import again with -var", key, n.Value)
 		default:

@@ -31,7 +31,7 @@ job "redis" {
 
   # Only the primary and the replicas that are in step with it answer PING.
   check {
-    command  = ["/bin/sh", "-c", "redis-cli -e -h $TWINE_IP -p ${port.redis} ping"]
+    command  = ["redis-cli", "-e", "-h", "${task.ip}", "-p", "${port.redis}", "ping"]
     interval = "2s"
   }
 
