@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/twine/twine/agent/image"
 	"github.com/twine/twine/agent/network"
+	"github.com/twine/twine/agent/program"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/supervisor"
 	"github.com/twine/twine/structs"
@@ -40,7 +40,8 @@ type ContainerOptions struct {
 // findRuntime fills in the programs that the machine has, and says in the facts what it can do with them.
 func (c *Config) findRuntime(ctx context.Context, info supervisor.Info, facts *structs.Facts) {
 	options := &c.Containers
-	options.Runc, options.PluginDir = findProgram(cmp.Or(options.Runc, "runc")), network.FindPlugins(options.PluginDir)
+	options.Runc, _ = program.Find(cmp.Or(options.Runc, "runc"))
+	options.PluginDir = network.FindPlugins(options.PluginDir)
 	if options.Runc == "" || !info.Root || info.Cgroups == "" {
 		c.Logger.Info("this machine runs no containers, which need runc, root and cgroups")
 		return
@@ -54,7 +55,7 @@ func (c *Config) findRuntime(ctx context.Context, info supervisor.Info, facts *s
 	} else {
 		c.Logger.Warn("this machine runs no containers, since runc does not tell its version", "program", options.Runc, "error", err)
 	}
-	options.iptables = findProgram("iptables")
+	options.iptables, _ = program.Find("iptables")
 	facts.Bridge = facts.Runc != "" && options.PluginDir != "" && options.iptables != "" && c.taskAddress().Is4()
 
 	options.Subnet = cmp.Or(options.Subnet, network.DefaultSubnet)
@@ -62,17 +63,6 @@ func (c *Config) findRuntime(ctx context.Context, info supervisor.Info, facts *s
 		c.Logger.Warn("a task with a mapped port would cut this machine off from part of its network; give another -bridge-subnet",
 			"subnet", options.Subnet.String(), "interface", link)
 	}
-}
-
-// findProgram also looks where only root's PATH does.
-func findProgram(name string) string {
-	for _, dir := range []string{"", "/usr/sbin", "/sbin"} {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			path, _ = filepath.Abs(path)
-			return path
-		}
-	}
-	return ""
 }
 
 // addDownloads tells the supervisor where a run's artifacts and images are.

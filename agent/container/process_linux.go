@@ -19,14 +19,12 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/structs"
 )
 
-const (
-	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// maxAccountBytes bounds what is read of an image's /etc/passwd and /etc/group.
-	maxAccountBytes = 4 << 20
-)
+// maxAccountBytes bounds what is read of an image's /etc/passwd and /etc/group.
+const maxAccountBytes = 4 << 20
 
 // defaultCapabilities let an entrypoint set up its files and drop to another user. Raw sockets
 // are not among them, since on the machine's network they would see every task's traffic.
@@ -68,7 +66,7 @@ func (c *Config) arguments() []string {
 }
 
 func (c *Config) environment(home string) (env []string) {
-	variables := map[string]string{"PATH": defaultPath, "HOME": home, "HOSTNAME": c.Hostname}
+	variables := map[string]string{"PATH": driver.SystemPath, "HOME": home, "HOSTNAME": c.Hostname}
 	for _, pair := range c.Image.Config.Env {
 		if name, value, _ := strings.Cut(pair, "="); name != "" {
 			variables[name] = value

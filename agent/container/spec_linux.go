@@ -130,8 +130,9 @@ func (c *Config) mounts(root string) ([]specs.Mount, error) {
 		if err := checkSource(root, mount); err != nil {
 			return nil, err
 		}
-		// The kernel would leave the mounts below a read-only one writable, so they are left out.
-		options := []string{"rbind", "rprivate", "rw"}
+		// The kernel would leave the mounts below a read-only one writable, so they are left out. With "rw",
+		// runc 1.2 and later would clear the ro, nosuid, nodev and noexec that the machine has for the source.
+		options := []string{"rbind", "rprivate"}
 		if mount.ReadOnly {
 			options = []string{"bind", "private", "ro"}
 		}

@@ -12,10 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/twine/twine/agent/driver/cgroup"
 )
@@ -24,7 +21,7 @@ const (
 	// runcPatience bounds one call of runc. No stop cuts it short, since runc would leave its work half done.
 	runcPatience = 2 * time.Minute
 	containerID  = "container"
-	toolPath     = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	toolPath     = "PATH=" + SystemPath
 )
 
 // Container is a bundle whose cgroup is one that its sandbox has named. Runc keeps its state in the bundle
@@ -99,36 +96,12 @@ func explainRunc(logFile string, err error) error {
 
 		err = errors.New(entry.Msg)
 		if _, fault, found := strings.Cut(entry.Msg, " exec: "); found {
-			program, reason, _ := strings.Cut(fault, ": ")
+			name, reason, _ := strings.Cut(fault, ": ")
 			if strings.Contains(reason, "not found") || strings.Contains(reason, "no such file") {
 				reason = "the image has no such program"
 			}
-			err = &CommandError{Program: strings.Trim(program, `"`), Reason: reason}
+			err = &CommandError{Program: strings.Trim(name, `"`), Reason: reason}
 		}
 	}
 	return err
-}
-
-// HoldNamespace makes a PID namespace whose processes all die when the tether is cut or the lifeline is closed.
-// The tether cannot kill a namespace's first process, so it kills the one child that the first process waits for.
-func (t *Tether) HoldNamespace(host *Host, dir string) (path string, lifeline *os.File, err error) {
-	reader, lifeline, err := os.Pipe()
-	if err != nil {
-		return "", nil, err
-	}
-	defer func() { _ = reader.Close() }()
-
-	first, err := host.reaper.track(func() (int, error) {
-		return syscall.ForkExec("/bin/sh", []string{"sh", "-c", "cat; exit"}, &syscall.ProcAttr{
-			Dir: dir, Env: []string{toolPath}, Files: []uintptr{reader.Fd(), reader.Fd(), reader.Fd()},
-			Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWPID},
-		})
-	})
-	if err == nil {
-		err = t.Hold(first.PID)
-	}
-	if err != nil {
-		return "", nil, errors.Join(err, lifeline.Close())
-	}
-	return fmt.Sprintf("/proc/%d/ns/pid", first.PID), lifeline, nil
 }

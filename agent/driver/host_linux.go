@@ -103,6 +103,14 @@ func (h *Host) Create(name string, resources structs.TaskResources) (*Sandbox, e
 	return sandbox, nil
 }
 
+// Limits returns what a sandbox with these resources is held to.
+func (h *Host) Limits(resources structs.TaskResources) structs.TaskResources {
+	if h.tree == nil {
+		return resources
+	}
+	return h.tree.Limits(resources)
+}
+
 // Recover returns the sandbox that an earlier Host made. If it made none, the sandbox is empty.
 func (h *Host) Recover(name string) *Sandbox {
 	sandbox := newSandbox(h, name)

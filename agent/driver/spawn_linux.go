@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// SystemPath is the PATH of a task or a tool that has none of its own.
+const SystemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // Command is a process to start.
 type Command struct {
 	// Args[0] is looked up in Env's PATH, unless it has a slash.

@@ -3,7 +3,9 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -104,3 +106,27 @@ func armPipe(group int) (pipe [2]int, err error) {
 }
 
 func closePipe(pipe [2]int) { _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]) }
+
+// HoldNamespace makes a PID namespace whose processes all die when the tether is cut or the lifeline is closed.
+// The tether cannot kill a namespace's first process, so it kills the one child that the first process waits for.
+func (t *Tether) HoldNamespace(host *Host, dir string) (path string, lifeline *os.File, err error) {
+	reader, lifeline, err := os.Pipe()
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = reader.Close() }()
+
+	first, err := host.reaper.track(func() (int, error) {
+		return syscall.ForkExec("/bin/sh", []string{"sh", "-c", "cat; exit"}, &syscall.ProcAttr{
+			Dir: dir, Env: []string{toolPath}, Files: []uintptr{reader.Fd(), reader.Fd(), reader.Fd()},
+			Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWPID},
+		})
+	})
+	if err == nil {
+		err = t.Hold(first.PID)
+	}
+	if err != nil {
+		return "", nil, errors.Join(err, lifeline.Close())
+	}
+	return fmt.Sprintf("/proc/%d/ns/pid", first.PID), lifeline, nil
+}

@@ -1,14 +1,13 @@
 package health
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os/exec"
-	"syscall"
 	"time"
 
+	"github.com/twine/twine/agent/program"
 	"github.com/twine/twine/structs"
 )
 
@@ -17,8 +16,6 @@ const (
 	drainCode = 2
 	// minScriptTimeout is the least time that a script gets. With a longer interval it gets that.
 	minScriptTimeout = 10 * time.Second
-	// keptOutput is how much of the end of a script's output is kept.
-	keptOutput = 4096
 )
 
 func (m *Monitor) checkScript(ctx context.Context) (_ structs.Fault, known bool) {
@@ -29,37 +26,21 @@ func runScript(ctx context.Context, path string, timeout time.Duration) structs.
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	output, script := &tail{}, exec.CommandContext(ctx, path)
-	script.Stdout, script.Stderr, script.WaitDelay = output, output, time.Second
-	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	script.Cancel = func() error { return syscall.Kill(-script.Process.Pid, syscall.SIGKILL) }
+	var output program.Tail
+	err := program.Run(ctx, &output, &output, path)
 
 	fault := structs.Fault{Check: "script"}
-	switch err := script.Run(); {
-	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+	switch exit, ran := errors.AsType[*exec.ExitError](err); {
+	case err == nil:
 	case ctx.Err() != nil:
 		fault.Reason = fmt.Sprintf("its health script took longer than %s", timeout)
-	case script.ProcessState == nil:
+	case !ran:
 		fault.Reason = fmt.Sprintf("its health script cannot be run: %v", err)
 	default:
-		fault.Reason, fault.Drain = fmt.Sprintf("its health script ends with %v", err), script.ProcessState.ExitCode() == drainCode
-		if line := output.lastLine(); line != "" {
+		fault.Reason, fault.Drain = fmt.Sprintf("its health script ends with %v", err), exit.ExitCode() == drainCode
+		if line := output.LastLine(); line != "" {
 			fault.Reason += ": " + line
 		}
 	}
 	return fault
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.kept = append(t.kept, data...)
-	t.kept = t.kept[max(0, len(t.kept)-keptOutput):]
-	return len(data), nil
-}
-
-func (t *tail) lastLine() string {
-	text := bytes.TrimSpace(t.kept)
-	return string(text[bytes.LastIndexByte(text, '\n')+1:])
 }

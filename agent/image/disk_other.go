@@ -18,3 +18,5 @@ func markImplied(string, []string) error { return nil }
 func hiddenDirs([]string) (map[string]string, error) { return map[string]string{}, nil }
 
 func copyDirs(string, map[string]string) error { return nil }
+
+func lowestShown([]string) int { return 0 }

@@ -29,6 +29,16 @@ func hasMark(file, mark string) bool {
 	return err == nil
 }
 
+// lowestShown returns the highest layer that hides all below it, or the first. Overlayfs heeds no such mark on a layer's root.
+func lowestShown(layers []string) int {
+	for i, layer := range slices.Backward(layers) {
+		if hasMark(layer, opaqueMark) {
+			return i
+		}
+	}
+	return 0
+}
+
 func markImplied(layer string, names []string) error {
 	for _, name := range names {
 		if dir, _ := dirIn(layer, name); dir != "" {

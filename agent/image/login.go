@@ -3,8 +3,10 @@ package image
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -38,26 +40,71 @@ func loginsFor(ctx context.Context, registry name.Registry) *logins {
 	return &logins{}
 }
 
+// findHome sets HOME, which systemd gives no unit that runs as root. The library and the credential helpers go by it alone.
+func findHome() error {
+	account, err := user.Current()
+	if os.Getenv("HOME") != "" || err != nil {
+		return nil //nolint:nilerr // A user with no account has no home.
+	}
+	return os.Setenv("HOME", account.HomeDir)
+}
+
 func loginFile() string {
 	return filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(os.Getenv("HOME"), ".docker")), "config.json")
 }
 
 // Resolve implements authn.Keychain.
 func (l *logins) Resolve(target authn.Resource) (authn.Authenticator, error) {
+	return l.ResolveContext(context.Background(), target)
+}
+
+// ResolveContext implements authn.ContextKeychain.
+func (l *logins) ResolveContext(ctx context.Context, target authn.Resource) (authn.Authenticator, error) {
 	if l.job != nil {
-		user, password, found := strings.Cut(string(l.job.Value), ":")
+		account, password, found := strings.Cut(string(l.job.Value), ":")
 		if !found {
 			return nil, structs.Errorf(structs.CodeInvalid, "secret %s is not USER:PASSWORD", l.job.Secret)
 		}
-		return &authn.Basic{Username: user, Password: password}, nil
+		return &authn.Basic{Username: account, Password: password}, nil
 	}
 
-	login, err := authn.DefaultKeychain.Resolve(target)
+	login, err := machineLogin(ctx, target)
 	if err != nil {
 		return nil, fmt.Errorf("the login for %s cannot be had from %s: %w", target.RegistryStr(), loginFile(), err)
 	}
 	l.found.Store(login != authn.Anonymous)
 	return login, nil
+}
+
+// askingHelper has room for one, as the library's lock has, so that a helper which hangs holds one goroutine.
+var askingHelper = make(chan struct{}, 1)
+
+// machineLogin bounds the wait for a credential helper, which the library runs with no context.
+func machineLogin(ctx context.Context, target authn.Resource) (authn.Authenticator, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, stallTimeout, errors.New("its credential helper does not answer"))
+	defer cancel()
+
+	select {
+	case askingHelper <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+
+	var login authn.Authenticator
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		login, err = authn.DefaultKeychain.Resolve(target)
+		<-askingHelper
+		done <- err
+	}()
+
+	select {
+	case err := <-done:
+		return login, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 func (l *logins) refusedBy(host string) error {

@@ -8,13 +8,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"sync/atomic"
+	"mime"
+	"net/url"
 	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/twine/twine/structs"
@@ -27,44 +29,6 @@ const (
 	maxConfigBytes    = 8 << 20
 	maxRunConfigBytes = 256 << 10
 )
-
-// Progress counts the bytes of a download while it goes on.
-type Progress struct{ done, total atomic.Int64 }
-
-// String returns "12MiB of 80MiB", or less if that is not known.
-func (p *Progress) String() string {
-	round := func(count int64) structs.Bytes {
-		if size := structs.Bytes(count); size >= structs.MiB {
-			return size / structs.MiB * structs.MiB
-		}
-		return structs.Bytes(count) / structs.KiB * structs.KiB
-	}
-	if total := p.total.Load(); total > 0 {
-		return fmt.Sprintf("%s of %s", round(min(p.done.Load(), total)), round(total))
-	}
-	return fmt.Sprintf("%s so far", round(p.done.Load()))
-}
-
-func (p *Progress) restart(total int64) {
-	p.done.Store(0)
-	p.total.Store(total)
-}
-
-// counted is a reader that counts as progress, and ends with its context.
-type counted struct {
-	ctx      context.Context
-	source   io.Reader
-	progress *Progress
-}
-
-func (c counted) Read(buffer []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := c.source.Read(buffer)
-	c.progress.done.Add(int64(n))
-	return n, err
-}
 
 // Pull makes sure that Find has the image. Only the layers that are missing are fetched.
 func (s *Store) Pull(ctx context.Context, image structs.PinnedImage, progress *Progress) error {
@@ -95,6 +59,11 @@ func openRemote(reference name.Reference, options []remote.Option) (v1.Image, er
 	got, err := remote.Get(reference, options...)
 	if err != nil {
 		return nil, err
+	}
+
+	// A client is to ignore the parameters of a Content-Type, and the library does not.
+	if kind, _, err := mime.ParseMediaType(string(got.MediaType)); err == nil {
+		got.MediaType = types.MediaType(kind)
 	}
 	if !got.MediaType.IsIndex() {
 		return got.Image()
@@ -150,6 +119,8 @@ func (p *pull) from(ctx context.Context, open func() (v1.Image, error)) error {
 
 // finish adds the layer that shows directories which others only imply as they were given, if there are any, and the record.
 func (p *pull) finish(ctx context.Context, made record) error {
+	made.Trees = made.Trees[lowestShown(p.store.treePaths(made.Trees)):]
+
 	sources, err := hiddenDirs(p.store.treePaths(made.Trees))
 	if err != nil {
 		return err
@@ -240,15 +211,17 @@ func (p *pull) unpackLayer(ctx context.Context, layer v1.Layer, tree, dir string
 	return nil
 }
 
-// blameLayer calls a layer damaged unless the fault is the network's, the disk's or a limit's.
+// blameLayer calls a layer damaged unless the fault is the registry's, the network's, the disk's or a limit's.
 func blameLayer(index int, err error) error {
 	_, limited := errors.AsType[limitError](err)
-	_, network := errors.AsType[*net.OpError](err)
+	_, refused := errors.AsType[*transport.Error](err)
+	_, unreached := errors.AsType[*url.Error](err)
+	disk := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)
 
 	switch {
 	case err == nil, limited, errors.Is(err, context.Canceled):
 		return err
-	case network, errors.Is(err, errStalled), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EROFS), errors.Is(err, fs.ErrPermission):
+	case refused, unreached, disk, errors.Is(err, errCutOff):
 		return fmt.Errorf("layer %d: %w", index+1, err)
 	}
 	return fmt.Errorf("layer %d is damaged: %w", index+1, err)

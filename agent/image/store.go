@@ -85,7 +85,7 @@ func Open(dir string, options Options, inUse func() ([]string, bool), logger hcl
 		return nil, err
 	}
 
-	if err := checkRecords(dir); err != nil {
+	if err := cmp.Or(checkRecords(dir), findHome()); err != nil {
 		return nil, err
 	}
 	if err := os.RemoveAll(filepath.Join(dir, tempDir)); err != nil {

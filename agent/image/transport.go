@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,7 +19,11 @@ import (
 // stallTimeout is how long a server may send nothing.
 const stallTimeout = time.Minute
 
-var errStalled = fmt.Errorf("the server sent nothing for %s", stallTimeout)
+var (
+	errStalled = fmt.Errorf("the server sent nothing for %s", stallTimeout)
+	// errCutOff tells a connection that ends early from an archive that does.
+	errCutOff = errors.New("the download broke off")
+)
 
 func newTransport(caFile string) (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -80,7 +85,12 @@ type watchedBody struct {
 
 func (b *watchedBody) Read(buffer []byte) (int, error) {
 	defer time.AfterFunc(stallTimeout, func() { b.cancel(errStalled) }).Stop()
-	return b.ReadCloser.Read(buffer)
+
+	count, err := b.ReadCloser.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: %w", errCutOff, err)
+	}
+	return count, err
 }
 
 func (b *watchedBody) Close() error {

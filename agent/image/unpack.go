@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"strings"
 	"sync/atomic"
 
@@ -52,14 +51,14 @@ func (a *allowance) take(files, size int64) error {
 // decompress goes by the content, since media types are often wrong.
 func decompress(compressed io.Reader) (io.ReadCloser, error) {
 	buffered := bufio.NewReaderSize(compressed, 64<<10)
-	start, err := buffered.Peek(4)
+	start, err := buffered.Peek(zstd.HeaderMaxSize)
 
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
 	case bytes.HasPrefix(start, []byte{0x1f, 0x8b}):
 		return gzip.NewReader(buffered)
-	case bytes.Equal(start, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+	case new(zstd.Header).Decode(start) == nil:
 		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return nil, err
@@ -91,7 +90,7 @@ func tarEntries(stream io.Reader) entries {
 	}
 }
 
-// unpack writes entries below dir. Each is charged before it is written, a sparse file at its full size.
+// unpack writes entries below dir.
 func unpack(source entries, dir string, layer bool, left *allowance) error {
 	reader, writer := io.Pipe()
 	extracted := make(chan error, 1)
@@ -101,60 +100,48 @@ func unpack(source entries, dir string, layer bool, left *allowance) error {
 		extracted <- err
 	}()
 
-	vetted, dirs := tar.NewWriter(writer), listedDirs{}
+	listed := newListing()
+	err := copyVetted(tar.NewWriter(writer), source, listed, layer, left)
+	_ = writer.CloseWithError(err)
+	if err = cmp.Or(err, <-extracted); err != nil || !layer {
+		return err
+	}
+	return markImplied(dir, listed.implied())
+}
+
+// copyVetted charges each entry before it is written, a sparse file at its full size.
+func copyVetted(vetted *tar.Writer, source entries, listed *listing, layer bool, left *allowance) error {
 	err := source(func(header *tar.Header, content io.Reader) error {
 		if len(header.Name) > maxNameBytes {
 			return fmt.Errorf("the name %.40q... is longer than %d bytes", header.Name, maxNameBytes)
 		}
-		if err := errors.Join(left.take(1+dirs.add(header), header.Size), vet(header, layer)); err != nil {
+		if err := errors.Join(left.take(1+listed.add(header), header.Size), vet(header, layer)); err != nil {
 			return err
 		}
+		if layer && listed.holdWhiteout(header) {
+			return nil
+		}
+
 		if err := vetted.WriteHeader(header); err != nil || header.Typeflag != tar.TypeReg {
 			return err
 		}
 		_, err := io.Copy(vetted, content)
 		return err
 	})
-	_ = writer.CloseWithError(err)
 
-	if err = cmp.Or(err, <-extracted); err != nil || !layer {
-		return err
+	for _, name := range listed.whiteouts() {
+		err = cmp.Or(err, vetted.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeReg}))
 	}
-	return markImplied(dir, dirs.implied())
+	return err
 }
 
-// listedDirs has an archive's directories, and whether each has an entry of its own.
-type listedDirs map[string]bool
-
-// add returns how many directories above an entry are new, and so have to be made for it.
-func (d listedDirs) add(header *tar.Header) (made int64) {
-	name := path.Clean("/" + header.Name)
-	if header.Typeflag == tar.TypeDir {
-		d[name] = true
-	}
-	for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
-		if _, known := d[dir]; known {
-			break
-		}
-		d[dir], made = false, made+1
-	}
-	return made
-}
-
-func (d listedDirs) implied() (names []string) {
-	for name, listed := range d {
-		if !listed {
-			names = append(names, name[1:])
-		}
-	}
-	return names
-}
-
-// vet takes from an entry what it must not have. Trusted attributes would let a layer steer overlayfs.
+// vet takes from an entry what it must not have. Trusted attributes would let a layer steer overlayfs, and
+// an SELinux label is that of the builder's policy, which this machine's may refuse.
 func vet(header *tar.Header, layer bool) error {
 	header.Format, header.Xattrs = tar.FormatPAX, nil //nolint:staticcheck // The reader still fills it in, and the writer would use it.
 	maps.DeleteFunc(header.PAXRecords, func(key, _ string) bool {
-		return !layer || !strings.HasPrefix(key, xattrRecord) || strings.HasPrefix(key, xattrRecord+"trusted.")
+		name, isAttribute := strings.CutPrefix(key, xattrRecord)
+		return !layer || !isAttribute || strings.HasPrefix(name, "trusted.") || name == "security.selinux"
 	})
 
 	switch header.Typeflag {

@@ -9,14 +9,11 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/containernetworking/cni/libcni"
-	"github.com/containernetworking/cni/pkg/invoke"
 	"github.com/containernetworking/cni/pkg/types"
 	current "github.com/containernetworking/cni/pkg/types/100"
-	"github.com/containernetworking/cni/pkg/version"
 	"golang.org/x/sys/unix"
 
 	"github.com/twine/twine/api/durable"
@@ -31,10 +28,11 @@ const (
 	resultsDir    = "network.results"
 )
 
-// Runner runs a program to its end, and returns what it wrote to stdout. With an error, that is returned too.
-type Runner func(ctx context.Context, args, env []string, stdin []byte) ([]byte, error)
-
-const intentFormat = 1
+const (
+	intentFormat = 1
+	// cniVersion is the newest that the plugins of Ubuntu 22.04 speak, and the oldest that the firewall plugin does.
+	cniVersion = "0.4.0"
+)
 
 // attachment is saved before a plugin runs, and is all that undoing it needs.
 type attachment struct {
@@ -131,11 +129,11 @@ func releaseNamespace(dir string) error {
 
 // describe masquerades only what leaves a container, and what the machine sends it from loopback, so clients keep their addresses.
 func (a attachment) describe(run Runner, dir string) (*libcni.CNIConfig, *libcni.NetworkConfigList, *libcni.RuntimeConf, error) {
-	list, err := libcni.ConfListFromBytes(fmt.Appendf(nil, `{"cniVersion": "1.0.0", "name": "twine", "plugins": [
+	list, err := libcni.ConfListFromBytes(fmt.Appendf(nil, `{"cniVersion": %q, "name": "twine", "plugins": [
 		{"type": "bridge", "bridge": %q, "isGateway": true, "ipMasq": true, "hairpinMode": true, "mtu": %d, "ipam": {
 			"type": "host-local", "dataDir": %q, "ranges": [[{"subnet": %q}]], "routes": [{"dst": "0.0.0.0/0"}]}},
 		{"type": "firewall", "backend": "iptables"},
-		{"type": "portmap", "capabilities": {"portMappings": true}}]}`, bridgeName, defaultRouteMTU(), addressDir, a.Subnet))
+		{"type": "portmap", "capabilities": {"portMappings": true}}]}`, cniVersion, bridgeName, defaultRouteMTU(), addressDir, a.Subnet))
 
 	var mappings []map[string]any
 	for _, port := range a.Ports {
@@ -153,30 +151,4 @@ func (a attachment) describe(run Runner, dir string) (*libcni.CNIConfig, *libcni
 		ContainerID: a.ID, NetNS: Namespace(dir), IfName: "eth0", CapabilityArgs: map[string]any{"portMappings": mappings},
 	}
 	return plugins, list, runtime, err
-}
-
-// pluginRunner keeps libcni from os/exec, which cannot work in a process that reaps all its children.
-type pluginRunner struct {
-	version.PluginDecoder
-
-	run Runner
-}
-
-func (*pluginRunner) FindInPath(plugin string, dirs []string) (string, error) {
-	return invoke.FindInPath(plugin, dirs)
-}
-
-func (p *pluginRunner) ExecPlugin(ctx context.Context, path string, stdin []byte, env []string) ([]byte, error) {
-	own := []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"}
-	for _, variable := range env {
-		if strings.HasPrefix(variable, "CNI_") {
-			own = append(own, variable)
-		}
-	}
-
-	output, err := p.run(ctx, []string{path}, own, stdin)
-	if told := new(types.Error); err != nil && json.Unmarshal(output, told) == nil && told.Msg != "" {
-		return nil, told
-	}
-	return output, err
 }

@@ -10,7 +10,7 @@ import (
 
 // kexec starts another kernel for this boot only. The boot loader is not touched, so any reset brings back the machine's own.
 func kexec(ctx context.Context, next boot) error {
-	image, err := os.Open("/" + kernelImagePrefix + next.release)
+	image, err := openKernel("/" + kernelImagePrefix + next.release)
 	if err != nil {
 		return err
 	}

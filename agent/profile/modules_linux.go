@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/twine/twine/agent/program"
 	"github.com/twine/twine/structs"
 )
 
@@ -16,7 +17,7 @@ type modules struct{ *machine }
 func (modules) traits() traits { return traits{name: structs.SettingModules} }
 
 func (m modules) can(_ context.Context, abilities *abilities) {
-	_, obstacle := findProgram("modprobe")
+	_, obstacle := program.Find("modprobe")
 	switch {
 	case !m.isReal():
 		obstacle = errOwnRoot

@@ -12,6 +12,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"github.com/twine/twine/agent/program"
 	"github.com/twine/twine/structs"
 )
 
@@ -30,7 +31,7 @@ func (scratch) traits() traits { return traits{name: structs.SettingScratch} }
 func (s scratch) can(ctx context.Context, abilities *abilities) {
 	var types []string
 	for _, name := range structs.ScratchFilesystems {
-		if _, err := findProgram("mkfs." + name); err == nil {
+		if _, err := program.Find("mkfs." + name); err == nil {
 			types = append(types, name)
 		}
 	}

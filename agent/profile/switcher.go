@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/twine/twine/agent/reconcile"
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -168,12 +168,7 @@ func (s *Switcher) publish() {
 
 // oneLine makes the words of the kernel or a program fit for a status.
 func oneLine(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
+	text = peer.OneLine(text)
 
 	if len(text) > structs.MaxHostCauseBytes {
 		text = strings.ToValidUTF8(text[:structs.MaxHostCauseBytes-len("...")], "") + "..."

@@ -2,14 +2,9 @@
 
 package profile
 
-import (
-	"context"
-	"os/exec"
-)
+import "context"
 
 func kindsOf(*machine) []kind { return nil }
-
-func tieToAgent(*exec.Cmd) {}
 
 // ScratchDir returns "", since only Linux has host profiles.
 func (*Switcher) ScratchDir(context.Context, uint64) (string, error) { return "", nil }

@@ -125,42 +125,6 @@ func (c *Client) RemovePlacement(ctx context.Context, task structs.TaskID, place
 	return c.repeat(ctx, request{RemovePlacement: &Key{Task: task, Run: structs.RunID{Placement: placement}}})
 }
 
-// Exec runs a command as the run's user, with its limits, directory and
-// environment. The command and its children are killed after timeout, or when
-// ctx ends. The error is CodeInvalid if the command could not be started. Any
-// other error, such as CodeConflict for a run with no main process or
-// CodeUnavailable for a supervisor that died, says nothing about the command.
-func (c *Client) Exec(ctx context.Context, key Key, command []string, timeout time.Duration, env ...string) (ExecResult, error) {
-	session, err := c.connected(ctx)
-	if err != nil {
-		return ExecResult{}, err
-	}
-
-	answer, err := session.call(ctx, request{Exec: &execRequest{Key: key, Command: command, Env: env, Timeout: timeout}})
-	if err != nil {
-		return ExecResult{}, err
-	}
-	if answer.Exec == nil {
-		return ExecResult{}, structs.Errorf(structs.CodeInternal, "the supervisor gave no result for the command")
-	}
-	return *answer.Exec, nil
-}
-
-// UpdateFiles gives a run that is running the new content of its templates. Those that have changed
-// are replaced together and validated, and then all are put back or the run is signalled.
-func (c *Client) UpdateFiles(ctx context.Context, key Key, files []File) (FilesState, error) {
-	session, err := c.connected(ctx)
-	if err != nil {
-		return FilesState{}, err
-	}
-
-	answer, err := session.call(ctx, request{Files: &filesRequest{Key: key, Files: files}})
-	if err != nil || answer.Files == nil {
-		return FilesState{}, err
-	}
-	return *answer.Files, nil
-}
-
 // Shutdown stops every run, each within its stop timeout, and removes their
 // records, cgroups and directories. It waits for the supervisor to exit, and
 // closes the client. If ctx ends first, the supervisor goes on by itself.

@@ -55,7 +55,8 @@ func openTaskDir(closed string) (string, error) {
 func (r *run) sharedConfig(taskDir string) (shared container.Config, err error) {
 	given, dir := r.record.intent.Containers, r.containerDir()
 	shared = container.Config{
-		Options: r.spec.Container, Resources: r.spec.Resources, CDIDirs: given.CDIDirs, CgroupV2: r.server.host.Cgroups == cgroup.V2,
+		Options: r.spec.Container, Resources: r.server.host.Limits(r.spec.Resources),
+		CDIDirs: given.CDIDirs, CgroupV2: r.server.host.Cgroups == cgroup.V2,
 		Env:    map[string]string{},
 		Mounts: append([]structs.Mount{{Path: containerTaskDir, Source: taskDir}}, given.Mounts...),
 	}

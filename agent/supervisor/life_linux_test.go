@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/structs"
 )
 
@@ -196,7 +197,7 @@ func TestRootRerunsAllWithoutRoot(t *testing.T) {
 
 	t.Parallel()
 	command := exec.Command(filepath.Join(dir, "test"), "-test.v", "-test.skip", "^Test(Root|Guest)")
-	command.Dir, command.Env = dir, []string{"PATH=" + defaultPath, "TMPDIR=" + dir}
+	command.Dir, command.Env = dir, []string{"PATH=" + driver.SystemPath, "TMPDIR=" + dir}
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := command.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: TestOnlyRootRunsAsAnotherUser") {

@@ -16,9 +16,6 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// defaultPath is a task's PATH unless its job sets one.
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // slowStart is how long a start may keep its slot.
 const slowStart = 100 * time.Millisecond
 
@@ -144,7 +141,7 @@ func (s *server) takeStartSlot() (release func()) {
 
 // command is for a process on the host that has been settled. It gives it nothing of the supervisor's environment.
 func (r *run) command(process structs.Process, dir string, user *driver.User) (driver.Command, error) {
-	variables := map[string]string{"PATH": defaultPath, "HOME": dir}
+	variables := map[string]string{"PATH": driver.SystemPath, "HOME": dir}
 	maps.Copy(variables, process.Env)
 	r.addAPIVariables(variables, dir)
 	second, err := r.addDelegation(variables, user)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twine/twine/agent/driver"
 	"github.com/twine/twine/structs"
 )
 
@@ -125,7 +126,7 @@ func TestTaskInheritsNothing(t *testing.T) {
 	env.Spec.Env = map[string]string{"MODE": "a b", "TWINE_TASK_DIR": "/elsewhere"}
 	got := m.output(env)
 	dir := strings.TrimPrefix(got[0], "HOME=")
-	wantLines(t, got, "HOME="+dir, "MODE=a b", "PATH="+defaultPath, "TWINE_TASK_DIR="+dir)
+	wantLines(t, got, "HOME="+dir, "MODE=a b", "PATH="+driver.SystemPath, "TWINE_TASK_DIR="+dir)
 
 	// Signal 32 is the C library's own, and no program can use it. Its posix_spawn, by which make starts
 	// commands, leaves it ignored.

@@ -8,14 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// memoryRoot is the one tmpfs that every user can write to, on every distribution.
-const memoryRoot = "/dev/shm"
+// memoryRoots are tried in order. Only the last is open to every user, and a tmpfs on every distribution.
+// But when a user logs out, systemd deletes that user's files there, and so those of a task that runs as that user.
+var memoryRoots = []string{"/run", "/dev/shm"}
 
 // Find returns the directory that a link leads to, or "". After a reboot it is gone, and anyone may have taken its name.
 func Find(link string) string {
-	if dir, err := os.Readlink(link); err == nil && filepath.Dir(dir) == memoryRoot && isOwnDir(dir) {
+	if dir, err := os.Readlink(link); err == nil && slices.Contains(memoryRoots, filepath.Dir(dir)) && isOwnDir(dir) {
 		return dir
 	}
 	return ""
@@ -26,11 +28,8 @@ func Ensure(link string) (string, error) {
 	if dir := Find(link); dir != "" {
 		return dir, nil
 	}
-	if !inMemory(memoryRoot) {
-		return "", fmt.Errorf("%s is not a tmpfs, and secrets are written to no disk", memoryRoot)
-	}
 
-	dir, err := os.MkdirTemp(memoryRoot, "twine-")
+	dir, err := makeInMemory()
 	if err != nil {
 		return "", err
 	}
@@ -39,6 +38,17 @@ func Ensure(link string) (string, error) {
 		return "", err
 	}
 	return dir, nil
+}
+
+func makeInMemory() (dir string, err error) {
+	for _, root := range memoryRoots {
+		if !inMemory(root) {
+			err = fmt.Errorf("%s is not a tmpfs, and secrets are written to no disk", root)
+		} else if dir, err = os.MkdirTemp(root, "twine-"); err == nil {
+			break
+		}
+	}
+	return dir, err
 }
 
 // Remove deletes a link's directory with all that it holds, and the link.

@@ -11,7 +11,12 @@ import (
 func fileSystemSize(dir string) structs.Bytes {
 	var system syscall.Statfs_t
 	_ = syscall.Statfs(dir, &system)
-	return structs.Bytes(system.Blocks) * structs.Bytes(system.Bsize)
+	return sizeOf(&system)
+}
+
+// sizeOf goes by Frsize. Bsize is only the best size of a transfer, which may be far larger.
+func sizeOf(system *syscall.Statfs_t) structs.Bytes {
+	return structs.Bytes(system.Blocks) * structs.Bytes(system.Frsize)
 }
 
 func onDisk(info fs.FileInfo) structs.Bytes {

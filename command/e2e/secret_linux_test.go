@@ -59,7 +59,7 @@ func TestASecretIsOnlyWhereItsTaskReadsIt(t *testing.T) {
 	equal(t, "the variable", process.Getenv("KEY"), first)
 	target, err := filepath.EvalSymlinks(filepath.Join(process.Getenv("TWINE_TASK_DIR"), "key"))
 	must(t, err)
-	equal(t, "whether the file is in memory", strings.HasPrefix(target, "/dev/shm/"), true)
+	equal(t, "whether the file is in memory", strings.HasPrefix(target, "/run/") || strings.HasPrefix(target, "/dev/shm/"), true)
 	for _, other := range c.Agents {
 		_, err := os.Stat(filepath.Join(other.DataDir, "agent", "memory"))
 		equal(t, "whether "+other.Name+" has a secret", err == nil, other == agent)

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/twine/twine/api/archive"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/command/datadir"
 	"github.com/twine/twine/server/founding"
@@ -31,7 +30,7 @@ func Hosts(dir *datadir.Dir) (hosts []string, tokenFile string, err error) {
 }
 
 func writeHosts(dir *datadir.Dir, hosts []string) error {
-	if err := atomicwriter.WriteFile(filepath.Join(dir.Path, hostsFile), []byte(strings.Join(hosts, "\n")+"\n"), 0o600); err != nil {
+	if err := durable.WriteFile(filepath.Join(dir.Path, hostsFile), []byte(strings.Join(hosts, "\n")+"\n"), 0o600); err != nil {
 		return dir.Explain(err)
 	}
 	return archive.SyncDir(dir.Path)
@@ -61,7 +60,7 @@ func Rejoin(path string, hosts []string, token string) (aside string, err error)
 	if err := writeHosts(dir, hosts); err != nil {
 		return "", err
 	}
-	if err := atomicwriter.WriteFile(filepath.Join(dir.Path, founding.ServerTokenFile), []byte(token+"\n"), 0o600); err != nil {
+	if err := durable.WriteFile(filepath.Join(dir.Path, founding.ServerTokenFile), []byte(token+"\n"), 0o600); err != nil {
 		return "", dir.Explain(err)
 	}
 

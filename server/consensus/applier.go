@@ -96,7 +96,8 @@ func (c *capture) Persist(sink raft.SnapshotSink) error {
 
 func (c *capture) Release() {}
 
-// Raft stores and replicates AppendedAt with the entry, so it is the same on every replica.
+// Raft stores and replicates AppendedAt with the entry, so it is the same on every replica. Only the
+// leader's copy also has a monotonic reading, which a machine must drop before it compares times.
 func entryOf(log *raft.Log) fsm.Entry {
 	return fsm.Entry{Index: log.Index, Term: log.Term, Time: log.AppendedAt, Data: log.Data}
 }

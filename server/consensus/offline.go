@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
@@ -22,7 +21,7 @@ func Seed(dir, id string, machine fsm.Machine, index uint64) error {
 	if err := claimDirectory(dir); err != nil {
 		return err
 	}
-	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, hclog.NewNullLogger())
+	files, err := openSnapshotFiles(dir)
 	if err != nil {
 		return writeError(dir, err)
 	}
@@ -84,18 +83,18 @@ func Replay(dir string, machine fsm.Machine) (last time.Time, err error) {
 
 // replaySnapshot returns the index of the snapshot, or zero if there is none.
 func replaySnapshot(dir string, machine fsm.Machine) (uint64, error) {
-	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, hclog.NewNullLogger())
+	files, err := openSnapshotFiles(dir)
 	if err != nil {
 		return 0, err
 	}
-	stored, err := files.List()
-	if err != nil || len(stored) == 0 {
+	newest, err := newestSnapshot(files, dir)
+	if newest == nil {
 		return 0, err
 	}
 
-	_, contents, err := files.Open(stored[0].ID)
+	_, contents, err := files.Open(newest.ID)
 	if err != nil {
 		return 0, err
 	}
-	return stored[0].Index, errors.Join(machine.Restore(contents), contents.Close())
+	return newest.Index, errors.Join(machine.Restore(contents), contents.Close())
 }

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,21 +34,43 @@ func openSnapshots(dir string, log *logStore, fail func(error)) (*snapshotStore,
 		}
 	}
 
-	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, hclog.NewNullLogger())
+	files, err := openSnapshotFiles(dir)
 	if err != nil {
 		return nil, writeError(dir, err)
 	}
-	stored, err := files.List()
+	newest, err := newestSnapshot(files, dir)
 	if err != nil {
 		return nil, damaged(dir, err)
 	}
 
 	s := &snapshotStore{FileSnapshotStore: files, log: log, fail: fail}
 	s.newest.Store(&raft.SnapshotMeta{})
-	if len(stored) > 0 {
-		err = s.adopt(stored[0])
+	if newest != nil {
+		err = s.adopt(newest)
 	}
 	return s, err
+}
+
+func openSnapshotFiles(dir string) (*raft.FileSnapshotStore, error) {
+	return raft.NewFileSnapshotStoreWithLogger(dir, 1, hclog.NewNullLogger())
+}
+
+// newestSnapshot returns nil if there is none. Raft passes over one whose description it cannot
+// read, and with no log after it the server would then vote as if it had never held anything.
+func newestSnapshot(files *raft.FileSnapshotStore, dir string) (*raft.SnapshotMeta, error) {
+	stored, err := files.List()
+	if err != nil {
+		return nil, err
+	}
+	if len(stored) > 0 {
+		return stored[0], nil
+	}
+
+	found, _ := fs.Glob(os.DirFS(dir), "snapshots/*-*[0-9]") // The pattern is fixed, so it cannot be wrong.
+	if len(found) > 0 {
+		return nil, fmt.Errorf("%s/meta.json cannot be read", found[0])
+	}
+	return nil, nil
 }
 
 // adopt drops the entries up to a snapshot unless the log agrees with it. Raft

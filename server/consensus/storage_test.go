@@ -278,3 +278,19 @@ func TestOpenReportsAnEntryThatTheMachineCannotApply(t *testing.T) {
 	_, err := a.newNode().Open("root", older, true)
 	wantError(t, err, "unknown command")
 }
+
+func TestASnapshotWithADamagedDescriptionIsNotTakenForNone(t *testing.T) {
+	t.Parallel()
+	a := newCluster(t).server("a")
+	dir := filepath.Join(a.dir, "root")
+	check(t, Seed(dir, "a", &ledger{}, 7))
+
+	descriptions, err := filepath.Glob(filepath.Join(dir, "snapshots", "*", "meta.json"))
+	check(t, err)
+	check(t, os.Truncate(descriptions[0], 10))
+
+	_, err = a.newNode().Open("root", &ledger{}, false)
+	wantError(t, err, "meta.json cannot be read")
+	_, err = Replay(dir, &ledger{})
+	wantError(t, err, "meta.json cannot be read")
+}

@@ -13,9 +13,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"github.com/twine/twine/api"
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
@@ -89,7 +88,7 @@ func writeAdmin(path string, config api.Config) error {
 }
 
 func writeSecret(path string, data []byte) error {
-	if err := atomicwriter.WriteFile(path, append(data, '\n'), 0o600); err != nil {
+	if err := durable.WriteFile(path, append(data, '\n'), 0o600); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil

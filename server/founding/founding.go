@@ -17,8 +17,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/api/peer/gossip"
 	"github.com/twine/twine/fsm"
@@ -99,7 +98,7 @@ func (c *Charter) addTokens(adminName string, pin peer.Pin) {
 }
 
 func (c *Charter) save() error {
-	if err := atomicwriter.WriteFile(c.path, fsm.Marshal(c), 0o600); err != nil {
+	if err := durable.WriteFile(c.path, fsm.Marshal(c), 0o600); err != nil {
 		return fmt.Errorf("saving the new cluster's keys: %w", err)
 	}
 	return nil

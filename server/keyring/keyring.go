@@ -20,8 +20,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/structs"
 )
@@ -87,7 +86,7 @@ func (r *Ring) change(edit func(keys map[string][]byte)) error {
 	for _, key := range keys {
 		fmt.Fprintf(&text, "%x\n", key)
 	}
-	if err := atomicwriter.WriteFile(r.path, text.Bytes(), 0o600); err != nil {
+	if err := durable.WriteFile(r.path, text.Bytes(), 0o600); err != nil {
 		return fmt.Errorf("saving the key of the secrets: %w", err)
 	}
 	r.keys = keys

@@ -47,7 +47,7 @@ func (g *Group) create(resources structs.TaskResources) error {
 	}
 
 	parents := map[string]string{"cpu": g.tree.cpu, "memory": g.tree.memory, "pids": g.tree.pids, "hugetlb": g.tree.hugetlb}
-	limits := settings(g.tree.Version, resources)
+	limits := settings(g.tree.Version, g.tree.Limits(resources))
 	if g.tree.hugetlb != "" {
 		limits = append(limits, hugepageLimits(g.tree.Version, resources.Hugepages)...)
 	}

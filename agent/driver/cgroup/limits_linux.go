@@ -19,6 +19,14 @@ type setting struct {
 	optional bool
 }
 
+// Limits returns what a group is held to for these resources. A task's hugepages are beside its memory, also where the kernel adds them.
+func (t *Tree) Limits(resources structs.TaskResources) structs.TaskResources {
+	if t.chargesHugepages && resources.Memory > 0 {
+		resources.Memory += resources.Hugepages.Bytes()
+	}
+	return resources
+}
+
 // settings returns what to write, in order. A zero resource is not limited.
 func settings(version string, resources structs.TaskResources) []setting {
 	list := []setting{{controller: "pids", file: "pids.max", value: strconv.Itoa(MaxProcesses)}}
@@ -52,12 +60,15 @@ func settings(version string, resources structs.TaskResources) []setting {
 func hugepageLimits(version string, pages structs.Hugepages) (list []setting) {
 	suffix := map[string]string{V1: "limit_in_bytes", V2: "max"}[version]
 	for _, size := range structs.HugepageSizes {
-		prefix := "hugetlb." + strings.Replace(size, "i", "", 1) + "."
+		prefix := hugetlbPrefix(size)
 		limit := strconv.FormatInt(int64(pages[size])*int64(structs.HugepageBytes(size)), 10)
 		list = append(list, setting{"hugetlb", prefix + suffix, limit, true}, setting{"hugetlb", prefix + "rsvd." + suffix, limit, true})
 	}
 	return list
 }
+
+// hugetlbPrefix begins the names of the files for a size of page, which the kernel spells "2MB".
+func hugetlbPrefix(size string) string { return "hugetlb." + strings.Replace(size, "i", "", 1) + "." }
 
 // cpuShare gives one core the kernel's default weight.
 func cpuShare(version string, cpu structs.CPU) setting {

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moby/sys/mountinfo"
-
 	"github.com/twine/twine/structs"
 )
 
@@ -43,17 +41,10 @@ type Tree struct {
 	unified string
 	// mounts are those of all hierarchies, used or not.
 	mounts []string
+	// chargesHugepages is that of the hierarchy with the memory controller.
+	chargesHugepages bool
 
 	exclusive exclusive
-}
-
-// hierarchy is a mounted hierarchy that this process is a member of.
-type hierarchy struct {
-	mount string
-	// controllers is empty for v2.
-	controllers []string
-	// origin is the directory of the group that this process started in.
-	origin string
 }
 
 // Open makes or finds the tree of this name, and moves the calling process into
@@ -80,42 +71,6 @@ func Open(name string) (*Tree, error) {
 	return tree, nil
 }
 
-func findHierarchies() ([]hierarchy, error) {
-	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2"))
-	if err != nil {
-		return nil, err
-	}
-	memberships, err := os.ReadFile("/proc/self/cgroup")
-	if err != nil {
-		return nil, err
-	}
-
-	var found []hierarchy
-	for line := range strings.Lines(string(memberships)) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		list, path, _ := strings.Cut(rest, ":")
-		names := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
-
-		index := slices.IndexFunc(mounts, func(mount *mountinfo.Info) bool { return serves(mount, names) })
-		if index >= 0 {
-			mount := mounts[index]
-			origin := filepath.Join(mount.Mountpoint, filepath.Join("/", strings.TrimPrefix(path, mount.Root)))
-			found = append(found, hierarchy{mount: mount.Mountpoint, controllers: names, origin: origin})
-		}
-	}
-	return found, nil
-}
-
-func serves(mount *mountinfo.Info, names []string) bool {
-	if !strings.HasPrefix(mount.Mountpoint, mountRoot) {
-		return false
-	}
-	if len(names) == 0 {
-		return mount.FSType == "cgroup2"
-	}
-	return slices.Contains(strings.Split(mount.VFSOptions, ","), names[0])
-}
-
 // locate picks the hierarchies with the controllers, and drops the others but for
 // those by which a service manager tracks its units.
 func (t *Tree) locate() error {
@@ -127,7 +82,7 @@ func (t *Tree) locate() error {
 		t.mounts = append(t.mounts, h.mount)
 		offered := h.controllers
 		if h.mount == mountRoot && len(offered) == 0 {
-			t.Version = V2
+			t.Version, t.chargesHugepages = V2, h.chargesHugepages
 			list, err := os.ReadFile(filepath.Join(h.mount, "cgroup.controllers"))
 			if err != nil {
 				return fmt.Errorf("cannot list the cgroup controllers: %w", err)

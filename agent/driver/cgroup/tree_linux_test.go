@@ -1,6 +1,9 @@
 package cgroup
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,5 +59,24 @@ func TestLocateOnAHybridMachine(t *testing.T) {
 	err = (&Tree{hierarchies: hierarchies[1:]}).locate()
 	if err == nil || !strings.Contains(err.Error(), "the memory cgroup controller is not available") {
 		t.Errorf("got error %v", err)
+	}
+}
+
+func TestHugepagesAreBesideMemoryWhereverTheKernelCountsThem(t *testing.T) {
+	resources := structs.TaskResources{Memory: 16 * structs.MiB, Hugepages: structs.Hugepages{"2MiB": 32}}
+
+	for charges, charged := range map[bool]structs.Bytes{false: 16 * structs.MiB, true: 80 * structs.MiB} {
+		dir := t.TempDir()
+		for file, value := range map[string]structs.Bytes{"memory.current": charged, "hugetlb.2MB.current": 64 * structs.MiB} {
+			if err := os.WriteFile(filepath.Join(dir, file), fmt.Appendln(nil, int64(value)), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+
+		tree := &Tree{Version: V2, memory: dir, chargesHugepages: charges}
+		used, err := (&Group{tree: tree}).Memory()
+		if limit := tree.Limits(resources).Memory; limit != charged || used != resources.Memory || err != nil {
+			t.Errorf("with %s charged, the limit is %s and the use %s: %v", charged, limit, used, err)
+		}
 	}
 }

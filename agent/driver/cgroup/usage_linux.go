@@ -23,7 +23,7 @@ func (g *Group) CPUTime() (used time.Duration, known bool) {
 	return time.Duration(nanoseconds), err == nil
 }
 
-// Memory returns what is charged to the group, less the file cache that is inactive.
+// Memory returns what is charged to the group, less its hugepages and the file cache that is inactive.
 func (g *Group) Memory() (structs.Bytes, error) {
 	dir, file, inactive := filepath.Join(g.tree.memory, g.name), "memory.current", "inactive_file"
 	if g.tree.Version == V1 {
@@ -31,6 +31,12 @@ func (g *Group) Memory() (structs.Bytes, error) {
 	}
 
 	charged, err := readNumber(dir, file)
+	if g.tree.chargesHugepages {
+		for _, size := range structs.HugepageSizes {
+			huge, _ := readNumber(dir, hugetlbPrefix(size)+"current") // The kernel may lack the size.
+			charged -= huge
+		}
+	}
 	return structs.Bytes(max(0, charged-counter(dir, "memory.stat", inactive))), err
 }
 
