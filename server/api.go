@@ -20,19 +20,7 @@ import (
 const drainTimeout = 2 * time.Second
 
 func (s *Server) serveAPI(m *member, front *frontend.Frontend) {
-	s.metrics.MustRegister(
-		front,
-		frontend.EntitlementMetrics{Frontend: front},
-		frontend.WindowMetrics{Frontend: front},
-		frontend.ProfileMetrics{Frontend: front},
-		frontend.SchedulerMetrics{Frontend: front},
-		frontend.ServiceMetrics{Frontend: front},
-		frontend.VolumeMetrics{Frontend: front},
-		frontend.SecretMetrics{Frontend: front},
-		frontend.ScheduleMetrics{Frontend: front},
-		frontend.PowerMetrics{Frontend: front},
-		frontend.AutoscaleMetrics{Frontend: front},
-	)
+	s.metrics.MustRegister(front)
 
 	logger := s.config.Logger.Named("api")
 	handler := httpapi.New(s.backends(m, front, logger))

@@ -24,6 +24,6 @@ func (s *Server) newCheckups(m *member, front *frontend.Frontend) *checkup.Servi
 		},
 	})
 
-	s.metrics.MustRegister(service, frontend.ShardMetrics{Frontend: front})
+	s.metrics.MustRegister(service)
 	return service
 }

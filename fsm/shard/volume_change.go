@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/twine/twine/fsm"
@@ -30,8 +31,9 @@ func (c *DeleteVolumes) Apply(step *fsm.Step, s *State) (any, error) {
 				continue
 			}
 			if tx.wanted(volume) && !c.Request.Force {
-				return nil, structs.Errorf(structs.CodeConflict, "task %s still needs its volume %s, so nothing was deleted: "+
-					"first stop the job, or use -force to have the task start again with an empty one", status.TaskID, volume.Name)
+				return nil, &structs.Error{Code: structs.CodeConflict, Field: "force", Message: fmt.Sprintf(
+					"task %s still needs its volume %s, so nothing was deleted: "+
+						"first stop the job, or use -force to have the task start again with an empty one", status.TaskID, volume.Name)}
 			}
 
 			status.State = structs.VolumeDeleting

@@ -87,22 +87,15 @@ func (f *Frontend) autoscaled(id structs.JobID) (*shard.Entitlement, *shard.Job,
 	return member, job, err
 }
 
-// AutoscaleMetrics is a prometheus.Collector, from this server's copy of the state.
-type AutoscaleMetrics struct{ Frontend *Frontend }
-
 var holdingGauge = prometheus.NewDesc("twine_autoscale_holding",
 	"1 while the count of an autoscaled job does not follow its load.", []string{"entitlement", "job_name"}, nil)
 
-// Describe implements prometheus.Collector.
-func (AutoscaleMetrics) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- holdingGauge }
-
-// Collect implements prometheus.Collector.
-func (m AutoscaleMetrics) Collect(metrics chan<- prometheus.Metric) {
-	for _, e := range m.Frontend.entitlements() {
+func (f *Frontend) collectAutoscaling(out samples) {
+	for _, e := range f.entitlements() {
 		for job := range e.Jobs() {
 			if job.Autoscaled() {
 				holding := float64(min(1, len(job.Autoscaling.Holding)))
-				metrics <- prometheus.MustNewConstMetric(holdingGauge, prometheus.GaugeValue, holding, e.Name, job.Name)
+				out.gauge(holdingGauge, holding, e.Name, job.Name)
 			}
 		}
 	}

@@ -57,15 +57,7 @@ func votes(group replica.Group, id string) bool {
 }
 
 // WatchCluster signals when the servers or shards may have changed.
-func (f *Frontend) WatchCluster(ctx context.Context) <-chan struct{} {
-	changed := make(chan struct{}, 1)
-	go func() {
-		for sleep(ctx, membersPoll) {
-			fsm.Signal(changed)
-		}
-	}()
-	return changed
-}
+func (*Frontend) WatchCluster(ctx context.Context) <-chan struct{} { return poll(ctx, membersPoll) }
 
 // RemoveServer takes a server out of the cluster, and waits until the groups have let it go.
 func (f *Frontend) RemoveServer(ctx context.Context, key, name string) error {
@@ -151,14 +143,4 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeCluste
 
 	slices.Sort(response.Machines)
 	return response, failure
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

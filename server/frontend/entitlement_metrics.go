@@ -20,23 +20,12 @@ var (
 	demandGauge       = entitlementGauge("tasks", "Tasks that make up what is used, borrowed, waiting or reclaimed.")
 )
 
-// EntitlementMetrics is a prometheus.Collector of the figures that a list of entitlements shows.
-type EntitlementMetrics struct{ Frontend *Frontend }
-
-// Describe implements prometheus.Collector.
-func (EntitlementMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{heldMachinesGauge, heldRRUGauge, cpuGauge, memoryGauge, gpuGauge, wattsGauge, demandGauge} {
-		descriptions <- description
-	}
-}
-
-// Collect implements prometheus.Collector, from this server's copy of the state.
-func (m EntitlementMetrics) Collect(metrics chan<- prometheus.Metric) {
-	state := m.Frontend.Replicas.Root.Store.State()
+func (f *Frontend) collectEntitlements(out samples) {
+	state := f.Replicas.Root.Store.State()
 	for record := range state.Entitlements() {
-		for measure, values := range measures(m.Frontend.viewOf(state, record).Summary()) {
+		for measure, values := range measures(f.viewOf(state, record).Summary()) {
 			for description, value := range values {
-				metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, record.Name, measure)
+				out.gauge(description, value, record.Name, measure)
 			}
 		}
 	}

@@ -74,3 +74,24 @@ func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...f
 	f.Replicas.WatchShards(ctx, changed, ofShards...)
 	return changed
 }
+
+// poll stands in for watch where changes are not logged.
+func poll(ctx context.Context, interval time.Duration) <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	go func() {
+		for sleep(ctx, interval) {
+			fsm.Signal(changed)
+		}
+	}()
+	return changed
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

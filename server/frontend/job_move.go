@@ -97,8 +97,8 @@ func (f *Frontend) checkMove(
 		case err != nil:
 			return nil, err
 		case obstacle != "":
-			return nil, structs.Errorf(structs.CodeConflict, "job %s does not fit in %s (-force goes on anyway): %s",
-				id, request.To, obstacle)
+			return nil, unconfirmed("force", fmt.Sprintf("job %s does not fit in %s (-force goes on anyway): %s",
+				id, request.To, obstacle))
 		}
 	}
 	return append(controlWarnings(from, job, request.To), affinityWarnings(from, job)...), nil

@@ -42,21 +42,14 @@ func (f *Frontend) CancelWindow(ctx context.Context, key string, number uint64) 
 var windowsGauge = prometheus.NewDesc("twine_maintenance_windows",
 	"Maintenance windows that are not over, by state.", []string{"state"}, nil)
 
-// WindowMetrics is a prometheus.Collector of this server's copy of the windows.
-type WindowMetrics struct{ Frontend *Frontend }
-
-// Describe implements prometheus.Collector.
-func (WindowMetrics) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- windowsGauge }
-
-// Collect implements prometheus.Collector.
-func (m WindowMetrics) Collect(metrics chan<- prometheus.Metric) {
+func (f *Frontend) collectWindows(out samples) {
 	counts := map[structs.WindowState]float64{}
-	for _, window := range m.Frontend.ListWindows() {
+	for _, window := range f.ListWindows() {
 		counts[window.State]++
 	}
 	for _, state := range []structs.WindowState{
 		structs.WindowScheduled, structs.WindowPreparing, structs.WindowActive, structs.WindowReturning,
 	} {
-		metrics <- prometheus.MustNewConstMetric(windowsGauge, prometheus.GaugeValue, counts[state], string(state))
+		out.gauge(windowsGauge, counts[state], string(state))
 	}
 }

@@ -18,42 +18,61 @@ var (
 		"Tasks that are wanted, placed, running or healthy.", []string{"entitlement", "measure"}, nil)
 )
 
-// Describe implements prometheus.Collector.
-func (*Frontend) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{machinesGauge, faultyGauge, jobsGauge, haltedGauge, pausedGauge, tasksGauge} {
-		descriptions <- description
-	}
+// samples takes the figures of one scrape.
+type samples chan<- prometheus.Metric
+
+func (s samples) gauge(description *prometheus.Desc, value float64, labels ...string) {
+	s <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
 }
+
+func (s samples) counter(description *prometheus.Desc, value float64, labels ...string) {
+	s <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, value, labels...)
+}
+
+// Describe implements prometheus.Collector. It names no metric, so the registry checks them as they are gathered.
+func (*Frontend) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector, from this server's copy of the state.
 func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
-	gauge := func(description *prometheus.Desc, value int, labels ...string) {
-		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value), labels...)
-	}
+	f.collectAutoscaling(metrics)
+	f.collectEntitlements(metrics)
+	f.collectJobs(metrics)
+	f.collectMachines(metrics)
+	f.collectPower(metrics)
+	f.collectProfiles(metrics)
+	f.collectSchedulers(metrics)
+	f.collectSchedules(metrics)
+	f.collectSecrets(metrics)
+	f.collectServices(metrics)
+	f.collectShards(metrics)
+	f.collectVolumes(metrics)
+	f.collectWindows(metrics)
+}
 
-	machines := map[structs.MachineState]int{
-		structs.MachineReady: 0, structs.MachineCordoned: 0, structs.MachineDraining: 0, structs.MachineDown: 0,
-	}
+func (f *Frontend) collectMachines(out samples) {
+	machines := map[structs.MachineState]int{}
 	faulty := 0
 	for record := range f.Replicas.Root.Store.State().Machines.All() {
 		machines[view.MachineState(f.Replicas.Standing(record))]++
 		faulty += min(1, len(record.Faults))
 	}
-	gauge(faultyGauge, faulty)
-	for state, count := range machines {
-		gauge(machinesGauge, count, string(state))
+	out.gauge(faultyGauge, float64(faulty))
+	for _, state := range structs.MachineStates {
+		out.gauge(machinesGauge, float64(machines[state]), string(state))
 	}
+}
 
+func (f *Frontend) collectJobs(out samples) {
 	for _, homes := range f.homes() {
 		entitlement := homes[0]
 		jobs, tasks, halted, paused := countJobs(homes)
-		gauge(haltedGauge, halted, entitlement.Name)
-		gauge(pausedGauge, paused, entitlement.Name)
+		out.gauge(haltedGauge, float64(halted), entitlement.Name)
+		out.gauge(pausedGauge, float64(paused), entitlement.Name)
 		for state, count := range jobs {
-			gauge(jobsGauge, count, entitlement.Name, string(state))
+			out.gauge(jobsGauge, float64(count), entitlement.Name, string(state))
 		}
-		for stage, count := range tasks {
-			gauge(tasksGauge, count, entitlement.Name, stage)
+		for measure, count := range tasks {
+			out.gauge(tasksGauge, float64(count), entitlement.Name, measure)
 		}
 	}
 }
@@ -61,7 +80,7 @@ func (f *Frontend) Collect(metrics chan<- prometheus.Metric) {
 func countJobs(homes []*shard.Entitlement) (jobs map[structs.JobState]int, tasks map[string]int, halted, paused int) {
 	jobs = map[structs.JobState]int{
 		structs.JobPending: 0, structs.JobRunning: 0, structs.JobStopping: 0,
-		structs.JobStopped: 0, structs.JobSucceeded: 0, structs.JobFailed: 0,
+		structs.JobSuspended: 0, structs.JobScheduled: 0, structs.JobStopped: 0, structs.JobSucceeded: 0, structs.JobFailed: 0,
 	}
 	tasks = map[string]int{"wanted": 0, "placed": 0, "running": 0, "healthy": 0}
 

@@ -33,7 +33,7 @@ func (f *Frontend) ApplyPower(ctx context.Context, key string, request structs.A
 	pool := f.Replicas.Root.Store.State()
 	faults, warnings := power.Check(pool, f.Replicas.StateOf, &request)
 	if faults = firstFew(faults); len(faults) > 0 && !request.Force {
-		return structs.ApplyPowerResponse{}, &structs.Error{Code: structs.CodeConflict, Field: "force", Message: strings.Join(faults, "; ")}
+		return structs.ApplyPowerResponse{}, unconfirmed("force", strings.Join(faults, "; "))
 	}
 
 	command := &root.ApplyPower{Domains: request.Domains, Remove: request.Remove}
@@ -58,20 +58,7 @@ func (f *Frontend) PowerStatus(ctx context.Context, all bool) []structs.PowerSta
 }
 
 // WatchPower signals once a second, since readings are not logged.
-func (*Frontend) WatchPower(ctx context.Context) <-chan struct{} {
-	changed := make(chan struct{}, 1)
-	go func() {
-		for ticks := time.Tick(time.Second); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-				fsm.Signal(changed)
-			}
-		}
-	}()
-	return changed
-}
+func (*Frontend) WatchPower(ctx context.Context) <-chan struct{} { return poll(ctx, time.Second) }
 
 // MachinePower returns what the named machine draws.
 func (f *Frontend) MachinePower(ctx context.Context, name string) (structs.MachinePower, error) {
@@ -100,16 +87,10 @@ func (f *Frontend) RebalancePlan(ctx context.Context, name string) (structs.Reba
 
 	made := rebalance.Make(rebalance.SceneOf(ctx, pool, owner, f.Replicas.StateOf, f.Power))
 	plan := structs.RebalancePlan{
-		Entitlement: name, Mode: cmp.Or(owner.Spec.Rebalance, structs.RebalanceOff), Moves: []structs.TaskMove{},
-		Swaps:     []structs.MachineSwap{},
+		Entitlement: name, Mode: cmp.Or(owner.Spec.Rebalance, structs.RebalanceOff),
 		MoveCount: len(made.Moves), Gain: made.Gain, Cut: made.Cut,
 	}
-	nameOf := func(id string) string {
-		if record := pool.Machines.Get(id); record != nil {
-			return record.Name
-		}
-		return id
-	}
+	nameOf := f.machineName
 	for _, move := range made.Moves[:min(len(made.Moves), maxListedMoves)] {
 		plan.Moves = append(plan.Moves, structs.TaskMove{TaskID: move.Task, From: nameOf(move.From), To: nameOf(move.To), Goal: move.Goal})
 	}
@@ -121,9 +102,6 @@ func (f *Frontend) RebalancePlan(ctx context.Context, name string) (structs.Reba
 	return plan, nil
 }
 
-// PowerMetrics is a prometheus.Collector of the domains that have limits.
-type PowerMetrics struct{ Frontend *Frontend }
-
 var (
 	limitGauge    = prometheus.NewDesc("twine_power_limit_watts", "A power domain's limit.", []string{"domain"}, nil)
 	reservedGauge = prometheus.NewDesc("twine_power_reserved_watts", "What is reserved in a power domain.", []string{"domain"}, nil)
@@ -131,27 +109,18 @@ var (
 	cappedGauge   = prometheus.NewDesc("twine_power_capped_machines", "Machines on which a cap holds tasks back.", []string{"domain"}, nil)
 )
 
-// Describe implements prometheus.Collector.
-func (PowerMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- limitGauge
-	descriptions <- reservedGauge
-	descriptions <- drawnGauge
-	descriptions <- cappedGauge
-}
-
-// Collect implements prometheus.Collector.
-func (m PowerMetrics) Collect(metrics chan<- prometheus.Metric) {
-	if m.Frontend.Replicas.Root.Store.State().Machines.Grid.Limits.Len() == 0 {
+func (f *Frontend) collectPower(out samples) {
+	if f.Replicas.Root.Store.State().Machines.Grid.Limits.Len() == 0 {
 		return
 	}
-	for _, row := range m.Frontend.PowerStatus(context.Background(), false) {
+	for _, row := range f.PowerStatus(context.Background(), false) {
 		if row.Limit == 0 {
 			continue
 		}
-		metrics <- prometheus.MustNewConstMetric(limitGauge, prometheus.GaugeValue, float64(row.Limit)/float64(structs.Watt), row.Path)
-		metrics <- prometheus.MustNewConstMetric(reservedGauge, prometheus.GaugeValue, float64(row.Reserved)/float64(structs.Watt), row.Path)
+		out.gauge(limitGauge, float64(row.Limit)/float64(structs.Watt), row.Path)
+		out.gauge(reservedGauge, float64(row.Reserved)/float64(structs.Watt), row.Path)
 		drawn := float64(row.Drawn) / float64(structs.Watt)
-		metrics <- prometheus.MustNewConstMetric(drawnGauge, prometheus.GaugeValue, drawn, row.Path, string(row.Source))
-		metrics <- prometheus.MustNewConstMetric(cappedGauge, prometheus.GaugeValue, float64(row.Capped), row.Path)
+		out.gauge(drawnGauge, drawn, row.Path, string(row.Source))
+		out.gauge(cappedGauge, float64(row.Capped), row.Path)
 	}
 }

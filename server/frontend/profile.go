@@ -86,36 +86,21 @@ var (
 	profileSwitch  = prometheus.NewDesc("twine_profile_switch_median_seconds", "The median time of a switch.", []string{"profile"}, nil)
 )
 
-// ProfileMetrics is a prometheus.Collector of this server's copy of the profiles.
-type ProfileMetrics struct{ Frontend *Frontend }
-
-// Describe implements prometheus.Collector.
-func (ProfileMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- profileMachines
-	descriptions <- profileStopped
-	descriptions <- profileSwitch
-}
-
-// Collect implements prometheus.Collector.
-func (m ProfileMetrics) Collect(metrics chan<- prometheus.Metric) {
-	gauge := func(description *prometheus.Desc, value float64, labels ...string) {
-		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
-	}
-
-	state := m.Frontend.Replicas.Root.Store.State()
+func (f *Frontend) collectProfiles(out samples) {
+	state := f.Replicas.Root.Store.State()
 	for _, row := range view.ProfileSummaries(state) {
 		for name, count := range map[string]int{
 			"updated": row.Updated, "switching": row.Switching, "draining": row.Draining, "warm": row.Warm,
 			"outdated": row.Machines - row.Updated - row.Switching - row.Draining,
 		} {
-			gauge(profileMachines, float64(count), row.Name, name)
+			out.gauge(profileMachines, float64(count), row.Name, name)
 		}
 
 		record, stopped := state.Profile(row.Name), 1.0
 		if record.Rolls() {
 			stopped = 0
 		}
-		gauge(profileStopped, stopped, row.Name)
-		gauge(profileSwitch, record.SwitchTimes().Median.Std().Seconds(), row.Name)
+		out.gauge(profileStopped, stopped, row.Name)
+		out.gauge(profileSwitch, record.SwitchTimes().Median.Std().Seconds(), row.Name)
 	}
 }

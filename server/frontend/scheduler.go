@@ -119,9 +119,6 @@ func (f *Frontend) awaitGrants(ctx context.Context, command *shard.CommitChoices
 	}
 }
 
-// SchedulerMetrics is a prometheus.Collector, from this server's copy of the state.
-type SchedulerMetrics struct{ Frontend *Frontend }
-
 var (
 	schedulerLabels = []string{"entitlement", "scheduler"}
 
@@ -133,26 +130,18 @@ var (
 		"Placements that an application scheduler has committed, by result.", []string{"entitlement", "scheduler", "result"}, nil)
 )
 
-// Describe implements prometheus.Collector.
-func (SchedulerMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{schedulerActive, schedulerWaiting, schedulerChoices} {
-		descriptions <- description
-	}
-}
-
-// Collect implements prometheus.Collector.
-func (m SchedulerMetrics) Collect(metrics chan<- prometheus.Metric) {
-	for _, e := range m.Frontend.entitlements() {
+func (f *Frontend) collectSchedulers(out samples) {
+	for _, e := range f.entitlements() {
 		for _, s := range view.Schedulers(e) {
 			active := 0.0
 			if s.Active {
 				active = 1
 			}
-			metrics <- prometheus.MustNewConstMetric(schedulerActive, prometheus.GaugeValue, active, e.Name, s.Name)
-			metrics <- prometheus.MustNewConstMetric(schedulerWaiting, prometheus.GaugeValue, float64(s.Waiting), e.Name, s.Name)
+			out.gauge(schedulerActive, active, e.Name, s.Name)
+			out.gauge(schedulerWaiting, float64(s.Waiting), e.Name, s.Name)
 
 			for outcome, count := range map[string]uint64{"placed": s.Placed, "reserved": s.Reserved, "conflict": s.Conflicts} {
-				metrics <- prometheus.MustNewConstMetric(schedulerChoices, prometheus.CounterValue, float64(count), e.Name, s.Name, outcome)
+				out.counter(schedulerChoices, float64(count), e.Name, s.Name, outcome)
 			}
 		}
 	}

@@ -126,29 +126,19 @@ func (f *Frontend) DeleteSecret(ctx context.Context, key, entitlement, name stri
 	return fsm.Commit(ctx, f.Replicas.Home(entitlement), fsm.Origin{Key: key + "/0"}, command, nil)
 }
 
-// SecretMetrics is a prometheus.Collector, from this server's copy of the state.
-type SecretMetrics struct{ Frontend *Frontend }
-
 var (
 	secretsGauge   = prometheus.NewDesc("twine_secrets", "Secrets that exist.", []string{"entitlement"}, nil)
 	secretKeyGauge = prometheus.NewDesc("twine_secret_key_present", "1 if this server has the key of the secrets.", nil, nil)
 )
 
-// Describe implements prometheus.Collector.
-func (SecretMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- secretsGauge
-	descriptions <- secretKeyGauge
-}
-
-// Collect implements prometheus.Collector.
-func (m SecretMetrics) Collect(metrics chan<- prometheus.Metric) {
+func (f *Frontend) collectSecrets(out samples) {
 	present := 0.0
-	if m.Frontend.Keys.Has(m.Frontend.Replicas.Root.Store.State().Cluster) {
+	if f.Keys.Has(f.Replicas.Root.Store.State().Cluster) {
 		present = 1
 	}
-	metrics <- prometheus.MustNewConstMetric(secretKeyGauge, prometheus.GaugeValue, present)
+	out.gauge(secretKeyGauge, present)
 
-	for _, e := range m.Frontend.entitlements() {
-		metrics <- prometheus.MustNewConstMetric(secretsGauge, prometheus.GaugeValue, float64(e.SecretCount()), e.Name)
+	for _, e := range f.entitlements() {
+		out.gauge(secretsGauge, float64(e.SecretCount()), e.Name)
 	}
 }

@@ -65,22 +65,15 @@ func (f *Frontend) WatchService(ctx context.Context, id structs.JobID) <-chan st
 	return f.watch(ctx, nil, changes...)
 }
 
-// ServiceMetrics is a prometheus.Collector, from this server's copy of the state.
-type ServiceMetrics struct{ Frontend *Frontend }
-
 var servicesGauge = prometheus.NewDesc("twine_services",
 	"Services that are neither stopped nor batch, by whether they have a healthy endpoint, only unconfirmed ones or none.",
 	[]string{"entitlement", "state"}, nil)
 
-// Describe implements prometheus.Collector.
-func (ServiceMetrics) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- servicesGauge }
-
-// Collect implements prometheus.Collector.
-func (m ServiceMetrics) Collect(metrics chan<- prometheus.Metric) {
-	for _, homes := range m.Frontend.homes() {
+func (f *Frontend) collectServices(out samples) {
+	for _, homes := range f.homes() {
 		counts := map[string]float64{"healthy": 0, "unconfirmed": 0, "empty": 0}
 		for entitlement, job := range jobsAfter(homes, "") {
-			switch summary := discovery.Summary(m.Frontend.serviceHalves(entitlement, job)...); {
+			switch summary := discovery.Summary(f.serviceHalves(entitlement, job)...); {
 			case len(summary.Ports) == 0 || job.Stopped || job.Type() == structs.JobBatch:
 			case summary.EndpointCount > summary.Unconfirmed:
 				counts["healthy"]++
@@ -92,7 +85,7 @@ func (m ServiceMetrics) Collect(metrics chan<- prometheus.Metric) {
 		}
 
 		for state, count := range counts {
-			metrics <- prometheus.MustNewConstMetric(servicesGauge, prometheus.GaugeValue, count, homes[0].Name, state)
+			out.gauge(servicesGauge, count, homes[0].Name, state)
 		}
 	}
 }

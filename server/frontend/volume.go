@@ -40,25 +40,14 @@ func (f *Frontend) DeleteVolumes(
 	return answer, err
 }
 
-// VolumeMetrics is a prometheus.Collector, from this server's copy of the state.
-type VolumeMetrics struct{ Frontend *Frontend }
-
 var (
 	volumesGauge    = prometheus.NewDesc("twine_volumes", "Volumes, by state.", []string{"entitlement", "state"}, nil)
 	volumeUseGauge  = prometheus.NewDesc("twine_volume_used_bytes", "What volumes take on their disks.", []string{"entitlement"}, nil)
 	volumeOverGauge = prometheus.NewDesc("twine_volumes_over_size", "Volumes that use more than their size.", []string{"entitlement"}, nil)
 )
 
-// Describe implements prometheus.Collector.
-func (VolumeMetrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{volumesGauge, volumeUseGauge, volumeOverGauge} {
-		descriptions <- description
-	}
-}
-
-// Collect implements prometheus.Collector.
-func (m VolumeMetrics) Collect(metrics chan<- prometheus.Metric) {
-	for _, e := range m.Frontend.entitlements() {
+func (f *Frontend) collectVolumes(out samples) {
+	for _, e := range f.entitlements() {
 		counts := map[structs.VolumeState]float64{structs.VolumeInUse: 0, structs.VolumeUnreachable: 0, structs.VolumeMissing: 0}
 		var used, over float64
 		for _, volume := range e.VolumesAfter("") {
@@ -69,9 +58,9 @@ func (m VolumeMetrics) Collect(metrics chan<- prometheus.Metric) {
 		}
 
 		for state, count := range counts {
-			metrics <- prometheus.MustNewConstMetric(volumesGauge, prometheus.GaugeValue, count, e.Name, string(state))
+			out.gauge(volumesGauge, count, e.Name, string(state))
 		}
-		metrics <- prometheus.MustNewConstMetric(volumeUseGauge, prometheus.GaugeValue, used, e.Name)
-		metrics <- prometheus.MustNewConstMetric(volumeOverGauge, prometheus.GaugeValue, over, e.Name)
+		out.gauge(volumeUseGauge, used, e.Name)
+		out.gauge(volumeOverGauge, over, e.Name)
 	}
 }

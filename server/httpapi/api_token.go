@@ -54,7 +54,7 @@ func (h *handler) watchTokens(ctx context.Context, _ *call) <-chan struct{} {
 
 func (h *handler) listTokens(c *call) (tokens []structs.Token, _ error) {
 	tokens, c.next = h.Tokens.ListTokens(c.flag("all"), c.page)
-	return orEmpty(tokens), nil
+	return tokens, nil
 }
 
 func (h *handler) createToken(ctx context.Context, c *call, key string, request structs.CreateTokenRequest) (structs.NewToken, error) {

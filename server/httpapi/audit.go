@@ -5,12 +5,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/structs"
 )
@@ -37,8 +34,8 @@ type trail struct {
 }
 
 func (h *handler) auditRoutes() []route {
-	return []route{paged(route{
-		name: "getAudit", method: http.MethodGet, path: "/v1/audit", access: accessAdmin, quiet: true,
+	return []route{glance(paged(route{
+		name: "getAudit", path: "/v1/audit", access: accessAdmin, quiet: true,
 		summary: "Give a page of the audit log of all servers, newest first",
 		query: []parameter{
 			{name: "who", description: "Only the entries of this token or user"},
@@ -48,14 +45,13 @@ func (h *handler) auditRoutes() []route {
 			{name: "since", description: "Only those from this time on, in RFC 3339"},
 			{name: "until", description: "Only those before this time"},
 		},
-		response: reflect.TypeFor[structs.AuditPage](), mediaType: mediaJSON,
-		serve: h.getAudit,
-	})}
+	}), h.getAudit)}
 }
 
-func (h *handler) getAudit(c *call) error {
-	query := structs.AuditQuery{Who: c.query.Get("who"), Action: c.query.Get("action"), Target: c.query.Get("target")}
-	query.Outcome = c.query.Get("outcome")
+func (h *handler) getAudit(c *call) (found structs.AuditPage, err error) {
+	query := structs.AuditQuery{
+		Who: c.query.Get("who"), Action: c.query.Get("action"), Target: c.query.Get("target"), Outcome: c.query.Get("outcome"),
+	}
 
 	actions, outcomes := []string{"unknown", structs.AuditRecovery}, []string{structs.AuditOK, structs.AuditUnknown}
 	for _, r := range h.routes {
@@ -65,35 +61,14 @@ func (h *handler) getAudit(c *call) error {
 		outcomes = append(outcomes, string(code))
 	}
 	slices.Sort(outcomes)
+
 	if err := cmp.Or(c.oneOf("action", actions), c.oneOf("outcome", outcomes), c.instant("since", &query.Since),
 		c.instant("until", &query.Until)); err != nil {
-		return err
+		return found, err
 	}
 
-	found, next, err := h.Audit.ReadAudit(c.context(), query, c.page)
-	if err != nil {
-		return err
-	}
-	if c.next = next; next != "" {
-		c.writer.Header().Set(api.HeaderNextPage, c.pageToken())
-	}
-	found.Entries = orEmpty(found.Entries)
-	return c.sendJSON(http.StatusOK, found)
-}
-
-// oneOf refuses a filter that nothing could match, whose empty answer would reassure.
-func (c *call) oneOf(name string, known []string) error {
-	if value := c.query.Get(name); value != "" && !slices.Contains(known, value) {
-		return refuse(structs.CodeInvalid, name, "there is no %s %q%s", name, clip(value), structs.DidYouMean(clip(value), known))
-	}
-	return nil
-}
-
-func (c *call) instant(name string, into *time.Time) error {
-	if value := c.query.Get(name); value != "" && into.UnmarshalText([]byte(value)) != nil {
-		return refuse(structs.CodeInvalid, name, "query parameter %q must be a time such as 2030-01-05T10:00:00Z, not %q", name, clip(value))
-	}
-	return nil
+	found, c.next, err = h.Audit.ReadAudit(c.context(), query, c.page)
+	return found, err
 }
 
 // isAudited reports whether the route's calls are recorded even when they are not refused: writes, and what only an admin reads.

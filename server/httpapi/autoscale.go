@@ -3,9 +3,7 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"reflect"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
@@ -23,12 +21,11 @@ func (h *handler) loadRoutes() []route {
 			name: "getJobUsageHistory", path: jobPath + "/usage/history", access: accessViewer,
 			summary: "Show what a job has used in the last 8 days, and the requests that would suit it",
 		}, h.watchUsageHistory, h.getJobUsageHistory),
-		{
-			name: "getLoadHistory", method: http.MethodGet, path: jobPath + "/autoscale", access: accessViewer,
-			summary:  "Show an autoscaled job's load, past and expected, and the decisions that followed",
-			response: reflect.TypeFor[structs.LoadHistory](), mediaType: mediaJSON, headers: []string{api.HeaderStale, api.HeaderBehind},
-			serve: h.getLoadHistory,
-		},
+		glance(route{
+			name: "getLoadHistory", path: jobPath + "/autoscale", access: accessViewer,
+			summary: "Show an autoscaled job's load, past and expected, and the decisions that followed",
+			headers: staleHeaders,
+		}, h.getLoadHistory),
 		write(route{
 			name: "postMetric", method: http.MethodPost, path: jobPath + "/metrics/{metric}", access: accessDeployer,
 			summary: "Give the value of a metric that a job is scaled by",
@@ -52,18 +49,14 @@ func (h *handler) getJobUsageHistory(c *call) (structs.JobUsageHistory, error) {
 	return h.Loads.UsageHistory(id)
 }
 
-func (h *handler) getLoadHistory(c *call) error {
+func (h *handler) getLoadHistory(c *call) (structs.LoadHistory, error) {
 	id, err := c.jobID()
 	if err != nil {
-		return err
+		return structs.LoadHistory{}, err
 	}
 
 	c.sync()
-	history, err := h.Loads.LoadHistory(c.context(), id)
-	if err != nil {
-		return err
-	}
-	return c.sendJSON(http.StatusOK, history)
+	return h.Loads.LoadHistory(c.context(), id)
 }
 
 func (h *handler) postMetric(ctx context.Context, c *call, _ string, request structs.PostMetricRequest) (empty, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/twine/twine/structs"
@@ -20,8 +19,6 @@ type Backups interface {
 	FinishRecovery(ctx context.Context, plan string) error
 }
 
-const mediaBytes = "application/octet-stream"
-
 func (h *handler) backupRoutes() []route {
 	return []route{
 		{
@@ -30,12 +27,10 @@ func (h *handler) backupRoutes() []route {
 			mediaType: mediaBytes,
 			serve:     h.saveSnapshot,
 		},
-		{
-			name: "getRecovery", method: http.MethodGet, path: "/v1/operator/recovery", access: accessAdmin,
-			summary:  "Say what the agents of a restored cluster have, and what resuming it would do",
-			response: reflect.TypeFor[structs.Recovery](), mediaType: mediaJSON,
-			serve: h.getRecovery,
-		},
+		glance(route{
+			name: "getRecovery", path: "/v1/operator/recovery", access: accessAdmin,
+			summary: "Say what the agents of a restored cluster have, and what resuming it would do",
+		}, h.getRecovery),
 		write(route{
 			name: "finishRecovery", method: http.MethodPost, path: "/v1/operator/recovery/finish", access: accessAdmin,
 			summary: "Resume a restored cluster, by a plan that the caller has seen",
@@ -72,15 +67,8 @@ func (d download) Write(data []byte) (int, error) {
 	return d.call.writer.Write(data)
 }
 
-func (h *handler) getRecovery(c *call) error {
-	plan, err := h.Backups.Recovery(c.context())
-	if err != nil {
-		return err
-	}
-
-	plan.Tasks, plan.Starts, plan.Silent = orEmpty(plan.Tasks), orEmpty(plan.Starts), orEmpty(plan.Silent)
-	plan.Machines, plan.Volumes = orEmpty(plan.Machines), orEmpty(plan.Volumes)
-	return c.sendJSON(http.StatusOK, plan)
+func (h *handler) getRecovery(c *call) (structs.Recovery, error) {
+	return h.Backups.Recovery(c.context())
 }
 
 func (h *handler) finishRecovery(ctx context.Context, _ *call, _ string, request structs.FinishRecoveryRequest) (empty, error) {

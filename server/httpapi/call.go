@@ -2,15 +2,17 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/gorilla/mux"
 
 	"github.com/twine/twine/api"
@@ -66,7 +68,12 @@ func (c *call) sync() {
 		entitlement, job = named, c.pathValue("name")
 	}
 
-	if behind := c.handler.Cluster.Sync(c.context(), entitlement, job); behind != nil {
+	c.markBehind(c.handler.Cluster.Sync(c.context(), entitlement, job))
+}
+
+// markBehind marks the answer as stale, if there are groups that it may lag behind.
+func (c *call) markBehind(behind []string) {
+	if behind != nil {
 		c.writer.Header().Set(api.HeaderBehind, strings.Join(behind, ","))
 		c.writer.Header().Set(api.HeaderStale, "true")
 	}
@@ -83,6 +90,9 @@ func (c *call) sendHeader(status int, mediaType string) {
 }
 
 func (c *call) send(status int, mediaType string, body []byte) {
+	if c.next != "" && status == http.StatusOK {
+		c.writer.Header().Set(api.HeaderNextPage, c.pageToken())
+	}
 	c.writer.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	c.sendHeader(status, mediaType)
 
@@ -114,6 +124,9 @@ func (c *call) fail(err error) {
 	if failure.Code == structs.CodeUnauthenticated {
 		c.writer.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	if failure.RetryAfter > 0 {
+		c.writer.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(failure.RetryAfter.Std().Seconds()))))
+	}
 
 	status, known := statusOfCode[failure.Code]
 	if !known {
@@ -142,8 +155,12 @@ func (c *call) wireError(err error) *structs.Error {
 	return failure
 }
 
+// wireFormat is that of encoding/json, but a list or map that is empty is never null.
+var wireFormat = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.FormatNilSliceAsNull(false), json.FormatNilMapAsNull(false))
+
+// encode returns one line of JSON.
 func encode(value any) ([]byte, error) {
-	body, err := json.Marshal(value)
+	body, err := json.Marshal(value, wireFormat)
 	if err != nil {
 		return nil, fmt.Errorf("encode the answer: %w", err)
 	}
@@ -159,11 +176,3 @@ func refuse(code structs.Code, field, format string, args ...any) *structs.Error
 
 // clip shortens a caller's text for a message.
 func clip(text string) string { return fmt.Sprintf("%.64s", text) }
-
-// orEmpty keeps an empty list from being written as null.
-func orEmpty[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
-}

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"reflect"
 	"runtime/pprof"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twine/twine/api"
@@ -20,17 +18,13 @@ type Checkups interface {
 	Checkup() structs.Checkup
 }
 
-const mediaBinary = "application/octet-stream"
-
 func (h *handler) checkupRoutes() []route {
 	return []route{
-		{
-			name: "getCheckup", method: http.MethodGet, path: "/v1/operator/check", access: accessViewer,
-			summary:  "Say what in the cluster needs attention, and what to do",
-			response: reflect.TypeFor[structs.Checkup](), mediaType: mediaJSON,
-			headers: []string{api.HeaderStale, api.HeaderBehind},
-			serve:   h.getCheckup,
-		},
+		glance(route{
+			name: "getCheckup", path: "/v1/operator/check", access: accessViewer,
+			summary: "Say what in the cluster needs attention, and what to do",
+			headers: staleHeaders,
+		}, h.getCheckup),
 		{
 			name: "getPprof", method: http.MethodGet, path: "/v1/operator/pprof", access: accessAdmin,
 			summary: "Give a profile of this server's process, for go tool pprof",
@@ -38,14 +32,14 @@ func (h *handler) checkupRoutes() []route {
 				{name: "kind", description: "goroutine, which is the default, heap or cpu"},
 				{name: "seconds", kind: kindNumber, least: 1, most: api.MaxCPUProfileSeconds, description: "How long to profile the cpu; 1 by default"},
 			},
-			mediaType: mediaBinary,
+			mediaType: mediaBytes,
 			serve:     h.getPprof,
 		},
 	}
 }
 
 // getCheckup waits for no leader. It marks its answer as stale if one is missing, so that a client tries for a server that is not cut off.
-func (h *handler) getCheckup(c *call) error {
+func (h *handler) getCheckup(c *call) (structs.Checkup, error) {
 	checkup := h.Checkups.Checkup()
 
 	var behind []string
@@ -54,11 +48,8 @@ func (h *handler) getCheckup(c *call) error {
 			behind = append(behind, group.Name)
 		}
 	}
-	if behind != nil {
-		c.writer.Header().Set(api.HeaderBehind, strings.Join(behind, ","))
-		c.writer.Header().Set(api.HeaderStale, "true")
-	}
-	return c.sendJSON(http.StatusOK, checkup)
+	c.markBehind(behind)
+	return checkup, nil
 }
 
 // getPprof gives only pprof's own format, which has stacks and counts. The runtime's dump as text would show functions' arguments.
@@ -77,7 +68,7 @@ func (h *handler) getPprof(c *call) (err error) {
 	}
 
 	if err == nil {
-		c.send(http.StatusOK, mediaBinary, profile.Bytes())
+		c.send(http.StatusOK, mediaBytes, profile.Bytes())
 	}
 	return err
 }

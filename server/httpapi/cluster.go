@@ -44,7 +44,5 @@ func (h *handler) getHealth(c *call) error {
 func (h *handler) getCluster(*call) (structs.Cluster, error) { return h.Cluster.Cluster(), nil }
 
 func (h *handler) resume(ctx context.Context, _ *call, key string, _ empty) (structs.ResumeClusterResponse, error) {
-	response, err := h.Cluster.Resume(ctx, key)
-	response.Machines = orEmpty(response.Machines)
-	return response, err
+	return h.Cluster.Resume(ctx, key)
 }

@@ -24,7 +24,7 @@ func (h *handler) serverRoutes() []route {
 
 func (h *handler) listServers(*call) ([]structs.Server, error) {
 	byName := func(a, b structs.Server) int { return cmp.Compare(a.Name, b.Name) }
-	return orEmpty(slices.SortedStableFunc(slices.Values(h.Cluster.Servers()), byName)), nil
+	return slices.SortedStableFunc(slices.Values(h.Cluster.Servers()), byName), nil
 }
 
 func (h *handler) removeServer(ctx context.Context, c *call, key string, _ empty) (empty, error) {

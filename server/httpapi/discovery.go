@@ -25,15 +25,9 @@ func (h *handler) discoveryRoutes() []route {
 }
 
 func (h *handler) prometheusTargets(c *call) ([]structs.TargetGroup, error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
 	return h.Discovery.PrometheusTargets(c.query.Get("entitlement"), c.query.Get("tag"), c.identity.Scope)
 }
 
 func (h *handler) traefikConfig(c *call) (map[string]any, error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
 	return h.Discovery.TraefikConfig(c.query.Get("entitlement"), c.identity.Scope)
 }

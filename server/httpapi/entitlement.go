@@ -57,11 +57,6 @@ func (h *handler) watchEntitlements(ctx context.Context, _ *call) <-chan struct{
 
 func (h *handler) listEntitlements(c *call) (entitlements []structs.EntitlementSummary, err error) {
 	entitlements, c.next, err = h.Entitlements.ListEntitlements(c.page)
-
-	entitlements = orEmpty(slices.Clone(entitlements))
-	for i := range entitlements {
-		entitlements[i].Promised = orEmpty(entitlements[i].Promised)
-	}
 	return entitlements, err
 }
 
@@ -73,8 +68,6 @@ func (h *handler) getEntitlementStatus(c *call) (structs.EntitlementStatus, erro
 
 	status, err := h.Entitlements.EntitlementStatus(name)
 	status.Children = slices.DeleteFunc(slices.Clone(status.Children), func(child string) bool { return c.reach(child) != nil })
-	status.Promised, status.Children = orEmpty(status.Promised), orEmpty(status.Children)
-	status.Quotas, status.Losses = orEmpty(status.Quotas), orEmpty(status.Losses)
 	return status, err
 }
 
@@ -87,5 +80,5 @@ func (h *handler) deleteEntitlement(ctx context.Context, c *call, key string, _ 
 }
 
 func (h *handler) listMachineTypes(*call) ([]structs.MachineType, error) {
-	return orEmpty(h.Entitlements.MachineTypes()), nil
+	return h.Entitlements.MachineTypes(), nil
 }

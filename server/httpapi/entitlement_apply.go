@@ -20,9 +20,7 @@ func (h *handler) applyEntitlements(
 		return structs.ApplyEntitlementsResponse{}, err
 	}
 
-	response, err := h.Entitlements.ApplyEntitlements(ctx, key, request)
-	response.Entitlements, response.MachineTypes = orEmpty(response.Entitlements), orEmpty(response.MachineTypes)
-	return response, err
+	return h.Entitlements.ApplyEntitlements(ctx, key, request)
 }
 
 // admitEntitlements fills in their defaults. Their number is within the limit, which checkShape holds every array to.

@@ -2,10 +2,7 @@ package httpapi
 
 import (
 	"cmp"
-	"net/http"
-	"reflect"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
@@ -16,24 +13,19 @@ type Trends interface {
 
 // The answer differs from server to server, so it has no cursor.
 func (h *handler) trendRoutes() []route {
-	return []route{{
-		name: "getEntitlementHistory", method: http.MethodGet, path: "/v1/entitlements/{name}/history", access: accessViewer, scoped: true,
-		summary:  "Say how many machines an entitlement has held, as far back as this server remembers",
-		response: reflect.TypeFor[structs.EntitlementHistory](), mediaType: mediaJSON, headers: []string{api.HeaderStale, api.HeaderBehind},
-		serve: h.getEntitlementHistory,
-	}}
+	return []route{glance(route{
+		name: "getEntitlementHistory", path: "/v1/entitlements/{name}/history", access: accessViewer, scoped: true,
+		summary: "Say how many machines an entitlement has held, as far back as this server remembers",
+		headers: staleHeaders,
+	}, h.getEntitlementHistory)}
 }
 
-func (h *handler) getEntitlementHistory(c *call) error {
+func (h *handler) getEntitlementHistory(c *call) (structs.EntitlementHistory, error) {
 	name := c.pathValue("name")
 	if err := cmp.Or(structs.ValidateName("entitlement", name), c.reach(name)); err != nil {
-		return err
+		return structs.EntitlementHistory{}, err
 	}
 
 	c.sync()
-	history, err := h.Trends.EntitlementHistory(name)
-	if err != nil {
-		return err
-	}
-	return c.sendJSON(http.StatusOK, history)
+	return h.Trends.EntitlementHistory(name)
 }

@@ -35,9 +35,6 @@ func (h *handler) streamEvents(ctx context.Context, c *call, emit func([]structs
 		Tail:        c.number("tail"),
 		Follow:      c.flag("follow"),
 	}
-	if err := c.reach(query.Entitlement); err != nil {
-		return err
-	}
 	if query.After != "" && query.Tail != nil {
 		return refuse(structs.CodeInvalid, "tail", `"after" and "tail" both say where to start; give one of them`)
 	}

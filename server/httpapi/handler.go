@@ -143,6 +143,9 @@ func (c *call) run() (err error) {
 	if err := c.parseQuery(); err != nil {
 		return err
 	}
+	if err := c.reach(c.query.Get("entitlement")); err != nil {
+		return err
+	}
 	return c.route.serve(c)
 }
 

@@ -69,12 +69,8 @@ func (h *handler) watchJob(ctx context.Context, c *call) <-chan struct{} {
 }
 
 func (h *handler) listJobs(c *call) (jobs []structs.JobSummary, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
-
 	jobs, c.next, err = h.Jobs.ListJobs(c.query.Get("entitlement"), c.page)
-	return orEmpty(jobs), err
+	return jobs, err
 }
 
 func (h *handler) getJobStatus(c *call) (status structs.JobStatus, err error) {
@@ -84,14 +80,10 @@ func (h *handler) getJobStatus(c *call) (status structs.JobStatus, err error) {
 	}
 
 	status, c.next, err = h.Jobs.JobStatus(id, c.page)
-	status.Tasks = orEmpty(slices.Clone(status.Tasks))
+	status.Tasks = slices.Clone(status.Tasks)
 
-	noPorts := map[string]int{}
 	for i := range status.Tasks {
 		status.Tasks[i].Operation = scopeOperation(c.identity.Scope, status.Tasks[i].Operation)
-		if status.Tasks[i].Ports == nil {
-			status.Tasks[i].Ports = noPorts
-		}
 	}
 	return status, err
 }

@@ -40,8 +40,7 @@ func (h *handler) keyRoutes() []route {
 }
 
 func (h *handler) listKeys(c *call) ([]structs.Key, error) {
-	keys, err := h.Keys.ListKeys(c.context())
-	return orEmpty(keys), err
+	return h.Keys.ListKeys(c.context())
 }
 
 func (h *handler) rotateKey(ctx context.Context, c *call, key string, request structs.RotateKeyRequest) (structs.RotateKeyResponse, error) {

@@ -220,8 +220,10 @@ func (c *call) takeStream() (release func(), err error) {
 // limited returns the refusal of a request that may pass after so many seconds.
 func (c *call) limited(limit string, seconds float64, format string, args ...any) error {
 	c.handler.limiter.refused.WithLabelValues(limit).Inc()
-	c.writer.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(seconds)))))
-	return structs.Errorf(structs.CodeRateLimited, format+" on this server: try again soon", args...)
+
+	refusal := structs.Errorf(structs.CodeRateLimited, format+" on this server: try again soon", args...)
+	refusal.RetryAfter = structs.Duration(time.Duration(max(1, math.Ceil(seconds))) * time.Second)
+	return refusal
 }
 
 // admitRefusal says whether a refusal is to be recorded, and how many before it were not.

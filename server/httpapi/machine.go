@@ -37,9 +37,6 @@ func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err 
 	filter := structs.MachineQuery{
 		Entitlement: c.query.Get("entitlement"), State: structs.MachineState(c.query.Get("state")), Path: c.domainPath(),
 	}
-	if err := c.reach(filter.Entitlement); err != nil {
-		return nil, err
-	}
 	if filter.State != "" && !slices.Contains(structs.MachineStates, filter.State) {
 		return nil, refuse(structs.CodeInvalid, "state", `query parameter "state" must be one of %v, not %q`,
 			structs.MachineStates, clip(string(filter.State)))
@@ -49,7 +46,7 @@ func (h *handler) listMachines(c *call) (machines []structs.MachineSummary, err 
 	for i, machine := range machines {
 		machines[i] = scopeMachine(c.identity.Scope, machine)
 	}
-	return orEmpty(machines), err
+	return machines, err
 }
 
 func (h *handler) getMachineStatus(c *call) (structs.MachineStatus, error) {
@@ -62,6 +59,5 @@ func (h *handler) getMachineStatus(c *call) (structs.MachineStatus, error) {
 	if c.identity.Scope != nil && (err == nil || structs.CodeOf(err) == structs.CodeNotFound) {
 		status, err = scopeMachineStatus(c.identity.Scope, name, status)
 	}
-	status.Tasks = orEmpty(status.Tasks)
 	return status, err
 }

@@ -39,7 +39,7 @@ func (h *handler) watchWindows(ctx context.Context, _ *call) <-chan struct{} {
 }
 
 func (h *handler) listWindows(*call) ([]structs.Window, error) {
-	return orEmpty(h.Windows.ListWindows()), nil
+	return h.Windows.ListWindows(), nil
 }
 
 func (h *handler) scheduleWindow(

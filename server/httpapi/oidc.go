@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/twine/twine/structs"
@@ -31,12 +30,10 @@ func (h *handler) oidcRoutes() []route {
 		}, func(ctx context.Context, c *call, key string, _ empty) (structs.OIDCChange, error) {
 			return h.Tokens.ConfigureOIDC(ctx, key, c.identity, nil)
 		}),
-		{
-			name: "getSignInProvider", method: http.MethodGet, path: signInPath, access: accessPublic,
-			summary:  "Name the provider to sign in at",
-			response: reflect.TypeFor[structs.OIDCProvider](), mediaType: mediaJSON,
-			serve: h.getSignInProvider,
-		},
+		glance(route{
+			name: "getSignInProvider", path: signInPath, access: accessPublic,
+			summary: "Name the provider to sign in at",
+		}, h.getSignInProvider),
 		write(route{
 			name: "signIn", method: http.MethodPost, path: signInPath, access: accessPublic,
 			summary: "Trade the provider's ID token for an API token",
@@ -53,12 +50,9 @@ func (h *handler) putOIDC(ctx context.Context, c *call, key string, config struc
 }
 
 // getSignInProvider answers from the local copy, since catching up would let strangers write to the log.
-func (h *handler) getSignInProvider(c *call) error {
+func (h *handler) getSignInProvider(*call) (structs.OIDCProvider, error) {
 	config, err := h.Tokens.OIDC()
-	if err != nil {
-		return err
-	}
-	return c.sendJSON(http.StatusOK, config.OIDCProvider)
+	return config.OIDCProvider, err
 }
 
 func (h *handler) signIn(ctx context.Context, c *call, key string, request structs.SignInRequest) (structs.NewToken, error) {

@@ -15,11 +15,21 @@ const securityScheme = "token"
 
 var pathVariable = regexp.MustCompile(`\{(\w+)\}`)
 
+var pathDescriptions = map[string]string{
+	"entitlement": "The entitlement's name",
+	"name":        "The name of what the path lists; for volumes, that of their job",
+	"id":          `The window's id, such as "mw-3"`,
+	"kind":        "ca, gossip, secret, server-token or agent-token",
+	"metric":      "The name of a metric in the job's autoscale block",
+	"item":        "The item's id",
+	"batch":       "The batch's name",
+}
+
 var headerDescriptions = map[string]string{
 	api.HeaderHeld:     "Set while the cluster has been restored from a snapshot, and waits to be resumed",
 	api.HeaderCursor:   "Identifies this answer, for a blocking read",
 	api.HeaderNextPage: "The page parameter of the next page; absent on the last",
-	api.HeaderBehind:   "with " + api.HeaderStale + ", the groups that have no leader: root, or shards",
+	api.HeaderBehind:   "With " + api.HeaderStale + ", the groups that have no leader: root, or shards",
 	api.HeaderStale:    "true if the server could reach no leader, so that the answer may be out of date",
 	api.HeaderServers:  "The servers' API addresses, with commas between them",
 }
@@ -64,6 +74,9 @@ func describe(routes []route) ([]byte, error) {
 	for _, r := range routes {
 		document.AddOperation(r.path, r.method, r.operation(components))
 	}
+	if err := components.describe(); err != nil {
+		return nil, err
+	}
 	return encode(document)
 }
 
@@ -92,7 +105,7 @@ func (r route) parameters() openapi3.Parameters {
 	add := func(p *openapi3.Parameter) { parameters = append(parameters, &openapi3.ParameterRef{Value: p}) }
 
 	for _, match := range pathVariable.FindAllStringSubmatch(r.path, -1) {
-		add(openapi3.NewPathParameter(match[1]).WithSchema(openapi3.NewStringSchema()))
+		add(openapi3.NewPathParameter(match[1]).WithDescription(pathDescriptions[match[1]]).WithSchema(openapi3.NewStringSchema()))
 	}
 	for _, p := range r.query {
 		add(openapi3.NewQueryParameter(p.name).WithDescription(p.description).WithSchema(p.schema()))

@@ -58,10 +58,7 @@ func populate(f *fixture) {
 		s.Machines = []structs.MachineStatus{{MachineSummary: structs.MachineSummary{
 			Name: "web", Capacity: structs.Resources{CPU: 1500, Memory: structs.GiB},
 		}}}
-		s.Profiles = []structs.ProfileStatus{{
-			ProfileSummary: structs.ProfileSummary{Name: "web", Entitlements: []string{}}, Obstacles: []structs.ProfileObstacle{},
-			Underway: []structs.MachineSwitch{}, Failures: []structs.SwitchFailure{}, History: []structs.ProfileVersion{},
-		}}
+		s.Profiles = []structs.ProfileStatus{{ProfileSummary: structs.ProfileSummary{Name: "web"}}} // Its lists are nil, and must not be null.
 		s.Windows = []structs.Window{{Outage: structs.Outage{ID: "mw-1"}}}
 		s.Logs = []structs.LogLine{{Text: "hello", Time: time.Now(), Run: structs.RunID{Placement: 1}}}
 		s.AddEvent(structs.Event{Type: "task.failed", Index: new(0)})

@@ -25,7 +25,7 @@ func (h *handler) powerRoutes() []route {
 			summary: "Give the tree of power domains, with what each may draw, reserves and draws",
 			query:   []parameter{{name: "all", kind: kindFlag, description: "Also the MSBs, rows and racks that lead to no limit"}},
 		}, watch, func(c *call) ([]structs.PowerStatus, error) {
-			return orEmpty(h.Power.PowerStatus(c.context(), c.flag("all"))), nil
+			return h.Power.PowerStatus(c.context(), c.flag("all")), nil
 		}),
 		write(route{
 			name: "applyPower", method: http.MethodPost, path: "/v1/power", access: accessAdmin,
@@ -56,9 +56,7 @@ func (h *handler) applyPower(
 	if err := request.Validate(); err != nil {
 		return structs.ApplyPowerResponse{}, err
 	}
-	response, err := h.Power.ApplyPower(ctx, key, request)
-	response.Domains = orEmpty(response.Domains)
-	return response, err
+	return h.Power.ApplyPower(ctx, key, request)
 }
 
 func (h *handler) postPowerReadings(ctx context.Context, _ *call, _ string, request structs.PostPowerReadingsRequest) (empty, error) {

@@ -54,7 +54,7 @@ func (h *handler) watchProfiles(ctx context.Context, _ *call) <-chan struct{} {
 }
 
 func (h *handler) listProfiles(*call) ([]structs.ProfileSummary, error) {
-	return orEmpty(h.Profiles.ListProfiles()), nil
+	return h.Profiles.ListProfiles(), nil
 }
 
 func (h *handler) getProfileStatus(c *call) (structs.ProfileStatus, error) {

@@ -127,3 +127,18 @@ func (c *call) number(name string) *int {
 	}
 	return nil
 }
+
+// oneOf refuses a filter that nothing could match, whose empty answer would reassure.
+func (c *call) oneOf(name string, known []string) error {
+	if value := c.query.Get(name); value != "" && !slices.Contains(known, value) {
+		return refuse(structs.CodeInvalid, name, "there is no %s %q%s", name, clip(value), structs.DidYouMean(clip(value), known))
+	}
+	return nil
+}
+
+func (c *call) instant(name string, into *time.Time) error {
+	if value := c.query.Get(name); value != "" && into.UnmarshalText([]byte(value)) != nil {
+		return refuse(structs.CodeInvalid, name, "query parameter %q must be a time such as 2030-01-05T10:00:00Z, not %q", name, clip(value))
+	}
+	return nil
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"reflect"
 	"strconv"
 	"time"
 
@@ -75,21 +74,15 @@ func (h *handler) queueRoutes() []route {
 
 // relayed completes the row of a GET that a dispatcher answers.
 func relayed[T any](r route, get func(*call) (T, error)) route {
-	r.method, r.access, r.response, r.mediaType = http.MethodGet, accessViewer, reflect.TypeFor[T](), mediaJSON
-	r.serve = func(c *call) error {
+	r.access = accessViewer
+	return glance(r, func(c *call) (none T, _ error) {
 		release, err := c.hold()
 		if err != nil {
-			return err
+			return none, err
 		}
 		defer release()
-
-		value, err := get(c)
-		if err := cmp.Or(c.tokenEnded(), err); err != nil {
-			return err
-		}
-		return c.sendJSON(http.StatusOK, value)
-	}
-	return r
+		return get(c)
+	})
 }
 
 // callQueue completes a call from the request, and makes it.
@@ -105,20 +98,12 @@ func (c *call) callQueue(ctx context.Context, asked structs.QueueCall) (structs.
 		return structs.QueueAnswer{}, err
 	}
 
-	answer, err := c.handler.Queues.CallQueue(ctx, c.identity, asked)
-	if refusal := structs.AsError(err); refusal != nil && refusal.RetryAfter > 0 {
-		c.writer.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Std().Seconds()))))
-	}
-	return answer, err
+	return c.handler.Queues.CallQueue(ctx, c.identity, asked)
 }
 
 func (h *handler) listQueues(c *call) (queues []structs.QueueSummary, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
-
 	queues, c.next, err = h.Queues.ListQueues(c.query.Get("entitlement"), c.page)
-	return orEmpty(queues), err
+	return queues, err
 }
 
 func getQueueStatus(c *call) (structs.QueueStatus, error) {
@@ -141,9 +126,8 @@ func listItems(c *call) ([]structs.Item, error) {
 	answer, err := c.callQueue(c.context(), structs.QueueCall{List: &query, After: after, Limit: c.page.Limit})
 	if count := len(answer.Items); answer.More && count > 0 {
 		c.next = strconv.Itoa(answer.Items[count-1].ID)
-		c.writer.Header().Set(api.HeaderNextPage, c.pageToken())
 	}
-	return orEmpty(answer.Items), err
+	return answer.Items, err
 }
 
 // callOnItem makes a call about the item that the path names.

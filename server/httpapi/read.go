@@ -54,6 +54,24 @@ func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
 	return r
 }
 
+// glance completes the row of a GET that cannot block, because its answer is measured or is one server's own.
+func glance[T any](r route, get func(*call) (T, error)) route {
+	r.method = http.MethodGet
+	r.response, r.mediaType = reflect.TypeFor[T](), mediaJSON
+
+	r.serve = func(c *call) error {
+		value, err := get(c)
+		if err := cmp.Or(c.tokenEnded(), err); err != nil {
+			return err
+		}
+		return c.sendJSON(http.StatusOK, value)
+	}
+	return r
+}
+
+// staleHeaders are those of a route that may answer from a copy which lags.
+var staleHeaders = []string{api.HeaderStale, api.HeaderBehind}
+
 func newAnswer(value any, next string) (answer, error) {
 	body, err := encode(value)
 	if err != nil {
@@ -87,9 +105,6 @@ func (c *call) serveRead(watch watchFunc, look func() (answer, error)) error {
 	}
 
 	c.writer.Header().Set(api.HeaderCursor, result.cursor)
-	if c.next != "" {
-		c.writer.Header().Set(api.HeaderNextPage, c.pageToken())
-	}
 	c.send(http.StatusOK, mediaJSON, result.body)
 	return nil
 }

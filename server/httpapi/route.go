@@ -6,7 +6,7 @@ import (
 )
 
 // route is one row of the route table, from which both the router and the
-// OpenAPI document are made. The functions read, write and stream complete a
+// OpenAPI document are made. The functions read, glance, write and stream complete a
 // row, taking its types from its handler so that the two cannot disagree.
 type route struct {
 	// name is the operation's id in the OpenAPI document, and its label in metrics.
@@ -46,6 +46,7 @@ type route struct {
 const (
 	mediaJSON   = "application/json"
 	mediaStream = "application/x-ndjson"
+	mediaBytes  = "application/octet-stream"
 	mediaText   = "text/plain"
 )
 

@@ -68,11 +68,8 @@ func (c *call) schedulerID() (structs.SchedulerID, error) {
 }
 
 func (h *handler) listSchedulers(c *call) (schedulers []structs.SchedulerStatus, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
 	schedulers, c.next, err = h.Schedulers.ListSchedulers(c.query.Get("entitlement"), c.page)
-	return orEmpty(schedulers), err
+	return schedulers, err
 }
 
 func (h *handler) registerScheduler(
@@ -134,7 +131,5 @@ func (h *handler) commitPlacements(
 		}
 	}
 
-	result, err := h.Schedulers.CommitChoices(ctx, key, c.identity, id, &request)
-	result.Conflicts = orEmpty(result.Conflicts)
-	return result, err
+	return h.Schedulers.CommitChoices(ctx, key, c.identity, id, &request)
 }

@@ -39,12 +39,8 @@ func (h *handler) secretRoutes() []route {
 }
 
 func (h *handler) listSecrets(c *call) (secrets []structs.Secret, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
-
 	secrets, c.next, err = h.Secrets.ListSecrets(c.query.Get("entitlement"), c.page)
-	return orEmpty(secrets), err
+	return secrets, err
 }
 
 func (c *call) secretName() (entitlement, name string, err error) {
@@ -59,9 +55,7 @@ func (h *handler) putSecret(ctx context.Context, c *call, key string, request st
 		return structs.SecretChange{}, err
 	}
 
-	change, err := h.Secrets.PutSecret(ctx, key, c.identity, entitlement, name, value)
-	change.Jobs = orEmpty(change.Jobs)
-	return change, err
+	return h.Secrets.PutSecret(ctx, key, c.identity, entitlement, name, value)
 }
 
 func (h *handler) deleteSecret(ctx context.Context, c *call, key string, _ empty) (empty, error) {

@@ -44,12 +44,8 @@ func (h *handler) watchService(ctx context.Context, c *call) <-chan struct{} {
 }
 
 func (h *handler) listServices(c *call) (services []structs.ServiceSummary, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
-
 	services, c.next, err = h.Services.ListServices(c.query.Get("entitlement"), c.page)
-	return orEmpty(services), err
+	return services, err
 }
 
 func (h *handler) getService(c *call) (service structs.Service, err error) {
@@ -57,6 +53,5 @@ func (h *handler) getService(c *call) (service structs.Service, err error) {
 	if err == nil {
 		service, c.next, err = h.Services.Service(id, c.page)
 	}
-	service.Endpoints = orEmpty(service.Endpoints)
 	return service, err
 }

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/structs"
 )
 
@@ -34,19 +33,18 @@ func (h *handler) taskRoutes() []route {
 			summary: "Carry one TCP connection to a task's port",
 			query:   []parameter{index, {name: "port", description: "The port's name or number; by default the task's only one"}},
 		}, true),
-		{
-			name: "getJobUsage", method: http.MethodGet, path: jobPath + "/usage", access: accessViewer,
+		glance(route{
+			name: "getJobUsage", path: jobPath + "/usage", access: accessViewer,
 			summary: "Measure what a job's running tasks use, which takes a second", query: []parameter{indexes},
-			response: reflect.TypeFor[structs.JobUsage](), mediaType: mediaJSON, headers: []string{api.HeaderStale, api.HeaderBehind},
-			serve: h.getJobUsage,
-		},
+			headers: staleHeaders,
+		}, h.getJobUsage),
 	}
 }
 
 // session completes the row of a GET that becomes a WebSocket. Without the upgrade it
 // makes the same checks and names the target, since a browser cannot read why a handshake failed.
 func session(r route, connection bool) route {
-	r.method, r.headers = http.MethodGet, []string{api.HeaderStale, api.HeaderBehind}
+	r.method, r.headers = http.MethodGet, staleHeaders
 	r.response, r.mediaType = reflect.TypeFor[structs.SessionTarget](), mediaJSON
 	r.socket = reflect.TypeFor[structs.SessionMessage]()
 
@@ -70,25 +68,18 @@ func session(r route, connection bool) route {
 	return r
 }
 
-func (h *handler) getJobUsage(c *call) error {
+func (h *handler) getJobUsage(c *call) (structs.JobUsage, error) {
 	id, err := c.jobID()
 	if err != nil {
-		return err
+		return structs.JobUsage{}, err
 	}
+
 	release, err := c.hold()
 	if err != nil {
-		return err
+		return structs.JobUsage{}, err
 	}
 	defer release()
 
 	c.sync()
-	usage, err := h.Tasks.JobUsage(c.context(), id, distinct(c.numbers("index")))
-	if ended := c.tokenEnded(); ended != nil {
-		return ended
-	} else if err != nil {
-		return err
-	}
-
-	usage.Tasks = orEmpty(usage.Tasks)
-	return c.sendJSON(http.StatusOK, usage)
+	return h.Tasks.JobUsage(c.context(), id, distinct(c.numbers("index")))
 }

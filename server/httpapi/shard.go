@@ -46,14 +46,7 @@ func (h *handler) shardRoutes() []route {
 	}
 }
 
-func (h *handler) listShards(*call) ([]structs.Shard, error) {
-	shards := []structs.Shard{}
-	for _, shard := range h.Shards.Shards() {
-		shard.Servers, shard.Entitlements = orEmpty(shard.Servers), orEmpty(shard.Entitlements)
-		shards = append(shards, shard)
-	}
-	return shards, nil
-}
+func (h *handler) listShards(*call) ([]structs.Shard, error) { return h.Shards.Shards(), nil }
 
 func (h *handler) createShard(ctx context.Context, _ *call, key string, request structs.CreateShardRequest) (structs.Shard, error) {
 	request = request.WithDefaults()
@@ -61,9 +54,7 @@ func (h *handler) createShard(ctx context.Context, _ *call, key string, request 
 		return structs.Shard{}, err
 	}
 
-	shard, err := h.Shards.CreateShard(ctx, key, request)
-	shard.Servers, shard.Entitlements = orEmpty(shard.Servers), orEmpty(shard.Entitlements)
-	return shard, err
+	return h.Shards.CreateShard(ctx, key, request)
 }
 
 func (h *handler) deleteShard(ctx context.Context, c *call, key string, _ empty) (empty, error) {

@@ -1,10 +1,7 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"reflect"
 	"sync"
@@ -108,14 +105,15 @@ func (w *lineWriter) hasStarted() bool {
 }
 
 func writeItems[T any](w *lineWriter, items []T) error {
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
+	var lines []byte
 	for i := range items {
-		if err := encoder.Encode(&items[i]); err != nil {
-			return fmt.Errorf("encode a line: %w", err)
+		line, err := encode(&items[i])
+		if err != nil {
+			return err
 		}
+		lines = append(lines, line...)
 	}
-	return w.write(lines.Bytes())
+	return w.write(lines)
 }
 
 func (w *lineWriter) write(lines []byte) error {

@@ -43,13 +43,9 @@ func (h *handler) getControlKeys(*call) (structs.ControlKeys, error) {
 }
 
 func (h *handler) listOperations(c *call) (operations []structs.WaitingOperation, err error) {
-	if err := c.reach(c.query.Get("entitlement")); err != nil {
-		return nil, err
-	}
-
 	operations, c.next, err = h.Control.ListOperations(c.query.Get("entitlement"), c.page)
 	for i := range operations {
 		operations[i].Operation = *scopeOperation(c.identity.Scope, &operations[i].Operation)
 	}
-	return orEmpty(operations), err
+	return operations, err
 }

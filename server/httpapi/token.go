@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/twine/twine/structs"
@@ -18,12 +16,10 @@ const (
 )
 
 func (h *handler) tokenRoutes() []route {
-	return []route{{
-		name: "getIdentity", method: http.MethodGet, path: "/v1/identity", access: accessToken, scoped: true,
-		summary:  "Describe the caller's token",
-		response: reflect.TypeFor[structs.Identity](), mediaType: mediaJSON,
-		serve: func(c *call) error { return c.sendJSON(http.StatusOK, c.identity) },
-	}}
+	return []route{glance(route{
+		name: "getIdentity", path: "/v1/identity", access: accessToken, scoped: true,
+		summary: "Describe the caller's token",
+	}, h.getIdentity)}
 }
 
 // secret returns that of the caller's token, or nothing.
@@ -90,3 +86,5 @@ func (c *call) tokenEnded() error {
 	}
 	return nil
 }
+
+func (*handler) getIdentity(c *call) (structs.Identity, error) { return c.identity, nil }

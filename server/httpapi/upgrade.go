@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"reflect"
 
 	"github.com/twine/twine/structs"
 )
@@ -16,12 +15,10 @@ type Upgrades interface {
 
 func (h *handler) upgradeRoutes() []route {
 	return []route{
-		{
-			name: "getUpgradeStatus", method: http.MethodGet, path: "/v1/operator/upgrade", access: accessViewer,
-			summary:  "Ask every server what it runs and whether it is up to date, and count the agents' versions",
-			response: reflect.TypeFor[structs.UpgradeStatus](), mediaType: mediaJSON,
-			serve: h.getUpgradeStatus,
-		},
+		glance(route{
+			name: "getUpgradeStatus", path: "/v1/operator/upgrade", access: accessViewer,
+			summary: "Ask every server what it runs and whether it is up to date, and count the agents' versions",
+		}, h.getUpgradeStatus),
 		write(route{
 			name: "finalizeUpgrade", method: http.MethodPost, path: "/v1/operator/upgrade/finalize", access: accessAdmin,
 			summary: "Raise the cluster's feature level, after which no older build can be a server",
@@ -29,12 +26,8 @@ func (h *handler) upgradeRoutes() []route {
 	}
 }
 
-func (h *handler) getUpgradeStatus(c *call) error {
-	status, err := h.Upgrades.UpgradeStatus(c.request.Context())
-	if err != nil {
-		return err
-	}
-	return c.sendJSON(http.StatusOK, status)
+func (h *handler) getUpgradeStatus(c *call) (structs.UpgradeStatus, error) {
+	return h.Upgrades.UpgradeStatus(c.context())
 }
 
 func (h *handler) finalizeUpgrade(

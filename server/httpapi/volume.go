@@ -38,12 +38,8 @@ func (h *handler) volumeRoutes() []route {
 
 func (h *handler) listVolumes(c *call) (volumes []structs.VolumeStatus, err error) {
 	query := structs.VolumeQuery{Entitlement: c.query.Get("entitlement"), Job: c.query.Get("job"), Machine: c.query.Get("machine")}
-	if err := c.reach(query.Entitlement); err != nil {
-		return nil, err
-	}
-
 	volumes, c.next, err = h.Volumes.ListVolumes(query, c.page)
-	return orEmpty(volumes), err
+	return volumes, err
 }
 
 func (h *handler) deleteVolumes(

@@ -226,13 +226,15 @@ func (s *Service) checkUnneeded(ctx context.Context, records []root.Key, force b
 		case d.values && counted.holders(record.ID) > 0:
 			return refusal(record, d, "they are being sealed again, which -force cannot skip")
 		case d.count > 0 && !force:
-			return refusal(record, d, "bring them back or replace them, or use -force")
+			unforced := refusal(record, d, "bring them back or replace them, or use -force")
+			unforced.Field = "force"
+			return unforced
 		}
 	}
 	return nil
 }
 
-func refusal(key root.Key, d dependents, advice string) error {
+func refusal(key root.Key, d dependents, advice string) *structs.Error {
 	names := strings.Join(d.names, ", ")
 	if more := d.count - len(d.names); more > 0 {
 		names += fmt.Sprintf(" and %d more", more)

@@ -33,7 +33,7 @@ func typesText(api *openapi3.T, source *comments) string {
 			if slices.Contains(schema.Value.Required, key) {
 				kind += ", *required*"
 			}
-			rows = append(rows, []string{literal(key), kind, words.meaning(key)})
+			rows = append(rows, []string{literal(key), kind, words.description(key)})
 		}
 		d.table([]string{"Field", "Type", "Meaning"}, rows)
 	}
@@ -47,6 +47,8 @@ func schemaOf(reference *openapi3.SchemaRef, page string) string {
 	case reference.Ref != "":
 		name := path.Base(reference.Ref)
 		return fmt.Sprintf("[%s](%s#%s)", plain(name), page, site.Anchor(name))
+	case len(schema.AllOf) == 1:
+		return schemaOf(schema.AllOf[0], page)
 	case schema.Items != nil:
 		return "list of " + schemaOf(schema.Items, page)
 	case schema.AdditionalProperties.Schema != nil:

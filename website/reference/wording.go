@@ -13,6 +13,11 @@ import (
 var computed = map[string]string{
 	"DefaultStopDelay":      structs.DefaultStopDelay.String(),
 	"DefaultMaxUnavailable": fmt.Sprint(structs.DefaultMaxUnavailable),
+	"DefaultTokenTTL":       structs.DefaultTokenTTL.String(),
+	"DefaultDrainDeadline":  structs.DefaultDrainDeadline.String(),
+	"DefaultSchedulerLease": structs.DefaultSchedulerLease.String(),
+	"MaxExitLines":          fmt.Sprint(structs.MaxExitLines),
+	"MaxExitLineBytes":      fmt.Sprint(structs.MaxExitLineBytes),
 	"NICOffloads":           strings.Join(structs.NICOffloads, ", "),
 }
 

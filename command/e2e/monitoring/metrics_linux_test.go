@@ -1,6 +1,7 @@
 package monitoring
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -87,6 +89,8 @@ func exposed(t *testing.T, c *harness.Cluster) map[string][]string {
 	families, err := parser.TextToMetricFamilies(strings.NewReader(string(text)))
 	must(t, err)
 
+	checkNames(t, text)
+
 	// A label set is bounded if it grows with neither the machines nor the jobs.
 	for _, name := range []string{c.Agents[0].Name, c.Agents[0].Address, "leased-web"} {
 		if strings.Contains(string(text), name+`"`) {
@@ -104,7 +108,21 @@ func exposed(t *testing.T, c *harness.Cluster) map[string][]string {
 	return labels
 }
 
-// documented is the same for the manual's tables.
+// checkNames holds the metrics to Prometheus's rules, with the linter of "promtool check metrics", and to one set of labels.
+func checkNames(t *testing.T, text []byte) {
+	problems, err := promlint.New(bytes.NewReader(text)).Lint()
+	must(t, err)
+	for _, problem := range problems {
+		t.Errorf("%s: %s", problem.Metric, problem.Text)
+	}
+
+	// Prometheus sets the first two itself. The others are what job_name, result, state and measure are for.
+	if label := regexp.MustCompile(`twine_\w+\{(.*,)?(job|instance|name|outcome|status|stage)=`).Find(text); label != nil {
+		t.Errorf("%s has a label that goes by another name", label)
+	}
+}
+
+// documented is like exposed, for the manual's tables.
 func documented(t *testing.T) map[string][]string {
 	code := regexp.MustCompile("`(\\w+)`")
 	labels := map[string][]string{}
