@@ -104,10 +104,13 @@ func flagValues(cmd *cli.Command) (values []givenValue) {
 	return values
 }
 
-// blameFlag makes a wrong command line of a server's refusal of what a flag gave it.
-func blameFlag(cmd *cli.Command, err error) error {
-	if refusal := structs.AsError(err); refusal.Field != "" && cmd.IsSet(refusal.Field) {
-		return usageErrorf("-%s: %w", refusal.Field, err)
+// filtering is for an action whose flags are filters that only a server can check. Its refusal of one is a wrong command line.
+func filtering(action cli.ActionFunc) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		err := action(ctx, cmd)
+		if refusal := structs.AsError(err); refusal != nil && refusal.Code == structs.CodeInvalid && cmd.IsSet(refusal.Field) {
+			return usageErrorf("-%s: %w", refusal.Field, err)
+		}
+		return err
 	}
-	return err
 }

@@ -34,7 +34,7 @@ func auditCommand() *cli.Command {
 			&cli.BoolFlag{Name: "all", Usage: "Show all that are kept"},
 			jsonFlag(),
 		},
-		Action: showAudit,
+		Action: filtering(showAudit),
 	}
 }
 

@@ -33,7 +33,7 @@ func connected(do clientAction) cli.ActionFunc {
 	}
 }
 
-// withClient calls do with a client of the user's cluster, and relates a refusal to the command line.
+// withClient calls do with a client of the user's cluster, and suggests a name for one that is not found.
 func withClient(ctx context.Context, cmd *cli.Command, out *console, do func(*api.Client) error) error {
 	return withConfig(ctx, cmd, out, func(_ api.Config, client *api.Client) error { return do(client) })
 }
@@ -46,14 +46,11 @@ func withConfig(ctx context.Context, cmd *cli.Command, out *console, do func(api
 	}
 
 	return withClientOf(config, out, func(client *api.Client) error {
-		switch err := do(config, client); structs.CodeOf(err) {
-		case structs.CodeNotFound:
+		err := do(config, client)
+		if structs.CodeOf(err) == structs.CodeNotFound {
 			return suggestNames(ctx, cmd, client, err)
-		case structs.CodeInvalid:
-			return blameFlag(cmd, err)
-		default:
-			return err
 		}
+		return err
 	})
 }
 

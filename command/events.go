@@ -37,7 +37,7 @@ func eventsCommand() *cli.Command {
 			&cli.StringFlag{Name: "type", Usage: "Only this `TYPE`, such as task.failed, or this noun, such as task"},
 			jsonFlag(),
 		},
-		Action: showEvents,
+		Action: filtering(showEvents),
 	}
 }
 

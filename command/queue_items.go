@@ -23,15 +23,17 @@ func queueItemsCommand() *cli.Command {
 			&cli.StringFlag{Name: "state", Usage: "Only those in this `STATE`: waiting, running, succeeded, failed or cancelled"},
 			jsonFlag(),
 		},
-		Action: onQueue(func(ctx context.Context, q *queueCall) error {
-			filter := structs.ItemQuery{Batch: q.cmd.String("batch"), User: q.cmd.String("user"), State: structs.ItemState(q.cmd.String("state"))}
-			items, err := q.client.AllItems(ctx, q.id, filter)
-			if err != nil {
-				return err
-			}
-			return printItems(q.out, items)
-		}),
+		Action: filtering(onQueue(listItems)),
 	}
+}
+
+func listItems(ctx context.Context, q *queueCall) error {
+	filter := structs.ItemQuery{Batch: q.cmd.String("batch"), User: q.cmd.String("user"), State: structs.ItemState(q.cmd.String("state"))}
+	items, err := q.client.AllItems(ctx, q.id, filter)
+	if err != nil {
+		return err
+	}
+	return printItems(q.out, items)
 }
 
 func printItems(out *console, items []structs.Item) error {

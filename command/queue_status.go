@@ -75,7 +75,8 @@ func (q *queueCall) status(ctx context.Context) error {
 	spec, fields := status.Spec, &table{}
 	fields.add("Queue", q.id)
 	fields.add("Policy", spec.Policy)
-	fields.add("Workers", fmt.Sprintf("%d to %d, each with %s CPU and %s", spec.MinWorkers, spec.MaxWorkers, spec.WorkerCPU, spec.WorkerMemory))
+	fields.add("Workers", fmt.Sprintf("%d to %d, each with %s CPU and %s",
+		spec.MinWorkers, spec.MaxWorkers, spec.WorkerCPU, spec.WorkerMemory))
 	fields.add("Items", describeItems(status.Items))
 	err = q.out.printTable(fields)
 

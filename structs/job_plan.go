@@ -52,6 +52,7 @@ type JobTasks struct {
 }
 
 // FieldChange is one difference between two specs. Old and New are JSON, or empty where the field is unset.
+// A size or a power is a string with its unit, as in a file.
 type FieldChange struct {
 	// Field is a path in the job's JSON, such as "checks[0].port".
 	Field string `json:"field"`

@@ -133,7 +133,7 @@ func (s *Scaler) choose(at Situation, growing, keeping need, now time.Time) Deci
 	}
 	if smaller := at.Spec.Bound(tasksFor(highest)); whole && smaller < at.Count && highest < count*(1-shrinkTolerance) {
 		return Decision{Count: smaller, Reason: fmt.Sprintf("%s; for %s, %s would have done, with a margin",
-			describe(keeping.reading), at.Spec.ShrinkAfter, tasks(tasksFor(highest)))}
+			describe(keeping.reading), at.Spec.ShrinkAfter, tasks(smaller))}
 	}
 	return Decision{Count: at.Count}
 }

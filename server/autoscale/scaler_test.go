@@ -62,6 +62,9 @@ func TestItGrowsAtOnceAndShrinksAfterTheWait(t *testing.T) {
 	r.want(t, "within the wait", 40, "")
 	r.run(time.Minute, steady(3.5))
 	r.want(t, "after it", 4, "for 5m, 4 tasks would have done")
+
+	r.run(10*time.Minute, steady(0))
+	r.want(t, "when it is idle", 1, "for 5m, 1 task would have done")
 }
 
 func TestNoiseAroundAnyLoadDoesNotMakeItFlap(t *testing.T) {

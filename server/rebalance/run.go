@@ -123,7 +123,7 @@ func (l *Loop) round(ctx context.Context, term uint64, name string) time.Duratio
 	if owner.Spec.Rebalance == structs.RebalanceSuggest {
 		summary := fmt.Sprintf("moving %d of its tasks would bring this: %s", len(plan.Moves), plan.Gain)
 		if len(plan.Swaps) > 0 {
-			summary = fmt.Sprintf("%d swaps of machines would bring this: %s", len(plan.Swaps), plan.Gain)
+			summary = fmt.Sprintf("swapping %d of its machines would bring this: %s", len(plan.Swaps), plan.Gain)
 		}
 		_ = fsm.Commit(ctx, l.Log, fsm.Origin{Term: term}, &shard.SuggestRebalance{Entitlement: name, Summary: summary}, nil)
 		return suggestInterval

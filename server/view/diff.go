@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -35,6 +36,7 @@ func fieldsOf(spec any) map[string]string {
 
 	fields := map[string]string{}
 	flatten("", tree, fields)
+	giveUnits("", reflect.ValueOf(spec), fields)
 	return fields
 }
 
