@@ -115,7 +115,7 @@ func suggestNames(ctx context.Context, cmd *cli.Command, client *api.Client, not
 		}
 
 		if nearest := structs.Nearest(name, lists[value.word]); nearest != "" && !slices.Contains(lists[value.word], name) {
-			return fmt.Errorf("%w\nDid you mean %s %s?", notFound, strings.ToLower(value.word), path.Join(entitlement, nearest))
+			return fmt.Errorf("%w; did you mean %s %s?", notFound, strings.ToLower(value.word), path.Join(entitlement, nearest))
 		}
 	}
 	return notFound
