@@ -56,7 +56,9 @@ func TestEveryFieldThatIsStoredOrSentHasANameOfItsOwn(t *testing.T) {
 	} {
 		checkNames(t, reflect.TypeOf(value), map[reflect.Type]bool{}, "codec", "json")
 	}
-	for _, value := range []any{supervisor.RunSpec{}, supervisor.RunState{}, runMeta{}, peer.PowerOrder{}, peer.Secret{}, peer.ServiceMember{}} {
+	for _, value := range []any{
+		supervisor.RunSpec{}, supervisor.RunState{}, runMeta{}, peer.PowerOrder{}, peer.Secret{}, peer.ServiceMember{},
+	} {
 		checkNames(t, reflect.TypeOf(value), map[reflect.Type]bool{}, "json")
 	}
 }

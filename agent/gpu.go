@@ -46,7 +46,7 @@ func findGPUs(ctx context.Context, config Config, detect func(context.Context) (
 	found := gpus{devices: devices}
 	switch {
 	case ctx.Err() != nil:
-		return gpus{devices: last}, nil
+		return gpus{devices: last}, nil //nolint:nilerr // What a stop cuts short says nothing of the devices.
 	case err != nil && len(last) > 0:
 		found = gpus{devices: last, warning: fmt.Sprintf("it offers the GPUs that it last found, because %v", err)}
 	case err != nil:

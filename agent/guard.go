@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/agent/guard"
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/supervisor"
@@ -45,8 +46,8 @@ func (g *guarded) hear(update supervisor.Update) {
 			Key: run.Key, Request: run.Holding.Reserved.Slack().Add(run.Holding.Reclaimed),
 			Opportunistic: run.Holding.Opportunistic(), Exclusive: run.Holding.Exclusive, Suspended: run.Suspended,
 		}
-		if run.Holding.Opportunistic() && len(g.arrived) == 0 {
-			g.arrived <- struct{}{}
+		if run.Holding.Opportunistic() {
+			mailbox.Ring(g.arrived)
 		}
 	}
 	for _, key := range update.Forgotten {

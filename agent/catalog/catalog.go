@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -60,13 +61,6 @@ type entry struct {
 // lasting reports whether it is stored. A template needs to know also of a job that does not exist.
 func (e *entry) lasting() bool { return e.exists() || (e.service != nil && len(e.pins) > 0) }
 
-func signal(channel chan struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
-}
-
 // ask needs the mutex.
 func (c *Catalog) ask(id structs.JobID) (*entry, error) {
 	e := c.entries[id]
@@ -76,7 +70,7 @@ func (c *Catalog) ask(id structs.JobID) (*entry, error) {
 		}
 		e = &entry{known: make(chan struct{}), pins: map[chan struct{}]bool{}}
 		c.entries[id] = e
-		signal(c.wished)
+		mailbox.Ring(c.wished)
 	}
 	e.askedAt = time.Now()
 	return e, nil
@@ -150,7 +144,7 @@ func (c *Catalog) SetConnected(connected bool) {
 	for _, e := range c.entries {
 		e.members = nil
 	}
-	signal(c.wished)
+	mailbox.Ring(c.wished)
 }
 
 // Wished signals when Wishes may have something.
@@ -210,7 +204,7 @@ func (c *Catalog) Hear(news *peer.ServiceNews) {
 	c.unsaved = c.unsaved || news.Exists || e.exists() || len(e.pins) > 0
 	e.service, e.stale = &Service{Exists: news.Exists, FirstPort: news.FirstPort, Members: members}, news.Stale
 	for pin := range e.pins {
-		signal(pin)
+		mailbox.Ring(pin)
 	}
 }
 
@@ -224,7 +218,7 @@ func (c *Catalog) forgetUnused(now time.Time) {
 		if len(e.pins) == 0 && ((c.connected && idle > keepKnown) || (!e.exists() && idle > keepUnknown)) {
 			delete(c.entries, id)
 			c.unsaved = c.unsaved || e.exists()
-			signal(c.wished)
+			mailbox.Ring(c.wished)
 		}
 	}
 }

@@ -47,7 +47,8 @@ func TestAWhiteoutHidesNothingOfItsOwnLayer(t *testing.T) {
 
 func TestALayerWithAnOpaqueRootHidesAllBelowIt(t *testing.T) {
 	r := newRig(t, Options{})
-	image, _ := r.push("app:1", r.layer(imagetest.File("old", "")), r.layer(imagetest.File(opaqueName, "")), r.layer(imagetest.File("new", "")))
+	image, _ := r.push("app:1",
+		r.layer(imagetest.File("old", "")), r.layer(imagetest.File(opaqueName, "")), r.layer(imagetest.File("new", "")))
 
 	unpacked, err := r.fetch(image)
 	if must(t, err); len(unpacked.Layers) != 2 || !hasMark(unpacked.Layers[0], opaqueMark) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/agent/sensors"
 	"github.com/twine/twine/agent/supervisor"
 	"github.com/twine/twine/api/durable"
@@ -84,19 +85,10 @@ func Open(config Config) (g *Governor, err error) {
 }
 
 // Opened asks for a report at once.
-func (g *Governor) Opened() { replace(g.opened, struct{}{}) }
+func (g *Governor) Opened() { mailbox.Ring(g.opened) }
 
 // Hear takes an order. It and Opened never wait, and are for one goroutine.
-func (g *Governor) Hear(order *peer.PowerOrder) { replace(g.orders, *order) }
-
-// replace is for the only sender on a channel with room for one.
-func replace[T any](channel chan T, value T) {
-	select {
-	case <-channel:
-	default:
-	}
-	channel <- value
-}
+func (g *Governor) Hear(order *peer.PowerOrder) { mailbox.Replace(g.orders, *order) }
 
 // Run reports and enforces until ctx ends. The caps then stay, as the runs do.
 func (g *Governor) Run(ctx context.Context, send func(peer.PowerReport)) {
@@ -136,7 +128,7 @@ func (g *Governor) Run(ctx context.Context, send func(peer.PowerReport)) {
 			reportWanted = false
 		}
 		if heard {
-			replace(toKeep, g.core.order)
+			mailbox.Replace(toKeep, g.core.order)
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -21,15 +19,8 @@ const (
 
 // callbacks answers each Summons on a connection of its own, which may outlive the stream.
 type callbacks struct {
-	dialer      *peer.Dialer
-	serveLogs   func(context.Context, peer.LogsCall, func(peer.LogBatch) error) error
-	exec        func(context.Context, peer.ExecCall) peer.ExecResult
-	serveImages func(context.Context, peer.ImageCall, func(peer.ImageResult) error) error
-	logger      hclog.Logger
-
-	serveSession func(context.Context, peer.SessionCall, structs.SessionLink) error
-	measure      func(context.Context, peer.UsageCall) peer.UsageResult
-	recovery     Recovery
+	config *Config
+	dialer *peer.Dialer
 
 	count   atomic.Int32
 	running sync.WaitGroup
@@ -45,7 +36,7 @@ func (c *callbacks) answer(ctx context.Context, summons peer.Summons) {
 	c.running.Go(func() {
 		defer c.count.Add(-1)
 		if err := c.call(ctx, summons, count > maxCalls); err != nil {
-			c.logger.Debug("a callback ended early", "host", summons.Host, "error", err)
+			c.config.Logger.Debug("a callback ended early", "host", summons.Host, "error", err)
 		}
 	})
 }
@@ -68,14 +59,14 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 	}
 	switch {
 	case call.Exec != nil:
-		return conn.Send(c.exec(ctx, *call.Exec), peer.StreamTimeout) // Readers of logs do not keep it waiting.
+		return conn.Send(c.config.Exec(ctx, *call.Exec), peer.StreamTimeout) // Readers of logs do not keep it waiting.
 	case call.Session != nil:
 		return c.callSession(ctx, conn, *call.Session)
 	case call.Usage != nil && busy:
 		return conn.Send(peer.UsageResult{Problem: fmt.Sprintf("it already serves %d readers", maxCalls)}, peer.StreamTimeout)
 	case call.Usage != nil:
-		return conn.Send(c.measure(ctx, *call.Usage), peer.StreamTimeout)
-	case call.Inventory != nil && c.recovery != nil:
+		return conn.Send(c.config.Measure(ctx, *call.Usage), peer.StreamTimeout)
+	case call.Inventory != nil && c.config.Recovery != nil:
 		return c.sendInventory(conn)
 	case call.Image != nil:
 	case call.Logs == nil:
@@ -91,11 +82,11 @@ func (c *callbacks) call(ctx context.Context, summons peer.Summons, busy bool) e
 	}()
 
 	if call.Image != nil {
-		return c.serveImages(ctx, *call.Image, func(result peer.ImageResult) error { return conn.Send(result, peer.StreamTimeout) })
+		return c.config.ServeImages(ctx, *call.Image, func(result peer.ImageResult) error { return conn.Send(result, peer.StreamTimeout) })
 	}
 
 	// The reader may be a person with a pager, so a send has no timeout.
-	err = c.serveLogs(ctx, *call.Logs, func(batch peer.LogBatch) error { return conn.Send(batch, 0) })
+	err = c.config.ServeLogs(ctx, *call.Logs, func(batch peer.LogBatch) error { return conn.Send(batch, 0) })
 	if err != nil && ctx.Err() == nil {
 		return refuseLogs(conn, call.Logs, err.Error())
 	}

@@ -13,7 +13,7 @@ func (c *callbacks) callSession(ctx context.Context, conn *peer.Conn, call peer.
 	defer c.count.Add(1)
 
 	link := peer.SessionLink{Conn: conn}
-	err := c.serveSession(ctx, call, link)
+	err := c.config.ServeSession(ctx, call, link)
 	if err != nil {
 		_ = conn.Send(structs.SessionMessage{Error: structs.AsError(err)}, peer.StreamTimeout)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -25,13 +26,6 @@ type hostNews struct {
 
 func newHostNews(abilities structs.HostAbilities) *hostNews {
 	return &hostNews{abilities: abilities, changed: make(chan struct{}, 1), heard: make(chan struct{}, 1)}
-}
-
-func signal(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
 }
 
 func (h *hostNews) get() (*structs.HostStatus, structs.HostAbilities) {
@@ -55,7 +49,7 @@ func (s *Stream) SetHost(status *structs.HostStatus) {
 		return
 	}
 	h.status = status
-	signal(h.changed)
+	mailbox.Ring(h.changed)
 }
 
 // SetAbilities opens a new stream if they are news, since facts travel in the Hello.
@@ -67,7 +61,7 @@ func (s *Stream) SetAbilities(abilities structs.HostAbilities) {
 	if !reflect.DeepEqual(abilities, h.abilities) {
 		s.config.Logger.Info("what a host profile can change here is no longer the same; connecting anew to say so")
 		h.abilities = abilities
-		signal(h.changed)
+		mailbox.Ring(h.changed)
 	}
 }
 
@@ -83,7 +77,7 @@ func (s *Stream) AwaitFarewell(ctx context.Context) {
 
 // stayAway waits out a reboot that the servers know of. A heartbeat would tell them that the machine is back.
 func (s *Stream) stayAway(ctx context.Context) {
-	signal(s.host.heard)
+	mailbox.Ring(s.host.heard)
 	for status, _ := s.host.get(); rebooting(status) && ctx.Err() == nil; status, _ = s.host.get() {
 		select {
 		case <-s.host.changed:
@@ -91,10 +85,7 @@ func (s *Stream) stayAway(ctx context.Context) {
 		}
 	}
 
-	select {
-	case <-s.host.heard: // Nobody waited for it, and it must not pass for the next.
-	default:
-	}
+	mailbox.Drop(s.host.heard) // Nobody waited for it, and it must not pass for the next.
 }
 
 func (s *Stream) sayGoodbye(conn *peer.Conn) error {

@@ -50,15 +50,6 @@ func newPool(config Config, hosts *hosts, hasStream func() bool) (*pool, error) 
 	}, nil
 }
 
-// offer is for a channel with one sender, which has room once the older news is taken out.
-func offer[T any](newest chan T, news T) {
-	select {
-	case <-newest:
-	default:
-	}
-	newest <- news
-}
-
 // heartbeat returns the next beat, and forgets the suspects that it names.
 func (p *pool) heartbeat() *peer.Heartbeat {
 	p.mutex.Lock()

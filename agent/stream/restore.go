@@ -12,7 +12,7 @@ type Recovery interface {
 
 // sendInventory sends none rather than one that may lack a task.
 func (c *callbacks) sendInventory(conn *peer.Conn) error {
-	if inventory, whole := c.recovery.Inventory(); whole {
+	if inventory, whole := c.config.Recovery.Inventory(); whole {
 		return conn.Send(inventory, peer.StreamTimeout)
 	}
 	return nil

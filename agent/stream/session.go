@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -63,8 +64,8 @@ func (s *Stream) converse(ctx context.Context, conn *peer.Conn) error {
 
 func (s *Stream) write(ctx context.Context, conn *peer.Conn, hungUp <-chan struct{}) error {
 	// A reading that the last stream did not take would pass for a new one.
-	s.dropPower()
-	s.dropUsage()
+	mailbox.Drop(s.power)
+	mailbox.Drop(s.usage) // A report that the last stream did not take must not pass for a new one.
 
 	hello := s.config.Hello
 	_, hello.Facts.Host = s.host.get()
@@ -157,7 +158,7 @@ func (s *Stream) read(ctx context.Context, conn *peer.Conn) error {
 		case message.Welcome != nil:
 			s.welcomed(message.Welcome)
 		case message.Renewal != nil:
-			offer(s.pool.renewals, message.Renewal)
+			mailbox.Replace(s.pool.renewals, message.Renewal)
 		case message.Acks != nil && message.Acks.Machine == machine:
 			s.config.Handler.Acked(message.Acks.Acks)
 		case message.Lease != nil && message.Lease.Machine == machine:
@@ -194,7 +195,7 @@ func (s *Stream) welcomed(welcome *peer.Welcome) {
 	if len(welcome.Servers) > 0 {
 		s.hosts.setServers(welcome.Servers)
 	}
-	offer(s.pool.welcomes, welcome)
+	mailbox.Replace(s.pool.welcomes, welcome)
 
 	if !s.open.Swap(true) {
 		clear(s.said)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/structs"
 )
 
@@ -76,7 +77,7 @@ func (s *server) serve(conn net.Conn) {
 	s.mu.Unlock()
 	if a.ephemeral {
 		s.shutdownUnasked("its agent has gone")
-		nudge(s.exit)
+		mailbox.Ring(s.exit)
 	}
 }
 
@@ -162,7 +163,7 @@ func (a *agent) handle(ctx context.Context, req request) {
 			err := s.shutdownOnce()
 			_ = a.conn.SetWriteDeadline(time.Now().Add(farewellPatience))
 			a.answer(reply{ID: req.ID, Last: true}, err)
-			nudge(s.exit)
+			mailbox.Ring(s.exit)
 		}()
 	case req.Cancel != 0:
 		a.cancel(req.Cancel)

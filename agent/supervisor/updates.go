@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/twine/twine/agent/mailbox"
 )
 
 // updateQueue holds the news that the agent has not taken yet: one entry a run at most.
@@ -32,7 +34,7 @@ func (q *updateQueue) reset(runs []RunState) {
 	for i := range runs {
 		q.changes[runs[i].Key()] = &runs[i]
 	}
-	nudge(q.wake)
+	mailbox.Ring(q.wake)
 }
 
 func (q *updateQueue) change(key Key, state *RunState) {
@@ -40,7 +42,7 @@ func (q *updateQueue) change(key Key, state *RunState) {
 	defer q.mu.Unlock()
 
 	q.changes[key] = state
-	nudge(q.wake)
+	mailbox.Ring(q.wake)
 }
 
 func (q *updateQueue) take() (Update, bool) {
@@ -85,12 +87,4 @@ func (q *updateQueue) deliver(ctx context.Context) {
 func compareKeys(a, b Key) int {
 	return cmp.Or(cmp.Compare(a.Task.Entitlement, b.Task.Entitlement), cmp.Compare(a.Task.Job, b.Task.Job),
 		cmp.Compare(a.Task.Index, b.Task.Index), a.Run.Compare(b.Run))
-}
-
-// nudge wakes the reader of a channel with room for one, and never waits.
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

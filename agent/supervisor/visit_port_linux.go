@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/twine/twine/agent/network"
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -38,7 +39,7 @@ func (v *visitor) connect(ctx context.Context, port int) error {
 	})
 
 	if err := v.pass(conn, false); err != nil {
-		return structs.Errorf(structs.CodeConflict, "the connection to port %d of %s broke: %v", port, v.run.key.Task, causeOf(err))
+		return structs.Errorf(structs.CodeConflict, "the connection to port %d of %s broke: %v", port, v.run.key.Task, peer.NetworkCause(err))
 	}
 	if err := v.Send(structs.SessionMessage{EOF: true}); err != nil {
 		return err
@@ -81,13 +82,5 @@ func (v *visitor) dial(ctx context.Context, port int) (*net.TCPConn, error) {
 	if errors.Is(err, unix.ECONNREFUSED) {
 		return nil, structs.Errorf(structs.CodeConflict, "nothing in %s listens on port %d", r.key.Task, port)
 	}
-	return nil, structs.Errorf(structs.CodeConflict, "cannot connect to port %d of %s: %v", port, r.key.Task, causeOf(err))
-}
-
-// causeOf leaves out the addresses of a network error.
-func causeOf(err error) error {
-	if operation, is := errors.AsType[*net.OpError](err); is {
-		return operation.Err
-	}
-	return err
+	return nil, structs.Errorf(structs.CodeConflict, "cannot connect to port %d of %s: %v", port, r.key.Task, peer.NetworkCause(err))
 }

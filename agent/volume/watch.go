@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/time/rate"
 
+	"github.com/twine/twine/agent/mailbox"
 	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
@@ -37,14 +38,7 @@ func (s *Store) Want(volumes []peer.Volume) {
 
 	if !slices.Equal(s.wanted, volumes) {
 		s.wanted = volumes
-		s.wake()
-	}
-}
-
-func (s *Store) wake() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
+		mailbox.Ring(s.changed)
 	}
 }
 
@@ -150,7 +144,7 @@ func (s *Store) delete(id peer.VolumeID, warn func(peer.VolumeID, error)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	delete(s.used, id)
-	s.wake()
+	mailbox.Ring(s.changed)
 }
 
 func (s *Store) measure(ctx context.Context, id peer.VolumeID, path string) {

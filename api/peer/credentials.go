@@ -126,11 +126,6 @@ func (c *Credentials) Install(response JoinResponse) error {
 	})
 }
 
-// SetCertificate replaces the certificate with another for the same key and identity.
-func (c *Credentials) SetCertificate(der []byte) error {
-	return c.change(func(stored *credentialFile) { stored.Certificate = der })
-}
-
 // SetServers saves the hosts of the servers. It writes nothing if they are the same.
 func (c *Credentials) SetServers(hosts []string) error {
 	if slices.Equal(hosts, c.current.Load().stored.Servers) {

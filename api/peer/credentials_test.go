@@ -24,7 +24,12 @@ func TestCredentialsAreSavedAsTheyChange(t *testing.T) {
 		GossipKeys:  [][]byte{{1}, {2}},
 	}))
 	renewed := cluster.Sign(key, peer.RoleServer, "a")
-	check(t, credentials.SetCertificate(renewed))
+	renew := func(certificate []byte) error {
+		granted := credentials.Held()
+		granted.Certificate = certificate
+		return credentials.Renew(granted)
+	}
+	check(t, renew(renewed))
 	check(t, credentials.SetServers([]string{"one", "two"}))
 
 	otherKey := cluster.Member(peer.RoleServer, "a").PublicKey()
@@ -33,7 +38,7 @@ func TestCredentialsAreSavedAsTheyChange(t *testing.T) {
 		"but this member is":      cluster.Sign(key, peer.RoleServer, "b"),
 		"none of the authorities": peertest.NewCluster(t).Sign(key, peer.RoleServer, "a"),
 	} {
-		wantError(t, credentials.SetCertificate(certificate), structs.CodeInternal, words)
+		wantError(t, renew(certificate), structs.CodeInternal, words)
 	}
 
 	loaded, err := peer.OpenCredentials(dir)

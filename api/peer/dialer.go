@@ -116,7 +116,7 @@ func connect(ctx context.Context, source netip.Addr, host string, local Role, co
 	}
 	raw, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(structs.PeerPort)))
 	if err != nil {
-		return nil, unavailable("cannot reach the server at %s: %w", host, networkCause(err))
+		return nil, unavailable("cannot reach the server at %s: %w", host, NetworkCause(err))
 	}
 
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
@@ -128,7 +128,7 @@ func connect(ctx context.Context, source netip.Addr, host string, local Role, co
 	switch {
 	case err != nil:
 		_ = raw.Close()
-		return nil, unavailable("cannot use the server at %s: %w", host, networkCause(err))
+		return nil, unavailable("cannot use the server at %s: %w", host, NetworkCause(err))
 	case verdict.Refusal != nil:
 		_ = raw.Close()
 		return nil, fmt.Errorf("the server at %s refused the connection: %w", host, verdict.refusal())

@@ -134,7 +134,7 @@ func exchangeJoin(conn *Conn, request JoinRequest) (JoinResponse, error) {
 
 	switch {
 	case err != nil:
-		return response, unavailable("the server at %s did not answer: %w", conn.RemoteAddress(), networkCause(err))
+		return response, unavailable("the server at %s did not answer: %w", conn.RemoteAddress(), NetworkCause(err))
 	case response.Error != nil:
 		return response, fmt.Errorf("the server at %s refused the join: %w", conn.RemoteAddress(), response.Error)
 	}

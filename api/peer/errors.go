@@ -25,8 +25,8 @@ func unavailable(format string, args ...any) error {
 	return unavailableError{fmt.Errorf(format, args...)}
 }
 
-// networkCause drops the addresses and operation names that a sentence of ours already gives.
-func networkCause(err error) error {
+// NetworkCause drops the addresses and operation names that a sentence of ours already gives.
+func NetworkCause(err error) error {
 	if operation, ok := errors.AsType[*net.OpError](err); ok {
 		return operation.Err
 	}

@@ -69,7 +69,7 @@ func Listen(address netip.Addr) (*Listener, error) {
 			endpoint, syscall.EADDRINUSE)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen for peers on %s: %w", endpoint, networkCause(err))
+		return nil, fmt.Errorf("cannot listen for peers on %s: %w", endpoint, NetworkCause(err))
 	}
 
 	return &Listener{

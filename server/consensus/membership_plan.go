@@ -37,10 +37,8 @@ type step struct {
 // nextStep returns one change that brings a group nearer to the wanted servers.
 // A voter keeps its vote for as long as it is wanted.
 func nextStep(leader string, members []standing, wanted []string) step {
-	for _, id := range wanted {
-		if _, ok := find(members, id); !ok {
-			return step{actionAdd, id}
-		}
+	if next, ok := nextAddition(members, wanted); ok {
+		return next
 	}
 
 	// Promoting comes first, so that a replacement never thins the voters.
@@ -66,6 +64,15 @@ func nextStep(leader string, members []standing, wanted []string) step {
 		return step{actionWait, members[late].ID}
 	}
 	return removal
+}
+
+func nextAddition(members []standing, wanted []string) (step, bool) {
+	for _, id := range wanted {
+		if _, ok := find(members, id); !ok {
+			return step{actionAdd, id}, true
+		}
+	}
+	return step{}, false
 }
 
 // nextRemoval picks a server whose going leaves a majority that answers. Without

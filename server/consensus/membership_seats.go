@@ -18,10 +18,8 @@ func nextSeat(leader string, members []standing, seats Seats) step {
 		return nextStep(leader, members, seats.Servers)
 	}
 
-	for _, id := range seats.Servers {
-		if _, ok := find(members, id); !ok {
-			return step{actionAdd, id}
-		}
+	if next, ok := nextAddition(members, seats.Servers); ok {
+		return next
 	}
 	if next, ok := mostSenior(members, seats.Voters, false); ok {
 		return step{actionPromote, next}
