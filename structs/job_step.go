@@ -107,7 +107,7 @@ func (j *Job) validateStepVolumes(p *problems) {
 
 	run, found := j.StepJob(0), problems{}
 	run.Env = j.Env
-	if run.TaskSpec.validate(&found); len(found) > 0 {
+	if run.validate(&found); len(found) > 0 {
 		p.invalid("before_rollout", "runs with the job's %s and with no volume, so that cannot refer to one", found[0].Field)
 	}
 }

@@ -31,7 +31,8 @@ func (s *service) renameHost(old, now string) {
 		return
 	}
 	quoted := regexp.QuoteMeta(strings.ToValidUTF8(old, ""))
-	inURL, withPort := regexp.MustCompile(`(//|@)`+quoted+`($|/|:\d+(?:$|[/?,;\s]))`), regexp.MustCompile(`(^|[\s=,(])`+quoted+`(:\d{1,5}(?:$|[\s/,)]))`)
+	inURL := regexp.MustCompile(`(//|@)` + quoted + `($|/|:\d+(?:$|[/?,;\s]))`)
+	withPort := regexp.MustCompile(`(^|[\s=,(])` + quoted + `(:\d{1,5}(?:$|[\s/,)]))`)
 	rename := func(text string) string {
 		return withPort.ReplaceAllString(inURL.ReplaceAllString(text, "${1}"+now+"${2}"), "${1}"+now+"${2}")
 	}

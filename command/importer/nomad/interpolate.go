@@ -173,7 +173,8 @@ func (t *task) architecture(line int) string {
 
 	if rule := "arch == '" + t.arch + "'"; !slices.Contains(t.out.Require, rule) {
 		t.out.Require = append(t.out.Require, rule)
-		t.out.Note(line, "attr.cpu.arch is now %s, and the job runs only on such machines: set it if they are not %s", draft.Variable(t.arch), usual)
+		t.out.Note(line, "attr.cpu.arch is now %s, and the job runs only on such machines: set it if they are not %s",
+			draft.Variable(t.arch), usual)
 	}
 	return t.arch
 }
