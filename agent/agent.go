@@ -35,7 +35,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 
 	client, err := supervisor.Connect(ctx, supervisor.Config{
-		Dir: config.supervisorDir(), Command: config.SupervisorCommand, Ephemeral: config.Ephemeral,
+		Dir: config.supervisorDir(), Ephemeral: config.Ephemeral,
 		Logger: config.Logger.Named("supervisor"),
 	})
 	if err == nil {

@@ -62,9 +62,6 @@ type Config struct {
 
 	// Ephemeral ends every task and the supervisor when the agent stops.
 	Ephemeral bool
-	// SupervisorCommand, with a directory as one more argument, starts the
-	// supervisor. Empty means this executable with the argument "supervisor".
-	SupervisorCommand []string
 	// Version is the agent's release.
 	Version string
 	Logger  hclog.Logger

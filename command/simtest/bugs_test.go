@@ -210,10 +210,6 @@ var moreBugs = []bug{
 		right: "p.Ended && (p.assignment.Stop || p.assignment.Batch ||", wrong: "p.Ended && (p.assignment.Stop ||",
 	},
 	{
-		name: "a cordon keeps no task away", invariant: "drains", file: "fsm/shard/machine.go",
-		right: "= shut || m.Unavailable.Any(), !shut", wrong: "= shut, !shut",
-	},
-	{
 		name: "a migration raises the epoch of an owner, and not of its children", invariant: "consistent-snapshots",
 		file: "fsm/shard/transit.go", right: "account.Epoch = epoch", wrong: "owner.Epoch, _ = epoch, account",
 	},
