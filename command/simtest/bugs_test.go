@@ -210,6 +210,10 @@ var moreBugs = []bug{
 		right: "p.Ended && (p.assignment.Stop || p.assignment.Batch ||", wrong: "p.Ended && (p.assignment.Stop ||",
 	},
 	{
+		name: "a drain stops a task that has nowhere to go", invariant: "drains", file: "server/scheduler/drain.go",
+		right: "case p.needsRoom(s) && !replaceable && !p.waitsOutSwitch(s):", wrong: "case false:",
+	},
+	{
 		name: "a migration raises the epoch of an owner, and not of its children", invariant: "consistent-snapshots",
 		file: "fsm/shard/transit.go", right: "account.Epoch = epoch", wrong: "owner.Epoch, _ = epoch, account",
 	},
