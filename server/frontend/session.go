@@ -50,7 +50,8 @@ func (f *Frontend) FindSession(
 
 	return target, func(ctx context.Context, exec *structs.ExecRequest) (structs.SessionLink, error) {
 		f.noteSession(ctx, shard.NoteSession{Job: id, Index: index, Machine: target.Machine, Token: by.Token, Port: target.Port}, exec)
-		conn, err := f.Agents.Call(ctx, machine, peer.Call{Session: &peer.SessionCall{Run: run, Exec: exec, Port: target.Port, TokenName: by.Token}})
+		call := &peer.SessionCall{Run: run, Exec: exec, Port: target.Port, TokenName: by.Token}
+		conn, err := f.Agents.Call(ctx, machine, peer.Call{Session: call})
 		if err != nil {
 			return nil, structs.Errorf(structs.CodeUnavailable, "cannot reach %s on machine %s: %v", run.Task, target.Machine, err)
 		}

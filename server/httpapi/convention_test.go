@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"net/http"
 	"path"
 	"reflect"
 	"regexp"
@@ -50,15 +51,16 @@ func TestRoutesAreAlike(t *testing.T) {
 	eachOperation(t, func(t *testing.T, row httpapi.Row, operation *openapi3.Operation) {
 		answer := operation.Responses.Status(200).Value.Content["application/json"]
 		isList := answer != nil && answer.Schema.Value.Type.Is("array")
-		isRead, request := row.Method == "GET", requestOf(operation)
+		isRead, request := row.Method == http.MethodGet, requestOf(operation)
+		isNamed := request == capital(row.Name)+"Request" || slices.Contains(borrowed, row.Name)
 
 		for rule, holds := range map[string]bool{
 			"its path is in lower case, with hyphens":          pathForm.MatchString(row.Path),
 			"only a read's id begins with get, list or stream": isRead == readVerbs.MatchString(row.Name) || slices.Contains(commands, row.Name),
 			"a list answers with an array":                     isList || !strings.HasPrefix(row.Name, "list"),
 			"a write answers with an object, which can grow":   isRead || !isList,
-			"its request is named for it":                      request == "" || request == capital(row.Name)+"Request" || slices.Contains(borrowed, row.Name),
-			"only a POST or PUT has a body":                    request == "" || row.Method == "POST" || row.Method == "PUT",
+			"its request is named for it":                      request == "" || isNamed,
+			"only a POST or PUT has a body":                    request == "" || row.Method == http.MethodPost || row.Method == http.MethodPut,
 			"limit comes with page":                            takes(operation, "limit") == takes(operation, "page"),
 			"cursor comes with wait":                           !takes(operation, "cursor") || takes(operation, "wait"),
 		} {
@@ -92,7 +94,7 @@ func TestTheClientHasAMethodForEachRoute(t *testing.T) {
 		if request := requestOf(operation); request != "" && row.Name != "putSecret" { // That takes bytes, and encodes them itself.
 			want = append(want, request)
 		}
-		if row.Method != "GET" {
+		if row.Method != http.MethodGet {
 			want = append(want, "WriteOptions")
 		} else if takes(operation, "cursor") || takes(operation, "page") {
 			want = append(want, "ReadOptions")
