@@ -38,7 +38,7 @@ const (
 	WindowActive    WindowState = "active"
 	// WindowReturning lasts for the grace. The machines are in service, and tasks wait for those that are still down.
 	WindowReturning WindowState = "returning"
-	WindowCompleted WindowState = "completed"
+	WindowComplete  WindowState = "complete"
 	WindowCancelled WindowState = "cancelled"
 )
 
@@ -46,7 +46,7 @@ const (
 func (s WindowState) Closed() bool { return s == WindowPreparing || s == WindowActive }
 
 // Over reports whether the window has no more effect.
-func (s WindowState) Over() bool { return s == WindowCompleted || s == WindowCancelled }
+func (s WindowState) Over() bool { return s == WindowComplete || s == WindowCancelled }
 
 // MaintenanceAction is what a task does about a window.
 type MaintenanceAction string

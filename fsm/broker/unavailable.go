@@ -64,5 +64,5 @@ func (m *Machines) Select(selector structs.MachineSelector) (selected []*Machine
 
 // NoMachine returns the error for a name that no machine has.
 func NoMachine(name string) error {
-	return structs.Errorf(structs.CodeNotFound, "no machine is named %q: see `twine machine list`", name)
+	return structs.Errorf(structs.CodeNotFound, "machine %q does not exist: see `twine machine list`", name)
 }

@@ -120,7 +120,7 @@ func (c *CreateToken) Apply(step *fsm.Step, s *State) (any, error) {
 		request := &c.Request
 		for _, name := range request.Scope {
 			if s.Entitlement(name) == nil {
-				return nil, structs.Errorf(structs.CodeNotFound, "there is no entitlement %s to give the token: see `twine entitlement list`", name)
+				return nil, structs.Errorf(structs.CodeNotFound, "entitlement %q does not exist: see `twine entitlement list`", name)
 			}
 		}
 		if err := c.makeRoom(step, s); err != nil {

@@ -147,7 +147,7 @@ func (c *RemoveServer) Apply(step *fsm.Step, s *State) (any, error) {
 	return s.replies.Once(step, func() (any, error) {
 		server := s.ServerNamed(c.Name)
 		if server == nil {
-			return nil, structs.Errorf(structs.CodeNotFound, "no server is named %q: see `twine server list`", c.Name)
+			return nil, structs.Errorf(structs.CodeNotFound, "server %q does not exist: see `twine server list`", c.Name)
 		}
 		if s.servers.Len() == 1 {
 			return nil, structs.Errorf(structs.CodeConflict, "%s is the only server: join another first", c.Name)

@@ -37,7 +37,7 @@ func (s *State) Windows() iter.Seq[*Window] { return s.windows.Values() }
 
 // windowStates are those that time takes a window through.
 var windowStates = []structs.WindowState{
-	structs.WindowScheduled, structs.WindowPreparing, structs.WindowActive, structs.WindowReturning, structs.WindowCompleted,
+	structs.WindowScheduled, structs.WindowPreparing, structs.WindowActive, structs.WindowReturning, structs.WindowComplete,
 }
 
 // turns returns when the window leaves each of windowStates.
@@ -85,10 +85,10 @@ func (c *CancelWindow) Apply(step *fsm.Step, s *State) (any, error) {
 		window, id := s.Window(c.Number), structs.WindowID(c.Number)
 		switch {
 		case window == nil:
-			return nil, structs.Errorf(structs.CodeNotFound, "there is no maintenance window %s: see `twine maintenance list`", id)
+			return nil, structs.Errorf(structs.CodeNotFound, "maintenance window %s does not exist: see `twine maintenance list`", id)
 		case window.Spec.State == structs.WindowCancelled:
 			return window.Spec, nil
-		case window.Spec.State == structs.WindowReturning || window.Spec.State == structs.WindowCompleted:
+		case window.Spec.State == structs.WindowReturning || window.Spec.State == structs.WindowComplete:
 			return nil, structs.Errorf(structs.CodeConflict, "maintenance window %s has ended already", id)
 		case window.Spec.State != structs.WindowActive:
 			return s.turnWindow(step, *window, structs.WindowCancelled), nil
@@ -107,7 +107,7 @@ var windowNews = map[structs.WindowState]structs.Event{
 	structs.WindowPreparing: {Type: "maintenance.preparing", Message: "is near, so its machines take no new tasks"},
 	structs.WindowActive:    {Type: "maintenance.started", Message: "has started"},
 	structs.WindowReturning: {Type: "maintenance.ended", Message: "has ended, and its machines are back in service"},
-	structs.WindowCompleted: {Type: "maintenance.completed", Message: "is complete, and no task waits for its machines any longer"},
+	structs.WindowComplete:  {Type: "maintenance.completed", Message: "is complete, and no task waits for its machines any longer"},
 	structs.WindowCancelled: {Type: "maintenance.cancelled", Message: "is cancelled"},
 }
 

@@ -28,7 +28,7 @@ func TestAWindowGoesThroughItsStatesAndCoversMachinesThatJoinItsRack(t *testing.
 	for _, step := range []struct {
 		state structs.WindowState
 		lasts time.Duration
-	}{{"scheduled", untilLead}, {"preparing", lead}, {"active", duration}, {"returning", grace}, {"completed", 0}} {
+	}{{"scheduled", untilLead}, {"preparing", lead}, {"active", duration}, {"returning", grace}, {"complete", 0}} {
 		machines := &s.Root.State().Machines
 		expect(t, "the state", s.Root.State().Window(1).Spec.State, step.state)
 		for _, name := range []string{"a", "c"} {
@@ -60,10 +60,10 @@ func TestCancellingAWindowThatHasStartedKeepsItsGrace(t *testing.T) {
 	s.Root.Do(&root.CancelWindow{Number: 1}, &window)
 	expect(t, "the state", window.State, structs.WindowReturning)
 	s.expectRefusal(&root.CancelWindow{Number: 1}, "has ended already")
-	s.expectRefusal(&root.CancelWindow{Number: 2}, "no maintenance window mw-2")
+	s.expectRefusal(&root.CancelWindow{Number: 2}, "maintenance window mw-2 does not exist")
 
 	s.Wait(grace)
-	expect(t, "the state after the grace", s.Root.State().Window(1).Spec.State, structs.WindowCompleted)
+	expect(t, "the state after the grace", s.Root.State().Window(1).Spec.State, structs.WindowComplete)
 }
 
 func TestWindowsThatOverlapOrHavePassedOrAreTooManyAreRefused(t *testing.T) {

@@ -79,7 +79,7 @@ function ofMachines(total, windows) {
   const lines = Object.entries(total.states).filter(([state]) => state !== "ready").map(([state, machines]) =>
     line(badge(state), to(["machines"], { state }), `${number(machines)} of ${count(total.machines, "machine")}`));
 
-  const open = windows.filter(({ state }) => state !== "completed" && state !== "cancelled");
+  const open = windows.filter(({ state }) => state !== "complete" && state !== "cancelled");
   const next = open.toSorted((a, b) => Date.parse(a.start) - Date.parse(b.start))[0];
   const text = next && html`Maintenance on ${count(next.machines, "machine")}, ${when(next.start)}`;
   return next ? [...lines, line(badge(next.state), to(["control"]), text)] : lines;

@@ -5,7 +5,7 @@ import { clock } from "../live.js";
 import { to } from "../router.js";
 
 const tones = {
-  good: "ready running healthy complete completed proven succeeded ok up done act leader",
+  good: "ready running healthy complete proven succeeded ok up done act leader",
   info: "starting switching rebooting rolling scheduled notice returning suggest created updated copying",
   warn: "pending cordoned draining stopping warning preparing active unhealthy reverted unknown frozen capped paused suspended skipped missed",
   bad: "failed down halted critical over forbidden unauthenticated internal short",
