@@ -31,6 +31,8 @@ type World struct {
 
 	// RootAway makes root unreachable for the shard.
 	RootAway bool
+	// StewardLags keeps root and the shard from hearing of each other's changes to machines.
+	StewardLags bool
 	// Slow are the jobs whose tasks do not exit when they are told to stop.
 	Slow map[string]bool
 	// Twice commits each command of the cores a second time.
@@ -119,6 +121,10 @@ func commit[S any](w *World, log *fsmtest.Log[S], command fsm.Command[S], result
 }
 
 func (w *World) handOff() bool {
+	if w.StewardLags {
+		return false
+	}
+
 	pool, held := w.Root.State(), w.Shard.State()
 	w.steward.Notice(pool, held, w.feeds[2].Take(), w.feeds[3].Take())
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/twine/twine/fsm/shard"
+	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/structs"
 )
 
@@ -86,7 +87,7 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 	for index := 0; index < p.job.Count && (bytes > 0 || all); index++ {
 		if task := p.job.Task(index); p.job.Wants(index) && p.entitlement.Unhoused(task) && !p.withheld(task) && p.reached(task.RetryAt) {
 			version := VersionFor(p.job, task, p.halted())
-			if version.MayRun(task) {
+			if version.MayRun(task) && (all || !p.awaitsRoot(task)) {
 				byVersion[version.Number] = append(byVersion[version.Number], index)
 				bytes -= placingBytes(version)
 			}
@@ -97,6 +98,21 @@ func (p *planner) waitingTasks(all bool) (batches []batch) {
 		batches = append(batches, batch{p.job.Version(number), byVersion[number]})
 	}
 	return batches
+}
+
+// awaitsRoot reports whether root has yet to hear that a lost task's machine is down. Until then that machine
+// uses up the quota, so the task could take no free one, and would crowd onto a machine or a rack that has the job already.
+func (p *planner) awaitsRoot(task *shard.Task) bool {
+	if !task.Placed() || !p.view.Reachable || len(p.entitlement.Owner.Spec.Quotas) == 0 {
+		return false
+	}
+
+	machine := p.machineOf(task)
+	if record := p.view.Root.Machines.Get(machine.ID); record == nil || record.Down() || p.reached(machine.DownSince.Add(lossNewsTimeout)) {
+		return false
+	}
+	p.wake = pace.Earlier(p.wake, p.now.Add(lossNewsRetry))
+	return true
 }
 
 // withheld reports whether its lease or the controller delays the replacement of a lost task.

@@ -24,6 +24,8 @@ const maxPlanBytes = 256 << 10
 const (
 	// adoptionTimeout bounds how long a plan waits for the machines that root has granted to reach the shard.
 	adoptionTimeout = 3 * time.Second
+	// lossNewsTimeout bounds how long a lost task waits for root to hear of its machine, and lossNewsRetry is how often it looks.
+	lossNewsTimeout, lossNewsRetry = 2 * time.Second, 50 * time.Millisecond
 	// rootRetry is how long root is left alone after a claim that failed, and how often a look is taken while it is away.
 	rootRetry = 500 * time.Millisecond
 	// Pause follows a step of which nothing was kept, so that no disagreement can turn into a busy loop.
