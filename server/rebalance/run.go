@@ -104,7 +104,7 @@ func (l *Loop) Run(ctx context.Context, term uint64) {
 // round returns how long the owner is then left alone.
 func (l *Loop) round(ctx context.Context, term uint64, name string) time.Duration {
 	pool, owner := l.Pool.Store.State(), l.Store.State().Entitlement(name)
-	if owner == nil || pool.Entitlement(name) == nil {
+	if owner == nil || pool.Entitlement(name) == nil || Reshuffled(pool, owner) {
 		return 0
 	}
 	room := Slots(owner, time.Now())
@@ -144,4 +144,11 @@ func (l *Loop) round(ctx context.Context, term uint64, name string) time.Duratio
 		}
 	}
 	return 0
+}
+
+// Reshuffled reports whether a version of the owner's profile is being rolled out. That moves every task and exchanges
+// the machines, so a move that was planned meanwhile would wait out its time for a machine that can no longer be had.
+func Reshuffled(pool *root.State, owner *shard.Entitlement) bool {
+	profile := pool.Profile(owner.Spec.Profile)
+	return profile != nil && profile.Rollout.State == structs.RolloutRunning && profile.Rolls()
 }
