@@ -9,8 +9,12 @@ import (
 	"github.com/twine/twine/structs"
 )
 
-// abilityInterval is how often the machine is asked anew what it can do.
-const abilityInterval = 30 * time.Second
+const (
+	// abilityInterval is how often the machine is asked anew what it can do.
+	abilityInterval = 30 * time.Second
+	// bootInterval is how often /boot is listed. Whoever installs a kernel names it in a profile next, and must not be told that it is missing.
+	bootInterval = time.Second
+)
 
 // abilities gathers what the kinds say of the machine.
 type abilities structs.HostAbilities
@@ -31,6 +35,21 @@ func (a *abilities) note(setting string, obstacle error, values ...string) {
 // Abilities says what a profile can change on this machine.
 func (s *Switcher) Abilities(ctx context.Context) structs.HostAbilities {
 	return s.abilitiesOf(ctx, s.kinds)
+}
+
+// report tells the listener of the Abilities.
+func (s *Switcher) report(ctx context.Context) {
+	if abilities := s.Abilities(ctx); ctx.Err() == nil {
+		s.listener.AbleTo(abilities)
+	}
+}
+
+// watchBoot reports anew if the files in /boot are not those of the last look.
+func (s *Switcher) watchBoot(ctx context.Context) {
+	if files := s.machine.glob("boot/*"); !slices.Equal(files, s.bootFiles) {
+		s.bootFiles = files
+		s.report(ctx)
+	}
 }
 
 func (s *Switcher) abilitiesOf(ctx context.Context, kinds []kind) structs.HostAbilities {

@@ -20,10 +20,23 @@ func (kernel) traits() traits {
 	return traits{name: structs.SettingKernel, reboots: true, same: sameBoot, brief: release}
 }
 
-// installed returns the releases that have an image, the newest first.
+// initrdNames are those that distributions give a release's initial file system, in /boot.
+func initrdNames(release string) []string {
+	return []string{"initrd.img-" + release, "initramfs-" + release + ".img", "initrd-" + release}
+}
+
+func (k kernel) hasInitrd(release string) bool {
+	return slices.ContainsFunc(initrdNames(release), func(name string) bool { return k.has("boot/" + name) })
+}
+
+// installed returns the releases that have an image, the newest first. A package makes the initrd well after
+// it has unpacked the image, so where the running kernel has one, a release without is not installed yet.
 func (k kernel) installed() (releases []string) {
+	needsInitrd := k.hasInitrd(k.release())
 	for _, image := range k.glob(kernelImagePrefix + "[0-9]*") {
-		releases = append(releases, strings.TrimPrefix(image, kernelImagePrefix))
+		if release := strings.TrimPrefix(image, kernelImagePrefix); !needsInitrd || k.hasInitrd(release) {
+			releases = append(releases, release)
+		}
 	}
 	slices.SortFunc(releases, func(a, b string) int { return compareReleases(b, a) })
 	return releases

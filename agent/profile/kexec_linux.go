@@ -17,7 +17,7 @@ func kexec(ctx context.Context, next boot) error {
 	defer func() { _ = image.Close() }()
 
 	initrd, flags := -1, unix.KEXEC_FILE_NO_INITRAMFS
-	for _, name := range []string{"initrd.img-" + next.release, "initramfs-" + next.release + ".img", "initrd-" + next.release} {
+	for _, name := range initrdNames(next.release) {
 		if file, err := os.Open("/boot/" + name); err == nil {
 			defer func() { _ = file.Close() }()
 			initrd, flags = int(file.Fd()), 0

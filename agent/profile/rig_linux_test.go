@@ -80,6 +80,8 @@ type rig struct {
 	dir string
 	// told is all that the listener has heard.
 	told []reconcile.Host
+	// surveys counts how often it has heard of the abilities.
+	surveys int
 	// atFarewell, if set, runs when a reboot is announced.
 	atFarewell func()
 }
@@ -123,7 +125,7 @@ func (r *rig) reboot() {
 }
 
 func (r *rig) HostChanged(host reconcile.Host) { r.told = append(r.told, host) }
-func (r *rig) AbleTo(structs.HostAbilities)    {}
+func (r *rig) AbleTo(structs.HostAbilities)    { r.surveys++ }
 
 func (r *rig) AwaitFarewell(context.Context) {
 	if r.atFarewell != nil {

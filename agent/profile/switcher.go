@@ -48,6 +48,8 @@ type Switcher struct {
 	rebooting bool
 	// unmended counts the checks in a row that could not put the settings right.
 	unmended int
+	// bootFiles are those that were last seen in /boot.
+	bootFiles []string
 }
 
 // Open reads what is stored. It changes nothing on the machine.
@@ -59,7 +61,7 @@ func Open(config Config) (*Switcher, error) {
 
 	s := &Switcher{
 		machine: m, kinds: kindsOf(m), boot: m.bootID(), asked: make(chan reconcile.Switch, 1),
-		now: time.Now, save: m.saveRecord, rebootWait: 10 * time.Minute,
+		now: time.Now, save: m.saveRecord, rebootWait: 10 * time.Minute, bootFiles: m.glob("boot/*"),
 	}
 	m.original = func(kind, key string) (string, bool) {
 		if found := s.record.find(kind, key); found != nil {
@@ -102,7 +104,8 @@ func (s *Switcher) Run(ctx context.Context, listener Listener) {
 	s.listener = listener
 	s.resume(ctx)
 
-	for checks, surveys := time.Tick(checkInterval), time.Tick(abilityInterval); ctx.Err() == nil; {
+	checks, surveys, looks := time.Tick(checkInterval), time.Tick(abilityInterval), time.Tick(bootInterval)
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case next := <-s.asked:
@@ -110,9 +113,9 @@ func (s *Switcher) Run(ctx context.Context, listener Listener) {
 		case <-checks:
 			s.check(ctx)
 		case <-surveys:
-			if abilities := s.Abilities(ctx); ctx.Err() == nil {
-				listener.AbleTo(abilities)
-			}
+			s.report(ctx)
+		case <-looks:
+			s.watchBoot(ctx)
 		}
 	}
 }
