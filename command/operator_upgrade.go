@@ -41,10 +41,11 @@ func upgradeCommand() *cli.Command {
 func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
 	status, err := client.UpgradeStatus(ctx)
 	if cmd.Bool("wait") && (isOutage(err) || err == nil && !status.Steady) {
-		err = poll(ctx, out, cmd.Duration("timeout"), "Not every server is up to date.", func(ctx context.Context, _ *progress) (bool, error) {
+		err = poll(ctx, out, cmd.Duration("timeout"), "Not every server is up to date.", func(ctx context.Context, progress *progress) (bool, error) {
 			latest, err := client.UpgradeStatus(ctx)
 			if err == nil {
 				status = latest
+				progress.show(awaitedServers(status), nil)
 			}
 			return status.Steady, err
 		})
@@ -55,6 +56,16 @@ func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out 
 		err = cmp.Or(err, printUpgrade(out, status))
 	}
 	return err
+}
+
+// awaitedServers has a line for each that is not up to date.
+func awaitedServers(status structs.UpgradeStatus) (lines []string) {
+	for _, server := range status.Servers {
+		if server.Problem != "" {
+			lines = append(lines, "Waiting for "+server.Name+".")
+		}
+	}
+	return lines
 }
 
 func printUpgrade(out *console, status structs.UpgradeStatus) error {

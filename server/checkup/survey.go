@@ -73,7 +73,7 @@ func (s *survey) machine(machine replica.Standing) {
 		s.found.add(replacementsPaused, record.Name, "down for %s", span(s.now.Sub(machine.DownSince())))
 		return
 	case machine.Down() && !mayBeOff(record):
-		s.found.add(machinesDown, record.Name, "for %s", span(s.now.Sub(machine.DownSince())))
+		s.found.add(machinesDown, record.Name, "for %s%s", span(s.now.Sub(machine.DownSince())), inRack(record.Facts.Topology))
 	case machine.Down():
 	case len(record.Faults) > 0:
 		s.found.add(machinesUnhealthy, record.Name, "the %s check", record.Faults[0].Check)
@@ -139,4 +139,12 @@ func judgePower(found findings, domains []structs.PowerStatus, now time.Time) {
 			found.add(powerCapped, domain.Path, "on %d of %d machines", domain.Capped, domain.Machines)
 		}
 	}
+}
+
+// inRack lets a reader see that the machines which are down share a rack.
+func inRack(place structs.Topology) string {
+	if place.Rack == structs.DefaultTopologyLevel {
+		return ""
+	}
+	return ", in rack " + place.Rack
 }

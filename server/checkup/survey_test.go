@@ -1,6 +1,8 @@
 package checkup
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,7 +74,7 @@ func TestAMachineThatIsDown(t *testing.T) {
 	w.Run(pooltest.Service("db", 1, 1))
 
 	w.Judge("a", true)
-	if found := w.found(); found[machinesDown] == nil {
+	if found := w.found(); !strings.Contains(fmt.Sprint(found.sorted()), ", in rack k") || found[machinesDown] == nil {
 		t.Fatalf("found %v", found.sorted())
 	}
 	w.Judge("a", false)

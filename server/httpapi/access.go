@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -68,6 +69,11 @@ func (c *call) reach(entitlement string) error {
 	if entitlement == "" || c.identity.Scope.Covers(entitlement) {
 		return nil
 	}
-	return structs.Errorf(structs.CodeForbidden, "token %q reaches only entitlement %s, not %q",
-		c.identity.Token, strings.Join(c.identity.Scope, ", "), clip(entitlement))
+
+	var advice string
+	if entitlement == structs.DefaultEntitlement && len(c.identity.Scope) > 0 {
+		advice = fmt.Sprintf(", which is where a bare name is: write %[1]s/NAME, or set TWINE_ENTITLEMENT=%[1]s", c.identity.Scope[0])
+	}
+	return structs.Errorf(structs.CodeForbidden, "token %q reaches only entitlement %s, not %q%s",
+		c.identity.Token, strings.Join(c.identity.Scope, ", "), clip(entitlement), advice)
 }

@@ -21,6 +21,7 @@ func TestATokenOfAnotherEntitlementCannotNameThisOneInABodyOrQuery(t *testing.T)
 	wantError(t, f.do("POST /v1/jobs/plan", webJob), structs.CodeForbidden, "jobs[0].entitlement", "reaches only entitlement other")
 	wantError(t, f.do("POST /v1/jobs/other/web/move", `{"to": "default"}`), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/jobs?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
+	wantError(t, f.do("GET /v1/jobs/default/web", ""), structs.CodeForbidden, "", "write other/NAME, or set TWINE_ENTITLEMENT=other")
 	wantError(t, f.do("GET /v1/services?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
 	wantError(t, f.do("GET /v1/events?entitlement=default", ""), structs.CodeForbidden, "", `not "default"`)
 }
