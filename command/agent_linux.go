@@ -72,7 +72,7 @@ func (m *member) runIn(ctx context.Context, path string, whenReady func(context.
 	if err := m.prepare(); err != nil {
 		return err
 	}
-	return m.dir.Explain(m.serve(ctx, whenReady))
+	return m.dir.Explain(m.serve(ctx, m.tellSystemd(whenReady)))
 }
 
 func (m *member) kind() datadir.Kind {

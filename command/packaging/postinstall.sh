@@ -7,3 +7,11 @@ if [ -z "$DPKG_ROOT" ] && [ -d /run/systemd/system ]; then
   systemctl daemon-reload
   systemctl try-restart twine.service
 fi
+
+# dpkg gives no earlier version at the first install, and rpm a count of 1.
+case "$1:$2" in
+configure: | 1:)
+  echo 'Twine is installed, and not started. To make this host a server or a machine of a cluster,'
+  echo 'choose its role in /etc/twine/twine.hcl, and run "systemctl enable --now twine".'
+  ;;
+esac

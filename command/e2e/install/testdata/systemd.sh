@@ -45,13 +45,13 @@ dpkg --install /old.deb
 [ "$(unit ActiveState) $(unit UnitFileState)" = "inactive disabled" ] || fail "the package started a member"
 
 # Without a role it says so, and is not started again and again.
-systemctl start twine
+systemctl start twine && fail "a start without a role has succeeded"
 await '[ "$(unit ActiveState) $(unit ExecMainStatus)" = "failed 2" ]'
 await 'journalctl -u twine | grep "say what to be"'
 
 printf 'server = true\nrun_tasks = true\nbind = "127.0.0.1"\nname = "guest"\nhealth_interval = "0s"\n' >>/etc/twine/twine.hcl
 systemctl enable --now twine
-await 'test -f /var/lib/twine/admin.json'
+[ -f /var/lib/twine/admin.json ] || fail "the start has returned before the tokens were written"
 export TWINE_CONFIG=/var/lib/twine/admin.json
 
 cat >/sleeper.hcl <<JOB
@@ -66,6 +66,8 @@ JOB
 await 'twine job run /sleeper.hcl'
 before=$(state) member=$(unit MainPID)
 echo $before | grep -E '^[0-9]+ [0-9]+ /.* 67108864 ' || fail "there is no task with a supervisor and a limit: $before"
+
+grep -q NOTIFY_SOCKET "/proc/$(supervisor)/environ" && fail "the supervisor has systemd's socket"
 
 systemctl daemon-reload
 unchanged "a reload of systemd"
