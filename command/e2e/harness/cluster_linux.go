@@ -219,16 +219,16 @@ func (c *Cluster) checkLogs() {
 	}
 }
 
-func (c *Cluster) printLogs() {
-	show := func(title, text string) {
-		lines := slices.Collect(strings.Lines(text))
-		c.t.Logf("the end of the log of %s:\n%s", title, strings.Join(lines[max(0, len(lines)-shownLines):], ""))
-	}
+func (c *Cluster) showLog(title, text string) {
+	lines := slices.Collect(strings.Lines(text))
+	c.t.Logf("the end of the log of %s:\n%s", title, strings.Join(lines[max(0, len(lines)-shownLines):], ""))
+}
 
+func (c *Cluster) printLogs() {
 	for _, program := range c.logs[max(0, len(c.logs)-shownStarts):] {
-		show(fmt.Sprintf("%s (pid %d)", program.title, program.PID), program.Output())
+		c.showLog(fmt.Sprintf("%s (pid %d)", program.title, program.PID), program.Output())
 	}
 	for _, agent := range c.Agents {
-		show(agent.Name+"'s supervisor", agent.SupervisorLog())
+		c.showLog(agent.Name+"'s supervisor", agent.SupervisorLog())
 	}
 }
