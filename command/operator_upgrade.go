@@ -41,7 +41,8 @@ func upgradeCommand() *cli.Command {
 func showUpgrade(ctx context.Context, cmd *cli.Command, client *api.Client, out *console) error {
 	status, err := client.UpgradeStatus(ctx)
 	if cmd.Bool("wait") && (isOutage(err) || err == nil && !status.Steady) {
-		err = poll(ctx, out, cmd.Duration("timeout"), "Not every server is up to date.", func(ctx context.Context, progress *progress) (bool, error) {
+		const outlook = "Not every server is up to date."
+		err = poll(ctx, out, cmd.Duration("timeout"), outlook, func(ctx context.Context, progress *progress) (bool, error) {
 			latest, err := client.UpgradeStatus(ctx)
 			if err == nil {
 				status = latest

@@ -12,7 +12,7 @@ import (
 const (
 	// abilityInterval is how often the machine is asked anew what it can do.
 	abilityInterval = 30 * time.Second
-	// bootInterval is how often /boot is listed. Whoever installs a kernel names it in a profile next, and must not be told that it is missing.
+	// bootInterval is how often /boot is listed. Whoever installs a kernel names it in a profile next.
 	bootInterval = time.Second
 )
 
