@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,9 +31,16 @@ func (parsedValue[T]) Create(value T, into *T, parse parser[T]) cli.Value {
 	return parsedValue[T]{into: into, parse: parse}
 }
 
-func (parsedValue[T]) ToString(value T) string { return fmt.Sprint(value) }
-func (v parsedValue[T]) String() string        { return fmt.Sprint(*v.into) }
-func (v parsedValue[T]) Get() any              { return *v.into }
+// ToString writes a default for the help. A zero value is a flag that has none.
+func (parsedValue[T]) ToString(value T) string {
+	if reflect.ValueOf(&value).Elem().IsZero() {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+func (v parsedValue[T]) String() string { return v.ToString(*v.into) }
+func (v parsedValue[T]) Get() any       { return *v.into }
 
 func (v parsedValue[T]) Set(text string) (err error) {
 	*v.into, err = v.parse(text)
