@@ -57,7 +57,7 @@ func showTop(ctx context.Context, cmd *cli.Command, client *api.Client, out *con
 
 		switch {
 		case follow && ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is how following ends.
 		case !first && structs.CodeOf(err) == structs.CodeUnavailable:
 			out.warn("%v", err)
 		case err != nil:

@@ -53,7 +53,8 @@ func (s *stream) run(ctx context.Context, host string) (err error) {
 	context.AfterFunc(ctx, func() { _ = s.conn.Close() })
 
 	s.queued = make(chan struct{}, 1)
-	s.send(peer.AgentMessage{Hello: &peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), SimulatedFleet: true}})
+	hello := peer.Hello{Machine: s.credentials.Identity().ID, Name: s.Prefix, Address: address.String(), SimulatedFleet: true}
+	s.send(peer.AgentMessage{Hello: &hello})
 	go func() { _ = s.write(ctx) }() // If it fails, the reader hears the server's refusal, or nothing more.
 
 	for {
