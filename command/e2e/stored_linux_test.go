@@ -1,125 +1,103 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/e2e/harness"
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/structs"
 )
 
-var writeFixtures = flag.Bool("write-fixtures", false, "store the data dirs of this feature level; those of a release never change")
-
-// storedFleet is what the stored data dirs hold. The keys and tokens in them were made for this test, and open nothing else.
-const storedFleet = `
-entitlement "shop" {
-  profile = "tuned"
-  allow   = ["host_command"]
-  quota { machines = 1 }
-}`
-
-// storedJob notes its secret at each start.
-const storedJob = `
-job "db" {
-  entitlement = "shop"
-  command     = ["/bin/sh", "-c", "echo $PASSWORD >> $TWINE_VOLUME_DATA/starts; echo started; exec sleep 3600"]
-  secret_env  = { PASSWORD = "password" }
-  env         = { RELEASE = "%d" }
-  volume "data" {}
-  update { min_healthy = "100ms" }
-}`
-
-const somaxconn = "proc/sys/net/core/somaxconn"
-
-func storedArchive(level int, kind string) string {
-	return fmt.Sprintf("testdata/level-%d.%s.tar.gz", level, kind)
-}
-
-func TestTheDataDirsOfEveryLevelOpenWhole(t *testing.T) {
+func TestTheDataDirsAndSnapshotOfEveryLevelOpenWhole(t *testing.T) {
 	t.Parallel()
 	harness.NeedRoot(t, "to unpack files of the tasks' users")
 	if *writeFixtures {
-		storeDataDirs(t)
+		storeCluster(t)
 	}
 
 	for level := 1; level <= fsm.FeatureLevel; level++ {
-		t.Run(fmt.Sprint(level), func(t *testing.T) { openDataDirs(t, level) })
-	}
-}
-
-func storedAgent(t *testing.T, c *harness.Cluster) (agent *harness.Member, hostRoot string) {
-	hostRoot = t.TempDir()
-	must(t, os.MkdirAll(filepath.Dir(filepath.Join(hostRoot, somaxconn)), 0o755))
-	must(t, os.WriteFile(filepath.Join(hostRoot, somaxconn), []byte("4096\n"), 0o644))
-	return c.NewAgent("agent1", "-host-root", hostRoot, "-topology", poweredRack, "-power-idle", "60W", "-power-peak", "300W"), hostRoot
-}
-
-func storeDataDirs(t *testing.T) {
-	c := harness.Start(t, 1, 0)
-	agent, _ := storedAgent(t, c)
-	c.Add(agent)
-	c.AwaitWhole()
-
-	limitRack(c, `limit = "400W"`).Exits(0)
-	c.Twine("profile", "apply", c.WriteFile("profile.hcl", `profile "tuned" { sysctl = { "net.core.somaxconn" = 8192 } }`))
-	c.Twine("entitlement", "apply", c.WriteFile("shop.hcl", storedFleet))
-	c.Piped(strings.NewReader("hunter2"), "secret", "put", "shop/password").Exits(0)
-	c.RunJobs(fmt.Sprintf(storedJob, 1)).Exits(0)
-	c.Twine("token", "create", "pipeline", "-role", "deployer", "-entitlement", "shop")
-	c.Twine("shard", "create", "second")
-	c.Twine("entitlement", "migrate", "shop", "-shard", "second")
-	c.RunJobs(fmt.Sprintf(storedJob, 2)).Exits(0)
-
-	for kind, member := range map[string]*harness.Member{"server": c.Servers[0], "agent": agent} {
-		defer runTar(t, "-czf", storedArchive(fsm.FeatureLevel, kind), "--numeric-owner", "-C", member.DataDir, ".")
-		member.PowerOff()
-	}
-}
-
-func runTar(t *testing.T, arguments ...string) {
-	if output, err := exec.CommandContext(t.Context(), "tar", arguments...).CombinedOutput(); err != nil {
-		t.Fatalf("tar: %v: %s", err, output)
+		t.Run(fmt.Sprintf("data dirs of level %d", level), func(t *testing.T) { openDataDirs(t, level) })
+		t.Run(fmt.Sprintf("snapshot of level %d", level), func(t *testing.T) { restoreStoredSnapshot(t, level) })
 	}
 }
 
 // openDataDirs starts both members as if after a long power cut, at other addresses.
 func openDataDirs(t *testing.T, level int) {
 	c := harness.New(t)
-	unpack := func(kind string, member *harness.Member) {
-		must(t, os.Mkdir(member.DataDir, 0o711))
-		runTar(t, "-xzf", storedArchive(level, kind), "--numeric-owner", "-C", member.DataDir)
-		c.Add(member)
-	}
-
 	server := c.NewServer("server1")
-	unpack("server", server)
+	unpackStored(t, c, level, "server", server)
 	c.Await("admin.json has the new address", func() error {
 		config := c.ReadFile(filepath.Join(server.DataDir, "admin.json"))
 		c.WriteFile("admin.json", config)
 		return harness.Expect(strings.Contains(config, server.Address), "it has not")
 	})
-	agent, hostRoot := storedAgent(t, c)
-	agent.TokenFile = ""
-	unpack("agent", agent)
 
-	c.Await("the task runs again", func() error { return harness.Expect(len(c.Tasks()) == 1, "it does not") })
-	db := c.AwaitJob("shop/db", "is healthy", allHealthy)
-	equal(t, "the version", db.Version, 2)
+	agent, hostRoot := storedAgent(t, c)
+	unpackStored(t, c, level, "agent", agent)
+
+	checkStoredCluster(t, c, level, hostRoot)
+	checkAnswers(t, c, level, func(string) bool { return true })
+}
+
+// restoreStoredSnapshot has lost the server, and kept the machine.
+func restoreStoredSnapshot(t *testing.T, level int) {
+	c := harness.New(t)
+	server := c.NewServer("server1")
+	c.Twine("operator", "snapshot", "restore", storedPath(t, level, "snap"), "-data-dir", server.DataDir)
+	useFilesOf(c, c.Add(server))
+
+	agent, hostRoot := storedAgent(t, c)
+	unpackStored(t, c, level, "agent", agent)
+	c.Await("the machine has reported", func() error { return harness.Expect(c.Command("operator", "resume").Wait() == 0, "it has not") })
+
+	checkStoredCluster(t, c, level, hostRoot)
+	// The audit log is each server's own file.
+	checkAnswers(t, c, level, func(question string) bool { return !strings.HasPrefix(question, "audit") })
+}
+
+func unpackStored(t *testing.T, c *harness.Cluster, level int, kind string, member *harness.Member) {
+	must(t, os.Mkdir(member.DataDir, 0o711))
+	runTar(t, "-xzf", storedPath(t, level, kind+".tar.gz"), "--numeric-owner", "-C", member.DataDir)
+	member.TokenFile = ""
+	c.Add(member)
+}
+
+// checkStoredCluster checks what is not in any JSON: the volume, the secret, the host, logs and the queue's output.
+func checkStoredCluster(t *testing.T, c *harness.Cluster, level int, hostRoot string) {
 	c.Await("the volume has both old starts and the new", func() error {
-		starts := c.ReadFile(filepath.Join(c.Tasks()[0].Getenv("TWINE_VOLUME_DATA"), "starts"))
+		tasks := c.Tasks()
+		db := slices.IndexFunc(tasks, func(task harness.Process) bool { return task.Getenv("PASSWORD") != "" })
+		if db < 0 {
+			return fmt.Errorf("the task does not run; these do: %v", tasks)
+		}
+		starts := c.ReadFile(filepath.Join(tasks[db].Getenv("TWINE_VOLUME_DATA"), "starts"))
 		return harness.Expect(starts == strings.Repeat("hunter2\n", 3), "it has %q", starts)
 	})
-
-	equal(t, "the sysctl", strings.TrimSpace(c.ReadFile(filepath.Join(hostRoot, somaxconn))), "8192")
-	equal(t, "the migrations", len(c.Events(structs.EventQuery{Type: "entitlement.migrated"})), 1)
-	c.Twine("shard", "list").Says("second", "shop")
-	c.Twine("power", "status").Says("400W")
+	equal(t, "the version", c.AwaitJob("shop/db", "is healthy", allHealthy).Version, 2)
+	c.Await("the host has its profile", func() error {
+		value := strings.TrimSpace(c.ReadFile(filepath.Join(hostRoot, somaxconn)))
+		return harness.Expect(value == "8192", "its sysctl is %s", value)
+	})
 	c.Twine("job", "logs", "shop/db", "-previous").Says("started")
-	c.Twine("token", "list").Says("pipeline", "deployer")
+
+	c.Await("the queue answers", func() error {
+		return harness.Expect(c.Command("queue", "status", "shop/q").Wait() == 0, "it does not")
+	})
+	c.Twine("queue", "output", "shop/q", "1").Says("kept output")
+	c.Twine("queue", "run", "shop/q", "--", "sh", "-c", "echo item $TWINE_ITEM").Says("item 2")
+
+	config, err := api.LoadConfig(storedPath(t, level, "pipeline.json"))
+	must(t, err)
+	config.Addresses = []string{api.Address(c.Servers[0].Address)}
+	pipeline, err := api.NewClient(config, api.Options{})
+	must(t, err)
+	defer pipeline.Close()
+	_, err = pipeline.QueueStatus(t.Context(), structs.QueueID{Entitlement: "shop", Name: "q"})
+	must(t, err)
 }

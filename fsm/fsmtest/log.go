@@ -73,7 +73,18 @@ func (l *Log[S]) Do(command fsm.Command[S], result any) {
 // Pass moves the clock on.
 func (l *Log[S]) Pass(duration time.Duration) { l.Now = l.Now.Add(duration) }
 
-var writeFixtures = flag.Bool("write-fixtures", false, "store the fixtures of this feature level; those of a release never change")
+var writeFixtures = flag.Bool("write-fixtures", false, "store the fixtures of this feature level, where there are none")
+
+// WriteFixture stores a file, with -write-fixtures. It leaves one that is there, which a release may have written.
+func WriteFixture(t testing.TB, path string, data []byte) {
+	t.Helper()
+	if _, err := os.Stat(path); !*writeFixtures || err == nil {
+		return
+	}
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
 
 // Fixtures returns stores that have read the log and the snapshot that are kept in
 // testdata for each feature level. With -write-fixtures, it first stores this level's from l.
@@ -86,10 +97,8 @@ func (l *Log[S]) Fixtures(newStore func() *fsm.Store[S]) map[string]*fsm.Store[S
 		}
 	}
 
-	if base := fmt.Sprintf("testdata/level-%d", fsm.FeatureLevel); *writeFixtures {
-		must(os.WriteFile(base+".log", fsm.Marshal(l.Entries), 0o644))
-		must(os.WriteFile(base+".snapshot", l.Bytes(), 0o644))
-	}
+	WriteFixture(l.T, fmt.Sprintf("testdata/level-%d.log", fsm.FeatureLevel), fsm.Marshal(l.Entries))
+	WriteFixture(l.T, fmt.Sprintf("testdata/level-%d.snapshot", fsm.FeatureLevel), l.Bytes())
 
 	stores := map[string]*fsm.Store[S]{}
 	for level := 1; level <= fsm.FeatureLevel; level++ {

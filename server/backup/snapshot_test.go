@@ -2,7 +2,6 @@ package backup
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/archive"
+	"github.com/twine/twine/fsm/fsmtest"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/keyring"
@@ -51,9 +51,7 @@ func fileOf(t *testing.T, snapshot *Snapshot) *bytes.Buffer {
 }
 
 func TestStoredSnapshotsCanBeRestored(t *testing.T) {
-	if flag.Lookup("write-fixtures").Value.String() == "true" {
-		must(t, os.WriteFile(fmt.Sprintf("testdata/format-%d.snap", archive.Format), fileOf(t, sample(t)).Bytes(), 0o644))
-	}
+	fsmtest.WriteFixture(t, fmt.Sprintf("testdata/format-%d.snap", archive.Format), fileOf(t, sample(t)).Bytes())
 
 	for format := 1; format <= archive.Format; format++ {
 		file, err := os.ReadFile(fmt.Sprintf("testdata/format-%d.snap", format))
