@@ -46,7 +46,7 @@ func usageBetween(before, after *supervisor.Sample) *structs.Usage {
 	used, passed := max(0, after.CPUTime-before.CPUTime), after.At-before.At
 	cpu := structs.CPU((used*time.Duration(structs.Core) + passed/2) / passed)
 	return &structs.Usage{
-		CPU: cpu, Memory: after.Memory, Processes: after.Processes,
+		CPU: cpu, PowerCap: after.Cap, Memory: after.Memory, Processes: after.Processes,
 		Network: trafficBetween(before.Network, after.Network, passed),
 		Disk:    trafficBetween(before.Disk, after.Disk, passed),
 		Stalls:  stallsBetween(before.Stalled, after.Stalled, passed),

@@ -122,19 +122,21 @@ func printUsage(out *console, id structs.JobID, usage structs.JobUsage) error {
 	}
 
 	var total structs.Usage
-	columns := newTable("TASK", "MACHINE", "CPU", "CPU%", "MEMORY", "MEMORY%", "PROCESSES", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
+	columns := newTable(
+		"TASK", "MACHINE", "CPU", "CPU%", "POWER-CAP", "MEMORY", "MEMORY%", "PROCESSES", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
 	for _, task := range usage.Tasks {
 		used, asked := task.Used, task.Resources
 		if used == nil {
-			columns.add(task.Index, task.Machine, "", "", "", "", "", "", "", "", task.Problem)
+			columns.add(task.Index, task.Machine, "", "", "", "", "", "", "", "", "", task.Problem)
 			continue
 		}
 		total.CPU, total.Memory = total.CPU+used.CPU, total.Memory+used.Memory
 		columns.add(task.Index, task.Machine,
-			used.CPU, percentOf(used.CPU, asked.CPU), used.Memory, percentOf(used.Memory, asked.Memory), used.Processes,
+			used.CPU, percentOf(used.CPU, asked.CPU), onlyIf(used.PowerCap > 0, used.PowerCap),
+			used.Memory, percentOf(used.Memory, asked.Memory), used.Processes,
 			onlyIf(used.Network != nil, used.Network.Total()), onlyIf(used.Disk != nil, used.Disk.Total()), describeStalls(used.Stalls), "")
 	}
-	columns.dropIfEmpty("NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
+	columns.dropIfEmpty("POWER-CAP", "NETWORK/S", "DISK/S", "STALLED", "PROBLEM")
 
 	out.say("%s at %s: %s, %s cores, %s", id, usage.Time.Local().Format(time.TimeOnly),
 		counted(len(usage.Tasks), "task"), total.CPU, total.Memory)

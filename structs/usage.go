@@ -35,6 +35,8 @@ type TaskUsage struct {
 type Usage struct {
 	// CPU is the mean over the UsageWindow.
 	CPU CPU `json:"cpu"`
+	// PowerCap is the most CPU that it may use, while a power limit holds it back.
+	PowerCap CPU `json:"power_cap,omitempty"`
 	// Memory leaves out the cache of files that are not in active use, which the kernel drops first.
 	Memory Bytes `json:"memory"`
 	// Processes is how many it has.

@@ -110,6 +110,8 @@ func TestALoweredLimitThrottlesOnlyTheLeastImportantTask(t *testing.T) {
 	awaitQuota("the task is throttled", true)
 	t.Logf("throttled %s after the limit was lowered", time.Since(lowered).Round(time.Millisecond))
 	awaitDraw("the rack is within its limit", func(rack structs.PowerStatus) bool { return rack.Drawn <= rack.Limit && rack.Capped == 1 })
+	c.Twine("job", "top", "low").Says("POWER-CAP")
+	equal(t, "whether the important task is shown with a cap", strings.Contains(c.Twine("job", "top", "high").Stdout(), "POWER-CAP"), false)
 
 	// With no server it keeps its cap, also through its own restart.
 	server.Kill()

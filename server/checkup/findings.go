@@ -29,11 +29,12 @@ func (f findings) add(k *Kind, name, detail string, args ...any) {
 	}
 }
 
-// sorted returns them, the worst first.
+// sorted returns them, the worst first, each with its subjects by name.
 func (f findings) sorted() []structs.Finding {
 	list := []structs.Finding{}
 	for _, k := range Kinds {
 		if f[k] != nil {
+			slices.SortStableFunc(f[k].Subjects, func(a, b structs.Subject) int { return cmp.Compare(a.Name, b.Name) })
 			list = append(list, *f[k])
 		}
 	}

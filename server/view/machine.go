@@ -75,7 +75,11 @@ func MachineSummary(machine replica.Standing) structs.MachineSummary {
 		summary.Next = record.Recall.For
 	}
 	if machine.Restarting() && !machine.Down() && !record.Unavailable.Any() {
-		summary.Warnings = append(summary.Warnings, "its agent is stopped, so it takes no new tasks")
+		cause := "its agent is stopped"
+		if record.Host().Rebooting() {
+			cause = "it is rebooting"
+		}
+		summary.Warnings = append(summary.Warnings, cause+", so it takes no new tasks")
 	}
 
 	if len(record.Faults) > 0 && !record.Sidelined() {

@@ -56,7 +56,7 @@ function Samples({ path }) {
       ${table(tasks, [
         ["Task", (task) => task.index],
         ["Machine", (task) => machineLink(task.machine), "wide"],
-        ["CPU", ({ used, resources, problem }) => (used ? gauge(used.cpu, resources.cpu ?? 0, cores(used.cpu)) : problem), "text"],
+        ["CPU", ({ used, resources, problem }) => (used ? gauge(used.cpu, resources.cpu ?? 0, cpuText(used)) : problem), "text"],
         ["Memory", ({ used, resources }) => used && gauge(used.memory, resources.memory ?? 0, bytes(used.memory))],
         ["Network", ({ used }) => used?.network && `${bytes(used.network.in + used.network.out)}/s`, "figure wide"],
         ["Disk", ({ used }) => used?.disk && `${bytes(used.disk.in + used.disk.out)}/s`, "figure wide"],
@@ -64,4 +64,9 @@ function Samples({ path }) {
       ])}
     <//>
   `);
+}
+
+/** @param {API.Usage} used */
+function cpuText({ cpu, power_cap: cap }) {
+  return cap ? `${cores(cpu)}, capped at ${cores(cap)} for power` : cores(cpu);
 }
