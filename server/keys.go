@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/founding"
 	"github.com/twine/twine/server/rotation"
 	"github.com/twine/twine/server/stream"
@@ -24,7 +23,7 @@ func (s *Server) keepKeys(m *member, streams *stream.Service) peer.RenewHandler 
 	keeper := &rotation.Keeper{
 		Hosts: []string{m.self.Address, s.config.Bind.String(), m.self.Name}, Join: s.config.Join, Source: s.config.Bind,
 		Replicas: s.replicas, Credentials: m.credentials, Ring: s.keys, Listener: m.listener, Pool: m.pool, Logger: logger,
-		KeysChanged: func(state *root.State) error { return founding.RefreshAdmin(s.config.DataDir, state) },
+		KeysChanged: func() error { return founding.RefreshAdmin(s.config.DataDir, s.replicas.Root.Store) },
 	}
 	// No caller is to be shown a certificate that expired while the server was off.
 	if err := keeper.Upkeep(time.Now()); err != nil {

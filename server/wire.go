@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
 	"github.com/twine/twine/server/autoscale"
 	"github.com/twine/twine/server/founding"
@@ -81,9 +80,9 @@ func (s *Server) keepMembership(m *member) *membership.Keeper {
 		Listener:    m.listener,
 		RPC:         m.rpc,
 		Logger:      s.config.Logger,
-		ServersChanged: func(state *root.State) error {
+		ServersChanged: func() error {
 			m.pool.Rejoin()
-			return founding.RefreshAdmin(s.config.DataDir, state)
+			return founding.RefreshAdmin(s.config.DataDir, s.replicas.Root.Store)
 		},
 	}
 

@@ -16,6 +16,7 @@ import (
 	"github.com/twine/twine/api"
 	"github.com/twine/twine/api/durable"
 	"github.com/twine/twine/api/peer"
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/auth"
 	"github.com/twine/twine/structs"
@@ -49,9 +50,11 @@ var refreshing sync.Mutex
 
 // RefreshAdmin keeps the addresses and CAs in the founder's admin.json current, so that a copy
 // of it works when the founder is away. It leaves alone a file that is not this cluster's.
-func RefreshAdmin(dataDir string, state *root.State) error {
+func RefreshAdmin(dataDir string, store *fsm.Store[root.State]) error {
 	refreshing.Lock()
 	defer refreshing.Unlock()
+
+	state := store.State() // One that was read before the lock could undo a later refresh.
 	path, addresses, authorities := filepath.Join(dataDir, AdminFile), apiAddresses(state), auth.AuthoritiesPEM(state.Cluster)
 
 	config, err := api.LoadConfig(path)

@@ -56,8 +56,8 @@ func TestOnlyTheClustersOwnAdminFileFollowsItsCAs(t *testing.T) {
 
 	next := must(ca.New(log.State().Cluster.ID, time.Now()))
 	log.Do(&root.RotateKey{KeyKind: structs.KeyCA, Authority: root.Authority(next)}, nil)
-	must(0, RefreshAdmin(dir, log.State()))
-	must(0, RefreshAdmin(otherDir, log.State()))
+	must(0, RefreshAdmin(dir, log.Store))
+	must(0, RefreshAdmin(otherDir, log.Store))
 
 	if after := read(dir); after.CA == before.CA || after.CA != auth.AuthoritiesPEM(log.State().Cluster) || after.Token != before.Token {
 		t.Errorf("the file trusts %s", after.CA)

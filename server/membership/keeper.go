@@ -29,8 +29,8 @@ type Keeper struct {
 	Credentials *peer.Credentials
 	Listener    *peer.Listener
 	RPC         *peer.RPC
-	// ServersChanged is called with each new list of servers.
-	ServersChanged func(*root.State) error
+	// ServersChanged is called after each new list of servers.
+	ServersChanged func() error
 	Logger         hclog.Logger
 }
 
@@ -119,7 +119,7 @@ func (k *Keeper) upkeep(ctx context.Context, state *root.State, saved *uint64) e
 		if err := k.Credentials.SetServers(state.ServerHosts()); err != nil {
 			return err
 		}
-		if err := k.ServersChanged(state); err != nil {
+		if err := k.ServersChanged(); err != nil {
 			return err
 		}
 		*saved = state.Cluster.ServersRevision

@@ -49,8 +49,8 @@ type Keeper struct {
 	Ring        *keyring.Ring
 	Listener    *peer.Listener
 	Pool        *gossip.Pool
-	// KeysChanged is called with each new version of the keys.
-	KeysChanged func(*root.State) error
+	// KeysChanged is called after each new version of the keys.
+	KeysChanged func() error
 	Logger      hclog.Logger
 
 	// applied is the version of the credentials that the pool and the listener have, and told that which KeysChanged has had.
@@ -98,7 +98,7 @@ func (k *Keeper) Upkeep(now time.Time) error {
 	}
 	if version != k.told {
 		k.told = version
-		failures = append(failures, k.KeysChanged(state))
+		failures = append(failures, k.KeysChanged())
 	}
 	return errors.Join(failures...)
 }
