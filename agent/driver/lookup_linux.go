@@ -63,6 +63,10 @@ func findProgram(command Command) (string, error) {
 		}
 	}
 
+	if reason := whyNotEnterable(command.Dir); reason != "" {
+		return "", &CommandError{Program: "the working directory", Reason: reason}
+	}
+
 	name := command.Args[0]
 	if strings.Contains(name, "/") {
 		path := within(command.Dir, name)
@@ -105,6 +109,20 @@ func within(dir, path string) string {
 		return path
 	}
 	return dir + "/" + path
+}
+
+// whyNotEnterable looks at "DIR/.", which takes the right to enter it.
+func whyNotEnterable(dir string) string {
+	switch _, err := os.Stat(dir + "/."); {
+	case err == nil:
+		return ""
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENOTDIR):
+		return dir + " is not a directory"
+	case errors.Is(err, fs.ErrPermission):
+		return "the task's user may not enter " + dir
+	default:
+		return dir + ": " + errors.Unwrap(err).Error()
+	}
 }
 
 func whyNotRunnable(path string, user *User) string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -150,11 +149,6 @@ func (r *run) command(process structs.Process, dir string, user *driver.User) (d
 	}
 
 	command := driver.Command{Args: r.withOwnProgram(process.Command, dir), Dir: cmp.Or(process.WorkDir, dir), User: user, SecondUser: second}
-	if process.WorkDir != "" {
-		if info, err := os.Stat(process.WorkDir); err != nil || !info.IsDir() {
-			return command, &driver.CommandError{Program: "work_dir", Reason: process.WorkDir + " is not a directory"}
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		command.Env = append(command.Env, name+"="+variables[name])
 	}

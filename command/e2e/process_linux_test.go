@@ -5,6 +5,8 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -97,6 +99,9 @@ func TestAProcessGetsItsDirectoryAndReferencesAndIsCheckedByTLSAndGRPC(t *testin
 
 	const failing = "job %q {\ncommand = [\"true\"]\n%s\n%s\n}\n"
 	d.RunJobs(fmt.Sprintf(failing, "lost", once, `work_dir = "nowhere"`)).Exits(1).Says("/nowhere is not a directory")
+	closed := filepath.Join(d.Shared, "closed")
+	must(t, os.Mkdir(closed, 0o700))
+	d.RunJobs(fmt.Sprintf(failing, "shut", once, fmt.Sprintf("work_dir = %q", closed))).Exits(1).Says("may not enter " + closed)
 	d.RunJobs(fmt.Sprintf(failing, "torn", once, "env_files = [\"e\"]\ntemplate \"e\" { text = \"A=1\\nB\" }")).
 		Exits(1).Says("line 2 of e is not NAME=VALUE")
 }
