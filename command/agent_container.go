@@ -30,7 +30,7 @@ func (o *containerOptions) flags() []agentFlag {
 		{"cdi-dir", agentFlagPath, "Read CDI files from `DIR` (default: /etc/cdi and /var/run/cdi)", storeIn(&o.cdiDir, parseWholeDir)},
 		{"bridge-subnet", agentFlagText, "Give bridged tasks addresses of this `CIDR` (default: 172.29.64.0/20)",
 			storeIn(&o.subnet, parseSubnet)},
-		{"resolv-conf", agentFlagPath, "Give containers this `FILE` as resolv.conf (default: the machine's)",
+		{"resolv-conf", agentFlagPath, "Give containers this `FILE` as resolv.conf (default: one that names the agent)",
 			storeIn(&o.resolvConf, parseWholeFile)},
 		{"registry-ca", agentFlagPath, "Also trust the authorities in this PEM `FILE` for downloads", storeIn(&o.registryCA, parsePath)},
 		{"registry-http", agentFlagRepeated, "Allow plain HTTP to this registry, a `HOST[:PORT]`; may be repeated", o.addPlainHTTP},

@@ -19,7 +19,7 @@ func (o *healthOptions) flags() []agentFlag {
 	return []agentFlag{
 		{"health-script", agentFlagPath, "Check the machine with this `PROGRAM`: exit 2 drains it, any other failure cordons it",
 			storeIn(&o.script, parseProgram)},
-		{"health-interval", agentFlagText, "Check the machine at this `INTERVAL`, or with 0s never (default: 10s)",
+		{"health-interval", agentFlagText, "Check the machine once in each `DURATION`, or with 0s never (default: 10s)",
 			storeIn(&o.interval, pointerTo(parseHealthInterval))},
 		{"health-min-disk", agentFlagText, "Cordon the machine with less than this `SIZE` free in the data dir (default: 100MiB)",
 			storeIn(&o.minFreeDisk, pointerTo(structs.ParseBytes))},

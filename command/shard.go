@@ -58,7 +58,7 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 
 	columns := newTable("NAME", "LEADER", "SERVERS", "REGION", "MACHINES", "JOBS", "TASKS", "ENTITLEMENTS")
 	err = printList(out, shards, columns, func(s structs.Shard) []any {
-		return []any{s.Name, s.Leader, markDead(s), s.Region, s.Machines, s.Jobs, s.Tasks, firstOf(s.Entitlements, shownEntitlements, ",")}
+		return []any{s.Name, s.Leader, markAway(s), s.Region, s.Machines, s.Jobs, s.Tasks, firstOf(s.Entitlements, shownEntitlements, ",")}
 	}, "REGION")
 
 	for _, shard := range shards {
@@ -80,12 +80,12 @@ func listShards(ctx context.Context, _ *cli.Command, client *api.Client, out *co
 	return err
 }
 
-// markDead returns a text with no spaces, such as "b4,b5(dead)".
-func markDead(shard structs.Shard) string {
+// markAway returns a text with no spaces, such as "b4,b5(away)".
+func markAway(shard structs.Shard) string {
 	names := slices.Clone(shard.Servers)
 	for i, name := range names {
 		if slices.Contains(shard.Away, name) {
-			names[i] += "(dead)"
+			names[i] += "(away)"
 		}
 	}
 	return strings.Join(names, ",")

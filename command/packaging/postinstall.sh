@@ -5,7 +5,8 @@ set -e
 # With DPKG_ROOT, the package goes into another root than that of the running system.
 if [ -z "$DPKG_ROOT" ] && [ -d /run/systemd/system ]; then
   systemctl daemon-reload
-  systemctl try-restart twine.service
+  # The package is installed even if the member cannot start, so a failure must not leave it half configured.
+  systemctl try-restart twine.service || echo 'Twine did not start again: see "journalctl -u twine".' >&2
 fi
 
 # dpkg gives no earlier version at the first install, and rpm a count of 1.
