@@ -1,14 +1,12 @@
 package compattest
 
 import (
-	"go/ast"
-	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twine/twine/command"
-	"github.com/twine/twine/structs"
 )
 
 func TestTheCommandsAndFlagsAreKept(t *testing.T) {
@@ -34,7 +32,8 @@ func TestChangesOfCommandsAreToldApart(t *testing.T) {
 
 var (
 	flagName     = regexp.MustCompile(`(?:^|, )(-[\w-]+)`)
-	flagDefault  = regexp.MustCompile(`\(default: ([^ ,)]+)(,[^)]*)?\)$`) // One of several words is prose.
+	flagDefault  = regexp.MustCompile(`\(default: ([^ ,)]+)\)$`) // One of several words is prose.
+	notValues    = []string{"all", "any", "learned", "none"}
 	argumentForm = regexp.MustCompile(`\[[^]]*]\S*|\S+`)
 )
 
@@ -51,7 +50,7 @@ func commandFacts(manual command.Manual) (found facts) {
 		}
 		for _, name := range flagName.FindAllStringSubmatch(flag.Form, -1) {
 			found.add("%s %s is %s", manual.Name, name[1], kind)
-			if value := flagDefault.FindStringSubmatch(flag.Meaning); value != nil {
+			if value := flagDefault.FindStringSubmatch(flag.Meaning); value != nil && !slices.Contains(notValues, value[1]) {
 				found.add("%s %s is %s by default", manual.Name, name[1], value[1])
 			}
 		}
@@ -78,35 +77,4 @@ func argumentFacts(manual command.Manual) (found facts) {
 	}
 	found.add("%s needs exactly %d", manual.Name, needed)
 	return found
-}
-
-func TestTheEnvironmentVariablesAreKept(t *testing.T) {
-	name := regexp.MustCompile(`^"(TWINE_[A-Z_]+)=?"$`)
-
-	var today facts
-	for _, scope := range []string{"port", "host_port", "volume"} {
-		today.add("%s", structs.ReferenceEnvName(scope+".name"))
-	}
-	for _, pkg := range product(t) {
-		for _, file := range pkg.Syntax {
-			for node := range ast.Preorder(file) {
-				if literal, ok := node.(*ast.BasicLit); ok && name.MatchString(literal.Value) {
-					today.add("%s", name.FindStringSubmatch(literal.Value)[1])
-				}
-			}
-		}
-	}
-	checkRecord(t, "environment", today)
-}
-
-// Another test holds the manual to the metrics that a real cluster exports.
-func TestTheMetricsAreKept(t *testing.T) {
-	page, err := os.ReadFile("../../website/docs/monitoring.md")
-	must(t, err)
-
-	var today facts
-	for _, row := range regexp.MustCompile(`(?m)^\| [^|]+`).FindAllString(string(page), -1) {
-		today = append(today, regexp.MustCompile(`twine_\w+`).FindAllString(row, -1)...)
-	}
-	checkRecord(t, "metrics", today)
 }

@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"go/types"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 )
 
 var publicPackages = []string{"structs", "api", "api/scheduler", "api/taskcontrol"}
+
+// isKey matches the structs that programs may compare and use as keys. Any other may gain a list.
+var isKey = regexp.MustCompile(`ID$|\.Topology$`)
 
 func TestTheGoAPIIsKept(t *testing.T) {
 	var today facts
@@ -21,6 +25,7 @@ func TestTheGoAPIIsKept(t *testing.T) {
 func TestChangesOfTheGoAPIAreToldApart(t *testing.T) {
 	const before = `
 		type Job struct { Name string 'json:"name"'; hidden int }
+		type JobID struct { shard int }
 		func (j Job) Valid() bool { return true }
 		type Decider interface { Decide(job Job) }
 		func Run(name string) error { return nil }
@@ -30,9 +35,11 @@ func TestChangesOfTheGoAPIAreToldApart(t *testing.T) {
 		from, to string
 		breaks   bool
 	}{
-		{"hidden int", "Count int", false},
+		{"hidden int", "Tags []string", false},
+		{", 10", ", 11", false},
+		{", 10", ", 9", true},
 		{"const Running", "func Stop() {}\nconst Running", false},
-		{"hidden int", "hidden []int", true},
+		{"shard int", "shard []int", true},
 		{"Name string", "Title string", true},
 		{"Name string", "Name int", true},
 		{`"name"`, `"title"`, true},
@@ -56,7 +63,9 @@ func goFacts(pkg *types.Package) (found facts) {
 		switch object := object.(type) {
 		case *types.Const:
 			found.add("%s is a constant %s", name, goType(object.Type()))
-			if !strings.HasPrefix(object.Name(), "Max") { // A limit may rise.
+			if strings.HasPrefix(object.Name(), "Max") {
+				found.add("%s%s%s", name, atLeast, object.Val())
+			} else {
 				found.add("%s = %s", name, object.Val().ExactString())
 			}
 		case *types.TypeName:
@@ -89,7 +98,7 @@ func goTypeFacts(name string, t types.Type) (found facts) {
 		return found
 	case *types.Struct:
 		found.add("%s is a struct", name)
-		if types.Comparable(t) {
+		if types.Comparable(t) && isKey.MatchString(name) {
 			found.add("%s is comparable", name)
 		}
 		found = append(found, goFieldFacts(name, underlying)...)

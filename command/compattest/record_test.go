@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -30,6 +31,30 @@ func (f facts) without(others facts) facts {
 	})
 }
 
+// atLeast is in a fact about a limit, which may rise.
+const atLeast = " is at least "
+
+// brokenBy returns those that do not follow from today's.
+func (f facts) brokenBy(today facts) facts {
+	limits := map[string]float64{}
+	for _, fact := range today {
+		if name, limit, found := limitOf(fact); found {
+			limits[name] = limit
+		}
+	}
+
+	return slices.DeleteFunc(f.without(today), func(fact string) bool {
+		name, limit, found := limitOf(fact)
+		return found && limits[name] >= limit
+	})
+}
+
+func limitOf(fact string) (name string, limit float64, found bool) {
+	name, number, _ := strings.Cut(fact, atLeast)
+	limit, err := strconv.ParseFloat(number, 64)
+	return name, limit, err == nil
+}
+
 func (f facts) String() string { return strings.Join(f, "\n") + "\n" }
 
 // checkRecord also fails for a fact that is not recorded, since nothing would notice its going.
@@ -43,7 +68,7 @@ func checkRecord(t *testing.T, name string, today facts) {
 	}
 	recorded := facts(strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }))
 
-	if broken := recorded.without(today); len(broken) > 0 {
+	if broken := recorded.brokenBy(today); len(broken) > 0 {
 		t.Errorf("%s promises these, and they no longer hold:\n%s", path, broken)
 	}
 
@@ -61,7 +86,7 @@ func checkRecord(t *testing.T, name string, today facts) {
 func checkChange(t *testing.T, change string, before, after facts, breaks bool) {
 	t.Helper()
 
-	broken := before.without(after)
+	broken := before.brokenBy(after)
 	if len(broken) > 0 != breaks {
 		t.Errorf("%s: a break is %t, but these no longer hold: %q", change, breaks, []string(broken))
 	}

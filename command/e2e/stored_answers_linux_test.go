@@ -14,14 +14,14 @@ import (
 )
 
 // storedQuestions are the commands whose JSON is stored. Each has the keys that are left out, because another
-// machine, build or start gives other values, or because they are prose.
+// machine, build or start gives other values.
 var storedQuestions = map[string][]string{
 	"job list":                nil,
 	"job status shop/db":      {"address", "fencing_number", "last_exit", "pid", "restarts", "attempt", "started_at", "used"},
-	"job status reports/once": {"reason"},
+	"job status reports/once": nil,
 	"job history shop/db":     nil,
 	"entitlement list":        nil,
-	"entitlement status shop": {"short"},
+	"entitlement status shop": nil,
 	"machine list":            {"address"},
 	"machine status agent1":   {"address", "facts", "used"},
 	"profile status tuned":    {"switch_times"},
@@ -37,6 +37,9 @@ var storedQuestions = map[string][]string{
 	"events":                  {"cursor"},
 	"audit":                   nil,
 }
+
+// prose is left out of every answer, since a release may word it anew.
+var prose = []string{"message", "reason", "shortfall"}
 
 // ask returns a list, since some commands print a value to a line.
 func ask(c *harness.Cluster, question string) (values []any, err error) {
@@ -54,7 +57,7 @@ func storeAnswers(t *testing.T, c *harness.Cluster, path string) {
 	for question, keys := range storedQuestions {
 		values, err := ask(c, question)
 		must(t, err)
-		leaveOut(values, keys)
+		leaveOut(values, slices.Concat(keys, prose))
 		answers[question] = values
 	}
 
@@ -79,6 +82,10 @@ func leaveOut(value any, keys []string) {
 func checkAnswers(t *testing.T, c *harness.Cluster, level int, applies func(question string) bool) {
 	var answers map[string][]any
 	must(t, json.Unmarshal([]byte(c.ReadFile(storedPath(t, level, "answers.json"))), &answers))
+
+	for question, was := range answers {
+		leaveOut(was, slices.Concat(storedQuestions[question], prose))
+	}
 
 	c.Await("the cluster answers as it did", func() (differences error) {
 		for question, was := range answers {

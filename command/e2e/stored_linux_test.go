@@ -54,7 +54,7 @@ func restoreStoredSnapshot(t *testing.T, level int) {
 
 	agent, hostRoot := storedAgent(t, c)
 	unpackStored(t, c, level, "agent", agent)
-	c.Await("the machine has reported", func() error { return harness.Expect(c.Command("operator", "resume").Wait() == 0, "it has not") })
+	resumeOnceReported(c)
 
 	checkStoredCluster(t, c, level, hostRoot)
 	// The audit log is each server's own file.

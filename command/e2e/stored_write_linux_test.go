@@ -16,6 +16,7 @@ import (
 var writeFixtures = flag.Bool("write-fixtures", false, "store the data dirs and snapshot of this feature level, if it has none")
 
 // storedFleet is what the stored cluster holds. Its keys and tokens were made for this test, and open nothing else.
+// Its CA ends after ten years, as a user's would who never rotated it.
 const storedFleet = `
 entitlement "shop" {
   profile = "tuned"
@@ -96,12 +97,32 @@ func useStoredCluster(c *harness.Cluster) {
 	c.Piped(strings.NewReader("hunter2"), "secret", "put", "shop/password").Exits(0)
 
 	c.RunJobs(fmt.Sprintf(storedJob, 1) + storedBatch).Exits(0)
+	restartFromSnapshot(c)
 	c.Twine("shard", "create", "second")
 	c.Twine("entitlement", "migrate", "shop", "-shard", "second")
 	c.RunJobs(fmt.Sprintf(storedJob, 2)).Exits(0)
 
 	c.Twine("queue", "create", "shop/q")
 	c.Twine("queue", "run", "shop/q", "--", "echo", "kept output")
+}
+
+// restartFromSnapshot leaves each group's directory as it is on a server that has run for long: with a snapshot, and a log after it.
+func restartFromSnapshot(c *harness.Cluster) {
+	server := c.Servers[0]
+	c.Twine("operator", "snapshot", "save", "early.snap")
+	server.Kill()
+	server.Wipe()
+
+	c.Twine("operator", "snapshot", "restore", "early.snap", "-data-dir", server.DataDir)
+	server.Start()
+	useFilesOf(c, server)
+	resumeOnceReported(c)
+}
+
+func resumeOnceReported(c *harness.Cluster) {
+	c.Await("the machine has reported", func() error {
+		return harness.Expect(c.Command("operator", "resume").Wait() == 0, "it has not")
+	})
 }
 
 func runTar(t *testing.T, arguments ...string) {
