@@ -62,7 +62,7 @@ func TestATokenExpiresAndIsThenCollected(t *testing.T) {
 	log := founded(t)
 	log.Do(creating("ci", structs.RoleDeployer), nil)
 	wantCodeOf(t, log, creating("ci", structs.RoleViewer), structs.CodeConflict, "there is a token named ci")
-	wantCodeOf(t, log, creating("x", structs.RoleViewer, "nowhere"), structs.CodeNotFound, "no entitlement nowhere")
+	wantCodeOf(t, log, creating("x", structs.RoleViewer, "nowhere"), structs.CodeNotFound, `entitlement "nowhere" does not exist`)
 
 	for i, step := range []struct {
 		pass time.Duration

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -120,7 +121,7 @@ func link(c *harness.Cluster, arguments ...string) string {
 // signIn opens a page by a link of "twine ui".
 func (b *browser) signIn(page string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(link(b.cluster, "-url", b.origin(), page)))
+	b.do(chromedp.Navigate(link(b.cluster, "-url", b.origin(), cmp.Or(page, "/"))))
 	b.sees("nav", "Sign out")
 }
 
