@@ -8,7 +8,7 @@ PEERS     ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/twine-bench/peers
 
 CHAOS = $(GO) test ./command/e2e/chaos -tags chaos -timeout 0 -count 1 -v $(TESTFLAGS) -seed $(or $(SEED),0) -keep '$(abspath $(KEEP))'
 # These start no goroutine, or only drive other processes.
-NO_RACE = /(command/(bench|e2e|simtest)|fsm/(broker|fit|root|shard)|server/(allocator|promise)|structs/(expression|jobspec)|website)(/|$$)
+NO_RACE = /(command/(bench|compattest|e2e|simtest)|fsm/(broker|fit|root|shard)|server/(allocator|promise)|structs/(expression|jobspec)|website)(/|$$)
 
 .PHONY: build dev test race lint planted chaos chaos-planted fuzz soak bench bench-scale website clean
 
