@@ -41,7 +41,7 @@ func TestASmallRunReportsEveryFigure(t *testing.T) {
 		"failover -kills 1":                                    {`until a job is placed +\d`},
 		"dns -tasks 5 -changes 2":                              {`a new task( +\d+\.\d ms){4}`},
 		"migrate -tasks 500":                                   {`writes meanwhile +[1-9]`},
-		"schedulers -machines 20 -batch 5":                     {`\n1 +0s +[1-9]\d* +1.0x +\d+\.\d%`, `\n8 +1ms +[1-9]`},
+		"schedulers -machines 20 -batch 5":                     {`\n1 +0s +[1-9]\d* +1.0x +[0-4]\.\d%`, `\n8 +1ms +[1-9]`},
 		"churn -machines 20 -duration 2s -readings 2":          {`\n2s +[1-9]`},
 		"reclaim -data " + powerData(t, "0.4\n"):               {`\n2 +1 +\d+\.\d% .* 0 +0 `},
 		"power -search -data " + powerData(t, "0.4\n0.6\n0.5\n"): {
