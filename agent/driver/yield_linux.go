@@ -4,10 +4,15 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 )
 
-// maxSweeps bounds the passes over a sandbox whose members fork meanwhile.
-const maxSweeps = 16
+const (
+	// maxSweeps bounds the passes over a sandbox whose members fork meanwhile.
+	maxSweeps = 16
+	// forkPatience is how long a fork that is under way may take to show its child.
+	forkPatience = time.Second
+)
 
 // Yield puts the sandbox last in line for the CPU, and first for the kernel's OOM killer. It comes before its first start.
 func (s *Sandbox) Yield() error {
@@ -36,7 +41,14 @@ func (s *Sandbox) ReachedLimit() bool {
 }
 
 // exposeToKiller follows each start, since the score is the whole process's and so cannot be set in the thread that forks.
+// A fork copies the score before its child is listed, so one that was under way is left to a second pass.
+// A child that escapes both still dies with its cgroup, which is killed whole.
 func (s *Sandbox) exposeToKiller() {
+	s.raiseScores()
+	time.AfterFunc(forkPatience, s.raiseScores)
+}
+
+func (s *Sandbox) raiseScores() {
 	// This fails only for a process that has gone, or has become another user's.
 	_ = s.sweep(func(member Identity) error {
 		_ = os.WriteFile("/proc/"+strconv.Itoa(member.PID)+"/oom_score_adj", []byte("1000"), 0)

@@ -58,9 +58,9 @@ func TestRootPutsAnOpportunisticRunLastAndAnEvictionCutsItsStopShort(t *testing.
 	key := m.start(spec)
 
 	for _, pid := range []int{m.running(key).PID, m.printedPID(key, "child ")} {
-		if score := readFile(t, fmt.Sprint("/proc/", pid), "oom_score_adj"); strings.TrimSpace(score) != "1000" {
-			t.Errorf("process %d has the score %q", pid, score)
-		}
+		eventually(t, fmt.Sprintf("process %d has the highest score", pid), func() bool {
+			return strings.TrimSpace(readFile(t, fmt.Sprint("/proc/", pid), "oom_score_adj")) == "1000"
+		})
 	}
 	controller, file := "", "cpu.weight"
 	if m.Info().Cgroups == cgroup.V1 {
