@@ -3,7 +3,6 @@ package structs
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 )
 
@@ -12,7 +11,7 @@ const MaxArtifacts = 16
 
 const maxArtifactURLBytes = 4096
 
-var artifactNamePattern = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
+var artifactNamePattern = lazily(`^\w[\w.+-]{0,127}$`)
 
 // Artifact is a download that lies in the task's directory, under Name, before any process starts.
 type Artifact struct {

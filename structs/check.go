@@ -2,7 +2,6 @@ package structs
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -10,7 +9,7 @@ import (
 
 const maxGRPCServiceBytes = 256
 
-var serverNamePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,253}$`)
+var serverNamePattern = lazily(`^[A-Za-z0-9_.-]{1,253}$`)
 
 // Check tests a task's health: by HTTP with Port and Path, by gRPC with Port and GRPC,
 // by TCP with Port alone, or by running Command in the task.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -65,8 +64,8 @@ var Capabilities = strings.Fields(`CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSE
 	WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE`)
 
 var (
-	cdiPattern           = regexp.MustCompile(`^[A-Za-z][\w.-]{0,127}/[A-Za-z][\w.-]{0,63}=\w[\w.:-]{0,127}$`)
-	containerUserPattern = regexp.MustCompile(`^\w[\w.@$-]{0,63}(:\w[\w.@$-]{0,63})?$`)
+	cdiPattern           = lazily(`^[A-Za-z][\w.-]{0,127}/[A-Za-z][\w.-]{0,63}=\w[\w.:-]{0,127}$`)
+	containerUserPattern = lazily(`^\w[\w.@$-]{0,63}(:\w[\w.@$-]{0,63})?$`)
 )
 
 // Bridged reports whether the task has a network of its own.

@@ -35,11 +35,11 @@ var (
 )
 
 var (
-	kernelPattern    = regexp.MustCompile(`^\d+\.\d+[A-Za-z0-9.+_~-]{0,60}$`)
+	kernelPattern    = lazily(`^\d+\.\d+[A-Za-z0-9.+_~-]{0,60}$`)
 	bootArgPattern   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*(=[A-Za-z0-9_.,:/@+^!=-]*)?$`)
-	modulePattern    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,54}$`)
-	interfacePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$`)
-	interruptPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:@/-]{0,63}\*?$`)
+	modulePattern    = lazily(`^[A-Za-z0-9][A-Za-z0-9_-]{0,54}$`)
+	interfacePattern = lazily(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,14}$`)
+	interruptPattern = lazily(`^[A-Za-z0-9][A-Za-z0-9_.:@/-]{0,63}\*?$`)
 )
 
 // Problems returns what is wrong with the settings, up to a bound.

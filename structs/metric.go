@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +22,7 @@ const (
 	minMetricTarget = 1e-9
 )
 
-var metricNamePattern = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_:]{0,127}$`)
+var metricNamePattern = lazily(`^[a-zA-Z_][a-zA-Z0-9_:]{0,127}$`)
 
 // Metric is a measure of a whole job's load. With Port it is the sum of what the tasks expose; without, it is posted to the API.
 type Metric struct {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,8 +17,8 @@ var Signals = []string{
 
 var (
 	// envNamePattern is wider than a shell's, since some programs read names such as "node.name".
-	envNamePattern = regexp.MustCompile(`^[!-<>-~]{1,256}$`)
-	userPattern    = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@$-]{0,63}$`)
+	envNamePattern = lazily(`^[!-<>-~]{1,256}$`)
+	userPattern    = lazily(`^[A-Za-z0-9_][A-Za-z0-9_.@$-]{0,63}$`)
 )
 
 // validate checks the fields whose rules are the same for every type of job.

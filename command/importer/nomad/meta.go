@@ -9,7 +9,9 @@ import (
 	"github.com/twine/twine/command/importer/tree"
 )
 
-var metaKeyPattern = regexp.MustCompile(`^[\w.-]{1,200}$`)
+const maxMetaKey = 200
+
+var metaKeyPattern = regexp.MustCompile(`^[\w.-]+$`)
 
 // exportMeta sets the variables that Nomad makes of meta blocks. The other processes get the job's and the group's from the main one.
 func (t *task) exportMeta() {
@@ -22,7 +24,8 @@ func (t *task) exportMeta() {
 		for _, block := range owner.All("meta") {
 			for _, pair := range block.Children {
 				known := draft.IsPlain(draft.Settle(pair.Value)) && !strings.Contains(pair.Value, "${")
-				if pair.Shape == tree.Scalar && known && metaKeyPattern.MatchString(pair.Key) && t.file.Afford(len(pair.Value)) {
+				plainKey := len(pair.Key) <= maxMetaKey && metaKeyPattern.MatchString(pair.Key)
+				if pair.Shape == tree.Scalar && known && plainKey && t.file.Afford(len(pair.Value)) {
 					t.setEnv(pair.Line, "NOMAD_META_"+strings.ReplaceAll(pair.Key, "-", "_"), block.Text(pair.Key))
 				}
 			}
