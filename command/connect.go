@@ -82,9 +82,12 @@ func withClientOf(config api.Config, out *console, do func(*api.Client) error) e
 }
 
 func warnOfStale(out *console, behind []string) {
-	if len(behind) == 0 || slices.Contains(behind, "root") {
+	switch {
+	case len(behind) == 0:
+		out.warn("the server could not catch up, so what follows may be out of date")
+	case slices.Contains(behind, "root"):
 		out.warn("the cluster has no leader, so what follows may be out of date")
-	} else {
+	default:
 		out.warn("there is no leader of shard %s, so what follows of its entitlements may be out of date", listed(behind))
 	}
 }

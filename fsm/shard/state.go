@@ -97,6 +97,9 @@ func (s *State) Entitlement(name string) *Entitlement { return s.handle(s.accoun
 // Has reports whether the shard has the named entitlement.
 func (s *State) Has(name string) bool { return s.accounts.Get(name) != nil }
 
+// EpochOf returns the epoch of an entitlement that the shard has.
+func (s *State) EpochOf(name string) uint64 { return s.accounts.Get(name).Epoch }
+
 func (s *State) handle(account *Account) *Entitlement {
 	owner := account
 	if account != nil && account.Spec.Parent != "" {

@@ -28,6 +28,8 @@ type Cluster interface {
 	// Sync makes the local state include every acknowledged write to an entitlement, or with none
 	// to any. With a job, only those to that job need be. It returns the groups for which it could not, and comes before every read.
 	Sync(ctx context.Context, entitlement, job string) (behind []string)
+	// Gaps rises whenever a read may have missed an entitlement, or with none any, because it was between two shards.
+	Gaps(entitlement string) uint64
 
 	Health() structs.Health
 	Cluster() structs.Cluster

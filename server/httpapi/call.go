@@ -61,13 +61,17 @@ func (c *call) context() context.Context { return c.request.Context() }
 
 func (c *call) pathValue(name string) string { return mux.Vars(c.request)[name] }
 
+// subject returns what a read is narrowed to. Either may be empty.
+func (c *call) subject() (entitlement, job string) {
+	if named := c.pathValue("entitlement"); named != "" {
+		return named, c.pathValue("name")
+	}
+	return c.query.Get("entitlement"), ""
+}
+
 // sync brings the local state up to date, or marks the answer as stale.
 func (c *call) sync() {
-	entitlement, job := c.query.Get("entitlement"), ""
-	if named := c.pathValue("entitlement"); named != "" {
-		entitlement, job = named, c.pathValue("name")
-	}
-
+	entitlement, job := c.subject()
 	c.markBehind(c.handler.Cluster.Sync(c.context(), entitlement, job))
 }
 

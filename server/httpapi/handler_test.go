@@ -201,3 +201,37 @@ func TestMetricsCountRequestsBesideTheServersOwn(t *testing.T) {
 		}
 	}
 }
+
+// gapped finds a gap at every look until it has been synced so often.
+type gapped struct {
+	*apitest.Server
+
+	syncsToGo, gaps int
+}
+
+func (g *gapped) Sync(context.Context, string, string) []string {
+	g.syncsToGo--
+	return nil
+}
+
+func (g *gapped) Gaps(string) uint64 {
+	if g.syncsToGo > 0 {
+		g.gaps++
+	}
+	return uint64(g.gaps)
+}
+
+func TestAReadThatFallsBetweenTwoShardsIsMadeAgainOrMarkedStale(t *testing.T) {
+	for syncs, wantStale := range map[int]bool{1: false, 3: false, 100: true} {
+		f := newFixture(t)
+		config := f.HandlerConfig()
+		cluster := &gapped{Server: f.Server, syncsToGo: syncs}
+		config.Cluster = cluster
+		f.handler = httpapi.New(config)
+
+		stale := f.ok("GET /v1/jobs", "").Header().Get(api.HeaderStale) != ""
+		if stale != wantStale || (cluster.syncsToGo == 0) == wantStale {
+			t.Errorf("with a gap that takes %d syncs: stale is %t, with %d to go", syncs, stale, cluster.syncsToGo)
+		}
+	}
+}

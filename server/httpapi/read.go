@@ -23,6 +23,9 @@ const (
 	restFactor = 9
 )
 
+// maxTries bounds the tries of one look, since gaps that others have found count too.
+const maxTries = 4
+
 type watchFunc func(ctx context.Context, c *call) <-chan struct{}
 
 // answer is a read's encoded result. The cursor is a hash of it, so it means
@@ -44,7 +47,7 @@ func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
 
 	r.serve = func(c *call) error {
 		return c.serveRead(watch, func() (answer, error) {
-			value, err := get(c)
+			value, err := withoutGaps(c, get)
 			if err != nil {
 				return answer{}, err
 			}
@@ -52,6 +55,24 @@ func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
 		})
 	}
 	return r
+}
+
+// withoutGaps reads again if the replicas were out of step around a migration: one shard may have dropped an entitlement
+// that has not arrived in the next one here, and the answer would then say that its jobs do not exist.
+func withoutGaps[T any](c *call, get func(*call) (T, error)) (T, error) {
+	entitlement, _ := c.subject()
+	for tries := 1; ; tries++ {
+		gaps := c.handler.Cluster.Gaps(entitlement)
+		value, err := get(c)
+		if c.handler.Cluster.Gaps(entitlement) == gaps || c.writer.Header().Get(api.HeaderStale) != "" {
+			return value, err
+		}
+		if tries == maxTries {
+			c.writer.Header().Set(api.HeaderStale, "true")
+			return value, err
+		}
+		c.sync()
+	}
 }
 
 // glance completes the row of a GET that cannot block, because its answer is measured or is one server's own.

@@ -16,6 +16,7 @@ import (
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/migrate"
 	"github.com/twine/twine/server/pooltest"
+	"github.com/twine/twine/server/replica"
 	"github.com/twine/twine/structs"
 )
 
@@ -305,4 +306,37 @@ func TestNoCrashLosesAWriteOrLeavesTwoOwners(t *testing.T) {
 	if len(crashes) != 5 || migrated < 100 {
 		t.Errorf("%d migrations, with crashes after only %v", migrated, slices.Sorted(maps.Keys(crashes)))
 	}
+}
+
+func TestAServerWhoseReplicasAreOutOfStepNoticesTheGap(t *testing.T) {
+	w := newWorld(t, 2)
+	stays := w.shards["first"].Store.Copy()
+	gaps := func(first *shard.Store, name string) uint64 {
+		replicas := replica.Of(w.root.Store, first, shard.NewStore())
+		replicas.StateOf(name)
+		if replicas.Gaps("") != replicas.Gaps(name) || replicas.Gaps("other") != 0 {
+			t.Errorf("%d gaps in all, and %d of %s", replicas.Gaps(""), replicas.Gaps(name), name)
+		}
+		return replicas.Gaps(name)
+	}
+	expect := func(what string, first *shard.Store, want uint64) {
+		for _, name := range []string{"team", "kid"} {
+			if got := gaps(first, name); got != want {
+				t.Errorf("%s: %d gaps of %s, want %d", what, got, name, want)
+			}
+		}
+	}
+
+	expect("not yet adopted", shard.NewStore(), 0)
+	w.root.Do(&root.BeginMigration{Entitlement: "team", To: "second"}, nil)
+	expect("on its way", stays, 0)
+	expect("dropped, while root still names the shard", shard.NewStore(), 1)
+
+	w.settle()
+	left := w.shards["first"].Store.Copy()
+	w.root.Do(&root.BeginMigration{Entitlement: "team", To: "first"}, nil)
+	w.settle()
+	expect("a copy from its last stay", stays, 1)
+	expect("not back yet", left, 1)
+	expect("back", w.shards["first"].Store, 0)
 }

@@ -40,6 +40,7 @@ type Set struct {
 
 	node   *consensus.Node
 	shards atomic.Pointer[[]*Shard]
+	gaps   gapCounts
 	// aligning is held while shards are opened or closed, and guards closed.
 	aligning sync.Mutex
 	closed   bool

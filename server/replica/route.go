@@ -35,8 +35,16 @@ func (s *Set) ShardOf(entitlement string) (*Shard, error) {
 }
 
 // StateOf returns a state to read an entitlement from, which lacks it if no shard has it here. The groups are
-// not in step with each other, so around a migration it may be in another shard than root says.
+// not in step with each other, so around a migration it may be in another shard than root says, or leave a gap.
 func (s *Set) StateOf(entitlement string) *shard.State {
+	state := s.holder(entitlement)
+	if s.lagsMigration(state, entitlement) {
+		s.gaps.note(entitlement)
+	}
+	return state
+}
+
+func (s *Set) holder(entitlement string) *shard.State {
 	named, err := s.ShardOf(entitlement)
 	if err != nil {
 		return &shard.State{}
@@ -133,6 +141,18 @@ func (h Home) Propose(ctx context.Context, entry []byte) ([]byte, error) {
 
 // Sync brings root, and the shards of the entitlements, up to date with the writes that have been acknowledged.
 func (s *Set) Sync(ctx context.Context, entitlements ...string) error {
+	if err := s.syncOnce(ctx, entitlements); err != nil {
+		return err
+	}
+
+	// A migration may have ended between root's turn and the shard's.
+	if slices.ContainsFunc(entitlements, func(name string) bool { return s.lagsMigration(s.holder(name), name) }) {
+		return s.syncOnce(ctx, entitlements)
+	}
+	return nil
+}
+
+func (s *Set) syncOnce(ctx context.Context, entitlements []string) error {
 	groups := func() []Group {
 		groups := []Group{s.Root.Group}
 		for _, name := range entitlements {

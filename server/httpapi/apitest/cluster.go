@@ -112,6 +112,9 @@ func (s *Server) Sync(context.Context, string, string) []string {
 	return nil
 }
 
+// Gaps implements httpapi.Cluster.
+func (s *Server) Gaps(string) uint64 { return 0 }
+
 // Health implements httpapi.Cluster.
 func (s *Server) Health() structs.Health { return structs.Health{OK: !s.Stale.Load()} }
 
