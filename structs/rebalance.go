@@ -84,8 +84,12 @@ type RebalanceGain struct {
 
 // String lists the gains.
 func (g RebalanceGain) String() string {
-	text := fmt.Sprintf("machines freed %d, waiting tasks housed %d, hot spots cooled %d, jobs better spread %d",
-		g.MachinesFreed, g.TasksHoused, g.HotSpotsCooled, g.JobsSpread)
+	machines := fmt.Sprintf("machines freed %d", g.MachinesFreed)
+	if g.MachinesFreed < 0 {
+		machines = fmt.Sprintf("machines taken %d", -g.MachinesFreed)
+	}
+	text := fmt.Sprintf("%s, waiting tasks housed %d, hot spots cooled %d, jobs better spread %d",
+		machines, g.TasksHoused, g.HotSpotsCooled, g.JobsSpread)
 	if g.TasksParted > 0 {
 		text += fmt.Sprintf(", tasks parted from bad neighbours %d", g.TasksParted)
 	}
