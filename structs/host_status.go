@@ -15,16 +15,16 @@ const (
 	HostFailed HostState = "failed"
 )
 
-// MaxHostCauseBytes bounds each text of a HostStatus.
-const MaxHostCauseBytes = MaxFactBytes
+// MaxHostReasonBytes bounds each text of a HostStatus.
+const MaxHostReasonBytes = MaxFactBytes
 
 // HostStatus is an agent's account of the newest switch that it was asked for.
 type HostStatus struct {
 	// Serial is that of the target.
 	Serial uint64    `json:"serial"`
 	State  HostState `json:"state"`
-	// Cause says why the switch failed.
-	Cause string `json:"cause,omitempty"`
+	// Reason says why the switch failed.
+	Reason string `json:"reason,omitempty"`
 	// Took is the time from the first change to the end, reboots included.
 	Took Duration `json:"took,omitempty"`
 	// Unsound says that the rollback failed too, so the machine has neither its old settings nor the new ones.
@@ -42,7 +42,7 @@ func (s *HostStatus) Validate() error {
 	default:
 		p.invalid("state", "is %s, not switching, rebooting, done or failed", quote(string(s.State)))
 	}
-	p.checkFact("cause", s.Cause)
+	p.checkFact("reason", s.Reason)
 	p.checkFact("drift", s.Drift)
 	checkRange(&p, "took", s.Took, 0, MaxDuration)
 	return p.first()

@@ -32,7 +32,7 @@ func (s *Switcher) check(ctx context.Context) {
 	switch {
 	case ctx.Err() != nil:
 	case s.unmended >= maxUnmended:
-		s.record.Status.Cause = oneLine("it has drifted, and cannot be mended: " + err.Error())
+		s.record.Status.Reason = oneLine("it has drifted, and cannot be mended: " + err.Error())
 		s.settle(err)
 	case s.record.Status != before:
 		s.publish()

@@ -181,7 +181,7 @@ func (r *rig) expectFailed(cause string, inForce *structs.HostSettings) {
 	}
 	r.must(host.Status.Validate())
 
-	if status := host.Status; status.State != structs.HostFailed || !strings.Contains(status.Cause, cause) ||
+	if status := host.Status; status.State != structs.HostFailed || !strings.Contains(status.Reason, cause) ||
 		status.Unsound != (inForce == nil) || host.InForce != want {
 		r.t.Fatalf("the host is %+v, want it failed with %q and %+v in force", host, cause, inForce)
 	}

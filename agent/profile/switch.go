@@ -33,7 +33,7 @@ func (s *Switcher) begin(ctx context.Context, next reconcile.Switch) {
 		if ctx.Err() != nil {
 			return
 		}
-		r.Status.Cause = oneLine(err.Error())
+		r.Status.Reason = oneLine(err.Error())
 	}
 	s.proceed(ctx)
 }
@@ -48,7 +48,7 @@ func (s *Switcher) confirm(ctx context.Context) {
 	}
 
 	if err != nil {
-		s.record.Status.Cause = oneLine(err.Error())
+		s.record.Status.Reason = oneLine(err.Error())
 	}
 	s.finish(err)
 }
@@ -56,7 +56,7 @@ func (s *Switcher) confirm(ctx context.Context) {
 // proceed takes a switch from wherever it is to its end. If ctx ends first, the next agent goes on.
 func (s *Switcher) proceed(ctx context.Context) {
 	r := &s.record
-	if r.Status.Cause == "" {
+	if r.Status.Reason == "" {
 		s.machine.keepData = false
 		err := s.converge(ctx, &r.Want)
 		if ctx.Err() != nil {
@@ -67,7 +67,7 @@ func (s *Switcher) proceed(ctx context.Context) {
 			s.finish(nil)
 			return
 		}
-		r.Status.Cause = oneLine(err.Error())
+		r.Status.Reason = oneLine(err.Error())
 	}
 
 	// If this is not stored, the next agent tries the switch once more, which does no harm.
@@ -84,7 +84,7 @@ func (s *Switcher) rollBack(ctx context.Context) {
 	}
 
 	if err != nil {
-		s.record.Status.Cause = oneLine(fmt.Sprintf("%.140s; and the rollback failed: %v", s.record.Status.Cause, err))
+		s.record.Status.Reason = oneLine(fmt.Sprintf("%.140s; and the rollback failed: %v", s.record.Status.Reason, err))
 	}
 	s.finish(err)
 }
@@ -102,9 +102,9 @@ func (s *Switcher) settle(unsound error) {
 	r := &s.record
 	r.Status.State, r.Status.Unsound, r.HaveBootID, r.Reboot = structs.HostDone, unsound != nil, s.boot, nil
 
-	if r.Status.Cause != "" {
+	if r.Status.Reason != "" {
 		r.Status.State = structs.HostFailed
-		s.machine.Logger.Error("the host profile is not in force", "profile", r.Profile, "cause", r.Status.Cause)
+		s.machine.Logger.Error("the host profile is not in force", "profile", r.Profile, "reason", r.Status.Reason)
 	} else {
 		s.machine.Logger.Info("the host profile is in force", "profile", r.Profile, "took", r.Status.Took.Std())
 	}
@@ -122,7 +122,7 @@ func (s *Switcher) resume(ctx context.Context) {
 	}
 
 	switch {
-	case r.Status.State == structs.HostSwitching && r.Status.Cause != "":
+	case r.Status.State == structs.HostSwitching && r.Status.Reason != "":
 		s.rollBack(ctx)
 	case r.Status.State == structs.HostSwitching:
 		s.proceed(ctx)
@@ -140,7 +140,7 @@ func (s *Switcher) revive(ctx context.Context) {
 	}
 
 	if err != nil {
-		s.record.Status.Cause = oneLine("after a reboot: " + err.Error())
+		s.record.Status.Reason = oneLine("after a reboot: " + err.Error())
 	}
 	s.settle(err)
 }

@@ -87,7 +87,7 @@ func (s *Switcher) Host() reconcile.Host {
 		host.InForce = s.record.Have.Hash()
 	}
 	if host.Status.State != structs.HostFailed {
-		host.Status.Cause = ""
+		host.Status.Reason = ""
 	}
 	return host
 }
@@ -173,8 +173,8 @@ func (s *Switcher) publish() {
 func oneLine(text string) string {
 	text = peer.OneLine(text)
 
-	if len(text) > structs.MaxHostCauseBytes {
-		text = strings.ToValidUTF8(text[:structs.MaxHostCauseBytes-len("...")], "") + "..."
+	if len(text) > structs.MaxHostReasonBytes {
+		text = strings.ToValidUTF8(text[:structs.MaxHostReasonBytes-len("...")], "") + "..."
 	}
 	return text
 }

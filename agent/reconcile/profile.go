@@ -122,7 +122,7 @@ func (r *Reconciler) awaitsProfile() string {
 		note = "waits for profile " + target.Name
 	}
 	if settled && p.host.Status.State == structs.HostFailed {
-		note += ", and the switch has failed: " + p.host.Status.Cause
+		note += ", and the switch has failed: " + p.host.Status.Reason
 	}
 	return note
 }

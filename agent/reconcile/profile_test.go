@@ -109,7 +109,7 @@ func TestTheSameSettingsUnderANewSerialDisturbNoTask(t *testing.T) {
 func TestAFailedSerialIsNotTriedAgainAndALowerOneIsIgnored(t *testing.T) {
 	w := newWorld(t)
 	w.desireUnder(target(5, "fast"), service("web", 1))
-	w.tellOfSwitch(structs.HostStatus{State: structs.HostFailed, Cause: "no such sysctl"}, ownSettings)
+	w.tellOfSwitch(structs.HostStatus{State: structs.HostFailed, Reason: "no such sysctl"}, ownSettings)
 	w.skip()
 	w.pass(time.Second)
 	w.expect("web/1-0 is starting: waits for profile fast, and the switch has failed: no such sysctl")
@@ -150,7 +150,7 @@ func TestAfterARebootTasksWaitUntilTheProfileIsBack(t *testing.T) {
 func TestNothingStartsOnAnUnsoundMachine(t *testing.T) {
 	w := newWorld(t)
 	w.desireUnder(target(1, "fast"))
-	w.tellOfSwitch(structs.HostStatus{State: structs.HostFailed, Cause: "stuck", Unsound: true}, "")
+	w.tellOfSwitch(structs.HostStatus{State: structs.HostFailed, Reason: "stuck", Unsound: true}, "")
 	w.skip()
 
 	w.desireUnder(nil, service("web", 1))

@@ -71,7 +71,7 @@ func (a *agent) tendHost() {
 			a.reboot()
 			return
 		case !w.trouble.healed && w.chance(15):
-			s.status.State, s.status.Cause = structs.HostFailed, "the kernel refuses it"
+			s.status.State, s.status.Reason = structs.HostFailed, "the kernel refuses it"
 		default:
 			s.status.State, s.kept = structs.HostDone, target
 		}

@@ -20,8 +20,8 @@ type Host struct {
 	Since time.Time         `codec:"since"`
 	// Carried is the profile that it last had in force.
 	Carried string `codec:"carried,omitempty"`
-	// Cause is that of a failure, and Unsound says that the machine could not go back to what it had either.
-	Cause   string `codec:"cause,omitempty"`
+	// Reason is that of a failure, and Unsound says that the machine could not go back to what it had either.
+	Reason  string `codec:"reason,omitempty"`
 	Unsound bool   `codec:"unsound,omitempty"`
 	Drifts  int    `codec:"drifts,omitempty"`
 	Drift   string `codec:"drift,omitempty"`

@@ -69,7 +69,7 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 		&root.SteerProfiles{Warm: []root.Warming{{Ticket: at("t", 0)[0], Entitlement: "team"}}},
 		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostDone, Took: 1}},
 		&root.ClaimMachines{Claims: []root.Claim{{Entitlement: "team", Borrow: at("t", 0)}}},
-		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Cause: "drifted"}},
+		&root.ReportHost{Machine: "t", Status: structs.HostStatus{Serial: 1, State: structs.HostFailed, Reason: "drifted"}},
 
 		&root.RegisterMachine{ID: "p", KeyID: "p", Description: broker.Description{Name: "fed", Address: "10.0.1.4", Facts: racked}},
 		&root.ApplyPower{Domains: []structs.PowerDomain{limit, {Path: "gone", Limit: limit.Limit}}},

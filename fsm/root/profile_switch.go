@@ -69,7 +69,7 @@ func (c *ReportHost) Apply(step *fsm.Step, s *State) (any, error) {
 
 	switch was, status := machine.Host().State, &c.Status; {
 	case status.State == structs.HostFailed:
-		news.switchFailed(machine, status.Cause, status.Unsound)
+		news.switchFailed(machine, status.Reason, status.Unsound)
 	case was == structs.HostDone:
 		s.Machines.EditHost(step, machine, func(host *broker.Host) { host.Drifts, host.Drift = status.Drifts, status.Drift })
 		news.event("machine.drifted", machine, machine.Owner, "has drifted from its profile: "+status.Drift)
@@ -114,7 +114,7 @@ func (n *machineChange) switchFailed(machine *broker.Machine, cause string, unso
 	unsound = unsound || profile == nil
 
 	machine = n.state.Machines.EditHost(n.step, machine, func(host *broker.Host) {
-		host.State, host.Since, host.Cause, host.Unsound, host.RolledFor, host.WarmFor = structs.HostFailed, n.step.Now, cause, unsound, "", ""
+		host.State, host.Since, host.Reason, host.Unsound, host.RolledFor, host.WarmFor = structs.HostFailed, n.step.Now, cause, unsound, "", ""
 		if profile != nil {
 			host.Failures = slices.DeleteFunc(slices.Clone(host.Failures), func(old broker.Failure) bool {
 				return old.Profile == profile.Name || n.state.Profile(old.Profile) == nil

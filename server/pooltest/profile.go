@@ -63,7 +63,7 @@ func (w *World) switchHosts() bool {
 func (w *World) endOfSwitch(machine *broker.Machine) structs.HostStatus {
 	status := structs.HostStatus{Serial: machine.Host().Serial, State: structs.HostDone, Took: structs.Duration(w.SwitchTime)}
 	if w.SwitchFails != nil && w.SwitchFails(machine.Name, machine.Host().Shape) {
-		status.State, status.Cause = structs.HostFailed, "the value is refused"
+		status.State, status.Reason = structs.HostFailed, "the value is refused"
 	}
 	return status
 }

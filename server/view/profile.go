@@ -129,11 +129,11 @@ func addHost(summary *structs.MachineSummary, record *broker.Machine) {
 	}
 
 	summary.Host = &structs.MachineHost{
-		Profile: host.Shape.Profile, Version: host.Shape.Version, State: host.State, Since: host.Since, Reason: host.Cause,
+		Profile: host.Shape.Profile, Version: host.Shape.Version, State: host.State, Since: host.Since, Reason: host.Reason,
 		Drifts: host.Drifts, Drift: host.Drift, WarmFor: host.WarmFor,
 	}
 	if summary.Profile = profileOf(record); host.State == structs.HostFailed {
-		summary.Warnings = append(summary.Warnings, "its switch failed: "+host.Cause)
+		summary.Warnings = append(summary.Warnings, "its switch failed: "+host.Reason)
 	}
 	if host.Unsound {
 		summary.Warnings = append(summary.Warnings, "its settings could not be put back, so it serves nobody until `twine machine undrain`")
