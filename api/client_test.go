@@ -183,12 +183,12 @@ func TestAnotherClustersServerGetsNoRequest(t *testing.T) {
 	config := ours.Config
 	config.Addresses = theirs.Config.Addresses
 
-	_, err := newClient(t, config, api.Options{}).ResumeCluster(t.Context(), api.WriteOptions{})
+	_, err := newClient(t, config, api.Options{}).ResumeCluster(t.Context(), structs.ResumeClusterRequest{}, api.WriteOptions{})
 	wantError(t, err, structs.CodeUnauthenticated, "no server has a certificate from the configured CA")
 
 	// A remembered address may have passed to another cluster since.
 	client := newClient(t, ours.Config, api.Options{Known: theirs.Config.Addresses})
-	if _, err := client.ResumeCluster(t.Context(), api.WriteOptions{}); err != nil {
+	if _, err := client.ResumeCluster(t.Context(), structs.ResumeClusterRequest{}, api.WriteOptions{}); err != nil {
 		t.Error(err)
 	}
 	if !slices.Equal(client.Addresses(), ours.Config.Addresses) {

@@ -36,6 +36,8 @@ func (c *Client) RemoveServer(ctx context.Context, name string, options WriteOpt
 }
 
 // ResumeCluster lets the tasks of machines that vanished together be replaced.
-func (c *Client) ResumeCluster(ctx context.Context, options WriteOptions) (structs.ResumeClusterResponse, error) {
-	return write[structs.ResumeClusterResponse](ctx, c, http.MethodPost, "/v1/operator/resume", nil, options)
+func (c *Client) ResumeCluster(
+	ctx context.Context, request structs.ResumeClusterRequest, options WriteOptions,
+) (structs.ResumeClusterResponse, error) {
+	return write[structs.ResumeClusterResponse](ctx, c, http.MethodPost, "/v1/operator/resume", request, options)
 }

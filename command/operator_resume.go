@@ -51,10 +51,10 @@ func resume(ctx context.Context, cmd *cli.Command, client *api.Client, out *cons
 	switch {
 	case err != nil:
 		return err
+	case !plan.Held:
+		return resumeAfterLoss(ctx, client, out, cmd.Bool("dry-run"))
 	case cmd.Bool("dry-run"):
 		return printRecovery(out, plan)
-	case !plan.Held:
-		return resumeAfterLoss(ctx, client, out)
 	}
 
 	for tries := 1; ; tries++ {
@@ -79,8 +79,8 @@ func resume(ctx context.Context, cmd *cli.Command, client *api.Client, out *cons
 	return out.printJSONIfAsked(plan)
 }
 
-func resumeAfterLoss(ctx context.Context, client *api.Client, out *console) error {
-	response, err := client.ResumeCluster(ctx, api.WriteOptions{})
+func resumeAfterLoss(ctx context.Context, client *api.Client, out *console, dryRun bool) error {
+	response, err := client.ResumeCluster(ctx, structs.ResumeClusterRequest{DryRun: dryRun}, api.WriteOptions{})
 	switch {
 	case err != nil:
 		return err
@@ -88,6 +88,11 @@ func resumeAfterLoss(ctx context.Context, client *api.Client, out *console) erro
 		return out.printJSON(response)
 	case len(response.Machines) == 0:
 		out.say("Nothing was paused.")
+	case dryRun:
+		out.say("This would give up on %s, and replace any tasks there:", counted(len(response.Machines), "machine"))
+		for _, name := range response.Machines {
+			out.say("  %s", name)
+		}
 	default:
 		out.say("Gave up on %s. What is gone now uses no quota, and any tasks there are being replaced.",
 			counted(len(response.Machines), "machine"))
@@ -131,7 +136,7 @@ func printRecovery(out *console, plan structs.Recovery) error {
 	case out.json:
 		return out.printJSON(plan)
 	case !plan.Held:
-		out.say(`The cluster is not held after a restore. "twine machine list" shows any machines that are held after a mass loss.`)
+		out.say("The cluster is no longer held.")
 		return nil
 	}
 

@@ -40,6 +40,12 @@ type Cluster struct {
 	Version string `json:"version"`
 }
 
+// ResumeClusterRequest gives up on the machines that vanished together.
+type ResumeClusterRequest struct {
+	// DryRun asks for the answer, or the refusal, and changes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
 // ResumeClusterResponse says what `operator resume` set free.
 type ResumeClusterResponse struct {
 	// Machines are those that are down and whose tasks will now be replaced.

@@ -159,7 +159,8 @@ func TestRestoreFindsWhatIsNewerThanTheSnapshot(t *testing.T) {
 	c.AwaitMachine(c.Agents[1], structs.MachineReady)
 
 	c.Twine("operator", "resume", "-dry-run").Says("default/stray[0]", "default/db[0]", "the snapshot lacks its job", "adopt")
-	if _, err := c.Client().ResumeCluster(t.Context(), api.WriteOptions{}); structs.CodeOf(err) != structs.CodeConflict {
+	if _, err := c.Client().ResumeCluster(t.Context(), structs.ResumeClusterRequest{},
+		api.WriteOptions{}); structs.CodeOf(err) != structs.CodeConflict {
 		t.Errorf("a resume that shows no plan: %v", err)
 	}
 	if err := c.Client().FinishRecovery(t.Context(), structs.FinishRecoveryRequest{Plan: "another"},

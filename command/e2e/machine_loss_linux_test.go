@@ -223,3 +223,25 @@ func TestServerThatIsCutOffShedsItsAgents(t *testing.T) {
 	c.AwaitWhole()
 	checkNoEvents(t, c, "machine.down", "task.lost")
 }
+
+func TestADryRunNamesTheMachinesOfAMassLossAndGivesUpOnNone(t *testing.T) {
+	t.Parallel()
+
+	c := harness.New(t)
+	server := c.AddServer("-allow-simulated")
+	c.AwaitWhole()
+	fleet := c.Command("sim", "fleet", "-join", server.Address, "-token-file", "agent.token", "-machines", "6", "-cpu", "1")
+	c.RunJobs(job(c, "web", idle, "count = 6", "resources { cpu = 1 }", quickly)).Exits(0)
+	c.Twine("operator", "resume", "-dry-run").Says("Nothing was paused")
+
+	fleet.Kill()
+	c.Await("all six machines are waited for", func() error {
+		var foreseen structs.ResumeClusterResponse
+		c.Twine("operator", "resume", "-dry-run", "-json").Decode(&foreseen)
+		return harness.Expect(len(foreseen.Machines) == 6, "%q are", foreseen.Machines)
+	})
+	c.Twine("operator", "resume", "-dry-run").Says("would give up on 6 machines", c.Job("web").Tasks[0].Machine)
+
+	c.Twine("operator", "resume").Says("Gave up on 6 machines")
+	c.Twine("operator", "resume", "-dry-run").Says("Nothing was paused")
+}

@@ -123,7 +123,7 @@ func countOthers(group replica.Group, id string, answers map[string]bool) (other
 }
 
 // Resume lets the tasks of machines that vanished together be replaced.
-func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeClusterResponse, error) {
+func (f *Frontend) Resume(ctx context.Context, key string, request structs.ResumeClusterRequest) (structs.ResumeClusterResponse, error) {
 	state := f.Replicas.Root.Store.State()
 	response := structs.ResumeClusterResponse{Machines: []string{}}
 	if state.Held() {
@@ -133,9 +133,8 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeCluste
 	// A shard that is down must not keep the others held.
 	var failure error
 	for entitlement := range state.Entitlements() {
-		var names []string
-		command := &shard.Resume{Entitlement: entitlement.Name}
-		if err := fsm.Commit(ctx, f.Replicas.Home(entitlement.Name), fsm.Origin{Key: key}, command, &names); err != nil && failure == nil {
+		names, err := f.resumeEntitlement(ctx, key, entitlement.Name, request.DryRun)
+		if err != nil && failure == nil {
 			failure = fmt.Errorf("entitlement %s of shard %s was not resumed: %w", entitlement.Name, entitlement.Shard, err)
 		}
 		response.Machines = append(response.Machines, names...)
@@ -143,4 +142,24 @@ func (f *Frontend) Resume(ctx context.Context, key string) (structs.ResumeCluste
 
 	slices.Sort(response.Machines)
 	return response, failure
+}
+
+// resumeEntitlement returns the names of the machines that it gives up on.
+func (f *Frontend) resumeEntitlement(ctx context.Context, key, name string, dryRun bool) (machines []string, err error) {
+	if !dryRun {
+		err = fsm.Commit(ctx, f.Replicas.Home(name), fsm.Origin{Key: key}, &shard.Resume{Entitlement: name}, &machines)
+		return machines, err
+	}
+
+	if err := f.Replicas.Sync(ctx, name); err != nil {
+		return nil, err
+	}
+	if owner := f.Replicas.StateOf(name).Entitlement(name); owner != nil && !owner.IsChild() {
+		for machine := range owner.Machines() {
+			if machine.Held {
+				machines = append(machines, machine.Name)
+			}
+		}
+	}
+	return machines, nil
 }

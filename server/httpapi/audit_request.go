@@ -25,6 +25,8 @@ func describeRequest(body any) (targets []string, detail string) {
 		return each(r.Profiles, func(p structs.Profile) string { return p.Name }), dryRun(r.DryRun)
 	case structs.ApplyPowerRequest:
 		return slices.Concat(each(r.Domains, func(d structs.PowerDomain) string { return d.Path }), r.Remove), dryRun(r.DryRun)
+	case structs.ResumeClusterRequest:
+		return nil, dryRun(r.DryRun)
 	case structs.OIDC:
 		return nil, asJSON(struct {
 			Issuer string             `json:"issuer"`

@@ -38,7 +38,7 @@ type Cluster interface {
 	WatchCluster(ctx context.Context) <-chan struct{}
 
 	RemoveServer(ctx context.Context, key, name string) error
-	Resume(ctx context.Context, key string) (structs.ResumeClusterResponse, error)
+	Resume(ctx context.Context, key string, request structs.ResumeClusterRequest) (structs.ResumeClusterResponse, error)
 }
 
 // Jobs reads and changes jobs.

@@ -43,6 +43,8 @@ func (h *handler) getHealth(c *call) error {
 
 func (h *handler) getCluster(*call) (structs.Cluster, error) { return h.Cluster.Cluster(), nil }
 
-func (h *handler) resume(ctx context.Context, _ *call, key string, _ empty) (structs.ResumeClusterResponse, error) {
-	return h.Cluster.Resume(ctx, key)
+func (h *handler) resume(
+	ctx context.Context, _ *call, key string, request structs.ResumeClusterRequest,
+) (structs.ResumeClusterResponse, error) {
+	return h.Cluster.Resume(ctx, key, request)
 }

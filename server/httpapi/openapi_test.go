@@ -105,6 +105,7 @@ func TestRealRequestsAndAnswersMatchTheDocument(t *testing.T) {
 		"createShard":        `{"name": "second", "replicas": 5, "region": "east"}`,
 		"migrateEntitlement": `{"shard": "second"}`,
 
+		"resumeCluster":  `{"dry_run": true}`,
 		"finishRecovery": `{"plan": "0123"}`, "finalizeUpgrade": `{"feature_level": 1}`,
 
 		"rotateKey": `{"certificate_lifetime": "24h"}`, "retireKeys": `{"id": "0123", "force": true}`,
