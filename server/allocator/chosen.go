@@ -58,7 +58,7 @@ func (b *Buyer) Buy(job *shard.Job, version *shard.Version, record *broker.Machi
 	}
 
 	if taking {
-		b.take(record, machine.Loan)
+		a.claimFree(root.TicketOf(record), record.Facts, machine.Loan)
 	}
 	if a.power(record.ID, &room, spec); refusal.Short == "" {
 		a.ledger.Enter(member, machine.Facts, shard.AmountOf(spec))
@@ -97,16 +97,6 @@ func (b *Buyer) find(record *broker.Machine) (machine fleet.Machine, taking bool
 // NoSuchMachine is the same for one that does not exist and for another's, so that a token with a scope learns nothing.
 func NoSuchMachine(owner string) *shard.Objection {
 	return shard.Object(structs.ConflictMachine, "entitlement %s neither holds such a machine nor can take one", owner)
-}
-
-func (b *Buyer) take(record *broker.Machine, loan bool) {
-	a := b.allocator
-	if loan {
-		a.claim.Borrow = append(a.claim.Borrow, root.TicketOf(record))
-		return
-	}
-	a.claim.Own = append(a.claim.Own, root.TicketOf(record))
-	a.headroom.Count(record.Facts, +1)
 }
 
 func (b *Buyer) lackOfPower(record *broker.Machine, room *fit.Room, spec *structs.TaskSpec) *shard.Objection {

@@ -1,8 +1,6 @@
 package allocator
 
 import (
-	"slices"
-
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator/fleet"
@@ -29,9 +27,8 @@ func SurveyInstead(pool *root.State, member *shard.Entitlement, job *shard.Job, 
 	barrier, request := newBarrier(pool, member, job, version), newRequest(member, job, version, nil)
 	barrier.ledger.Count(member, job, task, -1)
 
-	at := slices.Index(request.Placed, task.Placement.Machine)
-	request.Placed = slices.Delete(request.Placed, at, at+1)
-	return fleet.Survey(barrier.all(pool), request)
+	leaveOut(request, task.Placement.Machine)
+	return fleet.Survey(barrier.all(), request)
 }
 
 // closedBar returns the bar of a machine that is out of service.

@@ -111,13 +111,8 @@ func (l freeLimits) Allows(machine fleet.Machine) bool {
 }
 
 func (l freeLimits) take(machine fleet.Machine) fleet.Machine {
-	ticket := l.Root.Ticket(machine.ID)
-	if machine.Loan = !l.headroom.Admits(machine.Facts); machine.Loan {
-		l.claim.Borrow = append(l.claim.Borrow, ticket)
-	} else {
-		l.claim.Own = append(l.claim.Own, ticket)
-		l.headroom.Count(machine.Facts, +1)
-	}
+	machine.Loan = !l.headroom.Admits(machine.Facts)
+	l.claimFree(l.Root.Ticket(machine.ID), machine.Facts, machine.Loan)
 
 	l.pool.doubt(machine.ID)
 	l.pool.taken[machine.ID] = l.headroom.Spec.Profile
@@ -152,4 +147,16 @@ func (a *Allocator) Need(job *shard.Job, version *shard.Version) (need root.Need
 		}
 	}
 	return need, could
+}
+
+// Steered calls plan, in which tasks may go only where the wish allows.
+func (a *Allocator) Steered(wish *shard.Relocation, plan func()) {
+	a.wish = wish
+	plan()
+	a.wish = nil
+}
+
+// suits reports whether a machine is where the task is wished, and has the watts for it.
+func (l *limits) suits(machine fleet.Machine) bool {
+	return (l.wish == nil || l.wish.Allows(machine.ID, machine.Facts)) && l.powers(machine.ID, machine.Room, l.spec)
 }

@@ -78,18 +78,6 @@ func (a *Allocator) power(id string, room *fit.Room, spec *structs.TaskSpec) {
 	}
 }
 
-// Steered calls plan, in which tasks may go only where the wish allows.
-func (a *Allocator) Steered(wish *shard.Relocation, plan func()) {
-	a.wish = wish
-	plan()
-	a.wish = nil
-}
-
-// suits reports whether a machine is where the task is wished, and has the watts for it.
-func (l *limits) suits(machine fleet.Machine) bool {
-	return (l.wish == nil || l.wish.Allows(machine.ID, machine.Facts)) && l.powers(machine.ID, machine.Room, l.spec)
-}
-
 // power returns the bar of a machine whose domain is full, or nil.
 func (b *barrier) power(machine fleet.Machine) *fleet.Bar {
 	if b.wattage == nil {

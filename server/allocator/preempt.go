@@ -36,12 +36,6 @@ func (a *Allocator) Demotes(victim structs.TaskID) bool {
 	return a.lesser != nil && a.lesser.demoted[victim]
 }
 
-func (a *Allocator) openLesser() {
-	if a.lesser == nil {
-		a.lesser = newLesser(a.Owner)
-	}
-}
-
 // preemption makes room for like tasks.
 type preemption struct {
 	*limits
@@ -68,18 +62,12 @@ func (p *preemption) run(version *shard.Version, indexes []int) (left []int) {
 	// A task that is replaced gives up its place on a lost machine, which max_per would otherwise hold against it.
 	request := p.request(p.job, version, nil)
 	for _, index := range indexes {
-		lost := &p.job.Task(index).Placement
-		if at := slices.Index(request.Placed, lost.Machine); lost.Unconfirmed && at >= 0 {
-			request.Placed = slices.Delete(request.Placed, at, at+1)
+		if lost := &p.job.Task(index).Placement; lost.Unconfirmed {
+			leaveOut(request, lost.Machine)
 		}
 	}
 
-	p.vetter = p.index().Vet(request)
-	p.future = p.ledger.Copy()
-	for _, ref := range p.victims {
-		victim := p.tenant(ref)
-		p.future.Count(victim.member, victim.job, victim.task, -1)
-	}
+	p.vetter, p.future = p.index().Vet(request), p.ledgerLater()
 
 	for i, index := range indexes {
 		best := p.choose()
@@ -177,34 +165,6 @@ func (p *preemption) settle(chosen *option, seed uint64) {
 	if p.keep(p.vetter, p.job, chosen.machine, seed); !p.borrowed {
 		p.future.Enter(p.of, chosen.machine.Facts, p.amount)
 	}
-}
-
-// keep holds room and quota on a machine for a task that will fit there later.
-func (l *limits) keep(vetter fleet.Vetter, job *shard.Job, machine *shard.Machine, seed uint64) {
-	room := l.roomLater(machine.ID)
-	ports, gpus := room.PickPorts(l.spec, seed), room.PickGPUs(l.spec)
-	l.lesser.rooms[machine.ID] = room.Taking(l.spec, ports, gpus)
-
-	vetter.Reserve(machine.ID, ports, gpus)
-	l.occupy(job, machine.ID)
-	l.Use(fleet.Machine{ID: machine.ID, Facts: machine.Facts, Room: &room})
-}
-
-// roomLater returns a machine's room once the victims have gone, and the tasks that they go for have come.
-func (a *Allocator) roomLater(id string) fit.Room {
-	if room, known := a.lesser.rooms[id]; known {
-		return room
-	}
-
-	a.refresh(a.Owner.Machine(id))
-	room := *a.index().Room(id)
-	for _, ref := range a.Owner.Machine(id).Tasks {
-		if a.lesser.chosen[ref] && !a.lesser.demoted[ref] {
-			victim := a.tenant(ref)
-			room = victim.vacate(room)
-		}
-	}
-	return room
 }
 
 func (t *tenant) vacate(room fit.Room) fit.Room {

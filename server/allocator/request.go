@@ -32,8 +32,7 @@ func (a *Allocator) request(job *shard.Job, version *shard.Version, indexes []in
 		}
 	}
 	if a.outgoing != nil {
-		at := slices.Index(request.Placed, a.outgoing.task.Placement.Machine)
-		request.Placed = slices.Delete(request.Placed, at, at+1)
+		leaveOut(request, a.outgoing.task.Placement.Machine)
 		for i := range request.Tasks {
 			request.Tasks[i].Leaves = ""
 		}
@@ -62,6 +61,13 @@ func newRequest(member *shard.Entitlement, job *shard.Job, version *shard.Versio
 		}
 	}
 	return request
+}
+
+// leaveOut takes one of the job's tasks on a machine out of a request, so that its place in the spread counts as free.
+func leaveOut(request *fleet.Request, machine string) {
+	if at := slices.Index(request.Placed, machine); at >= 0 {
+		request.Placed = slices.Delete(request.Placed, at, at+1)
+	}
 }
 
 // seed differs for each placement. So ports are not reused at once, and a task that

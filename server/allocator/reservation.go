@@ -9,31 +9,19 @@ import (
 
 // Redeem plans the placement of a reservation whose victims have exited, if it still fits.
 func (a *Allocator) Redeem(job *shard.Job, r *shard.Reservation) (shard.Placing, bool) {
-	machine, version := a.Owner.Machine(r.Machine), job.Version(r.Version)
+	machine := a.Owner.Machine(r.Machine)
 	a.refresh(machine)
-
-	limits, before := a.limitsFor(job, version, r.Borrowed), describe(machine)
-	if before.Room = new(*a.index().Room(machine.ID)); before.Room.Down || !limits.Allows(before) || !a.Meets(job, machine) {
+	if a.index().Room(machine.ID).Down || !a.Meets(job, machine) {
 		return shard.Placing{}, false
 	}
-	choice, fits := a.index().PlaceOn(machine.ID, limits.spec, seed(job, r.Task.Index))
-	if !fits {
-		return shard.Placing{}, false
-	}
-
-	limits.Use(before)
-	return a.plan(job, version, r.Task.Index, choice, r.Borrowed), true
+	return a.placeOn(job, job.Version(r.Version), r.Task.Index, machine, r.Borrowed)
 }
 
 // Honor keeps the room of a reservation while its victims, which are placed, make way. It returns those that no earlier
 // preemption of the plan has chosen, and whether the reservation can still be met.
 func (a *Allocator) Honor(job *shard.Job, r *shard.Reservation, victims []structs.TaskID) (chosen []structs.TaskID, holds bool) {
 	a.openLesser()
-	p := &preemption{limits: a.limitsFor(job, job.Version(r.Version), r.Borrowed), job: job, future: a.ledger.Copy()}
-	for _, ref := range a.victims {
-		victim := a.tenant(ref)
-		p.future.Count(victim.member, victim.job, victim.task, -1)
-	}
+	p := &preemption{limits: a.limitsFor(job, job.Version(r.Version), r.Borrowed), job: job, future: a.ledgerLater()}
 
 	found := &option{machine: a.Owner.Machine(r.Machine)}
 	room, ledger := a.roomLater(r.Machine), p.future.Copy()

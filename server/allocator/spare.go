@@ -20,8 +20,7 @@ func (a *Allocator) TakeSpares(count int, others Waiters) bool {
 		_, taken := a.pool.taken[record.ID]
 		_, suits := offered(record, a.headroom.Profile)
 		if suits && !taken && a.headroom.Admits(record.Facts) && a.Owner.Machine(record.ID) == nil && !others.Want(record) {
-			a.claim.Own = append(a.claim.Own, a.Root.Ticket(record.ID))
-			a.headroom.Count(record.Facts, +1)
+			a.claimFree(a.Root.Ticket(record.ID), record.Facts, false)
 			count--
 		}
 	}

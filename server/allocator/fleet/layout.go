@@ -11,6 +11,9 @@ import (
 // maxLayouts bounds the layouts that an Index keeps up to date.
 const maxLayouts = 64
 
+// maxLevels bounds the levels of a tree: a label for each spread block, and the topology down to the machine.
+const maxLevels = structs.MaxSpreads + machineDepth + 1
+
 // layout arranges the machines that are up and pass some rules. It has one tree for
 // each score, whose levels are the labels to spread by and then the topology. It does
 // not depend on what machines hold, so placing a task changes no layout.

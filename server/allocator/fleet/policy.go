@@ -116,3 +116,9 @@ func (e *entry) left(task *shape) (cpu, memory, gpu int64) {
 	}
 	return cpu, memory, gpu
 }
+
+// Packs reports whether the policy is "pack", which spreads a job only by its own rules.
+func (p Policy) Packs() bool { return p.kind == packing }
+
+// Spreads reports whether the policy is "spread", which wants all machines equally used.
+func (p Policy) Spreads() bool { return p.kind == spreading }

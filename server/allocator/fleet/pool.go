@@ -3,8 +3,6 @@ package fleet
 import (
 	"cmp"
 	"slices"
-
-	"github.com/twine/twine/structs"
 )
 
 // taskWeight is how many held machines weigh as much as one of the job's tasks when a pool is searched.
@@ -14,10 +12,11 @@ const taskWeight = 1 << 12
 // idleGPUCost puts a pool's machines with GPUs last among equals for a task that uses none.
 const idleGPUCost = 1 << 50
 
-// MaxChill is the highest Chill of a machine.
 const (
+	// chillBits are the low bits of a tier's score, below those of the preferences.
 	chillBits = 3
-	MaxChill  = 1<<chillBits - 1
+	// MaxChill is the highest Chill of a machine.
+	MaxChill = 1<<chillBits - 1
 )
 
 // taker is the part of a search that looks in a Pool.
@@ -34,7 +33,7 @@ type taker struct {
 }
 
 // thinness says how little of the job there is around a machine. Less is better, from the first place on.
-type thinness [structs.MaxSpreads + machineDepth + 1]int32
+type thinness [maxLevels]int32
 
 // thinnessOf counts the job's tasks at the levels that are to be even, and on the machine.
 // At any other level, it only matters whether the domain is new to the job.

@@ -19,9 +19,3 @@ func (x *Index) Price(policy Policy, spec *structs.TaskSpec, machine Machine) in
 	s := search{index: x, spec: spec, policy: policy, shape: x.mix.shapeOf(&spec.Resources)}
 	return s.offer(&e).cost
 }
-
-// Packs reports whether the policy is "pack", which spreads a job only by its own rules.
-func (p Policy) Packs() bool { return p.kind == packing }
-
-// Spreads reports whether the policy is "spread", which wants all machines equally used.
-func (p Policy) Spreads() bool { return p.kind == spreading }

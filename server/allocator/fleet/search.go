@@ -33,7 +33,7 @@ type search struct {
 	look, least int
 
 	// limits has the max_per of each level of the layout. Crowding counts in its first spreadLevels.
-	limits            [structs.MaxSpreads + machineDepth + 1]int32
+	limits            [maxLevels]int32
 	spreadLevels      int
 	limited, metLimit bool
 
