@@ -1,11 +1,15 @@
 package view
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
 	"github.com/twine/twine/server/gate"
 	"github.com/twine/twine/server/replica"
+	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/structs"
 )
 
@@ -31,7 +35,7 @@ func ExplainDrain(pool *root.State, machine replica.Standing, status *structs.Ma
 
 		job := owner.JobOf(listed.TaskID)
 		if views[job] == nil {
-			views[job] = &jobView{pool: pool, entitlement: owner.Relative(listed.Entitlement), job: job, noRoom: map[int]string{}}
+			views[job] = newJobView(pool, owner.Relative(listed.Entitlement), job)
 		}
 		if task := job.Task(listed.Index); !held.Evacuated() && job.ComesBack(task, held) && task.Waiting() == "" {
 			continue // Only a window drains the machine, and the task keeps its place.
@@ -95,11 +99,30 @@ func (v *jobView) drainBlocker(task *shard.Task) string {
 		version := v.nextVersion(task)
 		v.noRoomInstead = new(v.explain(version, allocator.SurveyInstead(v.pool, v.entitlement, v.job, version, task)))
 	}
-	if *v.noRoomInstead != "" && machine.Reshaping() {
-		return "no other machine has room for its replacement (" + *v.noRoomInstead + "), and " + unspared(v.pool, v.entitlement, machine)
+	if *v.noRoomInstead == "" {
+		return "the room for its replacement is kept for other tasks, or a task has not yet been healthy for min_healthy"
 	}
-	if *v.noRoomInstead != "" {
-		return "no other machine has room for its replacement (" + *v.noRoomInstead + ")"
+
+	blocker := "no other machine has room for its replacement (" + *v.noRoomInstead + ")"
+	if machine.Reshaping() {
+		blocker += ", and " + unspared(v.pool, v.entitlement, machine)
 	}
-	return "the room for its replacement is kept for other tasks, or a task has not yet been healthy for min_healthy"
+	return blocker
+}
+
+// unspared says why the tasks of a machine that is to take a profile do not stop and wait for it.
+func unspared(pool *root.State, member *shard.Entitlement, machine *shard.Machine) string {
+	if resource := scheduler.Outgrown(pool, machine); resource != "" {
+		return "with the profile its machine would have too little " + strings.TrimPrefix(resource, structs.CustomPrefix) + " for the tasks there"
+	}
+
+	switch job := scheduler.Unspared(member, machine); {
+	case job == nil:
+		return "it stops without one when the machine has its turn"
+	case job.Type() == structs.JobBatch:
+		return fmt.Sprintf("batch job %s has yet to finish there", job.Newest().Spec.ID())
+	default:
+		return fmt.Sprintf("the budget of job %s cannot spare all its tasks there at once: add a machine, or raise max_unavailable",
+			job.Newest().Spec.ID())
+	}
 }

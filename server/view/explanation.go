@@ -19,6 +19,7 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 			"job %s/%s has no task %d", entitlement.Name, job.Name, *index)
 	}
 
+	v := newJobView(pool, entitlement, job)
 	explanation := structs.JobExplanation{Name: job.Name, Entitlement: entitlement.Name, Traits: job.Traits()}
 	machines, version := entitlement.Machines(), job.Newest()
 	if job.Type() != structs.JobSystem {
@@ -32,7 +33,7 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	}
 	if index != nil {
 		task := job.Task(*index)
-		version = scheduler.VersionFor(job, task, job.Rollout.State == structs.RolloutHalted)
+		version = v.nextVersion(task)
 		if task.Placed() {
 			explanation.Task = allocator.Why(entitlement, job, *index)
 		}
@@ -46,17 +47,27 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 		explanation.Survey = allocator.Survey(pool, entitlement, job, version)
 	}
 
-	v := &jobView{pool: pool, entitlement: entitlement, job: job}
 	if job.Delegated() {
 		explanation.Scheduler = job.Scheduler()
 	}
+
+	v.addNote(&explanation, version)
+	if explanation.Task == nil {
+		explanation.Gang, explanation.Remedies = len(v.gangWaiting()) > 1, v.remedies(version, explanation.Survey)
+	}
+	return explanation, nil
+}
+
+// addNote says what the survey does not show.
+func (v *jobView) addNote(explanation *structs.JobExplanation, version *shard.Version) {
+	job, entitlement := v.job, v.entitlement
 
 	switch reason := v.withScheduler(v.explain(version, explanation.Survey)); {
 	case job.Suspended:
 		explanation.Note = whileSuspended
 	case explanation.Pending == 0 && entitlement.Unattended(job):
 		explanation.Note = "no task is replaced while " + v.awaitedScheduler()
-	case pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
+	case v.pool != nil && job.Type() == structs.JobSystem && entitlement.MachineCount() == 0:
 		explanation.Note = entitlement.NoMachines()
 	case explanation.Pending > 0 && version.AwaitsImages && job.ImageNote != "":
 		explanation.Note, explanation.AwaitsImages = job.ImageNote, true
@@ -65,10 +76,6 @@ func JobExplanation(pool *root.State, entitlement *shard.Entitlement, job *shard
 	case explanation.Pending > 0 && reason != explanation.Survey.Reason():
 		explanation.Note = strings.TrimPrefix(reason, explanation.Survey.Reason()+"; ")
 	}
-	if explanation.Task == nil {
-		explanation.Gang, explanation.Remedies = len(v.gangWaiting()) > 1, v.remedies(version, explanation.Survey)
-	}
-	return explanation, nil
 }
 
 func countWaiting(job *shard.Job) int {

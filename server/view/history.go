@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/twine/twine/fsm/shard"
@@ -29,24 +28,4 @@ func JobHistory(job *shard.Job) []structs.JobVersion {
 		newest.Outcome, newest.Reason, newest.EndedAt = structs.VersionRolling, "", time.Time{}
 	}
 	return history
-}
-
-// awaited says what a rollout that is at its canaries waits for, or is "".
-func awaited(job *shard.Job) string {
-	if !job.OnTrial() || job.Stopped || job.Rollout.State != structs.RolloutRunning {
-		return ""
-	}
-
-	newest, command := job.Newest(), "`twine job promote "+job.Newest().Spec.ID().String()+"`"
-	chosen, healthy := job.Canaries()
-	canaries := fmt.Sprintf("%d of %d healthy with version %d", healthy, chosen, newest.Number)
-
-	switch {
-	case job.Rollout.AwaitsPromotion:
-		return fmt.Sprintf("%s (canaries: %s)", command, canaries)
-	case job.Promotion == shard.PromotionAsked || newest.Spec.Update.AutoPromote:
-		return fmt.Sprintf("its canaries (%s), and then goes on by itself", canaries)
-	default:
-		return fmt.Sprintf("its canaries (%s), and then %s", canaries, command)
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/allocator"
-	"github.com/twine/twine/server/gate"
 	"github.com/twine/twine/server/paging"
 	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/structs"
@@ -88,6 +87,10 @@ type jobView struct {
 	preempted *int
 }
 
+func newJobView(pool *root.State, entitlement *shard.Entitlement, job *shard.Job) *jobView {
+	return &jobView{pool: pool, entitlement: entitlement, job: job, noRoom: map[int]string{}}
+}
+
 // JobStatus returns a job with a page of its tasks, and where the next page starts. Root's state is nil where there is no pool.
 func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job, page paging.Page) (structs.JobStatus, string, error) {
 	first := 0
@@ -99,7 +102,7 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		first = last + 1
 	}
 
-	v := &jobView{pool: pool, entitlement: entitlement, job: job, noRoom: map[int]string{}}
+	v := newJobView(pool, entitlement, job)
 	status := structs.JobStatus{JobSummary: JobSummary(entitlement, job), Spec: job.Newest().Spec, Tasks: []structs.TaskStatus{}}
 	if job.Type() != structs.JobSystem {
 		status.Spec.Count = job.FileCount()
@@ -108,7 +111,8 @@ func JobStatus(pool *root.State, entitlement *shard.Entitlement, job *shard.Job,
 		status.LoweredPriority = &priority
 	}
 	v.survey(&status)
-	status.Awaiting, status.StopsFirst = cmp.Or(awaitedResumption(job), v.awaitedStep(), awaited(job)), job.StopFirst.Reason
+	status.Awaiting = cmp.Or(awaitedResumption(job), v.awaitedStep(), awaitedCanaries(job))
+	status.StopsFirst = job.StopFirst.Reason
 	status.Traits = job.Traits()
 	status.Schedule = scheduleStatus(job)
 	v.addSizing(&status)
@@ -156,18 +160,7 @@ func (v *jobView) survey(status *structs.JobStatus) {
 		status.Pending = 0
 	case status.Waiting != "":
 	case job.Type() == structs.JobSystem:
-		uncovered := scheduler.Uncovered(v.entitlement, job)
-		status.Pending = len(uncovered)
-		switch {
-		case len(uncovered) > 0 && job.AwaitsImages() && job.ImageNote != "":
-			status.Waiting = job.ImageNote
-		case len(uncovered) > 0:
-			status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), slices.Values(uncovered)))
-		case v.pool != nil && v.entitlement.MachineCount() == 0:
-			status.Waiting = v.entitlement.NoMachines()
-		case job.Size() == 0:
-			status.Waiting = allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
-		}
+		v.surveySystem(status)
 	case status.Pending > 0 && job.Preparing():
 		status.Waiting = cmp.Or(v.whyNoRoom(v.nextVersion(&shard.Task{})), unprepared(job.Newest()))
 	case status.Pending > 0:
@@ -175,40 +168,21 @@ func (v *jobView) survey(status *structs.JobStatus) {
 	}
 }
 
-func (v *jobView) blocker(task *shard.Task) string {
-	machine := v.entitlement.Machine(task.Placement.Machine)
-	unhindered := gate.Obstacle(v.job, task, machine) == "" && (v.job.Stopped || v.job.CanSpare(v.job.Tally.Healthy))
-
-	if gate.AwaitsApproval(v.entitlement, v.job, task) {
-		if refusal := gate.Refusal(v.job, task); refusal != "" {
-			return refusal
-		}
-		if unhindered {
-			return "its task_control command is yet to answer"
-		}
+// surveySystem counts the machines that lack a task of a system job, and says why they do.
+func (v *jobView) surveySystem(status *structs.JobStatus) {
+	job := v.job
+	uncovered := scheduler.Uncovered(v.entitlement, job)
+	status.Pending = len(uncovered)
+	switch {
+	case len(uncovered) > 0 && job.AwaitsImages() && job.ImageNote != "":
+		status.Waiting = job.ImageNote
+	case len(uncovered) > 0:
+		status.Waiting = v.explain(job.Newest(), allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), slices.Values(uncovered)))
+	case v.pool != nil && v.entitlement.MachineCount() == 0:
+		status.Waiting = v.entitlement.NoMachines()
+	case job.Size() == 0:
+		status.Waiting = allocator.SurveyOn(v.pool, v.entitlement, job, job.Newest(), v.entitlement.Machines()).Reason()
 	}
-
-	if blocker := cmp.Or(v.schedulerBlocker(task), v.drainBlocker(task)); blocker != "" {
-		return blocker
-	}
-
-	moving := task.Waiting() == structs.CauseRequire && v.job.Type() != structs.JobSystem
-	if moving && v.whyNoRoom(v.job.Newest()) != "" {
-		return "its machine does not meet require, and no other has room (" + v.whyNoRoom(v.job.Newest()) + ")"
-	}
-
-	if unhindered && task.Waiting().Relocates() {
-		return "the place that it is to move to has no room now"
-	}
-	if unhindered && task.Waiting() == structs.CauseUpdate && v.victims() > 0 {
-		return "its replacement has no room yet: " + v.whyNoRoom(v.nextVersion(task))
-	}
-
-	blocker := gate.Blocker(v.job, task, machine)
-	if task.Waiting() == structs.CauseLost && v.whyNoRoom(v.nextVersion(task)) != "" {
-		blocker += " (" + v.whyNoRoom(v.nextVersion(task)) + ")"
-	}
-	return blocker
 }
 
 func (v *jobView) nextVersion(task *shard.Task) *shard.Version {

@@ -5,13 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
-	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/profile"
-	"github.com/twine/twine/server/scheduler"
 	"github.com/twine/twine/structs"
 )
 
@@ -137,22 +134,5 @@ func addHost(summary *structs.MachineSummary, record *broker.Machine) {
 	}
 	if host.Unsound {
 		summary.Warnings = append(summary.Warnings, "its settings could not be put back, so it serves nobody until `twine machine undrain`")
-	}
-}
-
-// unspared says why the tasks of a machine that is to take a profile do not stop and wait for it.
-func unspared(pool *root.State, member *shard.Entitlement, machine *shard.Machine) string {
-	if resource := scheduler.Outgrown(pool, machine); resource != "" {
-		return "with the profile its machine would have too little " + strings.TrimPrefix(resource, structs.CustomPrefix) + " for the tasks there"
-	}
-
-	switch job := scheduler.Unspared(member, machine); {
-	case job == nil:
-		return "it stops without one when the machine has its turn"
-	case job.Type() == structs.JobBatch:
-		return fmt.Sprintf("batch job %s has yet to finish there", job.Newest().Spec.ID())
-	default:
-		return fmt.Sprintf("the budget of job %s cannot spare all its tasks there at once: add a machine, or raise max_unavailable",
-			job.Newest().Spec.ID())
 	}
 }

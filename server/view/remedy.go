@@ -93,3 +93,14 @@ func (v *jobView) gatherRoom() string {
 	}
 	return cause + pack
 }
+
+// offerRemedy is the last resort for an opportunistic job that waits.
+func (v *jobView) offerRemedy() string {
+	owner := v.entitlement.Owner
+	if owner.Spec.Reclaim == nil {
+		return "add `reclaim {}` to entitlement " + owner.Name
+	}
+	return fmt.Sprintf("wait until the tasks of %s leave more unused (each offers nothing for its first %s, "+
+		"less for a while after a peak, and a machine nothing for 30s after an eviction), "+
+		"or run the job under another name without opportunistic", owner.Name, owner.Spec.Reclaim.Observe)
+}

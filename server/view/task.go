@@ -70,22 +70,8 @@ func (v *jobView) describePlaced(task *shard.Task, status *structs.TaskStatus) {
 	}
 
 	v.describeMaintenance(task, machine, status)
-	if operation := task.Operation; operation != nil && !task.Parked() {
-		status.Operation = &structs.Operation{
-			ID:        structs.OperationID(operation.ID),
-			Cause:     operation.Cause,
-			CreatedAt: operation.CreatedAt,
-			Deadline:  operation.Deadline,
-			For:       operation.For,
-			Started:   operation.Started,
-			StopDelay: task.StopDelay(),
-		}
-		if !operation.Started {
-			status.Operation.BlockedBy = v.blocker(task)
-		}
-		if !operation.Started && gate.AwaitsApproval(v.entitlement, v.job, task) {
-			status.Operation.ApprovalDeadline, status.Operation.AskAgainAt = v.entitlement.StopsBy(v.job, operation), v.job.Control.RetryAt
-		}
+	if task.Operation != nil && !task.Parked() {
+		status.Operation = v.operation(task)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/twine/twine/structs"
 )
 
+const whileSuspended = "the job is suspended until `twine job resume`"
+
 // whyNoRoom says why tasks of the version have no machine, or is "" if they are about to get one.
 func (v *jobView) whyNoRoom(version *shard.Version) string {
 	if v.job.Suspended {
@@ -101,3 +103,6 @@ func (v *jobView) countVictims() (count int) {
 	}
 	return count
 }
+
+// unprepared is why a task that has no other version to run is not placed.
+func unprepared(version *shard.Version) string { return "the version's " + version.Unprepared() }
