@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"maps"
 	"time"
 
+	"github.com/twine/twine/api/peer"
 	"github.com/twine/twine/structs"
 )
 
@@ -101,4 +103,11 @@ func imagesOf(spec *structs.TaskSpec) (digests []string) {
 		digests = append(digests, image.Digest)
 	}
 	return digests
+}
+
+// NeededSecrets returns those of both sets.
+func (r *Reconciler) NeededSecrets() map[peer.SecretID]bool {
+	needed := r.owned.desired.NeededSecrets()
+	maps.Copy(needed, r.fleet.desired.NeededSecrets())
+	return needed
 }

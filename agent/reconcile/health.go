@@ -41,7 +41,7 @@ type checkState struct {
 
 // watch has the current run probed for as long as it runs.
 func (r *Reconciler) watch(p *placement) {
-	if p.Ended || p.current == nil || p.current.progress() != 1 {
+	if p.Ended || p.current == nil || p.current.stage() != stageRunning {
 		r.unwatch(p)
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/structs"
 )
 
 const (
@@ -37,7 +36,7 @@ type lease struct {
 
 func (e Leased) apply(r *Reconciler, now time.Time) {
 	for _, granted := range e.Grant.Placements {
-		p := r.placementOf(Key{Task: granted.Task, Run: structs.RunID{Placement: granted.Placement}})
+		p := r.placementOf(placementKey(granted.Task, granted.Placement))
 		if p == nil {
 			continue
 		}
@@ -70,8 +69,7 @@ func (r *Reconciler) keepLeases(now time.Time) {
 		}
 	}
 
-	if wanted && r.due(r.leasesAskedAt.Add(leaseRetry), now) {
-		r.effects.AskForLeases, r.leasesAskedAt = true, now
-		r.due(now.Add(leaseRetry), now)
+	if wanted && r.sendDue(&r.leasesAskedAt, leaseRetry, now) {
+		r.effects.AskForLeases = true
 	}
 }

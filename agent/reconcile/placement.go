@@ -49,7 +49,7 @@ func (p *placement) launch() Launch {
 
 // running reports whether the current attempt has a process that nobody has asked to stop.
 func (p *placement) running() bool {
-	return !p.Ended && p.current != nil && p.current.progress() == 1 && !p.current.stopping()
+	return !p.Ended && p.current != nil && p.current.stage() == stageRunning && !p.current.stopping()
 }
 
 // over reports whether the last attempt has ended, and no other will follow.
@@ -103,7 +103,7 @@ func (r *Reconciler) assign(desired *peer.Desired, now time.Time) {
 	kept := make(map[*placement]bool, len(desired.Assignments))
 
 	for _, assignment := range desired.Assignments {
-		key := Key{Task: assignment.Task, Run: structs.RunID{Placement: assignment.Placement}}
+		key := placementKey(assignment.Task, assignment.Placement)
 		p := r.placementOf(key)
 		if p == nil {
 			p = &placement{Record: Record{Key: key, Fleet: desired.Fleet}}

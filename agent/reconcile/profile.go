@@ -141,3 +141,8 @@ func (r *Reconciler) HostStatus() *structs.HostStatus {
 		return new(p.host.Status)
 	}
 }
+
+// Capacity returns what all runs may use together, under the machine's profile.
+func (r *Reconciler) Capacity() structs.Resources {
+	return r.profile.settings().Reshape(r.config.Capacity)
+}

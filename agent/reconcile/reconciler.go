@@ -92,7 +92,7 @@ func (r *Reconciler) Step(now time.Time, events ...Event) Effects {
 
 // Over reports whether a placement has no process here and will have none.
 func (r *Reconciler) Over(task structs.TaskID, placement uint64) bool {
-	key := Key{Task: task, Run: structs.RunID{Placement: placement}}
+	key := placementKey(task, placement)
 	p := r.placementOf(key)
 	return r.listed && (p == nil || p.over()) && !r.hasLiveRun(key)
 }
@@ -133,4 +133,16 @@ func (r *Reconciler) due(at, now time.Time) bool {
 		r.effects.Wake = at
 	}
 	return false
+}
+
+// sendDue reports whether to send something that is repeated until it has an effect. If so, it
+// notes that this is done now. Either way it asks to be woken for the next time.
+func (r *Reconciler) sendDue(sentAt *time.Time, retry time.Duration, now time.Time) bool {
+	if !r.due(sentAt.Add(retry), now) {
+		return false
+	}
+
+	*sentAt = now
+	r.due(now.Add(retry), now)
+	return true
 }

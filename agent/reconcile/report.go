@@ -69,7 +69,7 @@ func (StreamClosed) apply(r *Reconciler, _ time.Time) { r.streamOpen = false }
 
 func (e Acked) apply(r *Reconciler, _ time.Time) {
 	for _, ack := range e.Acks {
-		p := r.placementOf(Key{Task: ack.Task, Run: structs.RunID{Placement: ack.Placement}})
+		p := r.placementOf(placementKey(ack.Task, ack.Placement))
 		if p != nil && ack.Sequence >= p.outbox.report.Sequence {
 			p.outbox.unacked = false
 			p.outbox.serversHave(ack.Sequence)
@@ -92,9 +92,7 @@ func (r *Reconciler) report(fleet bool, now time.Time) {
 			r.refresh(p, now)
 		}
 
-		if p.outbox.unacked && r.due(p.outbox.sentAt.Add(reportRetry), now) {
-			p.outbox.sentAt = now
-			r.due(now.Add(reportRetry), now)
+		if p.outbox.unacked && r.sendDue(&p.outbox.sentAt, reportRetry, now) {
 			reports = append(reports, p.outbox.report)
 		}
 	}
@@ -106,16 +104,7 @@ func (r *Reconciler) report(fleet bool, now time.Time) {
 
 // refresh describes the placement, unless the description is about to change or is not known.
 func (r *Reconciler) refresh(p *placement, now time.Time) {
-	report := peer.Report{Task: p.Key.Task, Run: p.Key.Run, Exit: p.Exit, Failures: p.Failures}
-	if p.current != nil {
-		report.StartedAt, report.Unkillable = p.current.StartedAt, p.current.Unkillable
-		if !report.StartedAt.IsZero() {
-			report.Generation = p.current.Holding.Grant.Generation
-		}
-		if p.current.live() {
-			report.PID = p.current.PID
-		}
-	}
+	report := p.baseReport()
 
 	switch {
 	case p.Ended:
@@ -149,17 +138,37 @@ func (r *Reconciler) refresh(p *placement, now time.Time) {
 		}
 
 	default:
-		report.State, report.Note = structs.TaskStarting, p.waits
-		if p.starting && !p.durable {
-			report.Note = r.disk.problem
-		} else if p.current != nil && p.current.Step != "" {
-			report.Note = "waits for its init step " + p.current.Step + ", whose output is in its log"
-		}
+		report.State, report.Note = structs.TaskStarting, r.startingNote(p)
 	}
 
 	if p.Ended || report.Healthy || r.due(p.outbox.quietUntil, now) {
 		p.outbox.put(report, now)
 	}
+}
+
+// baseReport has what a report says in every state.
+func (p *placement) baseReport() peer.Report {
+	report := peer.Report{Task: p.Key.Task, Run: p.Key.Run, Exit: p.Exit, Failures: p.Failures}
+	if p.current != nil {
+		report.StartedAt, report.Unkillable = p.current.StartedAt, p.current.Unkillable
+		if !report.StartedAt.IsZero() {
+			report.Generation = p.current.Holding.Grant.Generation
+		}
+		if p.current.live() {
+			report.PID = p.current.PID
+		}
+	}
+	return report
+}
+
+func (r *Reconciler) startingNote(p *placement) string {
+	switch {
+	case p.starting && !p.durable:
+		return r.disk.problem
+	case p.current != nil && p.current.Step != "":
+		return "waits for its init step " + p.current.Step + ", whose output is in its log"
+	}
+	return p.waits
 }
 
 func (p *placement) endState() structs.TaskState {

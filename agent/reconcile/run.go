@@ -14,6 +14,11 @@ type Key struct {
 	Run  structs.RunID  `codec:"run"`
 }
 
+// placementKey names a placement, by its first attempt.
+func placementKey(task structs.TaskID, placement uint64) Key {
+	return Key{Task: task, Run: structs.RunID{Placement: placement}}
+}
+
 // Compare orders keys by task, and then by age.
 func (k Key) Compare(other Key) int {
 	return cmp.Or(k.comparePlacement(other), cmp.Compare(k.Run.Attempt, other.Run.Attempt))
@@ -48,17 +53,26 @@ type Run struct {
 	Exit *structs.Exit
 }
 
-// progress orders the states of a run, which only move forward.
-func (r Run) progress() int {
+// stage orders the states of a run, which only move forward.
+type stage int
+
+const (
+	stageStarting stage = iota
+	stageRunning
+	stageStopping
+	stageEnded
+)
+
+func (r Run) stage() stage {
 	switch {
 	case r.Exit != nil:
-		return 3
+		return stageEnded
 	case r.Stopping:
-		return 2
+		return stageStopping
 	case !r.StartedAt.IsZero():
-		return 1
+		return stageRunning
 	}
-	return 0
+	return stageStarting
 }
 
 // run is a run that the supervisor has, or has been asked for.
@@ -126,7 +140,7 @@ func (e RunChanged) apply(r *Reconciler, now time.Time) {
 		}
 	}
 
-	if known.live() && e.Run.progress() >= known.progress() {
+	if known.live() && e.Run.stage() >= known.stage() {
 		known.Run = e.Run
 	}
 	known.seen, known.askAgain = true, false

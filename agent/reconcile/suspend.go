@@ -33,11 +33,6 @@ func (e Pressed) apply(r *Reconciler, _ time.Time) {
 	}
 }
 
-// Capacity returns what all runs may use together, under the machine's profile.
-func (r *Reconciler) Capacity() structs.Resources {
-	return r.profile.settings().Reshape(r.config.Capacity)
-}
-
 func (p *placement) suspended() bool { return p.running() && p.current.Suspended }
 
 // notePause keeps the record in step with whether the run is frozen.
@@ -74,9 +69,7 @@ func (r *Reconciler) suspendIfDue(p *placement, now time.Time) {
 	wanted := r.freezes(p)
 	if wanted == p.current.Suspended {
 		p.current.suspendSentAt = time.Time{}
-	} else if r.due(p.current.suspendSentAt.Add(suspendRetry), now) {
-		p.current.suspendSentAt = now
-		r.due(now.Add(suspendRetry), now)
+	} else if r.sendDue(&p.current.suspendSentAt, suspendRetry, now) {
 		r.effects.Suspend = append(r.effects.Suspend, Suspension{Key: p.Key, Suspended: wanted})
 	}
 }
@@ -88,16 +81,4 @@ func (r *Reconciler) suspensionNote(p *placement) string {
 		return "is suspended, since the machine's other tasks need its CPU"
 	}
 	return "is suspended"
-}
-
-// evict kills a run, also one that is stopping already, and repeats that until it has ended.
-func (r *Reconciler) evict(target *run, now time.Time) {
-	if !target.seen || !r.due(target.evictedAt.Add(stopRetry), now) {
-		return
-	}
-
-	target.evictedAt, target.stopSentAt = now, now
-	r.due(now.Add(stopRetry), now)
-	const message = "was evicted, since its room is no longer on offer"
-	r.effects.Stop = append(r.effects.Stop, Stop{Key: target.Key, Cause: structs.ExitEvicted, Message: message})
 }

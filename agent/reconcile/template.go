@@ -1,11 +1,6 @@
 package reconcile
 
-import (
-	"maps"
-	"time"
-
-	"github.com/twine/twine/api/peer"
-)
+import "time"
 
 // Templated is how the templates of a watched run stand.
 type Templated struct {
@@ -19,11 +14,4 @@ func (e Templated) apply(r *Reconciler, _ time.Time) {
 	if p := r.placementOf(e.Key); p != nil && p.health != nil && p.health.key == e.Key {
 		p.health.templates = e
 	}
-}
-
-// NeededSecrets returns those of both sets.
-func (r *Reconciler) NeededSecrets() map[peer.SecretID]bool {
-	needed := r.owned.desired.NeededSecrets()
-	maps.Copy(needed, r.fleet.desired.NeededSecrets())
-	return needed
 }
