@@ -1,14 +1,11 @@
 package dispatcher
 
 import (
-	"context"
-	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,8 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/twine/twine/api"
-	"github.com/twine/twine/api/taskcontrol"
 	"github.com/twine/twine/command/queue/wire"
 	"github.com/twine/twine/structs"
 )
@@ -26,8 +21,8 @@ import (
 // It is also all the memory that the bodies on one port may have before their signatures are checked.
 const maxCallBytes = 8 * structs.MaxRequestBytes
 
-// admit waits until a body of the stated length has room, and returns the function that gives that back.
-func admit(room *semaphore.Weighted, r *http.Request) (release func(), _ error) {
+// reserveBody waits until a body of the stated length has room, and returns the function that gives that back.
+func reserveBody(room *semaphore.Weighted, r *http.Request) (release func(), _ error) {
 	if r.ContentLength < 0 || r.ContentLength > maxCallBytes {
 		return nil, errors.New("its body has no stated length, or is too large")
 	}
@@ -48,69 +43,8 @@ type front struct {
 	refreshed  time.Time
 }
 
-// trust is what follows from one version of the cluster's control keys.
-type trust struct {
-	text       string
-	keys       []ed25519.PublicKey
-	controller http.Handler
-}
-
-// refresh asks for the keys, at most once a second. Until that succeeds the old ones hold.
-func (f *front) refresh(ctx context.Context) error {
-	f.refreshing.Lock()
-	defer f.refreshing.Unlock()
-	if time.Since(f.refreshed) < time.Second {
-		return nil
-	}
-	defer func() { f.refreshed = time.Now() }()
-
-	keys, _, err := f.client.ControlKeys(ctx, api.ReadOptions{})
-	next := &trust{text: strings.Join(keys.Keys, " ")}
-	if last := f.trusted.Load(); err != nil || last != nil && last.text == next.text {
-		return err
-	}
-
-	if next.keys, err = taskcontrol.ParseKeys(next.text); err != nil {
-		return err
-	}
-	if next.controller, err = taskcontrol.Handler(taskcontrol.Config{Keys: next.text}, f.control); err == nil {
-		f.trusted.Store(next)
-	}
-	return err
-}
-
-func (f *front) keepTrust(ctx context.Context) {
-	repeat(ctx, func() time.Duration {
-		if err := f.refresh(ctx); err != nil && ctx.Err() == nil {
-			f.logger.Warn("cannot read the cluster's control keys", "error", err)
-		}
-		if f.trusted.Load() == nil {
-			return time.Second
-		}
-		return recountInterval
-	})
-}
-
-func (f *front) verify(r *http.Request, body []byte) error {
-	check := func() error {
-		var keys []ed25519.PublicKey
-		if trusted := f.trusted.Load(); trusted != nil {
-			keys = trusted.keys
-		}
-		return taskcontrol.Verify(r.Header, keys, time.Now(), body)
-	}
-
-	if check() == nil {
-		return nil
-	}
-	if err := f.refresh(r.Context()); err != nil {
-		return err
-	}
-	return check()
-}
-
 func (f *front) readCall(room *semaphore.Weighted, r *http.Request) (call structs.QueueCall, _ error) {
-	release, err := admit(room, r)
+	release, err := reserveBody(room, r)
 	if err != nil {
 		return call, err
 	}
@@ -148,7 +82,7 @@ func (f *front) controlRoutes() http.Handler {
 	routes.Handle("GET /metrics", promhttp.HandlerFor(f.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.HandleFunc("GET "+wire.HealthPath, func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("POST "+wire.ControlPath, func(w http.ResponseWriter, r *http.Request) {
-		release, err := admit(room, r)
+		release, err := reserveBody(room, r)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return

@@ -4,10 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/twine/twine/api"
 	"github.com/twine/twine/command/queue/decide"
 	"github.com/twine/twine/command/queue/wire"
-	"github.com/twine/twine/structs"
 )
 
 const (
@@ -17,13 +15,6 @@ const (
 	// recountInterval is how soon the dispatcher notices that somebody else has changed a job of workers.
 	recountInterval = 10 * time.Second
 )
-
-// cluster is what the dispatcher needs of an api.Client.
-type cluster interface {
-	JobStatus(ctx context.Context, id structs.JobID, options api.ReadOptions) (structs.JobStatus, api.Meta, error)
-	ScaleJob(ctx context.Context, id structs.JobID, request structs.ScaleJobRequest, options api.WriteOptions) (structs.JobChange, error)
-	ControlKeys(ctx context.Context, options api.ReadOptions) (structs.ControlKeys, api.Meta, error)
-}
 
 // repeat calls step, and again after each pause that it returns, until ctx ends.
 func repeat(ctx context.Context, step func() (pause time.Duration)) {
@@ -85,69 +76,4 @@ func (d *dispatcher) forecast() time.Duration {
 		p.forecast, earlier = forecasts[i], forecasts[i]
 	}
 	return min(max(planInterval, restFactor*time.Since(now)), recountInterval)
-}
-
-// keepScaled has a loop of its own, so that items go on while no server answers.
-func (d *dispatcher) keepScaled(ctx context.Context, client cluster, p *pool) {
-	var counted time.Time
-	repeat(ctx, func() time.Duration {
-		var err error
-		if time.Since(counted) >= recountInterval {
-			if err = d.recount(ctx, client, p); err == nil {
-				counted = time.Now()
-			}
-		}
-		if err == nil {
-			err = d.scale(ctx, client, p)
-		}
-
-		d.mutex.Lock()
-		defer d.mutex.Unlock()
-		if p.trouble = ""; err == nil {
-			return planInterval
-		}
-		p.trouble = err.Error()
-		return 4 * planInterval
-	})
-}
-
-func (d *dispatcher) recount(ctx context.Context, client cluster, p *pool) error {
-	job, _, err := client.JobStatus(ctx, p.job, api.ReadOptions{Limit: 1})
-	if err != nil {
-		return err
-	}
-	if job.State == structs.JobStopping || job.State == structs.JobStopped {
-		return structs.Errorf(structs.CodeConflict, "it has been stopped; `twine queue create` starts it again")
-	}
-
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	p.scaler.Asked = job.Count
-	return nil
-}
-
-func (d *dispatcher) scale(ctx context.Context, client cluster, p *pool) error {
-	d.mutex.Lock()
-	asked, wanted := p.scaler.Asked, p.scaler.Asked
-	if p.forecast != nil {
-		wanted = p.scaler.Want(p.forecast.Needed, time.Now())
-	}
-	d.mutex.Unlock()
-	if wanted == asked {
-		return nil
-	}
-
-	// To scale a job that has just been stopped would start it again.
-	if err := d.recount(ctx, client, p); err != nil {
-		return err
-	}
-	if _, err := client.ScaleJob(ctx, p.job, structs.ScaleJobRequest{Count: new(wanted)}, api.WriteOptions{}); err != nil {
-		return err
-	}
-	d.logger.Info("scaled the workers", "job", p.job.Name, "from", asked, "to", wanted)
-
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	p.scaler.Asked = wanted
-	return nil
 }

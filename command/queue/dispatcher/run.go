@@ -31,6 +31,13 @@ const (
 	maxStreams = 10_000
 )
 
+// cluster is what the dispatcher needs of an api.Client.
+type cluster interface {
+	JobStatus(ctx context.Context, id structs.JobID, options api.ReadOptions) (structs.JobStatus, api.Meta, error)
+	ScaleJob(ctx context.Context, id structs.JobID, request structs.ScaleJobRequest, options api.WriteOptions) (structs.JobChange, error)
+	ControlKeys(ctx context.Context, options api.ReadOptions) (structs.ControlKeys, api.Meta, error)
+}
+
 // Memory returns what the dispatcher of a queue asks for.
 func Memory(spec *structs.QueueSpec) structs.Bytes {
 	const base, perItem = 192 * structs.MiB, 4 * structs.KiB
