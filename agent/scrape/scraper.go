@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/twine/twine/api/peer"
 )
 
@@ -94,14 +96,12 @@ func (s *Scraper) readAll(ctx context.Context, pages map[page][]peer.Scrape, tak
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	var fetching sync.WaitGroup
 	var taking sync.Mutex
-	slots := make(chan struct{}, maxParallel)
+	var fetching errgroup.Group
+	fetching.SetLimit(maxParallel)
 
 	for at, scrapes := range pages {
-		slots <- struct{}{}
-		fetching.Go(func() {
-			defer func() { <-slots }()
+		fetching.Go(func() error {
 			exposed, failure := fetch(ctx, "http://"+netip.AddrPortFrom(s.host, uint16(at.port)).String()+at.path)
 
 			taking.Lock()
@@ -110,7 +110,8 @@ func (s *Scraper) readAll(ctx context.Context, pages map[page][]peer.Scrape, tak
 				found, err := exposed.read(scrape.Metric)
 				take(scrape, found, cmp.Or(failure, err))
 			}
+			return nil
 		})
 	}
-	fetching.Wait()
+	_ = fetching.Wait() // Each failure has gone to take.
 }
