@@ -106,13 +106,10 @@ func (i *instance) act() {
 
 // send calls done if the command succeeds.
 func (i *instance) send(command shard.Command, result any, done func()) {
-	s := oneOf(i.w, i.w.servers...)
-	s.life.after(0, func() {
-		s.shardOf(i.id.Entitlement).proposeWithin(s.life, writeTimeout, newProposal(fsm.Origin{}, command), func(answer []byte) {
-			if answer != nil && fsm.DecodeAnswer(answer, result) == nil {
-				done()
-			}
-		})
+	oneOf(i.w, i.w.servers...).tellShard(i.id.Entitlement, command, func(answer []byte) {
+		if answer != nil && fsm.DecodeAnswer(answer, result) == nil {
+			done()
+		}
 	})
 }
 

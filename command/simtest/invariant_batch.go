@@ -13,26 +13,19 @@ var (
 	markBatchCodeLost = newMark("the exit code of batch work is lost")
 )
 
-// batchTask names a task of one job, and not of a later job of the same name.
-type batchTask struct {
-	entitlement string
-	job         uint64
-	index       int
-}
-
 // watchBatch checks that a placement of batch work has one process, that success is recorded only if it
 // is true, and that work which has succeeded runs again only if a user asked or its machine was given up.
 func watchBatch(v invariant) {
 	ran := map[stay]bool{}
-	succeeded := map[batchTask]*history{}
+	succeeded := map[jobTask]*history{}
 	// asked is the serial of the newest write that calls for the work to be done again.
-	asked := map[batchTask]uint64{}
+	asked := map[jobTask]uint64{}
 
 	v.on.ended.add(func(r *run) {
 		if past := v.ledger.of(r); past.batch {
 			v.markIf(r.Exit.Cause == structs.ExitLost, markBatchCodeLost)
 
-			task := batchTask{entitlement: r.Key.Task.Entitlement, job: past.job, index: r.Key.Task.Index}
+			task := v.ledger.taskOf(r)
 			if r.Exit.Cause == structs.ExitByItself && *r.Exit.Code == 0 && !past.givenUp {
 				succeeded[task] = past
 			}
@@ -42,7 +35,7 @@ func watchBatch(v invariant) {
 	v.on.changed.add(func(c *change) {
 		noteAsks(c, asked)
 		for _, held := range c.ended {
-			job, task := c.after.Job(held.job.Name), batchTask{entitlement: c.after.Name, job: held.job.ID, index: held.task.Index}
+			job, task := c.after.Job(held.job.Name), jobTask{entitlement: c.after.Name, job: held.job.ID, index: held.task.Index}
 			recorded := job != nil && job.Task(task.index).Outcome == structs.TaskSucceeded
 			if recorded && succeeded[task] != v.ledger.stays[held.stay] {
 				v.fail("%s is recorded as a success, which its process was not", held.stay)
@@ -52,7 +45,7 @@ func watchBatch(v invariant) {
 
 	v.on.started.add(func(r *run) {
 		past := v.ledger.of(r)
-		task := batchTask{entitlement: r.Key.Task.Entitlement, job: past.job, index: r.Key.Task.Index}
+		task := v.ledger.taskOf(r)
 
 		switch done := succeeded[task]; {
 		case !past.batch:
@@ -69,7 +62,7 @@ func watchBatch(v invariant) {
 	})
 }
 
-func noteAsks(c *change, asked map[batchTask]uint64) {
+func noteAsks(c *change, asked map[jobTask]uint64) {
 	// A version asks for its step once its images are ready.
 	_, prepared := c.entry.command.(*shard.PrepareImages)
 	restart, _ := c.entry.command.(*shard.RestartJob)
@@ -89,7 +82,7 @@ func noteAsks(c *change, asked map[batchTask]uint64) {
 		for index := range max(old.Span(), job.Span()) {
 			restarted := restart != nil && (len(restart.Indexes) == 0 || slices.Contains(restart.Indexes, index))
 			if newWork || restarted || index >= job.Count {
-				asked[batchTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.serial
+				asked[jobTask{entitlement: c.after.Name, job: job.ID, index: index}] = c.entry.serial
 			}
 		}
 	}

@@ -36,11 +36,11 @@ func watchLeases(v invariant) {
 // watchFencingNumbers checks that each process of a task has a greater number than all before it. Only one
 // that a machine starts after it was given up may have a lower one, which is what fences it off.
 func watchFencingNumbers(v invariant) {
-	greatest := map[batchTask]string{}
+	greatest := map[jobTask]string{}
 
 	v.on.started.add(func(r *run) {
 		past := v.ledger.of(r)
-		task := batchTask{entitlement: r.Key.Task.Entitlement, job: past.job, index: r.Key.Task.Index}
+		task := v.ledger.taskOf(r)
 
 		number := r.Key.Run.FencingNumber(r.Holding.Grant.Generation)
 		if number <= greatest[task] && !past.givenUp {

@@ -129,3 +129,14 @@ func reportedFinal(committed *entry, held holder) bool {
 }
 
 func (l *ledger) of(r *run) *history { return l.stays[stayOf(r.Key)] }
+
+// jobTask names a task of one job, and not of a later job of the same name.
+type jobTask struct {
+	entitlement string
+	job         uint64
+	index       int
+}
+
+func (l *ledger) taskOf(r *run) jobTask {
+	return jobTask{entitlement: r.Key.Task.Entitlement, job: l.of(r).job, index: r.Key.Task.Index}
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/broker"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
@@ -71,11 +70,7 @@ func (w *world) wishAway(path string) {
 	}
 
 	tasks := []shard.Relocating{{Task: r.Key.Task, Placement: r.Key.Run.Placement, Relocation: wish}}
-	s := oneOf(w, w.servers...)
-	s.life.after(0, func() {
-		proposed := newProposal(fsm.Origin{}, &shard.Relocate{Tasks: tasks, Lasts: relocationLasts})
-		s.shardOf(r.Key.Task.Entitlement).proposeWithin(s.life, writeTimeout, proposed, func([]byte) {})
-	})
+	oneOf(w, w.servers...).tellShard(r.Key.Task.Entitlement, &shard.Relocate{Tasks: tasks, Lasts: relocationLasts}, func([]byte) {})
 	w.faultSoon()
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
-	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/profile"
 	"github.com/twine/twine/structs"
 )
@@ -54,7 +53,7 @@ func (u *users) giveProfile(spec *structs.Entitlement) {
 
 // startSteering is the loop around the real core of profiles, for one term.
 func (s *server) startSteering(leading *life, term uint64) {
-	s.startRootLoop(leading, term, profile.Topics, pace.RetryPause, func(state *root.State, now time.Time) (root.Command, time.Time) {
+	s.startRootLoop(leading, term, profile.Topics, func(state *root.State, now time.Time) (root.Command, time.Time) {
 		if step, _ := profile.Next(state, now); step != nil {
 			return step, time.Time{}
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/twine/twine/agent/guard"
 	"github.com/twine/twine/agent/reconcile"
 	"github.com/twine/twine/api/peer"
-	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/reclaim"
 	"github.com/twine/twine/server/usage"
@@ -108,17 +107,12 @@ func (w *world) survey(g *group, samples *usage.Tracker, surveyor *reclaim.Surve
 	w.after(2*time.Second, func() { w.survey(g, samples, surveyor) })
 
 	s, state, now := oneOf(w, w.servers...), w.ledger.shards[g], epoch.Add(w.now)
-	if state == nil {
-		return
-	}
 	for _, r := range w.processes() {
 		sample := peer.RunUsage{TaskRun: peer.TaskRun(r.Key), Used: structs.Usage{CPU: r.uses().CPU, Memory: r.uses().Memory}}
 		samples.Hear(state, peer.UsageReport{Machine: r.machine.id, Runs: []peer.RunUsage{sample}}, now)
 	}
 	for _, command := range surveyor.Survey(state, samples, now) {
-		s.life.after(0, func() {
-			s.shardOf(command.Entitlement).proposeWithin(s.life, writeTimeout, newProposal(fsm.Origin{}, command), func([]byte) {})
-		})
+		s.tellShard(command.Entitlement, command, func([]byte) {})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/fsm/shard"
 	"github.com/twine/twine/server/liveness"
@@ -150,6 +151,13 @@ func (s *server) shardOf(entitlement string) *replica {
 		return s.replicaNamed(record.Shard)
 	}
 	return s.shards[0]
+}
+
+// tellShard sends a command to an entitlement's shard, once. Done gets nil if no answer comes in time.
+func (s *server) tellShard(entitlement string, command shard.Command, done func(answer []byte)) {
+	s.life.after(0, func() {
+		s.shardOf(entitlement).proposeWithin(s.life, writeTimeout, newProposal(fsm.Origin{}, command), done)
+	})
 }
 
 // untilDropped is the context of feeds and watches. Cancelling one would start a

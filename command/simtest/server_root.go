@@ -5,11 +5,12 @@ import (
 
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
+	"github.com/twine/twine/server/pace"
 )
 
 // startRootLoop drives, for one term, a core that reads root and gives one command at a time, or when to ask again.
 func (s *server) startRootLoop(
-	leading *life, term uint64, topics []fsm.Topic, setback time.Duration, next func(*root.State, time.Time) (root.Command, time.Time),
+	leading *life, term uint64, topics []fsm.Topic, next func(*root.State, time.Time) (root.Command, time.Time),
 ) {
 	var timer alarm
 	var pass func()
@@ -28,7 +29,7 @@ func (s *server) startRootLoop(
 		busy = true
 		s.root.propose(leading, newProposal(fsm.Origin{Term: term}, step), func([]byte) {
 			busy = false
-			timer.set(leading, s.clock().Add(setback), pass)
+			timer.set(leading, s.clock().Add(pace.RetryPause), pass)
 		})
 	}
 

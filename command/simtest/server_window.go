@@ -6,7 +6,6 @@ import (
 	"github.com/twine/twine/fsm"
 	"github.com/twine/twine/fsm/root"
 	"github.com/twine/twine/server/maintenance"
-	"github.com/twine/twine/server/pace"
 	"github.com/twine/twine/server/taskcontrol"
 	"github.com/twine/twine/structs"
 )
@@ -20,7 +19,7 @@ func (s *server) startAdvancing(leading *life, term uint64) {
 		}
 		return step, wake
 	}
-	s.startRootLoop(leading, term, []fsm.Topic{root.TopicWindow}, pace.RetryPause, next)
+	s.startRootLoop(leading, term, []fsm.Topic{root.TopicWindow}, next)
 }
 
 // choice is what a controller has answered to a notice.

@@ -177,7 +177,11 @@ func (s *stream) addMachines(added int) {
 
 	if len(batch.Machines) > 0 {
 		s.send(peer.AgentMessage{Simulate: batch})
-	} else if s.whole = true; s.joined.Add(1) == int64(s.Streams) {
+		return
+	}
+
+	s.whole = true
+	if s.joined.Add(1) == int64(s.Streams) {
 		s.Joined(s.server)
 	}
 }
