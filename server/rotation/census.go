@@ -34,13 +34,15 @@ type report struct {
 type census struct {
 	servers  map[string]report
 	machines map[string]uint64
+	// asked counts the servers, those that are away too.
+	asked int
 }
 
 func (s *Service) takeCensus(ctx context.Context, state *root.State) *census {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 
-	c := &census{servers: map[string]report{}, machines: map[string]uint64{}}
+	c := &census{servers: map[string]report{}, machines: map[string]uint64{}, asked: len(state.Servers())}
 	var mutex sync.Mutex
 	var asking sync.WaitGroup
 
@@ -155,7 +157,7 @@ func (d *dependents) addValues(key root.Key, replicas *replica.Set, behind []str
 	}
 
 	named := map[string]bool{}
-	for home := range homesOfSecrets(replicas) {
+	for _, home := range homesOfSecrets(replicas) {
 		for name, value := range valuesOf(home.entitlement) {
 			if id := home.entitlement.Name + "/" + name; value.Sealed.KeyID == key.ID && !named[id] {
 				named[id] = true

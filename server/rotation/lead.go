@@ -3,7 +3,6 @@ package rotation
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
@@ -47,7 +46,7 @@ func (s *Service) Lead(ctx context.Context, _ uint64) {
 			}
 		}
 		if mayHaveStaleValues(cluster, time.Now()) {
-			for home := range homesOfSecrets(s.Replicas) {
+			for _, home := range homesOfSecrets(s.Replicas) {
 				failures = append(failures, s.reseal(ctx, home, cluster.SecretKeys[0]))
 			}
 		}
@@ -59,24 +58,26 @@ func (s *Service) Lead(ctx context.Context, _ uint64) {
 }
 
 func (s *Service) activate(ctx context.Context, key root.Key, settled bool) error {
-	state := s.Replicas.Root.Store.State()
-	counted := s.takeCensus(ctx, state)
-	lacking := counted.dependentsOf(key, s.Replicas, nil)
-
-	ready := lacking.count == 0 || settled && !lacking.settling
-	if key.Kind == structs.KeySecret {
-		// What is sealed under it must outlast the loss of any minority of the servers.
-		ready = ready && 2*counted.holders(key.ID) > len(state.Servers())
-	} else if time.Since(key.CreatedAt) > gossipPatience {
-		ready = ready || settled
-	}
-	if !ready {
+	counted := s.takeCensus(ctx, s.Replicas.Root.Store.State())
+	if !counted.mayActivate(key, s.Replicas, settled, time.Now()) {
 		return nil
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	return fsm.Commit(ctx, s.Replicas.Root, fsm.Origin{}, &root.ActivateKey{KeyKind: key.Kind, ID: key.ID}, nil)
+}
+
+// mayActivate reports whether a staged key has reached enough members. Settled says that those who are away are not waited for.
+func (c *census) mayActivate(key root.Key, replicas *replica.Set, settled bool, now time.Time) bool {
+	lacking := c.dependentsOf(key, replicas, nil)
+	arrived := lacking.count == 0 || settled && !lacking.settling
+
+	if key.Kind == structs.KeySecret {
+		// What is sealed under it must outlast the loss of any minority of the servers.
+		return arrived && 2*c.holders(key.ID) > c.asked
+	}
+	return arrived || settled && now.Sub(key.CreatedAt) > gossipPatience
 }
 
 func mayHaveStaleValues(cluster *root.Cluster, now time.Time) bool {
@@ -91,8 +92,7 @@ type home struct {
 	log         fsm.Log
 }
 
-func homesOfSecrets(replicas *replica.Set) iter.Seq[home] {
-	var homes []home
+func homesOfSecrets(replicas *replica.Set) (homes []home) {
 	for record := range replicas.Root.Store.State().Entitlements() {
 		if e := replicas.StateOf(record.Name).Entitlement(record.Name); e != nil && e.SecretCount() > 0 {
 			homes = append(homes, home{e, record.Shard, replicas.Home(record.Name)})
@@ -101,7 +101,7 @@ func homesOfSecrets(replicas *replica.Set) iter.Seq[home] {
 	for e := range replicas.Fleet.Store.State().Entitlements() {
 		homes = append(homes, home{e, root.Group, replicas.Fleet})
 	}
-	return slices.Values(homes)
+	return homes
 }
 
 // reseal takes one log entry's worth of an entitlement's values, so that a large one does not hold up the others.
