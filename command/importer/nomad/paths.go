@@ -90,6 +90,10 @@ func (t *task) relocateFrom(base, text string) string {
 		if strings.HasPrefix(own, "alloc/") {
 			t.out.Note(t.line(), "alloc/ is now the task's directory, which has no data/, logs/ or tmp/ in it: make those that are needed")
 		}
+		if base == "" && !t.contained() && path.IsAbs(old) {
+			t.out.Note(t.line(), "a template now names the task's files by relative paths, since it is rendered before the directory is known: "+
+				"check that the program starts from its working directory, or pass it ${task.dir} in an argument")
+		}
 		if base != "" && !t.contained() && (path.IsAbs(old) || t.config.Has("work_dir")) {
 			now = strings.TrimSuffix(base+"/"+strings.TrimPrefix(now, "./"), "/.")
 		}

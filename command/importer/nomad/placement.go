@@ -177,7 +177,11 @@ func (u *unit) level(line int, attribute string) string {
 	case name == "node.datacenter" || name == "node.region":
 		return facts[name]
 	default:
-		return "labels." + u.label(line, name)
+		label := u.label(line, name)
+		if slices.Contains(structs.Levels, structs.Level(label)) {
+			u.out.Note(line, `Twine has the level %s of its own: if the agents' -topology gives that, write "%s" in place of the label`, label, label)
+		}
+		return "labels." + label
 	}
 }
 
