@@ -5,7 +5,9 @@ package preview
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twine/twine/fsm"
@@ -144,15 +146,17 @@ func describe(change structs.JobChange, before, submitted *shard.State, after sc
 
 	status, _, _ := view.JobStatus(after.Root, entitlement, job, paging.Page{Limit: 1}) // Only a page token can be refused.
 	plan.Machines, plan.Wait, plan.Waiting = len(taken), status.Pending, status.Waiting
-	plan.Halts = haltOf(wanted, status, plan)
+	plan.Halts = haltOf(wanted, job, status, plan)
 	return plan
 }
 
 // haltOf says why the rollout would halt, also for the budget that the rehearsal left out.
-func haltOf(wanted *shard.Job, status structs.JobStatus, plan structs.JobPlan) string {
+func haltOf(wanted, rehearsed *shard.Job, status structs.JobStatus, plan structs.JobPlan) string {
 	switch {
 	case status.Rollout.State == structs.RolloutHalted:
-		return status.Rollout.Reason
+		// The hurried spec is a version of its own, which the user will never see.
+		name := func(job *shard.Job) string { return fmt.Sprintf("version %d ", job.Newest().Number) }
+		return strings.Replace(status.Rollout.Reason, name(rehearsed), name(wanted), 1)
 	case wanted.Type() == structs.JobService && plan.Replace > 0 && plan.Wait >= wanted.MaxUnavailable():
 		return "the tasks that find no machine would use up the disruption budget, so no healthy task could be replaced"
 	}

@@ -56,7 +56,7 @@ func TestWhatWouldHappenToTheTasks(t *testing.T) {
 		"in place":       {job: inPlace, want: "updated v2 +0 ~0 -0 =2 ?0"},
 		"past capacity":  {job: web(5, 2*structs.GiB), want: "updated v1 +2 ~0 -0 =2 ?1"},
 		"fewer, bigger":  {job: web(1, 4*structs.GiB), want: "updated v2 +0 ~1 -1 =0 ?0"},
-		"fits nowhere":   {web(2, 5*structs.GiB), "updated v2 +0 ~0 -0 =2 ?0", "would not fit"},
+		"fits nowhere":   {web(2, 5*structs.GiB), "updated v2 +0 ~0 -0 =2 ?0", "version 2 would not fit"},
 		"budget used up": {web(9, structs.GiB), "updated v2 +6 ~2 -0 =0 ?1", "disruption budget"},
 	} {
 		p := plan(t, serving(t), test.job)[0]
