@@ -27,7 +27,7 @@ func Delete(ctx context.Context, client *api.Client, id structs.QueueID, force b
 	}
 	for _, job := range jobs {
 		tell("deleting job " + job.String())
-		if err := deleteJob(ctx, client, job, force); err != nil {
+		if err := deleteJob(ctx, client, job, force, tell); err != nil {
 			return fmt.Errorf("delete job %s: %w", job, err)
 		}
 	}
@@ -53,8 +53,9 @@ func settle(ctx context.Context, client *api.Client, id structs.QueueID, force b
 }
 
 // deleteJob returns once the job has gone.
-func deleteJob(ctx context.Context, client *api.Client, id structs.JobID, force bool) error {
+func deleteJob(ctx context.Context, client *api.Client, id structs.JobID, force bool, tell func(step string)) error {
 	_, err := client.DeleteJob(ctx, id, api.WriteOptions{})
+	told := false
 	for options := (api.ReadOptions{Limit: 1}); err == nil; {
 		var job structs.JobStatus
 		var meta api.Meta
@@ -62,6 +63,9 @@ func deleteJob(ctx context.Context, client *api.Client, id structs.JobID, force 
 		if options.Cursor = meta.Cursor; err == nil && force && job.BlockedBy != "" {
 			// It is refused if the stop has gone ahead meanwhile.
 			_, _ = client.ForceJob(ctx, id, structs.ForceJobRequest{}, api.WriteOptions{})
+		} else if err == nil && job.BlockedBy != "" && !told {
+			told = true
+			tell(fmt.Sprintf("job %s waits: %s; -force does not wait", id, job.BlockedBy))
 		}
 	}
 

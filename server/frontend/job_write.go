@@ -116,6 +116,12 @@ func (f *Frontend) stop(ctx context.Context, key string, command shard.StopJob) 
 			change.Warnings = append(change.Warnings, "it is the controller of job "+controlled.Name+
 				", whose tasks now stop only when forced or after its max_delay")
 		}
+		if job := member.Job(command.Job.Name); job != nil && command.Delete {
+			if queue, is := job.Newest().Spec.Dispatches(); is {
+				change.Warnings = append(change.Warnings,
+					"it is the dispatcher of queue "+queue.String()+": `twine queue create` brings it back, and `twine queue delete -force` removes the rest")
+			}
+		}
 	}
 	return change, err
 }
