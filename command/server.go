@@ -40,7 +40,7 @@ func listServers(ctx context.Context, _ *cli.Command, client *api.Client, out *c
 		return err
 	}
 
-	columns := newTable("NAME", "ADDRESS", "VOTER", "LEADER", "ALIVE", "VERSION")
+	columns := newTable("NAME", "ADDRESS", "VOTER", "LEADER", "UP", "VERSION")
 	return printList(out, servers, columns, func(s structs.Server) []any {
 		return []any{s.Name, s.Address, yesNo(s.Voter), yesNo(s.Leader), yesNo(s.Up), s.Version}
 	})

@@ -54,7 +54,8 @@ func (m *Machines) Select(selector structs.MachineSelector) (selected []*Machine
 
 	switch {
 	case len(selected) == 0:
-		return nil, structs.Errorf(structs.CodeNotFound, "no machine matches: `twine machine status NAME` shows one's labels and whole topology")
+		return nil, structs.Errorf(structs.CodeNotFound, "no machine matches: a topology begins at the region, or names its levels, "+
+			"as in rack=r1; `twine machine status NAME` shows one's labels and whole topology")
 	case len(selected) > structs.MaxSelectedMachines:
 		return nil, structs.Errorf(structs.CodeTooLarge,
 			"%d machines match, over the limit of %d: select fewer at a time", len(selected), structs.MaxSelectedMachines)
