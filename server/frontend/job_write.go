@@ -118,8 +118,8 @@ func (f *Frontend) stop(ctx context.Context, key string, command shard.StopJob) 
 		}
 		if job := member.Job(command.Job.Name); job != nil && command.Delete {
 			if queue, is := job.Newest().Spec.Dispatches(); is {
-				change.Warnings = append(change.Warnings,
-					"it is the dispatcher of queue "+queue.String()+": `twine queue create` brings it back, and `twine queue delete -force` removes the rest")
+				change.Warnings = append(change.Warnings, "it is the dispatcher of queue "+queue.String()+
+					": `twine queue create` brings it back, and `twine queue delete -force` removes the rest")
 			}
 		}
 	}

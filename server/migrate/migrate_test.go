@@ -310,7 +310,7 @@ func TestNoCrashLosesAWriteOrLeavesTwoOwners(t *testing.T) {
 
 func TestAServerWhoseReplicasAreOutOfStepNoticesTheGap(t *testing.T) {
 	w := newWorld(t, 2)
-	stays := w.shards["first"].Store.Copy()
+	stays := w.shards["first"].Copy()
 	gaps := func(first *shard.Store, name string) uint64 {
 		replicas := replica.Of(w.root.Store, first, shard.NewStore())
 		replicas.StateOf(name)
@@ -333,7 +333,7 @@ func TestAServerWhoseReplicasAreOutOfStepNoticesTheGap(t *testing.T) {
 	expect("dropped, while root still names the shard", shard.NewStore(), 1)
 
 	w.settle()
-	left := w.shards["first"].Store.Copy()
+	left := w.shards["first"].Copy()
 	w.root.Do(&root.BeginMigration{Entitlement: "team", To: "first"}, nil)
 	w.settle()
 	expect("a copy from its last stay", stays, 1)

@@ -179,7 +179,8 @@ func (u *unit) level(line int, attribute string) string {
 	default:
 		label := u.label(line, name)
 		if slices.Contains(structs.Levels, structs.Level(label)) {
-			u.out.Note(line, `Twine has the level %s of its own: if the agents' -topology gives that, write "%s" in place of the label`, label, label)
+			u.out.Note(line, `Twine has the level %s of its own: if the agents' -topology gives that, write "%s" in place of the label`,
+				label, label)
 		}
 		return "labels." + label
 	}

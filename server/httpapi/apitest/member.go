@@ -30,7 +30,9 @@ func (b *Backend) RemoveServer(_ context.Context, key, name string) error {
 }
 
 // Resume implements httpapi.Cluster.
-func (b *Backend) Resume(_ context.Context, key string, _ structs.ResumeClusterRequest) (response structs.ResumeClusterResponse, err error) {
+func (b *Backend) Resume(
+	_ context.Context, key string, _ structs.ResumeClusterRequest,
+) (response structs.ResumeClusterResponse, err error) {
 	err = b.write(key, func(s *State) error {
 		for _, machine := range s.Machines {
 			if machine.State == structs.MachineDown {
