@@ -66,8 +66,10 @@ func (f *Frontend) Sync(ctx context.Context, entitlement, job string) (behind []
 	return []string{root.Group}
 }
 
-// Gaps rises whenever a read may have missed an entitlement, or with none any, because it was between two shards.
-func (f *Frontend) Gaps(entitlement string) uint64 { return f.Replicas.Gaps(entitlement) }
+// Gaps counts the times that a read may have missed an entitlement, or with none any, between two shards.
+func (f *Frontend) Gaps(entitlement string) (found, proven uint64) {
+	return f.Replicas.Gaps(entitlement)
+}
 
 // watch returns a channel that signals the changes, from root, every shard and the fleet jobs, until ctx ends.
 func (f *Frontend) watch(ctx context.Context, ofRoot []fsm.Change, ofShards ...fsm.Change) chan struct{} {

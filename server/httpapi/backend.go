@@ -28,8 +28,9 @@ type Cluster interface {
 	// Sync makes the local state include every acknowledged write to an entitlement, or with none
 	// to any. With a job, only those to that job need be. It returns the groups for which it could not, and comes before every read.
 	Sync(ctx context.Context, entitlement, job string) (behind []string)
-	// Gaps rises whenever a read may have missed an entitlement, or with none any, because it was between two shards.
-	Gaps(entitlement string) uint64
+	// Gaps counts the times that a read may have missed an entitlement, or with none any, because it was between two shards.
+	// One that is not proven even after a Sync only means that the entitlement is new.
+	Gaps(entitlement string) (found, proven uint64)
 
 	Health() structs.Health
 	Cluster() structs.Cluster

@@ -206,7 +206,9 @@ func TestMetricsCountRequestsBesideTheServersOwn(t *testing.T) {
 type gapped struct {
 	*apitest.Server
 
-	syncsToGo, gaps int
+	syncsToGo int
+	proven    bool
+	gaps      uint64
 }
 
 func (g *gapped) Sync(context.Context, string, string) []string {
@@ -214,24 +216,35 @@ func (g *gapped) Sync(context.Context, string, string) []string {
 	return nil
 }
 
-func (g *gapped) Gaps(string) uint64 {
+func (g *gapped) Gaps(string) (found, proven uint64) {
 	if g.syncsToGo > 0 {
 		g.gaps++
 	}
-	return uint64(g.gaps)
+	if g.proven {
+		return g.gaps, g.gaps
+	}
+	return g.gaps, 0
 }
 
 func TestAReadThatFallsBetweenTwoShardsIsMadeAgainOrMarkedStale(t *testing.T) {
-	for syncs, wantStale := range map[int]bool{1: false, 3: false, 100: true} {
-		f := newFixture(t)
+	for name, test := range map[string]struct {
+		cluster   gapped
+		wantSyncs int
+		wantStale bool
+	}{
+		"no gap":            {gapped{syncsToGo: 1}, 1, false},
+		"one that closes":   {gapped{syncsToGo: 3, proven: true}, 3, false},
+		"one that stays":    {gapped{syncsToGo: 100, proven: true}, 4, true},
+		"a new entitlement": {gapped{syncsToGo: 100}, 2, false},
+	} {
+		f, cluster := newFixture(t), test.cluster
 		config := f.HandlerConfig()
-		cluster := &gapped{Server: f.Server, syncsToGo: syncs}
-		config.Cluster = cluster
+		cluster.Server, config.Cluster = f.Server, &cluster
 		f.handler = httpapi.New(config)
 
 		stale := f.ok("GET /v1/jobs", "").Header().Get(api.HeaderStale) != ""
-		if stale != wantStale || (cluster.syncsToGo == 0) == wantStale {
-			t.Errorf("with a gap that takes %d syncs: stale is %t, with %d to go", syncs, stale, cluster.syncsToGo)
+		if syncs := test.cluster.syncsToGo - cluster.syncsToGo; stale != test.wantStale || syncs != test.wantSyncs {
+			t.Errorf("%s: stale is %t after %d syncs", name, stale, syncs)
 		}
 	}
 }

@@ -62,9 +62,12 @@ func read[T any](r route, watch watchFunc, get func(*call) (T, error)) route {
 func withoutGaps[T any](c *call, get func(*call) (T, error)) (T, error) {
 	entitlement, _ := c.subject()
 	for tries := 1; ; tries++ {
-		gaps := c.handler.Cluster.Gaps(entitlement)
+		found, proven := c.handler.Cluster.Gaps(entitlement)
 		value, err := get(c)
-		if c.handler.Cluster.Gaps(entitlement) == gaps || c.writer.Header().Get(api.HeaderStale) != "" {
+		foundAfter, provenAfter := c.handler.Cluster.Gaps(entitlement)
+
+		doubtful := provenAfter > proven || (tries == 1 && foundAfter > found)
+		if !doubtful || c.writer.Header().Get(api.HeaderStale) != "" {
 			return value, err
 		}
 		if tries == maxTries {

@@ -311,32 +311,31 @@ func TestNoCrashLosesAWriteOrLeavesTwoOwners(t *testing.T) {
 func TestAServerWhoseReplicasAreOutOfStepNoticesTheGap(t *testing.T) {
 	w := newWorld(t, 2)
 	stays := w.shards["first"].Copy()
-	gaps := func(first *shard.Store, name string) uint64 {
-		replicas := replica.Of(w.root.Store, first, shard.NewStore())
-		replicas.StateOf(name)
-		if replicas.Gaps("") != replicas.Gaps(name) || replicas.Gaps("other") != 0 {
-			t.Errorf("%d gaps in all, and %d of %s", replicas.Gaps(""), replicas.Gaps(name), name)
-		}
-		return replicas.Gaps(name)
-	}
-	expect := func(what string, first *shard.Store, want uint64) {
+	expect := func(what string, first *shard.Store, wantFound, wantProven uint64) {
 		for _, name := range []string{"team", "kid"} {
-			if got := gaps(first, name); got != want {
-				t.Errorf("%s: %d gaps of %s, want %d", what, got, name, want)
+			replicas := replica.Of(w.root.Store, first, shard.NewStore())
+			replicas.StateOf(name)
+			for _, counted := range []string{name, ""} {
+				if found, proven := replicas.Gaps(counted); found != wantFound || proven != wantProven {
+					t.Errorf("%s: of %q, %d gaps were found and %d proven", what, counted, found, proven)
+				}
+			}
+			if found, _ := replicas.Gaps("default"); found > 0 {
+				t.Errorf("%s: a gap of %s counts for another", what, name)
 			}
 		}
 	}
 
-	expect("not yet adopted", shard.NewStore(), 0)
+	expect("not yet adopted", shard.NewStore(), 1, 0)
 	w.root.Do(&root.BeginMigration{Entitlement: "team", To: "second"}, nil)
-	expect("on its way", stays, 0)
-	expect("dropped, while root still names the shard", shard.NewStore(), 1)
+	expect("on its way", stays, 0, 0)
+	expect("dropped, while root still names the shard", shard.NewStore(), 1, 1)
 
 	w.settle()
 	left := w.shards["first"].Copy()
 	w.root.Do(&root.BeginMigration{Entitlement: "team", To: "first"}, nil)
 	w.settle()
-	expect("a copy from its last stay", stays, 1)
-	expect("not back yet", left, 1)
-	expect("back", w.shards["first"].Store, 0)
+	expect("a copy from its last stay", stays, 1, 1)
+	expect("not back yet", left, 1, 1)
+	expect("back", w.shards["first"].Store, 0, 0)
 }

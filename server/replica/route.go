@@ -38,8 +38,8 @@ func (s *Set) ShardOf(entitlement string) (*Shard, error) {
 // not in step with each other, so around a migration it may be in another shard than root says, or leave a gap.
 func (s *Set) StateOf(entitlement string) *shard.State {
 	state := s.holder(entitlement)
-	if s.lagsMigration(state, entitlement) {
-		s.gaps.note(entitlement)
+	if found, proven := s.gapIn(state, entitlement); found {
+		s.gaps.note(entitlement, proven)
 	}
 	return state
 }
@@ -146,7 +146,7 @@ func (s *Set) Sync(ctx context.Context, entitlements ...string) error {
 	}
 
 	// A migration may have ended between root's turn and the shard's.
-	if slices.ContainsFunc(entitlements, func(name string) bool { return s.lagsMigration(s.holder(name), name) }) {
+	if slices.ContainsFunc(entitlements, s.hasGap) {
 		return s.syncOnce(ctx, entitlements)
 	}
 	return nil

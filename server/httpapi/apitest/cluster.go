@@ -113,7 +113,7 @@ func (s *Server) Sync(context.Context, string, string) []string {
 }
 
 // Gaps implements httpapi.Cluster.
-func (s *Server) Gaps(string) uint64 { return 0 }
+func (s *Server) Gaps(string) (found, proven uint64) { return 0, 0 }
 
 // Health implements httpapi.Cluster.
 func (s *Server) Health() structs.Health { return structs.Health{OK: !s.Stale.Load()} }
